@@ -1,0 +1,20 @@
+/* What the program refuses to go past. docs/limits.md lists these for users. */
+#ifndef SIM_BASE_LIMITS_H
+#define SIM_BASE_LIMITS_H
+
+#include <stdint.h>
+
+#define MAX_NODES 1000000
+#define MAX_DEVICES 8000000
+#define MAX_JOBS 50000000
+#define MAX_GANG_MEMBERS 100000
+#define MAX_JOB_GPUS 65535 /* of one member, before a multi-node job is split */
+#define MAX_FIELD_BYTES (1 << 20)
+#define MAX_COLUMNS 4096
+#define MAX_NESTING 64
+#define MAX_INPUT_BYTES (INT64_C(16) << 30) /* after decompression */
+#define MAX_SWEEP_RUNS 1000000
+#define MAX_THREADS 1024
+#define MAX_TIME_MS INT64_C(31557600000000) /* 1,000 years, either side of 0 */
+
+#endif

@@ -1,0 +1,39 @@
+/* Allocation that never returns NULL: running out of memory ends the program with a message. */
+#ifndef SIM_BASE_MEMORY_H
+#define SIM_BASE_MEMORY_H
+
+#include <stddef.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+void *allocate(size_t count, size_t size); /* zeroed */
+void *reallocate(void *items, size_t count, size_t size);
+void *duplicate(const void *items, size_t count, size_t size);
+char *duplicate_text(const char *text); /* NULL stays NULL */
+
+/* Returns `items` with room for at least `needed`. New room is not zeroed. */
+void *grow_array(void *items, size_t *capacity, size_t needed, size_t size);
+
+/* Adds `value` to an array held as three lvalues: pointer, count and capacity. */
+#define APPEND(items, count, capacity, ...)                                                        \
+    do {                                                                                           \
+        if ((count) == (capacity))                                                                 \
+            (items) = grow_array((void *)(items), &(capacity), (count) + 1, sizeof *(items));      \
+        (items)[(count)] = (__VA_ARGS__);                                                          \
+        (count)++;                                                                                 \
+    } while (0)
+
+/* Many small things with one lifetime. A zeroed arena is empty, and nothing in it ever moves. */
+struct arena {
+    struct arena_block *blocks;
+};
+
+void *arena_allocate(struct arena *arena, size_t count, size_t size); /* zeroed */
+void *arena_duplicate(struct arena *arena, const void *items, size_t count, size_t size);
+char *arena_text(struct arena *arena, const char *text); /* NULL stays NULL */
+char *arena_text_n(struct arena *arena, const char *text, size_t length);
+char *arena_format(struct arena *arena, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+void arena_release(struct arena *arena);
+
+#endif

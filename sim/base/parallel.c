@@ -1,0 +1,60 @@
+#include "base/parallel.h"
+
+#include "base/memory.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { STACK_BYTES = 4 << 20 }; /* macOS gives threads only 512 KiB */
+
+struct pool {
+    bool (*task)(void *context, size_t index);
+    void *context;
+    size_t count;
+    atomic_size_t next;
+    atomic_bool stopped;
+};
+
+static void *work(void *argument)
+{
+    struct pool *pool = argument;
+    while (!atomic_load(&pool->stopped)) {
+        size_t index = atomic_fetch_add(&pool->next, 1);
+        if (index >= pool->count)
+            break;
+        if (!pool->task(pool->context, index))
+            atomic_store(&pool->stopped, true);
+    }
+    return NULL;
+}
+
+bool parallel_for(size_t count, unsigned threads, bool (*task)(void *context, size_t index),
+                  void *context)
+{
+    struct pool pool = {.task = task, .context = context, .count = count};
+    pthread_t *workers = allocate(threads, sizeof *workers);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+
+    /* The caller works too, so a thread that cannot start only costs time. */
+    size_t started = 0;
+    while (started + 1 < threads && started + 1 < count &&
+           pthread_create(&workers[started], &attributes, work, &pool) == 0)
+        started++;
+    work(&pool);
+    while (started > 0)
+        pthread_join(workers[--started], NULL);
+
+    pthread_attr_destroy(&attributes);
+    free(workers);
+    return !atomic_load(&pool.stopped);
+}
+
+unsigned processor_count(void)
+{
+    long online = sysconf(_SC_NPROCESSORS_ONLN);
+    return online > 0 ? (unsigned)online : 1;
+}

@@ -1,0 +1,15 @@
+/* Independent tasks on several threads, claimed by an atomic index. */
+#ifndef SIM_BASE_PARALLEL_H
+#define SIM_BASE_PARALLEL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Calls task(context, i) for each i below `count`, claiming them in order. Once a task returns
+ * false no more are claimed, and the result is false. */
+bool parallel_for(size_t count, unsigned threads, bool (*task)(void *context, size_t index),
+                  void *context);
+
+unsigned processor_count(void);
+
+#endif

@@ -1,0 +1,34 @@
+/* A file format. The build registers each `format_NAME` defined by sim/input/formats/NAME.c. */
+#ifndef SIM_INPUT_FORMAT_H
+#define SIM_INPUT_FORMAT_H
+
+#include "input/input.h"
+#include "input/stream.h"
+
+enum input_kind { INPUT_CLUSTER, INPUT_WORKLOAD, INPUT_QUEUES, INPUT_EVENTS };
+
+enum likeness { UNLIKE, POSSIBLE, LIKELY, CERTAIN };
+
+struct format {
+    const char *name;
+    const char *summary;
+
+    /* Judges by stream_head. Of the formats that read this kind of input, the likeliest does. */
+    enum likeness (*recognise)(const struct stream *stream, enum input_kind kind,
+                               const struct read_options *options);
+
+    /* NULL for what the format does not hold. The caller sets `source`, and links the queues. */
+    bool (*read_cluster)(struct stream *stream, const struct read_options *options,
+                         struct cluster *cluster, struct error *err);
+    bool (*read_workload)(struct stream *stream, const struct read_options *options,
+                          struct workload *workload, struct error *err);
+    bool (*read_queues)(struct stream *stream, const struct read_options *options,
+                        struct queue_tree *tree, struct error *err);
+    bool (*read_events)(struct stream *stream, const struct read_options *options,
+                        struct node_events *events, struct error *err);
+};
+
+size_t format_count(void);
+const struct format *format_at(size_t index);
+
+#endif

@@ -1,0 +1,31 @@
+/* The devices that the program knows by name. */
+#ifndef SIM_MODEL_CATALOGUE_H
+#define SIM_MODEL_CATALOGUE_H
+
+#include "base/memory.h"
+#include "packsim.h"
+
+struct catalogue_entry {
+    struct ps_model model;
+    const char *vendor;
+    int32_t memory_mib;
+    const char *grade;             /* of memory_mib: reported, table, nominal or user */
+    const char *const *mig_grades; /* of each profile's memory: those, or ceiling */
+    bool family_default;
+    bool watts_assumed; /* the model's power figures are not confirmed */
+};
+
+/* Complete before any cluster is read, as clusters point into it. */
+struct catalogue {
+    struct catalogue_entry *entries;
+    size_t count, capacity;
+    struct arena arena;
+};
+
+/* By name or alias, however it is spelt; for a family, the member nearest to `memory_mib`, or its
+ * default member if that is 0. `by_family` may be NULL. Returns NULL for an unknown name. */
+const struct catalogue_entry *catalogue_find(const struct catalogue *catalogue, const char *name,
+                                             int32_t memory_mib, bool *by_family);
+void catalogue_release(struct catalogue *catalogue);
+
+#endif

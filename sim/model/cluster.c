@@ -1,0 +1,50 @@
+#include "model/cluster.h"
+
+#include <stdlib.h>
+
+size_t node_gpus(const struct ps_node_spec *node)
+{
+    size_t gpus = 0;
+    for (size_t i = 0; i < node->device_spec_count; i++)
+        gpus += (size_t)node->devices[i].count;
+    return gpus;
+}
+
+bool cluster_add(struct cluster *cluster, const struct ps_node_spec *node,
+                 const struct node_facts *facts)
+{
+    size_t index = cluster->count;
+    if (keys_add_text(&cluster->names, node->name) != index)
+        return false;
+    if (index == cluster->capacity) {
+        cluster->nodes =
+            grow_array(cluster->nodes, &cluster->capacity, index + 1, sizeof *cluster->nodes);
+        cluster->facts = reallocate(cluster->facts, cluster->capacity, sizeof *cluster->facts);
+    }
+    cluster->nodes[index] = *node;
+    cluster->nodes[index].name = cluster->names.items[index];
+    cluster->facts[index] = *facts;
+    if (!facts->row_name)
+        cluster->facts[index].row_name = cluster->names.items[index];
+    cluster->count++;
+    cluster->gpus += node_gpus(node);
+    return true;
+}
+
+void cluster_copy(struct cluster *copy, const struct cluster *original)
+{
+    *copy = (struct cluster){.source = original->source};
+    for (size_t i = 0; i < original->count; i++)
+        cluster_add(copy, &original->nodes[i], &original->facts[i]);
+    notices_add_all(&copy->notices, &original->notices);
+}
+
+void cluster_release(struct cluster *cluster)
+{
+    free(cluster->nodes);
+    free(cluster->facts);
+    keys_release(&cluster->names);
+    notices_release(&cluster->notices);
+    arena_release(&cluster->arena);
+    *cluster = (struct cluster){0};
+}

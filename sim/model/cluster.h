@@ -1,0 +1,57 @@
+/* A cluster as it was read: plain data. A zeroed one is empty. */
+#ifndef SIM_MODEL_CLUSTER_H
+#define SIM_MODEL_CLUSTER_H
+
+#include "base/keys.h"
+#include "base/memory.h"
+#include "model/notices.h"
+#include "model/source.h"
+#include "packsim.h"
+
+#define DEFAULT_RESERVE_MIB 8192
+
+enum node_state {
+    NODE_UP,
+    NODE_CORDONED, /* takes no new jobs */
+    NODE_DOWN
+};
+
+/* What the simulator knows of a node and the engine does not need. */
+struct node_facts {
+    const char *row_name; /* the `node` cell, shared by the nodes of a counted row */
+    const char *rack;
+    const char *product; /* as a label spelt it, or NULL */
+    double cost_per_hour;
+    bool has_cost;
+    bool has_max_count;
+    bool joins_later;
+    enum node_state state;
+    uint32_t max_count; /* supply, for a node type on offer */
+    int64_t joins_ms;   /* on the workload's clock */
+    uint32_t line;
+};
+
+struct cluster {
+    struct ps_node_spec *nodes; /* nodes may share device and resource arrays */
+    struct node_facts *facts;
+    size_t count, capacity;
+    size_t gpus;
+    struct keys names; /* a node's number here is its index */
+    struct source source;
+    struct notices notices;
+    struct arena arena; /* owns what the nodes point to, bar catalogue models */
+};
+
+/* Copies the two records and the name, but not what else they point to, which must be in this
+ * cluster's arena or outlive it. False, with nothing added, if the name is taken. */
+bool cluster_add(struct cluster *cluster, const struct ps_node_spec *node,
+                 const struct node_facts *facts);
+
+/* A copy that can be changed and added to. It borrows from `original`, so to change a node's
+ * devices, point it at a new array in the copy's arena. */
+void cluster_copy(struct cluster *copy, const struct cluster *original);
+void cluster_release(struct cluster *cluster);
+
+size_t node_gpus(const struct ps_node_spec *node);
+
+#endif

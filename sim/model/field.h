@@ -1,0 +1,21 @@
+/* A named piece of text: a cell under its heading, or a key of a scenario. */
+#ifndef SIM_MODEL_FIELD_H
+#define SIM_MODEL_FIELD_H
+
+#include "base/error.h"
+
+#include <stddef.h>
+
+struct field {
+    const char *name;
+    const char *value;
+};
+
+/* Borrowed fields that belong together. */
+struct fields {
+    const struct field *items;
+    size_t count;
+    struct origin origin;
+};
+
+#endif

@@ -1,0 +1,11 @@
+#include "model/node_events.h"
+
+#include <stdlib.h>
+
+void node_events_release(struct node_events *events)
+{
+    free(events->events);
+    keys_release(&events->nodes);
+    notices_release(&events->notices);
+    *events = (struct node_events){0};
+}

@@ -1,0 +1,33 @@
+/* The changes to a cluster given by --events. A zeroed list is empty. */
+#ifndef SIM_MODEL_NODE_EVENTS_H
+#define SIM_MODEL_NODE_EVENTS_H
+
+#include "base/keys.h"
+#include "model/notices.h"
+#include "model/source.h"
+
+#include <stdbool.h>
+
+enum node_change { CHANGE_DOWN, CHANGE_UP, CHANGE_DRAIN };
+
+struct node_event {
+    int64_t time_ms;
+    uint32_t node; /* number in node_events.nodes */
+    enum node_change change;
+    uint32_t line;
+};
+
+struct node_events {
+    struct node_event *events; /* in input order */
+    size_t count, capacity;
+    struct keys nodes;
+    /* A fault trace from elsewhere: its clock starts at the first arrival, its nodes stand for
+     * any of ours, and faults may overlap, so a node is up once each of them has ended. */
+    bool foreign;
+    struct source source;
+    struct notices notices;
+};
+
+void node_events_release(struct node_events *events);
+
+#endif

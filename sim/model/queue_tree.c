@@ -1,0 +1,11 @@
+#include "model/queue_tree.h"
+
+#include <stdlib.h>
+
+void queue_tree_release(struct queue_tree *tree)
+{
+    free(tree->queues);
+    notices_release(&tree->notices);
+    arena_release(&tree->arena);
+    *tree = (struct queue_tree){0};
+}

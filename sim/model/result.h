@@ -1,0 +1,77 @@
+/* What one simulation found. It borrows the inputs of the run. */
+#ifndef SIM_MODEL_RESULT_H
+#define SIM_MODEL_RESULT_H
+
+#include "model/cluster.h"
+#include "model/metrics.h"
+#include "model/node_events.h"
+#include "model/queue_tree.h"
+#include "model/settings.h"
+#include "model/workload.h"
+
+struct run_inputs {
+    const struct cluster *cluster;
+    const struct workload *workload;  /* with the jobs of --running */
+    const struct queue_tree *queues;  /* or NULL */
+    const struct node_events *events; /* or NULL */
+    const struct source *running;     /* or NULL; for the record */
+};
+
+enum job_status { STATUS_WAITING, STATUS_STARTED, STATUS_REJECTED };
+
+/* One for each job in input order; under inflation, for each arrival in its order. */
+struct outcome {
+    int64_t arrival_ms; /* after --load */
+    int64_t start_ms;   /* the first; or TIME_NONE */
+    int64_t end_ms;     /* or TIME_NONE */
+    uint32_t job;       /* index into the workload */
+    uint8_t status;     /* enum job_status */
+    uint8_t reason;     /* enum ps_reason, at its first failed try */
+    uint8_t cause;      /* enum ps_cause */
+    bool redrawn;       /* a further draw of the job by inflation, named JOB#OUTCOME_INDEX */
+};
+
+/* In order of outcome, then start, then member. */
+struct placement {
+    uint32_t outcome;
+    struct ps_hold hold;
+    int64_t start_ms;
+    int64_t end_ms; /* or TIME_NONE */
+};
+
+/* The cluster at one moment of a replay, or at one level of arrived demand of a fill. Parts of
+ * capacity run from 0 to 1. NaN: not measured. */
+struct sample {
+    int64_t time_ms;
+    double arrived; /* GPU demand so far over capacity, in a fill */
+    double allocated, requested, offline, cpu, memory;
+    double fragmented[PS_WASTE_KINDS];
+    double tenants_per_device; /* over devices in use */
+    double overcommitted;      /* part of the devices */
+    double watts;
+    uint32_t running, waiting;
+    uint32_t nofits[PS_REASON_COUNT]; /* so far */
+};
+
+struct result {
+    struct run_inputs inputs; /* with --sharing applied */
+    struct settings settings; /* with the mode, queue and gap scale as they came out */
+    const struct ps_fleet *fleet;
+    struct metrics metrics;
+    struct metrics work;    /* "work.*": all that may differ between the two searches */
+    struct notices notices; /* the inputs' and the run's */
+    int64_t first_arrival_ms, last_arrival_ms, last_event_ms;
+
+    struct outcome *outcomes; /* with KEEP_OUTCOMES */
+    size_t outcome_count;
+    struct placement *placements; /* with KEEP_PLACEMENTS */
+    size_t placement_count;
+    struct sample *samples; /* with KEEP_SERIES or KEEP_CURVE */
+    size_t sample_count;
+    float *queue_gpus;  /* with KEEP_SERIES: [sample][workload queue], GPUs allocated; or NULL */
+    float *device_mean; /* with KEEP_SERIES: each device's mean allocated share, node by node */
+};
+
+void result_release(struct result *result);
+
+#endif

@@ -1,0 +1,51 @@
+/* How to run one simulation. Zero is each field's default unless its comment says otherwise. */
+#ifndef SIM_MODEL_SETTINGS_H
+#define SIM_MODEL_SETTINGS_H
+
+#include "packsim.h"
+
+enum run_mode { MODE_AUTOMATIC, MODE_REPLAY, MODE_FILL };
+
+/* What a result keeps besides its metrics, which are the same either way. */
+enum run_keep {
+    KEEP_OUTCOMES = 1 << 0,
+    KEEP_PLACEMENTS = 1 << 1,
+    KEEP_SERIES = 1 << 2, /* all of it, with the device map and the queues' shares */
+    KEEP_CURVE = 1 << 3,  /* only the columns of the series that cost nothing to measure */
+    KEEP_ALL = KEEP_OUTCOMES | KEEP_PLACEMENTS | KEEP_SERIES | KEEP_CURVE
+};
+
+/* A scheduler's habits that are not in its devices, its requests or its policy. */
+struct scheduler_rules {
+    const char *topology;     /* Kamiwaza's, for its placement fields; else NULL */
+    bool ties_by_name;        /* rather than by order in the file */
+    bool quota_in_hundredths; /* KAI's rounding of what a queue is charged */
+    bool no_consolidation;
+    int64_t preempt_min_runtime_ms;
+    int64_t reclaim_min_runtime_ms;
+};
+
+struct settings {
+    enum run_mode mode;
+    const struct ps_policy *policy; /* required */
+    const char *policy_argument;
+    const char *queue;   /* NULL: greedy */
+    const char *sharing; /* NULL: as the cluster says */
+    const char *system;  /* for the record; the inputs have been adapted to it */
+    struct scheduler_rules rules;
+    enum ps_search search;
+    uint64_t seed;
+    double load;
+    double gap_scale; /* if above 0, the factor on gaps between arrivals that `load` came to */
+    int64_t warmup_ms;
+
+    int64_t mean_up_ms; /* seeded faults: a node's mean time between them, and to repair */
+    int64_t mean_repair_ms;
+    int64_t checkpoint_ms; /* for jobs that give none; 0: an evicted job loses all its work */
+    bool slowdown;
+    int64_t mig_setup_ms;
+
+    unsigned keep; /* enum run_keep */
+};
+
+#endif

@@ -1,0 +1,13 @@
+/* Which input a cluster, workload or other table came from. */
+#ifndef SIM_MODEL_SOURCE_H
+#define SIM_MODEL_SOURCE_H
+
+#include <stdint.h>
+
+struct source {
+    const char *path;   /* as given, for errors; results show only its base name */
+    const char *format; /* the reader's name */
+    uint64_t digest;    /* of the bytes read, after decompression, so that a change shows */
+};
+
+#endif

@@ -1,0 +1,112 @@
+/* A workload as it was read: plain data, compact enough for tens of millions of jobs. */
+#ifndef SIM_MODEL_WORKLOAD_H
+#define SIM_MODEL_WORKLOAD_H
+
+#include "base/keys.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "model/notices.h"
+#include "model/source.h"
+#include "packsim.h"
+
+#define TIME_NONE INT64_MIN    /* a moment that did not come, or is not known */
+#define TIME_ENDLESS INT64_MAX /* the duration of a job that never ends */
+#define DEFAULT_PRIORITY 50
+#define FIRST_GUARANTEED_PRIORITY 100 /* from here up a job is not preemptible by default */
+
+enum job_flag {
+    JOB_MULTI_NODE = 1 << 0,
+    JOB_PREEMPTIBLE = 1 << 1,
+    JOB_IN_PLACE = 1 << 2 /* running when the run begins, on job_detail.node if that is set */
+};
+
+/* What few jobs have. Zero or NULL means not given. Text is in the workload's arena. */
+struct job_detail {
+    int64_t time_limit_ms;
+    int64_t checkpoint_ms; /* how often it saves its work */
+    int64_t recorded_wait_ms;
+    bool has_recorded_wait;
+    const char *node; /* where a dump shows it */
+    /* Fields that only a --system reads, as "name=value|name=value": instance_type, templates,
+     * aim_model, min_vram, precision, metric and so on. */
+    const char *system_fields;
+    const char *system_choice; /* what a --system chose for it: a template, an instance type */
+    /* Set by a --system that refuses the job outright, to that system's own code. */
+    const char *refusal;
+    enum ps_reason refusal_reason;
+};
+
+struct job {
+    struct ps_request request; /* of each member; its indices are into this workload's tables */
+    int64_t arrival_ms;
+    int64_t duration_ms;
+    uint32_t name; /* offset into workload.names */
+    uint32_t line;
+    uint32_t replicas;
+    uint32_t queue; /* number in workload.queues; 0 is "default" */
+    int32_t priority;
+    uint32_t detail; /* index into workload.details; 0 is the empty one */
+    uint32_t flags;  /* enum job_flag */
+};
+
+struct skipped_rows {
+    const char *reason; /* a literal in snake_case */
+    size_t rows;
+};
+
+struct workload {
+    struct job *jobs; /* in input order */
+    size_t count, capacity;
+    bool has_times; /* some job gave an arrival or a duration */
+    bool dated;     /* arrivals are milliseconds since 1970, UTC */
+    struct buffer names;
+
+    struct ps_constraint *constraints;
+    size_t constraint_count, constraint_capacity;
+    struct ps_extra *extras;
+    size_t extra_count, extra_capacity;
+    struct job_detail *details;
+    size_t detail_count, detail_capacity;
+    struct keys queues;
+    struct keys groups; /* ps_extra.group is a number here; 0 is "" */
+    struct keys profiles;
+    struct keys constraint_keys, extra_keys;
+
+    struct skipped_rows *skipped;
+    size_t skipped_count, skipped_capacity;
+    struct source source;
+    struct notices notices;
+    struct arena arena;
+};
+
+void workload_init(struct workload *workload);
+void workload_release(struct workload *workload);
+
+/* One preemptible member that needs nothing, arrives at 0 and never ends. */
+struct job job_default(void);
+
+/* False, with nothing added, past MAX_JOBS or 4 GiB of names. */
+bool workload_add(struct workload *workload, const struct job *job, const char *name);
+const char *job_name(const struct workload *workload, const struct job *job);
+const struct job_detail *job_detail(const struct workload *workload, const struct job *job);
+
+/* Each copies its argument with all that it points to, and returns the index for a job. Equal
+ * constraints, and equal extras, share an index; empty text counts as NULL. */
+uint32_t workload_constraint(struct workload *workload, const struct ps_constraint *constraint);
+uint32_t workload_extra(struct workload *workload, const struct ps_extra *extra);
+uint32_t workload_detail(struct workload *workload, const struct job_detail *detail);
+
+/* The job of another workload, with its indices moved to the tables of `workload`. */
+struct job workload_import(struct workload *workload, const struct workload *from,
+                           const struct job *job);
+
+/* Adds every job, skipped row and notice of `from`. False as for workload_add. */
+bool workload_append(struct workload *workload, const struct workload *from);
+
+void workload_skip(struct workload *workload, const char *reason, size_t rows);
+
+/* Describes these nodes and this workload's tables to the engine. */
+struct ps_fleet_spec workload_fleet_spec(const struct workload *workload,
+                                         const struct ps_node_spec *nodes, size_t node_count);
+
+#endif

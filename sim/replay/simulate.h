@@ -1,0 +1,48 @@
+/* Runs one workload against one cluster. Every command simulates through these calls. */
+#ifndef SIM_REPLAY_SIMULATE_H
+#define SIM_REPLAY_SIMULATE_H
+
+#include "base/error.h"
+#include "model/result.h"
+
+/* What runs on the same inputs, sharing strategy and policy have in common. It borrows the inputs
+ * and never changes, so threads may share it. */
+struct stage;
+
+/* Reads only `sharing`, `policy` and `policy_argument` of the settings. */
+struct stage *stage_new(const struct run_inputs *inputs, const struct settings *settings,
+                        struct error *err);
+void stage_free(struct stage *stage);
+const struct ps_fleet *stage_fleet(const struct stage *stage);
+const struct ps_placer *stage_placer(const struct stage *stage);
+const struct cluster *stage_cluster(const struct stage *stage); /* with --sharing applied */
+
+/* The factor on gaps between arrivals that gives this load on the stage's cluster. */
+bool stage_gap_scale(const struct stage *stage, double load, double *gap_scale, struct error *err);
+
+/* A job's failed try, as it happens. The cluster is as the job found it. */
+struct nofit_moment {
+    const struct ps_cluster *cluster;
+    const struct ps_gang *gang;
+    uint32_t job;
+    int64_t time_ms;
+    struct ps_nofit nofit;
+};
+
+struct observer {
+    void *context;
+    /* Optional. Called at each job's first failed try; false ends the run there, early. */
+    bool (*on_nofit)(void *context, const struct nofit_moment *moment);
+    /* Optional. Called now and then with the part done; false ends the run there, early. */
+    bool (*on_progress)(void *context, double done);
+};
+
+/* `observer` may be NULL. The result borrows from the stage; release it even after a failure. */
+bool simulate(const struct stage *stage, const struct settings *settings,
+              const struct observer *observer, struct result *result, struct error *err);
+
+size_t queue_discipline_count(void);
+const char *queue_discipline_name(size_t index);
+const char *queue_discipline_summary(size_t index);
+
+#endif

@@ -1,0 +1,41 @@
+/* A real scheduler, as defaults and as changes to the inputs of the one engine. */
+#ifndef SIM_SYSTEM_SYSTEM_H
+#define SIM_SYSTEM_SYSTEM_H
+
+#include "model/catalogue.h"
+#include "model/cluster.h"
+#include "model/field.h"
+#include "model/settings.h"
+#include "model/workload.h"
+
+struct system;
+
+struct system_context {
+    struct fields options; /* --system-option NAME=VALUE */
+    const struct catalogue *catalogue;
+};
+
+struct system_defaults {
+    const char *policy;
+    const char *queue;
+    struct scheduler_rules rules;
+};
+
+size_t system_count(void);
+const struct system *system_at(size_t index);
+const struct system *system_find(const char *name); /* NULL if unknown */
+const char *system_name(const struct system *system);
+const char *system_summary(const struct system *system);
+
+/* Also checks the options. A NULL `system` here and below is the plain model. */
+bool system_defaults(const struct system *system, const struct system_context *context,
+                     struct system_defaults *defaults, struct error *err);
+
+/* Each changes its input in place and adds notices to it. The cluster comes first. */
+bool system_adapt_cluster(const struct system *system, const struct system_context *context,
+                          struct cluster *cluster, struct error *err);
+bool system_adapt_workload(const struct system *system, const struct system_context *context,
+                           const struct cluster *cluster, struct workload *workload,
+                           struct error *err);
+
+#endif

@@ -1,0 +1,53 @@
+"""Runs the program as a user would, for the end-to-end tests and the checks on real traces."""
+
+import csv
+import json
+import os
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / os.environ.get("PACKSIM_BUILD", "build")
+PACKSIM = BUILD / "packsim"
+SHARED = ROOT / os.environ.get("PACKSIM_SHARED", "../shared")
+
+
+class ProgramTest(unittest.TestCase):
+    """Each test gets an empty folder, which is the program's working directory."""
+
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory(prefix="packsim-test-")
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+
+    def write(self, name, content):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return name
+
+    def read(self, name):
+        return (self.folder / name).read_text(encoding="utf-8")
+
+    def rows(self, name):
+        with open(self.folder / name, newline="", encoding="utf-8") as file:
+            return list(csv.DictReader(file))
+
+    def packsim(self, *arguments, status=0, **options):
+        if "input" not in options:
+            options.setdefault("stdin", subprocess.DEVNULL)
+        options.setdefault("cwd", self.folder)
+        command = [str(word) for word in (PACKSIM, *arguments)]
+        done = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace",
+                              check=False, timeout=900, **options)
+        self.assertEqual(done.returncode, status, f"{command}\n{done.stdout}\n{done.stderr}")
+        return done
+
+    def json(self, *arguments, **options):
+        return json.loads(self.packsim(*arguments, "--json", **options).stdout)
+
+    def refused(self, *arguments, **options):
+        """The message of a run that must end as bad usage or input."""
+        return self.packsim(*arguments, status=2, **options).stderr
