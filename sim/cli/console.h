@@ -1,0 +1,32 @@
+/* Standard error: notices, and progress on long work. --quiet silences both. */
+#ifndef SIM_CLI_CONSOLE_H
+#define SIM_CLI_CONSOLE_H
+
+#include "cli/arguments.h"
+#include "model/notices.h"
+#include "replay/simulate.h"
+
+#include <stdio.h>
+
+/* On a terminal, unless NO_COLOR is set or TERM is dumb. */
+bool console_has_colour(FILE *stream);
+
+void console_notices(const struct arguments *arguments, const struct notices *notices);
+
+/* One line, such as where the report is. */
+void console_note(const struct arguments *arguments, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* A bar that shows only on a terminal, once the work has taken half a second. */
+struct progress;
+
+struct progress *progress_new(const struct arguments *arguments, const char *label);
+/* `done` runs from 0 to 1, or is negative if unknown. `detail` may be NULL. Threads may call it at
+ * once, and often. */
+void progress_update(struct progress *progress, double done, const char *detail);
+void progress_free(struct progress *progress); /* erases the bar */
+
+/* For simulate: moves the bar. */
+struct observer progress_observer(struct progress *progress);
+
+#endif
