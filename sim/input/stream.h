@@ -10,7 +10,8 @@ enum { STREAM_HEAD_BYTES = 65536 };
 
 struct stream;
 
-/* "-" is standard input; "builtin:PATH" is a compiled-in asset. NULL on failure. */
+/* "-" is standard input; "builtin:PATH" is a compiled-in asset. NULL on failure. The text never
+ * holds a NUL: a binary file is an error. */
 struct stream *stream_open(const char *path, struct error *err);
 struct stream *stream_from_memory(const char *name, const void *bytes, size_t length,
                                   struct error *err); /* borrows both */
@@ -23,6 +24,7 @@ const char *stream_head(const struct stream *stream, size_t *length);
 /* The next piece, valid until the next call. Its length is 0 at a clean end. */
 bool stream_next(struct stream *stream, const char **bytes, size_t *length, struct error *err);
 
-uint64_t stream_digest(const struct stream *stream); /* of what has been read */
+uint64_t stream_digest(const struct stream *stream);       /* of what has been read */
+bool stream_was_windows_1252(const struct stream *stream); /* likewise: some of it was not UTF-8 */
 
 #endif
