@@ -16,9 +16,15 @@ struct system_context {
 };
 
 struct system_defaults {
-    const char *policy;
+    const char *policy; /* as --policy takes it: "name" or "name:argument" */
     const char *queue;
     struct scheduler_rules rules;
+};
+
+struct system_option {
+    const char *name;
+    const char *value; /* its choices as "a|b", or a placeholder in capitals: N, TIME, FILE */
+    const char *help;
 };
 
 size_t system_count(void);
@@ -27,7 +33,14 @@ const struct system *system_find(const char *name); /* NULL if unknown */
 const char *system_name(const struct system *system);
 const char *system_summary(const struct system *system);
 
-/* Also checks the options. A NULL `system` here and below is the plain model. */
+/* NULL past the last one. */
+const struct system_option *system_option_at(const struct system *system, size_t index);
+
+/* Is the value of this option a path? A scenario's paths are relative to the scenario. */
+bool system_option_is_path(const char *name);
+
+/* Also checks the options. One that belongs to another system only earns a notice, so that systems
+ * can be compared under one set of options. A NULL `system` here and below is the plain model. */
 bool system_defaults(const struct system *system, const struct system_context *context,
                      struct system_defaults *defaults, struct error *err);
 

@@ -1,0 +1,30 @@
+/* What a system consists of. The build registers each `system_NAME` of systems/NAME.c. */
+#ifndef SIM_SYSTEM_DEFINITION_H
+#define SIM_SYSTEM_DEFINITION_H
+
+#include "system/system.h"
+
+struct system {
+    const char *name;
+    const char *summary;
+    struct system_defaults defaults;
+    const struct system_option *options; /* the last has no name */
+    const char *job_fields;              /* the system fields that it reads, as "a|b"; or NULL */
+
+    /* Each is optional. Option names, and values with fixed choices, have been checked. */
+    bool (*adapt_defaults)(const struct system_context *context, struct system_defaults *defaults,
+                           struct error *err);
+    bool (*adapt_cluster)(const struct system_context *context, struct cluster *cluster,
+                          struct error *err);
+    bool (*adapt_workload)(const struct system_context *context, const struct cluster *cluster,
+                           struct workload *workload, struct error *err);
+};
+
+/* The last value given, or NULL. */
+const char *option_text(const struct system_context *context, const char *name);
+bool option_says(const struct system_context *context, const char *name, const char *choice);
+
+/* Is `word` one of "a|b|c", in any case? */
+bool one_of(const char *word, const char *choices);
+
+#endif

@@ -1,0 +1,23 @@
+/* Changing a cluster's devices and nodes to a system's view of them. */
+#ifndef SIM_SYSTEM_DEVICES_H
+#define SIM_SYSTEM_DEVICES_H
+
+#include "model/cluster.h"
+
+/* Is its strategy one of "a|b"? What follows a colon does not count, so "mig" is any MIG. */
+bool device_uses(const struct ps_device_spec *device, const char *strategies);
+
+/* Gives each node an array of its own to change. */
+struct ps_device_spec *own_devices(struct cluster *cluster, size_t node);
+
+/* Puts `sharing` on the devices that use one of `replaced`, and says so with `why`. */
+void replace_sharing(struct cluster *cluster, const char *replaced, const char *sharing,
+                     const char *why);
+
+/* Appends to a "|" list of a node or a job. */
+const char *list_with(struct arena *arena, const char *list, const char *item);
+
+/* The value, in `arena`; NULL if the node lacks the label. */
+const char *node_label(const struct ps_node_spec *node, const char *key, struct arena *arena);
+
+#endif

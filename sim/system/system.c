@@ -1,0 +1,156 @@
+#include "system/definition.h"
+
+#include <string.h>
+#include <strings.h>
+
+#define ENTRY(name) extern const struct system system_##name;
+#include "systems.inc"
+#undef ENTRY
+
+static const struct system *const systems[] = {
+#define ENTRY(name) &system_##name,
+#include "systems.inc"
+#undef ENTRY
+};
+
+static const struct system plain_model = {.defaults = {.policy = "best-fit", .queue = "greedy"}};
+
+size_t system_count(void)
+{
+    return COUNT_OF(systems);
+}
+
+const struct system *system_at(size_t index)
+{
+    return systems[index];
+}
+
+const struct system *system_find(const char *name)
+{
+    for (size_t i = 0; name && i < COUNT_OF(systems); i++)
+        if (same_any_case(systems[i]->name, name))
+            return systems[i];
+    return NULL;
+}
+
+const char *system_name(const struct system *system)
+{
+    return system->name;
+}
+
+const char *system_summary(const struct system *system)
+{
+    return system->summary;
+}
+
+const struct system_option *system_option_at(const struct system *system, size_t index)
+{
+    for (size_t i = 0; system && system->options && system->options[i].name; i++)
+        if (i == index)
+            return &system->options[i];
+    return NULL;
+}
+
+bool one_of(const char *word, const char *choices)
+{
+    size_t length = word ? strlen(word) : 0;
+    while (length && choices && *choices) {
+        size_t span = strcspn(choices, "|");
+        if (span == length && strncasecmp(word, choices, span) == 0)
+            return true;
+        choices += span + (choices[span] == '|');
+    }
+    return false;
+}
+
+const char *option_text(const struct system_context *context, const char *name)
+{
+    for (size_t i = context->options.count; i > 0; i--)
+        if (same_text(context->options.items[i - 1].name, name))
+            return context->options.items[i - 1].value;
+    return NULL;
+}
+
+bool option_says(const struct system_context *context, const char *name, const char *choice)
+{
+    return one_of(option_text(context, name), choice);
+}
+
+/* No two systems have an option of the same name. */
+static const struct system_option *find_option(const char *name, const struct system **owner,
+                                               struct suggestion *suggestion)
+{
+    for (size_t i = 0; i < COUNT_OF(systems); i++) {
+        const struct system_option *option;
+        for (size_t k = 0; (option = system_option_at(systems[i], k)); k++) {
+            *owner = systems[i];
+            if (same_text(option->name, name))
+                return option;
+            if (suggestion)
+                suggestion_offer(suggestion, option->name);
+        }
+    }
+    return NULL;
+}
+
+bool system_option_is_path(const char *name)
+{
+    const struct system *owner;
+    const struct system_option *option = find_option(name, &owner, NULL);
+    return option && same_text(option->value, "FILE");
+}
+
+static bool check_options(const struct fields *options, struct error *err)
+{
+    for (size_t i = 0; i < options->count; i++) {
+        const struct field *given = &options->items[i];
+        struct suggestion nearest = {.typed = given->name};
+        const struct system *owner;
+        const struct system_option *option = find_option(given->name, &owner, &nearest);
+        if (!option && nearest.best)
+            return fail_at(err, options->origin, "system-option",
+                           "no system has the option '%s'; did you mean '%s'?", given->name,
+                           nearest.best);
+        if (!option)
+            return fail_at(err, options->origin, "system-option",
+                           "no system has the option '%s'; see 'packsim list systems'",
+                           given->name);
+        if (!given->value || !*given->value)
+            return fail_at(err, options->origin, given->name, "the value is missing; write %s=%s",
+                           given->name, option->value);
+        if (strchr(option->value, '|') && !one_of(given->value, option->value))
+            return fail_at(err, options->origin, given->name, "'%s' is not a choice; use one of %s",
+                           given->value, option->value);
+    }
+    return true;
+}
+
+bool system_defaults(const struct system *system, const struct system_context *context,
+                     struct system_defaults *defaults, struct error *err)
+{
+    system = system ? system : &plain_model;
+    *defaults = system->defaults;
+    return check_options(&context->options, err) &&
+           (!system->adapt_defaults || system->adapt_defaults(context, defaults, err));
+}
+
+bool system_adapt_cluster(const struct system *system, const struct system_context *context,
+                          struct cluster *cluster, struct error *err)
+{
+    for (size_t i = 0; i < context->options.count; i++) {
+        const char *name = context->options.items[i].name;
+        const struct system *owner;
+        if (find_option(name, &owner, NULL) && owner != system)
+            notices_add(&cluster->notices, "SystemOptionIgnored",
+                        "the option %s has no effect without --system %s", name, owner->name);
+    }
+    return !system || !system->adapt_cluster || system->adapt_cluster(context, cluster, err);
+}
+
+bool system_adapt_workload(const struct system *system, const struct system_context *context,
+                           const struct cluster *cluster, struct workload *workload,
+                           struct error *err)
+{
+    return !system || !system->adapt_workload ||
+           system->adapt_workload(context, cluster, workload, err);
+}
