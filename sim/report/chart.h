@@ -1,0 +1,76 @@
+/* Plots, described as data. Each is written as NAME.svg and shown on the page. */
+#ifndef SIM_REPORT_CHART_H
+#define SIM_REPORT_CHART_H
+
+#include "report/page.h"
+
+enum curve_style {
+    CURVE_LINE,
+    CURVE_MARKED, /* a line with a mark at each point */
+    CURVE_POINTS,
+    CURVE_STEPS, /* each value holds until the next */
+    CURVE_RULE,  /* thin, dashed and grey: a target or a bound */
+    CURVE_AREA   /* filled from `low` (or 0) up to `y` */
+};
+
+/* A point with a NaN is left out. Curves differ in dash and mark, and areas in lightness. */
+struct curve {
+    const char *label; /* NULL: not in the key */
+    enum curve_style style;
+    size_t count;
+    const double *x, *y;
+    const double *low, *high; /* optional: a band around the line */
+};
+
+/* Bars lie on their side, the first on top, with their values along the x axis. */
+struct bar {
+    const char *label;
+    const char *text; /* written at its end; may be NULL */
+    double value;
+    double low, high; /* an interval, drawn if low < high */
+    bool muted;
+};
+
+struct axis {
+    const char *label; /* with the unit */
+    double min, max;   /* used if min < max; otherwise the data decide */
+    bool from_zero;    /* when the data decide */
+    bool percent;      /* values from 0 to 1, shown as 0% to 100% */
+    bool whole;        /* tics only at whole numbers */
+    bool log;
+};
+
+/* Rows of cells from 0 to 1, the first row on top; NaN is no cell. */
+struct heat_map {
+    size_t rows, columns;
+    const double *cells;
+    const char *const *row_labels; /* each may be NULL */
+    const char *scale_label;
+};
+
+/* Give curves, bars or a map. */
+struct chart {
+    const char *name; /* "waits" */
+    const char *title, *subtitle;
+    const char *if_empty; /* said in place of a plot with nothing to show; may be NULL */
+    struct axis x, y;
+    const struct curve *curves;
+    size_t curve_count;
+    const struct bar *bars;
+    size_t bar_count;
+    const struct heat_map *map;
+};
+
+/* Where charts go. Set the first three; `page` may be NULL. */
+struct easel {
+    struct folder *folder;
+    struct page *page;
+    bool no_plots;     /* draw nothing */
+    char problem[320]; /* why plots are missing, and what to do: print it as a warning. Or "" */
+};
+
+/* False only if a file could not be written. If gnuplot is missing or fails, `problem` is set,
+ * the page says so, and the rest of the result is unaffected. */
+bool chart_draw(struct easel *easel, const struct chart *chart, struct error *err);
+
+#endif
