@@ -37,7 +37,9 @@ struct axis {
     bool from_zero;    /* when the data decide */
     bool percent;      /* values from 0 to 1, shown as 0% to 100% */
     bool whole;        /* tics only at whole numbers */
+    bool few_tics;
     bool log;
+    bool duration; /* values in seconds, shown as "10 min"; best with `log` */
 };
 
 /* Rows of cells from 0 to 1, the first row on top; NaN is no cell. */

@@ -1,0 +1,20 @@
+/* The range and tics of a plot's axis. */
+#ifndef SIM_REPORT_SCALE_H
+#define SIM_REPORT_SCALE_H
+
+#include "report/chart.h"
+#include "report/number.h"
+
+enum { MOST_TICS = 16 };
+
+struct scale {
+    double min, max; /* min < max */
+    size_t tic_count;
+    double tics[MOST_TICS];
+    struct human labels[MOST_TICS];
+};
+
+/* For data from `least` to `most`, which are above 0 on a logarithmic axis. */
+struct scale scale_fit(const struct axis *axis, double least, double most);
+
+#endif
