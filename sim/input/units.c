@@ -225,8 +225,11 @@ const char *parse_memory(const char *text, int64_t bare_bytes, int32_t *mib)
     int64_t bytes = !unit ? 0 : !bare ? memory_unit_bytes(unit) : bare_bytes ? bare_bytes : MIB;
     if (!bytes)
         return "is not an amount of memory; write one such as 40GiB or 2000MiB";
-    return bytes >= MIB ? small_amount(number, bytes / MIB, 1, ROUND_DOWN, mib)
-                        : small_amount(number, bytes, MIB, ROUND_DOWN, mib);
+    /* So many digits are a float's noise: 474.99999999999994 stands for 475. */
+    bool noisy = number.digits >= UINT64_C(100000000000000) && number.exponent < -9;
+    enum rounding rounding = noisy ? ROUND_NEAREST : ROUND_DOWN;
+    return bytes >= MIB ? small_amount(number, bytes / MIB, 1, rounding, mib)
+                        : small_amount(number, bytes, MIB, rounding, mib);
 }
 
 /* Decimal suffixes go into the exponent, and binary ones into `multiplier`. */

@@ -3,6 +3,7 @@
 #define SIM_MODEL_CATALOGUE_H
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "packsim.h"
 
 struct catalogue_entry {
@@ -12,7 +13,8 @@ struct catalogue_entry {
     const char *grade;             /* of memory_mib: reported, table, nominal or user */
     const char *const *mig_grades; /* of each profile's memory: those, or ceiling */
     bool family_default;
-    bool watts_assumed; /* the model's power figures are not confirmed */
+    bool watts_assumed;      /* the model's power figures are not both confirmed */
+    const char *watts_grade; /* published, rated (idle is assumed), assumed or user */
 };
 
 /* Complete before any cluster is read, as clusters point into it. */
@@ -26,6 +28,17 @@ struct catalogue {
  * default member if that is 0. `by_family` may be NULL. Returns NULL for an unknown name. */
 const struct catalogue_entry *catalogue_find(const struct catalogue *catalogue, const char *name,
                                              int32_t memory_mib, bool *by_family);
+const struct catalogue_entry *catalogue_entry_of(const struct catalogue *catalogue,
+                                                 const struct ps_model *model); /* or NULL */
+
+/* The size that a name such as "A100 80GB" states, in MiB; 0 if it states none or is an alias. */
+int32_t catalogue_stated_memory(const struct catalogue *catalogue, const char *name);
+
+/* Adds a job's "A|B" to `out` in names that the engine matches: "nvidia a100_80" becomes
+ * "A100-80GB|A100-80GB-PCIe". Names that it matches already, and unknown ones, stay. */
+void catalogue_spell_models(const struct catalogue *catalogue, const char *models,
+                            struct buffer *out);
+
 void catalogue_release(struct catalogue *catalogue);
 
 #endif

@@ -43,6 +43,8 @@ void cluster_release(struct cluster *cluster)
 {
     free(cluster->nodes);
     free(cluster->facts);
+    free(cluster->readings);
+    keys_release(&cluster->spellings);
     keys_release(&cluster->names);
     notices_release(&cluster->notices);
     arena_release(&cluster->arena);

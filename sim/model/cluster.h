@@ -31,12 +31,22 @@ struct node_facts {
     uint32_t line;
 };
 
+/* What one spelling of a model came to, kept so that it is worked out once. */
+struct model_reading {
+    const struct ps_model *model;
+    const char *vendor;
+    int32_t memory_mib;
+};
+
 struct cluster {
     struct ps_node_spec *nodes; /* nodes may share device and resource arrays */
     struct node_facts *facts;
     size_t count, capacity;
     size_t gpus;
     struct keys names; /* a node's number here is its index */
+    struct keys spellings;
+    struct model_reading *readings; /* of each spelling */
+    size_t reading_capacity;
     struct source source;
     struct notices notices;
     struct arena arena; /* owns what the nodes point to, bar catalogue models */

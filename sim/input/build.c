@@ -1,0 +1,208 @@
+#include "input/build.h"
+
+#include "base/limits.h"
+#include "input/scan.h"
+
+#include <stdlib.h>
+
+enum { ASSUMED_IDLE_WATTS = 30, ASSUMED_BUSY_WATTS = 300, MOST_NAMES_SHOWN = 8, LITERAL = -1 };
+
+static bool given(const char *text)
+{
+    return text && *text;
+}
+
+static char *lowered(struct arena *arena, const char *text)
+{
+    char *copy = arena_text(arena, text);
+    for (char *at = copy; at && *at; at++)
+        *at = lower_case(*at);
+    return copy;
+}
+
+/* The slot for a name at a size, zeroed if it is new. The next call may move it. */
+static struct model_reading *reading_for(struct cluster *cluster, const char *name, int32_t size)
+{
+    struct buffer key = {0};
+    buffer_add_n(&key, (const char *)&size, sizeof size);
+    buffer_add(&key, name);
+    size_t count = cluster->spellings.count;
+    uint32_t index = keys_add(&cluster->spellings, key.text, key.length);
+    buffer_release(&key);
+    if (index == count)
+        APPEND(cluster->readings, count, cluster->reading_capacity, (struct model_reading){0});
+    return &cluster->readings[index];
+}
+
+static const struct ps_model *literal_model(struct cluster *cluster, const char *name)
+{
+    /* The PWR study's figures for the models of Alibaba's traces that no catalogue can list. */
+    static const struct ps_model studied[] = {
+        {.name = "G2", .idle_watts = 30, .busy_watts = 150},
+        {.name = "G3", .idle_watts = 50, .busy_watts = 400},
+        {.name = "P100", .idle_watts = 25, .busy_watts = 250}};
+    for (size_t i = 0; i < COUNT_OF(studied); i++)
+        if (same_text(name, studied[i].name))
+            return &studied[i];
+    struct model_reading *reading = reading_for(cluster, name, LITERAL);
+    if (!reading->model) {
+        struct ps_model model = {.name = arena_text(&cluster->arena, name),
+                                 .idle_watts = ASSUMED_IDLE_WATTS,
+                                 .busy_watts = ASSUMED_BUSY_WATTS};
+        reading->model = arena_duplicate(&cluster->arena, &model, 1, sizeof model);
+    }
+    return reading->model;
+}
+
+static struct model_reading read_model(struct cluster *cluster, const struct catalogue *catalogue,
+                                       const char *name, int32_t memory_mib)
+{
+    bool by_family = false;
+    const struct catalogue_entry *entry = catalogue_find(catalogue, name, memory_mib, &by_family);
+    int32_t stated_mib = catalogue_stated_memory(catalogue, name);
+    if (!entry)
+        return (struct model_reading){.model = literal_model(cluster, name),
+                                      .memory_mib = stated_mib};
+    if (by_family)
+        notices_add(&cluster->notices, "ModelFamily",
+                    "\"%.60s\" names a family, and was read as %s, its %s; name the model to "
+                    "choose another",
+                    name, entry->model.name,
+                    memory_mib ? "member nearest to the GPU memory given" : "commonest member");
+    /* A card reports up to a tenth less than the size it is sold as. */
+    bool other_size = stated_mib && abs(stated_mib - entry->memory_mib) > stated_mib / 10;
+    return (struct model_reading){.model = &entry->model,
+                                  .vendor = entry->vendor,
+                                  .memory_mib = other_size ? stated_mib : entry->memory_mib};
+}
+
+struct ps_device_spec build_device(struct cluster *cluster, const struct catalogue *catalogue,
+                                   const struct device_words *words)
+{
+    struct model_reading reading = {0};
+    if (given(words->model)) {
+        reading = *reading_for(cluster, words->model, words->memory_mib);
+        if (!reading.model) {
+            reading = read_model(cluster, catalogue, words->model, words->memory_mib);
+            *reading_for(cluster, words->model, words->memory_mib) = reading;
+        }
+    }
+    bool unified =
+        (reading.model && reading.model->unified) || same_text(words->sharing, "unified");
+    return (struct ps_device_spec){
+        .model = reading.model,
+        .vendor = given(words->vendor) ? lowered(&cluster->arena, words->vendor) : reading.vendor,
+        .sharing = given(words->sharing) ? arena_text(&cluster->arena, words->sharing) : NULL,
+        .count = words->count,
+        .memory_mib = words->memory_mib ? words->memory_mib : reading.memory_mib,
+        .reserve_mib = unified ? DEFAULT_RESERVE_MIB : 0};
+}
+
+bool build_node(struct cluster *cluster, const struct ps_node_spec *node,
+                const struct node_facts *facts, struct origin origin, struct error *err)
+{
+    size_t gpus = node_gpus(node);
+    if (gpus > PS_MAX_NODE_DEVICES)
+        return fail_at(err, origin, "gpus",
+                       "%.60s has %zu devices, and a node may have %d; give "
+                       "the devices of one node",
+                       node->name, gpus, PS_MAX_NODE_DEVICES);
+    if (cluster->count >= MAX_NODES || cluster->gpus + gpus > MAX_DEVICES)
+        return fail_at(err, origin, NULL,
+                       "the cluster has more than %d nodes or %d devices; simulate a part of it",
+                       MAX_NODES, MAX_DEVICES);
+    struct ps_error error;
+    for (size_t i = 0; i < node->device_spec_count; i++)
+        if (!ps_device_spec_check(&node->devices[i], &error))
+            return fail_at(err, origin, "sharing", "%s", error.message);
+
+    struct ps_node_spec kept = *node;
+    struct node_facts placed = *facts;
+    placed.line = origin.line;
+    kept.devices = arena_duplicate(&cluster->arena, node->devices, node->device_spec_count,
+                                   sizeof *node->devices);
+    kept.resources = arena_duplicate(&cluster->arena, node->resources, node->resource_count,
+                                     sizeof *node->resources);
+    if (cluster_add(cluster, &kept, &placed))
+        return true;
+    return fail_at(err, origin, "node",
+                   "\"%.60s\" is also the name of a node on line %u; rename one", node->name,
+                   cluster->facts[keys_find_text(&cluster->names, node->name)].line);
+}
+
+static void list_names(const struct keys *names, struct buffer *list)
+{
+    buffer_clear(list);
+    for (size_t i = 0; i < names->count && i < MOST_NAMES_SHOWN; i++)
+        buffer_format(list, "%s%.60s", i ? ", " : "", names->items[i]);
+    if (names->count > MOST_NAMES_SHOWN)
+        buffer_format(list, " and %zu more", names->count - MOST_NAMES_SHOWN);
+}
+
+void build_device_notices(struct cluster *cluster, const struct catalogue *catalogue)
+{
+    struct keys unknown = {0};
+    struct keys unsized = {0};
+    size_t unsized_gpus = 0;
+    for (size_t i = 0; i < cluster->count; i++) {
+        for (size_t j = 0; j < cluster->nodes[i].device_spec_count; j++) {
+            const struct ps_device_spec *device = &cluster->nodes[i].devices[j];
+            if (device->model && !catalogue_entry_of(catalogue, device->model))
+                keys_add_text(&unknown, device->model->name);
+            if (!device->memory_mib) {
+                keys_add_text(&unsized, device->model ? device->model->name : "no model given");
+                unsized_gpus += (size_t)device->count;
+            }
+        }
+    }
+    struct buffer list = {0};
+    list_names(&unknown, &list);
+    if (unknown.count)
+        notices_add(&cluster->notices, "UnknownModel",
+                    "not in the catalogue: %s; jobs match these by name alone, and their power is "
+                    "assumed. See `packsim list devices`",
+                    list.text);
+    list_names(&unsized, &list);
+    if (unsized.count)
+        notices_add(
+            &cluster->notices, "PartialDiscovery",
+            "the memory of %zu GPU%s is unknown (%s), so requests for GPU memory do not fit "
+            "there; give gpu_memory in the file or in a scenario's override",
+            unsized_gpus, unsized_gpus == 1 ? "" : "s", list.text);
+    buffer_release(&list);
+    keys_release(&unknown);
+    keys_release(&unsized);
+}
+
+bool build_constraint(struct workload *workload, const struct catalogue *catalogue,
+                      const struct ps_constraint *constraint, uint32_t *index,
+                      struct ps_error *error)
+{
+    if (!ps_constraint_check(constraint, error))
+        return false;
+    struct arena arena = {0};
+    struct buffer models = {0};
+    struct ps_constraint spelt = *constraint;
+    if (constraint->models)
+        catalogue_spell_models(catalogue, constraint->models, &models);
+    spelt.models = models.text;
+    spelt.vendor = lowered(&arena, constraint->vendor);
+    *index = workload_constraint(workload, &spelt);
+    buffer_release(&models);
+    arena_release(&arena);
+    return true;
+}
+
+bool build_job(struct workload *workload, const struct job *job, const char *name,
+               struct origin origin, struct error *err)
+{
+    if (job->replicas < 1 || job->replicas > MAX_GANG_MEMBERS)
+        return fail_at(err, origin, "replicas", "%u is not from 1 to %d; check the value",
+                       job->replicas, MAX_GANG_MEMBERS);
+    if (!workload_add(workload, job, name))
+        return fail_at(err, origin, NULL,
+                       "there are more than %d jobs, or 4 GiB of names; use a shorter period",
+                       MAX_JOBS);
+    workload->jobs[workload->count - 1].line = origin.line;
+    return true;
+}

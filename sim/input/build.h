@@ -1,0 +1,41 @@
+/* What every reader does to turn what it has read into nodes and jobs. */
+#ifndef SIM_INPUT_BUILD_H
+#define SIM_INPUT_BUILD_H
+
+#include "base/error.h"
+#include "model/catalogue.h"
+#include "model/cluster.h"
+#include "model/workload.h"
+
+/* Devices as a file describes them. NULL, "" and 0 mean not given. */
+struct device_words {
+    const char *model; /* however it is spelt; an unknown one keeps its name */
+    const char *vendor;
+    const char *sharing;
+    int32_t count;
+    int32_t memory_mib;
+};
+
+/* Fills the gaps from the catalogue, gives a unified device the default reserve, and adds the
+ * notice ModelFamily. Its text is copied into the cluster's arena. */
+struct ps_device_spec build_device(struct cluster *cluster, const struct catalogue *catalogue,
+                                   const struct device_words *words);
+
+/* cluster_add, after checking the limits, the name and each device's strategy. It copies the
+ * arrays of devices and resources; all text but the name must be in the cluster's arena. */
+bool build_node(struct cluster *cluster, const struct ps_node_spec *node,
+                const struct node_facts *facts, struct origin origin, struct error *err);
+
+/* Adds UnknownModel and PartialDiscovery for the cluster as a whole. read_cluster calls it. */
+void build_device_notices(struct cluster *cluster, const struct catalogue *catalogue);
+
+/* workload_constraint, after checking the syntax and respelling the models and the vendor. */
+bool build_constraint(struct workload *workload, const struct catalogue *catalogue,
+                      const struct ps_constraint *constraint, uint32_t *index,
+                      struct ps_error *error);
+
+/* workload_add, with the job's line set and the limits checked. */
+bool build_job(struct workload *workload, const struct job *job, const char *name,
+               struct origin origin, struct error *err);
+
+#endif
