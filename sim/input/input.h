@@ -19,6 +19,9 @@ struct read_options {
     const char *date_order; /* "dmy" or "mdy", where a file's dates could be either */
     const char *decimal;    /* "point" or "comma", where its numbers could be either */
     bool running;           /* --running: mark the jobs that are on a node JOB_IN_PLACE */
+    bool node_types;        /* --add: each row of a cluster table is one node, whatever its count */
+    /* Or NULL: where the workload will run, which tells what a unit of a pod's GPU resource is. */
+    const struct cluster *cluster;
 };
 
 /* The built-in devices, then each of `paths`: a device table or a MIG table. */
