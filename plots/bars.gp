@@ -1,7 +1,12 @@
 # Bars on their side. Block $bars_1 has the row from 1, the value, its low and high, and "muted".
-longest = 0
-do for [i = 1:bars] { longest = most(longest, strlen(text[i])) }
-set rmargin 3 + 0.85 * longest
+longest_name = 0
+longest_text = 0
+do for [i = 1:bars] {
+    longest_name = most(longest_name, strlen(name[i]))
+    longest_text = most(longest_text, strlen(text[i]))
+}
+set lmargin at screen (30 + 7.4 * longest_name) / width
+set rmargin at screen 1 - (30 + 7.0 * longest_text) / width
 
 # A few bars keep a bar's thickness rather than filling the frame.
 spare = most(0, 4 - bars) / 2.0

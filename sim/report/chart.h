@@ -56,6 +56,7 @@ struct chart {
     const char *title, *subtitle;
     const char *if_empty; /* said in place of a plot with nothing to show; may be NULL */
     struct axis x, y;
+    bool pale; /* lighter areas, for lines to be seen on */
     const struct curve *curves;
     size_t curve_count;
     const struct bar *bars;
@@ -63,11 +64,12 @@ struct chart {
     const struct heat_map *map;
 };
 
-/* Where charts go. Set the first three; `page` may be NULL. */
+/* Where charts go. `page` may be NULL. */
 struct easel {
     struct folder *folder;
     struct page *page;
     bool no_plots;     /* draw nothing */
+    const char *title; /* for a page that a callee makes, such as the scenario's; or NULL */
     char problem[320]; /* why plots are missing, and what to do: print it as a warning. Or "" */
 };
 

@@ -13,9 +13,14 @@ static struct buffer *next_cell(struct csv_writer *csv)
     return &csv->pending;
 }
 
+void csv_word(struct csv_writer *csv, const char *word)
+{
+    buffer_add(next_cell(csv), word);
+}
+
 void csv_headings(struct csv_writer *csv, const char *names)
 {
-    buffer_add(next_cell(csv), names);
+    csv_word(csv, names);
 }
 
 void csv_text(struct csv_writer *csv, const char *text)

@@ -15,6 +15,7 @@ struct csv_writer {
 };
 
 void csv_headings(struct csv_writer *csv, const char *names); /* our own, as "a,b,c" */
+void csv_word(struct csv_writer *csv, const char *word);      /* our own, which needs no escape */
 void csv_text(struct csv_writer *csv, const char *text);      /* see escape_csv; NULL is empty */
 void csv_number(struct csv_writer *csv, double value);        /* exact; empty unless finite */
 void csv_integer(struct csv_writer *csv, int64_t value);

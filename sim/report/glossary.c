@@ -1,0 +1,43 @@
+#include "report/glossary.h"
+
+const char *reason_meaning(enum ps_reason reason)
+{
+    static const char *const meanings[PS_REASON_COUNT] = {
+        [PS_FITS] = "there was room",
+        [PS_SELECTOR_MISMATCH] = "labels or taints ruled the nodes out",
+        [PS_VENDOR_MISMATCH] = "the GPUs were of another vendor",
+        [PS_MODEL_MISMATCH] = "the GPUs were of another model",
+        [PS_ACCEL_VERSION_UNMET] = "the accelerator version was too old",
+        [PS_SHARING_NOT_CONFIGURED] = "no GPU was idle, and sharing was not set up",
+        [PS_INSUFFICIENT_SYSTEM_MEMORY] = "no unified memory pool had room",
+        [PS_INSUFFICIENT_CAPACITY] = "no GPU had room",
+        [PS_INSUFFICIENT_GPU_COUNT] = "no node had enough GPUs with room",
+        [PS_INSUFFICIENT_CPU] = "too little CPU was free",
+        [PS_INSUFFICIENT_HOST_MEMORY] = "too little host memory was free",
+        [PS_INSUFFICIENT_RESOURCE] = "a named resource or max_per_node ran out",
+        [PS_QUOTA_EXCEEDED] = "the queue's quota or limit was reached",
+    };
+    return meanings[reason];
+}
+
+const char *cause_meaning(enum ps_cause cause)
+{
+    static const char *const meanings[PS_CAUSE_COUNT] = {
+        [PS_NO_CAUSE] = "there was room",
+        [PS_NEVER] = "it would not fit even the empty cluster",
+        [PS_STRANDED] = "a GPU had room, but its node lacked something else",
+        [PS_FRAGMENTED] = "enough was free in all, but in pieces",
+        [PS_FULL] = "too little was free in all",
+    };
+    return meanings[cause];
+}
+
+const char *waste_meaning(enum ps_waste waste)
+{
+    static const char *const meanings[PS_WASTE_KINDS] = {
+        [PS_WASTE_DEVICE] = "remainders too small",      [PS_WASTE_GEOMETRY] = "no legal MIG start",
+        [PS_WASTE_COUNT] = "too few GPUs on the node",   [PS_WASTE_HOST] = "no CPU or memory",
+        [PS_WASTE_CONSTRAINT] = "wrong model or labels",
+    };
+    return meanings[waste];
+}

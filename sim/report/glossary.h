@@ -1,0 +1,11 @@
+/* What the names in result files mean, as phrases in lower case with no full stop. */
+#ifndef SIM_REPORT_GLOSSARY_H
+#define SIM_REPORT_GLOSSARY_H
+
+#include "packsim.h"
+
+const char *reason_meaning(enum ps_reason reason); /* each follows "because" */
+const char *cause_meaning(enum ps_cause cause);
+const char *waste_meaning(enum ps_waste waste);
+
+#endif
