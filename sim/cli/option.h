@@ -11,7 +11,9 @@ enum option_trait {
     OPTION_COMMAS = 1 << 3,   /* repeated, and "a,b" is two values */
     /* Never a scenario's key. Whatever names a place to write, or overwrites, must have this. */
     OPTION_COMMAND_LINE_ONLY = 1 << 4,
-    OPTION_SCENARIO_ONLY = 1 << 5
+    OPTION_SCENARIO_ONLY = 1 << 5,
+    /* Repeated NAME=VALUE, or a map in a scenario. The command line overrides name by name. */
+    OPTION_PAIRS = 1 << 6
 };
 
 /* A table of these ends with a zeroed one. */
@@ -35,5 +37,16 @@ enum option_group {
     OPTIONS_FOLDER = 1 << 3,     /* out, no-plots */
     OPTIONS_PRINT = 1 << 4       /* json, quiet */
 };
+
+#define OPTION_MANY (OPTION_REPEATED | OPTION_COMMAS | OPTION_PAIRS)
+
+/* The options of these groups, then NULL. */
+const struct option_spec *shared_option_at(unsigned groups, size_t index);
+
+/* Registries, as an option's `choice`. */
+const char *policy_name_at(size_t index);
+const char *queue_name_at(size_t index);
+const char *system_name_at(size_t index);
+const char *format_name_at(size_t index);
 
 #endif

@@ -1,0 +1,63 @@
+#include "cli/command.h"
+
+#include "base/text.h"
+
+#define ENTRY(name) extern const struct command command_##name;
+#include "commands.inc"
+#undef ENTRY
+
+static const struct command *const commands[] = {
+#define ENTRY(name) &command_##name,
+#include "commands.inc"
+#undef ENTRY
+    NULL,
+};
+
+size_t command_count(void)
+{
+    return COUNT_OF(commands) - 1;
+}
+
+const struct command *command_at(size_t index)
+{
+    return commands[index];
+}
+
+const struct command *command_find(const char *name)
+{
+    for (size_t i = 0; commands[i]; i++)
+        if (same_text(commands[i]->name, name))
+            return commands[i];
+    return NULL;
+}
+
+static const struct option_spec *own_option(const struct command *command, const char *name)
+{
+    for (const struct option_spec *option = command->options; option && option->name; option++)
+        if (same_text(option->name, name))
+            return option;
+    return NULL;
+}
+
+const struct option_spec *command_option_at(const struct command *command, size_t index)
+{
+    const struct option_spec *option;
+    for (option = command->options; option && option->name; option++)
+        if (index-- == 0)
+            return option;
+    for (size_t i = 0; (option = shared_option_at(command->groups, i)); i++)
+        if (!own_option(command, option->name) && index-- == 0)
+            return option;
+    return NULL;
+}
+
+const struct option_spec *command_option(const struct command *command, const char *name)
+{
+    const struct option_spec *option = own_option(command, name);
+    if (option)
+        return option;
+    for (size_t i = 0; (option = shared_option_at(command->groups, i)); i++)
+        if (same_text(option->name, name))
+            return option;
+    return NULL;
+}
