@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/scenario.h"
+#include "system/system.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -20,6 +21,8 @@ struct arguments {
     size_t slot_count;
     const char **operands;
     size_t operand_count;
+    const char **inputs;
+    size_t input_count, input_capacity;
     struct arena arena;
 };
 
@@ -77,6 +80,27 @@ static bool pair_overridden(const struct slot *slot, const char *pair)
     return false;
 }
 
+/* If the value names an input, makes it ready to open, and records it. */
+static void settle_path(struct arguments *arguments, const struct option_spec *option,
+                        struct argument *value)
+{
+    struct arena *arena = &arguments->arena;
+    size_t start = 0;
+    if (same_text(option->name, "system-option")) {
+        start = strcspn(value->text, "=") + 1;
+        if (!system_option_is_path(arena_text_n(arena, value->text, start - 1)))
+            return;
+    } else if (!(option->traits & OPTION_PATH) || option->traits & OPTION_COMMAND_LINE_ONLY) {
+        return;
+    }
+    if (value->source == FROM_SCENARIO) {
+        const char *path = scenario_resolve(arguments->scenario.path, value->text + start, arena);
+        value->text = arena_format(arena, "%.*s%s", (int)start, value->text, path);
+    }
+    APPEND(arguments->inputs, arguments->input_count, arguments->input_capacity,
+           value->text + start);
+}
+
 static bool add_one(struct arguments *arguments, struct slot *slot, struct argument value,
                     struct error *err)
 {
@@ -94,12 +118,11 @@ static bool add_one(struct arguments *arguments, struct slot *slot, struct argum
                                  arguments->command->name);
         return true;
     }
-    if (value.text && value.source == FROM_SCENARIO) {
-        if (option->traits & OPTION_PAIRS && pair_overridden(slot, value.text))
-            return true;
-        if (option->traits & OPTION_PATH)
-            value.text = scenario_resolve(arguments->scenario.path, value.text, &arguments->arena);
-    }
+    if (value.text && value.source == FROM_SCENARIO && option->traits & OPTION_PAIRS &&
+        pair_overridden(slot, value.text))
+        return true;
+    if (value.text)
+        settle_path(arguments, option, &value);
     APPEND(slot->values, slot->count, slot->capacity, value);
     return true;
 }
@@ -248,20 +271,10 @@ static bool fill_slot(struct arguments *arguments, struct slot *slot, struct err
 
 static bool check_standard_input(const struct arguments *arguments, struct error *err)
 {
-    bool taken = same_text(arguments->scenario.path, "-");
-    for (size_t i = 0; i < arguments->slot_count; i++) {
-        const struct slot *slot = &arguments->slots[i];
-        unsigned traits = slot->option->traits & (OPTION_PATH | OPTION_COMMAND_LINE_ONLY);
-        for (size_t j = 0; traits == OPTION_PATH && j < slot->count; j++) {
-            if (!same_text(slot->values[j].text, "-"))
-                continue;
-            if (taken)
-                return fail_argument(err, &slot->values[j],
-                                     "only one input can be standard input; name a file");
-            taken = true;
-        }
-    }
-    return true;
+    size_t uses = 0;
+    for (size_t i = 0; i < arguments->input_count; i++)
+        uses += same_text(arguments->inputs[i], "-");
+    return uses < 2 || fail(err, "only one input can be standard input (-); name a file");
 }
 
 static bool gather(struct arguments *arguments, const char *const *words, size_t count,
@@ -272,6 +285,9 @@ static bool gather(struct arguments *arguments, const char *const *words, size_t
     if (arguments->command->takes_scenario && arguments->operand_count == 1 &&
         !scenario_read(&arguments->scenario, arguments->operands[0], &arguments->arena, err))
         return false;
+    if (arguments->scenario.path)
+        APPEND(arguments->inputs, arguments->input_count, arguments->input_capacity,
+               arguments->scenario.path);
     for (size_t i = 0; i < arguments->slot_count; i++)
         if (!fill_slot(arguments, &arguments->slots[i], err))
             return false;
@@ -300,6 +316,7 @@ void arguments_free(struct arguments *arguments)
     for (size_t i = 0; i < arguments->slot_count; i++)
         free(arguments->slots[i].values);
     free(arguments->slots);
+    free(arguments->inputs);
     arena_release(&arguments->arena);
     free(arguments);
 }
@@ -317,6 +334,11 @@ const char *arguments_scenario(const struct arguments *arguments)
 const char *arguments_title(const struct arguments *arguments)
 {
     return arguments->scenario.title;
+}
+
+struct input_paths arguments_inputs(const struct arguments *arguments)
+{
+    return (struct input_paths){arguments->inputs, arguments->input_count};
 }
 
 size_t argument_count(const struct arguments *arguments, const char *name)
@@ -348,17 +370,4 @@ bool argument_flag(const struct arguments *arguments, const char *name)
 {
     const char *text = argument_text(arguments, name);
     return text && means_yes(text);
-}
-
-bool argument_overridden(const struct arguments *arguments, const char *name)
-{
-    const struct slot *slot = find_slot(arguments, name);
-    if (!slot || !slot->count || slot->values[0].source != FROM_COMMAND_LINE)
-        return false;
-    const struct value *entry =
-        scenario_value(&arguments->scenario, arguments->command, slot->option);
-    for (size_t i = 0; entry && i < slot->count; i++)
-        if (same_text(entry->text, slot->values[i].text))
-            return false;
-    return entry != NULL;
 }

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "input/document.h"
 #include "model/field.h"
+#include "report/output.h"
 
 enum argument_source { FROM_DEFAULT, FROM_SCENARIO, FROM_COMMAND_LINE };
 
@@ -36,8 +37,8 @@ const char *arguments_scenario(const struct arguments *arguments); /* its path, 
 /* The scenario's `title`, else its base name; NULL with no scenario. */
 const char *arguments_title(const struct arguments *arguments);
 
-/* Did the command line set the option to something else than the scenario does? */
-bool argument_overridden(const struct arguments *arguments, const char *name);
+/* Every file that the arguments name for reading, which no result may overwrite. */
+struct input_paths arguments_inputs(const struct arguments *arguments);
 
 size_t argument_count(const struct arguments *arguments, const char *name);
 const struct argument *argument_at(const struct arguments *arguments, const char *name,
@@ -46,9 +47,9 @@ const char *argument_text(const struct arguments *arguments, const char *name); 
 bool argument_given(const struct arguments *arguments, const char *name);       /* not by default */
 bool argument_flag(const struct arguments *arguments, const char *name);
 
-/* The values of an OPTION_PAIRS option that come from `least` or a later source. */
+/* The values of an OPTION_PAIRS option. */
 struct fields argument_pairs(const struct arguments *arguments, const char *name,
-                             enum argument_source least, struct arena *arena);
+                             struct arena *arena);
 
 /* These take a value from argument_at, and leave the result alone if it is NULL. */
 bool argument_integer(const struct argument *argument, int64_t least, int64_t most, int64_t *value,

@@ -8,9 +8,6 @@
 
 #include <stdio.h>
 
-/* On a terminal, unless NO_COLOR is set or TERM is dumb. */
-bool console_has_colour(FILE *stream);
-
 void console_notices(const struct arguments *arguments, const struct notices *notices);
 
 /* One line, such as where the report is. */

@@ -86,9 +86,8 @@ static bool key_names(const char *key, const struct option_spec *option)
     const char *rest = after_name(key, option->name);
     if (!rest || !*rest)
         return rest != NULL;
-    /* `queues` is an option in its own right. */
-    return same_text(rest, "s") && option->traits & (OPTION_REPEATED | OPTION_PAIRS) &&
-           !(option->traits & OPTION_COMMAS);
+    return same_text(rest, "s") &&
+ option->traits & (OPTION_REPEATED | OPTION_PAIRS | OPTION_INLINE);
 }
 
 /* The option that a key names, of one command or, with NULL, of any. */
@@ -206,13 +205,8 @@ bool scenario_read(struct scenario *scenario, const char *name, struct arena *ar
 
 static const struct value *find_key(const struct value *map, const struct option_spec *option)
 {
-    /* `workloads` names --workload for every command, so that one which takes a single workload
-     * refuses the list rather than overlooks it. */
-    struct option_spec plural = *option;
-    if (same_text(option->name, "workload") || same_text(option->name, "cluster"))
-        plural.traits |= OPTION_REPEATED;
     for (const struct value *entry = value_first(map); entry; entry = entry->next)
-        if (key_names(entry->key, &plural))
+        if (key_names(entry->key, option))
             return entry;
     return NULL;
 }

@@ -3,6 +3,7 @@
 #define SIM_CLI_SESSION_H
 
 #include "cli/arguments.h"
+#include "cli/policy_choice.h"
 #include "input/input.h"
 #include "model/result.h"
 #include "system/system.h"
@@ -11,7 +12,8 @@ enum session_flag {
     SESSION_CLUSTER_OPTIONAL = 1 << 0,
     SESSION_WORKLOAD_OPTIONAL = 1 << 1,
     /* Leaves `workload` as it was read, for a caller that gets each one by session_workload. */
-    SESSION_WORKLOAD_UNADAPTED = 1 << 2
+    SESSION_WORKLOAD_UNADAPTED = 1 << 2,
+    SESSION_CLUSTER_UNADAPTED = 1 << 3 /* leaves `cluster` as it was before --system */
 };
 
 /* It points into itself, so it must not be moved. */
@@ -21,7 +23,7 @@ struct session {
     struct run_inputs inputs;
     struct settings settings; /* `keep` is 0 */
     bool has_cluster, has_workload;
-    const struct generator *generator; /* if set, each seed has its own workload */
+    struct generator *generator; /* if set, each seed has its own workload */
 
     const struct system *system; /* or NULL */
     struct system_context system_context;
@@ -33,7 +35,8 @@ struct session {
     struct workload running;
     struct queue_tree queues;
     struct node_events events;
-    struct session_parts *parts;
+    struct policy_choice policy;
+    struct arena arena;
 };
 
 /* `flags` are of enum session_flag. Close the session even after a failure, and after freeing

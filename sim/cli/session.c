@@ -1,0 +1,93 @@
+#include "cli/session.h"
+
+#include "cli/load.h"
+#include "cli/run_settings.h"
+#include "study/generator.h"
+
+static bool read_settings(struct session *session, struct error *err)
+{
+    const struct arguments *arguments = session->arguments;
+    struct system_defaults defaults;
+    if (!choose_system(argument_at(arguments, "system", 0), &session->system, err) ||
+        !system_defaults(session->system, &session->system_context, &defaults, err) ||
+        !run_settings_read(&session->settings, arguments, session->system, &defaults, err))
+        return false;
+
+    struct argument policy = {.label = "--system", .text = defaults.policy};
+    if (argument_given(arguments, "policy"))
+        policy = *argument_at(arguments, "policy", 0);
+    if (!policy_choose(&session->policy, arguments, &policy, err))
+        return false;
+    session->settings.policy = session->policy.policy;
+    session->settings.policy_argument = session->policy.argument;
+    return true;
+}
+
+static bool read_workload_of(struct session *session, unsigned flags, struct error *err)
+{
+    const struct argument *argument = argument_at(session->arguments, "workload", 0);
+    if (!load_workload(session, argument, &session->workload, &session->generator, err))
+        return false;
+    if (session->generator) {
+        workload_release(&session->workload);
+        if (!load_draw(session, session->generator, session->settings.seed, &session->workload,
+                       err))
+            return false;
+    }
+    return flags & SESSION_WORKLOAD_UNADAPTED ||
+           system_adapt_workload(session->system, &session->system_context, &session->cluster,
+                                 &session->workload, err);
+}
+
+bool session_open(struct session *session, const struct arguments *arguments, unsigned flags,
+                  struct error *err)
+{
+    if (!load_shared(session, arguments, err) || !read_settings(session, err))
+        return false;
+    const struct argument *cluster = argument_at(arguments, "cluster", 0);
+    session->has_cluster = cluster != NULL;
+    session->has_workload = argument_count(arguments, "workload") || session->inputs.running;
+    if (!session->has_cluster && !(flags & SESSION_CLUSTER_OPTIONAL))
+        return fail(err, NO_CLUSTER_GIVEN);
+    if (!session->has_workload && !(flags & SESSION_WORKLOAD_OPTIONAL))
+        return fail(err, NO_WORKLOAD_GIVEN);
+
+    if (cluster && !(flags & SESSION_CLUSTER_UNADAPTED
+                         ? load_cluster(session, cluster, &session->cluster, err)
+                         : session_read_cluster(session, cluster, &session->cluster, err)))
+        return false;
+    return !session->has_workload || read_workload_of(session, flags, err);
+}
+
+void session_close(struct session *session)
+{
+    generator_free(session->generator);
+    workload_release(&session->workload);
+    workload_release(&session->running);
+    cluster_release(&session->cluster);
+    queue_tree_release(&session->queues);
+    node_events_release(&session->events);
+    catalogue_release(&session->catalogue);
+    policy_choice_release(&session->policy);
+    arena_release(&session->arena);
+}
+
+bool session_read_cluster(struct session *session, const struct argument *argument,
+                          struct cluster *cluster, struct error *err)
+{
+    return load_cluster(session, argument, cluster, err) &&
+           system_adapt_cluster(session->system, &session->system_context, cluster, err);
+}
+
+bool session_workload(const struct session *session, uint64_t seed, const struct cluster *cluster,
+                      struct workload *workload, struct error *err)
+{
+    if (session->generator) {
+        if (!load_draw(session, session->generator, seed, workload, err))
+            return false;
+    } else {
+        workload_init(workload);
+        (void)workload_append(workload, &session->workload); /* a copy is within the limits */
+    }
+    return system_adapt_workload(session->system, &session->system_context, cluster, workload, err);
+}
