@@ -145,7 +145,8 @@ static bool read_jobs(const struct argument *argument, const struct read_options
     return read;
 }
 
-/* A snapshot has a clock of its own, so its jobs go ahead of the workload's, at its first moment. */
+/* A snapshot has a clock of its own, so its jobs go ahead of the workload's, at its first moment.
+ */
 static bool put_running_first(const struct workload *running, struct workload *workload,
                               struct error *err)
 {
@@ -165,8 +166,8 @@ static bool put_running_first(const struct workload *running, struct workload *w
     }
     workload_release(workload);
     *workload = both;
-    return joined || fail(err, "with the running pods there are more than %d jobs; use fewer",
-                          MAX_JOBS);
+    return joined ||
+           fail(err, "with the running pods there are more than %d jobs; use fewer", MAX_JOBS);
 }
 
 static bool complete_workload(const struct session *session, struct workload *workload,

@@ -7,7 +7,8 @@
 #include "cli/session.h"
 
 #define NO_CLUSTER_GIVEN "no cluster is given; add --cluster FILE, or name a scenario such as demo"
-#define NO_WORKLOAD_GIVEN "no workload is given; add --workload FILE, or name a scenario such as demo"
+#define NO_WORKLOAD_GIVEN                                                                          \
+    "no workload is given; add --workload FILE, or name a scenario such as demo"
 
 /* Starts a session with the catalogue, the system's options, --running, --queues and --events. */
 bool load_shared(struct session *session, const struct arguments *arguments, struct error *err);

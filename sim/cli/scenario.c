@@ -87,7 +87,7 @@ static bool key_names(const char *key, const struct option_spec *option)
     if (!rest || !*rest)
         return rest != NULL;
     return same_text(rest, "s") &&
- option->traits & (OPTION_REPEATED | OPTION_PAIRS | OPTION_INLINE);
+           option->traits & (OPTION_REPEATED | OPTION_PAIRS | OPTION_INLINE);
 }
 
 /* The option that a key names, of one command or, with NULL, of any. */

@@ -168,8 +168,7 @@ static bool read_scale(const struct value *map, const char *file, struct law *la
         law->scale /= ways[i].per_scale;
         given++;
     }
-    return given == 1 ||
-           fail_value(err, file, map, "needs exactly one of mean, median and scale");
+    return given == 1 || fail_value(err, file, map, "needs exactly one of mean, median and scale");
 }
 
 static bool read_duration_map(const struct value *map, const char *file, struct law *law,

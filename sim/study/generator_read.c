@@ -17,9 +17,9 @@ static bool is_one_of(const char *name, const char *const *names)
 
 static bool may_be_range(const char *column)
 {
-    static const char *const columns[] = {"gpus",     "gpu_fraction",   "gpu_memory", "gpu_compute",
-                                          "cpu",      "gpu_memory_mib", "memory",     "memory_mib",
-                                          "replicas", NULL};
+    static const char *const columns[] = {
+        "gpus",           "gpu_fraction", "gpu_memory", "gpu_compute", "cpu",
+        "gpu_memory_mib", "memory",       "memory_mib", "replicas",    NULL};
     return is_one_of(column, columns);
 }
 
