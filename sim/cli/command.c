@@ -20,7 +20,25 @@ size_t command_count(void)
 
 const struct command *command_at(size_t index)
 {
-    return commands[index];
+    /* As a newcomer needs them; any others follow by name. */
+    static const char *const first[] = {"run",     "compare", "plan",     "check",
+                                        "inspect", "explain", "generate", "list"};
+    for (size_t i = 0; i < COUNT_OF(first); i++)
+        if (command_find(first[i]) && index-- == 0)
+            return command_find(first[i]);
+    for (size_t i = 0; commands[i]; i++) {
+        bool listed = false;
+        for (size_t j = 0; j < COUNT_OF(first); j++)
+            listed |= same_text(first[j], commands[i]->name);
+        if (!listed && index-- == 0)
+            return commands[i];
+    }
+    return NULL;
+}
+
+const char *command_name_at(size_t index)
+{
+    return index < command_count() ? command_at(index)->name : NULL;
 }
 
 const struct command *command_find(const char *name)

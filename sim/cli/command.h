@@ -35,6 +35,7 @@ struct command {
 
 size_t command_count(void);
 const struct command *command_at(size_t index);
+const char *command_name_at(size_t index);            /* NULL past the last */
 const struct command *command_find(const char *name); /* NULL if unknown */
 
 /* The command's own options, then the shared ones, then NULL. */

@@ -38,6 +38,12 @@ void console_notices(const struct arguments *arguments, const struct notices *no
     buffer_release(&text);
 }
 
+void console_result(struct buffer *text)
+{
+    fwrite(buffer_text(text), 1, text->length, stdout);
+    buffer_release(text);
+}
+
 void console_note(const struct arguments *arguments, const char *format, ...)
 {
     if (argument_flag(arguments, "quiet"))
@@ -51,6 +57,14 @@ void console_note(const struct arguments *arguments, const char *format, ...)
     fflush(stdout); /* keeps the order where both go to one file; main checks for an error */
     fprintf(stderr, "%s\n", text.text);
     buffer_release(&text);
+}
+
+void console_report_written(const struct arguments *arguments, const struct easel *easel)
+{
+    const char *path = folder_path(easel->folder);
+    if (easel->problem[0])
+        console_note(arguments, "%s", easel->problem);
+    console_note(arguments, "Wrote %s%sreport.html", path, ends_with(path, "/") ? "" : "/");
 }
 
 static double now_s(void)

@@ -1,18 +1,25 @@
-/* Standard error: notices, and progress on long work. --quiet silences both. */
+/* What commands print. Notices and progress go to standard error, unless --quiet is given. */
 #ifndef SIM_CLI_CONSOLE_H
 #define SIM_CLI_CONSOLE_H
 
 #include "cli/arguments.h"
 #include "model/notices.h"
 #include "replay/simulate.h"
+#include "report/chart.h"
 
 #include <stdio.h>
 
 void console_notices(const struct arguments *arguments, const struct notices *notices);
 
+/* Prints a result on standard output, and releases it. */
+void console_result(struct buffer *text);
+
 /* One line, such as where the report is. */
 void console_note(const struct arguments *arguments, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
+
+/* Says where a committed result folder's page is, and why plots are missing if they are. */
+void console_report_written(const struct arguments *arguments, const struct easel *easel);
 
 /* A bar that shows only on a terminal, once the work has taken half a second. */
 struct progress;

@@ -14,7 +14,9 @@ struct inline_table {
 
 static struct read_options common_options(const struct session *session)
 {
+    const struct cluster *cluster = &session->cluster;
     return (struct read_options){.catalogue = &session->catalogue,
+                                 .cluster = session->has_cluster ? cluster : NULL,
                                  .date_order = argument_text(session->arguments, "date-order"),
                                  .decimal = argument_text(session->arguments, "decimal")};
 }
@@ -108,23 +110,30 @@ static bool apply_edits(const struct session *session, struct cluster *cluster,
     return true;
 }
 
+/* Any other list of nodes, such as --add, is one of types on offer. */
+static bool is_cluster_option(const struct arguments *arguments, const struct argument *argument)
+{
+    for (size_t i = 0; i < argument_count(arguments, "cluster"); i++)
+        if (argument_at(arguments, "cluster", i) == argument)
+            return true;
+    return false;
+}
+
 bool load_cluster(const struct session *session, const struct argument *argument,
                   struct cluster *cluster, struct error *err)
 {
     struct arena arena = {0};
     struct read_options options = common_options(session);
     struct inline_table table = {0};
+    options.node_types = !is_cluster_option(session->arguments, argument);
     bool read;
     if (argument->tree) {
         read = read_inline(argument, &arena, &table, err) &&
                cluster_from_rows(table.rows, table.count, &options, cluster, err);
         cluster->source = table.source;
     } else {
-        /* --cluster-format and the like do not describe other node lists, such as --add. */
-        const struct argument *known;
-        for (size_t i = 0; (known = argument_at(session->arguments, "cluster", i)); i++)
-            if (known == argument)
-                options = table_options(session, "cluster-", &arena);
+        if (!options.node_types)
+            options = table_options(session, "cluster-", &arena);
         read = read_cluster(argument->text, &options, cluster, err);
     }
     arena_release(&arena);
@@ -211,7 +220,7 @@ static bool load_catalogue(struct session *session, struct error *err)
     return read_catalogue(&session->catalogue, paths, count, err);
 }
 
-static bool load_running(struct session *session, struct error *err)
+bool load_running(struct session *session, struct error *err)
 {
     const struct argument *argument = argument_at(session->arguments, "running", 0);
     if (!argument)
@@ -264,6 +273,5 @@ bool load_shared(struct session *session, const struct arguments *arguments, str
     workload_init(&session->workload);
     workload_init(&session->running);
     session->system_context.options = argument_pairs(arguments, "system-option", &session->arena);
-    return load_catalogue(session, err) && load_running(session, err) &&
-           load_queues(session, err) && load_events(session, err);
+    return load_catalogue(session, err) && load_queues(session, err) && load_events(session, err);
 }

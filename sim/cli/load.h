@@ -1,5 +1,5 @@
-/* The steps of opening a session, for a command that has several clusters or workloads. After
- * load_shared, threads may call the others at once. Each result is the caller's to release, even
+/* The steps of opening a session, for a command that has several clusters or workloads. Threads may
+ * call at once those that take a const session. Each result is the caller's to release, even
  * after a failure. */
 #ifndef SIM_CLI_LOAD_H
 #define SIM_CLI_LOAD_H
@@ -10,12 +10,15 @@
 #define NO_WORKLOAD_GIVEN                                                                          \
     "no workload is given; add --workload FILE, or name a scenario such as demo"
 
-/* Starts a session with the catalogue, the system's options, --running, --queues and --events. */
+/* Starts a session with the catalogue, the system's options, --queues and --events. */
 bool load_shared(struct session *session, const struct arguments *arguments, struct error *err);
 
 /* With `override` applied, but no system. */
 bool load_cluster(const struct session *session, const struct argument *argument,
                   struct cluster *cluster, struct error *err);
+
+/* Call it once the session has its cluster, if any, which says what a pod's "GPU" is. */
+bool load_running(struct session *session, struct error *err);
 
 /* Sets `generator` if that is what the argument holds, and otherwise reads `workload`, with
  * --running and `assume` applied, but no system. `argument` is NULL for --running alone. */

@@ -23,20 +23,27 @@ static bool read_settings(struct session *session, struct error *err)
     return true;
 }
 
-static bool read_workload_of(struct session *session, unsigned flags, struct error *err)
+static bool read_first_workload(struct session *session, struct error *err)
 {
     const struct argument *argument = argument_at(session->arguments, "workload", 0);
-    if (!load_workload(session, argument, &session->workload, &session->generator, err))
+    if (!load_running(session, err) ||
+        !load_workload(session, argument, &session->workload, &session->generator, err))
         return false;
-    if (session->generator) {
-        workload_release(&session->workload);
-        if (!load_draw(session, session->generator, session->settings.seed, &session->workload,
-                       err))
-            return false;
-    }
-    return flags & SESSION_WORKLOAD_UNADAPTED ||
-           system_adapt_workload(session->system, &session->system_context, &session->cluster,
-                                 &session->workload, err);
+    if (!session->generator)
+        return true;
+    workload_release(&session->workload);
+    return load_draw(session, session->generator, session->settings.seed, &session->workload, err);
+}
+
+static bool adapt(struct session *session, unsigned flags, struct error *err)
+{
+    const struct system_context *context = &session->system_context;
+    if (session->has_cluster && !(flags & SESSION_CLUSTER_UNADAPTED) &&
+        !system_adapt_cluster(session->system, context, &session->cluster, err))
+        return false;
+    return !session->has_workload || flags & SESSION_WORKLOAD_UNADAPTED ||
+           system_adapt_workload(session->system, context, &session->cluster, &session->workload,
+                                 err);
 }
 
 bool session_open(struct session *session, const struct arguments *arguments, unsigned flags,
@@ -45,18 +52,18 @@ bool session_open(struct session *session, const struct arguments *arguments, un
     if (!load_shared(session, arguments, err) || !read_settings(session, err))
         return false;
     const struct argument *cluster = argument_at(arguments, "cluster", 0);
-    session->has_cluster = cluster != NULL;
-    session->has_workload = argument_count(arguments, "workload") || session->inputs.running;
-    if (!session->has_cluster && !(flags & SESSION_CLUSTER_OPTIONAL))
+    session->has_workload =
+        argument_count(arguments, "workload") || argument_count(arguments, "running");
+    if (!cluster && !(flags & SESSION_CLUSTER_OPTIONAL))
         return fail(err, NO_CLUSTER_GIVEN);
     if (!session->has_workload && !(flags & SESSION_WORKLOAD_OPTIONAL))
         return fail(err, NO_WORKLOAD_GIVEN);
 
-    if (cluster && !(flags & SESSION_CLUSTER_UNADAPTED
-                         ? load_cluster(session, cluster, &session->cluster, err)
-                         : session_read_cluster(session, cluster, &session->cluster, err)))
+    if (cluster && !load_cluster(session, cluster, &session->cluster, err))
         return false;
-    return !session->has_workload || read_workload_of(session, flags, err);
+    session->has_cluster = cluster != NULL;
+    return (!session->has_workload || read_first_workload(session, err)) &&
+           adapt(session, flags, err);
 }
 
 void session_close(struct session *session)

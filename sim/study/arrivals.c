@@ -4,6 +4,7 @@
 #include "study/draws.h"
 
 #include <math.h>
+#include <stdbool.h>
 #include <stdlib.h>
 
 void deck_init(struct deck *deck, uint32_t count)

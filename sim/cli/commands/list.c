@@ -1,0 +1,224 @@
+#include "cli/console.h"
+#include "cli/scenario.h"
+#include "input/format.h"
+#include "report/grid.h"
+#include "report/json.h"
+#include "report/number.h"
+#include "system/system.h"
+
+/* Every topic is written both ways, and one of the two is printed. */
+struct listing {
+    const struct arguments *arguments;
+    struct grid grid;
+    struct json json;
+};
+
+/* Leaves the entry's JSON object open. */
+static void begin_entry(struct listing *listing, const char *name, const char *summary)
+{
+    if (!listing->grid.columns) {
+        grid_column(&listing->grid, "", ALIGN_LEFT);
+        grid_column(&listing->grid, "", ALIGN_LEFT);
+    }
+    grid_text(&listing->grid, name);
+    grid_tone(&listing->grid, TONE_STRONG);
+    grid_text(&listing->grid, summary);
+    json_object(&listing->json, NULL);
+    json_text(&listing->json, "name", name);
+    json_text(&listing->json, "summary", summary);
+}
+
+static void add_entry(struct listing *listing, const char *name, const char *summary)
+{
+    begin_entry(listing, name, summary);
+    json_end(&listing->json);
+}
+
+static bool list_policies(struct listing *listing, struct error *err)
+{
+    (void)err;
+    for (size_t i = 0; i < ps_policy_count(); i++)
+        add_entry(listing, ps_policy_at(i)->name, ps_policy_at(i)->summary);
+    return true;
+}
+
+static bool list_queues(struct listing *listing, struct error *err)
+{
+    (void)err;
+    for (size_t i = 0; i < queue_discipline_count(); i++)
+        add_entry(listing, queue_discipline_name(i), queue_discipline_summary(i));
+    return true;
+}
+
+static bool list_formats(struct listing *listing, struct error *err)
+{
+    (void)err;
+    for (size_t i = 0; i < format_count(); i++)
+        add_entry(listing, format_at(i)->name, format_at(i)->summary);
+    return true;
+}
+
+static bool list_systems(struct listing *listing, struct error *err)
+{
+    (void)err;
+    for (size_t i = 0; i < system_count(); i++) {
+        const struct system *system = system_at(i);
+        const struct system_option *option;
+        begin_entry(listing, system_name(system), system_summary(system));
+        json_array(&listing->json, "options");
+        for (size_t j = 0; (option = system_option_at(system, j)); j++) {
+            grid_text(&listing->grid, NULL);
+            grid_format(&listing->grid, "--system-option %s=%s: %s", option->name, option->value,
+                        option->help);
+            json_object(&listing->json, NULL);
+            json_text(&listing->json, "name", option->name);
+            json_text(&listing->json, "value", option->value);
+            json_text(&listing->json, "summary", option->help);
+            json_end(&listing->json);
+        }
+        json_end(&listing->json);
+        json_end(&listing->json);
+    }
+    return true;
+}
+
+static bool list_scenarios(struct listing *listing, struct error *err)
+{
+    struct arena arena = {0};
+    const char *name;
+    bool read = true;
+    for (size_t i = 0; read && (name = builtin_scenario_name(i, &arena)); i++) {
+        struct scenario scenario = {0};
+        const char *path = arena_format(&arena, "builtin:%s", builtin_scenario(name)->path);
+        read = scenario_read(&scenario, path, &arena, err);
+        add_entry(listing, name, scenario.title);
+    }
+    arena_release(&arena);
+    return read;
+}
+
+static void add_device(struct listing *listing, const struct catalogue_entry *entry)
+{
+    const struct ps_model *model = &entry->model;
+    struct grid *grid = &listing->grid;
+    grid_text(grid, model->name);
+    grid_text(grid, entry->vendor);
+    grid_text(grid, model->family);
+    grid_text(grid, entry->memory_mib ? human_memory(entry->memory_mib).text : "unknown");
+    grid_text(grid, entry->grade);
+    grid_text(grid, model->unified            ? "unified"
+                    : model->profile_count    ? "MIG"
+                    : model->partition_counts ? "partitions"
+                                              : NULL);
+
+    struct json *json = &listing->json;
+    json_object(json, NULL);
+    json_text(json, "name", model->name);
+    json_text(json, "vendor", entry->vendor);
+    json_text(json, "family", model->family);
+    json_text(json, "aliases", model->aliases);
+    json_integer(json, "gpu_memory_mib", entry->memory_mib);
+    json_text(json, "grade", entry->grade);
+    json_bool(json, "unified", model->unified);
+    json_array(json, "mig_profiles");
+    for (size_t i = 0; i < model->profile_count; i++)
+        json_text(json, NULL, model->profiles[i].name);
+    json_end(json);
+    json_end(json);
+}
+
+static bool list_devices(struct listing *listing, struct error *err)
+{
+    static const char *const headings[] = {"Model", "Vendor", "Family", "Memory", "Grade", "Split"};
+    for (size_t i = 0; i < COUNT_OF(headings); i++)
+        grid_column(&listing->grid, headings[i],
+                    same_text(headings[i], "Memory") ? ALIGN_RIGHT : ALIGN_LEFT);
+    struct catalogue catalogue = {0};
+    struct input_paths paths = arguments_inputs(listing->arguments);
+    bool read = read_catalogue(&catalogue, paths.items, paths.count, err);
+    for (size_t i = 0; read && i < catalogue.count; i++)
+        add_device(listing, &catalogue.entries[i]);
+    catalogue_release(&catalogue);
+    return read;
+}
+
+static const struct topic {
+    const char *name;
+    bool (*list)(struct listing *listing, struct error *err);
+} topics[] = {
+    {"policies", list_policies}, {"queues", list_queues},       {"devices", list_devices},
+    {"formats", list_formats},   {"scenarios", list_scenarios}, {"systems", list_systems},
+};
+
+static const char *topic_name_at(size_t index)
+{
+    return index < COUNT_OF(topics) ? topics[index].name : NULL;
+}
+
+static bool print_topic(const struct arguments *arguments, const struct topic *topic,
+                        struct error *err)
+{
+    struct buffer text = {0};
+    struct listing listing = {
+        .arguments = arguments, .grid.width = TERMINAL_WIDTH, .json.out = &text};
+    json_array(&listing.json, NULL);
+    bool listed = topic->list(&listing, err);
+    json_end(&listing.json);
+    if (!argument_flag(arguments, "json")) {
+        buffer_clear(&text);
+        grid_terminal(&listing.grid, terminal_has_colour(stdout), &text);
+    }
+    if (!listed)
+        buffer_clear(&text);
+    console_result(&text);
+    grid_release(&listing.grid);
+    return listed;
+}
+
+static bool print_listing(const struct arguments *arguments, struct error *err)
+{
+    const char *what = arguments_operand(arguments, 0);
+    const char *name = arguments_operand(arguments, 1);
+    if (!what)
+        return fail(err, "say what to list: policies, queues, devices, formats, scenarios or "
+                         "systems");
+    if (name) {
+        const struct asset *asset = same_text(what, "scenarios") ? builtin_scenario(name) : NULL;
+        if (!asset)
+            return fail(err, "'%.80s' cannot be shown; name one of `packsim list scenarios`", name);
+        fputs(asset->text, stdout);
+        return true;
+    }
+    for (size_t i = 0; i < COUNT_OF(topics); i++)
+        if (same_text(topics[i].name, what))
+            return print_topic(arguments, &topics[i], err);
+    return fail_unknown(&(struct argument){.text = what}, "list", topic_name_at, err);
+}
+
+static enum command_status list(const struct arguments *arguments, struct error *err)
+{
+    return print_listing(arguments, err) ? COMMAND_DONE : COMMAND_FAILED;
+}
+
+static const struct option_spec options[] = {
+    {"catalogue", "FILE", "a table of further devices or MIG profiles to list",
+     .traits = OPTION_PATH | OPTION_REPEATED},
+    {0},
+};
+
+static const struct example examples[] = {
+    {"list policies", "the placement policies"},
+    {"list scenarios demo >mine.yaml", "copy a built-in scenario, to edit it"},
+    {0},
+};
+
+const struct command command_list = {
+    .name = "list",
+    .summary = "What is built in?",
+    .operands = "policies|queues|devices|formats|scenarios|systems [SCENARIO]",
+    .most_operands = 2,
+    .groups = OPTIONS_PRINT,
+    .options = options,
+    .examples = examples,
+    .run = list,
+};
