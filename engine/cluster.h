@@ -1,0 +1,60 @@
+/* The state of a simulation. Inside, a node goes by its rank: its place in the order of ties. */
+#ifndef ENGINE_CLUSTER_H
+#define ENGINE_CLUSTER_H
+
+#include "placer.h"
+
+enum { BOOKING_SIZES = 32 };
+
+struct ps_booking {
+    struct ps_request member, rest;
+    uint32_t count; /* members from here on are `rest` */
+    uint32_t hold_count;
+    uint8_t size; /* there is room for 2^size holds */
+    bool lifted;
+    struct ps_booking *next_free;
+    struct ps_hold holds[];
+};
+
+/* Bookings are recycled, so that a steady run allocates nothing. */
+struct booking_store {
+    struct ps_booking *free[BOOKING_SIZES];
+    void **blocks;
+    uint32_t block_count, block_capacity;
+};
+
+struct ps_cluster {
+    const struct ps_fleet *fleet;
+    const struct ps_placer *placer;
+    const struct search *search;
+    void *index; /* the search's own */
+    uint64_t seed;
+
+    struct node *nodes; /* by rank */
+    uint32_t *ids, *ranks;
+    struct device *devices;
+    int32_t *device_free;
+    int64_t *tallies; /* free shares on open nodes, by pool and kind */
+
+    struct ps_totals totals;
+    struct ps_work work;
+    struct workspace workspace;
+    struct ps_candidate *candidates;
+    struct booking_store store;
+};
+
+struct ps_booking *ps_booking_new(struct booking_store *store, uint32_t most_holds);
+void ps_booking_recycle(struct booking_store *store, struct ps_booking *booking);
+void ps_booking_store_release(struct booking_store *store);
+
+/* Take (sign 1) or give back (sign -1), keeping the totals. The caller then tells the search. */
+void ps_cluster_book_device(struct ps_cluster *cluster, struct node *node,
+                            const struct ps_request *request, struct ps_hold *hold, int sign);
+void ps_cluster_book_host(struct ps_cluster *cluster, struct node *node,
+                          const struct ps_request *request, int sign);
+
+/* Why a gang that is not booked failed, given the reason of the member that did. */
+struct ps_nofit ps_explain(const struct ps_cluster *cluster, const struct ps_gang *gang,
+                           enum ps_reason reason);
+
+#endif

@@ -1,0 +1,183 @@
+/* A model's MIG profiles: which holds a request, and where the instances of a layout start. */
+#include "device/device.h"
+
+#include <stdio.h>
+
+enum { MOST_INSTANCE_SLOTS = 255 };
+
+static bool is_smaller(const struct ps_profile *a, const struct ps_profile *b)
+{
+    if (a->memory_slices != b->memory_slices)
+        return a->memory_slices < b->memory_slices;
+    return a->compute_slices < b->compute_slices;
+}
+
+static const char *model_name(const struct kind *kind)
+{
+    const struct ps_model *model = kind->info.spec.model;
+    return model && model->name ? model->name : "a device of unknown model";
+}
+
+static bool profile_is_sound(const struct ps_profile *profile, int32_t slices)
+{
+    return profile->name && profile->memory_slices >= 1 && profile->compute_slices >= 1 &&
+           slices <= PS_MAX_MIG_SLICES && profile->starts != 0 &&
+           profile->starts >> (slices - profile->memory_slices + 1) == 0;
+}
+
+bool ps_mig_init(struct kind *kind, struct ps_error *error)
+{
+    const struct ps_model *model = kind->info.spec.model;
+    if (!model || model->profile_count == 0)
+        return ps_fail(error,
+                       "%.80s has no MIG table; choose another strategy, or add its profiles "
+                       "to the catalogue",
+                       model_name(kind));
+    if (model->profile_count > PS_MAX_MIG_PROFILES)
+        return ps_fail(error, "%.80s has more than %d MIG profiles; leave some out",
+                       model_name(kind), PS_MAX_MIG_PROFILES);
+
+    kind->profiles = model->profiles;
+    kind->profile_count = (uint32_t)model->profile_count;
+    for (uint32_t i = 0; i < kind->profile_count; i++) {
+        const struct ps_profile *profile = &kind->profiles[i];
+        uint32_t place = i;
+        for (; place > 0 && is_smaller(profile, &kind->profiles[kind->by_size[place - 1]]); place--)
+            kind->by_size[place] = kind->by_size[place - 1];
+        kind->by_size[place] = (uint8_t)i;
+        kind->info.slices = MOST(kind->info.slices, profile->memory_slices);
+        kind->compute_slices = MOST(kind->compute_slices, profile->compute_slices);
+    }
+    for (uint32_t i = 0; i < kind->profile_count; i++) {
+        if (!profile_is_sound(&kind->profiles[i], kind->info.slices))
+            return ps_fail(error,
+                           "MIG profile %u of %.80s does not lie within the device; give it "
+                           "slices and starts, and list a full-size profile of at most %d "
+                           "memory slices",
+                           i + 1, model_name(kind), PS_MAX_MIG_SLICES);
+        snprintf(kind->class_names[i], CLASS_NAME_BYTES, "mig_%s", kind->profiles[i].name);
+        for (char *letter = kind->class_names[i]; *letter; letter++)
+            if (!isalnum((unsigned char)*letter))
+                *letter = '_';
+    }
+    return true;
+}
+
+int ps_mig_profile_named(const struct kind *kind, struct span name)
+{
+    for (uint32_t i = 0; i < kind->profile_count; i++)
+        if (span_is(name, kind->profiles[i].name))
+            return (int)i;
+    return NO_PROFILE;
+}
+
+bool ps_mig_holds(const struct kind *kind, uint32_t profile, const struct ps_request *request)
+{
+    const struct ps_profile *size = &kind->profiles[profile];
+    if (request->ask == PS_ASK_PROFILE)
+        return kind->named_profiles[request->amount] == (int)profile;
+    if (kind->info.spec.quirks.profile_only)
+        return false;
+    if (request->ask == PS_ASK_WHOLE)
+        return profile == kind->by_size[kind->profile_count - 1];
+    if ((int64_t)request->compute_ppm * kind->compute_slices >
+        (int64_t)size->compute_slices * PS_PPM)
+        return false;
+    if (request->ask == PS_ASK_MEMORY)
+        return request->amount <= LEAST(size->memory_mib, kind->usable_mib);
+    return request->amount * kind->info.slices <= size->memory_slices * PS_PPM;
+}
+
+static bool unknown_profile(const struct kind *kind, struct span name, struct ps_error *error)
+{
+    char known[200] = "";
+    for (uint32_t i = 0; i < kind->profile_count; i++) {
+        size_t used = strlen(known);
+        snprintf(known + used, sizeof known - used, "%s%s", i ? ", " : "", kind->profiles[i].name);
+    }
+    return ps_fail(error, "%.60s has no MIG profile '%.*s'; use one of %s", model_name(kind),
+                   (int)LEAST(name.length, 40), name.at, known);
+}
+
+static bool count_instances(const struct kind *kind, struct span layout, int64_t *counts,
+                            struct ps_error *error)
+{
+    while (layout.at) {
+        struct span term = span_cut(&layout, "+");
+        struct span name = term;
+        int64_t count = 1;
+        if (!span_number(span_cut(&name, "x"), &count) || !name.at || count == 0) {
+            name = term;
+            count = 1;
+        }
+        int profile = ps_mig_profile_named(kind, span_trim(name));
+        if (profile == NO_PROFILE)
+            return unknown_profile(kind, name, error);
+        counts[profile] = LEAST(counts[profile] + count, PS_MAX_MIG_SLICES + 1);
+    }
+    return true;
+}
+
+/* Places the instances below `left`, the largest first. Taking each one's lowest free start would
+ * refuse layouts that are legal, so this backtracks. */
+static bool assign_starts(struct kind *kind, uint32_t left, uint8_t taken)
+{
+    if (left == 0)
+        return true;
+    struct mig_instance *instance = &kind->instances[left - 1];
+    const struct ps_profile *profile = &kind->profiles[instance->profile];
+    for (int start = 0; start < kind->info.slices; start++) {
+        instance->start = (uint8_t)start;
+        if ((profile->starts >> start & 1) && !(taken & mig_span(profile, start)) &&
+            assign_starts(kind, left - 1, taken | mig_span(profile, start)))
+            return true;
+    }
+    return false;
+}
+
+static void order_equal_instances(struct kind *kind)
+{
+    struct mig_instance *instances = kind->instances;
+    for (uint32_t i = 1; i < kind->instance_count; i++) {
+        for (uint32_t j = i; j > 0 && instances[j - 1].profile == instances[j].profile &&
+                             instances[j - 1].start > instances[j].start;
+             j--) {
+            struct mig_instance lower = instances[j];
+            instances[j] = instances[j - 1];
+            instances[j - 1] = lower;
+        }
+    }
+}
+
+bool ps_mig_layout(struct kind *kind, struct span layout, struct ps_error *error)
+{
+    struct span terms = span_cut(&layout, "/");
+    int64_t slots = 1;
+    if (layout.at &&
+        (!span_number(span_trim(layout), &slots) || slots < 1 || slots > MOST_INSTANCE_SLOTS))
+        return ps_fail(error,
+                       "the time-slices of each MIG instance must number 1 to %d; write, for "
+                       "example, mig:7x1g.10gb/4",
+                       MOST_INSTANCE_SLOTS);
+    kind->instance_slots = (int32_t)slots;
+
+    int64_t counts[PS_MAX_MIG_PROFILES] = {0};
+    if (!count_instances(kind, terms, counts, error))
+        return false;
+    bool legal = true;
+    for (uint32_t i = 0; i < kind->profile_count; i++) {
+        uint8_t profile = kind->by_size[i];
+        int32_t most = kind->profiles[profile].max_instances;
+        legal &= kind->instance_count + counts[profile] <= PS_MAX_MIG_SLICES &&
+                 (most <= 0 || counts[profile] <= most);
+        for (int64_t n = 0; legal && n < counts[profile]; n++)
+            kind->instances[kind->instance_count++].profile = profile;
+    }
+    if (!legal || !assign_starts(kind, kind->instance_count, 0))
+        return ps_fail(error,
+                       "the MIG layout '%.*s' does not fit %.60s at any legal starts; take an "
+                       "instance out",
+                       (int)LEAST(terms.length, 120), terms.at, model_name(kind));
+    order_equal_instances(kind);
+    return true;
+}

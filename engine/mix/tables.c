@@ -1,0 +1,172 @@
+/* Tables that turn FGD's sum over shapes into one look-up for each device. */
+#include "mix/mix.h"
+
+#include <stdlib.h>
+
+static void ladder_add(struct ladder *ladder, int32_t value)
+{
+    uint32_t place = 0;
+    while (place < ladder->count && ladder->rungs[place] < value)
+        place++;
+    if (place < ladder->count && ladder->rungs[place] == value)
+        return;
+    memmove(&ladder->rungs[place + 1], &ladder->rungs[place],
+            (ladder->count++ - place) * sizeof value);
+    ladder->rungs[place] = value;
+}
+
+static void ladder_finish(struct ladder *ladder)
+{
+    int32_t top = ladder->count ? ladder->rungs[ladder->count - 1] : 0;
+    ladder->rungs[ladder->count] = INT32_MAX;
+    while (top >> ladder->shift >= LADDER_BUCKETS)
+        ladder->shift++;
+    uint16_t level = 0;
+    for (int64_t bucket = 0; bucket <= LADDER_BUCKETS; bucket++) {
+        while (level < ladder->count && ladder->rungs[level] <= bucket << ladder->shift)
+            level++;
+        ladder->below[bucket] = level;
+    }
+}
+
+static enum grading grading_for(const struct ps_mix *mix, const struct takers *takers)
+{
+    const struct kind *kind = takers->kind;
+    enum ps_strategy strategy = kind->info.strategy;
+    if (kind->profile_count)
+        return kind->instance_slots > 1 ? BY_ASKING : BY_SLICES;
+    for (uint32_t i = 0; i < takers->shape_count; i++) {
+        const struct ps_request *request = &mix->typical[takers->shapes[i]].request;
+        bool compute = (strategy == PS_SLICED || strategy == PS_ANY) && request->compute_ppm &&
+                       !wants_whole(request) && !kind->info.spec.quirks.compute_oversold;
+        if (compute || (strategy == PS_FRACTIONAL && (request->flags & PS_SM_SHARING)) ||
+            (strategy == PS_ANY && (request->flags & PS_MODE_SHARED)))
+            return BY_ASKING;
+    }
+    return BY_FREE_SHARE;
+}
+
+/* A MIG device with these slices taken, as far as its offers can tell. */
+static struct device mig_example(const struct kind *kind, uint32_t slices)
+{
+    uint64_t used = 0;
+    for (uint32_t n = 0; n < kind->instance_count; n++)
+        used |= (uint64_t)(slices >> kind->instances[n].start & 1) << 8 * kind->instances[n].start;
+    return (struct device){.used = (int64_t)used, .slices = (uint8_t)slices};
+}
+
+static void fill_weights(const struct ps_mix *mix, struct takers *takers)
+{
+    const struct kind *kind = takers->kind;
+    size_t levels = takers->levels;
+    takers->weights = ps_alloc((mix->cpus.count + 1) * levels, sizeof *takers->weights);
+    for (uint32_t i = 0; i < takers->shape_count; i++) {
+        const struct ps_shape *shape = &mix->typical[takers->shapes[i]];
+        uint32_t *row =
+            takers->weights + ladder_level(&mix->cpus, shape->request.cpu_milli) * levels;
+        uint32_t first = takers->grading == BY_SLICES
+                             ? 0
+                             : ladder_level(&takers->shares, kind_share(kind, &shape->request));
+        for (uint32_t level = first; level < levels; level++) {
+            struct device example = mig_example(kind, level);
+            if (takers->grading == BY_FREE_SHARE || device_takes(kind, &example, &shape->request))
+                row[level] += (uint32_t)shape->weight;
+        }
+    }
+    for (size_t i = levels; i < (mix->cpus.count + 1) * levels; i++)
+        takers->weights[i] += takers->weights[i - levels];
+}
+
+static struct takers *finish_takers(const struct ps_mix *mix, const struct takers *draft)
+{
+    struct takers *takers = ps_clone(draft, 1, sizeof *draft);
+    takers->grading = grading_for(mix, takers);
+    for (uint32_t i = 0; i < takers->shape_count; i++)
+        ladder_add(&takers->shares,
+                   kind_share(takers->kind, &mix->typical[takers->shapes[i]].request));
+    ladder_finish(&takers->shares);
+    takers->levels =
+        takers->grading == BY_SLICES ? 1U << takers->kind->info.slices : takers->shares.count + 1;
+    if (takers->grading != BY_ASKING)
+        fill_weights(mix, takers);
+    return takers;
+}
+
+/* Pools that differ only in what no typical shape looks at share their tables. */
+static struct takers *takers_for(struct ps_mix *mix, uint32_t pool, uint32_t kind,
+                                 struct ps_register *known)
+{
+    struct takers draft = {.kind = &mix->fleet->kinds[kind]};
+    for (uint16_t i = 0; i < mix->typical_count; i++) {
+        const struct ps_request *request = &mix->typical[i].request;
+        if (request->gpus == 1 && pool_gate(mix->fleet, pool, request) == PS_FITS &&
+            ps_fleet_share(mix->fleet, kind, request) >= 0)
+            draft.shapes[draft.shape_count++] = i;
+    }
+    ps_register_write(known, &kind, sizeof kind);
+    ps_register_write(known, draft.shapes, draft.shape_count * sizeof *draft.shapes);
+    uint32_t number = ps_register_add(known);
+    if (number == mix->taker_count)
+        mix->takers[mix->taker_count++] = finish_takers(mix, &draft);
+    return mix->takers[number];
+}
+
+static void list_wide_shapes(struct ps_mix *mix, uint32_t p)
+{
+    const struct ps_fleet *fleet = mix->fleet;
+    const struct pool *pool = &fleet->pools[p];
+    struct pool_mix *list = &mix->pools[p];
+    uint32_t capacity = 0;
+    list->wide_are_whole = true;
+    for (const struct ps_shape *shape = mix->typical; shape < mix->typical + mix->typical_count;
+         shape++) {
+        if (shape->request.gpus < 2 || pool_gate(fleet, p, &shape->request) != PS_FITS)
+            continue;
+        bool possible = false;
+        bool idle_only = true;
+        for (uint32_t t = pool->first_tally; t < pool->first_tally + pool->tally_count; t++) {
+            int64_t share = ps_fleet_share(fleet, fleet->tally_kinds[t], &shape->request);
+            possible |= share >= 0;
+            idle_only &= share == PS_GPU;
+        }
+        if (possible) {
+            PS_APPEND(list->wide, list->wide_count, capacity,
+                      (struct wide_shape){.shape = shape, .idle_only = idle_only});
+            list->wide_are_whole &= idle_only;
+        }
+    }
+}
+
+void ps_mix_build_tables(struct ps_mix *mix)
+{
+    const struct ps_fleet *fleet = mix->fleet;
+    for (uint32_t i = 0; i < mix->typical_count; i++)
+        if (mix->typical[i].request.gpus > 0)
+            ladder_add(&mix->cpus, LEAST(mix->typical[i].request.cpu_milli, INT32_MAX - 1));
+    ladder_finish(&mix->cpus);
+
+    struct ps_register known = {0};
+    mix->tally_takers = ps_alloc(fleet->tally_count, sizeof *mix->tally_takers);
+    mix->takers = ps_alloc(fleet->tally_count, sizeof *mix->takers);
+    mix->pools = ps_alloc(fleet->pool_count, sizeof *mix->pools);
+    for (uint32_t p = 0; p < fleet->pool_count; p++) {
+        const struct pool *pool = &fleet->pools[p];
+        for (uint32_t t = pool->first_tally; t < pool->first_tally + pool->tally_count; t++)
+            mix->tally_takers[t] = takers_for(mix, p, fleet->tally_kinds[t], &known);
+        list_wide_shapes(mix, p);
+    }
+    ps_register_release(&known);
+}
+
+void ps_mix_release_tables(struct ps_mix *mix)
+{
+    for (uint32_t i = 0; i < mix->taker_count; i++) {
+        free(mix->takers[i]->weights);
+        free(mix->takers[i]);
+    }
+    for (uint32_t p = 0; p < mix->fleet->pool_count; p++)
+        free(mix->pools[p].wide);
+    free(mix->tally_takers);
+    free(mix->takers);
+    free(mix->pools);
+}

@@ -1,0 +1,136 @@
+/* One node: whether a member fits it, and booking one. It knows nothing of other nodes. */
+#ifndef ENGINE_NODE_H
+#define ENGINE_NODE_H
+
+#include "device/device.h"
+
+struct resource {
+    uint32_t name; /* a number, the same throughout a fleet */
+    int64_t amount_milli;
+};
+
+struct group_count {
+    uint32_t group;
+    int32_t members;
+};
+
+/* Kept apart from the node, and made only when a member with extras first lands on it. */
+struct extras_held {
+    struct group_count *groups;
+    uint32_t group_count, group_capacity;
+    int64_t used_milli[]; /* by the type's resources */
+};
+
+struct node {
+    struct ps_node view; /* first, so that a policy's view leads back here */
+    struct device *devices;
+    struct extras_held *extras;
+};
+
+struct type {
+    struct ps_node_type info; /* first, likewise */
+    const struct ps_fleet *fleet;
+    uint32_t pool;
+    struct run *runs;
+    uint32_t run_count;
+    uint32_t most_options;
+    bool unified;
+    bool has_room_rule; /* some strategy's room is not simply its free share */
+    struct resource *resources;
+    uint32_t resource_count;
+    char *labels; /* only those that some selector looks at */
+    struct node empty;
+};
+
+static inline const struct type *type_of(const struct node *node)
+{
+    return (const struct type *)node->view.type;
+}
+
+static inline const struct node *node_of(const struct ps_node *view)
+{
+    return (const struct node *)view;
+}
+
+static inline const struct run *run_of(const struct node *node, uint32_t device)
+{
+    const struct run *run = type_of(node)->runs;
+    while (device >= run->first + run->count)
+        run++;
+    return run;
+}
+
+static inline bool draws_on_pool(const struct type *type, const struct ps_request *request)
+{
+    return type->unified && request->gpus == 0 && request->memory_mib > 0;
+}
+
+/* Room for one node's options and picks. */
+struct workspace {
+    struct ps_option *options;
+    uint32_t *picks;
+};
+
+struct workspace ps_workspace_new(uint32_t most_options);
+void ps_workspace_release(struct workspace *workspace);
+
+/* An empty node over the caller's zeroed `devices` and its `device_free`. */
+void ps_node_init(struct node *node, const struct type *type, struct device *devices,
+                  int32_t *device_free);
+void ps_node_drop_extras(struct node *node);
+
+/* A copy to try things on, with arrays of its own. */
+struct node ps_node_clone(const struct node *node);
+void ps_node_release_clone(struct node *clone);
+
+/* What step 5 reports on this type of node. */
+enum ps_reason ps_device_shortage(const struct type *type, const struct ps_request *request);
+
+/* Steps 6 to 8. */
+enum ps_reason ps_host_check(const struct node *node, const struct ps_request *request);
+
+/* Step 5's raw material: the options of the devices that the request may use. */
+uint32_t ps_node_options(const struct node *node, const struct ps_request *request,
+                         struct ps_option *options);
+
+/* Every check in order, heedless of whether the node is closed. If the member fits, `offer` has
+ * its options, with the picks not yet set. */
+enum ps_reason ps_node_offer(const struct node *node, const struct ps_request *request,
+                             const struct workspace *workspace, struct ps_offer *offer);
+
+/* The same, but a closed node has no room. */
+enum ps_reason ps_open_node_offer(const struct node *node, const struct ps_request *request,
+                                  const struct workspace *workspace, struct ps_offer *offer);
+
+/* The hold that an option would be, before it is booked. */
+struct ps_hold ps_hold_for(const struct node *node, const struct ps_request *request,
+                           const struct ps_option *option);
+
+/* The request that a hold serves: the member's own, or one of its further parts. */
+struct ps_request ps_hold_request(const struct ps_fleet *fleet, const struct ps_request *member,
+                                  const struct ps_hold *hold);
+
+/* Takes (sign 1) or gives back (sign -1). `request` is the hold's own. */
+void ps_device_book(const struct kind *kind, struct device *device,
+                    const struct ps_request *request, struct ps_hold *hold, int sign);
+void ps_node_book_device(struct node *node, const struct ps_request *request, struct ps_hold *hold,
+                         int sign);
+void ps_node_book_host(struct node *node, const struct ps_request *request, int sign);
+
+/* Writes the holds of a member that fits, by the offer's picks, and returns how many. A member
+ * with no device gets one hold of device -1. There must be room for ps_most_holds. */
+uint32_t ps_member_holds(const struct ps_offer *offer, struct ps_hold *holds);
+uint32_t ps_most_holds(const struct ps_fleet *fleet, const struct ps_request *request);
+
+/* Finds devices for a member with further parts. Writes its holds, its own first, if they fit. */
+bool ps_parts_arrange(const struct node *node, const struct ps_request *request,
+                      struct ps_hold *holds);
+
+/* Books members on the fullest devices until one fails or `limit` are in. Returns how many, and
+ * in `stop` what stopped the next. */
+uint32_t ps_node_fill(struct node *node, const struct ps_request *request, uint32_t limit,
+                      enum ps_reason *stop);
+
+void ps_offer_pick_fullest(struct ps_offer *offer);
+
+#endif

@@ -1,0 +1,16 @@
+#include "placer.h"
+
+static int32_t first_fit_score(const void *state, struct ps_offer *offer)
+{
+    (void)state;
+    ps_offer_pick_first(offer);
+    return 0;
+}
+
+const struct ps_policy ps_policy_first_fit = {
+    .abi = PS_POLICY_ABI,
+    .name = "first-fit",
+    .summary = "the first node and device that fit",
+    .score = first_fit_score,
+    .shortcut = &(const struct ps_shortcut){.all_equal = true},
+};

@@ -1,0 +1,47 @@
+#include "placer.h"
+
+/* The mean free share of its devices. */
+static int32_t free_part(const struct ps_node *node)
+{
+    return node->device_count ? (int32_t)(node->free_share / node->device_count) : 0;
+}
+
+static int32_t spread_score(const void *state, struct ps_offer *offer)
+{
+    (void)state;
+    ps_offer_pick_emptiest(offer);
+    return free_part(offer->node);
+}
+
+static int32_t spread_key(const void *state, const struct ps_node *node)
+{
+    (void)state;
+    return (int32_t)PS_GPU - free_part(node);
+}
+
+static int32_t spread_most_key(const void *state)
+{
+    (void)state;
+    return PS_GPU;
+}
+
+static int64_t spread_ceiling(const void *state, const struct ps_request *request, int64_t share)
+{
+    (void)request;
+    (void)share;
+    return spread_most_key(state);
+}
+
+static const struct ps_ranking ranking = {
+    .key = spread_key,
+    .most_key = spread_most_key,
+    .ceiling = spread_ceiling,
+};
+
+const struct ps_policy ps_policy_spread = {
+    .abi = PS_POLICY_ABI,
+    .name = "spread",
+    .summary = "the node with the largest free part of its GPUs, then its emptiest device",
+    .score = spread_score,
+    .shortcut = &(const struct ps_shortcut){.ranking = &ranking},
+};
