@@ -165,6 +165,11 @@ static bool fail_option(const struct arguments *arguments, const char *word, con
     return fail(err, "unknown option '%.80s'; see `packsim %s --help`", word, command);
 }
 
+static bool could_be_scenario(const char *path)
+{
+    return ends_with(path, ".yaml") || ends_with(path, ".yml");
+}
+
 /* Takes the option at words[*at] with its value, and leaves *at on the last word used. */
 static bool take_option(struct arguments *arguments, const char *const *words, size_t count,
                         size_t *at, struct error *err)
@@ -184,7 +189,15 @@ static bool take_option(struct arguments *arguments, const char *const *words, s
         return fail_argument(err, &value, "needs a value; write %s %s", label, slot->option->value);
     else if (slot->option->value)
         value.text = words[++*at];
-    return add(arguments, slot, value, err);
+    const char *extension = strrchr(base_name(value.text), '.');
+    while (add(arguments, slot, value, err)) {
+        const char *next = *at + 1 < count ? words[*at + 1] : "-";
+        if (!(slot->option->traits & OPTION_GREEDY) || next[0] == '-' || !extension ||
+            !ends_with(next, extension) || could_be_scenario(next))
+            return true;
+        value.text = words[++*at];
+    }
+    return false;
 }
 
 static bool take_words(struct arguments *arguments, const char *const *words, size_t count,

@@ -13,7 +13,9 @@ enum option_trait {
     OPTION_COMMAND_LINE_ONLY = 1 << 4,
     OPTION_SCENARIO_ONLY = 1 << 5,
     /* Repeated NAME=VALUE, or a map in a scenario. The command line overrides name by name. */
-    OPTION_PAIRS = 1 << 6
+    OPTION_PAIRS = 1 << 6,
+    /* Also takes the words after its value that have its extension, as a shell's *.csv gives. */
+    OPTION_GREEDY = 1 << 7
 };
 
 /* A table of these ends with a zeroed one. */

@@ -1,7 +1,7 @@
 #include "cli/policy_choice.h"
 
-#include "base/keys.h"
 #include "base/text.h"
+#include "cli/file_digest.h"
 #include "cli/scenario.h"
 
 #include <dlfcn.h>
@@ -24,21 +24,6 @@ static const char *name_part(const char *text, struct arena *arena)
         if (!*end || !strchr(name, '/'))
             return arena_text_n(arena, text, strcspn(text, ":"));
     }
-}
-
-static bool digest_file(const char *path, uint64_t *digest)
-{
-    FILE *file = fopen(path, "rb");
-    if (!file)
-        return false;
-    char block[8192];
-    size_t length;
-    do {
-        length = fread(block, 1, sizeof block, file);
-        *digest = hash_bytes(*digest, block, length);
-    } while (length == sizeof block);
-    fclose(file);
-    return true;
 }
 
 static bool load_plugin(struct policy_choice *choice, const struct argument *value,

@@ -65,12 +65,13 @@ bool run_settings_read(struct settings *settings, const struct arguments *argume
                        struct error *err)
 {
     const char *mode = argument_text(arguments, "mode");
+    const char *sharing = argument_text(arguments, "sharing");
     *settings = (struct settings){
         .mode = !mode                     ? MODE_AUTOMATIC
                 : same_text(mode, "fill") ? MODE_FILL
                                           : MODE_REPLAY,
         .queue = defaults->queue,
-        .sharing = argument_text(arguments, "sharing"),
+        .sharing = same_text(sharing, SHARING_AS_IS) ? NULL : sharing,
         .system = system ? system_name(system) : NULL,
         .rules = defaults->rules,
         .search =

@@ -5,6 +5,8 @@
 #include "cli/arguments.h"
 #include "system/system.h"
 
+#define SHARING_AS_IS "as-is" /* as --sharing: leave the cluster as its file has it */
+
 /* `value` may be NULL, which like "none" gives NULL: the plain model. */
 bool choose_system(const struct argument *value, const struct system **system, struct error *err);
 

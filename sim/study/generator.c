@@ -34,11 +34,6 @@ void generator_free(struct generator *generator)
     free(generator);
 }
 
-uint64_t generator_digest(const struct generator *generator)
-{
-    return generator->source.digest;
-}
-
 static bool fail_too_many(struct origin origin, struct error *err)
 {
     return fail_at(err, origin, NULL, "that makes more than the limit of %s jobs; ask for fewer",

@@ -29,6 +29,4 @@ bool generator_resize(struct generator *generator, struct generator_size size, s
 bool generator_draw(const struct generator *generator, uint64_t seed, struct workload *workload,
                     struct error *err);
 
-uint64_t generator_digest(const struct generator *generator); /* of its description */
-
 #endif

@@ -1,0 +1,211 @@
+#include "cli/command.h"
+#include "cli/console.h"
+#include "cli/file_digest.h"
+#include "cli/sweep_setup.h"
+#include "report/number.h"
+#include "study/compare/campaign.h"
+#include "study/compare/measures.h"
+#include "study/compare/report.h"
+
+#include <inttypes.h>
+
+struct compare {
+    const struct arguments *arguments;
+    struct ranks ranks;
+    unsigned threads;
+    struct sweep_setup setup;
+    uint64_t fingerprint;
+    bool resumable;
+    struct comparison_request request;
+    struct easel easel;
+    struct journal journal;
+    struct records records;
+    size_t resumed;
+    struct progress *progress;
+    struct arena arena;
+};
+
+static bool read_arguments(struct compare *compare, struct error *err)
+{
+    const struct arguments *arguments = compare->arguments;
+    if (!arguments_threads(arguments, &compare->threads, err))
+        return false;
+    /* A launcher places one rank on each core unless it is told otherwise. */
+    if (!compare->ranks.threads_allowed ||
+        (compare->ranks.count > 1 && !argument_given(arguments, "threads")))
+        compare->threads = 1;
+
+    size_t count = argument_count(arguments, "metric");
+    const char **others = arena_allocate(&compare->arena, count + 1, sizeof *others);
+    for (size_t i = 0; i < count; i++)
+        others[i] = argument_at(arguments, "metric", i)->text;
+    compare->request = (struct comparison_request){
+        .main = argument_text(arguments, "rank-by"), .others = others, .other_count = count};
+
+    if (!sweep_setup_open(&compare->setup, arguments, compare->threads, err))
+        return false;
+    compare->resumable = sweep_fingerprint(&compare->setup, &compare->fingerprint);
+    return true;
+}
+
+/* Each sweep has a journal of its own, so a mistyped attempt to resume does not wipe it. */
+static bool open_journal(struct compare *compare, struct error *err)
+{
+    /* A rebuilt program may place jobs differently. Not every system can say where it is. */
+    uint64_t fingerprint = compare->fingerprint;
+    (void)digest_file("/proc/self/exe", &fingerprint);
+    const char *name = arena_format(&compare->arena, "sweep-%016" PRIx64, fingerprint);
+    compare->journal = (struct journal){.path = folder_journal(compare->easel.folder, name),
+                                        .fingerprint = fingerprint};
+    if (!journal_open(&compare->journal, &compare->records, err))
+        return false;
+    compare->resumed = compare->records.done;
+    if (compare->resumed)
+        console_note(compare->arguments, "Resuming: %s of %s runs were already done",
+                     human_count((double)compare->resumed).text,
+                     human_count((double)compare->records.count).text);
+    return true;
+}
+
+static bool prepare(struct compare *compare, struct error *err)
+{
+    uint64_t leaders = compare->fingerprint;
+    ranks_broadcast(&compare->ranks, &leaders, sizeof leaders);
+    if (compare->ranks.rank > 0)
+        return leaders == compare->fingerprint ||
+               fail(err, "rank %u has other inputs or options than rank 0; give all the same files",
+                    compare->ranks.rank);
+
+    records_init(&compare->records, sweep_run_count(&compare->setup.sweep));
+    const char *path = argument_text(compare->arguments, "out");
+    if (!path)
+        return true;
+    compare->easel.no_plots = argument_flag(compare->arguments, "no-plots");
+    compare->easel.folder = folder_open(path, arguments_inputs(compare->arguments), err);
+    return compare->easel.folder && (!compare->resumable || open_journal(compare, err));
+}
+
+static bool on_run(void *context, struct error *err)
+{
+    struct compare *compare = context;
+    const struct records *records = &compare->records;
+    char detail[48];
+    snprintf(detail, sizeof detail, "%zu of %zu runs", records->done, records->count);
+    size_t done = records->done - compare->resumed;
+    progress_update(compare->progress, (double)done / (double)(records->count - compare->resumed),
+                    detail);
+    return done > 1 || check_measures_early(&compare->request, records, err);
+}
+
+static bool run_sweep(struct compare *compare, struct error *err)
+{
+    struct campaign campaign = {.sweep = &compare->setup.sweep,
+                                .ranks = &compare->ranks,
+                                .threads = compare->threads,
+                                .records = &compare->records,
+                                .journal = compare->journal.file ? &compare->journal : NULL,
+                                .on_run = on_run,
+                                .context = compare};
+    compare->progress = progress_new(compare->arguments, "Comparing");
+    bool done = campaign_run(&campaign, err);
+    progress_free(compare->progress);
+    return done;
+}
+
+static bool report(struct compare *compare, const struct comparison *comparison, struct error *err)
+{
+    const struct arguments *arguments = compare->arguments;
+    struct folder *folder = compare->easel.folder;
+    bool written = !folder || (comparison_files(comparison, arguments_title(arguments),
+                                                compare->threads, &compare->easel, err) &&
+                               folder_commit(folder, err));
+    struct buffer text = {0};
+    console_notices(arguments, &comparison->notices);
+    if (argument_flag(arguments, "json"))
+        comparison_json(comparison, &text);
+    else
+        comparison_text(comparison, terminal_has_colour(stdout), &text);
+    console_result(&text);
+    if (folder && written)
+        console_report_written(arguments, &compare->easel);
+    return written;
+}
+
+static bool judge(struct compare *compare, struct error *err)
+{
+    struct comparison comparison;
+    records_finish(&compare->records);
+    bool done = comparison_init(&comparison, &compare->setup.sweep, &compare->records,
+                                &compare->request, err) &&
+                report(compare, &comparison, err);
+    comparison_release(&comparison);
+    return done;
+}
+
+static enum command_status compare_variants(const struct arguments *arguments, struct error *err)
+{
+    struct compare compare = {.arguments = arguments};
+    struct ranks *ranks = &compare.ranks;
+    ranks_join(ranks);
+    bool done = ranks_agree(ranks, read_arguments(&compare, err), err) &&
+                ranks_agree(ranks, prepare(&compare, err), err) && run_sweep(&compare, err);
+    journal_close(&compare.journal);
+    ranks_leave(ranks);
+    done = done && (ranks->rank > 0 || judge(&compare, err));
+
+    folder_close(compare.easel.folder);
+    records_release(&compare.records);
+    sweep_setup_close(&compare.setup);
+    arena_release(&compare.arena);
+    return done ? COMMAND_DONE : COMMAND_FAILED;
+}
+
+#define FILES (OPTION_PATH | OPTION_INLINE | OPTION_REPEATED)
+
+static const struct option_spec options[] = {
+    {"workload", "FILE", "the jobs; each workload gets a ranking of its own",
+     .traits = FILES | OPTION_GREEDY},
+    {"cluster", "FILE", "the nodes", .traits = FILES | OPTION_GREEDY},
+    {"system", "NAME", "real schedulers' defaults and quirks", .traits = OPTION_COMMAS,
+     .choice = system_name_at},
+    {"sharing", "STRATEGY",
+     "ways to share every device that can, such as as-is, exclusive, fractional, time-slicing:4 "
+     "or mig",
+     .traits = OPTION_COMMAS},
+    {"policy", "NAME", "how to place a job: NAME, NAME:ARGUMENT or a plug-in, ./mine.so",
+     .fallback = "best-fit", .traits = OPTION_COMMAS, .choice = policy_name_at},
+    {"queue", "NAME", "what becomes of a job that does not fit now", .fallback = "greedy",
+     .traits = OPTION_COMMAS, .choice = queue_name_at},
+    {"load", "X", "scale the demand to X times the first cluster's capacity",
+     .traits = OPTION_COMMAS},
+    {"rank-by", "METRIC",
+     "what ranks variants that start equally many jobs; :min or :max after it says which is "
+     "better (default: the mean wait, or in a fill the allocation)",
+     .traits = 0},
+    {"metric", "METRIC", "further metrics for the table", .traits = OPTION_COMMAS},
+    {0},
+};
+
+static const struct example examples[] = {
+    {"compare demo --policy best-fit,spread,fgd --seeds 1..10", "which policy, and is it noise?"},
+    {"compare --cluster nodes.csv --workload jobs.csv --sharing exclusive,fractional,mig",
+     "which way of sharing suits my jobs?"},
+    {"compare --cluster now.csv --cluster next.csv --workload jobs.csv --load 0.7,0.9 --out "
+     "results",
+     "two clusters, given the same arrivals at two loads"},
+    {0},
+};
+
+const struct command command_compare = {
+    .name = "compare",
+    .summary = "Which policy, sharing strategy, queue or cluster does best, and is the difference "
+               "real?",
+    .description = "Runs every combination of the values given, for each seed, on all processors. "
+                   "The first combination is the baseline. With --out, a sweep that was stopped "
+                   "goes on from its finished runs when the command is given again.",
+    .takes_scenario = true,
+    .groups = OPTIONS_INPUT | OPTIONS_SIMULATION | OPTIONS_SEEDS | OPTIONS_FOLDER | OPTIONS_PRINT,
+    .options = options,
+    .examples = examples,
+    .run = compare_variants,
+};

@@ -1,0 +1,175 @@
+#include "study/compare/comparison.h"
+
+#include "study/compare/measures.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static double measure_value(const struct records *records, const struct measure *measure,
+                            size_t run)
+{
+    if (measure->column != KEY_NONE)
+        return records_value(records, run, measure->column);
+    return records_value(records, run, keys_find_text(&records->columns, "jobs.rejected")) +
+           records_value(records, run, keys_find_text(&records->columns, "jobs.waiting"));
+}
+
+static enum verdict judge(struct estimate difference, bool higher_is_better)
+{
+    if (isnan(difference.mean))
+        return VERDICT_UNKNOWN;
+    if (difference.mean == 0 && !(difference.margin > 0))
+        return VERDICT_SAME;
+    if (fabs(difference.mean) <= difference.margin)
+        return VERDICT_NOISE;
+    return (difference.mean > 0) == higher_is_better ? VERDICT_BETTER : VERDICT_WORSE;
+}
+
+struct figure comparison_figure(const struct comparison *comparison, const struct measure *measure,
+                                size_t cell, size_t against_cell)
+{
+    size_t seeds = comparison->sweep->seed_count;
+    double *values = allocate(seeds, sizeof *values);
+    struct figure figure;
+    for (size_t i = 0; i < seeds; i++)
+        values[i] = measure_value(comparison->records, measure, cell * seeds + i);
+    figure.value = estimate_of(&comparison->estimator, values);
+    for (size_t i = 0; i < seeds; i++)
+        values[i] -= measure_value(comparison->records, measure, against_cell * seeds + i);
+    figure.difference = estimate_of(&comparison->estimator, values);
+    figure.verdict = judge(figure.difference, measure->higher_is_better);
+    free(values);
+    return figure;
+}
+
+/* A figure that does not exist is worse than any that does. */
+static int by_merit(const struct standing *a, const struct standing *b)
+{
+    for (size_t i = 0; i < a->contest->measure_count; i++) {
+        double x = a->figures[i].value.mean;
+        double y = b->figures[i].value.mean;
+        if (!isnan(x) != !isnan(y))
+            return isnan(x) ? 1 : -1;
+        if (x < y || x > y)
+            return (x > y) == a->contest->measures[i].higher_is_better ? -1 : 1;
+    }
+    return 0;
+}
+
+static int by_rank(const void *first, const void *second)
+{
+    const struct standing *a = first;
+    const struct standing *b = second;
+    int order = by_merit(a, b);
+    return order ? order : (a->variant > b->variant) - (a->variant < b->variant);
+}
+
+static bool loads_are_variants(const struct sweep *sweep)
+{
+    return sweep->sizes[AXIS_LOAD] > 1 &&
+           sweep_cells_from(sweep, AXIS_CLUSTER) == sweep->sizes[AXIS_LOAD];
+}
+
+/* By the axes that tell the variants of a contest apart. */
+static const char *variant_name(struct comparison *comparison, size_t cell)
+{
+    const struct sweep *sweep = comparison->sweep;
+    if (loads_are_variants(sweep))
+        return arena_format(&comparison->arena, "load %s", sweep_label(sweep, cell, AXIS_LOAD));
+    struct buffer name = {0};
+    for (enum sweep_axis axis = AXIS_CLUSTER; axis < AXIS_LOAD; axis++)
+        if (sweep->sizes[axis] > 1)
+            buffer_format(&name, "%s%s", name.length ? " / " : "", sweep_label(sweep, cell, axis));
+    const char *kept = arena_text(&comparison->arena,
+                                  name.length ? name.text : sweep_label(sweep, cell, AXIS_POLICY));
+    buffer_release(&name);
+    return kept;
+}
+
+static void rank_variants(struct comparison *comparison, struct contest *contest, size_t first_cell,
+                          size_t stride)
+{
+    struct arena *arena = &comparison->arena;
+    size_t count = comparison->variant_count;
+    struct standing *standings = arena_allocate(arena, count, sizeof *standings);
+    for (size_t variant = 0; variant < count; variant++) {
+        size_t cell = first_cell + variant * stride;
+        struct figure *figures = arena_allocate(arena, contest->measure_count, sizeof *figures);
+        for (size_t i = 0; i < contest->measure_count; i++) {
+            figures[i] = comparison_figure(comparison, &contest->measures[i], cell, first_cell);
+            comparison->seeds_matter |= figures[i].value.margin > 0;
+        }
+        standings[variant] = (struct standing){.contest = contest,
+                                               .cell = cell,
+                                               .variant = variant,
+                                               .name = variant_name(comparison, cell),
+                                               .figures = figures};
+    }
+    qsort(standings, count, sizeof *standings, by_rank);
+    for (size_t i = 0; i < count; i++) {
+        bool tied = i > 0 && by_merit(&standings[i - 1], &standings[i]) == 0;
+        standings[i].rank = tied ? standings[i - 1].rank : i + 1;
+        if (standings[i].variant == 0)
+            contest->baseline = &standings[i];
+    }
+    contest->standings = standings;
+}
+
+/* Seeds mostly repeat one another's notices with other counts, so each variant's first speaks. */
+static void gather_notices(struct comparison *comparison)
+{
+    const struct records *records = comparison->records;
+    const struct sweep *sweep = comparison->sweep;
+    bool *seen = allocate(records->notice_lists.count, sizeof *seen);
+    for (int later_seeds = 0; later_seeds < 2; later_seeds++) {
+        for (size_t run = 0; run < records->count; run += later_seeds ? 1 : sweep->seed_count) {
+            if (!seen[records->runs[run].notices])
+                records_notices(records, run, later_seeds, &comparison->notices);
+            seen[records->runs[run].notices] = true;
+        }
+    }
+    free(seen);
+
+    const struct sweep_value *clusters = sweep->values[AXIS_CLUSTER];
+    bool inflated = records->runs[0].fill && sweep->values[AXIS_LOAD][0].load > 0;
+    for (size_t i = 1; inflated && i < sweep->sizes[AXIS_CLUSTER]; i++)
+        if (clusters[i].cluster->gpus != clusters[0].cluster->gpus)
+            notices_add(&comparison->notices, "DifferentDemand",
+                        "in a fill, --load is of each cluster's own capacity, so a larger cluster "
+                        "gets more jobs; leave it out to give them all the same");
+}
+
+bool comparison_init(struct comparison *comparison, const struct sweep *sweep,
+                     const struct records *records, const struct comparison_request *request,
+                     struct error *err)
+{
+    size_t loads = loads_are_variants(sweep) ? 1 : sweep->sizes[AXIS_LOAD];
+    size_t workload_cells = sweep_cells_from(sweep, AXIS_CLUSTER);
+    *comparison = (struct comparison){.sweep = sweep,
+                                      .records = records,
+                                      .estimator = estimator_for(sweep->seed_count),
+                                      .contest_count = sweep->sizes[AXIS_WORKLOAD] * loads,
+                                      .variant_count = workload_cells / loads,
+                                      .others_requested = request->other_count > 0};
+    struct arena *arena = &comparison->arena;
+    comparison->contests = arena_allocate(arena, comparison->contest_count, sizeof(struct contest));
+    for (size_t i = 0; i < comparison->contest_count; i++) {
+        struct contest *contest = &comparison->contests[i];
+        size_t cell = i / loads * workload_cells + i % loads;
+        const char *load = loads_are_variants(sweep) ? NULL : sweep_label(sweep, cell, AXIS_LOAD);
+        contest->title = arena_format(arena, "%s%s%s", sweep_label(sweep, cell, AXIS_WORKLOAD),
+                                      load ? " at load " : "", load ? load : "");
+        contest->fill = records->runs[cell * sweep->seed_count].fill;
+        if (!choose_measures(comparison, contest, cell * sweep->seed_count, request, err))
+            return false;
+        rank_variants(comparison, contest, cell, loads);
+    }
+    gather_notices(comparison);
+    return true;
+}
+
+void comparison_release(struct comparison *comparison)
+{
+    notices_release(&comparison->notices);
+    arena_release(&comparison->arena);
+}

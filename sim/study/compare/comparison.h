@@ -1,0 +1,77 @@
+/* A finished sweep, judged. A contest ranks the variants that met the same workload at the same
+ * load; where nothing but the load varies, the loads are the variants. */
+#ifndef SIM_STUDY_COMPARE_COMPARISON_H
+#define SIM_STUDY_COMPARE_COMPARISON_H
+
+#include "study/compare/estimate.h"
+#include "study/compare/records.h"
+#include "study/compare/sweep.h"
+
+#define NEVER_STARTED "jobs.never_started" /* jobs.rejected + jobs.waiting */
+
+/* Variants are ranked by their means of the measures, in order. */
+enum { MEASURE_NEVER_STARTED, MEASURE_MAIN };
+
+struct measure {
+    const char *name;
+    const char *heading;
+    enum metric_unit unit;
+    bool higher_is_better;
+    uint32_t column; /* of the records */
+};
+
+enum verdict { VERDICT_UNKNOWN, VERDICT_SAME, VERDICT_NOISE, VERDICT_BETTER, VERDICT_WORSE };
+
+struct figure {
+    struct estimate value;
+    struct estimate difference; /* from the baseline, seed by seed */
+    enum verdict verdict;       /* on the difference; with one seed, only on its sign */
+};
+
+struct standing {
+    const struct contest *contest;
+    size_t cell;
+    size_t variant; /* in the order given; 0 is the baseline */
+    size_t rank;    /* from 1; equals share one */
+    const char *name;
+    struct figure *figures; /* for each measure */
+};
+
+struct contest {
+    const char *title;
+    bool fill;
+    struct measure *measures;
+    size_t measure_count;
+    struct standing *standings; /* the best first */
+    const struct standing *baseline;
+};
+
+struct comparison_request {
+    const char *main; /* "wait_s.p95", perhaps with ":min" or ":max"; NULL: as suits the mode */
+    const char *const *others; /* none: as suits the mode */
+    size_t other_count;
+};
+
+struct comparison {
+    const struct sweep *sweep;
+    const struct records *records;
+    struct estimator estimator;
+    struct contest *contests;
+    size_t contest_count, variant_count;
+    bool others_requested;
+    bool seeds_matter; /* some measure differs between the seeds of a variant */
+    struct notices notices;
+    struct arena arena;
+};
+
+/* Fails on a metric that no run has. Release it either way. */
+bool comparison_init(struct comparison *comparison, const struct sweep *sweep,
+                     const struct records *records, const struct comparison_request *request,
+                     struct error *err);
+void comparison_release(struct comparison *comparison);
+
+/* One variant's figure, with its difference from any other variant of the contest. */
+struct figure comparison_figure(const struct comparison *comparison, const struct measure *measure,
+                                size_t cell, size_t against_cell);
+
+#endif

@@ -1,0 +1,237 @@
+/* Each variant's mean curve with its band, as a table and as plots. */
+#include "study/compare/report.h"
+
+#include "report/csv_writer.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { MOST_CURVES = 8, MOST_BARS = 30 };
+enum quantity { QUANTITY_X, QUANTITY_ALLOCATED, QUANTITY_WAITING };
+
+static const struct record *records_of(const struct comparison *comparison, size_t cell)
+{
+    return &comparison->records->runs[cell * comparison->sweep->seed_count];
+}
+
+/* As far as every seed got. */
+static size_t point_count(const struct comparison *comparison, size_t cell)
+{
+    const struct record *runs = records_of(comparison, cell);
+    size_t count = runs->point_count;
+    for (size_t i = 1; i < comparison->sweep->seed_count; i++)
+        if (runs[i].point_count < count)
+            count = runs[i].point_count;
+    return count;
+}
+
+static struct estimate point_estimate(const struct comparison *comparison, size_t cell, size_t at,
+                                      enum quantity quantity)
+{
+    const struct record *runs = records_of(comparison, cell);
+    double *values = allocate(comparison->sweep->seed_count, sizeof *values);
+    for (size_t i = 0; i < comparison->sweep->seed_count; i++) {
+        struct curve_point point = runs[i].points[at];
+        values[i] = quantity == QUANTITY_X           ? point.x
+                    : quantity == QUANTITY_ALLOCATED ? point.allocated
+                                                     : point.waiting;
+    }
+    struct estimate estimate = estimate_of(&comparison->estimator, values);
+    free(values);
+    return estimate;
+}
+
+/* The points were kept as floats, whose later digits mean nothing. */
+static void add_rounded(struct csv_writer *csv, double value, double steps_per_unit)
+{
+    csv_number(csv, round(value * steps_per_unit) / steps_per_unit);
+}
+
+static void add_points(struct csv_writer *csv, const struct comparison *comparison,
+                       const struct standing *standing)
+{
+    size_t count = point_count(comparison, standing->cell);
+    bool fill = standing->contest->fill;
+    for (size_t at = 0; at < count; at++) {
+        double x = point_estimate(comparison, standing->cell, at, QUANTITY_X).mean;
+        csv_text(csv, standing->contest->title);
+        csv_text(csv, standing->name);
+        add_rounded(csv, fill ? (double)NAN : x, 1e3);
+        add_rounded(csv, fill ? x : (double)NAN, 1e6);
+        for (enum quantity y = QUANTITY_ALLOCATED; y <= QUANTITY_WAITING; y++) {
+            struct estimate estimate = point_estimate(comparison, standing->cell, at, y);
+            add_rounded(csv, estimate.mean, 1e6);
+            add_rounded(csv, estimate.margin, 1e6);
+        }
+        csv_end_row(csv);
+    }
+}
+
+bool write_curves_csv(const struct comparison *comparison, struct folder *folder, struct error *err)
+{
+    struct csv_writer csv = {.file = folder_begin(folder, "curves.csv", err)};
+    if (!csv.file)
+        return false;
+    csv_headings(&csv, "case,variant,time_s,arrived,allocated,allocated_margin,waiting,"
+                       "waiting_margin");
+    for (size_t c = 0; c < comparison->contest_count; c++)
+        for (size_t i = 0; i < comparison->variant_count; i++)
+            add_points(&csv, comparison, &comparison->contests[c].standings[i]);
+    csv_finish(&csv);
+    return folder_end(folder, err);
+}
+
+struct drawing {
+    const struct comparison *comparison;
+    const struct contest *contest;
+    struct easel *easel;
+    struct arena arena;
+};
+
+struct axis_unit {
+    double size;
+    const char *name;
+};
+
+static struct axis_unit time_unit_for(double seconds)
+{
+    static const struct axis_unit units[] = {{86400, "days"}, {3600, "hours"}, {60, "minutes"}};
+    for (size_t i = 0; i < COUNT_OF(units); i++)
+        if (seconds >= 3 * units[i].size)
+            return units[i];
+    return (struct axis_unit){1, "seconds"};
+}
+
+static bool draw(struct drawing *drawing, struct chart *chart, struct error *err)
+{
+    const struct comparison *comparison = drawing->comparison;
+    if (comparison->contest_count > 1)
+        chart->name = arena_format(&drawing->arena, "%s-%td", chart->name,
+                                   drawing->contest - comparison->contests + 1);
+    size_t shown = chart->curve_count + chart->bar_count;
+    chart->subtitle = arena_format(&drawing->arena, "%s%s%s", drawing->contest->title,
+                                   comparison->seeds_matter ? "; means with 95% intervals" : "",
+                                   shown < comparison->variant_count
+                                       ? arena_format(&drawing->arena, "; best %zu", shown)
+                                       : "");
+    return chart_draw(drawing->easel, chart, err);
+}
+
+static bool draw_differences(struct drawing *drawing, struct error *err)
+{
+    const struct contest *contest = drawing->contest;
+    const struct measure *main = &contest->measures[MEASURE_MAIN];
+    size_t count = drawing->comparison->variant_count;
+    count = count < MOST_BARS ? count : MOST_BARS;
+    double largest = 0;
+    for (size_t i = 0; i < count; i++)
+        largest = fmax(largest, fabs(contest->standings[i].figures[MEASURE_MAIN].difference.mean));
+    struct axis_unit unit = main->unit == UNIT_SECONDS ? time_unit_for(largest)
+                            : main->unit == UNIT_RATIO ? (struct axis_unit){0.01, "points"}
+                                                       : (struct axis_unit){1, main->name};
+
+    struct bar bars[MOST_BARS];
+    for (size_t i = 0; i < count; i++) {
+        const struct standing *standing = &contest->standings[i];
+        const struct figure *figure = &standing->figures[MEASURE_MAIN];
+        struct buffer text = {0};
+        estimate_text(figure->difference, main->unit, true, &text);
+        double mean = isnan(figure->difference.mean) ? 0 : figure->difference.mean / unit.size;
+        double margin = fmax(figure->difference.margin, 0) / unit.size;
+        bars[i] = (struct bar){.label = standing->name,
+                               .text = standing->variant ? arena_text(&drawing->arena, text.text)
+                                                         : "baseline",
+                               .value = mean,
+                               .low = mean - margin,
+                               .high = mean + margin,
+                               .muted = figure->verdict < VERDICT_BETTER};
+        buffer_release(&text);
+    }
+    struct chart chart = {
+        .name = "differences",
+        .title = arena_format(&drawing->arena, "%s: difference from the baseline", main->heading),
+        .x.label = arena_format(&drawing->arena, "Paired difference (%s; %s is better)", unit.name,
+                                main->higher_is_better ? "higher" : "lower"),
+        .bars = bars,
+        .bar_count = count};
+    return draw(drawing, &chart, err);
+}
+
+static double last_x(const struct drawing *drawing)
+{
+    size_t cell = drawing->contest->standings->cell;
+    size_t count = point_count(drawing->comparison, cell);
+    return count ? point_estimate(drawing->comparison, cell, count - 1, QUANTITY_X).mean : 0;
+}
+
+static struct curve make_curve(struct drawing *drawing, const struct standing *standing,
+                               enum quantity quantity, double x_unit)
+{
+    const struct comparison *comparison = drawing->comparison;
+    size_t count = point_count(comparison, standing->cell);
+    double *x = arena_allocate(&drawing->arena, 4 * count + 1, sizeof *x);
+    double *y = x + count;
+    double *low = y + count;
+    double *high = low + count;
+
+    /* Until a cluster is nearly full, every variant places everything. */
+    double first_x = drawing->contest->fill && last_x(drawing) >= 0.95 ? 0.745 : 0;
+    size_t kept = 0;
+    for (size_t at = 0; at < count; at++) {
+        struct estimate estimate = point_estimate(comparison, standing->cell, at, quantity);
+        x[kept] = point_estimate(comparison, standing->cell, at, QUANTITY_X).mean / x_unit;
+        y[kept] = estimate.mean;
+        low[kept] = fmax(estimate.mean - estimate.margin, 0);
+        high[kept] = fmin(estimate.mean + estimate.margin,
+                          quantity == QUANTITY_ALLOCATED ? 1 : (double)INFINITY);
+        kept += x[kept] >= first_x;
+    }
+    bool banded = comparison->seeds_matter;
+    return (struct curve){.label = standing->name,
+                          .count = kept,
+                          .x = x,
+                          .y = y,
+                          .low = banded ? low : NULL,
+                          .high = banded ? high : NULL};
+}
+
+static bool draw_curves(struct drawing *drawing, enum quantity quantity, struct error *err)
+{
+    bool fill = drawing->contest->fill;
+    struct axis_unit unit = fill ? (struct axis_unit){1, ""} : time_unit_for(last_x(drawing));
+    struct curve curves[MOST_CURVES];
+    size_t count = 0;
+    for (; count < drawing->comparison->variant_count && count < MOST_CURVES; count++)
+        curves[count] =
+            make_curve(drawing, &drawing->contest->standings[count], quantity, unit.size);
+
+    struct chart chart = {
+        .name = "allocated",
+        .title = fill ? "GPUs allocated as demand arrives" : "GPUs allocated over time",
+        .x = {.label = fill ? "Arrived GPU demand (% of capacity)"
+                            : arena_format(&drawing->arena, "Time since the first arrival (%s)",
+                                           unit.name),
+              .percent = fill},
+        .y = {.label = "Allocated (% of capacity)", .percent = true, .from_zero = !fill},
+        .curves = curves,
+        .curve_count = count};
+    if (quantity == QUANTITY_WAITING) {
+        chart.name = "waiting";
+        chart.title = "Jobs waiting over time";
+        chart.y = (struct axis){.label = "Jobs waiting", .from_zero = true};
+    }
+    return draw(drawing, &chart, err);
+}
+
+bool draw_contest(const struct comparison *comparison, const struct contest *contest,
+                  struct easel *easel, struct error *err)
+{
+    if (easel->no_plots)
+        return true;
+    struct drawing drawing = {.comparison = comparison, .contest = contest, .easel = easel};
+    bool drawn = (comparison->variant_count == 1 || draw_differences(&drawing, err)) &&
+                 draw_curves(&drawing, QUANTITY_ALLOCATED, err) &&
+                 (contest->fill || draw_curves(&drawing, QUANTITY_WAITING, err));
+    arena_release(&drawing.arena);
+    return drawn;
+}

@@ -1,0 +1,21 @@
+/* A mean over seeds, with its 95% interval by Student's t. */
+#ifndef SIM_STUDY_COMPARE_ESTIMATE_H
+#define SIM_STUDY_COMPARE_ESTIMATE_H
+
+#include <stddef.h>
+
+struct estimate {
+    double mean;   /* NaN if any value is */
+    double margin; /* half the interval: 0 if the values are all equal, NaN if there is only one */
+};
+
+/* What estimates from samples of one size have in common. */
+struct estimator {
+    size_t count;
+    double margin_per_deviation;
+};
+
+struct estimator estimator_for(size_t count);
+struct estimate estimate_of(const struct estimator *estimator, const double *values);
+
+#endif

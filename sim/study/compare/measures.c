@@ -1,0 +1,128 @@
+#include "study/compare/measures.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { MOST_USUAL = 4 };
+
+static const char *heading_of(const char *name)
+{
+    static const struct {
+        const char *name, *heading;
+    } headings[] = {
+        {"fill.allocated_at_100", "Allocated at 100%"},
+        {"fill.fgd_fragmentation_at_100", "FGD's fragmentation"},
+        {"utilization.final", "Allocated at end"},
+        {"utilization.allocated", "Allocated"},
+        {"fragmentation.mean", "Fragmented"},
+        {"fragmentation.final", "Fragmented at end"},
+        {"wait_s.mean", "Mean wait"},
+        {"wait_s.p95", "p95 wait"},
+    };
+    for (size_t i = 0; i < COUNT_OF(headings); i++)
+        if (same_text(headings[i].name, name))
+            return headings[i].heading;
+    return name;
+}
+
+/* Most metrics count something unwanted: waits, no-fits, waste, energy. */
+static bool more_is_better(const char *name)
+{
+    return starts_with(name, "utilization.") || starts_with(name, "fill.allocated") ||
+           ends_with(name, ".allocated") || ends_with(name, ".requested") ||
+           ends_with(name, ".started");
+}
+
+/* The main one first. */
+static const char *const *usual_measures(const struct comparison *comparison,
+                                         const struct contest *contest, size_t run)
+{
+    static const char *const inflation[MOST_USUAL] = {"fill.allocated_at_100", "utilization.final",
+                                                      "fill.fgd_fragmentation_at_100"};
+    static const char *const fill[MOST_USUAL] = {"utilization.final", "fragmentation.final"};
+    static const char *const no_queue[MOST_USUAL] = {"utilization.allocated", "fragmentation.mean"};
+    static const char *const replay[MOST_USUAL] = {"wait_s.mean", "wait_s.p95",
+                                                   "utilization.allocated", "fragmentation.mean"};
+    const struct records *records = comparison->records;
+    const struct sweep *sweep = comparison->sweep;
+    if (contest->fill) {
+        uint32_t column = keys_find_text(&records->columns, inflation[0]);
+        return isnan(records_value(records, run, column)) ? fill : inflation;
+    }
+    for (size_t cell = 0; cell < sweep_cells_from(sweep, AXIS_CLUSTER); cell++)
+        if (!same_text(sweep_label(sweep, cell, AXIS_QUEUE), "none"))
+            return replay;
+    return no_queue;
+}
+
+static const char *without_direction(const char *text, struct arena *arena)
+{
+    bool directed = ends_with(text, ":max") || ends_with(text, ":min");
+    return arena_text_n(arena, text, strlen(text) - (directed ? strlen(":max") : 0));
+}
+
+static bool check_metric(const struct records *records, const char *name, struct error *err)
+{
+    struct suggestion suggestion = {.typed = name};
+    if (same_text(name, NEVER_STARTED) || records_have_metric(records, &suggestion))
+        return true;
+    if (suggestion.best)
+        return fail(err, "unknown metric '%.80s'; did you mean '%s'?", name, suggestion.best);
+    return fail(err, "unknown metric '%.80s'; `packsim run --json` shows them all", name);
+}
+
+bool check_measures_early(const struct comparison_request *request, const struct records *records,
+                          struct error *err)
+{
+    struct arena arena = {0};
+    bool known = true;
+    for (size_t i = 0; known && i <= request->other_count; i++) {
+        const char *text = i < request->other_count ? request->others[i] : request->main;
+        if (text && !starts_with(text, "by_"))
+            known = check_metric(records, without_direction(text, &arena), err);
+    }
+    arena_release(&arena);
+    return known;
+}
+
+static bool add_measure(struct comparison *comparison, struct contest *contest, const char *text,
+                        struct error *err)
+{
+    const struct records *records = comparison->records;
+    const char *name = without_direction(text, &comparison->arena);
+    bool directed = text[strlen(name)] != '\0';
+    for (size_t i = 0; i < contest->measure_count; i++)
+        if (same_text(contest->measures[i].name, name))
+            return true;
+    uint32_t column = keys_find_text(&records->columns, name);
+    if (column == KEY_NONE)
+        return check_metric(records, name, err);
+    contest->measures[contest->measure_count++] = (struct measure){
+        .name = name,
+        .heading = heading_of(name),
+        .unit = records->units[column],
+        .higher_is_better = directed ? ends_with(text, ":max") : more_is_better(name),
+        .column = column,
+    };
+    return true;
+}
+
+bool choose_measures(struct comparison *comparison, struct contest *contest, size_t run,
+                     const struct comparison_request *request, struct error *err)
+{
+    const char *const *usual = usual_measures(comparison, contest, run);
+    contest->measures = arena_allocate(&comparison->arena, 2 + MOST_USUAL + request->other_count,
+                                       sizeof *contest->measures);
+    contest->measures[contest->measure_count++] = (struct measure){
+        .name = NEVER_STARTED, .heading = "Never started", .unit = UNIT_COUNT, .column = KEY_NONE};
+    if (request->main && !add_measure(comparison, contest, request->main, err))
+        return false;
+    if (contest->measure_count == MEASURE_MAIN && !add_measure(comparison, contest, usual[0], err))
+        return false;
+    const char *const *others = request->other_count ? request->others : usual;
+    size_t count = request->other_count ? request->other_count : MOST_USUAL;
+    for (size_t i = 0; i < count && others[i]; i++)
+        if (!add_measure(comparison, contest, others[i], err))
+            return false;
+    return true;
+}

@@ -1,0 +1,62 @@
+#include "study/compare/sweep.h"
+
+const char *sweep_axis_name(enum sweep_axis axis)
+{
+    static const char *const names[AXIS_COUNT] = {
+        [AXIS_WORKLOAD] = "workload", [AXIS_CLUSTER] = "cluster", [AXIS_SYSTEM] = "system",
+        [AXIS_SHARING] = "sharing",   [AXIS_POLICY] = "policy",   [AXIS_QUEUE] = "queue",
+        [AXIS_LOAD] = "load",
+    };
+    return names[axis];
+}
+
+size_t sweep_cells_from(const struct sweep *sweep, enum sweep_axis axis)
+{
+    size_t cells = 1;
+    for (size_t later = axis; later < AXIS_COUNT; later++)
+        cells *= sweep->sizes[later];
+    return cells;
+}
+
+size_t sweep_run_count(const struct sweep *sweep)
+{
+    return sweep_cells_from(sweep, AXIS_WORKLOAD) * sweep->seed_count;
+}
+
+size_t sweep_position(const struct sweep *sweep, size_t cell, enum sweep_axis axis)
+{
+    return cell / sweep_cells_from(sweep, axis + 1) % sweep->sizes[axis];
+}
+
+const struct sweep_value *sweep_value(const struct sweep *sweep, size_t cell, enum sweep_axis axis)
+{
+    return &sweep->values[axis][sweep_position(sweep, cell, axis)];
+}
+
+const char *sweep_label(const struct sweep *sweep, size_t cell, enum sweep_axis axis)
+{
+    const char *label = sweep_value(sweep, cell, axis)->label;
+    const struct sweep_value *system = sweep_value(sweep, cell, AXIS_SYSTEM);
+    if (!label && axis == AXIS_POLICY)
+        return system->policy_label;
+    if (!label && axis == AXIS_QUEUE)
+        return system->settings->queue;
+    return label;
+}
+
+struct settings sweep_settings(const struct sweep *sweep, size_t run)
+{
+    size_t cell = run / sweep->seed_count;
+    struct settings settings = *sweep_value(sweep, cell, AXIS_SYSTEM)->settings;
+    const struct sweep_value *policy = sweep_value(sweep, cell, AXIS_POLICY);
+    if (policy->policy) {
+        settings.policy = policy->policy;
+        settings.policy_argument = policy->text;
+    }
+    settings.queue = sweep_label(sweep, cell, AXIS_QUEUE);
+    settings.sharing = sweep_value(sweep, cell, AXIS_SHARING)->text;
+    settings.load = sweep_value(sweep, cell, AXIS_LOAD)->load;
+    settings.seed = sweep->seeds[run % sweep->seed_count];
+    settings.keep = sweep->curves ? KEEP_CURVE : 0;
+    return settings;
+}

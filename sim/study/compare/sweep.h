@@ -1,0 +1,66 @@
+/* The cross product that `compare` runs. A cell is one value on each axis, the last axis changing
+ * fastest; run `cell * seed_count + i` is that cell under seed i. All of it is borrowed. */
+#ifndef SIM_STUDY_COMPARE_SWEEP_H
+#define SIM_STUDY_COMPARE_SWEEP_H
+
+#include "model/result.h"
+#include "system/system.h"
+
+/* A stage serves all the values of the axes from AXIS_QUEUE on. */
+enum sweep_axis {
+    AXIS_WORKLOAD,
+    AXIS_CLUSTER,
+    AXIS_SYSTEM,
+    AXIS_SHARING,
+    AXIS_POLICY,
+    AXIS_QUEUE,
+    AXIS_LOAD,
+    AXIS_COUNT
+};
+
+/* One value of an axis. Left zero, it changes nothing in the system's own settings. */
+struct sweep_value {
+    const char *label; /* in results */
+    const char *text;  /* a strategy, a queue, or a policy's argument */
+    const struct ps_policy *policy;
+    double load;
+    const struct cluster *cluster;
+    const struct workload *workload;
+    const struct generator *generator; /* in place of `workload` */
+    const struct system *system;
+    const struct settings *settings; /* of each system, with its own policy and queue */
+    const char *policy_label;        /* of that policy */
+};
+
+struct sweep {
+    struct sweep_value *values[AXIS_COUNT];
+    size_t sizes[AXIS_COUNT]; /* each at least 1 */
+    const uint64_t *seeds;
+    size_t seed_count;
+
+    struct run_inputs shared; /* the queues, the events and the record of --running */
+    const struct system_context *system_context;
+    bool adapted; /* there is one system, and it has been applied to the inputs that were read */
+    bool curves;  /* keep each run's curve */
+
+    /* Initialises `workload` as a generator's draw. Threads call it at once. */
+    bool (*draw)(const void *context, const struct generator *generator, uint64_t seed,
+                 struct workload *workload, struct error *err);
+    const void *draw_context;
+};
+
+const char *sweep_axis_name(enum sweep_axis axis); /* as the option and the column have it */
+
+/* How many cells share their values on all the axes before this one. */
+size_t sweep_cells_from(const struct sweep *sweep, enum sweep_axis axis);
+size_t sweep_run_count(const struct sweep *sweep);
+
+size_t sweep_position(const struct sweep *sweep, size_t cell, enum sweep_axis axis);
+const struct sweep_value *sweep_value(const struct sweep *sweep, size_t cell, enum sweep_axis axis);
+
+/* With the system's policy and queue where none is given; NULL where there is nothing to say. */
+const char *sweep_label(const struct sweep *sweep, size_t cell, enum sweep_axis axis);
+
+struct settings sweep_settings(const struct sweep *sweep, size_t run);
+
+#endif
