@@ -32,6 +32,8 @@ static inline int32_t truncated(const struct yardstick *yardstick, double part_o
     return (int32_t)(yardstick->points * (part_of_full_score + 1e-14));
 }
 
+int32_t ps_best_fit_score(const void *state, struct ps_offer *offer); /* state: a yardstick */
+extern const struct ps_shortcut ps_best_fit_shortcut;
 extern const struct ps_policy ps_policy_fgd;
 
 #endif

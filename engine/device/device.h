@@ -150,6 +150,12 @@ bool ps_mig_holds(const struct kind *kind, uint32_t profile, const struct ps_req
 bool ps_mig_may_hold(const struct kind *kind, const struct device *device,
                      const struct ps_request *request);
 
+/* On an on-demand device. */
+static inline int32_t mig_instances_made(const struct device *device, uint32_t profile)
+{
+    return (int32_t)((uint64_t)device->used >> 4 * profile & 15);
+}
+
 static inline uint8_t mig_span(const struct ps_profile *profile, int start)
 {
     return (uint8_t)(((1U << profile->memory_slices) - 1) << start);

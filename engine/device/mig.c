@@ -5,7 +5,7 @@
 static uint32_t free_starts(const struct kind *kind, const struct device *device, uint32_t profile)
 {
     const struct ps_profile *size = &kind->profiles[profile];
-    int32_t made = (int32_t)((uint64_t)device->used >> 4 * profile & 15);
+    int32_t made = mig_instances_made(device, profile);
     if (size->max_instances > 0 && made >= size->max_instances)
         return 0;
     uint32_t blocked = 0;

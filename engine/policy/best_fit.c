@@ -4,7 +4,7 @@
 
 enum { KEY_SHIFT = 16 };
 
-static int32_t best_fit_score(const void *state, struct ps_offer *offer)
+int32_t ps_best_fit_score(const void *state, struct ps_offer *offer)
 {
     const struct yardstick *yardstick = state;
     const struct ps_node *node = offer->node;
@@ -46,12 +46,14 @@ static const struct ps_ranking ranking = {
     .shift = KEY_SHIFT,
 };
 
+const struct ps_shortcut ps_best_fit_shortcut = {.ranking = &ranking};
+
 const struct ps_policy ps_policy_best_fit = {
     .abi = PS_POLICY_ABI,
     .name = "best-fit",
     .summary = "the node left with the least free GPU and CPU",
     .prepare = ps_yardstick_prepare,
     .release = free,
-    .score = best_fit_score,
-    .shortcut = &(const struct ps_shortcut){.ranking = &ranking},
+    .score = ps_best_fit_score,
+    .shortcut = &ps_best_fit_shortcut,
 };
