@@ -140,4 +140,7 @@ void run_move(struct run *run, uint32_t slot, struct ps_booking *booking);
 /* Asks for a `schedule` at a later time, if jobs then wait. Only the earliest request is kept. */
 void run_wake_at(struct run *run, int64_t time_ms);
 
+/* Adds to work.queue_steps: the entries of its own that a discipline has looked at. */
+void run_count_steps(struct run *run, uint64_t steps);
+
 #endif

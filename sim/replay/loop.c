@@ -1,0 +1,101 @@
+/* The two modes: a replay goes from instant to instant, and a fill from job to job. */
+#include "replay/run.h"
+
+enum { STEPS_PER_PROGRESS = 1 << 14 };
+
+static int64_t earlier(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static int64_t next_arrival_ms(const struct run *run)
+{
+    if (run->arrived == run->arrivals.count)
+        return TIME_ENDLESS;
+    return arrivals_time(&run->arrivals, job_at(run, run->arrived));
+}
+
+/* The slot of a job that ends first, if that is by `limit_ms`; else JOB_NONE. An eviction or a
+ * change of speed leaves a stale entry behind, and those are dropped here. */
+static uint32_t first_departure(struct run *run, int64_t limit_ms)
+{
+    uint64_t origin = (uint64_t)run->arrivals.first_ms, limit = (uint64_t)limit_ms - origin;
+    while (run->ending) {
+        uint64_t time = departures_earliest(&run->departures);
+        if (time > limit)
+            break;
+        uint32_t id = departures_first(&run->departures);
+        const struct slot *slot = &run->slots[id];
+        if (slot->running.booking && (uint64_t)slot->end_ms - origin == time)
+            return id;
+        departures_drop(&run->departures);
+    }
+    return JOB_NONE;
+}
+
+static void admit_next(struct run *run)
+{
+    if (run_admit_next(run))
+        run->discipline->enqueue(run->queue, run->arrived - 1);
+}
+
+static void play_instant(struct run *run)
+{
+    for (uint32_t slot = 0; (slot = first_departure(run, run->now_ms)) != JOB_NONE;) {
+        departures_drop(&run->departures);
+        run_finish(run, slot);
+    }
+    if (run->outages.nodes)
+        outages_apply(run);
+    while (!run->halted && next_arrival_ms(run) <= run->now_ms)
+        admit_next(run);
+    if (run->wake_ms <= run->now_ms)
+        run->wake_ms = TIME_ENDLESS;
+    if (run->waiting && !run->halted)
+        run->discipline->schedule(run->queue);
+    while (run->freed_count)
+        run->is_freed[run->freed[--run->freed_count]] = false;
+}
+
+static int64_t next_instant_ms(struct run *run)
+{
+    int64_t next_ms = next_arrival_ms(run);
+    if (run->waiting)
+        next_ms = earlier(next_ms, run->wake_ms);
+    if (run->outages.nodes)
+        next_ms = earlier(next_ms, outages_next_ms(run, run->ending || next_ms != TIME_ENDLESS));
+    uint32_t slot = first_departure(run, next_ms);
+    return slot == JOB_NONE ? next_ms : run->slots[slot].end_ms;
+}
+
+void run_replay(struct run *run)
+{
+    run->queue = run->discipline->create(run);
+    /* Jobs in place are there before anything happens, a fault at the first instant included. */
+    while (!run->halted && run->arrived < run->arrivals.in_place_count)
+        admit_next(run);
+    for (uint64_t step = 1;; step++) {
+        play_instant(run);
+        if (step % STEPS_PER_PROGRESS == 0)
+            run_report_progress(run);
+        int64_t next_ms = run->halted ? TIME_ENDLESS : next_instant_ms(run);
+        if (next_ms == TIME_ENDLESS)
+            return;
+        timeline_advance(run, next_ms);
+        run->now_ms = next_ms;
+    }
+}
+
+void run_fill(struct run *run)
+{
+    while (!run->halted && run->arrived < run->arrivals.count) {
+        uint32_t job = run->arrived;
+        if (run_admit_next(run) && run_try(run, job) == ATTEMPT_WAITS)
+            run_reject(run, job, NULL);
+        run->timeline.demand += (double)run->stage->demand[arrivals_index(&run->arrivals, job)];
+        if (run->timeline.demand >= run->timeline.next_demand)
+            timeline_pass_level(run);
+        if (run->arrived % STEPS_PER_PROGRESS == 0)
+            run_report_progress(run);
+    }
+}

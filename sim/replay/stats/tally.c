@@ -1,0 +1,34 @@
+#include "replay/run.h"
+
+#include <stdlib.h>
+
+void tally_init(struct run *run)
+{
+    struct tally *tally = &run->tally;
+    tally->cohort_count = run->stage->inputs.workload->queues.count * SIZE_CLASSES;
+    tally->cohorts = allocate(tally->cohort_count, sizeof *tally->cohorts);
+}
+
+void tally_refusal(struct tally *tally, const char *code)
+{
+    uint32_t index = keys_add_text(&tally->refusal_codes, code);
+    if (index == tally->refusal_count)
+        APPEND(tally->refusals, tally->refusal_count, tally->refusal_capacity, 0);
+    tally->refusals[index]++;
+}
+
+void tally_mark(struct tally *tally, int64_t now_ms, enum window_edge edge)
+{
+    for (size_t i = 0; i < tally->cohort_count; i++)
+        if (tally->cohorts[i].jobs)
+            gauge_mark(&tally->cohorts[i].allocated, now_ms, edge);
+}
+
+void tally_release(struct tally *tally)
+{
+    free(tally->cohorts);
+    free(tally->waits);
+    free(tally->refusals);
+    keys_release(&tally->refusal_codes);
+    *tally = (struct tally){0};
+}

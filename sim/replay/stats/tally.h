@@ -1,0 +1,74 @@
+/* What became of the jobs. A cohort is the jobs of one queue and one size. */
+#ifndef SIM_REPLAY_STATS_TALLY_H
+#define SIM_REPLAY_STATS_TALLY_H
+
+#include "model/workload.h"
+#include "replay/stats/gauge.h"
+
+struct run;
+
+enum { SIZE_CLASSES = 8 };
+
+struct cohort {
+    uint32_t jobs, rejected, nofits, preempted;
+    uint32_t started;         /* and not evicted since */
+    uint32_t at_once, waited; /* by their first start */
+    struct gauge allocated;
+};
+
+struct wait {
+    int64_t ms;
+    uint32_t cohort;
+};
+
+struct tally {
+    struct cohort *cohorts;
+    size_t cohort_count;
+    struct wait *waits; /* those above 0 */
+    size_t wait_count, wait_capacity;
+    uint32_t by_reason[PS_REASON_COUNT], by_cause[PS_CAUSE_COUNT];
+    uint32_t finished, abandoned;
+    uint64_t evictions[3]; /* by enum eviction */
+    double turnaround_ms;
+    double lost_ms; /* shares x time */
+
+    struct keys refusal_codes;
+    uint32_t *refusals;
+    size_t refusal_count, refusal_capacity;
+    uint32_t displaced, queueless; /* in place but without room there; of an unknown queue */
+    const struct job *first_displaced, *first_queueless;
+};
+
+static inline uint32_t cohort_of(const struct job *job)
+{
+    uint64_t gpus = (uint64_t)job->request.gpus * job->replicas;
+    uint32_t size = gpus != 0;
+    if (gpus > 1 || job->request.ask == PS_ASK_WHOLE)
+        size = 2U * size + (gpus > 1) + (gpus > 2) + (gpus > 4) + (gpus > 8) + (gpus > 64);
+    return job->queue * SIZE_CLASSES + size;
+}
+
+static inline struct cohort *tally_cohort(struct tally *tally, const struct job *job)
+{
+    return &tally->cohorts[cohort_of(job)];
+}
+
+static inline void tally_start(struct tally *tally, uint32_t id, bool first, int64_t wait_ms)
+{
+    struct cohort *cohort = &tally->cohorts[id];
+    cohort->started++;
+    if (first && wait_ms) {
+        cohort->waited++;
+        APPEND(tally->waits, tally->wait_count, tally->wait_capacity,
+               (struct wait){.ms = wait_ms, .cohort = id});
+    } else {
+        cohort->at_once += first;
+    }
+}
+
+void tally_init(struct run *run);
+void tally_refusal(struct tally *tally, const char *code);
+void tally_mark(struct tally *tally, int64_t now_ms, enum window_edge edge);
+void tally_release(struct tally *tally);
+
+#endif

@@ -1,0 +1,289 @@
+#include "replay/run.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    SAMPLES = 200,
+    TAIL_SAMPLES = 100,
+    MOST_FILL_SAMPLES = 400,
+    MOST_QUEUES_IN_SERIES = 4096,
+    MOST_JOBS_MEASURED_THROUGHOUT = 200
+};
+
+double part_of(double part, double whole)
+{
+    return whole > 0 ? part / whole : (double)NAN;
+}
+
+static void plan_fill(struct run *run)
+{
+    struct timeline *timeline = &run->timeline;
+    double capacity = (double)run->totals->capacity, demand = 0;
+    for (uint32_t job = 0; !run->arrivals.inflated && job < run->arrivals.count; job++)
+        demand += (double)run->stage->demand[job];
+    double load = run->arrivals.inflated ? run->settings->load : demand / fmax(capacity, 1);
+    timeline->percent_step = fmax(1, ceil(100 * load / MOST_FILL_SAMPLES));
+    timeline->next_demand = 0;
+    timeline_pass_level(run);
+}
+
+bool timeline_init(struct run *run)
+{
+    struct timeline *timeline = &run->timeline;
+    const struct arrivals *arrivals = &run->arrivals;
+    int64_t span_ms = arrivals->last_ms - arrivals->first_ms;
+    int64_t warmup_ms = arrivals->timed ? run->settings->warmup_ms : 0;
+    if (span_ms && warmup_ms >= span_ms)
+        return fail(
+            run->err,
+            "--warmup: %g s leaves nothing to average, as the arrivals span %g s; shorten it",
+            (double)warmup_ms / 1000, (double)span_ms / 1000);
+    timeline->at_ms = timeline->waste_since_ms = arrivals->first_ms;
+    timeline->sample_ms = timeline->stop_ms = arrivals->first_ms;
+    timeline->opens_ms = arrivals->first_ms + warmup_ms;
+    timeline->closes_ms = span_ms ? arrivals->last_ms : TIME_ENDLESS - 1;
+    timeline->every_instant =
+        arrivals->count + run->outages.given_count <= MOST_JOBS_MEASURED_THROUGHOUT &&
+        !run->settings->mean_up_ms;
+    timeline->allocated_at_50 = timeline->allocated_at_100 = timeline->fgd_at_100 = NAN;
+    if (!arrivals->timed)
+        plan_fill(run);
+    return true;
+}
+
+static inline void add_levels(const struct run *run, double *sums, double weight)
+{
+    const struct ps_totals *totals = run->totals;
+    sums[LEVEL_ALLOCATED] += weight * (double)totals->allocated;
+    sums[LEVEL_REQUESTED] += weight * (double)totals->requested;
+    sums[LEVEL_OFFLINE] += weight * (double)totals->offline;
+    sums[LEVEL_CPU] += weight * (double)totals->cpu_milli;
+    sums[LEVEL_MEMORY] += weight * (double)totals->memory_mib;
+    sums[LEVEL_GPU_WATTS] += weight * (double)totals->gpu_watts;
+    sums[LEVEL_CPU_WATTS] += weight * (double)totals->cpu_watts;
+    sums[LEVEL_TENANTS] += weight * (double)totals->tenants;
+    sums[LEVEL_BUSY_DEVICES] += weight * (double)totals->busy_devices;
+    sums[LEVEL_WAITING] += weight * run->waiting;
+    if (totals->overcommitted_devices) {
+        sums[LEVEL_OVERCOMMITTED] += weight * (double)totals->overcommitted_devices;
+        sums[LEVEL_ANY_OVERCOMMITTED] += weight;
+    }
+}
+
+static inline void integrate(struct run *run, int64_t until_ms)
+{
+    add_levels(run, run->timeline.area, (double)(until_ms - run->timeline.at_ms));
+    run->timeline.at_ms = until_ms;
+}
+
+static void integrate_waste(struct timeline *timeline)
+{
+    double held_ms = (double)(timeline->at_ms - timeline->waste_since_ms);
+    for (size_t kind = 0; kind < PS_WASTE_KINDS; kind++)
+        timeline->area[LEVEL_WASTE + kind] += held_ms * timeline->waste[kind];
+    timeline->waste_since_ms = timeline->at_ms;
+}
+
+static void measure_waste(struct run *run)
+{
+    struct timeline *timeline = &run->timeline;
+    integrate_waste(timeline);
+    if (timeline->waste_known && timeline->waste_changes == run->changes)
+        return;
+    enum precision precision = timeline->every_instant ? PRECISION_ALONE : PRECISION_SERIES;
+    run->fragmentation.sampled |= !fragmentation_measure(run, precision, timeline->waste);
+    timeline->waste_known = true;
+    timeline->waste_changes = run->changes;
+}
+
+static void add_queue_shares(struct run *run)
+{
+    struct result *result = run->result;
+    size_t queues = run->stage->inputs.workload->queues.count;
+    if (queues > MOST_QUEUES_IN_SERIES)
+        return;
+    result->queue_gpus = grow_array(result->queue_gpus, &run->timeline.queue_gpus_capacity,
+                                    result->sample_count * queues, sizeof *result->queue_gpus);
+    float *row = result->queue_gpus + (result->sample_count - 1) * queues;
+    for (size_t queue = 0; queue < queues; queue++) {
+        int64_t allocated = 0;
+        for (size_t size = 0; size < SIZE_CLASSES; size++)
+            allocated += run->tally.cohorts[queue * SIZE_CLASSES + size].allocated.level;
+        row[queue] = (float)((double)allocated / PS_GPU);
+    }
+}
+
+/* `waste` may be NULL. */
+static void add_sample(struct run *run, const double *waste)
+{
+    if (!(run->settings->keep & (KEEP_SERIES | KEEP_CURVE)))
+        return;
+    const struct ps_totals *totals = run->totals;
+    const struct ps_fleet_size *size = run->stage->size;
+    double capacity = (double)totals->capacity;
+    struct sample sample = {
+        .time_ms = run->timeline.at_ms,
+        .arrived = run->arrivals.timed ? (double)NAN : part_of(run->timeline.demand, capacity),
+        .allocated = part_of((double)totals->allocated, capacity),
+        .requested = part_of((double)totals->requested, capacity),
+        .offline = part_of((double)totals->offline, capacity),
+        .cpu = part_of((double)totals->cpu_milli, (double)size->cpu_milli),
+        .memory = part_of((double)totals->memory_mib, (double)size->memory_mib),
+        .tenants_per_device = part_of((double)totals->tenants, (double)totals->busy_devices),
+        .overcommitted = part_of((double)totals->overcommitted_devices, size->devices),
+        .watts = (double)(totals->gpu_watts + totals->cpu_watts),
+        .running = run->running,
+        .waiting = run->waiting};
+    for (size_t kind = 0; kind < PS_WASTE_KINDS; kind++)
+        sample.fragmented[kind] = waste ? waste[kind] : (double)NAN;
+    memcpy(sample.nofits, run->tally.by_reason, sizeof sample.nofits);
+    APPEND(run->result->samples, run->result->sample_count, run->timeline.sample_capacity, sample);
+    if (run->settings->keep & KEEP_SERIES)
+        add_queue_shares(run);
+}
+
+/* Even steps over the arrivals. The end of the tail is not known ahead, so its steps grow with
+ * the latest end that is. */
+static void plan_next_sample(struct run *run)
+{
+    struct timeline *timeline = &run->timeline;
+    const struct arrivals *arrivals = &run->arrivals;
+    int64_t span_ms = arrivals->last_ms - arrivals->first_ms;
+    if (timeline->at_ms < arrivals->last_ms) {
+        while (timeline->sample_ms <= timeline->at_ms)
+            timeline->sample_ms =
+                arrivals->first_ms + span_ms * ++timeline->sample_number / SAMPLES;
+        return;
+    }
+    int64_t end_ms = outages_last_given_ms(&run->outages);
+    end_ms = end_ms > run->latest_ms ? end_ms : run->latest_ms;
+    end_ms = end_ms > timeline->at_ms ? end_ms : timeline->at_ms;
+    int64_t step_ms = (end_ms - arrivals->last_ms) / TAIL_SAMPLES;
+    step_ms = step_ms > span_ms / SAMPLES ? step_ms : span_ms / SAMPLES;
+    timeline->sample_ms = timeline->at_ms + (step_ms ? step_ms : 1);
+}
+
+static void pass_edge(struct run *run, enum window_edge edge)
+{
+    struct timeline *timeline = &run->timeline;
+    integrate_waste(timeline);
+    for (size_t level = 0; level < LEVELS; level++)
+        timeline->window[level] += edge * timeline->area[level];
+    timeline->window_ms += edge * timeline->at_ms;
+    tally_mark(&run->tally, timeline->at_ms, edge);
+    usage_mark(run, timeline->at_ms, edge);
+    *(edge == WINDOW_OPENS ? &timeline->opens_ms : &timeline->closes_ms) = TIME_ENDLESS;
+}
+
+static void pass_stop(struct run *run)
+{
+    struct timeline *timeline = &run->timeline;
+    measure_waste(run);
+    if (timeline->at_ms == timeline->opens_ms)
+        pass_edge(run, WINDOW_OPENS);
+    if (timeline->at_ms == timeline->closes_ms)
+        pass_edge(run, WINDOW_CLOSES);
+    if (timeline->at_ms == timeline->sample_ms) {
+        add_sample(run, timeline->waste);
+        plan_next_sample(run);
+    }
+    int64_t edge_ms =
+        timeline->opens_ms < timeline->closes_ms ? timeline->opens_ms : timeline->closes_ms;
+    timeline->stop_ms = edge_ms < timeline->sample_ms ? edge_ms : timeline->sample_ms;
+}
+
+static inline void note_peaks(struct run *run)
+{
+    struct timeline *timeline = &run->timeline;
+    if (run->totals->allocated > timeline->peak_allocated)
+        timeline->peak_allocated = run->totals->allocated;
+    if (run->waiting > timeline->peak_waiting)
+        timeline->peak_waiting = run->waiting;
+}
+
+void timeline_advance(struct run *run, int64_t until_ms)
+{
+    note_peaks(run);
+    if (run->timeline.every_instant)
+        measure_waste(run);
+    while (run->timeline.stop_ms < until_ms) {
+        integrate(run, run->timeline.stop_ms);
+        pass_stop(run);
+    }
+    integrate(run, until_ms);
+}
+
+static void note_fill_marks(struct run *run, double percent)
+{
+    struct timeline *timeline = &run->timeline;
+    double capacity = (double)run->totals->capacity;
+    if (!run->arrivals.inflated)
+        return;
+    if (percent >= 50 && isnan(timeline->allocated_at_50))
+        timeline->allocated_at_50 = (double)run->totals->allocated / capacity;
+    if (percent >= 100 && isnan(timeline->allocated_at_100)) {
+        timeline->allocated_at_100 = (double)run->totals->allocated / capacity;
+        timeline->fgd_at_100 = ps_cluster_fgd_fragmentation(run->cluster) * PS_GPU / capacity;
+    }
+}
+
+void timeline_pass_level(struct run *run)
+{
+    struct timeline *timeline = &run->timeline;
+    double one_percent = (double)run->totals->capacity / 100;
+    double percent = one_percent > 0 ? floor(timeline->demand / one_percent) : (double)INFINITY;
+    note_fill_marks(run, percent);
+    double waste[PS_WASTE_KINDS];
+    bool measured = run->settings->keep & KEEP_SERIES;
+    if (measured)
+        fragmentation_measure(run, PRECISION_SERIES, waste);
+    if (run->arrived < run->arrivals.count)
+        add_sample(run, measured ? waste : NULL);
+    percent += percent < 100 ? 1 : timeline->percent_step;
+    timeline->next_demand = one_percent > 0 ? percent * one_percent : (double)INFINITY;
+}
+
+double timeline_mean(const struct timeline *timeline, const struct gauge *gauge)
+{
+    if (timeline->window_ms == 0)
+        return (double)gauge->level;
+    return part_of(gauge->window, (double)timeline->window_ms);
+}
+
+static void close_window(struct run *run)
+{
+    struct timeline *timeline = &run->timeline;
+    if (timeline->opens_ms == timeline->at_ms)
+        pass_edge(run, WINDOW_OPENS);
+    if (timeline->opens_ms != TIME_ENDLESS)
+        timeline->window_ms = -1;
+    else if (timeline->closes_ms != TIME_ENDLESS)
+        pass_edge(run, WINDOW_CLOSES);
+}
+
+void timeline_finish(struct run *run)
+{
+    struct timeline *timeline = &run->timeline;
+    note_peaks(run);
+    integrate_waste(timeline);
+    close_window(run);
+    /* The list of arrivals stops just short of the load asked for. */
+    if (!run->halted)
+        note_fill_marks(run, 100 * run->settings->load);
+    add_levels(run, timeline->final, 1);
+    double *waste = timeline->final + LEVEL_WASTE;
+    run->fragmentation.sampled |= !fragmentation_measure(run, PRECISION_ALONE, waste);
+    add_sample(run, waste);
+    for (size_t level = 0; level < LEVELS; level++)
+        timeline->mean[level] = timeline->window_ms == 0
+                                    ? timeline->final[level]
+                                    : part_of(timeline->window[level], (double)timeline->window_ms);
+
+    if (!run->usage.devices)
+        return;
+    uint32_t devices = run->stage->size->devices;
+    float *means = run->result->device_mean = allocate(devices, sizeof *means);
+    for (uint32_t i = 0; i < devices; i++)
+        means[i] = (float)(timeline_mean(timeline, &run->usage.devices[i]) / PS_GPU);
+}
