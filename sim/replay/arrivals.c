@@ -80,8 +80,8 @@ static bool inflate(struct arrivals *arrivals, const struct stage *stage,
     return true;
 }
 
-bool arrivals_init(struct arrivals *arrivals, const struct stage *stage,
-                   const struct settings *settings, struct error *err)
+bool arrivals_arrange(struct arrivals *arrivals, const struct stage *stage,
+                      const struct settings *settings, struct error *err)
 {
     uint32_t count = (uint32_t)stage->inputs.workload->count;
     *arrivals = (struct arrivals){
@@ -95,7 +95,7 @@ bool arrivals_init(struct arrivals *arrivals, const struct stage *stage,
     return true;
 }
 
-void arrivals_release(struct arrivals *arrivals)
+void arrivals_discard(struct arrivals *arrivals)
 {
     free(arrivals->own_order);
     *arrivals = (struct arrivals){0};

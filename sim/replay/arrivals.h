@@ -16,9 +16,9 @@ struct arrivals {
 };
 
 /* The settings' mode and gap scale must be settled. Release the arrivals even after a failure. */
-bool arrivals_init(struct arrivals *arrivals, const struct stage *stage,
-                   const struct settings *settings, struct error *err);
-void arrivals_release(struct arrivals *arrivals);
+bool arrivals_arrange(struct arrivals *arrivals, const struct stage *stage,
+                      const struct settings *settings, struct error *err);
+void arrivals_discard(struct arrivals *arrivals);
 
 static inline uint32_t arrivals_index(const struct arrivals *arrivals, uint32_t job)
 {

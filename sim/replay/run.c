@@ -12,7 +12,7 @@ bool run_init(struct run *run, const struct stage *stage, struct result *result,
     run->err = err;
     run->wake_ms = TIME_ENDLESS;
     run->free_slot = JOB_NONE;
-    if (!arrivals_init(&run->arrivals, stage, run->settings, err))
+    if (!arrivals_arrange(&run->arrivals, stage, run->settings, err))
         return false;
     run->now_ms = run->latest_ms = run->arrivals.first_ms;
     run->tie_order = tie_order(stage, run->settings);
@@ -53,7 +53,7 @@ void run_release(struct run *run)
     free(run->freed);
     free(run->is_freed);
     free(run->queue_used);
-    arrivals_release(&run->arrivals);
+    arrivals_discard(&run->arrivals);
     outages_release(&run->outages);
     slowdown_release(&run->slowdown);
     tally_release(&run->tally);
