@@ -44,7 +44,7 @@ struct ps_cluster *ps_cluster_new(const struct ps_cluster_setup *setup)
     *cluster = (struct ps_cluster){
         .fleet = fleet,
         .placer = setup->placer,
-        .search = &ps_scan_search,
+        .search = setup->search == PS_SEARCH_SCAN ? &ps_scan_search : &ps_fast_search,
         .seed = setup->seed,
         .nodes = ps_realloc(NULL, count, sizeof *cluster->nodes),
         .ids = ps_realloc(NULL, count, sizeof *cluster->ids),

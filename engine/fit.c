@@ -41,11 +41,8 @@ static bool has_resource(const struct node *node, struct resource wanted)
     return false;
 }
 
-static bool extra_fits(const struct node *node, const struct extra *extra)
+static bool is_under_cap(const struct node *node, const struct extra *extra)
 {
-    for (uint32_t i = 0; i < extra->resource_count; i++)
-        if (!has_resource(node, extra->resources[i]))
-            return false;
     const struct extras_held *held = node->extras;
     for (uint32_t i = 0; held && extra->spec.max_per_node > 0 && i < held->group_count; i++)
         if (held->groups[i].group == extra->spec.group)
@@ -53,15 +50,15 @@ static bool extra_fits(const struct node *node, const struct extra *extra)
     return true;
 }
 
-enum ps_reason ps_host_check(const struct node *node, const struct ps_request *request)
+enum ps_reason ps_extra_check(const struct node *node, const struct ps_request *request,
+                              bool returning)
 {
-    if (request->cpu_milli > node->view.free_cpu_milli)
-        return PS_INSUFFICIENT_CPU;
-    if (request->memory_mib > node->view.free_memory_mib)
-        return PS_INSUFFICIENT_HOST_MEMORY;
-    if (request->extra && !extra_fits(node, &type_of(node)->fleet->extras[request->extra]))
-        return PS_INSUFFICIENT_RESOURCE;
-    return PS_FITS;
+    const struct extra *extra = &type_of(node)->fleet->extras[request->extra];
+    for (uint32_t i = 0; i < extra->resource_count; i++)
+        if (!has_resource(node, extra->resources[i]))
+            return PS_INSUFFICIENT_RESOURCE;
+    return (returning && extra->cap_varies) || is_under_cap(node, extra) ? PS_FITS
+                                                                         : PS_INSUFFICIENT_RESOURCE;
 }
 
 uint32_t ps_node_options(const struct node *node, const struct ps_request *request,
@@ -126,7 +123,7 @@ enum ps_reason ps_node_offer(const struct node *node, const struct ps_request *r
     if (!has_enough_devices(offer) ||
         (has_parts(type->fleet, request) && !narrow_to_arrangement(offer, workspace->options)))
         return ps_device_shortage(type, request);
-    return ps_host_check(node, request);
+    return host_check(node, request, false);
 }
 
 enum ps_reason ps_open_node_offer(const struct node *node, const struct ps_request *request,

@@ -17,6 +17,28 @@ static void add_resource(struct extra *extra, uint32_t name, int64_t amount_mill
     *sum += LEAST(amount_milli, INT64_MAX - *sum);
 }
 
+static void mark_varying_caps(struct ps_fleet *fleet)
+{
+    struct ps_register groups = {0};
+    struct caps {
+        int32_t first;
+        bool vary;
+    } *caps = ps_alloc(fleet->extra_count, sizeof *caps);
+    for (int pass = 0; pass < 2; pass++) {
+        for (struct extra *extra = fleet->extras; extra < fleet->extras + fleet->extra_count;
+             extra++) {
+            uint32_t known = groups.count;
+            ps_register_write(&groups, &extra->spec.group, sizeof extra->spec.group);
+            struct caps *group = &caps[ps_register_add(&groups)];
+            group->first = groups.count > known ? extra->spec.max_per_node : group->first;
+            group->vary |= group->first != extra->spec.max_per_node;
+            extra->cap_varies = group->vary;
+        }
+    }
+    ps_register_release(&groups);
+    free(caps);
+}
+
 static bool compile_extras(struct ps_fleet *fleet, const struct ps_fleet_spec *spec,
                            struct ps_register *resource_names, struct ps_error *error)
 {
@@ -37,6 +59,7 @@ static bool compile_extras(struct ps_fleet *fleet, const struct ps_fleet_spec *s
                          extra->spec.resources[r].amount_milli);
         }
     }
+    mark_varying_caps(fleet);
     return true;
 }
 

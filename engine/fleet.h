@@ -15,6 +15,7 @@ struct extra {
     struct ps_extra spec;
     struct resource *resources; /* one for each name */
     uint32_t resource_count;
+    bool cap_varies; /* its group has members with another max_per_node */
 };
 
 struct ps_fleet {

@@ -62,7 +62,7 @@ bool ps_node_may_fit(const struct ps_cluster *cluster, uint32_t node,
 {
     const struct node *checked = node_with_id(cluster, node);
     const struct type *type = type_of(checked);
-    if (!checked->view.open || ps_host_check(checked, least) != PS_FITS ||
+    if (!checked->view.open || host_check(checked, least, false) != PS_FITS ||
         pool_gate(cluster->fleet, type->pool, least) != PS_FITS)
         return false;
 
@@ -142,7 +142,7 @@ void ps_node_waste(const struct ps_cluster *cluster, uint32_t node,
     enum ps_reason reason = PS_INSUFFICIENT_GPU_COUNT;
     if (able >= request->gpus)
         reason = has_parts(cluster->fleet, request) ? ps_node_check(cluster, node, request)
-                                                    : ps_host_check(checked, request);
+                                                    : host_check(checked, request, false);
     if (reason != PS_FITS)
         waste[reason >= PS_INSUFFICIENT_CPU ? PS_WASTE_HOST : PS_WASTE_COUNT] += usable;
 }

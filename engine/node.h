@@ -86,8 +86,20 @@ void ps_node_release_clone(struct node *clone);
 /* What step 5 reports on this type of node. */
 enum ps_reason ps_device_shortage(const struct type *type, const struct ps_request *request);
 
+/* Step 8. A `returning` member was here before, perhaps ahead of others with a laxer cap. */
+enum ps_reason ps_extra_check(const struct node *node, const struct ps_request *request,
+                              bool returning);
+
 /* Steps 6 to 8. */
-enum ps_reason ps_host_check(const struct node *node, const struct ps_request *request);
+static inline enum ps_reason host_check(const struct node *node, const struct ps_request *request,
+                                        bool returning)
+{
+    if (request->cpu_milli > node->view.free_cpu_milli)
+        return PS_INSUFFICIENT_CPU;
+    if (request->memory_mib > node->view.free_memory_mib)
+        return PS_INSUFFICIENT_HOST_MEMORY;
+    return request->extra ? ps_extra_check(node, request, returning) : PS_FITS;
+}
 
 /* Step 5's raw material: the options of the devices that the request may use. */
 uint32_t ps_node_options(const struct node *node, const struct ps_request *request,

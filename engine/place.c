@@ -203,7 +203,7 @@ static bool hold_is_free(const struct ps_cluster *cluster, const struct ps_booki
 {
     const struct ps_hold *hold = &booking->holds[i];
     const struct node *node = &cluster->nodes[cluster->ranks[hold->node]];
-    if (begins_member(booking, i) && ps_host_check(node, member_of(booking, i)) != PS_FITS)
+    if (begins_member(booking, i) && host_check(node, member_of(booking, i), true) != PS_FITS)
         return false;
     if (hold->device < 0)
         return true;

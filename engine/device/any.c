@@ -28,4 +28,5 @@ const struct strategy ps_any_strategy = {
     .offer = any_offer,
     .book = any_book,
     .free_share = any_free_share,
+    .admits = ps_budget_admits,
 };

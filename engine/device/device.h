@@ -139,6 +139,9 @@ static inline struct ps_option plain_option(uint32_t device, int32_t share)
 uint32_t ps_offer_idle(const struct run *run, const struct device *devices,
                        struct ps_option *options);
 
+bool ps_budget_admits(const struct kind *kind, const struct device *device,
+                      const struct ps_request *request, const struct ps_hold *hold);
+
 /* ---- Shared by fixed and on-demand MIG ---- */
 
 bool ps_mig_init(struct kind *kind, struct ps_error *error);

@@ -1,0 +1,112 @@
+#include "index/fast.h"
+
+#include <stdlib.h>
+
+/* Rough costs in nanoseconds. They steer which index answers, never what it answers. */
+enum { COST_OF_LOOKUP = 60, COST_OF_CHECK = 40, COST_OF_CHANGE = 8, SHAPES_ON_TRUST = 256 };
+
+static void fast_start(struct ps_cluster *cluster)
+{
+    const struct ps_shortcut *shortcut = cluster->placer->policy->shortcut;
+    struct fast *fast = ps_alloc(1, sizeof *fast);
+    fast->cluster = cluster;
+    fast->ranking = shortcut ? shortcut->ranking : NULL;
+    fast->all_equal = shortcut && shortcut->all_equal;
+    fast->sift = ps_fastest_sieve();
+    ps_roster_init(&fast->roster, cluster);
+    cluster->index = fast;
+}
+
+static void fast_finish(struct ps_cluster *cluster)
+{
+    struct fast *fast = cluster->index;
+    ps_roster_release(&fast->roster);
+    ps_grid_release(fast);
+    ps_memo_release(&fast->memo);
+    free(fast->scores);
+    free(fast->listed);
+    free(fast);
+}
+
+static void fast_changed(struct ps_cluster *cluster, uint32_t rank)
+{
+    struct fast *fast = cluster->index;
+    uint32_t deposed = ps_roster_update(&fast->roster, cluster, rank);
+    cluster->work.index_steps++;
+    ps_grid_remove(fast, rank);
+    if (deposed != PS_NONE)
+        ps_grid_remove(fast, deposed);
+}
+
+struct demand ps_pool_demand(const struct ps_fleet *fleet, uint32_t pool,
+                             const struct ps_request *request)
+{
+    const struct pool *asked = &fleet->pools[pool];
+    struct demand demand = {.least_reach = INT32_MAX};
+    if (pool_gate(fleet, pool, request) != PS_FITS)
+        return demand;
+    if (request->gpus == 0 && !draws_on_pool(asked->type, request))
+        return (struct demand){0};
+
+    int32_t devices = MOST(request->gpus, 1);
+    for (uint32_t t = asked->first_tally; t < asked->first_tally + asked->tally_count; t++) {
+        const struct kind *kind = &fleet->kinds[fleet->tally_kinds[t]];
+        int32_t share =
+            kind_allowed(fleet, kind->info.id, request) ? kind_share(kind, request) : -1;
+        if (share < 0)
+            continue;
+        demand.least_reach =
+            LEAST(demand.least_reach, share == PS_GPU ? share + devices - 1 : share);
+        /* With its small instances taken, a fixed layout hands out a larger one. */
+        if (kind->instance_count && request->ask != PS_ASK_PROFILE)
+            share = mig_share(kind, kind->instances[kind->instance_count - 1].profile);
+        demand.most_share = MOST(demand.most_share, (int64_t)share * devices);
+    }
+    return demand;
+}
+
+/* Remembering a shape means looking at every change to the cluster. That starts once the grid has
+ * cost the shape as much as catching up would, so neither mistake can cost more than double. */
+static bool is_worth_remembering(const struct fast *fast, const struct recall *recall)
+{
+    if (!fast->ranking && !fast->all_equal && !recall->cursor)
+        return recall->debt > 0 || fast->memo.remembered < SHAPES_ON_TRUST;
+    uint64_t changes = LEAST(fast->roster.clock - recall->cursor, fast->roster.live_count);
+    return (!fast->ranking && !fast->all_equal) ||
+           recall->debt + (recall->cursor ? COST_OF_LOOKUP : 0) > changes * COST_OF_CHANGE;
+}
+
+static uint32_t fast_best(struct ps_cluster *cluster, const struct ps_request *request)
+{
+    struct fast *fast = cluster->index;
+    struct recall *recall = ps_memo_find(fast, request);
+    if (is_worth_remembering(fast, recall))
+        return merit_rank(ps_memo_best(fast, recall));
+
+    struct ps_work before = cluster->work;
+    merit_t best = ps_grid_best(fast, request);
+    recall->debt += COST_OF_LOOKUP * cluster->fleet->pool_count +
+                    COST_OF_CHECK * (cluster->work.node_checks - before.node_checks) +
+                    (cluster->work.index_steps - before.index_steps);
+    return merit_rank(best);
+}
+
+static size_t fast_list(struct ps_cluster *cluster, const struct ps_request *request)
+{
+    struct fast *fast = cluster->index;
+    return ps_memo_list(fast, ps_memo_find(fast, request));
+}
+
+static enum ps_reason fast_reason(struct ps_cluster *cluster, const struct ps_request *request)
+{
+    return ps_grid_reason(cluster->index, request);
+}
+
+const struct search ps_fast_search = {
+    .start = fast_start,
+    .finish = fast_finish,
+    .changed = fast_changed,
+    .best = fast_best,
+    .list = fast_list,
+    .reason = fast_reason,
+};

@@ -1,0 +1,29 @@
+/* A node boiled down to three numbers, and sifting many of them at once. The numbers may flatter a
+ * node but never undersell it, so what the sieve drops cannot fit. */
+#ifndef ENGINE_INDEX_SIEVE_H
+#define ENGINE_INDEX_SIEVE_H
+
+#include <stdint.h>
+
+enum { SIEVE_BATCH = 256 };
+
+struct entry {
+    /* The largest share that one device can give; from PS_GPU up, one less than PS_GPU plus the
+     * number of idle devices. -1: the entry is dead. */
+    int32_t reach;
+    int32_t cpu_milli;
+    int32_t memory_mib;
+    uint32_t rank;
+};
+
+/* Writes the rank of each entry that has at least `need` of all three, in order, and returns how
+ * many. `count` is at most SIEVE_BATCH, and `ranks` has room for that many. */
+typedef uint32_t sieve_t(const struct entry *entries, uint32_t count, const struct entry *need,
+                         uint32_t *ranks);
+
+enum sieve_kind { SIEVE_PORTABLE, SIEVE_AVX2, SIEVE_AVX512 };
+
+sieve_t *ps_sieve(enum sieve_kind kind); /* NULL if this processor cannot run it */
+sieve_t *ps_fastest_sieve(void);
+
+#endif
