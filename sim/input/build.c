@@ -5,7 +5,11 @@
 
 #include <stdlib.h>
 
-enum { ASSUMED_IDLE_WATTS = 30, ASSUMED_BUSY_WATTS = 300, MOST_NAMES_SHOWN = 8, LITERAL = -1 };
+enum { ASSUMED_IDLE_WATTS = 30, ASSUMED_BUSY_WATTS = 300, MOST_NAMES_SHOWN = 8 };
+enum { LITERAL = -1, LITERAL_UNIFIED = -2 }; /* in place of a size */
+
+#define UNKNOWN_MODELS "not in the catalogue: "
+#define UNKNOWN_MEMORY "no memory size is known for "
 
 static bool given(const char *text)
 {
@@ -34,7 +38,7 @@ static struct model_reading *reading_for(struct cluster *cluster, const char *na
     return &cluster->readings[index];
 }
 
-static const struct ps_model *literal_model(struct cluster *cluster, const char *name)
+static const struct ps_model *literal_model(struct cluster *cluster, const char *name, bool unified)
 {
     /* The PWR study's figures for the models of Alibaba's traces that no catalogue can list. */
     static const struct ps_model studied[] = {
@@ -42,11 +46,12 @@ static const struct ps_model *literal_model(struct cluster *cluster, const char 
         {.name = "G3", .idle_watts = 50, .busy_watts = 400},
         {.name = "P100", .idle_watts = 25, .busy_watts = 250}};
     for (size_t i = 0; i < COUNT_OF(studied); i++)
-        if (same_text(name, studied[i].name))
+        if (!unified && same_text(name, studied[i].name))
             return &studied[i];
-    struct model_reading *reading = reading_for(cluster, name, LITERAL);
+    struct model_reading *reading = reading_for(cluster, name, unified ? LITERAL_UNIFIED : LITERAL);
     if (!reading->model) {
         struct ps_model model = {.name = arena_text(&cluster->arena, name),
+                                 .unified = unified,
                                  .idle_watts = ASSUMED_IDLE_WATTS,
                                  .busy_watts = ASSUMED_BUSY_WATTS};
         reading->model = arena_duplicate(&cluster->arena, &model, 1, sizeof model);
@@ -61,7 +66,7 @@ static struct model_reading read_model(struct cluster *cluster, const struct cat
     const struct catalogue_entry *entry = catalogue_find(catalogue, name, memory_mib, &by_family);
     int32_t stated_mib = catalogue_stated_memory(catalogue, name);
     if (!entry)
-        return (struct model_reading){.model = literal_model(cluster, name),
+        return (struct model_reading){.model = literal_model(cluster, name, false),
                                       .memory_mib = stated_mib};
     if (by_family)
         notices_add(&cluster->notices, "ModelFamily",
@@ -86,6 +91,8 @@ struct ps_device_spec build_device(struct cluster *cluster, const struct catalog
             reading = read_model(cluster, catalogue, words->model, words->memory_mib);
             *reading_for(cluster, words->model, words->memory_mib) = reading;
         }
+        if (same_text(words->sharing, "unified") && !catalogue_entry_of(catalogue, reading.model))
+            reading.model = literal_model(cluster, words->model, true);
     }
     bool unified =
         (reading.model && reading.model->unified) || same_text(words->sharing, "unified");
@@ -98,8 +105,8 @@ struct ps_device_spec build_device(struct cluster *cluster, const struct catalog
         .reserve_mib = unified ? DEFAULT_RESERVE_MIB : 0};
 }
 
-bool build_node(struct cluster *cluster, const struct ps_node_spec *node,
-                const struct node_facts *facts, struct origin origin, struct error *err)
+bool check_devices(const struct cluster *cluster, const struct ps_node_spec *node,
+                   struct origin origin, struct error *err)
 {
     size_t gpus = node_gpus(node);
     if (gpus > PS_MAX_NODE_DEVICES)
@@ -107,15 +114,24 @@ bool build_node(struct cluster *cluster, const struct ps_node_spec *node,
                        "%.60s has %zu devices, and a node may have %d; give "
                        "the devices of one node",
                        node->name, gpus, PS_MAX_NODE_DEVICES);
-    if (cluster->count >= MAX_NODES || cluster->gpus + gpus > MAX_DEVICES)
+    if (cluster->gpus + gpus > MAX_DEVICES)
         return fail_at(err, origin, NULL,
-                       "the cluster has more than %d nodes or %d devices; simulate a part of it",
-                       MAX_NODES, MAX_DEVICES);
+                       "the cluster has more than %d devices; simulate a part of it", MAX_DEVICES);
     struct ps_error error;
     for (size_t i = 0; i < node->device_spec_count; i++)
         if (!ps_device_spec_check(&node->devices[i], &error))
             return fail_at(err, origin, "sharing", "%s", error.message);
+    return true;
+}
 
+bool build_node(struct cluster *cluster, const struct ps_node_spec *node,
+                const struct node_facts *facts, struct origin origin, struct error *err)
+{
+    if (cluster->count >= MAX_NODES)
+        return fail_at(err, origin, NULL,
+                       "the cluster has more than %d nodes; simulate a part of it", MAX_NODES);
+    if (!check_devices(cluster, node, origin, err))
+        return false;
     struct ps_node_spec kept = *node;
     struct node_facts placed = *facts;
     placed.line = origin.line;
@@ -139,8 +155,23 @@ static void list_names(const struct keys *names, struct buffer *list)
         buffer_format(list, " and %zu more", names->count - MOST_NAMES_SHOWN);
 }
 
+static void drop_device_notices(struct notices *notices)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < notices->count; i++) {
+        struct notice notice = notices->items[i];
+        if (starts_with(notice.message, UNKNOWN_MODELS) ||
+            starts_with(notice.message, UNKNOWN_MEMORY))
+            free(notice.message);
+        else
+            notices->items[kept++] = notice;
+    }
+    notices->count = kept;
+}
+
 void build_device_notices(struct cluster *cluster, const struct catalogue *catalogue)
 {
+    drop_device_notices(&cluster->notices);
     struct keys unknown = {0};
     struct keys unsized = {0};
     size_t unsized_gpus = 0;
@@ -159,16 +190,15 @@ void build_device_notices(struct cluster *cluster, const struct catalogue *catal
     list_names(&unknown, &list);
     if (unknown.count)
         notices_add(&cluster->notices, "UnknownModel",
-                    "not in the catalogue: %s; jobs match these by name alone, and their power is "
-                    "assumed. See `packsim list devices`",
+                    UNKNOWN_MODELS "%s; jobs match these by name alone, and their power is "
+                                   "assumed. See `packsim list devices`",
                     list.text);
     list_names(&unsized, &list);
     if (unsized.count)
-        notices_add(
-            &cluster->notices, "PartialDiscovery",
-            "the memory of %zu GPU%s is unknown (%s), so requests for GPU memory do not fit "
-            "there; give gpu_memory in the file or in a scenario's override",
-            unsized_gpus, unsized_gpus == 1 ? "" : "s", list.text);
+        notices_add(&cluster->notices, "PartialDiscovery",
+                    UNKNOWN_MEMORY "%zu GPU%s (%s), so requests for GPU memory do not fit "
+                                   "there; give gpu_memory in the file or in a scenario's override",
+                    unsized_gpus, unsized_gpus == 1 ? "" : "s", list.text);
     buffer_release(&list);
     keys_release(&unknown);
     keys_release(&unsized);
@@ -193,12 +223,19 @@ bool build_constraint(struct workload *workload, const struct catalogue *catalog
     return true;
 }
 
-bool build_job(struct workload *workload, const struct job *job, const char *name,
-               struct origin origin, struct error *err)
+bool check_replicas(const struct job *job, struct origin origin, struct error *err)
 {
     if (job->replicas < 1 || job->replicas > MAX_GANG_MEMBERS)
         return fail_at(err, origin, "replicas", "%u is not from 1 to %d; check the value",
                        job->replicas, MAX_GANG_MEMBERS);
+    return true;
+}
+
+bool build_job(struct workload *workload, const struct job *job, const char *name,
+               struct origin origin, struct error *err)
+{
+    if (!check_replicas(job, origin, err))
+        return false;
     if (!workload_add(workload, job, name))
         return fail_at(err, origin, NULL,
                        "there are more than %d jobs, or 4 GiB of names; use a shorter period",

@@ -26,7 +26,12 @@ struct ps_device_spec build_device(struct cluster *cluster, const struct catalog
 bool build_node(struct cluster *cluster, const struct ps_node_spec *node,
                 const struct node_facts *facts, struct origin origin, struct error *err);
 
-/* Adds UnknownModel and PartialDiscovery for the cluster as a whole. read_cluster calls it. */
+/* The checks of build_node on the devices, for a node that the cluster does not count yet. */
+bool check_devices(const struct cluster *cluster, const struct ps_node_spec *node,
+                   struct origin origin, struct error *err);
+
+/* Adds, or brings up to date, UnknownModel and PartialDiscovery for the cluster as a whole.
+ * read_cluster calls it. */
 void build_device_notices(struct cluster *cluster, const struct catalogue *catalogue);
 
 /* workload_constraint, after checking the syntax and respelling the models and the vendor. */
@@ -37,5 +42,7 @@ bool build_constraint(struct workload *workload, const struct catalogue *catalog
 /* workload_add, with the job's line set and the limits checked. */
 bool build_job(struct workload *workload, const struct job *job, const char *name,
                struct origin origin, struct error *err);
+
+bool check_replicas(const struct job *job, struct origin origin, struct error *err);
 
 #endif

@@ -1,0 +1,44 @@
+/* Our own tables, and any other through a mapping. */
+#include "input/schedule_tables.h"
+#include "input/trace.h"
+
+/* Any table may be ours. These headings say which of the four it is. */
+static enum likeness recognise(const struct stream *stream, enum input_kind kind,
+                               const struct read_options *options)
+{
+    static const char *const marks[][4] = {
+        [INPUT_CLUSTER] = {"node|sharing", "node|count|model", "node|costperhour"},
+        [INPUT_WORKLOAD] = {"job|arrival", "job|duration", "arrival|duration", "job|gpus"},
+        [INPUT_QUEUES] = {"queue|quota", "queue|parent"},
+        [INPUT_EVENTS] = {"time|node|event"}};
+    for (size_t i = 0; i < COUNT_OF(marks[kind]) && marks[kind][i]; i++)
+        if (has_headings(stream, options->columns, marks[kind][i]))
+            return LIKELY;
+    static const char *const of_jobs[] = {"job", "name", "arrival", "duration"};
+    bool nodes = kind == INPUT_CLUSTER && has_headings(stream, options->columns, "node|model|gpus");
+    for (size_t i = 0; nodes && i < COUNT_OF(of_jobs); i++)
+        nodes = !has_headings(stream, options->columns, of_jobs[i]);
+    return nodes ? LIKELY : POSSIBLE;
+}
+
+static bool read_nodes(struct stream *stream, const struct read_options *options,
+                       struct cluster *cluster, struct error *err)
+{
+    return read_node_table(stream, options, &(struct node_dialect){0}, cluster, err);
+}
+
+static bool read_jobs(struct stream *stream, const struct read_options *options,
+                      struct workload *workload, struct error *err)
+{
+    return read_job_table(stream, options, &(struct job_dialect){0}, workload, err);
+}
+
+const struct format format_packsim = {
+    .name = "packsim",
+    .summary = "our own CSV files, spreadsheets, and any table through a mapping",
+    .recognise = recognise,
+    .read_cluster = read_nodes,
+    .read_workload = read_jobs,
+    .read_queues = read_queue_table,
+    .read_events = read_event_table,
+};

@@ -1,0 +1,179 @@
+#include "input/input.h"
+
+#include "input/build.h"
+#include "input/format.h"
+#include "input/schedule_tables.h"
+
+#define ENTRY(name) extern const struct format format_##name;
+#include "formats.inc"
+#undef ENTRY
+
+#define ENTRY(name) &format_##name,
+static const struct format *const formats[] = {
+#include "formats.inc"
+};
+
+static const char *const kind_names[] = {[INPUT_CLUSTER] = "nodes",
+                                         [INPUT_WORKLOAD] = "jobs",
+                                         [INPUT_QUEUES] = "queues",
+                                         [INPUT_EVENTS] = "events"};
+static const char *const kind_options[] = {[INPUT_CLUSTER] = "--cluster",
+                                           [INPUT_WORKLOAD] = "--workload",
+                                           [INPUT_QUEUES] = "--queues",
+                                           [INPUT_EVENTS] = "--events"};
+
+size_t format_count(void)
+{
+    return COUNT_OF(formats);
+}
+
+const struct format *format_at(size_t index)
+{
+    return formats[index];
+}
+
+static bool holds(const struct format *format, enum input_kind kind)
+{
+    return kind == INPUT_CLUSTER    ? format->read_cluster != NULL
+           : kind == INPUT_WORKLOAD ? format->read_workload != NULL
+           : kind == INPUT_QUEUES   ? format->read_queues != NULL
+                                    : format->read_events != NULL;
+}
+
+/* One input while it is read. */
+struct reading {
+    struct stream *stream;
+    const struct format *format;
+    const char *path;
+};
+
+static bool choose_by_name(struct reading *reading, enum input_kind kind, const char *name,
+                           struct error *err)
+{
+    struct buffer names = {0};
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        if (!holds(formats[i], kind))
+            continue;
+        if (same_any_case(formats[i]->name, name))
+            reading->format = formats[i];
+        buffer_format(&names, "%s%s", names.length ? ", " : "", formats[i]->name);
+    }
+    bool ok = reading->format || fail(err, "\"%.60s\" is not a format of %s; write one of %s", name,
+                                      kind_names[kind], names.text);
+    buffer_release(&names);
+    return ok;
+}
+
+static const struct format *likeliest(const struct stream *stream, enum input_kind kind,
+                                      const struct read_options *options, enum likeness *likeness)
+{
+    const struct format *best = NULL;
+    *likeness = UNLIKE;
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        enum likeness own =
+            holds(formats[i], kind) ? formats[i]->recognise(stream, kind, options) : UNLIKE;
+        if (own > *likeness) {
+            best = formats[i];
+            *likeness = own;
+        }
+    }
+    return best;
+}
+
+static bool choose_by_content(struct reading *reading, enum input_kind kind,
+                              const struct read_options *options, struct error *err)
+{
+    struct origin origin = {.file = stream_name(reading->stream)};
+    enum likeness likeness = UNLIKE;
+    reading->format = likeliest(reading->stream, kind, options, &likeness);
+    bool described = options->columns || options->mapping.count;
+    for (enum input_kind other = 0; likeness <= POSSIBLE && !described && other <= INPUT_EVENTS;
+         other++) {
+        enum likeness instead = UNLIKE;
+        if (other != kind && likeliest(reading->stream, other, options, &instead) &&
+            instead >= LIKELY)
+            return fail_at(err, origin, NULL, "holds %s, not %s; give it as %s", kind_names[other],
+                           kind_names[kind], kind_options[other]);
+    }
+    return reading->format ||
+           fail_at(err, origin, NULL, "is in no known format of %s; see `packsim list formats`",
+                   kind_names[kind]);
+}
+
+static bool begin(struct reading *reading, enum input_kind kind, const struct read_options *options,
+                  struct error *err)
+{
+    reading->stream = stream_open(reading->path, err);
+    if (!reading->stream)
+        return false;
+    return options->format ? choose_by_name(reading, kind, options->format, err)
+                           : choose_by_content(reading, kind, options, err);
+}
+
+static bool finish(struct reading *reading, bool ok, struct source *source, struct notices *notices)
+{
+    if (ok) {
+        *source = (struct source){.path = stream_name(reading->stream),
+                                  .format = reading->format->name,
+                                  .digest = stream_digest(reading->stream)};
+        if (stream_was_windows_1252(reading->stream))
+            notices_add(
+                notices, "NotUtf8",
+                "%s is not UTF-8, and was read as Windows-1252; if names look wrong, save it "
+                "as UTF-8",
+                base_name(source->path));
+    }
+    stream_close(reading->stream);
+    return ok;
+}
+
+static bool refuse_none(const struct reading *reading, enum input_kind kind, struct error *err)
+{
+    return fail_at(err, (struct origin){.file = stream_name(reading->stream)}, NULL,
+                   "lists no %s; add a row below the header, or check the command that wrote it",
+                   kind_names[kind]);
+}
+
+bool read_cluster(const char *path, const struct read_options *options, struct cluster *cluster,
+                  struct error *err)
+{
+    struct reading reading = {.path = path};
+    bool ok = begin(&reading, INPUT_CLUSTER, options, err) &&
+              reading.format->read_cluster(reading.stream, options, cluster, err) &&
+              (cluster->count || refuse_none(&reading, INPUT_CLUSTER, err));
+    if (ok)
+        build_device_notices(cluster, options->catalogue);
+    return finish(&reading, ok, &cluster->source, &cluster->notices);
+}
+
+bool read_workload(const char *path, const struct read_options *options, struct workload *workload,
+                   struct error *err)
+{
+    struct reading reading = {.path = path};
+    bool ok = begin(&reading, INPUT_WORKLOAD, options, err) &&
+              reading.format->read_workload(reading.stream, options, workload, err);
+    if (ok && !workload->count)
+        notices_add(&workload->notices, "NoJobs", "%s lists no jobs",
+                    base_name(stream_name(reading.stream)));
+    return finish(&reading, ok, &workload->source, &workload->notices);
+}
+
+bool read_queues(const char *path, const struct read_options *options, struct queue_tree *tree,
+                 struct error *err)
+{
+    struct reading reading = {.path = path};
+    bool ok = begin(&reading, INPUT_QUEUES, options, err) &&
+              reading.format->read_queues(reading.stream, options, tree, err) &&
+              (tree->count || refuse_none(&reading, INPUT_QUEUES, err)) &&
+              link_queues(tree, stream_name(reading.stream), err);
+    return finish(&reading, ok, &tree->source, &tree->notices);
+}
+
+bool read_events(const char *path, const struct read_options *options, struct node_events *events,
+                 struct error *err)
+{
+    struct reading reading = {.path = path};
+    bool ok = begin(&reading, INPUT_EVENTS, options, err) &&
+              reading.format->read_events(reading.stream, options, events, err);
+    return finish(&reading, ok, &events->source, &events->notices);
+}

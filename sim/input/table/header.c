@@ -1,0 +1,234 @@
+#include "input/table/header.h"
+
+#include "input/scan.h"
+#include "input/table/headings.h"
+#include "input/table/typography.h"
+
+enum { MOST_ROWS_ABOVE = 40 };
+
+static const char delimiters[] = ",;\t|";
+
+struct contest {
+    const struct header_search *search;
+    struct header *best;
+    size_t best_score;
+};
+
+static void copy_cells(struct cells *to, const struct cells *from)
+{
+    cells_clear(to);
+    for (size_t i = 0; i < from->count; i++) {
+        tidy_text(cell_at(from, i), true);
+        cells_add_trimmed(to, cell_at(from, i), strlen(cell_at(from, i)));
+    }
+}
+
+static bool is_mapped(const struct header_search *search, const char *text)
+{
+    for (size_t i = 0; i < search->mapping.count; i++)
+        if (search->mapping.items[i].value && same_heading(search->mapping.items[i].value, text))
+            return true;
+    return false;
+}
+
+static bool is_known(const struct header_search *search, const char *text)
+{
+    return is_mapped(search, text) || heading_match(search->schema, text).column != NO_COLUMN;
+}
+
+/* How many different columns the cells name. */
+static size_t known_count(const struct header_search *search, const struct cells *cells)
+{
+    size_t count = 0;
+    uint64_t seen = 0;
+    for (size_t i = 0; i < cells->count; i++) {
+        const char *text = cell_at(cells, i);
+        int column = search->preset ? NO_COLUMN : heading_match(search->schema, text).column;
+        if (is_mapped(search, text) || resource_in_heading(text))
+            count++;
+        else if (column != NO_COLUMN)
+            seen |= UINT64_C(1) << column;
+    }
+    return count + (size_t)__builtin_popcountll(seen);
+}
+
+static size_t filled_count(const struct cells *cells, size_t from)
+{
+    size_t count = 0;
+    for (size_t i = from; i < cells->count; i++)
+        count += *cell_at(cells, i) != '\0';
+    return count;
+}
+
+/* Joins a row of group names, such as GPU over Model and Mem, to the headings below it. */
+static bool join_levels(const struct header_search *search, const struct cells *upper,
+                        const struct cells *lower, struct cells *joined)
+{
+    if (!filled_count(upper, 1))
+        return false;
+    for (size_t i = 0; i < lower->count; i++)
+        if (is_digit(*cell_at(lower, i)))
+            return false;
+
+    struct buffer both = {0};
+    const char *group = "";
+    cells_clear(joined);
+    for (size_t i = 0; i < lower->count; i++) {
+        const char *above = i < upper->count ? cell_at(upper, i) : "";
+        const char *text = cell_at(lower, i);
+        group = *above ? above : group;
+        buffer_clear(&both);
+        buffer_format(&both, "%s %s", group, text);
+        if (!*text)
+            text = above;
+        else if (*group && is_known(search, both.text))
+            text = both.text;
+        else
+            group = "";
+        cells_add(joined, text, strlen(text));
+    }
+    buffer_release(&both);
+    return true;
+}
+
+static void offer(struct contest *contest, const struct cells *cells, size_t score,
+                  struct header where)
+{
+    if (score <= contest->best_score)
+        return;
+    contest->best_score = score;
+    where.headings = contest->best->headings;
+    *contest->best = where;
+    copy_cells(&contest->best->headings, cells);
+}
+
+static void try_delimiter(struct contest *contest, const struct stream *stream, char delimiter)
+{
+    const struct header_search *search = contest->search;
+    struct lines lines;
+    struct records records;
+    struct error ignored;
+    struct cells above = {0};
+    struct cells row = {0};
+    struct cells joined = {0};
+    lines_init_head(&lines, stream);
+    records_init(&records, lines, delimiter, search->splitter);
+
+    size_t known_above = 0;
+    for (size_t rows = 0; rows < MOST_ROWS_ABOVE; rows += !records.comment) {
+        if (!records_next(&records, &ignored) && !records.failed)
+            break;
+        struct header where = {.delimiter = delimiter,
+                               .line = records.origin.line,
+                               .last_line = records.lines.origin.line};
+        copy_cells(&row, &records.cells);
+        size_t known = known_count(search, &row);
+        bool whole = known == filled_count(&row, 0);
+        /* A comment is the header only for want of another; one lone heading, likewise. */
+        size_t score = known >= 2 ? 4 * known : known && (whole || !rows) ? 2 + (row.count > 1) : 0;
+        if (records.comment)
+            score = known >= 2 && 2 * known >= filled_count(&row, 0) ? 4 : 0;
+        if (known && !records.comment && join_levels(search, &above, &row, &joined)) {
+            size_t together = known_count(search, &joined);
+            if (together > known_above && together >= known && together >= 2)
+                offer(contest, &joined, 4 * together, where);
+        }
+        offer(contest, &row, score, where);
+        cells_clear(&above);
+        if (!records.comment)
+            copy_cells(&above, &row);
+        known_above = known;
+    }
+    records_release(&records);
+    cells_release(&above);
+    cells_release(&row);
+    cells_release(&joined);
+}
+
+/* Counts the rows at the top that split at all, and those of the right width many times over. */
+static size_t rows_of_width(const struct stream *stream, char delimiter, size_t width)
+{
+    struct lines lines;
+    struct records records;
+    struct error ignored;
+    size_t matches = 0;
+    lines_init_head(&lines, stream);
+    records_init(&records, lines, delimiter, (struct splitter){0});
+    for (size_t i = 0; i < MOST_ROWS_ABOVE && records_next(&records, &ignored); i++)
+        matches += records.cells.count == width ? MOST_ROWS_ABOVE : records.cells.count > 1;
+    records_release(&records);
+    return matches;
+}
+
+static void take_given(const struct stream *stream, const char *columns, struct header *header)
+{
+    for (size_t length = 0;; columns += length + 1) {
+        length = strcspn(columns, ",|");
+        cells_add_trimmed(&header->headings, columns, length);
+        if (!columns[length])
+            break;
+    }
+    size_t most = 0;
+    for (const char *delimiter = delimiters; *delimiter; delimiter++) {
+        size_t matches = rows_of_width(stream, *delimiter, header->headings.count);
+        if (matches > most) {
+            most = matches;
+            header->delimiter = *delimiter;
+        }
+    }
+}
+
+bool header_find(const struct stream *stream, const struct header_search *search,
+                 struct header *header)
+{
+    *header = (struct header){.delimiter = ','};
+    if (search->columns) {
+        take_given(stream, search->columns, header);
+        return true;
+    }
+    struct contest contest = {.search = search, .best = header};
+    for (const char *delimiter = delimiters; *delimiter; delimiter++)
+        if (!search->splitter.split || delimiter == delimiters)
+            try_delimiter(&contest, stream, *delimiter);
+    return contest.best_score > 0;
+}
+
+static bool line_has(const char *line, size_t length, const char *key, size_t key_length)
+{
+    size_t same = 0;
+    for (size_t i = 0; i <= length; i++) {
+        if (i == length || strchr(delimiters, line[i])) {
+            if (same == key_length)
+                return true;
+            same = 0;
+        } else if (is_letter(line[i]) || is_digit(line[i])) {
+            same = same < key_length && key[same] == lower_case(line[i]) ? same + 1 : SIZE_MAX;
+        }
+    }
+    return false;
+}
+
+static bool line_has_all(const char *line, size_t length, const char *keys)
+{
+    for (size_t size = 0; *keys; keys += size + (keys[size] == '|')) {
+        size = strcspn(keys, "|");
+        if (!line_has(line, length, keys, size))
+            return false;
+    }
+    return true;
+}
+
+bool has_headings(const struct stream *stream, const char *columns, const char *keys)
+{
+    if (columns)
+        return line_has_all(columns, strlen(columns), keys);
+    struct lines lines;
+    struct error ignored;
+    bool found = false;
+    lines_init_head(&lines, stream);
+    for (size_t rows = 0; !found && rows < MOST_ROWS_ABOVE && lines_next(&lines, &ignored);
+         rows += *lines.text != '#')
+        found = line_has_all(lines.text, lines.length, keys);
+    lines_release(&lines);
+    return found;
+}

@@ -1,0 +1,298 @@
+#include "input/table/row.h"
+
+#include "input/scan.h"
+#include "input/table/typography.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/* A spreadsheet counts days from 1900; these are 2009 and 2050. */
+enum { FIRST_SERIAL_DAY = 40000, LAST_SERIAL_DAY = 55000 };
+
+static const char *parse_amount(const char *text, int64_t *ppm)
+{
+    int32_t fraction = 0;
+    if (text[0] >= '1' && text[0] <= '9' && !text[1]) {
+        *ppm = (int64_t)(text[0] - '0') * PS_PPM;
+        return NULL;
+    }
+    if (!parse_fraction(text, &fraction)) {
+        *ppm = fraction;
+        return NULL;
+    }
+    return parse_scaled(text, PS_PPM, ppm);
+}
+
+static const char *parse_as(enum cell_kind kind, const char *text, int64_t unit, int64_t *value)
+{
+    int32_t small = 0;
+    bool truth = false;
+    const char *problem = NULL;
+    switch (kind) {
+    case CELL_MOMENT:
+        return parse_offset(text, unit ? unit : SECOND_MS, value);
+    case CELL_DURATION:
+        return parse_duration(text, unit ? unit : SECOND_MS, value);
+    case CELL_COUNT:
+        return parse_count(text, INT32_MAX, value);
+    case CELL_QUANTITY:
+        return parse_quantity_milli(text, value);
+    case CELL_INTEGER:
+        problem = parse_integer(text, value);
+        return problem || (*value >= INT32_MIN && *value <= INT32_MAX)
+                   ? problem
+                   : "is too large; give a number within 32 bits";
+    case CELL_AMOUNT:
+    case CELL_MONEY:
+        problem = kind == CELL_AMOUNT ? parse_amount(text, value)
+                                      : parse_scaled(text, INT64_C(1000000000), value);
+        return problem || *value >= 0 ? problem : "is negative; give 0 or more";
+    case CELL_BOOLEAN:
+        problem = parse_boolean(text, &truth);
+        small = truth;
+        break;
+    case CELL_FRACTION:
+        problem = parse_fraction(text, &small);
+        break;
+    case CELL_CPU:
+        problem = parse_cpu(text, &small);
+        break;
+    default:
+        problem = parse_memory(text, unit, &small);
+        break;
+    }
+    *value = small;
+    return problem;
+}
+
+static void shift_number(char number[NUMBER_BYTES], int shift)
+{
+    struct decimal decimal;
+    const char *rest = shift ? scan_decimal(number, &decimal) : NULL;
+    if (rest && !*rest)
+        snprintf(number, NUMBER_BYTES, "%s%" PRIu64 "e%d", decimal.negative ? "-" : "",
+                 decimal.digits, decimal.exponent + shift);
+}
+
+static const char *parse_styled(const struct style *style, enum cell_kind kind, const char *text,
+                                struct unit unit, int64_t *value)
+{
+    if (!style->points_doubted && !unit.shift && !parse_as(kind, text, unit.size, value))
+        return NULL;
+    char number[NUMBER_BYTES];
+    char mark = style->decimal_mark;
+    if (!mark && !style->points_doubted && !strchr(text, ','))
+        mark = '.';
+    if (!plain_number(text, mark, number))
+        return "could have a decimal mark or a thousands mark; give --decimal point or --decimal "
+               "comma";
+    shift_number(number, unit.shift);
+    return parse_as(kind, number, unit.size, value);
+}
+
+static const char *parse_moment(struct row *row, const char *text, struct unit unit, int64_t *ms)
+{
+    const char *problem = parse_styled(&row->style, CELL_MOMENT, text, unit, ms);
+    if (problem && looks_like_date(text)) {
+        if (!row->style.date_order)
+            row->style.date_order = date_order_shown(text);
+        problem = parse_date(text, row->style.date_order, ms);
+        row->dates++;
+    } else if (problem) {
+        if (strstr(problem, "not a duration"))
+            problem = "is not a time; write seconds, a duration such as 90m, or a date such as "
+                      "2024-01-31 14:30:00, with any zone as +01:00";
+    } else {
+        row->offsets++;
+        if (*ms >= FIRST_SERIAL_DAY * SECOND_MS && *ms < LAST_SERIAL_DAY * SECOND_MS &&
+            !unit.size) {
+            row->serials++;
+            row->fine_serials += strlen(text) > strlen("45000.123");
+        }
+    }
+    if (!problem && row->dates && row->offsets)
+        return "mixes dates with plain times; write every time in the file the same way";
+    return problem;
+}
+
+static const char *parse_cell(struct row *row, int column)
+{
+    enum cell_kind kind = row->schema->columns[column].kind;
+    struct unit unit = row->bindings[column].unit;
+    if (kind == CELL_MOMENT)
+        return parse_moment(row, row->text[column], unit, &row->value[column]);
+    return parse_styled(&row->style, kind, row->text[column], unit, &row->value[column]);
+}
+
+static bool refuse_cell(const struct row *row, int column, const char *problem, struct error *err)
+{
+    const struct column *about = &row->schema->columns[column];
+    const char *text = row->text[column];
+    if (about->kind == CELL_MEMORY && starts_with(problem, "has no unit"))
+        return fail_cell(
+            err, row, column,
+            "\"%.60s\" has no unit; give one in the cell, as in %.20sGiB or %.20sMiB, or "
+            "in the heading, as in %s_gib or %s_mib",
+            text, text, text, about->name, about->name);
+    return value_ok(problem, row->origin, row_heading(row, column), text, err);
+}
+
+bool row_set(struct row *row, int column, char *text, struct error *err)
+{
+    row->present |= COLUMN_BIT(column);
+    row->text[column] = text;
+    const char *problem =
+        row->schema->columns[column].kind <= CELL_TEXT ? NULL : parse_cell(row, column);
+    return !problem || refuse_cell(row, column, problem, err);
+}
+
+static bool is_ascii(const char *text)
+{
+    while (*text && !(*text & 0x80))
+        text++;
+    return !*text;
+}
+
+/* Drops the apostrophe that keeps a spreadsheet from taking text for a formula or a total. */
+static char *unguarded(char *text)
+{
+    const char *inner = text + strspn(text, "'");
+    return inner > text && *inner && (strchr("-=+@\t\r", *inner) || names_a_total(inner)) ? text + 1
+                                                                                          : text;
+}
+
+/* The cell's text, or NULL if it is blank. A time must not be lost to "n/a". */
+static char *tidied(char *text, enum cell_kind kind)
+{
+    if (!is_ascii(text)) {
+        tidy_text(text, kind != CELL_NAME);
+        text = trim_text(text);
+    }
+    if (kind == CELL_MONEY)
+        drop_currency(text);
+    if (kind != CELL_NAME) {
+        text = trim_text(text);
+        if (text_among(text, kind >= CELL_DURATION ? "-|--" : "-|--|n/a|[n/a]|null|(null)"))
+            return NULL;
+    }
+    return !*text ? NULL : *text == '\'' ? unguarded(text) : text;
+}
+
+static bool load_untidy(struct row *row, int column, char *text, struct error *err)
+{
+    const struct column *about = &row->schema->columns[column];
+    row->text[column] = text = tidied(text, about->kind);
+    if (!text) {
+        row_drop(row, column);
+        return true;
+    }
+    bool any_text = same_text(about->words, "*");
+    if (about->words && !any_text && text_among(text, about->words)) {
+        row->value[column] = ROW_WORD;
+        return true;
+    }
+    const char *problem = about->kind <= CELL_TEXT ? NULL : parse_cell(row, column);
+    if (problem)
+        row->value[column] = ROW_WORD;
+    return !problem || any_text || refuse_cell(row, column, problem, err);
+}
+
+static bool load_resources(struct row *row, const struct cells *cells, struct error *err)
+{
+    row->resource_count = 0;
+    for (size_t i = 0; i < row->resource_binding_count; i++) {
+        const struct binding *binding = &row->resource_bindings[i];
+        const char *text = tidied(cell_at(cells, binding->cell), CELL_QUANTITY);
+        struct ps_resource resource = {.name = binding->resource};
+        if (!text)
+            continue;
+        if (!value_ok(parse_styled(&row->style, CELL_QUANTITY, text, binding->unit,
+                                   &resource.amount_milli),
+                      row->origin, binding->heading, text, err))
+            return false;
+        row->resources[row->resource_count++] = resource;
+    }
+    return true;
+}
+
+bool row_load(struct row *row, const struct cells *cells, struct error *err)
+{
+    row->present = row->bound;
+    for (uint64_t left = row->bound; left; left &= left - 1) {
+        int column = __builtin_ctzll(left);
+        enum cell_kind kind = row->schema->columns[column].kind;
+        char *text = row->text[column] = cell_at(cells, row->bindings[column].cell);
+        if (!*text) {
+            row_drop(row, column);
+            continue;
+        }
+        /* Nearly every cell is plain, and needs no more than this. */
+        size_t dates = row->dates;
+        if (kind == CELL_NAME ? *text != '\'' && is_ascii(text)
+                              : kind != CELL_TEXT && is_digit(*text) && !parse_cell(row, column))
+            continue;
+        row->dates = dates;
+        if (!load_untidy(row, column, text, err))
+            return false;
+    }
+    return load_resources(row, cells, err);
+}
+
+bool row_choice(const struct row *row, int column, const char *const *choices, int *index,
+                struct error *err)
+{
+    if (!row_has(row, column))
+        return true;
+    char key[HEADING_KEY_BYTES];
+    heading_key(row->text[column], key);
+    for (int i = 0; choices[i]; i++) {
+        for (const char *at = choices[i]; *at; at += *at == '|') {
+            const char *typed = key;
+            for (; *at && *at != '|'; at++)
+                typed = *at == '-' ? typed : typed && *typed == *at ? typed + 1 : NULL;
+            if (typed && !*typed) {
+                *index = i;
+                return true;
+            }
+        }
+    }
+    struct buffer names = {0};
+    for (int i = 0; choices[i]; i++)
+        buffer_format(&names, "%s%.*s",
+                      !i               ? ""
+                      : choices[i + 1] ? ", "
+                                       : " or ",
+                      (int)strcspn(choices[i], "|"), choices[i]);
+    error_set(err, ERROR_INPUT, row->origin, row_heading(row, column),
+              "\"%.60s\" is not known here; write %s", row->text[column], buffer_text(&names));
+    buffer_release(&names);
+    return false;
+}
+
+bool row_require(const struct row *row, int column, struct error *err)
+{
+    if (row_has(row, column))
+        return true;
+    return fail_cell(err, row, column, "%s",
+                     row->bound >> column & 1 ? "the cell is empty; fill it in"
+                                              : "this column is missing; add it");
+}
+
+bool check_serial_days(const struct row *row, int column, struct notices *notices,
+                       struct error *err)
+{
+    if (row->serials < 2 || row->serials != row->offsets)
+        return true;
+    const char *name = row->schema->columns[column].name;
+    if (row->fine_serials)
+        return fail_cell(
+            err, row, column,
+            "the times could be seconds or a spreadsheet's serial days; format them as "
+            "dates, or put the unit in the heading, as in %s_days or %s_s",
+            name, name);
+    notices_add(notices, "SerialDates",
+                "the times were read as seconds, but could be a spreadsheet's serial days; if so, "
+                "format them as dates, or use the heading %s_days",
+                name);
+    return true;
+}

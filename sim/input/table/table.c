@@ -1,0 +1,317 @@
+#include "input/table/table.h"
+
+#include "input/scan.h"
+#include "input/table/typography.h"
+
+static bool read_style_options(const struct read_options *options, struct style *style,
+                               struct error *err)
+{
+    const char *order = options ? options->date_order : NULL;
+    const char *decimal = options ? options->decimal : NULL;
+    if (order && !text_among(order, "dmy|mdy"))
+        return fail(err, "--date-order: \"%.60s\" is not known; write dmy or mdy", order);
+    if (decimal && !text_among(decimal, "point|comma"))
+        return fail(err, "--decimal: \"%.60s\" is not known; write point or comma", decimal);
+    if (order)
+        style->date_order = text_among(order, "dmy") ? DATE_DAY_FIRST : DATE_MONTH_FIRST;
+    if (decimal) {
+        style->points_doubted = text_among(decimal, "comma");
+        style->decimal_mark = style->points_doubted ? ',' : '.';
+    }
+    return true;
+}
+
+static bool start_records(struct table *table, struct records *records, struct lines lines,
+                          struct error *err)
+{
+    records_init(records, lines, table->header.delimiter, table->setup.splitter);
+    while (records->lines.origin.line < table->header.last_line)
+        if (!lines_next(&records->lines, err))
+            return !records->lines.failed;
+    return true;
+}
+
+struct evidence {
+    bool point, comma;
+    enum date_order date_order;
+};
+
+static void weigh_row(const struct row *row, const struct cells *cells, struct evidence *evidence)
+{
+    for (uint64_t left = row->bound; left; left &= left - 1) {
+        int column = __builtin_ctzll(left);
+        enum cell_kind kind = row->schema->columns[column].kind;
+        if (kind <= CELL_BOOLEAN || row->bindings[column].cell >= cells->count)
+            continue;
+        char *text = cell_at(cells, row->bindings[column].cell);
+        if (!strpbrk(text, ".,/-"))
+            continue;
+        tidy_text(text, true);
+        drop_currency(text);
+        char mark = decimal_mark_shown(skip_spaces(text));
+        evidence->point |= mark == '.';
+        evidence->comma |= mark == ',';
+        if (kind == CELL_MOMENT && !evidence->date_order)
+            evidence->date_order = date_order_shown(text);
+    }
+}
+
+/* The rows at the top show how the file writes numbers and dates; failing that, the delimiter. */
+static struct style observe_style(struct table *table)
+{
+    struct evidence evidence = {0};
+    struct lines lines;
+    struct records records;
+    struct error ignored;
+    lines_init_head(&lines, table->stream);
+    start_records(table, &records, lines, &ignored);
+    while (records_next(&records, &ignored))
+        if (!records.comment)
+            weigh_row(&table->row, &records.cells, &evidence);
+    records_release(&records);
+
+    char delimiter = table->header.delimiter;
+    struct style style = {.date_order = evidence.date_order};
+    if (evidence.point != evidence.comma)
+        style.decimal_mark = evidence.point ? '.' : ',';
+    else if (delimiter == ',')
+        style.decimal_mark = '.';
+    style.points_doubted = style.decimal_mark != '.' && (evidence.comma || delimiter == ';');
+    return style;
+}
+
+static bool refuse_headerless(const struct table *table, struct error *err)
+{
+    const char *head = stream_head(table->stream, NULL);
+    struct origin origin = {.file = stream_name(table->stream)};
+    const struct column *columns = table->setup.schema->columns;
+    if (!head[strspn(head, " \t\r\n")])
+        return fail_at(err, origin, NULL, "the file is empty; check the command that wrote it");
+    origin.line = 1;
+    return fail_at(
+        err, origin, NULL,
+        "no header was found, and the format is not one of `packsim list formats`; add a "
+        "row of headings such as %s,%s,%s, or give them with %s, or give a mapping",
+        columns[0].name, columns[1].name, columns[2].name,
+        table->setup.schema == &node_schema ? "--cluster-columns" : "--columns");
+}
+
+static bool open_table(struct table *table, struct error *err)
+{
+    const struct table_setup *setup = &table->setup;
+    const struct read_options *options = setup->options;
+    struct header_search search = {.schema = setup->schema,
+                                   .mapping = setup->preset,
+                                   .preset = setup->preset.count > 0,
+                                   .columns = options ? options->columns : NULL,
+                                   .splitter = setup->splitter};
+    if (options && !search.preset)
+        search.mapping = options->mapping;
+    if (!header_find(table->stream, &search, &table->header))
+        return refuse_headerless(table, err);
+
+    struct binding_rules rules = {.mapping = search.mapping,
+                                  .preset = search.preset,
+                                  .notices = setup->quiet ? NULL : setup->notices};
+    table->row.origin = (struct origin){stream_name(table->stream), table->header.line};
+    if (!row_bind(&table->row, &table->header.headings, &rules, err))
+        return false;
+    if (!table->row.bound && !table->row.resource_binding_count)
+        return refuse_headerless(table, err);
+    for (size_t i = 0; i < table->header.headings.count; i++)
+        if (*cell_at(&table->header.headings, i))
+            table->needed_cells = i + 1;
+
+    struct lines lines;
+    lines_init(&lines, table->stream);
+    table->row.style = observe_style(table);
+    return read_style_options(options, &table->row.style, err) &&
+           start_records(table, &table->records, lines, err);
+}
+
+bool table_open(struct table *table, struct stream *stream, const struct table_setup *setup,
+                struct error *err)
+{
+    *table = (struct table){.setup = *setup, .stream = stream};
+    row_init(&table->row, setup->schema);
+    table->failed = !open_table(table, err);
+    return !table->failed;
+}
+
+void table_open_rows(struct table *table, const struct fields *rows, size_t count,
+                     const struct table_setup *setup)
+{
+    *table = (struct table){.setup = *setup, .inline_rows = rows, .inline_count = count};
+    row_init(&table->row, setup->schema);
+}
+
+static void leave_out(struct table *table, enum left_out why)
+{
+    if (!table->left_out[why].rows++)
+        table->left_out[why].first_line = table->records.origin.line;
+}
+
+void table_leave_out(struct table *table, enum left_out why)
+{
+    leave_out(table, why);
+    table->rows--;
+}
+
+/* "s", "GiB" or "%" under the headings. */
+static bool take_units(struct table *table, const struct cells *cells)
+{
+    struct row *row = &table->row;
+    struct unit units[MOST_SCHEMA_COLUMNS] = {{0}};
+    bool any = false;
+    for (uint64_t left = row->bound; left; left &= left - 1) {
+        int column = __builtin_ctzll(left);
+        enum cell_kind kind = row->schema->columns[column].kind;
+        char key[HEADING_KEY_BYTES];
+        heading_key(cell_at(cells, row->bindings[column].cell), key);
+        if (kind > CELL_BOOLEAN && *key && !unit_for(kind, key, &units[column]))
+            return false;
+        any |= kind > CELL_BOOLEAN && *key;
+    }
+    for (size_t i = 0; any && i < row->schema->count; i++)
+        if (units[i].size || units[i].shift)
+            row->bindings[i].unit = units[i];
+    return any;
+}
+
+static bool repeats_header(const struct table *table, const struct cells *cells)
+{
+    const struct cells *headings = &table->header.headings;
+    for (size_t i = 0; i < table->needed_cells; i++)
+        if (*cell_at(headings, i) && !same_heading(cell_at(headings, i), cell_at(cells, i)))
+            return false;
+    return true;
+}
+
+/* Empty cells, and the rules of a text or Markdown table. */
+static bool is_filler(const char *text)
+{
+    return !text[strspn(text, " -:=+")];
+}
+
+/* Decides of an unusual row whether it is data. */
+static bool holds_data(struct table *table, const struct cells *cells)
+{
+    size_t filled = 0;
+    const char *first = NULL;
+    for (size_t i = cells->count; i-- > 0;) {
+        if (!is_filler(cell_at(cells, i))) {
+            first = cell_at(cells, i);
+            filled++;
+        }
+    }
+    if (!first)
+        return false;
+    bool full = cells->count >= table->needed_cells;
+    const struct binding *name = &table->row.bindings[0];
+    if (names_a_total(first) ||
+        (full && name->heading && names_a_total(cell_at(cells, name->cell)))) {
+        leave_out(table, LEFT_TOTAL);
+        return false;
+    }
+    bool prose = !is_digit(*first) && (strchr(first, ' ') || ends_with(first, ":"));
+    if (filled == 1 && prose && first == cell_at(cells, 0) &&
+        table->needed_cells > (full ? 2 : 1) && (!full || !name->heading || name->cell == 0)) {
+        leave_out(table, LEFT_NOTE);
+        return false;
+    }
+    return !full || !(repeats_header(table, cells) || (!table->rows && take_units(table, cells)));
+}
+
+/* Names with a digit and no space, and numbers, are neither totals nor notes nor headings. */
+static bool is_ordinary(const char *text)
+{
+    bool digit = false;
+    for (; (unsigned char)*text > ' ' && *text != ':' && *text != '('; text++)
+        digit |= is_digit(*text);
+    return digit && !*text;
+}
+
+static bool check_width(const struct table *table, const struct cells *cells, struct error *err)
+{
+    size_t width = table->header.headings.count;
+    size_t used = cells->count;
+    while (used > width && !*cell_at(cells, used - 1))
+        used--;
+    if (used > width)
+        return fail_at(err, table->row.origin, NULL,
+                       "the row has %zu cells and the header %zu; quote any cell that holds the "
+                       "delimiter, such as a number with a comma",
+                       used, width);
+    if (used < table->needed_cells)
+        return fail_at(err, table->row.origin, cell_at(&table->header.headings, used),
+                       "the row ends before this column, with %zu of %zu cells; complete it, or "
+                       "check that the file is not cut short",
+                       used, table->needed_cells);
+    return true;
+}
+
+static bool next_from_file(struct table *table, struct error *err)
+{
+    const struct cells *cells = &table->records.cells;
+    size_t name = table->row.bindings[0].cell;
+    while (records_next(&table->records, err)) {
+        table->row.origin = table->records.origin;
+        if (table->records.comment) {
+            if (cells->count == table->header.headings.count && cells->count > 1)
+                leave_out(table, LEFT_COMMENT);
+        } else if ((cells->count > name && is_ordinary(cell_at(cells, 0)) &&
+                    (!name || is_ordinary(cell_at(cells, name)))) ||
+                   holds_data(table, cells)) {
+            table->failed = !check_width(table, cells, err) || !row_load(&table->row, cells, err);
+            return !table->failed;
+        }
+    }
+    table->failed = table->records.failed;
+    return false;
+}
+
+bool table_next(struct table *table, struct error *err)
+{
+    if (table->failed)
+        return false;
+    if (table->stream ? !next_from_file(table, err) : !table->inline_count)
+        return false;
+    if (!table->stream) {
+        table->inline_count--;
+        table->failed =
+            !row_load_fields(&table->row, table->inline_rows++, &table->records.cells, err);
+    }
+    table->rows++;
+    return !table->failed;
+}
+
+static void add_notices(const struct table *table)
+{
+    static const struct {
+        const char *reason, *what, *advice;
+    } kinds[LEFT_OUT_KINDS] = {
+        [LEFT_TOTAL] = {"total_row", "a total", "put ' before a name that only looks like one"},
+        [LEFT_NOTE] = {"note_row", "a note or a section title", "fill in more cells to keep one"},
+        [LEFT_COMMENT] = {"comment_row", "a comment", "quote a name that begins with #"}};
+    const char *file = base_name(stream_name(table->stream));
+    for (size_t i = 0; i < LEFT_OUT_KINDS; i++) {
+        size_t rows = table->left_out[i].rows;
+        if (rows)
+            notices_add(table->setup.notices, "RowsLeftOut",
+                        "%s: %zu row%s left out as %s, the first on line %u; %s", file, rows,
+                        rows == 1 ? " was" : "s were", kinds[i].what, table->left_out[i].first_line,
+                        kinds[i].advice);
+        if (rows && table->setup.workload)
+            workload_skip(table->setup.workload, kinds[i].reason, rows);
+    }
+}
+
+bool table_close(struct table *table)
+{
+    if (table->stream && table->setup.notices)
+        add_notices(table);
+    records_release(&table->records);
+    cells_release(&table->header.headings);
+    row_release(&table->row);
+    return !table->failed;
+}

@@ -1,0 +1,19 @@
+/* What the readers of public traces share. Each maps its headings onto our columns. */
+#ifndef SIM_INPUT_TRACE_H
+#define SIM_INPUT_TRACE_H
+
+#include "input/format.h"
+#include "input/job_rows.h"
+#include "input/node_rows.h"
+
+#define MAPPING(fields) .mapping = (fields), .mapping_count = COUNT_OF(fields)
+
+/* CERTAIN if the file has these headings, as for has_headings, and the user gave no mapping. */
+static inline enum likeness trace_likeness(const struct stream *stream,
+                                           const struct read_options *options, const char *keys)
+{
+    return !options->mapping.count && has_headings(stream, options->columns, keys) ? CERTAIN
+                                                                                   : UNLIKE;
+}
+
+#endif

@@ -1,0 +1,288 @@
+#include "model/cells.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+#include <time.h>
+
+static void add_text(struct buffer *out, const char *text)
+{
+    if (text)
+        buffer_add(out, text);
+}
+
+/* value / 10^places, with no trailing zeros. */
+static void add_scaled(struct buffer *out, int64_t value, int places)
+{
+    char digits[32];
+    char *at = digits + sizeof digits;
+    uint64_t left = value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
+    for (; places > 0 && left % 10 == 0; places--)
+        left /= 10;
+    for (int written = 0; left || written <= places; written++, left /= 10) {
+        if (places && written == places)
+            *--at = '.';
+        *--at = (char)('0' + left % 10);
+    }
+    if (value < 0)
+        *--at = '-';
+    buffer_add_n(out, at, (size_t)(digits + sizeof digits - at));
+}
+
+static void add_nonzero(struct buffer *out, int64_t value, int places)
+{
+    if (value)
+        add_scaled(out, value, places);
+}
+
+static void add_memory(struct buffer *out, int32_t mib)
+{
+    bool whole = mib % 1024 == 0;
+    add_scaled(out, whole ? mib / 1024 : mib, 0);
+    buffer_add(out, whole ? "GiB" : "MiB");
+}
+
+static void add_date(struct buffer *out, int64_t ms)
+{
+    int64_t within = (ms % 1000 + 1000) % 1000;
+    time_t seconds = (time_t)((ms - within) / 1000);
+    struct tm utc = {0};
+    gmtime_r(&seconds, &utc);
+    buffer_format(out, "%04d-%02d-%02dT%02d:%02d:%02d", utc.tm_year + 1900, utc.tm_mon + 1,
+                  utc.tm_mday, utc.tm_hour, utc.tm_min, utc.tm_sec);
+    if (within)
+        buffer_format(out, ".%03" PRId64, within);
+    buffer_add(out, "Z");
+}
+
+void resource_cell(const struct ps_resource *resources, size_t count, const char *name,
+                   struct buffer *out)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (same_text(resources[i].name, name)) {
+            add_scaled(out, resources[i].amount_milli, 3);
+            return;
+        }
+    }
+}
+
+static void add_quirks(struct buffer *out, const struct ps_quirks *quirks)
+{
+    size_t start = out->length;
+    if (quirks->budget_steps)
+        buffer_format(out, "budget_steps=%" PRId64 "|", quirks->budget_steps);
+    if (quirks->max_tenants)
+        buffer_format(out, "max_tenants=%d|", quirks->max_tenants);
+    add_text(out, quirks->compute_oversold ? "compute_oversold|" : NULL);
+    add_text(out, quirks->compute_strict ? "compute_strict|" : NULL);
+    add_text(out, quirks->profile_only ? "profile_only|" : NULL);
+    if (out->length > start)
+        out->text[--out->length] = '\0';
+}
+
+static void device_cell(const struct ps_device_spec *device, enum node_column column,
+                        struct buffer *out)
+{
+    bool unified =
+        (device->model && device->model->unified) || same_text(device->sharing, "unified");
+    if (column == NODE_MODEL && device->model)
+        add_text(out, device->model->name);
+    else if (column == NODE_GPU_MEMORY && device->memory_mib)
+        add_memory(out, device->memory_mib);
+    else if (column == NODE_GPU_MEMORY && device->model)
+        add_text(out, "unknown");
+    else if (column == NODE_SHARING)
+        add_text(out, device->sharing ? device->sharing : unified ? "unified" : "fractional");
+    else if (column == NODE_VENDOR)
+        add_text(out, device->vendor);
+    else if (column == NODE_RESERVE && (unified || device->reserve_mib))
+        add_memory(out, device->reserve_mib);
+    else if (column == NODE_QUIRKS)
+        add_quirks(out, &device->quirks);
+}
+
+void node_cell(const struct ps_node_spec *node, const struct node_facts *facts,
+               const struct ps_device_spec *device, enum node_column column, struct buffer *out)
+{
+    static const char *const states[] = {[NODE_CORDONED] = "cordoned", [NODE_DOWN] = "down"};
+    const char *const texts[NODE_COLUMNS] = {
+        [NODE_NAME] = node->name,       [NODE_ACCEL_VERSION] = node->accel_version,
+        [NODE_LABELS] = node->labels,   [NODE_TAINTS] = node->taints,
+        [NODE_RACK] = facts->rack,      [NODE_STATE] = states[facts->state],
+        [NODE_PRODUCT] = facts->product};
+    if (texts[column])
+        add_text(out, texts[column]);
+    else if (column == NODE_GPUS)
+        add_scaled(out, device ? device->count : 0, 0);
+    else if (column == NODE_CPU && node->cpu_milli != PS_UNLIMITED)
+        add_scaled(out, node->cpu_milli, 3);
+    else if (column == NODE_MEMORY && node->memory_mib != PS_UNLIMITED)
+        add_memory(out, node->memory_mib);
+    else if (column == NODE_COST && facts->has_cost)
+        add_scaled(out, llround(facts->cost_per_hour * 1e9), 9);
+    else if (column == NODE_MAX_COUNT && facts->has_max_count)
+        add_scaled(out, facts->max_count, 0);
+    else if (column == NODE_JOINS && facts->joins_later)
+        add_scaled(out, facts->joins_ms, 3);
+    else if (device)
+        device_cell(device, column, out);
+}
+
+static const char *flag_word(const struct ps_request *request, enum job_column column)
+{
+    static const struct {
+        enum job_column column;
+        uint8_t flag;
+        const char *word;
+    } words[] = {{JOB_COMPUTE_MODE, PS_SM_SHARING, "sm-sharing"},
+                 {JOB_GPU_MODE, PS_MODE_SHARED, "shared"},
+                 {JOB_NODE_POLICY, PS_HINT_NODE_PACK, "binpack"},
+                 {JOB_NODE_POLICY, PS_HINT_NODE_SPREAD, "spread"},
+                 {JOB_DEVICE_POLICY, PS_HINT_DEVICE_PACK, "binpack"},
+                 {JOB_DEVICE_POLICY, PS_HINT_DEVICE_SPREAD, "spread"}};
+    for (size_t i = 0; request->flags && i < COUNT_OF(words); i++)
+        if (words[i].column == column && request->flags & words[i].flag)
+            return words[i].word;
+    return NULL;
+}
+
+static void request_cell(const struct workload *workload, const struct ps_request *request,
+                         enum job_column column, struct buffer *out)
+{
+    if (column == JOB_GPUS) {
+        add_scaled(out, request->gpus, 0);
+    } else if (column == JOB_GPU_FRACTION && request->ask == PS_ASK_FRACTION) {
+        add_scaled(out, request->amount, 6);
+    } else if (column == JOB_GPU_MEMORY && request->ask == PS_ASK_MEMORY) {
+        add_memory(out, request->amount);
+    } else if (column == JOB_PROFILE && request->ask == PS_ASK_PROFILE) {
+        add_text(out, workload->profiles.items[request->amount]);
+    } else if (column == JOB_GPU_COMPUTE) {
+        add_nonzero(out, request->compute_ppm, 6);
+    } else if (column == JOB_GPU_MEMORY_LIMIT && request->limit > 0) {
+        add_memory(out, request->limit);
+    } else if (column == JOB_GPU_MEMORY_LIMIT && request->limit < 0) {
+        add_scaled(out, -(int64_t)request->limit, 4);
+        add_text(out, "%");
+    } else {
+        add_text(out, flag_word(request, column));
+    }
+}
+
+static void add_containers(const struct workload *workload, const struct ps_extra *extra,
+                           struct buffer *out)
+{
+    struct buffer cell = {0};
+    for (size_t i = 0; i < extra->part_count; i++) {
+        for (enum job_column column = JOB_GPUS; column <= JOB_DEVICE_POLICY; column++) {
+            buffer_clear(&cell);
+            request_cell(workload, &extra->parts[i], column, &cell);
+            if (cell.length)
+                buffer_format(out, "%s%s=%s",
+                              column != JOB_GPUS ? " "
+                              : i                ? "|"
+                                                 : "",
+                              job_schema.columns[column].name, cell.text);
+        }
+    }
+    buffer_release(&cell);
+}
+
+static bool is_named(const char *field, enum job_column column)
+{
+    const char *name = job_schema.columns[column].name;
+    return starts_with(field, name) && field[strlen(name)] == '=';
+}
+
+/* The value of a field with a column of its own, or for JOB_SYSTEM_FIELDS all of the others. */
+static void system_cell(const char *fields, enum job_column column, struct buffer *out)
+{
+    size_t start = out->length;
+    enum job_column owner = JOB_SYSTEM_FIELDS;
+    for (size_t length = 0; fields && *fields; fields += length + (fields[length] == '|')) {
+        length = strcspn(fields, "|");
+        size_t skip = 0;
+        if (memchr(fields, '=', length)) {
+            for (owner = JOB_INSTANCE_TYPE; owner < JOB_SYSTEM_FIELDS && !is_named(fields, owner);)
+                owner++;
+            skip = owner == JOB_SYSTEM_FIELDS ? 0 : strcspn(fields, "=") + 1;
+        }
+        if (owner == column) {
+            add_text(out, out->length > start ? "|" : NULL);
+            buffer_add_n(out, fields + skip, length - skip);
+        }
+    }
+}
+
+static void detail_cell(const struct job_detail *detail, enum job_column column, struct buffer *out)
+{
+    if (column == JOB_NODE)
+        add_text(out, detail->node);
+    else if (column == JOB_TIME_LIMIT)
+        add_nonzero(out, detail->time_limit_ms, 3);
+    else if (column == JOB_CHECKPOINT)
+        add_nonzero(out, detail->checkpoint_ms, 3);
+    else if (column == JOB_RECORDED_WAIT && detail->has_recorded_wait)
+        add_scaled(out, detail->recorded_wait_ms, 3);
+    else
+        system_cell(detail->system_fields, column, out);
+}
+
+static void demand_cell(const struct workload *workload, const struct ps_request *request,
+                        enum job_column column, struct buffer *out)
+{
+    const struct ps_constraint *constraint = &workload->constraints[request->constraint];
+    const struct ps_extra *extra = &workload->extras[request->extra];
+    const char *const texts[] = {
+        constraint->models,   constraint->vendor,      constraint->min_accel_version,
+        constraint->selector, constraint->tolerations, workload->groups.items[extra->group]};
+    if (column == JOB_CPU)
+        add_nonzero(out, request->cpu_milli, 3);
+    else if (column == JOB_MEMORY && request->memory_mib)
+        add_memory(out, request->memory_mib);
+    else if (column >= JOB_MODELS && column <= JOB_GROUP)
+        add_text(out, texts[column - JOB_MODELS]);
+    else if (column == JOB_MAX_PER_NODE)
+        add_nonzero(out, extra->max_per_node, 0);
+    else if (column == JOB_CONTAINERS && extra->part_count)
+        add_containers(workload, extra, out);
+}
+
+static void rank_cell(const struct workload *workload, const struct job *job,
+                      enum job_column column, struct buffer *out)
+{
+    bool preemptible = job->flags & JOB_PREEMPTIBLE;
+    if (column == JOB_REPLICAS && job->replicas != 1)
+        add_scaled(out, job->replicas, 0);
+    else if (column == JOB_QUEUE && job->queue)
+        add_text(out, workload->queues.items[job->queue]);
+    else if (column == JOB_PRIORITY && job->priority != DEFAULT_PRIORITY)
+        add_scaled(out, job->priority, 0);
+    else if (column == JOB_IS_PREEMPTIBLE &&
+             preemptible != (job->priority < FIRST_GUARANTEED_PRIORITY))
+        add_text(out, preemptible ? "yes" : "no");
+    else if ((column == JOB_IS_MULTI_NODE && job->flags & JOB_MULTI_NODE) ||
+             (column == JOB_IS_IN_PLACE && job->flags & JOB_IN_PLACE))
+        add_text(out, "yes");
+}
+
+void job_cell(const struct workload *workload, const struct job *job, enum job_column column,
+              struct buffer *out)
+{
+    if (column == JOB_NAME)
+        add_text(out, job_name(workload, job));
+    else if (column == JOB_ARRIVAL && workload->dated)
+        add_date(out, job->arrival_ms);
+    else if (column == JOB_ARRIVAL && workload->has_times)
+        add_scaled(out, job->arrival_ms, 3);
+    else if (column == JOB_DURATION && job->duration_ms != TIME_ENDLESS)
+        add_scaled(out, job->duration_ms, 3);
+    else if (column >= JOB_GPUS && column <= JOB_DEVICE_POLICY)
+        request_cell(workload, &job->request, column, out);
+    else if (column >= JOB_CPU && column <= JOB_CONTAINERS)
+        demand_cell(workload, &job->request, column, out);
+    else if (column >= JOB_REPLICAS && column <= JOB_IS_IN_PLACE)
+        rank_cell(workload, job, column, out);
+    else if (column >= JOB_NODE && job->detail)
+        detail_cell(job_detail(workload, job), column, out);
+}

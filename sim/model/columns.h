@@ -1,0 +1,127 @@
+/* The columns of our own cluster and workload files, for the readers and the writers. */
+#ifndef SIM_MODEL_COLUMNS_H
+#define SIM_MODEL_COLUMNS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum { MOST_SCHEMA_COLUMNS = 64 };
+
+/* What a cell holds, and the unit of its value. */
+enum cell_kind {
+    CELL_NAME, /* text, kept as it is: "-" and "n/a" are names too */
+    CELL_TEXT,
+    CELL_BOOLEAN,
+    CELL_COUNT,    /* from 0 to INT32_MAX */
+    CELL_INTEGER,  /* within 32 bits */
+    CELL_AMOUNT,   /* millionths, at least 0 */
+    CELL_FRACTION, /* millionths, at most 1 */
+    CELL_QUANTITY, /* thousandths; may have a Kubernetes suffix */
+    CELL_MONEY,    /* billionths */
+    CELL_CPU,      /* thousandths of a core */
+    CELL_MEMORY,   /* MiB */
+    CELL_DURATION, /* ms */
+    CELL_MOMENT    /* ms: a date, or an offset that may be negative */
+};
+
+struct column {
+    const char *name;
+    enum cell_kind kind;
+    const char *synonyms; /* "a|b", in lower-case letters and digits, the likeliest first */
+    const char *words;    /* "a|b": allowed in place of a value; "*" for any text */
+};
+
+/* The first column names the row. */
+struct schema {
+    const struct column *columns;
+    size_t count;
+    bool has_resources; /* res:NAME */
+};
+
+enum node_column {
+    NODE_NAME,
+    NODE_COUNT,
+    NODE_MODEL,
+    NODE_GPUS,
+    NODE_GPU_MEMORY,
+    NODE_SHARING,
+    NODE_VENDOR,
+    NODE_RESERVE,
+    NODE_QUIRKS,
+    NODE_CPU, /* from here on a column describes the node, not its devices */
+    NODE_MEMORY,
+    NODE_ACCEL_VERSION,
+    NODE_LABELS,
+    NODE_TAINTS,
+    NODE_RACK,
+    NODE_COST,
+    NODE_MAX_COUNT,
+    NODE_STATE,
+    NODE_JOINS,
+    NODE_PRODUCT,
+    NODE_GPU, /* read only: a count, a model or both */
+    NODE_COLUMNS
+};
+
+enum job_column {
+    JOB_NAME,
+    JOB_ARRIVAL,
+    JOB_DURATION,
+    JOB_GPUS,
+    JOB_GPU_FRACTION,
+    JOB_GPU_MEMORY,
+    JOB_PROFILE,
+    JOB_GPU_COMPUTE,
+    JOB_GPU_MEMORY_LIMIT,
+    JOB_COMPUTE_MODE,
+    JOB_GPU_MODE,
+    JOB_NODE_POLICY,
+    JOB_DEVICE_POLICY, /* the last that a further container may have */
+    JOB_CPU,
+    JOB_MEMORY,
+    JOB_MODELS,
+    JOB_VENDOR,
+    JOB_MIN_ACCEL_VERSION,
+    JOB_SELECTOR,
+    JOB_TOLERATIONS,
+    JOB_GROUP,
+    JOB_MAX_PER_NODE,
+    JOB_CONTAINERS,
+    JOB_REPLICAS,
+    JOB_IS_MULTI_NODE,
+    JOB_QUEUE,
+    JOB_PRIORITY,
+    JOB_IS_PREEMPTIBLE,
+    JOB_IS_IN_PLACE,
+    JOB_NODE,
+    JOB_TIME_LIMIT,
+    JOB_CHECKPOINT,
+    JOB_RECORDED_WAIT,
+    JOB_INSTANCE_TYPE, /* from here to JOB_VISION: job_detail.system_fields */
+    JOB_TEMPLATES,
+    JOB_AIM_MODEL,
+    JOB_MIN_VRAM,
+    JOB_PRECISION,
+    JOB_METRIC,
+    JOB_ALLOW_UNOPTIMIZED,
+    JOB_PARAMETERS,
+    JOB_CONTEXT,
+    JOB_SEQUENCES,
+    JOB_LAYERS,
+    JOB_KV_HEADS,
+    JOB_HEAD_DIM,
+    JOB_KV_PRECISION,
+    JOB_VISION,
+    JOB_SYSTEM_FIELDS, /* any others, as "name=value|name=value" */
+    JOB_START,         /* read only, like the next */
+    JOB_END,
+    JOB_COLUMNS
+};
+
+extern const struct schema node_schema;
+extern const struct schema job_schema;
+
+/* Would a row with this name be taken for a spreadsheet's total? A leading ' prevents that. */
+bool names_a_total(const char *name);
+
+#endif

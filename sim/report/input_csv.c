@@ -1,0 +1,203 @@
+#include "report/input_csv.h"
+
+#include "model/cells.h"
+#include "report/csv_writer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct sheet {
+    struct csv_writer csv;
+    const struct schema *schema;
+    bool used[MOST_SCHEMA_COLUMNS];
+    struct keys resources;
+    struct buffer cell, guarded;
+};
+
+/* Writes the cell that has been built, and clears it. */
+static void put_cell(struct sheet *sheet, int column)
+{
+    const char *text = buffer_text(&sheet->cell);
+    enum cell_kind kind = column < 0 ? CELL_QUANTITY : sheet->schema->columns[column].kind;
+    if (kind > CELL_TEXT) {
+        csv_headings(&sheet->csv, text); /* a number, whose minus sign needs no guard */
+    } else if (!column && names_a_total(text + strspn(text, "'"))) {
+        buffer_clear(&sheet->guarded);
+        buffer_format(&sheet->guarded, "'%s", text);
+        csv_text(&sheet->csv, sheet->guarded.text);
+    } else {
+        csv_text(&sheet->csv, text);
+    }
+    buffer_clear(&sheet->cell);
+}
+
+static void note_resources(struct sheet *sheet, const struct ps_resource *resources, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        keys_add_text(&sheet->resources, resources[i].name);
+}
+
+static void end_row(struct sheet *sheet, const struct ps_resource *resources, size_t count)
+{
+    for (size_t i = 0; i < sheet->resources.count; i++) {
+        resource_cell(resources, count, sheet->resources.items[i], &sheet->cell);
+        put_cell(sheet, -1);
+    }
+    csv_end_row(&sheet->csv);
+}
+
+static void put_header(struct sheet *sheet)
+{
+    for (size_t i = 0; i < sheet->schema->count; i++)
+        if (sheet->used[i])
+            csv_text(&sheet->csv, sheet->schema->columns[i].name);
+    for (size_t i = 0; i < sheet->resources.count; i++) {
+        buffer_format(&sheet->cell, "res:%s", sheet->resources.items[i]);
+        csv_text(&sheet->csv, sheet->cell.text);
+        buffer_clear(&sheet->cell);
+    }
+    csv_end_row(&sheet->csv);
+}
+
+static void note_use(struct sheet *sheet, int column)
+{
+    sheet->used[column] |= sheet->cell.length > 0;
+    buffer_clear(&sheet->cell);
+}
+
+static void sheet_finish(struct sheet *sheet)
+{
+    csv_finish(&sheet->csv);
+    keys_release(&sheet->resources);
+    buffer_release(&sheet->cell);
+    buffer_release(&sheet->guarded);
+}
+
+/* A node has a row for each of its device specs, and one if it has none. */
+static size_t row_count(const struct ps_node_spec *node)
+{
+    return node->device_spec_count ? node->device_spec_count : 1;
+}
+
+static void device_row_cell(const struct cluster *cluster, size_t index, size_t row, int column,
+                            struct buffer *out)
+{
+    const struct ps_node_spec *node = &cluster->nodes[index];
+    if (!row || column < NODE_CPU)
+        node_cell(node, &cluster->facts[index],
+                  node->device_spec_count ? &node->devices[row] : NULL, (enum node_column)column,
+                  out);
+}
+
+static void describe_node(const struct cluster *cluster, size_t index, struct buffer *out)
+{
+    const struct ps_node_spec *node = &cluster->nodes[index];
+    buffer_clear(out);
+    for (size_t row = 0; row < row_count(node); row++) {
+        for (int column = NODE_MODEL; column < NODE_GPU; column++) {
+            device_row_cell(cluster, index, row, column, out);
+            buffer_add(out, "\n");
+        }
+    }
+    for (size_t i = 0; i < node->resource_count; i++)
+        buffer_format(out, "%s=%lld\n", node->resources[i].name,
+                      (long long)node->resources[i].amount_milli);
+}
+
+/* How many nodes from `first` on are NAME-0, NAME-1, ... of one row, and alike. */
+static size_t counted_run(const struct cluster *cluster, size_t first)
+{
+    const char *row_name = cluster->facts[first].row_name;
+    struct buffer name = {0};
+    struct buffer model = {0};
+    struct buffer other = {0};
+    size_t count = 0;
+    for (; first + count < cluster->count; count++) {
+        buffer_clear(&name);
+        buffer_format(&name, "%s-%zu", row_name, count);
+        if (!same_text(name.text, cluster->nodes[first + count].name))
+            break;
+        describe_node(cluster, first + count, count ? &other : &model);
+        if (count && !same_text(model.text, other.text))
+            break;
+    }
+    buffer_release(&name);
+    buffer_release(&model);
+    buffer_release(&other);
+    return count > 1 && keys_find_text(&cluster->names, row_name) == KEY_NONE ? count : 1;
+}
+
+static void put_node(struct sheet *sheet, const struct cluster *cluster, size_t index, size_t count)
+{
+    const struct ps_node_spec *node = &cluster->nodes[index];
+    for (size_t row = 0; row < row_count(node); row++) {
+        for (int column = 0; column < NODE_GPU; column++) {
+            if (!sheet->used[column])
+                continue;
+            if (column == NODE_NAME && count > 1)
+                buffer_add(&sheet->cell, cluster->facts[index].row_name);
+            else if (column == NODE_COUNT)
+                buffer_format(&sheet->cell, "%zu", count);
+            else
+                device_row_cell(cluster, index, row, column, &sheet->cell);
+            put_cell(sheet, column);
+        }
+        end_row(sheet, node->resources, row ? 0 : node->resource_count);
+    }
+}
+
+void write_cluster_csv(FILE *file, const struct cluster *cluster)
+{
+    struct sheet sheet = {
+        .csv.file = file,
+        .schema = &node_schema,
+        .used = {[NODE_NAME] = true, [NODE_COUNT] = true, [NODE_MODEL] = true, [NODE_GPUS] = true}};
+    size_t *runs = allocate(cluster->count, sizeof *runs);
+    for (size_t i = 0; i < cluster->count; i += runs[i]) {
+        const struct ps_node_spec *node = &cluster->nodes[i];
+        runs[i] = counted_run(cluster, i);
+        note_resources(&sheet, node->resources, node->resource_count);
+        for (size_t row = 0; row < row_count(node); row++) {
+            for (int column = 0; column < NODE_GPU; column++) {
+                device_row_cell(cluster, i, row, column, &sheet.cell);
+                note_use(&sheet, column);
+            }
+        }
+    }
+    put_header(&sheet);
+    for (size_t i = 0; i < cluster->count; i += runs[i])
+        put_node(&sheet, cluster, i, runs[i]);
+    free(runs);
+    sheet_finish(&sheet);
+}
+
+void write_workload_csv(FILE *file, const struct workload *workload)
+{
+    struct sheet sheet = {
+        .csv.file = file, .schema = &job_schema, .used = {[JOB_NAME] = true, [JOB_GPUS] = true}};
+    sheet.used[JOB_ARRIVAL] = sheet.used[JOB_DURATION] = workload->has_times;
+    for (size_t i = 0; i < workload->extra_count; i++)
+        note_resources(&sheet, workload->extras[i].resources, workload->extras[i].resource_count);
+    for (size_t i = 0; i < workload->count; i++) {
+        const struct job *job = &workload->jobs[i];
+        for (int column = 0; column < (job->detail ? JOB_START : JOB_NODE); column++) {
+            if (!sheet.used[column]) {
+                job_cell(workload, job, (enum job_column)column, &sheet.cell);
+                note_use(&sheet, column);
+            }
+        }
+    }
+    put_header(&sheet);
+    for (size_t i = 0; i < workload->count; i++) {
+        const struct job *job = &workload->jobs[i];
+        for (int column = 0; column < JOB_START; column++) {
+            if (sheet.used[column]) {
+                job_cell(workload, job, (enum job_column)column, &sheet.cell);
+                put_cell(&sheet, column);
+            }
+        }
+        const struct ps_extra *extra = &workload->extras[job->request.extra];
+        end_row(&sheet, extra->resources, extra->resource_count);
+    }
+    sheet_finish(&sheet);
+}
