@@ -18,11 +18,18 @@ struct system {
                           struct error *err);
     bool (*adapt_workload)(const struct system_context *context, const struct cluster *cluster,
                            struct workload *workload, struct error *err);
+    const char *(*topology)(const struct system_context *context, const struct cluster *cluster);
 };
+
+bool same_option(const char *a, const char *b);
 
 /* The last value given, or NULL. */
 const char *option_text(const struct system_context *context, const char *name);
 bool option_says(const struct system_context *context, const char *name, const char *choice);
+/* False, with the error, if `problem` is set: what a function of input/units.h said of the value.
+ */
+bool option_ok(const struct system_context *context, const char *name, const char *problem,
+               struct error *err);
 
 /* Is `word` one of "a|b|c", in any case? */
 bool one_of(const char *word, const char *choices);

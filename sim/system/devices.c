@@ -36,7 +36,8 @@ void replace_sharing(struct cluster *cluster, const char *replaced, const char *
     for (size_t n = 0; n < cluster->count; n++) {
         struct ps_device_spec *devices = NULL;
         for (size_t i = 0; i < cluster->nodes[n].device_spec_count; i++) {
-            if (!device_uses(&cluster->nodes[n].devices[i], replaced))
+            const struct ps_device_spec *device = &cluster->nodes[n].devices[i];
+            if (!device_uses(device, replaced) || device_uses(device, sharing))
                 continue;
             devices = devices ? devices : own_devices(cluster, n);
             devices[i].sharing = sharing;
@@ -68,4 +69,14 @@ const char *node_label(const struct ps_node_spec *node, const char *key, struct 
         at += span + (at[span] == '|');
     }
     return NULL;
+}
+
+bool node_has_label(const struct ps_node_spec *node, const char *key_prefix)
+{
+    for (const char *at = node->labels; at; at = strchr(at, '|')) {
+        at += *at == '|';
+        if (starts_with(at, key_prefix))
+            return true;
+    }
+    return false;
 }

@@ -1,5 +1,8 @@
 #include "system/definition.h"
 
+#include "input/units.h"
+#include "system/model_size.h"
+
 #include <string.h>
 #include <strings.h>
 
@@ -63,10 +66,19 @@ bool one_of(const char *word, const char *choices)
     return false;
 }
 
+/* "-" and "_" are one, as in a scenario's keys. */
+bool same_option(const char *a, const char *b)
+{
+    for (; *a && *b; a++, b++)
+        if (*a != *b && !(strchr("-_", *a) && strchr("-_", *b)))
+            return false;
+    return *a == *b;
+}
+
 const char *option_text(const struct system_context *context, const char *name)
 {
     for (size_t i = context->options.count; i > 0; i--)
-        if (same_text(context->options.items[i - 1].name, name))
+        if (same_option(context->options.items[i - 1].name, name))
             return context->options.items[i - 1].value;
     return NULL;
 }
@@ -74,6 +86,12 @@ const char *option_text(const struct system_context *context, const char *name)
 bool option_says(const struct system_context *context, const char *name, const char *choice)
 {
     return one_of(option_text(context, name), choice);
+}
+
+bool option_ok(const struct system_context *context, const char *name, const char *problem,
+               struct error *err)
+{
+    return value_ok(problem, context->options.origin, name, option_text(context, name), err);
 }
 
 /* No two systems have an option of the same name. */
@@ -84,7 +102,7 @@ static const struct system_option *find_option(const char *name, const struct sy
         const struct system_option *option;
         for (size_t k = 0; (option = system_option_at(systems[i], k)); k++) {
             *owner = systems[i];
-            if (same_text(option->name, name))
+            if (same_option(option->name, name))
                 return option;
             if (suggestion)
                 suggestion_offer(suggestion, option->name);
@@ -147,10 +165,55 @@ bool system_adapt_cluster(const struct system *system, const struct system_conte
     return !system || !system->adapt_cluster || system->adapt_cluster(context, cluster, err);
 }
 
+const char *system_topology(const struct system *system, const struct system_context *context,
+                            const struct cluster *cluster)
+{
+    return system && system->topology ? system->topology(context, cluster) : NULL;
+}
+
+struct field_check {
+    const struct system *system;
+    struct keys ignored;
+};
+
+static void notice_ignored(struct workload *workload, const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(systems); i++)
+        if (one_of(name, systems[i]->job_fields))
+            notices_add(&workload->notices, "SystemFieldIgnored",
+                        "the column %s has no effect without --system %s%s", name, systems[i]->name,
+                        one_of(name, MODEL_SIZE_FIELDS) ? " or `parameters`" : "");
+    if (one_of(name, MODEL_SIZE_FIELDS) && !same_text(name, "precision"))
+        notices_add(&workload->notices, "SystemFieldIgnored",
+                    "the column %s has no effect on a job without `parameters`", name);
+}
+
+/* A template fixes a job's GPUs, so its size is not needed. */
+static bool read_common_fields(void *context, struct visit *visit, struct error *err)
+{
+    struct field_check *check = context;
+    const char *own = check->system->job_fields;
+    bool sized = job_field(visit, "parameters");
+    for (size_t i = 0; i < visit->fields.count; i++) {
+        const char *name = visit->fields.items[i].name;
+        size_t known = check->ignored.count;
+        if (!one_of(name, own) && !(sized && one_of(name, MODEL_SIZE_FIELDS)) &&
+            keys_add_text(&check->ignored, name) == known)
+            notice_ignored(visit->workload, name);
+    }
+    bool templated = one_of("templates", own) &&
+                     (job_field(visit, "templates") || job_field(visit, "aim_model"));
+    return !sized || templated || size_job(visit, err);
+}
+
 bool system_adapt_workload(const struct system *system, const struct system_context *context,
                            const struct cluster *cluster, struct workload *workload,
                            struct error *err)
 {
-    return !system || !system->adapt_workload ||
-           system->adapt_workload(context, cluster, workload, err);
+    system = system ? system : &plain_model;
+    struct field_check check = {.system = system};
+    bool ok = workload->detail_count <= 1 || visit_jobs(workload, read_common_fields, &check, err);
+    keys_release(&check.ignored);
+    return ok &&
+           (!system->adapt_workload || system->adapt_workload(context, cluster, workload, err));
 }

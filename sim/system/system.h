@@ -51,4 +51,8 @@ bool system_adapt_workload(const struct system *system, const struct system_cont
                            const struct cluster *cluster, struct workload *workload,
                            struct error *err);
 
+/* scheduler_rules.topology as the cluster shows it, where no option says; NULL for most systems. */
+const char *system_topology(const struct system *system, const struct system_context *context,
+                            const struct cluster *cluster);
+
 #endif

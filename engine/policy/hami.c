@@ -1,0 +1,77 @@
+/* HAMi scores nodes and devices alike by the sum of their used parts of slots, compute and memory.
+ * It packs nodes and spreads over devices, unless a request's hints say otherwise. */
+#include "packsim.h"
+
+extern const struct ps_policy ps_policy_kube_default;
+
+enum { DEFAULT_SLOTS = 10, SCALE = 1 << 24 }; /* HAMi's own scores have 24 bits */
+
+struct part {
+    int64_t used, total;
+};
+
+struct usage {
+    struct part slots, compute, memory;
+};
+
+/* `more_share` is counted as if it were booked too. */
+static void add_device(struct usage *usage, const struct ps_node *node, uint32_t device,
+                       int64_t more_share)
+{
+    struct ps_device_state state = ps_node_device(node, device);
+    const struct ps_device_spec *spec = &state.kind->spec;
+    int64_t mib = spec->memory_mib ? spec->memory_mib : 100;
+
+    usage->slots.used += state.tenants;
+    usage->slots.total += spec->quirks.max_tenants ? spec->quirks.max_tenants : DEFAULT_SLOTS;
+    if (state.mode == PS_BY_BUDGET)
+        usage->compute.used += PS_PPM - state.free_compute_ppm;
+    usage->compute.total += PS_PPM;
+    usage->memory.used += ((PS_GPU - state.free_share + more_share) * mib + PS_GPU / 2) / PS_GPU;
+    usage->memory.total += mib;
+}
+
+static int32_t fullness(const struct usage *usage)
+{
+    double sum = (double)usage->slots.used / (double)usage->slots.total +
+                 (double)usage->compute.used / (double)usage->compute.total +
+                 (double)usage->memory.used / (double)usage->memory.total;
+    return sum < 64 ? (int32_t)(sum * SCALE + 0.5) : 64 * SCALE;
+}
+
+/* A device is scored with the request on it. */
+static int64_t rank_device(const void *context, const struct ps_offer *offer,
+                           const struct ps_option *option)
+{
+    (void)context;
+    struct usage usage = {.slots.used = 1, .compute.used = offer->request->compute_ppm};
+    add_device(&usage, offer->node, option->device, option->share);
+    return offer->request->flags & PS_HINT_DEVICE_PACK ? fullness(&usage) : -fullness(&usage);
+}
+
+/* A node is scored as it stands. */
+static int32_t score(const void *state, struct ps_offer *offer)
+{
+    if (offer->request->gpus == 0)
+        return ps_policy_kube_default.score(state, offer);
+
+    struct usage usage = {0};
+    for (uint32_t device = 0; device < offer->node->device_count; device++)
+        add_device(&usage, offer->node, device, 0);
+    return offer->request->flags & PS_HINT_NODE_SPREAD ? -fullness(&usage) : fullness(&usage);
+}
+
+static void settle(const void *state, struct ps_offer *offer, uint64_t draw)
+{
+    (void)state, (void)draw;
+    if (offer->request->gpus)
+        ps_offer_pick_by(offer, rank_device, NULL);
+}
+
+const struct ps_policy ps_policy_hami = {
+    .abi = PS_POLICY_ABI,
+    .name = "hami",
+    .summary = "HAMi: the fullest node by slots, compute and memory, then its emptiest GPU",
+    .score = score,
+    .settle = settle,
+};

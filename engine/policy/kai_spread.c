@@ -1,0 +1,35 @@
+/* KAI Scheduler's spread: the node with the largest free part, then its emptiest device. */
+#include "packsim.h"
+
+extern const struct ps_policy ps_policy_kai_binpack;
+
+enum { ALL_FREE = 1 << 29, CPU_ONLY_BONUS = 1 << 30 };
+
+static int32_t free_part(int64_t free, int64_t total)
+{
+    return total > 0 ? (int32_t)(free * ALL_FREE / total) : 0;
+}
+
+static int32_t score(const void *state, struct ps_offer *offer)
+{
+    const struct ps_node *node = offer->node;
+    const struct ps_request *request = offer->request;
+
+    if (request->gpus == 0) {
+        if (request->flags & PS_HINT_NODE_PACK)
+            return ps_policy_kai_binpack.score(state, offer);
+        int32_t total = node->type->spec->cpu_milli;
+        return (node->device_count ? 0 : CPU_ONLY_BONUS) +
+               (total == PS_UNLIMITED ? ALL_FREE : free_part(node->free_cpu_milli, total));
+    }
+    ps_offer_pick_emptiest(offer);
+    /* A MIG node advertises no whole GPUs, which is what KAI counts. */
+    return request->ask == PS_ASK_PROFILE ? 0 : free_part(node->idle_devices, node->device_count);
+}
+
+const struct ps_policy ps_policy_kai_spread = {
+    .abi = PS_POLICY_ABI,
+    .name = "kai-spread",
+    .summary = "KAI: the node with the largest part of its GPUs idle, then its emptiest GPU",
+    .score = score,
+};
