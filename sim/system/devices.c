@@ -37,7 +37,7 @@ void replace_sharing(struct cluster *cluster, const char *replaced, const char *
         struct ps_device_spec *devices = NULL;
         for (size_t i = 0; i < cluster->nodes[n].device_spec_count; i++) {
             const struct ps_device_spec *device = &cluster->nodes[n].devices[i];
-            if (!device_uses(device, replaced) || device_uses(device, sharing))
+            if (!device_uses(device, replaced) || same_text(sharing_of(device), sharing))
                 continue;
             devices = devices ? devices : own_devices(cluster, n);
             devices[i].sharing = sharing;
