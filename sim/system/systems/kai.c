@@ -1,4 +1,3 @@
-#include "input/units.h"
 #include "system/definition.h"
 #include "system/devices.h"
 #include "system/jobs.h"
@@ -13,9 +12,6 @@ static const struct system_option options[] = {
     {"cpu-placement", "binpack|spread", "the strategy for jobs with no GPU (default: the same)"},
     {"gpu-sharing", "Disabled|NonMemoryEnforced|HamiCore|NvFractions",
      "the sharing mode (default: limits and compute modes count as the jobs give them)"},
-    {"consolidation", "on|off", "move preemptible jobs to make room (default on, unless spread)"},
-    {"preempt-min-runtime", "TIME", "how long a job is safe from preemption (default 0)"},
-    {"reclaim-min-runtime", "TIME", "how long a job is safe from reclaim (default 0)"},
     {0},
 };
 
@@ -30,24 +26,15 @@ static const struct remark nvfractions_assumed = {
     .text = "gpu_memory_limit and compute_mode count as given, though only NvFractions has them; "
             "--system-option gpu-sharing=NvFractions also checks for CUDA " NVFRACTIONS_CUDA};
 
-static bool read_runtime(const struct system_context *context, const char *name, int64_t *ms,
-                         struct error *err)
-{
-    const char *text = option_text(context, name);
-    return !text || option_ok(context, name, parse_duration(text, SECOND_MS, ms), err);
-}
-
 static bool adapt_defaults(const struct system_context *context, struct system_defaults *defaults,
                            struct error *err)
 {
-    struct scheduler_rules *rules = &defaults->rules;
-    if (option_says(context, "placement", "spread"))
+    (void)err;
+    bool spread = option_says(context, "placement", "spread");
+    if (spread)
         defaults->policy = "kai-spread";
-    rules->no_consolidation = option_says(context, "placement", "spread") ||
-                              option_says(context, "cpu-placement", "spread") ||
-                              option_says(context, "consolidation", "off");
-    return read_runtime(context, "preempt-min-runtime", &rules->preempt_min_runtime_ms, err) &&
-           read_runtime(context, "reclaim-min-runtime", &rules->reclaim_min_runtime_ms, err);
+    defaults->rules.no_consolidation = spread || option_says(context, "cpu-placement", "spread");
+    return true;
 }
 
 static bool is_plain_card(const struct ps_device_spec *device)

@@ -1,0 +1,148 @@
+#include "cli/command.h"
+#include "cli/console.h"
+#include "cli/session.h"
+#include "report/folder.h"
+#include "study/inspect/inspection.h"
+
+#include <string.h>
+
+struct inspect_run {
+    struct session session;
+    struct workload shapes;
+    struct inspection inspection;
+    struct folder *folder;
+};
+
+/* "a=1,b=2". A comma that no "name=" follows is part of a value, as in a selector's "k=v1,v2". */
+static bool split_shape(const struct argument *shape, struct arena *arena, struct fields *row,
+                        struct error *err)
+{
+    char *text = arena_text(arena, shape->text);
+    struct field *fields = arena_allocate(arena, strlen(text) + 1, sizeof *fields);
+    size_t count = 0;
+    fields[count++] = (struct field){"job", shape->text};
+    for (char *at = text; at;) {
+        char *comma = strchr(at, ',');
+        size_t length = strcspn(at, "=,|");
+        if (at[length] == '=') {
+            if (at != text)
+                at[-1] = '\0';
+            at[length] = '\0';
+            fields[count++] = (struct field){at + strspn(at, " "), at + length + 1};
+        } else if (at == text) {
+            return fail_argument(err, shape,
+                                 "'%.60s' is not a shape; write columns of a workload, as in "
+                                 "gpus=1,gpu_memory=20Gi,cpu=4",
+                                 shape->text);
+        }
+        at = comma ? comma + 1 : NULL;
+    }
+    *row = (struct fields){.items = fields, .count = count, .origin = shape->origin};
+    if (!row->origin.file)
+        row->origin.file = shape->label;
+    return true;
+}
+
+static bool read_shapes(struct inspect_run *run, const struct arguments *arguments,
+                        struct error *err)
+{
+    struct session *session = &run->session;
+    size_t count = argument_count(arguments, "shape");
+    if (count == 0)
+        return true;
+    if (!session->has_cluster)
+        return fail(err, "--shape: there is no cluster to fit it in; add --cluster FILE");
+    struct fields *rows = arena_allocate(&session->arena, count, sizeof *rows);
+    for (size_t i = 0; i < count; i++)
+        if (!split_shape(argument_at(arguments, "shape", i), &session->arena, &rows[i], err))
+            return false;
+    struct read_options options = {.catalogue = &session->catalogue};
+    return workload_from_rows(rows, count, &options, &run->shapes, err);
+}
+
+static bool look(struct inspect_run *run, const struct arguments *arguments, struct error *err)
+{
+    struct session *session = &run->session;
+    unsigned flags = SESSION_CLUSTER_OPTIONAL | SESSION_WORKLOAD_OPTIONAL |
+                     SESSION_CLUSTER_UNADAPTED | SESSION_WORKLOAD_UNADAPTED;
+    if (!session_open(session, arguments, flags, err) || !read_shapes(run, arguments, err))
+        return false;
+    if (!session->has_cluster && !session->has_workload)
+        return fail(err, "there is nothing to inspect; add --cluster FILE, --workload FILE or "
+                         "both, or name a scenario such as demo");
+    const char *out = argument_text(arguments, "out");
+    run->folder = out ? folder_open(out, arguments_inputs(arguments), err) : NULL;
+    if (out && !run->folder)
+        return false;
+
+    struct inspect_request request = {
+        .scene = {.system = session->system,
+                  .context = &session->system_context,
+                  .cluster = session->has_cluster ? &session->cluster : NULL,
+                  .settings = &session->settings},
+        .workload = session->has_workload ? &session->workload : NULL,
+        .shapes = &run->shapes};
+    return inspect(&run->inspection, &request, err);
+}
+
+static bool write_files(struct inspect_run *run, const struct buffer *json, struct error *err)
+{
+    return folder_write(run->folder, "inspect.json", json, err) && folder_commit(run->folder, err);
+}
+
+static bool deliver(struct inspect_run *run, const struct arguments *arguments, struct error *err)
+{
+    struct buffer text = {0};
+    inspection_json(&run->inspection, &text);
+    bool written = !run->folder || write_files(run, &text, err);
+    if (argument_flag(arguments, "json")) {
+        console_notices(arguments, &run->inspection.notices);
+    } else {
+        buffer_clear(&text);
+        inspection_text(&run->inspection, terminal_has_colour(stdout), &text);
+    }
+    console_result(&text);
+    if (run->folder && written)
+        console_note(arguments, "What was read is in %s", folder_path(run->folder));
+    return written;
+}
+
+static enum command_status run_inspect(const struct arguments *arguments, struct error *err)
+{
+    struct inspect_run run = {0};
+    workload_init(&run.shapes);
+    bool done = look(&run, arguments, err) && deliver(&run, arguments, err);
+    inspection_release(&run.inspection);
+    folder_close(run.folder);
+    workload_release(&run.shapes);
+    session_close(&run.session);
+    return done ? COMMAND_DONE : COMMAND_FAILED;
+}
+
+static const struct option_spec options[] = {
+    {"shape", "COLUMN=VALUE,...", "count how many more such jobs fit now",
+     .traits = OPTION_REPEATED},
+    {"out", "DIR", "write what was read here, as packsim's own CSV files",
+     .traits = OPTION_PATH | OPTION_COMMAND_LINE_ONLY},
+    {0},
+};
+
+static const struct example examples[] = {
+    {"inspect --cluster nodes.json --workload sacct.txt", "check what was read, and assumed"},
+    {"inspect --cluster nodes.json --running pods.json --shape gpu_memory=20Gi,cpu=4",
+     "how many more such pods fit now"},
+    {"inspect --cluster nodes.json --out converted", "turn a dump into a table that you can edit"},
+    {0},
+};
+
+const struct command command_inspect = {
+    .name = "inspect",
+    .summary = "What did you read from my files, and what fits now?",
+    .description = "Shows the devices, the jobs and every assumption made in reading them, "
+                   "GPUStack's instance types, and how many more jobs of a shape would start.",
+    .takes_scenario = true,
+    .groups = OPTIONS_INPUT | OPTIONS_PRINT,
+    .options = options,
+    .examples = examples,
+    .run = run_inspect,
+};

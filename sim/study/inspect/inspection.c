@@ -1,0 +1,161 @@
+#include "study/inspect/inspection.h"
+
+#include "base/limits.h"
+
+#include <stdlib.h>
+
+enum { COMMON_SHAPES = 5 };
+
+static void group_devices(struct inspection *inspection)
+{
+    const struct ps_fleet *fleet = stage_fleet(inspection->now.stage);
+    struct keys seen = {0};
+    struct buffer key = {0};
+    for (uint32_t i = 0; i < ps_fleet_size(fleet)->kinds; i++) {
+        const struct ps_kind *kind = ps_fleet_kind(fleet, i);
+        const struct ps_device_spec *spec = &kind->spec;
+        buffer_clear(&key);
+        buffer_format(&key, "%d %s %s %s", spec->memory_mib, spec->sharing,
+                      spec->vendor ? spec->vendor : "", spec->model ? spec->model->name : "");
+        uint32_t group = keys_add_text(&seen, key.text);
+        if (group < inspection->device_count)
+            inspection->devices[group].spec.count += spec->count;
+        else
+            APPEND(inspection->devices, inspection->device_count, inspection->device_capacity,
+                   (struct device_group){*spec, kind->hardware_class});
+    }
+    for (uint32_t i = 0; i < ps_fleet_size(fleet)->nodes; i++) {
+        const struct ps_node *node = ps_cluster_node(inspection->now.state, i);
+        inspection->closed_nodes += !node->open;
+        inspection->closed_gpus += node->open ? 0 : node->device_count;
+    }
+    buffer_release(&key);
+    keys_release(&seen);
+}
+
+static void count_room(struct inspection *inspection, size_t index, bool asked)
+{
+    const struct workload *workload = &inspection->now.workload;
+    const struct job *job = &workload->jobs[index];
+    struct buffer shape = {0};
+    if (asked)
+        buffer_add(&shape, job_name(workload, job));
+    else
+        describe_shape(workload, job, &shape);
+    inspection->rooms[inspection->room_count++] =
+        (struct shape_room){.shape = arena_text(&inspection->arena, shape.text),
+                            .refusal = job_detail(workload, job)->refusal,
+                            .room = snapshot_room(&inspection->now, job)};
+    buffer_release(&shape);
+}
+
+/* The shapes asked about follow the workload's jobs. Without any, its commonest stand in. */
+static void count_rooms(struct inspection *inspection, size_t job_count)
+{
+    const struct workload *workload = &inspection->now.workload;
+    size_t asked = workload->count - job_count, common[COMMON_SHAPES];
+    size_t common_count = asked ? 0 : commonest_shapes(workload, job_count, common, COMMON_SHAPES);
+    inspection->rooms =
+        arena_allocate(&inspection->arena, asked + common_count + 1, sizeof *inspection->rooms);
+    for (size_t i = 0; i < asked; i++)
+        count_room(inspection, job_count + i, true);
+    for (size_t i = 0; i < common_count; i++)
+        count_room(inspection, common[i], false);
+}
+
+static bool snapshot_under_gpustack(struct inspection *inspection,
+                                    const struct system_context *context, struct error *err)
+{
+    const struct workload *all = inspection->request.workload;
+    struct workload *running = &inspection->under_gpustack.workload;
+    workload_init(running);
+    for (size_t i = 0; all && i < all->count; i++) {
+        if (all->jobs[i].flags & JOB_IN_PLACE) {
+            struct job job = workload_import(running, all, &all->jobs[i]);
+            (void)workload_add(running, &job, job_name(all, &all->jobs[i])); /* fewer than before */
+        }
+    }
+    struct settings settings = {.sharing = inspection->request.scene.settings->sharing,
+                                .policy = ps_policy_find("gpustack")};
+    struct snapshot_request request = {.system = system_find("gpustack"),
+                                       .context = context,
+                                       .cluster = inspection->request.scene.cluster,
+                                       .settings = &settings};
+    if (!snapshot_take(&inspection->under_gpustack, &request, err))
+        return false;
+    if (inspection->under_gpustack.unplaced > inspection->now.unplaced)
+        notices_add(&inspection->notices, "RunningNotPlaced",
+                    "the instance types' views leave out %zu running jobs that GPUStack would not "
+                    "have placed",
+                    inspection->under_gpustack.unplaced);
+    return true;
+}
+
+/* The types are GPUStack's view of the hardware, whichever system was asked for. */
+static bool derive_types(struct inspection *inspection, struct error *err)
+{
+    const struct snapshot_request *scene = &inspection->request.scene;
+    const struct snapshot *snapshot = &inspection->now;
+    struct system_context context = *scene->context;
+    if (scene->system != system_find("gpustack")) {
+        struct error why = {0};
+        context.options.count = 0;
+        snapshot = &inspection->under_gpustack;
+        if (!snapshot_under_gpustack(inspection, &context, &why)) {
+            notices_add(&inspection->notices, "NoInstanceTypes",
+                        "GPUStack could not run this cluster; --system gpustack says why");
+            return true;
+        }
+    }
+    if (!instance_types_load(&inspection->types, &context, &snapshot->cluster, err))
+        return false;
+    inspection->views = gpustack_views(&inspection->types, snapshot->state);
+    return true;
+}
+
+bool inspect(struct inspection *inspection, const struct inspect_request *request,
+             struct error *err)
+{
+    *inspection = (struct inspection){.request = *request};
+    struct snapshot *now = &inspection->now;
+    size_t job_count = request->workload ? request->workload->count : 0;
+    workload_init(&now->workload);
+    if ((request->workload && !workload_append(&now->workload, request->workload)) ||
+        !workload_append(&now->workload, request->shapes))
+        return fail(err, "with the shapes there are more than %d jobs; use fewer", MAX_JOBS);
+    if (!snapshot_take(now, &request->scene, err))
+        return false;
+
+    if (now->stage)
+        notices_add_all(&inspection->notices, &stage_cluster(now->stage)->notices);
+    notices_add_all(&inspection->notices, &now->workload.notices);
+    inspection->demand =
+        demand_of(&now->workload, job_count, now->stage ? stage_fleet(now->stage) : NULL);
+    if (inspection->demand.unmeasured)
+        notices_add(&inspection->notices, "Assumption",
+                    "with no cluster, the %zu requests for GPU memory or a MIG profile count as "
+                    "whole GPUs; add --cluster to measure them",
+                    inspection->demand.unmeasured);
+    if (!now->stage)
+        return true;
+    group_devices(inspection);
+    count_rooms(inspection, job_count);
+    return derive_types(inspection, err);
+}
+
+struct pool_views inspection_views(const struct inspection *inspection,
+                                   const struct instance_type *type)
+{
+    return type->pool == NO_POOL ? (struct pool_views){0} : inspection->views[type->pool];
+}
+
+void inspection_release(struct inspection *inspection)
+{
+    free(inspection->devices);
+    free(inspection->views);
+    instance_types_release(&inspection->types);
+    snapshot_release(&inspection->under_gpustack);
+    snapshot_release(&inspection->now);
+    notices_release(&inspection->notices);
+    arena_release(&inspection->arena);
+}

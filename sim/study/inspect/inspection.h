@@ -1,0 +1,57 @@
+/* What was read from the user's files, and what would fit now. */
+#ifndef SIM_STUDY_INSPECT_INSPECTION_H
+#define SIM_STUDY_INSPECT_INSPECTION_H
+
+#include "study/inspect/demand.h"
+#include "study/inspect/snapshot.h"
+#include "system/gpustack/views.h"
+
+struct inspect_request {
+    struct snapshot_request scene;
+    const struct workload *workload; /* as read, with the running jobs; or NULL */
+    const struct workload *shapes;   /* each job is a shape to count, named by its text */
+};
+
+struct device_group {
+    struct ps_device_spec spec; /* `count` is the group's */
+    enum ps_hardware_class hardware_class;
+};
+
+struct shape_room {
+    const char *shape;
+    const char *refusal; /* a system's code, or NULL */
+    struct room room;
+};
+
+/* It borrows the request's inputs, and must not be moved. */
+struct inspection {
+    struct inspect_request request;
+    struct snapshot now;
+    struct device_group *devices;
+    size_t device_count, device_capacity;
+    size_t closed_nodes, closed_gpus;
+    struct demand demand;
+    struct shape_room *rooms;
+    size_t room_count;
+
+    struct instance_types types;
+    struct pool_views *views;
+    struct snapshot under_gpustack; /* unless `now` is */
+
+    struct notices notices;
+    struct arena arena;
+};
+
+/* Release it even after a failure. */
+bool inspect(struct inspection *inspection, const struct inspect_request *request,
+             struct error *err);
+void inspection_release(struct inspection *inspection);
+
+struct pool_views inspection_views(const struct inspection *inspection,
+                                   const struct instance_type *type);
+
+/* Each appends. */
+void inspection_json(const struct inspection *inspection, struct buffer *out);
+void inspection_text(const struct inspection *inspection, bool colour, struct buffer *out);
+
+#endif

@@ -1,0 +1,139 @@
+#include "study/inspect/snapshot.h"
+
+#include <stdlib.h>
+
+enum { MOST_ON_A_NODE = 100000 };
+
+static struct ps_gang gang_of(const struct snapshot *snapshot, const struct job *job)
+{
+    return ps_fleet_gang(stage_fleet(snapshot->stage), &job->request, job->replicas,
+                         job->flags & JOB_MULTI_NODE);
+}
+
+static bool put_in_place(struct snapshot *snapshot, const struct job *job)
+{
+    const char *name = job_detail(&snapshot->workload, job)->node;
+    struct ps_gang gang = gang_of(snapshot, job);
+    struct ps_booking *booking;
+    if (!name || gang.count + gang.rest_count > 1)
+        return ps_place(snapshot->state, &gang, &booking, NULL) == PS_PLACED;
+    uint32_t node = keys_find_text(&snapshot->cluster.names, name);
+    return node != KEY_NONE &&
+           ps_place_on(snapshot->state, &job->request, node, &booking) == PS_PLACED;
+}
+
+/* Jobs that name their node go first, lest another take their room. */
+static void place_running(struct snapshot *snapshot)
+{
+    struct workload *workload = &snapshot->workload;
+    const struct job *first_unplaced = NULL;
+    for (int named = 1; named >= 0; named--) {
+        for (const struct job *job = workload->jobs; job != workload->jobs + workload->count;
+             job++) {
+            if (!(job->flags & JOB_IN_PLACE) || (job_detail(workload, job)->node != NULL) != named)
+                continue;
+            snapshot->running++;
+            if (!put_in_place(snapshot, job) && snapshot->unplaced++ == 0)
+                first_unplaced = job;
+        }
+    }
+    if (first_unplaced)
+        notices_add(&workload->notices, "RunningNotPlaced",
+                    "%zu of the running jobs could not be put where the dump shows them, the first "
+                    "'%.80s'; the room shown is too large by what they hold",
+                    snapshot->unplaced, job_name(workload, first_unplaced));
+}
+
+bool snapshot_take(struct snapshot *snapshot, const struct snapshot_request *request,
+                   struct error *err)
+{
+    struct cluster *cluster = &snapshot->cluster;
+    if (request->cluster) {
+        cluster_copy(cluster, request->cluster);
+        if (!system_adapt_cluster(request->system, request->context, cluster, err))
+            return false;
+    }
+    if (!system_adapt_workload(request->system, request->context, cluster, &snapshot->workload,
+                               err))
+        return false;
+    if (!request->cluster)
+        return true;
+
+    struct run_inputs inputs = {.cluster = cluster, .workload = &snapshot->workload};
+    snapshot->stage = stage_new(&inputs, request->settings, err);
+    if (!snapshot->stage)
+        return false;
+    snapshot->state = ps_cluster_new(&(struct ps_cluster_setup){
+        .placer = stage_placer(snapshot->stage), .seed = request->settings->seed});
+    for (uint32_t i = 0; i < cluster->count; i++)
+        if (cluster->facts[i].state != NODE_UP || cluster->facts[i].joins_later)
+            ps_set_open(snapshot->state, i, false);
+    if (snapshot->workload.count)
+        place_running(snapshot);
+    return true;
+}
+
+void snapshot_release(struct snapshot *snapshot)
+{
+    ps_cluster_free(snapshot->state);
+    stage_free(snapshot->stage);
+    workload_release(&snapshot->workload);
+    cluster_release(&snapshot->cluster);
+}
+
+/* Members on different nodes do not compete, and empty nodes of a type are all alike. */
+static struct room room_for_members(const struct snapshot *snapshot,
+                                    const struct ps_request *member)
+{
+    const struct ps_fleet_size *size = ps_fleet_size(stage_fleet(snapshot->stage));
+    uint32_t *when_empty = allocate(size->types, sizeof *when_empty); /* plus 1 */
+    struct room room = {0};
+    for (uint32_t i = 0; i < size->nodes; i++) {
+        const struct ps_node *node = ps_cluster_node(snapshot->state, i);
+        if (!node->open)
+            continue;
+        uint32_t unshared = 0;
+        uint32_t *known = node->members ? &unshared : &when_empty[node->type->id];
+        if (!*known)
+            *known = 1 + ps_node_room(snapshot->state, i, member, MOST_ON_A_NODE);
+        room.count += *known - 1;
+        room.more |= *known > MOST_ON_A_NODE;
+    }
+    free(when_empty);
+    return room;
+}
+
+/* A split job's members differ, so only placing them tells. Each holds a device, so this ends. */
+static struct room room_by_placing(struct snapshot *snapshot, const struct ps_gang *gang)
+{
+    struct ps_booking **bookings = NULL, *booking;
+    size_t count = 0, capacity = 0;
+    while (ps_place(snapshot->state, gang, &booking, NULL) == PS_PLACED)
+        APPEND(bookings, count, capacity, booking);
+    for (size_t i = 0; i < count; i++)
+        ps_release(snapshot->state, bookings[i]);
+    free((void *)bookings);
+    return (struct room){.count = (int64_t)count};
+}
+
+struct room snapshot_room(struct snapshot *snapshot, const struct job *job)
+{
+    const struct job_detail *detail = job_detail(&snapshot->workload, job);
+    if (detail->refusal)
+        return (struct room){.nofit = {detail->refusal_reason, PS_NEVER}};
+
+    struct ps_gang gang = gang_of(snapshot, job);
+    struct room room;
+    if (gang.rest_count) {
+        room = room_by_placing(snapshot, &gang);
+    } else {
+        room = room_for_members(snapshot, &gang.member);
+        room.count /= gang.count;
+    }
+    struct ps_booking *booking;
+    if (room.count == 0 && ps_place(snapshot->state, &gang, &booking, &room.nofit) == PS_PLACED) {
+        ps_release(snapshot->state, booking);
+        room.count = 1; /* the policy found an order of devices that the fullest-first one missed */
+    }
+    return room;
+}

@@ -1,0 +1,39 @@
+/* A cluster as a system sees it, with the running jobs in place and nothing else. */
+#ifndef SIM_STUDY_INSPECT_SNAPSHOT_H
+#define SIM_STUDY_INSPECT_SNAPSHOT_H
+
+#include "replay/simulate.h"
+#include "system/system.h"
+
+struct snapshot_request {
+    const struct system *system; /* or NULL */
+    const struct system_context *context;
+    const struct cluster *cluster; /* as read; NULL if there is none */
+    const struct settings *settings;
+};
+
+/* It points into itself, so it must not be moved. */
+struct snapshot {
+    struct cluster cluster;
+    struct workload workload;
+    struct stage *stage; /* NULL with no cluster, like the next */
+    struct ps_cluster *state;
+    size_t running, unplaced; /* of the jobs marked JOB_IN_PLACE */
+};
+
+/* First zero the snapshot and fill its `workload` with jobs as read; this adapts them. Release it
+ * even after a failure. */
+bool snapshot_take(struct snapshot *snapshot, const struct snapshot_request *request,
+                   struct error *err);
+void snapshot_release(struct snapshot *snapshot);
+
+struct room {
+    int64_t count;
+    bool more;             /* counting stopped there */
+    struct ps_nofit nofit; /* if the count is 0 */
+};
+
+/* How many copies of one of its workload's jobs would start now, one after another. */
+struct room snapshot_room(struct snapshot *snapshot, const struct job *job);
+
+#endif
