@@ -3,12 +3,15 @@
 #ifndef SIM_SYSTEM_RECORDS_H
 #define SIM_SYSTEM_RECORDS_H
 
+#include "model/columns.h"
 #include "system/system.h"
 
 enum { MOST_RECORD_COLUMNS = 20 };
 
 struct record_column {
-    const char *name; /* the table's heading; NULL if only manifests have it */
+    const char
+        *name; /* the table's heading; those with none, which only manifests have, come last */
+    enum cell_kind kind; /* text, boolean, count, CPU or memory */
     /* Where a manifest may hold it, the first found winning: "spec gpu model|status model". */
     const char *paths;
 };
@@ -17,6 +20,7 @@ struct record_column {
 struct record {
     const struct record_column *columns;
     const char *cells[MOST_RECORD_COLUMNS]; /* NULL if empty; a list is joined by "|" */
+    int64_t values[MOST_RECORD_COLUMNS];    /* 0 if empty */
     const char *kind;                       /* a manifest's; NULL for a table's row */
     struct origin origin;
 };
@@ -28,17 +32,16 @@ struct record_source {
     size_t column_count;
     bool (*visit)(void *context, const struct record *record, struct error *err);
     void *context;
+    struct notices *notices;
 };
 
 /* A file that holds no record is an error. */
 bool read_records(const struct system_context *context, const struct record_source *source,
                   struct error *err);
 
-/* These leave the result alone if the cell is empty. */
-bool record_flag(const struct record *record, size_t column, bool *value, struct error *err);
-bool record_count(const struct record *record, size_t column, int64_t *count, struct error *err);
-bool record_cpu(const struct record *record, size_t column, int32_t *milli, struct error *err);
-bool record_memory(const struct record *record, size_t column, int32_t *mib, struct error *err);
+int32_t record_value(const struct record *record, size_t column, int32_t if_empty);
+
+/* Fails unless the cell is empty or one of "a|b". */
 bool record_choice(const struct record *record, size_t column, const char *choices,
                    struct error *err);
 

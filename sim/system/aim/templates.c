@@ -29,27 +29,29 @@ enum column {
 };
 
 static const struct record_column columns[] = {
-    [NAME] = {"template", "metadata name"},
-    [AIM_MODEL] = {"aim_model", "spec modelName|spec aimId"},
-    [MODEL] = {"model", "spec acceleratorModel|spec hardware gpu model|spec gpu models|"
-                        "spec gpu model|spec gpuSelector model|status resolvedHardware gpu model"},
-    [GPUS] = {"gpus", "spec acceleratorCount|spec hardware gpu requests|spec gpu requests|"
-                      "spec gpuSelector count|status resolvedHardware gpu requests"},
-    [MIN_VRAM] = {"min_vram", "spec hardware gpu minVram|spec gpu minVram"},
-    [PRECISION] = {"precision", "spec precision|status profile metadata precision"},
-    [METRIC] = {"metric", "spec metric|status profile metadata metric"},
-    [TYPE] = {"type", "spec type|status profile metadata type"},
-    [STATUS] = {"status", "status status"},
-    [SCOPE] = {"scope", NULL},
-    [KIND] = {"kind", NULL},
-    [PRIMARY] = {"primary", "spec primary"},
-    [MANUAL_ONLY] = {"manual_only", "spec manualSelectionOnly"},
-    [VERSION] = {"version", "status version"},
-    [ACCELERATOR_TYPE] = {"accelerator_type", "spec acceleratorType"},
-    [CPU] = {"cpu", "spec resources requests cpu|spec hardware cpu requests"},
-    [MEMORY] = {"memory", "spec resources requests memory"},
-    [SOURCE_MODEL] = {NULL, "metadata labels aim.eai.amd.com/source-model"},
-    [IMAGE] = {NULL, "spec image"},
+    [NAME] = {"template", CELL_NAME, "metadata name"},
+    [AIM_MODEL] = {"aim_model", CELL_TEXT, "spec modelName|spec aimId"},
+    [MODEL] = {"model", CELL_TEXT,
+               "spec acceleratorModel|spec hardware gpu model|spec gpu models|"
+               "spec gpu model|spec gpuSelector model|status resolvedHardware gpu model"},
+    [GPUS] = {"gpus", CELL_COUNT,
+              "spec acceleratorCount|spec hardware gpu requests|spec gpu requests|"
+              "spec gpuSelector count|status resolvedHardware gpu requests"},
+    [MIN_VRAM] = {"min_vram", CELL_MEMORY, "spec hardware gpu minVram|spec gpu minVram"},
+    [PRECISION] = {"precision", CELL_TEXT, "spec precision|status profile metadata precision"},
+    [METRIC] = {"metric", CELL_TEXT, "spec metric|status profile metadata metric"},
+    [TYPE] = {"type", CELL_TEXT, "spec type|status profile metadata type"},
+    [STATUS] = {"status", CELL_TEXT, "status status"},
+    [SCOPE] = {"scope", CELL_TEXT, NULL},
+    [KIND] = {"kind", CELL_TEXT, NULL},
+    [PRIMARY] = {"primary", CELL_BOOLEAN, "spec primary"},
+    [MANUAL_ONLY] = {"manual_only", CELL_BOOLEAN, "spec manualSelectionOnly"},
+    [VERSION] = {"version", CELL_TEXT, "status version"},
+    [ACCELERATOR_TYPE] = {"accelerator_type", CELL_TEXT, "spec acceleratorType"},
+    [CPU] = {"cpu", CELL_CPU, "spec resources requests cpu|spec hardware cpu requests"},
+    [MEMORY] = {"memory", CELL_MEMORY, "spec resources requests memory"},
+    [SOURCE_MODEL] = {NULL, CELL_TEXT, "metadata labels aim.eai.amd.com/source-model"},
+    [IMAGE] = {NULL, CELL_TEXT, "spec image"},
 };
 
 struct reading {
@@ -79,7 +81,7 @@ static const char *version_of(const struct record *record)
     return version && *version == 'v' ? version + 1 : version;
 }
 
-static struct aim_template words_of(const struct record *record, struct arena *arena)
+static struct aim_template template_of(const struct record *record, struct arena *arena)
 {
     const char *const *cells = record->cells;
     const char *kind = record->kind;
@@ -96,6 +98,11 @@ static struct aim_template words_of(const struct record *record, struct arena *a
         .in_namespace = kind ? !starts_with(kind, "AIMCluster") : one_of(cells[SCOPE], "namespace"),
         /* NotAvailable spoke of another cluster's hardware, so it is worked out afresh. */
         .ready = !cells[STATUS] || one_of(cells[STATUS], "Ready|NotAvailable"),
+        .min_vram_mib = record_value(record, MIN_VRAM, 0),
+        .cpu_milli = record_value(record, CPU, 0),
+        .memory_mib = record_value(record, MEMORY, 0),
+        .primary = record_value(record, PRIMARY, false),
+        .manual_only = record_value(record, MANUAL_ONLY, false),
         .cpu_only = one_of(cells[ACCELERATOR_TYPE], "cpu"),
     };
 }
@@ -104,17 +111,15 @@ static bool add_template(void *context, const struct record *record, struct erro
 {
     struct reading *reading = context;
     struct aim_templates *list = reading->templates;
-    struct aim_template item = words_of(record, &list->arena);
+    struct aim_template item = template_of(record, &list->arena);
     bool names_gpu = !item.cpu_only && (record->cells[MODEL] || record->cells[MIN_VRAM]);
-    int64_t count = names_gpu;
+    item.count = record_value(record, GPUS, names_gpu);
 
-    if (!check_words(record, err) || !record_count(record, GPUS, &count, err) ||
-        !record_memory(record, MIN_VRAM, &item.min_vram_mib, err) ||
-        !record_cpu(record, CPU, &item.cpu_milli, err) ||
-        !record_memory(record, MEMORY, &item.memory_mib, err) ||
-        !record_flag(record, PRIMARY, &item.primary, err) ||
-        !record_flag(record, MANUAL_ONLY, &item.manual_only, err))
+    if (!check_words(record, err))
         return false;
+    if (item.count > PS_MAX_NODE_DEVICES)
+        return fail_at(err, record->origin, "gpus", "%d is more than a node can have; use up to %d",
+                       item.count, PS_MAX_NODE_DEVICES);
     if (item.accelerators && item.min_vram_mib)
         return fail_at(err, record->origin, "min_vram",
                        "a template cannot have both a GPU model and a minimum VRAM; keep one");
@@ -122,15 +127,14 @@ static bool add_template(void *context, const struct record *record, struct erro
     if (!record->kind && keys_add_text(&reading->names, item.name) != known)
         return fail_at(err, record->origin, "template", "'%.80s' is there twice; rename one",
                        item.name);
-    if (names_gpu && count == 0) {
+    if (names_gpu && item.count == 0) {
         notices_add(reading->notices, "TemplateSkipped",
                     "'%.80s' is left out: it names a GPU but asks for none, as partitioned "
                     "profiles do, and those are not modelled",
                     item.name);
         return true;
     }
-    item.count = (int32_t)count;
-    item.cpu_only |= count == 0;
+    item.cpu_only |= item.count == 0;
     APPEND(list->items, list->count, list->capacity, item);
     return true;
 }
@@ -145,7 +149,8 @@ bool aim_read_templates(const struct system_context *context, struct aim_templat
         .columns = columns,
         .column_count = COUNT_OF(columns),
         .visit = add_template,
-        .context = &reading};
+        .context = &reading,
+        .notices = notices};
     bool ok = read_records(context, &source, err);
     keys_release(&reading.names);
     return ok;

@@ -7,15 +7,15 @@
 enum column { NAME, MODEL, OS, ARCH, CPU, MEMORY, STORAGE, INACTIVE, CPU_KEY };
 
 static const struct record_column columns[] = {
-    [NAME] = {"instance_type", "metadata name"},
-    [MODEL] = {"model", "spec acceleratorGroup"},
-    [OS] = {"os", "spec os"},
-    [ARCH] = {"arch", "spec arch"},
-    [CPU] = {"cpu", "spec unitResources cpu"},
-    [MEMORY] = {"memory", "spec unitResources ram"},
-    [STORAGE] = {"storage", "spec localStorage"},
-    [INACTIVE] = {"inactive", "spec inactive"},
-    [CPU_KEY] = {"cpu_key", "spec generalGroup"},
+    [NAME] = {"instance_type", CELL_NAME, "metadata name"},
+    [MODEL] = {"model", CELL_TEXT, "spec acceleratorGroup"},
+    [OS] = {"os", CELL_TEXT, "spec os"},
+    [ARCH] = {"arch", CELL_TEXT, "spec arch"},
+    [CPU] = {"cpu", CELL_CPU, "spec unitResources cpu"},
+    [MEMORY] = {"memory", CELL_MEMORY, "spec unitResources ram"},
+    [STORAGE] = {"storage", CELL_MEMORY, "spec localStorage"},
+    [INACTIVE] = {"inactive", CELL_BOOLEAN, "spec inactive"},
+    [CPU_KEY] = {"cpu_key", CELL_TEXT, "spec generalGroup"},
 };
 
 struct reading {
@@ -67,10 +67,11 @@ static bool read_type(void *context, const struct record *record, struct error *
     if (index == types->count && !add_custom(types, record, err))
         return false;
     struct instance_type *type = &types->items[index];
-    return record_cpu(record, CPU, &type->unit.cpu_milli, err) &&
-           record_memory(record, MEMORY, &type->unit.ram_mib, err) &&
-           record_memory(record, STORAGE, &type->storage_mib, err) &&
-           record_flag(record, INACTIVE, &type->inactive, err);
+    type->unit.cpu_milli = record_value(record, CPU, type->unit.cpu_milli);
+    type->unit.ram_mib = record_value(record, MEMORY, type->unit.ram_mib);
+    type->storage_mib = record_value(record, STORAGE, type->storage_mib);
+    type->inactive = record_value(record, INACTIVE, false);
+    return true;
 }
 
 static bool make_inactive(struct instance_types *types, const struct system_context *context,
@@ -100,7 +101,8 @@ bool instance_types_load(struct instance_types *types, const struct system_conte
                                    .columns = columns,
                                    .column_count = COUNT_OF(columns),
                                    .visit = read_type,
-                                   .context = &reading};
+                                   .context = &reading,
+                                   .notices = &types->notices};
     instance_types_derive(types, context, cluster);
     bool ok = read_records(context, &source, err) && make_inactive(types, context, err);
     keys_release(&reading.seen);

@@ -285,6 +285,7 @@ bool gpustack_adapt_workload(const struct system_context *context, const struct 
     bool ok = instance_types_load(&webhook.types, context, cluster, err);
     for (size_t i = 0; i < webhook.types.pool_count; i++)
         webhook.some_inactive |= webhook.types.items[i].inactive;
+    notices_add_all(&workload->notices, &webhook.types.notices);
     ok = ok && visit_jobs(workload, adapt_job, &webhook, err);
 
     instance_types_release(&webhook.types);

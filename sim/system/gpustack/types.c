@@ -162,6 +162,7 @@ void instance_types_release(struct instance_types *types)
     free(types->pools);
     free(types->members);
     keys_release(&types->names);
+    notices_release(&types->notices);
     arena_release(&types->arena);
     *types = (struct instance_types){0};
 }

@@ -39,6 +39,7 @@ struct instance_types {
     size_t pool_count, pool_capacity;
     struct pool_member *members; /* in order of node */
     size_t member_count, member_capacity;
+    struct notices notices;
     struct arena arena;
 };
 
