@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-enum { PERCENT_PPM = PS_PPM / 100, SHARE_PPM = PS_PPM / 10 };
+enum { PERCENT_PPM = PS_PPM / 100 };
 
 static const struct remark several_slices = {"InvalidSliceRequest",
                                              "a slice or a partition is of exactly one device",
@@ -82,10 +82,6 @@ static int32_t whole_percent(int32_t ppm)
 static void adapt_mode(struct visit *visit)
 {
     struct ps_request *request = &visit->job->request;
-    if (request->flags & PS_MODE_SHARED && request->ask == PS_ASK_WHOLE) {
-        request->ask = PS_ASK_FRACTION;
-        request->amount = SHARE_PPM;
-    }
     if (request->flags & PS_MODE_SHARED || request->ask == PS_ASK_WHOLE)
         return;
     if (request->gpus > 1)
