@@ -18,24 +18,20 @@ static bool put_in_place(struct snapshot *snapshot, const struct job *job)
     if (!name || gang.count + gang.rest_count > 1)
         return ps_place(snapshot->state, &gang, &booking, NULL) == PS_PLACED;
     uint32_t node = keys_find_text(&snapshot->cluster.names, name);
-    return node != KEY_NONE &&
+    return node != KEY_NONE && snapshot->cluster.facts[node].state != NODE_DOWN &&
            ps_place_on(snapshot->state, &job->request, node, &booking) == PS_PLACED;
 }
 
-/* Jobs that name their node go first, lest another take their room. */
 static void place_running(struct snapshot *snapshot)
 {
     struct workload *workload = &snapshot->workload;
     const struct job *first_unplaced = NULL;
-    for (int named = 1; named >= 0; named--) {
-        for (const struct job *job = workload->jobs; job != workload->jobs + workload->count;
-             job++) {
-            if (!(job->flags & JOB_IN_PLACE) || (job_detail(workload, job)->node != NULL) != named)
-                continue;
-            snapshot->running++;
-            if (!put_in_place(snapshot, job) && snapshot->unplaced++ == 0)
-                first_unplaced = job;
-        }
+    for (size_t i = 0; i < workload->count; i++) {
+        if (!(workload->jobs[i].flags & JOB_IN_PLACE))
+            continue;
+        snapshot->running++;
+        if (!put_in_place(snapshot, &workload->jobs[i]) && snapshot->unplaced++ == 0)
+            first_unplaced = &workload->jobs[i];
     }
     if (first_unplaced)
         notices_add(&workload->notices, "RunningNotPlaced",
@@ -68,8 +64,7 @@ bool snapshot_take(struct snapshot *snapshot, const struct snapshot_request *req
     for (uint32_t i = 0; i < cluster->count; i++)
         if (cluster->facts[i].state != NODE_UP || cluster->facts[i].joins_later)
             ps_set_open(snapshot->state, i, false);
-    if (snapshot->workload.count)
-        place_running(snapshot);
+    place_running(snapshot);
     return true;
 }
 
