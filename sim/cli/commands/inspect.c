@@ -2,6 +2,7 @@
 #include "cli/console.h"
 #include "cli/session.h"
 #include "report/folder.h"
+#include "report/input_csv.h"
 #include "study/inspect/inspection.h"
 
 #include <string.h>
@@ -87,6 +88,21 @@ static bool look(struct inspect_run *run, const struct arguments *arguments, str
 
 static bool write_files(struct inspect_run *run, const struct buffer *json, struct error *err)
 {
+    const struct session *session = &run->session;
+    if (session->has_cluster) {
+        FILE *file = folder_begin(run->folder, "cluster.csv", err);
+        if (file)
+            write_cluster_csv(file, &session->cluster);
+        if (!file || !folder_end(run->folder, err))
+            return false;
+    }
+    if (session->has_workload) {
+        FILE *file = folder_begin(run->folder, "workload.csv", err);
+        if (file)
+            write_workload_csv(file, &session->workload);
+        if (!file || !folder_end(run->folder, err))
+            return false;
+    }
     return folder_write(run->folder, "inspect.json", json, err) && folder_commit(run->folder, err);
 }
 

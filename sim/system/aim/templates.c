@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum column {
+enum {
     NAME,
     AIM_MODEL,
     MODEL,

@@ -4,7 +4,7 @@
 #include "system/jobs.h"
 #include "system/records.h"
 
-enum column { NAME, MODEL, OS, ARCH, CPU, MEMORY, STORAGE, INACTIVE, CPU_KEY };
+enum { NAME, MODEL, OS, ARCH, CPU, MEMORY, STORAGE, INACTIVE, CPU_KEY };
 
 static const struct record_column columns[] = {
     [NAME] = {"instance_type", CELL_NAME, "metadata name"},
