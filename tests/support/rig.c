@@ -129,3 +129,9 @@ void rig_release(struct rig *rig, struct ps_booking *const booked[2])
     ps_release(rig->fast, booked[0]);
     ps_release(rig->scan, booked[1]);
 }
+
+int rig_tear_down(void **rig)
+{
+    rig_stop(*rig);
+    return 0;
+}

@@ -38,6 +38,10 @@ void rig_start(struct rig *rig, const char *policy);
 void rig_start_with(struct rig *rig, const struct ps_policy *policy);
 void rig_stop(struct rig *rig); /* and zeroes it */
 
+/* A cmocka test after which the file's `rig` is stopped, however the test ends. */
+#define RIG_TEST(test) cmocka_unit_test_prestate_setup_teardown(test, NULL, rig_tear_down, &rig)
+int rig_tear_down(void **rig);
+
 /* Places on both clusters, and fails the test unless they agree in everything. */
 bool rig_place_gang(struct rig *rig, struct ps_gang gang);
 bool rig_place(struct rig *rig, struct ps_request request);
