@@ -1,0 +1,97 @@
+/* The radix sort, selection and event queue, against qsort and the binary heap. */
+#include "support/test.h"
+
+#include "base/random.h"
+#include "replay/departures.h"
+#include "replay/heap.h"
+#include "replay/order.h"
+
+enum { MOST = 700 };
+
+static int compare(const void *a, const void *b)
+{
+    return (*(const int64_t *)a > *(const int64_t *)b) -
+           (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+static int64_t of_any_size(struct random *random, uint32_t bits)
+{
+    return (int64_t)(random_next(random) >> (63 - random_below(random, bits)));
+}
+
+static void sorting_is_stable(void **state)
+{
+    (void)state;
+    struct random random = random_stream(1, "sort");
+    for (uint32_t bits = 1; bits < 62; bits++) {
+        int64_t values[MOST], keys[MOST];
+        for (size_t i = 0; i < MOST; i++)
+            keys[i] = values[i] = of_any_size(&random, bits) - 9;
+        uint32_t *order = sorted_order(keys, MOST);
+        assert_non_null(order);
+        for (size_t i = 1; i < MOST; i++)
+            assert_true(values[order[i - 1]] < values[order[i]] ||
+                        (values[order[i - 1]] == values[order[i]] && order[i - 1] < order[i]));
+        free(order);
+    }
+    assert_null(sorted_order((int64_t[]){1, 1, 2}, 3));
+}
+
+static void percentiles_are_by_nearest_rank(void **state)
+{
+    (void)state;
+    struct random random = random_stream(1, "select");
+    for (uint32_t round = 0; round < 300; round++) {
+        size_t all = 1 + random_below(&random, MOST), zeros = random_below(&random, (uint32_t)all);
+        int64_t values[MOST] = {0};
+        for (size_t i = zeros; i < all; i++)
+            values[i] = of_any_size(&random, 1 + round % 52);
+        struct spread spread = spread_of(values + zeros, all - zeros, zeros);
+        qsort(values, all, sizeof *values, compare);
+        assert_near(spread.p50, (double)values[(size_t)ceil((double)all * 50 / 100) - 1], 0);
+        assert_near(spread.p95, (double)values[(size_t)ceil((double)all * 95 / 100) - 1], 0);
+        assert_near(spread.p99, (double)values[(size_t)ceil((double)all * 99 / 100) - 1], 0);
+        assert_near(spread.max, (double)values[all - 1], 0);
+    }
+}
+
+static void departures_leave_in_order_of_time(void **state)
+{
+    (void)state;
+    enum { PUSHES = 6000 };
+    static struct departures queue;
+    static uint64_t times[PUSHES];
+    struct random random = random_stream(1, "departures");
+    for (uint32_t bits = 1; bits < 52; bits += 5) {
+        struct heap heap = {0};
+        uint64_t now = 0;
+        for (uint32_t pushed = 0; pushed < PUSHES || heap.count;) {
+            if (pushed < PUSHES && (!heap.count || random_below(&random, 5) < 3)) {
+                times[pushed] = now + (uint64_t)of_any_size(&random, bits);
+                heap_push(&heap, (struct heap_item){.key = times[pushed], .id = pushed});
+                departures_push(&queue, times[pushed], pushed);
+                pushed++;
+                continue;
+            }
+            now = heap_pop(&heap).key;
+            assert_int_equal(departures_earliest(&queue), now);
+            uint32_t slot = departures_first(&queue);
+            assert_int_equal(times[slot], now);
+            times[slot] = UINT64_MAX;
+            departures_drop(&queue);
+        }
+        assert_int_equal(departures_earliest(&queue), UINT64_MAX);
+        heap_release(&heap);
+        departures_release(&queue);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(sorting_is_stable),
+        cmocka_unit_test(percentiles_are_by_nearest_rank),
+        cmocka_unit_test(departures_leave_in_order_of_time),
+    };
+    return RUN_TESTS(tests);
+}
