@@ -152,12 +152,12 @@ static bool add_job(struct drawing *drawing, int64_t arrival_ms)
     return workload_add(drawing->workload, &job, drawing->name.text);
 }
 
-static bool add_jobs(struct drawing *drawing, struct arrivals *arrivals, struct error *err)
+static bool add_jobs(struct drawing *drawing, struct arrival_clock *arrivals, struct error *err)
 {
     const struct generator *generator = drawing->generator;
     struct origin origin = {.file = generator->source.path};
     while (!generator->jobs || drawing->workload->count < generator->jobs) {
-        double time_ms = round(arrivals_next(arrivals));
+        double time_ms = round(arrival_clock_next(arrivals));
         if (generator->span_ms && time_ms >= (double)generator->span_ms)
             break;
         if (!(time_ms + (double)generator->start_ms <= (double)MAX_TIME_MS))
@@ -191,11 +191,11 @@ bool generator_draw(const struct generator *generator, uint64_t seed, struct wor
         workload->jobs = reallocate(workload->jobs, generator->jobs, sizeof *workload->jobs);
         workload->capacity = generator->jobs;
     }
-    struct arrivals arrivals;
-    arrivals_init(&arrivals, &generator->arrivals, seed);
+    struct arrival_clock arrivals;
+    arrival_clock_init(&arrivals, &generator->arrivals, seed);
     bool drawn = add_jobs(&drawing, &arrivals, err);
 
-    arrivals_release(&arrivals);
+    arrival_clock_release(&arrivals);
     deck_release(&drawing.trace_jobs);
     buffer_release(&drawing.name);
     free(drawing.lowest);

@@ -3,7 +3,7 @@
 #define SIM_STUDY_GENERATOR_LAWS_H
 
 #include "input/document.h"
-#include "study/arrivals.h"
+#include "study/arrival_law.h"
 #include "study/draws.h"
 
 /* "40/h", "at-once", or a map. */

@@ -2,7 +2,7 @@
 #ifndef SIM_STUDY_GENERATOR_PARTS_H
 #define SIM_STUDY_GENERATOR_PARTS_H
 
-#include "study/arrivals.h"
+#include "study/arrival_law.h"
 #include "study/draws.h"
 #include "study/generator.h"
 

@@ -1,6 +1,6 @@
 /* When generated jobs arrive. Gaps are drawn on an even clock, which a cycle then bends. */
-#ifndef SIM_STUDY_ARRIVALS_H
-#define SIM_STUDY_ARRIVALS_H
+#ifndef SIM_STUDY_ARRIVAL_LAW_H
+#define SIM_STUDY_ARRIVAL_LAW_H
 
 #include "base/random.h"
 
@@ -47,7 +47,7 @@ struct arrival_law {
 
 void arrival_law_release(struct arrival_law *law);
 
-struct arrivals {
+struct arrival_clock {
     const struct arrival_law *law;
     struct random random;
     double even_ms;
@@ -55,8 +55,8 @@ struct arrivals {
     size_t block_length, gap, block_end;
 };
 
-void arrivals_init(struct arrivals *arrivals, const struct arrival_law *law, uint64_t seed);
-double arrivals_next(struct arrivals *arrivals); /* in milliseconds; never earlier than the last */
-void arrivals_release(struct arrivals *arrivals);
+void arrival_clock_init(struct arrival_clock *clock, const struct arrival_law *law, uint64_t seed);
+double arrival_clock_next(struct arrival_clock *clock); /* in milliseconds; never earlier than the last */
+void arrival_clock_release(struct arrival_clock *clock);
 
 #endif

@@ -1,4 +1,4 @@
-#include "study/arrivals.h"
+#include "study/arrival_law.h"
 
 #include "base/memory.h"
 #include "study/draws.h"
@@ -75,26 +75,26 @@ void arrival_law_release(struct arrival_law *law)
     free(law->cycle.even_ms);
 }
 
-void arrivals_init(struct arrivals *arrivals, const struct arrival_law *law, uint64_t seed)
+void arrival_clock_init(struct arrival_clock *clock, const struct arrival_law *law, uint64_t seed)
 {
     /* The usual length for a block bootstrap: runs of short gaps stay together. */
     size_t length = 1;
     while (length * length * length < law->gap_count)
         length++;
-    *arrivals = (struct arrivals){
+    *clock = (struct arrival_clock){
         .law = law, .random = random_stream(seed, "arrivals"), .block_length = length};
-    deck_init(&arrivals->blocks, (uint32_t)((law->gap_count + length - 1) / length));
+    deck_init(&clock->blocks, (uint32_t)((law->gap_count + length - 1) / length));
 }
 
-static double recorded_gap(struct arrivals *arrivals)
+static double recorded_gap(struct arrival_clock *clock)
 {
-    if (arrivals->gap == arrivals->block_end) {
-        arrivals->gap = deck_deal(&arrivals->blocks, &arrivals->random) * arrivals->block_length;
-        arrivals->block_end = arrivals->gap + arrivals->block_length;
-        if (arrivals->block_end > arrivals->law->gap_count)
-            arrivals->block_end = arrivals->law->gap_count;
+    if (clock->gap == clock->block_end) {
+        clock->gap = deck_deal(&clock->blocks, &clock->random) * clock->block_length;
+        clock->block_end = clock->gap + clock->block_length;
+        if (clock->block_end > clock->law->gap_count)
+            clock->block_end = clock->law->gap_count;
     }
-    return arrivals->law->gaps_ms[arrivals->gap++];
+    return clock->law->gaps_ms[clock->gap++];
 }
 
 /* A burst goes on with a fixed chance, and the pause after it makes up the mean rate. */
@@ -106,31 +106,31 @@ static double bursty_gap(const struct arrival_law *law, struct random *random)
     return draw_exponential(random, ends ? pause_ms : law->burst_gap_ms);
 }
 
-static double next_gap(struct arrivals *arrivals)
+static double next_gap(struct arrival_clock *clock)
 {
-    const struct arrival_law *law = arrivals->law;
+    const struct arrival_law *law = clock->law;
     switch (law->pattern) {
     case ARRIVE_POISSON:
-        return draw_exponential(&arrivals->random, law->mean_gap_ms);
+        return draw_exponential(&clock->random, law->mean_gap_ms);
     case ARRIVE_BURSTY:
-        return bursty_gap(law, &arrivals->random);
+        return bursty_gap(law, &clock->random);
     case ARRIVE_EVENLY:
         return law->mean_gap_ms;
     case ARRIVE_AS_RECORDED:
-        return recorded_gap(arrivals);
+        return recorded_gap(clock);
     default:
         return 0;
     }
 }
 
-double arrivals_next(struct arrivals *arrivals)
+double arrival_clock_next(struct arrival_clock *clock)
 {
-    double time_ms = cycle_from_even(&arrivals->law->cycle, arrivals->even_ms);
-    arrivals->even_ms += next_gap(arrivals) / arrivals->law->scale;
+    double time_ms = cycle_from_even(&clock->law->cycle, clock->even_ms);
+    clock->even_ms += next_gap(clock) / clock->law->scale;
     return time_ms;
 }
 
-void arrivals_release(struct arrivals *arrivals)
+void arrival_clock_release(struct arrival_clock *clock)
 {
-    deck_release(&arrivals->blocks);
+    deck_release(&clock->blocks);
 }
