@@ -42,6 +42,15 @@ struct figure comparison_figure(const struct comparison *comparison, const struc
     return figure;
 }
 
+const char *comparison_label(const struct comparison *comparison, size_t cell, enum sweep_axis axis)
+{
+    const struct sweep *sweep = comparison->sweep;
+    if (axis == AXIS_QUEUE && !sweep_value(sweep, cell, axis)->label &&
+        comparison->records->runs[cell * sweep->seed_count].fill)
+        return "none";
+    return sweep_label(sweep, cell, axis);
+}
+
 /* A figure that does not exist is worse than any that does. */
 static int by_merit(const struct standing *a, const struct standing *b)
 {

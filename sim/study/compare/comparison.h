@@ -70,6 +70,9 @@ bool comparison_init(struct comparison *comparison, const struct sweep *sweep,
                      struct error *err);
 void comparison_release(struct comparison *comparison);
 
+/* As sweep_label, but a fill, in which nothing waits, has the queue "none" unless one was given. */
+const char *comparison_label(const struct comparison *comparison, size_t cell, enum sweep_axis axis);
+
 /* One variant's figure, with its difference from any other variant of the contest. */
 struct figure comparison_figure(const struct comparison *comparison, const struct measure *measure,
                                 size_t cell, size_t against_cell);

@@ -84,7 +84,7 @@ static void estimate_keys(struct json *json, struct estimate estimate)
     json_number(json, "high", estimate.mean + estimate.margin);
 }
 
-static void standing_json(struct json *json, const struct sweep *sweep,
+static void standing_json(struct json *json, const struct comparison *comparison,
                           const struct standing *standing)
 {
     static const char *const verdicts[] = {NULL, "same", "within_noise", "better", "worse"};
@@ -94,8 +94,8 @@ static void standing_json(struct json *json, const struct sweep *sweep,
     json_text(json, "name", standing->name);
     json_bool(json, "baseline", standing == contest->baseline);
     for (enum sweep_axis axis = AXIS_CLUSTER; axis < AXIS_LOAD; axis++)
-        json_text(json, sweep_axis_name(axis), sweep_label(sweep, standing->cell, axis));
-    const struct sweep_value *load = sweep_value(sweep, standing->cell, AXIS_LOAD);
+        json_text(json, sweep_axis_name(axis), comparison_label(comparison, standing->cell, axis));
+    const struct sweep_value *load = sweep_value(comparison->sweep, standing->cell, AXIS_LOAD);
     if (load->label)
         json_number(json, "load", load->load);
     else
@@ -129,7 +129,7 @@ static void contest_json(struct json *json, const struct comparison *comparison,
     json_end(json);
     json_array(json, "variants");
     for (size_t i = 0; i < comparison->variant_count; i++)
-        standing_json(json, comparison->sweep, &contest->standings[i]);
+        standing_json(json, comparison, &contest->standings[i]);
     json_end(json);
     json_end(json);
 }

@@ -34,7 +34,7 @@ static void add_row(const struct comparison *comparison, size_t run, struct buff
     const struct sweep *sweep = comparison->sweep;
     size_t cell = run / sweep->seed_count;
     for (size_t i = 0; i < COUNT_OF(leading_axes); i++) {
-        escape_csv(out, sweep_label(sweep, cell, leading_axes[i]));
+        escape_csv(out, comparison_label(comparison, cell, leading_axes[i]));
         buffer_add(out, ",");
     }
     number_integer(out, (int64_t)sweep->seeds[run % sweep->seed_count]);
