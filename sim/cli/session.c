@@ -41,6 +41,7 @@ static bool adapt(struct session *session, unsigned flags, struct error *err)
     if (session->has_cluster && !(flags & SESSION_CLUSTER_UNADAPTED) &&
         !system_adapt_cluster(session->system, context, &session->cluster, err))
         return false;
+    session->settings.rules.topology = system_topology(session->system, context, &session->cluster);
     return !session->has_workload || flags & SESSION_WORKLOAD_UNADAPTED ||
            system_adapt_workload(session->system, context, &session->cluster, &session->workload,
                                  err);

@@ -56,7 +56,8 @@ struct arrival_clock {
 };
 
 void arrival_clock_init(struct arrival_clock *clock, const struct arrival_law *law, uint64_t seed);
-double arrival_clock_next(struct arrival_clock *clock); /* in milliseconds; never earlier than the last */
+double
+arrival_clock_next(struct arrival_clock *clock); /* in milliseconds; never earlier than the last */
 void arrival_clock_release(struct arrival_clock *clock);
 
 #endif

@@ -19,7 +19,7 @@ struct compare {
     struct comparison_request request;
     struct easel easel;
     struct journal journal;
-    struct records records;
+    struct run_log records;
     size_t resumed;
     struct progress *progress;
     struct arena arena;
@@ -76,7 +76,7 @@ static bool prepare(struct compare *compare, struct error *err)
                fail(err, "rank %u has other inputs or options than rank 0; give all the same files",
                     compare->ranks.rank);
 
-    records_init(&compare->records, sweep_run_count(&compare->setup.sweep));
+    run_log_init(&compare->records, sweep_run_count(&compare->setup.sweep));
     const char *path = argument_text(compare->arguments, "out");
     if (!path)
         return true;
@@ -88,7 +88,7 @@ static bool prepare(struct compare *compare, struct error *err)
 static bool on_run(void *context, struct error *err)
 {
     struct compare *compare = context;
-    const struct records *records = &compare->records;
+    const struct run_log *records = &compare->records;
     char detail[48];
     snprintf(detail, sizeof detail, "%zu of %zu runs", records->done, records->count);
     size_t done = records->done - compare->resumed;
@@ -134,7 +134,7 @@ static bool report(struct compare *compare, const struct comparison *comparison,
 static bool judge(struct compare *compare, struct error *err)
 {
     struct comparison comparison;
-    records_finish(&compare->records);
+    run_log_finish(&compare->records);
     bool done = comparison_init(&comparison, &compare->setup.sweep, &compare->records,
                                 &compare->request, err) &&
                 report(compare, &comparison, err);
@@ -154,7 +154,7 @@ static enum command_status compare_variants(const struct arguments *arguments, s
     done = done && (ranks->rank > 0 || judge(&compare, err));
 
     folder_close(compare.easel.folder);
-    records_release(&compare.records);
+    run_log_release(&compare.records);
     sweep_setup_close(&compare.setup);
     arena_release(&compare.arena);
     return done ? COMMAND_DONE : COMMAND_FAILED;

@@ -7,7 +7,7 @@
 
 static bool keep(struct campaign *campaign, const struct buffer *packed, struct error *err)
 {
-    if (!records_add(campaign->records, packed->text, packed->length))
+    if (!run_log_add(campaign->records, packed->text, packed->length))
         return fail(err, "a run's result is malformed; give every rank the same build of packsim");
     return (!campaign->journal ||
             journal_add(campaign->journal, packed->text, packed->length, err)) &&

@@ -10,7 +10,7 @@ struct campaign {
     const struct sweep *sweep;
     struct ranks *ranks;
     unsigned threads;
-    struct records *records; /* filled on the leader, where it may already hold some runs */
+    struct run_log *records; /* filled on the leader, where it may already hold some runs */
     struct journal *journal; /* open, or NULL */
     bool (*on_run)(void *context, struct error *err); /* on the leader; false stops the sweep */
     void *context;

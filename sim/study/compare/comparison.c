@@ -5,13 +5,13 @@
 #include <math.h>
 #include <stdlib.h>
 
-static double measure_value(const struct records *records, const struct measure *measure,
+static double measure_value(const struct run_log *records, const struct measure *measure,
                             size_t run)
 {
     if (measure->column != KEY_NONE)
-        return records_value(records, run, measure->column);
-    return records_value(records, run, keys_find_text(&records->columns, "jobs.rejected")) +
-           records_value(records, run, keys_find_text(&records->columns, "jobs.waiting"));
+        return run_log_value(records, run, measure->column);
+    return run_log_value(records, run, keys_find_text(&records->columns, "jobs.rejected")) +
+           run_log_value(records, run, keys_find_text(&records->columns, "jobs.waiting"));
 }
 
 static enum verdict judge(struct estimate difference, bool higher_is_better)
@@ -127,13 +127,13 @@ static void rank_variants(struct comparison *comparison, struct contest *contest
 /* Seeds mostly repeat one another's notices with other counts, so each variant's first speaks. */
 static void gather_notices(struct comparison *comparison)
 {
-    const struct records *records = comparison->records;
+    const struct run_log *records = comparison->records;
     const struct sweep *sweep = comparison->sweep;
     bool *seen = allocate(records->notice_lists.count, sizeof *seen);
     for (int later_seeds = 0; later_seeds < 2; later_seeds++) {
         for (size_t run = 0; run < records->count; run += later_seeds ? 1 : sweep->seed_count) {
             if (!seen[records->runs[run].notices])
-                records_notices(records, run, later_seeds, &comparison->notices);
+                run_log_notices(records, run, later_seeds, &comparison->notices);
             seen[records->runs[run].notices] = true;
         }
     }
@@ -149,7 +149,7 @@ static void gather_notices(struct comparison *comparison)
 }
 
 bool comparison_init(struct comparison *comparison, const struct sweep *sweep,
-                     const struct records *records, const struct comparison_request *request,
+                     const struct run_log *records, const struct comparison_request *request,
                      struct error *err)
 {
     size_t loads = loads_are_variants(sweep) ? 1 : sweep->sizes[AXIS_LOAD];

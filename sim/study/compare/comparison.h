@@ -4,7 +4,7 @@
 #define SIM_STUDY_COMPARE_COMPARISON_H
 
 #include "study/compare/estimate.h"
-#include "study/compare/records.h"
+#include "study/compare/run_log.h"
 #include "study/compare/sweep.h"
 
 #define NEVER_STARTED "jobs.never_started" /* jobs.rejected + jobs.waiting */
@@ -54,7 +54,7 @@ struct comparison_request {
 
 struct comparison {
     const struct sweep *sweep;
-    const struct records *records;
+    const struct run_log *records;
     struct estimator estimator;
     struct contest *contests;
     size_t contest_count, variant_count;
@@ -66,12 +66,13 @@ struct comparison {
 
 /* Fails on a metric that no run has. Release it either way. */
 bool comparison_init(struct comparison *comparison, const struct sweep *sweep,
-                     const struct records *records, const struct comparison_request *request,
+                     const struct run_log *records, const struct comparison_request *request,
                      struct error *err);
 void comparison_release(struct comparison *comparison);
 
 /* As sweep_label, but a fill, in which nothing waits, has the queue "none" unless one was given. */
-const char *comparison_label(const struct comparison *comparison, size_t cell, enum sweep_axis axis);
+const char *comparison_label(const struct comparison *comparison, size_t cell,
+                             enum sweep_axis axis);
 
 /* One variant's figure, with its difference from any other variant of the contest. */
 struct figure comparison_figure(const struct comparison *comparison, const struct measure *measure,

@@ -9,7 +9,7 @@
 enum { MOST_CURVES = 8, MOST_BARS = 30 };
 enum quantity { QUANTITY_X, QUANTITY_ALLOCATED, QUANTITY_WAITING };
 
-static const struct record *records_of(const struct comparison *comparison, size_t cell)
+static const struct run_record *records_of(const struct comparison *comparison, size_t cell)
 {
     return &comparison->records->runs[cell * comparison->sweep->seed_count];
 }
@@ -17,7 +17,7 @@ static const struct record *records_of(const struct comparison *comparison, size
 /* As far as every seed got. */
 static size_t point_count(const struct comparison *comparison, size_t cell)
 {
-    const struct record *runs = records_of(comparison, cell);
+    const struct run_record *runs = records_of(comparison, cell);
     size_t count = runs->point_count;
     for (size_t i = 1; i < comparison->sweep->seed_count; i++)
         if (runs[i].point_count < count)
@@ -28,7 +28,7 @@ static size_t point_count(const struct comparison *comparison, size_t cell)
 static struct estimate point_estimate(const struct comparison *comparison, size_t cell, size_t at,
                                       enum quantity quantity)
 {
-    const struct record *runs = records_of(comparison, cell);
+    const struct run_record *runs = records_of(comparison, cell);
     double *values = allocate(comparison->sweep->seed_count, sizeof *values);
     for (size_t i = 0; i < comparison->sweep->seed_count; i++) {
         struct curve_point point = runs[i].points[at];

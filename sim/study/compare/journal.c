@@ -11,7 +11,7 @@ struct frame {
 };
 
 /* Returns how many bytes were sound. */
-static uint64_t read_runs(struct journal *journal, uint64_t size, struct records *records)
+static uint64_t read_runs(struct journal *journal, uint64_t size, struct run_log *records)
 {
     uint64_t sound = 0;
     char *packed = NULL;
@@ -23,7 +23,7 @@ static uint64_t read_runs(struct journal *journal, uint64_t size, struct records
         packed = grow_array(packed, &capacity, length + 1, 1);
         if (fread(packed, 1, length, journal->file) != length ||
             hash_bytes(journal->fingerprint, packed, length) != frame.checksum ||
-            !records_add(records, packed, length))
+            !run_log_add(records, packed, length))
             break;
         sound += sizeof frame + length;
     }
@@ -31,7 +31,7 @@ static uint64_t read_runs(struct journal *journal, uint64_t size, struct records
     return sound;
 }
 
-bool journal_open(struct journal *journal, struct records *records, struct error *err)
+bool journal_open(struct journal *journal, struct run_log *records, struct error *err)
 {
     struct stat status;
     journal->file = fopen(journal->path, "a+b");

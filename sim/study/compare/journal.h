@@ -5,7 +5,7 @@
 #define SIM_STUDY_COMPARE_JOURNAL_H
 
 #include "base/error.h"
-#include "study/compare/records.h"
+#include "study/compare/run_log.h"
 
 #include <stdio.h>
 
@@ -16,7 +16,7 @@ struct journal {
 };
 
 /* Adds the runs that it holds, up to the first that is not sound, and cuts off the rest. */
-bool journal_open(struct journal *journal, struct records *records, struct error *err);
+bool journal_open(struct journal *journal, struct run_log *records, struct error *err);
 bool journal_add(struct journal *journal, const char *packed, size_t length, struct error *err);
 void journal_close(struct journal *journal); /* removes it if it is empty */
 

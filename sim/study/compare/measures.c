@@ -43,11 +43,11 @@ static const char *const *usual_measures(const struct comparison *comparison,
     static const char *const no_queue[MOST_USUAL] = {"utilization.allocated", "fragmentation.mean"};
     static const char *const replay[MOST_USUAL] = {"wait_s.mean", "wait_s.p95",
                                                    "utilization.allocated", "fragmentation.mean"};
-    const struct records *records = comparison->records;
+    const struct run_log *records = comparison->records;
     const struct sweep *sweep = comparison->sweep;
     if (contest->fill) {
         uint32_t column = keys_find_text(&records->columns, inflation[0]);
-        return isnan(records_value(records, run, column)) ? fill : inflation;
+        return isnan(run_log_value(records, run, column)) ? fill : inflation;
     }
     for (size_t cell = 0; cell < sweep_cells_from(sweep, AXIS_CLUSTER); cell++)
         if (!same_text(sweep_label(sweep, cell, AXIS_QUEUE), "none"))
@@ -61,17 +61,17 @@ static const char *without_direction(const char *text, struct arena *arena)
     return arena_text_n(arena, text, strlen(text) - (directed ? strlen(":max") : 0));
 }
 
-static bool check_metric(const struct records *records, const char *name, struct error *err)
+static bool check_metric(const struct run_log *records, const char *name, struct error *err)
 {
     struct suggestion suggestion = {.typed = name};
-    if (same_text(name, NEVER_STARTED) || records_have_metric(records, &suggestion))
+    if (same_text(name, NEVER_STARTED) || run_log_has_metric(records, &suggestion))
         return true;
     if (suggestion.best)
         return fail(err, "unknown metric '%.80s'; did you mean '%s'?", name, suggestion.best);
     return fail(err, "unknown metric '%.80s'; `packsim run --json` shows them all", name);
 }
 
-bool check_measures_early(const struct comparison_request *request, const struct records *records,
+bool check_measures_early(const struct comparison_request *request, const struct run_log *records,
                           struct error *err)
 {
     struct arena arena = {0};
@@ -88,7 +88,7 @@ bool check_measures_early(const struct comparison_request *request, const struct
 static bool add_measure(struct comparison *comparison, struct contest *contest, const char *text,
                         struct error *err)
 {
-    const struct records *records = comparison->records;
+    const struct run_log *records = comparison->records;
     const char *name = without_direction(text, &comparison->arena);
     bool directed = text[strlen(name)] != '\0';
     for (size_t i = 0; i < contest->measure_count; i++)

@@ -10,7 +10,7 @@ bool choose_measures(struct comparison *comparison, struct contest *contest, siz
 
 /* Catches a misspelt metric after one run rather than all. Those that go by users' names, such as
  * by_queue.NAME, may still turn up in a later run, and pass. */
-bool check_measures_early(const struct comparison_request *request, const struct records *records,
+bool check_measures_early(const struct comparison_request *request, const struct run_log *records,
                           struct error *err);
 
 #endif

@@ -42,7 +42,7 @@ static void add_row(const struct comparison *comparison, size_t run, struct buff
         buffer_format(out, ",%s", sweep_label(sweep, cell, AXIS_SYSTEM));
     for (uint32_t column = 0; column < comparison->records->columns.count; column++) {
         buffer_add_n(out, ",", 1);
-        number_exact(out, records_value(comparison->records, run, column));
+        number_exact(out, run_log_value(comparison->records, run, column));
     }
     buffer_add(out, "\n");
 }

@@ -4,7 +4,7 @@
 
 #include "base/parallel.h"
 #include "replay/simulate.h"
-#include "study/compare/records.h"
+#include "study/compare/run_log.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -15,6 +15,7 @@ struct rig {
     struct cluster cluster;
     struct workload workload;
     struct run_inputs inputs;
+    const char *topology;
     struct stage *stage;
 };
 
@@ -62,6 +63,7 @@ static bool rig_inputs(struct rig *rig, const struct sweep *sweep, size_t run, s
         if (!system_adapt_cluster(system, sweep->system_context, &rig->cluster, err))
             return false;
     }
+    rig->topology = system_topology(system, sweep->system_context, rig->inputs.cluster);
     if (source->generator) {
         uint64_t seed = sweep->seeds[run % sweep->seed_count];
         if (!sweep->draw(sweep->draw_context, source->generator, seed, &rig->workload, err))
@@ -162,6 +164,7 @@ static bool do_run(struct crew *crew, struct batch *batch, size_t run, struct bu
     if (!rig)
         return false;
 
+    settings.rules.topology = rig->topology;
     struct result result = {0};
     bool done = simulate(rig->stage, &settings, NULL, &result, err);
     if (done)

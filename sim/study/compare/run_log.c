@@ -1,4 +1,4 @@
-#include "study/compare/records.h"
+#include "study/compare/run_log.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -77,12 +77,12 @@ void record_pack(struct buffer *packed, size_t run, const struct result *result)
     memcpy(packed->text, &head, sizeof head);
 }
 
-void records_init(struct records *records, size_t count)
+void run_log_init(struct run_log *records, size_t count)
 {
-    *records = (struct records){.runs = allocate(count, sizeof *records->runs), .count = count};
+    *records = (struct run_log){.runs = allocate(count, sizeof *records->runs), .count = count};
 }
 
-void records_release(struct records *records)
+void run_log_release(struct run_log *records)
 {
     free(records->runs);
     free(records->units);
@@ -90,7 +90,7 @@ void records_release(struct records *records)
     keys_release(&records->notice_lists);
     keys_release(&records->columns);
     arena_release(&records->arena);
-    *records = (struct records){0};
+    *records = (struct run_log){0};
 }
 
 /* SIZE_MAX if the last string has no end. */
@@ -102,7 +102,7 @@ static size_t count_strings(const char *bytes, size_t length)
     return length && bytes[length - 1] ? SIZE_MAX : count;
 }
 
-bool records_add(struct records *records, const char *packed, size_t length)
+bool run_log_add(struct run_log *records, const char *packed, size_t length)
 {
     struct packed_head head;
     if (length < sizeof head)
@@ -122,7 +122,7 @@ bool records_add(struct records *records, const char *packed, size_t length)
         return false;
 
     struct arena *arena = &records->arena;
-    records->runs[head.run] = (struct record){
+    records->runs[head.run] = (struct run_record){
         .values = arena_duplicate(arena, values, head.value_count, sizeof(double)),
         .points = arena_duplicate(arena, points, head.point_count, sizeof(struct curve_point)),
         .point_count = head.point_count,
@@ -134,7 +134,7 @@ bool records_add(struct records *records, const char *packed, size_t length)
     return true;
 }
 
-bool records_have_metric(const struct records *records, struct suggestion *wanted)
+bool run_log_has_metric(const struct run_log *records, struct suggestion *wanted)
 {
     for (size_t layout = 0; layout < records->layouts.count; layout++) {
         for (const char *name = records->layouts.items[layout]; *name; name = next_string(name)) {
@@ -146,7 +146,7 @@ bool records_have_metric(const struct records *records, struct suggestion *wante
     return false;
 }
 
-void records_finish(struct records *records)
+void run_log_finish(struct run_log *records)
 {
     /* Layouts are numbered as runs happened to finish, so columns go by the order of the runs. */
     size_t capacity = 0;
@@ -178,14 +178,14 @@ void records_finish(struct records *records)
     }
 }
 
-double records_value(const struct records *records, size_t run, uint32_t column)
+double run_log_value(const struct run_log *records, size_t run, uint32_t column)
 {
-    const struct record *record = &records->runs[run];
+    const struct run_record *record = &records->runs[run];
     uint32_t at = column == KEY_NONE ? KEY_NONE : records->positions[record->layout][column];
     return at == KEY_NONE ? (double)NAN : record->values[at];
 }
 
-void records_notices(const struct records *records, size_t run, bool new_codes_only,
+void run_log_notices(const struct run_log *records, size_t run, bool new_codes_only,
                      struct notices *notices)
 {
     const char *code = records->notice_lists.items[records->runs[run].notices];

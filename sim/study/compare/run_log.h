@@ -1,7 +1,7 @@
 /* What a sweep keeps of its runs. A run travels as one string of bytes, whether it comes from a
  * thread, a journal or another rank, so where it came from cannot show in the results. */
-#ifndef SIM_STUDY_COMPARE_RECORDS_H
-#define SIM_STUDY_COMPARE_RECORDS_H
+#ifndef SIM_STUDY_COMPARE_RUN_LOG_H
+#define SIM_STUDY_COMPARE_RUN_LOG_H
 
 #include "model/result.h"
 
@@ -11,7 +11,7 @@ struct curve_point {
     float waiting;
 };
 
-struct record {
+struct run_record {
     const double *values; /* NULL until the run is in */
     const struct curve_point *points;
     uint32_t point_count;
@@ -20,12 +20,12 @@ struct record {
     bool fill;
 };
 
-struct records {
-    struct record *runs;
+struct run_log {
+    struct run_record *runs;
     size_t count, done;
     struct keys layouts, notice_lists; /* each is a list of strings, ended by an empty one */
 
-    /* Set by records_finish: the metrics of all the runs, in the order of first appearance. */
+    /* Set by run_log_finish: the metrics of all the runs, in the order of first appearance. */
     struct keys columns;
     enum metric_unit *units;
     uint32_t **positions; /* [layout][column]: an index into a run's values, or KEY_NONE */
@@ -35,23 +35,23 @@ struct records {
 /* Replaces the content of `packed`. */
 void record_pack(struct buffer *packed, size_t run, const struct result *result);
 
-void records_init(struct records *records, size_t count);
-void records_release(struct records *records);
+void run_log_init(struct run_log *records, size_t count);
+void run_log_release(struct run_log *records);
 
 /* False, with nothing changed, if the bytes are not a run of this sweep that is still missing. */
-bool records_add(struct records *records, const char *packed, size_t length);
+bool run_log_add(struct run_log *records, const char *packed, size_t length);
 
 /* Does any run so far have the metric `wanted->typed`? If not, it suggests one. */
-bool records_have_metric(const struct records *records, struct suggestion *wanted);
+bool run_log_has_metric(const struct run_log *records, struct suggestion *wanted);
 
 /* Call it once every run is in. The rest need it. */
-void records_finish(struct records *records);
+void run_log_finish(struct run_log *records);
 
 /* NaN if the run has no such figure, or `column` is KEY_NONE. */
-double records_value(const struct records *records, size_t run, uint32_t column);
+double run_log_value(const struct run_log *records, size_t run, uint32_t column);
 
 /* Adds the run's notices, or only those of a code not yet there. The codes live in `records`. */
-void records_notices(const struct records *records, size_t run, bool new_codes_only,
+void run_log_notices(const struct run_log *records, size_t run, bool new_codes_only,
                      struct notices *notices);
 
 #endif
