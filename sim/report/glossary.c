@@ -41,3 +41,10 @@ const char *waste_meaning(enum ps_waste waste)
     };
     return meanings[waste];
 }
+
+const char *status_name(enum job_status status)
+{
+    static const char *const names[] = {
+        [STATUS_WAITING] = "waiting", [STATUS_STARTED] = "started", [STATUS_REJECTED] = "rejected"};
+    return names[status];
+}

@@ -2,10 +2,12 @@
 #ifndef SIM_REPORT_GLOSSARY_H
 #define SIM_REPORT_GLOSSARY_H
 
-#include "packsim.h"
+#include "model/result.h"
 
 const char *reason_meaning(enum ps_reason reason); /* each follows "because" */
 const char *cause_meaning(enum ps_cause cause);
 const char *waste_meaning(enum ps_waste waste);
+
+const char *status_name(enum job_status status);
 
 #endif

@@ -1,6 +1,6 @@
 #include "report/run_csv.h"
 
-#include "report/number.h"
+#include "report/glossary.h"
 
 #include <math.h>
 
@@ -20,8 +20,6 @@ static void add_job_name(const struct result *result, size_t index, struct buffe
 
 void run_jobs_csv(const struct result *result, struct csv_writer *csv)
 {
-    static const char *const statuses[] = {
-        [STATUS_WAITING] = "waiting", [STATUS_STARTED] = "started", [STATUS_REJECTED] = "rejected"};
     const struct workload *workload = result->inputs.workload;
     struct buffer scratch = {0};
     csv_headings(csv, "job,status,arrival_s,start_s,end_s,reason,cause");
@@ -32,7 +30,7 @@ void run_jobs_csv(const struct result *result, struct csv_writer *csv)
     for (size_t i = 0; i < result->outcome_count; i++) {
         const struct outcome *outcome = &result->outcomes[i];
         add_job_name(result, i, &scratch, csv);
-        csv_word(csv, statuses[outcome->status]);
+        csv_word(csv, status_name(outcome->status));
         csv_seconds(csv, outcome->arrival_ms);
         csv_seconds(csv, outcome->start_ms);
         csv_seconds(csv, outcome->end_ms);

@@ -6,7 +6,7 @@
 
 bool run_report_shows(const struct notice *notice)
 {
-    return same_text(notice->code, "Assumption") || same_text(notice->code, "Model");
+    return same_text(notice->code, "Assumption");
 }
 
 static void add_topic(struct grid *grid, const char *topic, const char *text)
@@ -30,9 +30,8 @@ void run_report_text(const struct result *result, bool colour, struct buffer *ou
     buffer_add(&text, ": ");
     run_method(result, &text);
     add_topic(&grid, "Run", text.text);
-    /* The notices of optional models say what the line on them has said. */
     for (size_t i = 0; i < result->notices.count; i++)
-        if (same_text(result->notices.items[i].code, "Assumption"))
+        if (run_report_shows(&result->notices.items[i]))
             add_topic(&grid, "Assumed", result->notices.items[i].message);
     grid_terminal(&grid, colour, out);
     buffer_add(out, "\n");

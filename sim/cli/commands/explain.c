@@ -1,0 +1,65 @@
+#include "study/explain.h"
+#include "cli/command.h"
+#include "cli/console.h"
+#include "cli/session.h"
+
+static bool explain_job(struct session *session, const struct arguments *arguments,
+                        struct error *err)
+{
+    struct progress *progress = progress_new(arguments, "Simulating");
+    struct observer observer = progress_observer(progress);
+    struct explain_request request = {.inputs = &session->inputs,
+                                      .workload = &session->workload,
+                                      .settings = session->settings,
+                                      .job = argument_text(arguments, "job"),
+                                      .progress = &observer};
+    struct explanation explanation;
+    bool done = explain(&request, &explanation, err);
+    progress_free(progress);
+    if (done) {
+        struct buffer text = {0};
+        console_notices(arguments, &explanation.notices);
+        if (argument_flag(arguments, "json"))
+            explanation_json(&explanation, &text);
+        else
+            explanation_text(&explanation, terminal_has_colour(stdout), &text);
+        console_result(&text);
+    }
+    explanation_release(&explanation);
+    return done;
+}
+
+static enum command_status run_explain(const struct arguments *arguments, struct error *err)
+{
+    struct session session = {0};
+    bool done = (argument_text(arguments, "job") ||
+                 fail(err, "no job to explain; name one with --job NAME")) &&
+                session_open(&session, arguments, 0, err) && explain_job(&session, arguments, err);
+    session_close(&session);
+    return done ? COMMAND_DONE : COMMAND_FAILED;
+}
+
+static const struct option_spec options[] = {
+    {.name = "job", .value = "NAME", .help = "the job, as jobs.csv names it"},
+    {0},
+};
+
+static const struct example examples[] = {
+    {"explain --cluster nodes.csv --workload jobs.csv --job train-17",
+     "why it waited, and what would have fitted"},
+    {"explain scenario.yaml --job train-17 --queue fifo", "the same under another queue"},
+    {0},
+};
+
+const struct command command_explain = {
+    .name = "explain",
+    .summary = "Why did this job wait, or never start?",
+    .description = "Shows the cluster at the moment that one job failed to fit: the check that "
+                   "stopped each node, the nearest miss, and the smallest changes to the request "
+                   "with which it would have fitted.",
+    .takes_scenario = true,
+    .groups = OPTIONS_INPUT | OPTIONS_SIMULATION | OPTIONS_PRINT,
+    .options = options,
+    .examples = examples,
+    .run = run_explain,
+};
