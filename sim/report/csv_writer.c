@@ -54,7 +54,7 @@ void csv_end_row(struct csv_writer *csv)
 {
     buffer_add_n(&csv->pending, "\n", 1);
     csv->in_row = false;
-    if (csv->pending.length >= PENDING_BYTES)
+    if (csv->file && csv->pending.length >= PENDING_BYTES)
         write_pending(csv);
 }
 

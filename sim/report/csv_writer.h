@@ -9,7 +9,7 @@
 #include <stdio.h>
 
 struct csv_writer {
-    FILE *file;
+    FILE *file; /* or NULL, to keep every row in `pending` */
     struct buffer pending;
     bool in_row;
 };

@@ -72,6 +72,16 @@ static void read_list(struct folder *folder)
     fclose(file);
 }
 
+bool folder_lists(const char *path, const char *name)
+{
+    struct folder folder = {.path = path};
+    read_list(&folder);
+    bool listed = keys_find_text(&folder.earlier, name) != KEY_NONE;
+    keys_release(&folder.earlier);
+    arena_release(&folder.arena);
+    return listed;
+}
+
 static void remove_work(struct folder *folder, const char *suffix)
 {
     DIR *work = opendir(final_path(folder, WORK));

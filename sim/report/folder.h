@@ -30,6 +30,9 @@ void folder_close(struct folder *folder);
 
 const char *folder_path(const struct folder *folder);
 
+/* Did a run write `name` as part of the result in the folder at `path`? */
+bool folder_lists(const char *path, const char *name);
+
 /* The path for a journal of work done so far, which the caller opens and appends to. It outlives
  * a kill or a failure, and is removed by the next commit. */
 const char *folder_journal(struct folder *folder, const char *name);

@@ -1,0 +1,278 @@
+#include "study/check.h"
+#include "cli/command.h"
+#include "cli/console.h"
+#include "cli/session.h"
+#include "report/run_csv.h"
+#include "report/run_report.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+struct checking {
+    const struct arguments *arguments;
+    struct check check;
+    struct baseline_paths old, new;
+    struct session session;
+    struct easel easel; /* of --out */
+    struct stage *stage;
+    struct result result;
+};
+
+/* The command's inputs with the stored results' files or, for --update, without the baseline. */
+static struct input_paths guarded_paths(struct checking *checking, bool with_baseline)
+{
+    struct input_paths inputs = arguments_inputs(checking->arguments);
+    const char *const stored[] = {checking->old.summary,    checking->old.work,
+                                  checking->old.placements, checking->new.summary,
+                                  checking->new.work,       checking->new.placements};
+    const char **paths =
+        arena_allocate(&checking->check.arena, inputs.count + COUNT_OF(stored), sizeof *paths);
+    size_t count = 0;
+    bool dropped = with_baseline;
+    for (size_t i = 0; i < inputs.count; i++) {
+        if (!dropped && same_text(inputs.items[i], checking->check.baseline_name))
+            dropped = true;
+        else
+            paths[count++] = inputs.items[i];
+    }
+    for (size_t i = 0; with_baseline && i < COUNT_OF(stored); i++)
+        paths[count++] = stored[i];
+    return (struct input_paths){paths, count};
+}
+
+/* Closes `after`, which is NULL after a failure. */
+static bool compare_placements(struct checking *checking, struct stream *after, struct error *err)
+{
+    struct check *check = &checking->check;
+    struct stream *before = after ? stream_open(checking->old.placements, err) : NULL;
+    check->compared_placements =
+        before && divergence_find(before, after, &check->arena, &check->divergence, err);
+    stream_close(before);
+    stream_close(after);
+    return check->compared_placements;
+}
+
+static bool compare_with_run(struct checking *checking, struct error *err)
+{
+    struct csv_writer csv = {0};
+    run_placements_csv(&checking->result, &csv);
+    bool compared = compare_placements(
+        checking, stream_from_memory("placements.csv", csv.pending.text, csv.pending.length, err),
+        err);
+    buffer_release(&csv.pending);
+    return compared;
+}
+
+static bool check_folders(struct checking *checking, struct error *err)
+{
+    const struct arguments *arguments = checking->arguments;
+    struct check *check = &checking->check;
+    static const char *const needless[] = {"baseline", "update", "cluster", "workload", "out"};
+    for (size_t i = 0; i < COUNT_OF(needless); i++)
+        if (argument_given(arguments, needless[i]))
+            return fail(err, "--%s has no use when two stored results are compared; leave it out",
+                        needless[i]);
+    check->two_folders = true;
+    check->baseline_name = arguments_operand(arguments, 0);
+    checking->old = baseline_locate(check->baseline_name, &check->arena);
+    checking->new = baseline_locate(arguments_operand(arguments, 1), &check->arena);
+    return baseline_read(&checking->old, &check->before, err) &&
+           baseline_read(&checking->new, &check->after, err) &&
+           (!checking->old.placements || !checking->new.placements ||
+            compare_placements(checking, stream_open(checking->new.placements, err), err)) &&
+           check_judge(check, err);
+}
+
+static bool read_baseline(struct checking *checking, struct error *err)
+{
+    struct check *check = &checking->check;
+    check->baseline_name = argument_text(checking->arguments, "baseline");
+    if (!check->baseline_name)
+        return fail(err, "nothing to check against; give --baseline FILE (with --update to create "
+                         "it), or two result folders");
+    checking->old = baseline_locate(check->baseline_name, &check->arena);
+    if (!argument_flag(checking->arguments, "update"))
+        return baseline_read(&checking->old, &check->before, err);
+
+    /* Only a baseline is ever replaced, so a wrong name costs no other file. */
+    struct stat found;
+    if (same_text(check->baseline_name, "-"))
+        return fail(err, "--update cannot write to standard input; give --baseline a file");
+    check->is_first =
+        stat(checking->old.summary, &found) != 0 || found.st_size == 0 || checking->old.incomplete;
+    return check->is_first || baseline_read(&checking->old, &check->before, err);
+}
+
+static bool simulate_once(struct checking *checking, struct error *err)
+{
+    const struct arguments *arguments = checking->arguments;
+    struct settings *settings = &checking->session.settings;
+    const char *out = argument_text(arguments, "out");
+    checking->easel.title = arguments_title(arguments);
+    checking->easel.no_plots = argument_flag(arguments, "no-plots");
+    if (out && !(checking->easel.folder = folder_open(out, guarded_paths(checking, true), err)))
+        return false;
+    if (out || (checking->old.folder && argument_flag(arguments, "update")))
+        settings->keep = KEEP_ALL;
+    else if (checking->old.placements)
+        settings->keep = KEEP_OUTCOMES | KEEP_PLACEMENTS;
+
+    checking->stage = stage_new(&checking->session.inputs, settings, err);
+    if (!checking->stage)
+        return false;
+    struct progress *progress = progress_new(arguments, "Simulating");
+    struct observer observer = progress_observer(progress);
+    bool done = simulate(checking->stage, settings, &observer, &checking->result, err);
+    progress_free(progress);
+    console_notices(arguments, &checking->result.notices);
+    return done;
+}
+
+static bool write_folder(const struct checking *checking, struct easel *easel, struct error *err)
+{
+    if (!easel->folder || !run_report_files(&checking->result, easel, err) ||
+        !folder_commit(easel->folder, err))
+        return false;
+    console_report_written(checking->arguments, easel);
+    return true;
+}
+
+static bool update_files(struct checking *checking, struct input_paths inputs, struct error *err)
+{
+    const struct check *check = &checking->check;
+    bool beside = check->before.work == WORK_BESIDE;
+    struct buffer summary = {0}, work = {0};
+    baseline_json(&checking->result,
+                  !beside && (check->before.work == WORK_INSIDE || check_needs_work(check)),
+                  &summary);
+    run_work_json(&checking->result, &work);
+    bool written = (!beside || output_write(checking->old.work, &work, inputs, err)) &&
+                   output_write(checking->old.summary, &summary, inputs, err);
+    buffer_release(&summary);
+    buffer_release(&work);
+    return written;
+}
+
+/* A summary that is part of a result folder is replaced with all of it, so that it stays whole. */
+static bool update_baseline(struct checking *checking, struct error *err)
+{
+    struct input_paths inputs = guarded_paths(checking, false);
+    if (checking->old.folder) {
+        struct easel easel = {.folder = folder_open(checking->old.folder, inputs, err),
+                              .title = checking->easel.title,
+                              .no_plots = argument_flag(checking->arguments, "no-plots")};
+        checking->check.updated = write_folder(checking, &easel, err);
+        folder_close(easel.folder);
+    } else {
+        checking->check.updated = update_files(checking, inputs, err);
+    }
+    return checking->check.updated;
+}
+
+static bool check_run(struct checking *checking, struct error *err)
+{
+    const struct arguments *arguments = checking->arguments;
+    struct check *check = &checking->check;
+    return read_baseline(checking, err) && session_open(&checking->session, arguments, 0, err) &&
+           simulate_once(checking, err) && baseline_of(&checking->result, &check->after, err) &&
+           (!checking->old.placements || check->is_first || compare_with_run(checking, err)) &&
+           check_judge(check, err) &&
+           (!checking->easel.folder || write_folder(checking, &checking->easel, err)) &&
+           (!argument_flag(arguments, "update") || update_baseline(checking, err));
+}
+
+static bool write_report(struct checking *checking, const char *option,
+                         void (*render)(const struct check *, struct buffer *), struct error *err)
+{
+    const char *path = argument_text(checking->arguments, option);
+    if (!path)
+        return true;
+    struct buffer text = {0};
+    render(&checking->check, &text);
+    bool written = output_write(path, &text, guarded_paths(checking, true), err);
+    buffer_release(&text);
+    return written;
+}
+
+static bool deliver(struct checking *checking, struct error *err)
+{
+    struct buffer text = {0};
+    if (argument_flag(checking->arguments, "json"))
+        check_json(&checking->check, &text);
+    else
+        check_text(&checking->check, terminal_has_colour(stdout), &text);
+    console_result(&text);
+    return write_report(checking, "junit", check_junit, err) &&
+           write_report(checking, "markdown", check_markdown, err);
+}
+
+static bool read_limits(struct checking *checking, struct error *err)
+{
+    const struct argument *limit;
+    struct error why;
+    for (size_t i = 0; (limit = argument_at(checking->arguments, "limit", i)); i++)
+        if (!check_add_limit(&checking->check, limit->text, &why))
+            return fail_argument(err, limit, "%s", why.message);
+    return true;
+}
+
+static enum command_status run_check(const struct arguments *arguments, struct error *err)
+{
+    struct checking checking = {.arguments = arguments, .check.title = arguments_title(arguments)};
+    bool done = read_limits(&checking, err) &&
+                (arguments_operand(arguments, 1) ? check_folders(&checking, err)
+                                                 : check_run(&checking, err)) &&
+                deliver(&checking, err);
+    bool passed = check_passed(&checking.check);
+    result_release(&checking.result);
+    stage_free(checking.stage);
+    folder_close(checking.easel.folder);
+    session_close(&checking.session);
+    check_release(&checking.check);
+    return !done ? COMMAND_FAILED : passed ? COMMAND_DONE : COMMAND_UNMET;
+}
+
+static const struct option_spec options[] = {
+    {.name = "baseline",
+     .value = "FILE",
+     .help = "the stored summary.json, or result folder, to check against",
+     .traits = OPTION_PATH},
+    {.name = "limit",
+     .value = "LIMIT",
+     .help = "such as 'wait_s.p95<=2h'; with a sign, as in '<=+5%', relative to the baseline",
+     .traits = OPTION_REPEATED},
+    {.name = "junit",
+     .value = "FILE",
+     .help = "write the verdicts as JUnit XML",
+     .traits = OPTION_PATH | OPTION_COMMAND_LINE_ONLY},
+    {.name = "markdown",
+     .value = "FILE",
+     .help = "write the report as Markdown",
+     .traits = OPTION_PATH | OPTION_COMMAND_LINE_ONLY},
+    {.name = "update",
+     .help = "accept this run as the new baseline",
+     .traits = OPTION_COMMAND_LINE_ONLY},
+    {0},
+};
+
+static const struct example examples[] = {
+    {"check demo --baseline baseline.json --update", "store a baseline"},
+    {"check demo --baseline baseline.json --limit 'wait_s.p95<=+5%' --junit check.xml",
+     "fail if waits grow by more than 5%"},
+    {"check before/ after/", "name the first job that two results place differently"},
+    {0},
+};
+
+const struct command command_check = {
+    .name = "check",
+    .summary = "Did this change make things worse?",
+    .description = "Simulates, judges the result against a stored one, and exits with 1 if a limit "
+                   "is not met. With no --limit, waits and the number of jobs that never start may "
+                   "not rise. Given two result folders in place of a scenario, it compares those.",
+    .takes_scenario = true,
+    .most_operands = 2,
+    .groups = OPTIONS_INPUT | OPTIONS_SIMULATION | OPTIONS_FOLDER | OPTIONS_PRINT,
+    .options = options,
+    .examples = examples,
+    .run = run_check,
+};
