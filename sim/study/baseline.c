@@ -113,8 +113,7 @@ static bool add_document(struct baseline *baseline, struct stream *stream, const
         if (same_text(entry->key, "work"))
             baseline->work = same_text(needed, "work") ? WORK_BESIDE : WORK_INSIDE;
     }
-    if (stream)
-        stream_close(stream);
+    stream_close(stream);
     return read;
 }
 

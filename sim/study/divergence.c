@@ -75,7 +75,9 @@ static bool read_side(struct both_runs *runs, int side, struct stream *stream, s
     struct records records;
     size_t columns[COLUMNS] = {0}, width = 0;
     bool read = true;
-    records_init(&records, lines_of_stream(stream), ',', (struct splitter){0});
+    struct lines lines;
+    lines_init(&lines, stream);
+    records_init(&records, lines, ',', (struct splitter){0});
     while (read && records_next(&records, err)) {
         if (width == 0) {
             width = records.cells.count;

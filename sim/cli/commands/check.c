@@ -270,6 +270,7 @@ const struct command command_check = {
                    "is not met. With no --limit, waits and the number of jobs that never start may "
                    "not rise. Given two result folders in place of a scenario, it compares those.",
     .takes_scenario = true,
+    .operands = "[SCENARIO | OLD NEW]",
     .most_operands = 2,
     .groups = OPTIONS_INPUT | OPTIONS_SIMULATION | OPTIONS_FOLDER | OPTIONS_PRINT,
     .options = options,
