@@ -1,6 +1,8 @@
 """`packsim check`. On one GPU three jobs of 100 s wait 0, 100 and 200 s; on three, none waits."""
 
 import json
+import re
+import shlex
 import shutil
 from xml.etree import ElementTree
 
@@ -139,6 +141,15 @@ class Check(ProgramTest):
         for damaged in (whole[:-12], whole.replace("node", "x"), whole.replace(",100,", ",x,")):
             self.write("out/placements.csv", damaged)
             self.assertRegex(self.refused("check", "out", "out"), r"placements.csv:\d+: ")
+
+    def test_the_commands_of_the_github_actions_example(self):
+        example = (ROOT / "docs/examples/github-actions.yml").read_text()
+        self.write("capacity/scenario.yaml", "cluster: ../nodes.csv\nworkload: ../work.csv\n")
+        commands = re.findall(r"packsim (check .*(?:\n +--.*)*)", example)
+        self.assertEqual(len(commands), 2)
+        for command in commands:
+            self.packsim(*shlex.split(command), "--no-plots")
+        self.assertIn("Passed: 3 of 3", self.read("result/check.md"))
 
     def test_version_1_results_still_open_whole(self):
         shutil.copytree(STORED, self.folder / "v1")
