@@ -71,7 +71,8 @@ static void say_answer(const struct explanation *explanation, struct buffer *out
                       explanation->queue);
     if (explanation->failed)
         buffer_format(out, " %s%s",
-                      try->nofit.cause == PS_NEVER && !explanation->refusal && try->nofit.reason != PS_QUOTA_EXCEEDED
+                      try->nofit.cause == PS_NEVER && !explanation->refusal &&
+                              try->nofit.reason != PS_QUOTA_EXCEEDED
                           ? "It would not fit even the empty cluster. "
                           : "",
                       try->nearest_miss);
