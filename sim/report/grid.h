@@ -6,6 +6,8 @@
 #include "base/memory.h"
 #include "report/terminal.h"
 
+#define GRID_GLUE '\x1f' /* shown as a space, at which a cell is never wrapped */
+
 enum alignment { ALIGN_LEFT, ALIGN_RIGHT };
 
 struct grid {

@@ -100,6 +100,13 @@ struct human human_number(double value)
     return fabs(value) < 99.95 && value != 0 ? human_format("%.3g", value) : human_count(value);
 }
 
+struct human human_hundredths(double value)
+{
+    if (value > 0 && value < 0.005)
+        return human_format("<0.01");
+    return human_number(fabs(value) < 1 ? round(value * 100) / 100 : value);
+}
+
 struct human human_percent(double ratio)
 {
     if (!isfinite(ratio))

@@ -19,6 +19,7 @@ struct human {
 
 struct human human_count(double value);      /* "12,500" */
 struct human human_number(double value);     /* "0.0123", "1.5", "12.3", "1,235" */
+struct human human_hundredths(double value); /* the same, but "0.01" and "<0.01" */
 struct human human_percent(double ratio);    /* "95.4%"; "0%" and "100%" only when exact */
 struct human human_duration(double seconds); /* "0 s", "1.5 s", "12 min 5 s", "3 h 20 min", "2 d" */
 struct human human_memory(double mib);       /* "512 MiB", "39.5 GiB" */

@@ -112,8 +112,8 @@ static void say_why_not(const struct result *result, struct buffer *out)
     }
     double rejected = run_value(result, "jobs.rejected");
     double waiting = run_value(result, "jobs.waiting");
-    buffer_format(out, " %s of %s job%s did not fit%s, %sbecause %s", human_count(nofits).text,
-                  human_count(total).text, plural(total), nofits > rejected ? " at first" : "",
+    buffer_format(out, " Of %s job%s, %s did not fit%s, %sbecause %s", human_count(total).text,
+                  plural(total), human_count(nofits).text, nofits > rejected ? " at first" : "",
                   most < nofits ? "most often " : "", reason_meaning(commonest));
     if (rejected > 0 && rejected < nofits)
         buffer_format(out, "; %s %s rejected", human_count(rejected).text,

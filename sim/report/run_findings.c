@@ -14,8 +14,12 @@ struct line {
 
 static void add(struct line *line, const char *before, const char *figure, const char *after)
 {
-    buffer_format(&line->text, "%s%s%s%s", line->text.length ? line->separator : "", before, figure,
-                  after);
+    buffer_add(&line->text, line->text.length ? line->separator : "");
+    size_t start = line->text.length;
+    buffer_format(&line->text, "%s%s%s", before, figure, after);
+    for (size_t i = start; i < line->text.length; i++)
+        if (line->text.text[i] == ' ')
+            line->text.text[i] = GRID_GLUE;
     line->separator = ", ";
 }
 
@@ -175,7 +179,8 @@ static void sharing_line(struct line *line)
     add_known(line, "", "sharing.tenants_per_device", " tenants per busy GPU");
     add_known(line, "at most ", "sharing.most_tenants", "");
     line->separator = "; ";
-    add_known(line, "a crash takes down ", "sharing.crash_neighbours", " others");
+    add(line, "a crash takes down ",
+        human_hundredths(run_value(line->result, "sharing.crash_neighbours")).text, " others");
 }
 
 static void overcommit_line(struct line *line)

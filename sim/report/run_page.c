@@ -64,8 +64,9 @@ static struct human row_figure(const struct metric *row, size_t count, const cha
 {
     for (size_t i = 0; i < count; i++)
         if (same_text(row[i].path[2], key))
-            return human_metric(row[i].value,
-                                row[i].unit == UNIT_GPU_HOURS ? UNIT_NUMBER : row[i].unit);
+            return row[i].unit == UNIT_GPU_HOURS || row[i].unit == UNIT_NUMBER
+                       ? human_hundredths(row[i].value)
+                       : human_metric(row[i].value, row[i].unit);
     return human_number((double)NAN);
 }
 

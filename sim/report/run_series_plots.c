@@ -171,7 +171,7 @@ bool plot_utilization(struct run_plots *plots)
         rounding[i] -= requested[i];
     line.chart.pale = true;
     stack(&line, "GPUs requested", requested);
-    stack(&line, "allocated on top", rounding);
+    stack(&line, "rounding", rounding);
     stack(&line, "offline", column(&line, offsetof(struct sample, offline)));
     add_line(&line, "CPU", column(&line, offsetof(struct sample, cpu)));
     add_line(&line, "host memory", column(&line, offsetof(struct sample, memory)));

@@ -100,23 +100,23 @@ bool plot_nofit(struct run_plots *plots)
     return chart_draw(plots->easel, &chart, plots->err);
 }
 
-/* Simulated or recorded, in seconds; NaN for a job that has none or is not counted. */
+/* Simulated or recorded, in seconds; NaN for a job that has none . */
 static double wait_of(const struct result *result, const struct outcome *outcome, bool recorded)
 {
     const struct workload *workload = result->inputs.workload;
     const struct job *job = &workload->jobs[outcome->job];
-    if (outcome->arrival_ms < result->first_arrival_ms + result->settings.warmup_ms)
-        return (double)NAN;
+
     if (recorded) {
         const struct job_detail *detail = job_detail(workload, job);
         return detail->has_recorded_wait ? (double)detail->recorded_wait_ms / 1e3 : (double)NAN;
     }
-    if (outcome->start_ms == TIME_NONE || job->flags & JOB_IN_PLACE)
+    if (outcome->start_ms == TIME_NONE)
         return (double)NAN;
     return (double)(outcome->start_ms - outcome->arrival_ms) / 1e3;
 }
 
-/* The share of waits up to each of WAIT_STEPS + 1 lengths, evenly spaced in their logarithms. */
+/* The share of waits longer than each of WAIT_STEPS + 1 lengths, evenly spaced in their logarithms.
+ */
 static struct curve wait_curve(struct run_plots *plots, bool recorded, double least, double most)
 {
     const struct result *result = plots->result;
@@ -135,7 +135,7 @@ static struct curve wait_curve(struct run_plots *plots, bool recorded, double le
     for (size_t i = 0; i <= WAIT_STEPS; i++) {
         so_far += y[i];
         x[i] = i < WAIT_STEPS ? least * exp(step * (double)i) : most;
-        y[i] = so_far / jobs;
+        y[i] = 1 - so_far / jobs;
     }
     return (struct curve){.label = recorded ? "recorded in the trace" : "simulated",
                           .count = WAIT_STEPS + 1,
@@ -155,7 +155,7 @@ bool plot_waits(struct run_plots *plots)
             human_count(run_value(result, "jobs.total") - run_value(result, "jobs.started")).text),
         .if_empty = run_is_fill(result) ? "Jobs never wait in a fill" : "No job waited",
         .x = {.label = "Wait (logarithmic)", .log = true, .duration = true},
-        .y = {.label = "Jobs started within that wait", .max = 1, .percent = true},
+        .y = {.label = "Jobs that waited longer", .from_zero = true, .percent = true},
     };
     bool recorded = run_value(result, "recorded_wait_s.jobs") > 0;
     double most = fmax(run_value(result, "wait_s.max"), run_value(result, "recorded_wait_s.max"));

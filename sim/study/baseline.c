@@ -71,7 +71,7 @@ static void add_metrics(struct baseline *baseline, const struct value *value, st
 
 static void add_facts(struct baseline *baseline, const struct value *value, const char *name)
 {
-    if (value->text)
+    if (value->text || value->kind == VALUE_NULL)
         APPEND(baseline->facts, baseline->fact_count, baseline->fact_capacity,
                (struct field){name, value->text});
     if (value->kind == VALUE_MAP)

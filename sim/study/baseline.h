@@ -11,7 +11,7 @@ enum work_place { WORK_NOWHERE, WORK_INSIDE, WORK_BESIDE /* in work.json */ };
 /* A zeroed one is empty. */
 struct baseline {
     struct metrics metrics;
-    struct field *facts; /* `inputs` and `settings` by dotted name; nulls are left out */
+    struct field *facts; /* `inputs` and `settings` by dotted name; a null has no value */
     size_t fact_count, fact_capacity;
     enum work_place work;
     struct arena arena;

@@ -13,12 +13,18 @@ bool check_add_limit(struct check *check, const char *text, struct error *err)
     return true;
 }
 
-static const char *fact_value(const struct baseline *baseline, const char *name)
+static const struct field *find_fact(const struct baseline *baseline, const char *name)
 {
     for (size_t i = 0; i < baseline->fact_count; i++)
         if (same_text(baseline->facts[i].name, name))
-            return baseline->facts[i].value;
+            return &baseline->facts[i];
     return NULL;
+}
+
+static const char *fact_value(const struct baseline *baseline, const char *name)
+{
+    const struct field *fact = find_fact(baseline, name);
+    return fact ? fact->value : NULL;
 }
 
 /* Nothing may get worse; what the baseline has no figure for is not asked. */
@@ -66,7 +72,9 @@ static void add_change(struct check *check, const char *name)
                                   fact_value(&check->after, name)};
     if (same_text(change.before, change.after))
         return;
-    if (same_text(name, "engine") && !(change.before && change.after))
+    /* A setting that only one release knows, or an engine that was not recorded, is no change. */
+    if (!starts_with(name, "inputs.") &&
+        !(find_fact(&check->before, name) && find_fact(&check->after, name)))
         return;
     if (starts_with(name, "inputs.")) {
         if (!ends_with(name, ".digest"))
@@ -97,7 +105,7 @@ bool check_judge(struct check *check, struct error *err)
     for (size_t i = 0; !check->is_first && i < check->after.fact_count; i++)
         add_change(check, check->after.facts[i].name);
     for (size_t i = 0; i < check->before.fact_count; i++)
-        if (!fact_value(&check->after, check->before.facts[i].name))
+        if (!find_fact(&check->after, check->before.facts[i].name))
             add_change(check, check->before.facts[i].name);
     return true;
 }

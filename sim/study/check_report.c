@@ -197,7 +197,8 @@ static void put_report(struct medium *medium, const struct check *check)
         say_divergence(check, sentence);
         put_sentence(medium, TONE_PLAIN);
     }
-    put_grid(medium, check, limits_grid);
+    if (!check->is_first)
+        put_grid(medium, check, limits_grid);
     for (size_t i = 0; i < check->limit_count; i++) {
         if (!same_text(verdict_word(check, &check->limits[i]), "FAIL"))
             continue;

@@ -87,7 +87,7 @@ class Check(ProgramTest):
         before = self.read("base.json"), self.read("work.csv")
         self.write("later.json", before[0].replace('"schema": 1', '"schema": 2'))
         self.write("other.json", '{"name": "mine"}')
-        self.assertIn("'wait_s.p95'?", self.check("--limit=wait_s.p59<=1", "--update", status=2))
+        self.assertIn("'wait_s.p95'?", self.check("--limit=waits.p95<=1", "--update", status=2))
         self.assertIn("--limit: ", self.check("--limit", "wait_s.p95", status=2))
         self.assertIn("--update", self.check(baseline="absent.json", status=2))
         self.assertIn("later packsim", self.check("--update", baseline="later.json", status=2))

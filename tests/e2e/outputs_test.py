@@ -44,7 +44,7 @@ class Outputs(ProgramTest):
         report = self.report()
         self.assertTrue(report.startswith(
             "The 2 GPUs were 62.5% allocated on average, and 100% at the peak. Jobs that started "
-            "waited 6 min on average, and 95% at most 30 min. 2 of 6 jobs did not fit at first, "
+            "waited 6 min on average, and 95% at most 30 min. Of 6 jobs, 2 did not fit at first, "
             "because no node had enough GPUs with room; 1 was rejected."), report)
         self.assertIn("slowdown off", report)
         self.assertIn("bookings, not measured", report)

@@ -47,6 +47,8 @@ static void people_get_few_digits(void **state)
     assert_human(human_count(-1234567), "-1,234,567");
     assert_human(human_count(1e300), "1e+300");
     assert_human(human_number(0.012345), "0.0123");
+    assert_human(human_hundredths(0.0003), "<0.01");
+    assert_human(human_hundredths(0.126), "0.13");
     assert_human(human_number(99.96), "100");
     assert_human(human_number(NAN), "n/a");
     assert_human(human_memory(512), "512 MiB");
