@@ -3,7 +3,7 @@ LINE = 0; MARKED = 1; POINTS = 2; STEPS = 3; RULE = 4; AREA = 5
 
 # Neighbours differ in lightness, dash and mark too, so that they stay apart in grey.
 line_colours = '#17548a #d55e00 #00875f #1c2733 #b0589a #3d9bd4 #a87c00 #7a7a7a'
-area_colours = '#174a7a #f3bd6e #23805f #d9e9f6 #c07cae #4d2a10 #b4bbc2 #b5451b'
+area_colours = '#174a7a #f3bd6e #23805f #c9e0f3 #c07cae #4d2a10 #b4bbc2 #b5451b'
 if (pale) { area_colours = '#a9cbe8 #e8a33d #dfe3e7' }
 dashes = 'solid (10,5) (2,4) (12,4,2,4) (5,5) (18,6) (2,3,2,8)'
 marks = '7 5 9 13 6 4 8 12 11'

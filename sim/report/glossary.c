@@ -35,8 +35,8 @@ const char *cause_meaning(enum ps_cause cause)
 const char *waste_meaning(enum ps_waste waste)
 {
     static const char *const meanings[PS_WASTE_KINDS] = {
-        [PS_WASTE_DEVICE] = "remainders too small",      [PS_WASTE_GEOMETRY] = "no legal MIG start",
-        [PS_WASTE_COUNT] = "too few GPUs on a node",   [PS_WASTE_HOST] = "no CPU or memory",
+        [PS_WASTE_DEVICE] = "remainders too small",  [PS_WASTE_GEOMETRY] = "no legal MIG start",
+        [PS_WASTE_COUNT] = "too few GPUs on a node", [PS_WASTE_HOST] = "no CPU or memory",
         [PS_WASTE_CONSTRAINT] = "model or labels",
     };
     return meanings[waste];

@@ -53,7 +53,7 @@ void run_method(const struct result *result, struct buffer *out)
         buffer_format(out, ", sharing %s", settings->sharing);
     if (settings->warmup_ms > 0)
         buffer_format(out, ", warm-up %s", human_duration((double)settings->warmup_ms / 1000).text);
-    buffer_format(out, ", seed %llu", (unsigned long long)settings->seed);
+    buffer_format(out, ", seed%c%llu", GRID_GLUE, (unsigned long long)settings->seed);
 }
 
 static void say_how_full(const struct result *result, struct buffer *out)
@@ -112,9 +112,14 @@ static void say_why_not(const struct result *result, struct buffer *out)
     }
     double rejected = run_value(result, "jobs.rejected");
     double waiting = run_value(result, "jobs.waiting");
-    buffer_format(out, " Of %s job%s, %s did not fit%s, %sbecause %s", human_count(total).text,
+    /* One such node gives the job its reason, however full the others are. */
+    bool stranded = commonest >= PS_INSUFFICIENT_CPU && commonest <= PS_INSUFFICIENT_RESOURCE &&
+                    2 * run_value(result, "nofit.by_cause.stranded") > most;
+    buffer_format(out, " Of %s job%s, %s did not fit%s, %sbecause %s%s", human_count(total).text,
                   plural(total), human_count(nofits).text, nofits > rejected ? " at first" : "",
-                  most < nofits ? "most often " : "", reason_meaning(commonest));
+                  most < nofits ? "most often " : "",
+                  stranded ? "the only GPUs with room were on nodes where " : "",
+                  reason_meaning(commonest));
     if (rejected > 0 && rejected < nofits)
         buffer_format(out, "; %s %s rejected", human_count(rejected).text,
                       rejected == 1 ? "was" : "were");

@@ -125,7 +125,7 @@ static void waits_line(struct line *line)
 
 static void recorded_line(struct line *line)
 {
-    if (!(run_value(line->result, "recorded_wait_s.jobs") > 0))
+    if (run_is_fill(line->result) || !(run_value(line->result, "recorded_wait_s.jobs") > 0))
         return;
     add_spread(line, "recorded_wait_s");
     line->separator = " ";

@@ -275,6 +275,6 @@ bool plot_tenants(struct run_plots *plots)
                                      run_figure(plots->result, "sharing.most_tenants").text),
             .y = {.label = "Tenants"},
         });
-    add_line(&line, "tenants", column(&line, offsetof(struct sample, tenants_per_device)));
+    add_line(&line, NULL, column(&line, offsetof(struct sample, tenants_per_device)));
     return timeline_draw(&line);
 }

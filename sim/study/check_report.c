@@ -54,6 +54,11 @@ static const char *verdict_word(const struct check *check, const struct limit *l
     return check->updated && limit->target.relative ? "accepted" : "FAIL";
 }
 
+static bool is_part_of_zero(const struct limit *limit)
+{
+    return limit->target.relative && limit->target.written == WRITTEN_PERCENT && limit->before == 0;
+}
+
 /* One sentence on a limit that was not met. */
 static void say_failure(const struct check *check, const struct limit *limit, struct buffer *out)
 {
@@ -72,7 +77,7 @@ static void say_failure(const struct check *check, const struct limit *limit, st
         buffer_format(out, "%s is %s and was %s; %s needs %s %s.", target->metric,
                       figures.of[AFTER].text, figures.of[BEFORE].text, target->text,
                       target_test_symbol(target->test), figures.of[BOUND].text);
-        if (target->relative && target->written == WRITTEN_PERCENT && limit->before == 0)
+        if (is_part_of_zero(limit))
             buffer_add(out, " Any percentage of a zero baseline is zero.");
     }
 }
@@ -200,9 +205,12 @@ static void put_report(struct medium *medium, const struct check *check)
     if (!check->is_first)
         put_grid(medium, check, limits_grid);
     for (size_t i = 0; i < check->limit_count; i++) {
-        if (!same_text(verdict_word(check, &check->limits[i]), "FAIL"))
+        const struct limit *limit = &check->limits[i];
+        bool table_says_it =
+            limit->verdict == TARGET_MISSED && !is_part_of_zero(limit) && !check->updated;
+        if (table_says_it || !same_text(verdict_word(check, limit), "FAIL"))
             continue;
-        say_failure(check, &check->limits[i], sentence);
+        say_failure(check, limit, sentence);
         if (check->updated)
             buffer_add(sentence, " A new baseline does not move an absolute limit.");
         put_sentence(medium, TONE_PLAIN);

@@ -24,6 +24,7 @@ enum dial {
 #define AS_PROFILE INT32_MAX /* below this, a profile request becomes one for memory */
 #define SPLIT_SIZE 0.5       /* ranks a change that keeps every GPU but spreads them over nodes */
 #define SWITCH_SIZE 0.75
+#define ASK "ask for "
 
 struct dials {
     int32_t at[DIAL_COUNT];
@@ -136,6 +137,12 @@ static void turn_up(const struct scene *scene, struct dials *dials, int dial)
         else
             most = trial.at[dial] - 1;
     }
+    /* A fraction is suggested to four decimals. */
+    trial = *dials;
+    trial.at[dial] -= trial.at[dial] % 100;
+    if (dial == DIAL_AMOUNT && request_of(scene, dials).ask == PS_ASK_FRACTION &&
+        dials->at[dial] != scene->job->request.amount && trial.at[dial] && fits(scene, &trial))
+        *dials = trial;
 }
 
 static struct request_change describe_switch(const struct scene *scene, int dial)
@@ -177,6 +184,17 @@ static const char *describe_dial(const struct scene *scene, const struct dials *
     }
 }
 
+/* What the job asked for, without the words that the new amount has just said. */
+static const char *describe_asked(const struct scene *scene, int dial)
+{
+    struct dials asked = dials_asked(scene->job);
+    if (dial == DIAL_MEMORY || (dial == DIAL_AMOUNT && scene->job->request.ask == PS_ASK_MEMORY))
+        return describe_memory(scene->arena, asked.at[dial]);
+    const char *whole = describe_dial(scene, &asked, dial);
+    return starts_with(whole, "a ") ? whole
+                                    : arena_text_n(scene->arena, whole, strcspn(whole, " "));
+}
+
 static struct request_change describe_turn(const struct scene *scene, const struct dials *dials,
                                            int dial)
 {
@@ -192,9 +210,8 @@ static struct request_change describe_turn(const struct scene *scene, const stru
     }
     bool by_memory = dial == DIAL_AMOUNT && request_of(scene, dials).ask == PS_ASK_MEMORY;
     change.columns = by_memory ? "gpu_memory" : columns[dial];
-    change.text =
-        arena_format(scene->arena, "ask for %s instead of %s", describe_dial(scene, dials, dial),
-                     describe_dial(scene, &asked, dial));
+    change.text = arena_format(scene->arena, ASK "%s instead of %s",
+                               describe_dial(scene, dials, dial), describe_asked(scene, dial));
     change.size =
         asked.at[dial] == AS_PROFILE ? SWITCH_SIZE : 1 - (double)dials->at[dial] / asked.at[dial];
     change.at_once = false;
@@ -211,7 +228,8 @@ static struct request_change describe_change(const struct scene *scene, const st
         struct request_change part = describe_turn(scene, dials, dial);
         if (whole.text) {
             part.columns = arena_format(scene->arena, "%s,%s", whole.columns, part.columns);
-            part.text = arena_format(scene->arena, "%s, and %s", whole.text, part.text);
+            part.text = arena_format(scene->arena, "%s, and %s", whole.text,
+                                     strstr(whole.text, ASK) ? part.text + strlen(ASK) : part.text);
             part.size += whole.size;
         }
         whole = part;

@@ -29,7 +29,7 @@ class Explain(ProgramTest):
         self.assertEqual((found["reason"], found["cause"]), ("insufficient_gpu_count", "fragmented"))
         self.assertEqual([(group["stopped_by"], group["count"]) for group in found["nodes"]],
                          [("insufficient_gpu_count", 3), ("no_gpu", 1)])
-        self.assertEqual(found["hints"], ["ask for 3 GPUs instead of 4 GPUs",
+        self.assertEqual(found["hints"], ["ask for 3 GPUs instead of 4",
                                           "run as 2 members of 2 GPUs each"])
         self.assertEqual(found["cluster"]["allocated_gpus"], 5)
 
@@ -37,7 +37,11 @@ class Explain(ProgramTest):
         found = self.explain("node,gpus,model,gpu_memory\nn,2,T4,16Gi\n",
                              "job,gpu_memory\na,10Gi\nb,9Gi\nit,8Gi\n")
         self.assertIn("at most 7 GiB on one (n, GPU 1); it needs 8 GiB", found["nearest_miss"])
-        self.assertEqual(found["hints"], ["ask for 7 GiB of a GPU instead of 8 GiB of a GPU"])
+        self.assertEqual(found["hints"], ["ask for 7 GiB of a GPU instead of 8 GiB"])
+
+    def test_a_fraction(self):
+        found = self.explain("node,model,gpu_memory\nn,T4,3Gi\n", "job,gpus,gpu_memory\na,1,1Gi\nit,1,\n")
+        self.assertEqual(found["hints"], ["ask for 0.6666 of a GPU instead of a whole GPU"])
 
     def test_what_else_a_device_can_lack(self):
         cases = [
@@ -78,24 +82,24 @@ class Explain(ProgramTest):
 
     def test_two_things_must_give(self):
         found = self.explain("node,gpus,model,cpu\nn,2,T4,4\n", "job,gpus,cpu\nit,3,6\n")
-        self.assertEqual(found["hints"], ["ask for 2 GPUs instead of 3 GPUs, and ask for 4 cores "
-                                          "instead of 6 cores"])
+        self.assertEqual(found["hints"], ["ask for 2 GPUs instead of 3, and 4 cores "
+                                          "instead of 6"])
 
     def test_a_job_that_never_fits_is_told_of_the_empty_cluster_too(self):
         found = self.explain("node,gpus,model\nn,8,T4\n", "job,gpus\na,5\nit,9\n")
         self.assertIn("even the empty cluster. 8 GPUs were free", found["answer"])
         self.assertEqual([(change["change"], change["fits_at_once"]) for change in found["changes"]],
-                         [("ask for 3 GPUs instead of 9 GPUs", True),
-                          ("ask for 8 GPUs instead of 9 GPUs", False)])
+                         [("ask for 3 GPUs instead of 9", True),
+                          ("ask for 8 GPUs instead of 9", False)])
 
     def test_a_gang(self):
         nodes = "node,count,gpus,model\nn,3,4,T4\n"
         found = self.explain(nodes, "job,gpus,replicas\na,2,1\nit,4,3\n")
         self.assertIn("room for 2 of its 3 members of 4 GPUs", found["nearest_miss"])
-        self.assertEqual(found["hints"][0], "ask for 2 members instead of 3 members")
+        self.assertEqual(found["hints"][0], "ask for 2 members instead of 3")
         found = self.explain(nodes, "job,gpus,multi_node\na,2,no\nit,11,yes\n")
         self.assertIn("not for the rest", found["nearest_miss"])
-        self.assertEqual(found["hints"][0], "ask for 10 GPUs instead of 11 GPUs")
+        self.assertEqual(found["hints"][0], "ask for 10 GPUs instead of 11")
 
     def test_a_job_held_up_by_the_queue(self):
         work = "job,arrival,duration,gpus\na,0,100,1\nhead,1,50,2\nit,2,60,1\n"
