@@ -1,0 +1,321 @@
+#include "base/limits.h"
+#include "cli/command.h"
+#include "cli/console.h"
+#include "cli/session.h"
+#include "study/plan/report/report.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { RANDOM_SEEDS = 3, MOST_SEEDS = 1000, MOST_TRIALS = 1000000 };
+
+struct planning {
+    const struct arguments *arguments;
+    struct session session;
+    struct plan_request request;
+    struct target targets[MAX_TARGETS];
+    struct cluster types;
+    struct offers offers;
+    struct stage *shared_today, *shared_types; /* they hold the clusters with --sharing applied */
+    struct seeds seeds;
+    struct workload *workloads;
+    size_t workload_count;
+    struct easel easel;
+    struct arena arena;
+};
+
+static bool read_targets(struct planning *planning, struct error *err)
+{
+    size_t count = argument_count(planning->arguments, "target");
+    for (size_t i = 0; i < count; i++) {
+        const struct argument *target = argument_at(planning->arguments, "target", i);
+        struct error why;
+        if (i == MAX_TARGETS)
+            return fail_argument(err, target, "more than %d targets; give fewer", MAX_TARGETS);
+        if (!target_parse(target->text, false, &planning->targets[i], &why))
+            return fail_argument(err, target, "%s", why.message);
+    }
+    planning->request.problem.targets = planning->targets;
+    planning->request.problem.target_count = count;
+    return true;
+}
+
+static bool read_numbers(struct planning *planning, struct error *err)
+{
+    const struct arguments *arguments = planning->arguments;
+    struct plan_request *request = &planning->request;
+    const struct argument *growth = argument_at(arguments, "growth", 0);
+    int64_t spare = 0, trials = 0;
+    if (!argument_positive(growth, &request->growth, err) ||
+        !argument_integer(argument_at(arguments, "spare", 0), 0, MAX_NODES, &spare, err) ||
+        !argument_integer(argument_at(arguments, "max-trials", 0), 1, MOST_TRIALS, &trials, err) ||
+        !arguments_threads(arguments, &request->problem.threads, err))
+        return false;
+    if (request->growth < 1 || request->growth > MOST_GROWTH)
+        return fail_argument(err, growth,
+                             "'%s' is not a factor from 1 to %d; for 30%% more jobs, write 1.3",
+                             growth->text, MOST_GROWTH);
+    request->problem.spare = (uint32_t)spare;
+    request->problem.max_trials = (size_t)trials;
+    return true;
+}
+
+/* Some device of the cluster must be able to do each, which also catches a misspelling. */
+static bool read_strategies(struct planning *planning, const struct cluster *cluster,
+                            struct error *err)
+{
+    size_t count = argument_count(planning->arguments, "try-sharing");
+    const char **names = arena_allocate(&planning->arena, count, sizeof *names);
+    for (size_t i = 0; i < count; i++) {
+        const struct argument *strategy = argument_at(planning->arguments, "try-sharing", i);
+        struct ps_error why = {"there is no GPU to share; leave the option out"};
+        bool possible = false;
+        for (size_t n = 0; n < cluster->count && !possible; n++) {
+            for (size_t d = 0; d < cluster->nodes[n].device_spec_count; d++) {
+                struct ps_device_spec device = cluster->nodes[n].devices[d];
+                device.sharing = strategy->text;
+                possible = possible || ps_device_spec_check(&device, &why);
+            }
+        }
+        if (!possible)
+            return fail_argument(err, strategy, "%s", why.message);
+        names[i] = strategy->text;
+    }
+    planning->request.strategies = (struct strategies){names, count};
+    return true;
+}
+
+/* Replaces `*cluster` by the same with --sharing applied, so that cluster.csv stands alone. */
+static bool apply_sharing(struct planning *planning, const struct cluster **cluster,
+                          struct stage **stage, struct error *err)
+{
+    struct run_inputs inputs = planning->session.inputs;
+    inputs.cluster = *cluster;
+    if (!planning->session.settings.sharing || inputs.cluster->count == 0)
+        return true;
+    *stage = stage_new(&inputs, &planning->session.settings, err);
+    if (*stage)
+        *cluster = stage_cluster(*stage);
+    return *stage != NULL;
+}
+
+static bool read_hardware(struct planning *planning, struct error *err)
+{
+    struct plan_request *request = &planning->request;
+    const struct argument *add = argument_at(planning->arguments, "add", 0);
+    const struct cluster **today = &request->problem.inputs.cluster, *types = &planning->types;
+    if (!add && !planning->session.has_cluster)
+        return fail(err, "there is nothing to plan with; give --add FILE, the node types to buy "
+                         "from, or --cluster FILE, to make the most of what you have");
+    if (!apply_sharing(planning, today, &planning->shared_today, err))
+        return false;
+    if (!add) {
+        request->tune = argument_count(planning->arguments, "workload") > 0;
+        return read_strategies(planning, *today, err);
+    }
+    request->offers = &planning->offers;
+    request->offers_source = &planning->types.source;
+    return session_read_cluster(&planning->session, add, &planning->types, err) &&
+           apply_sharing(planning, &types, &planning->shared_types, err) &&
+           read_strategies(planning, types, err) &&
+           offers_init(&planning->offers, *today, types, request->strategies, err);
+}
+
+static bool is_inflated(const struct session *session)
+{
+    enum run_mode mode = session->settings.mode;
+    return session->settings.load > 0 &&
+           (mode == MODE_FILL || (mode == MODE_AUTOMATIC && !session->workload.has_times));
+}
+
+static bool choose_seeds(struct planning *planning, struct error *err)
+{
+    const struct session *session = &planning->session;
+    struct seeds *seeds = &planning->seeds;
+    if (!arguments_seeds(planning->arguments, seeds, err))
+        return false;
+    if (seeds->count > MOST_SEEDS)
+        return fail(err, "--seeds: a plan takes at most %d seeds; give fewer", MOST_SEEDS);
+    bool random = session->generator || is_inflated(session) || session->settings.mean_up_ms > 0 ||
+                  same_text(session->settings.policy->name, "random") ||
+                  planning->request.growth != floor(planning->request.growth);
+    if (random && !argument_given(planning->arguments, "seeds")) {
+        seeds->values = reallocate(seeds->values, RANDOM_SEEDS, sizeof *seeds->values);
+        for (; seeds->count < RANDOM_SEEDS; seeds->count++)
+            seeds->values[seeds->count] = seeds->values[0] + seeds->count;
+    }
+    return true;
+}
+
+/* --system adapts it to every kind of node, and --load scales it to today's cluster. */
+static bool make_workload(struct planning *planning, uint64_t seed, struct workload *workload,
+                          struct error *err)
+{
+    struct run_inputs inputs = planning->request.problem.inputs;
+    struct settings settings = planning->session.settings;
+    struct cluster showroom = {0};
+    if (planning->request.offers)
+        offers_showroom(&planning->offers, &showroom);
+    bool ok =
+        session_workload(&planning->session, seed,
+                         planning->request.offers ? &showroom : inputs.cluster, workload, err);
+    cluster_release(&showroom);
+    if (!ok || (settings.load == 0 && settings.gap_scale == 0))
+        return ok;
+    if (inputs.cluster->count == 0 && settings.load > 0)
+        return fail(err, "--load: there is no cluster to measure it against; give --cluster, or "
+                         "use --growth");
+
+    struct workload unscaled = *workload;
+    inputs.workload = &unscaled;
+    settings.seed = seed;
+    settings.sharing = NULL;
+    ok = workload_at_load(workload, &inputs, &settings, err);
+    workload_release(&unscaled);
+    return ok;
+}
+
+static bool make_cases(struct planning *planning, struct error *err)
+{
+    const struct session *session = &planning->session;
+    struct plan_problem *problem = &planning->request.problem;
+    size_t count = planning->seeds.count;
+    size_t distinct = session->generator || is_inflated(session) ? count : 1;
+    struct plan_case *cases = arena_allocate(&planning->arena, count, sizeof *cases);
+    planning->workloads = allocate(distinct, sizeof *planning->workloads);
+    for (size_t i = 0; i < count; i++) {
+        cases[i] =
+            (struct plan_case){planning->seeds.values[i], &planning->workloads[i % distinct]};
+        if (i < distinct && !make_workload(planning, cases[i].seed,
+                                           &planning->workloads[planning->workload_count++], err))
+            return false;
+    }
+    problem->cases = cases;
+    problem->case_count = count;
+    problem->inputs.workload = cases[0].workload;
+    planning->request.workload_differs =
+        session->generator || session->settings.load > 0 || session->settings.gap_scale > 0;
+    return true;
+}
+
+static bool prepare(struct planning *planning, struct error *err)
+{
+    const struct arguments *arguments = planning->arguments;
+    struct plan_problem *problem = &planning->request.problem;
+    if (!read_targets(planning, err) || !read_numbers(planning, err) ||
+        !session_open(&planning->session, arguments,
+                      SESSION_CLUSTER_OPTIONAL | SESSION_WORKLOAD_UNADAPTED, err))
+        return false;
+    problem->inputs = planning->session.inputs;
+    problem->settings = planning->session.settings;
+    problem->settings.sharing = NULL;
+    problem->settings.load = problem->settings.gap_scale = 0;
+    if (!read_hardware(planning, err) || !choose_seeds(planning, err) || !make_cases(planning, err))
+        return false;
+
+    const char *path = argument_text(arguments, "out");
+    planning->easel.no_plots = argument_flag(arguments, "no-plots");
+    planning->easel.folder = path ? folder_open(path, arguments_inputs(arguments), err) : NULL;
+    return !path || planning->easel.folder;
+}
+
+static void show_trial(void *context, size_t done, size_t most)
+{
+    char detail[48];
+    (void)snprintf(detail, sizeof detail, "%zu clusters simulated", done);
+    progress_update(context, most > 0 ? fmin((double)done / (double)most, 1) : -1, detail);
+}
+
+static enum command_status plan_and_deliver(struct planning *planning, struct error *err)
+{
+    const struct arguments *arguments = planning->arguments;
+    struct progress *progress = progress_new(arguments, "Planning");
+    planning->request.problem.on_trial = show_trial;
+    planning->request.problem.context = progress;
+    struct plan *plan = plan_new(&planning->request, err);
+    progress_free(progress);
+    if (!plan)
+        return COMMAND_FAILED;
+
+    struct folder *folder = planning->easel.folder;
+    bool written =
+        !folder || (plan_files(plan, &planning->easel, err) && folder_commit(folder, err));
+    struct buffer text = {0};
+    console_notices(arguments, &plan->verified.result.notices);
+    if (argument_flag(arguments, "json"))
+        plan_json(plan, &text);
+    else
+        plan_text(plan, terminal_has_colour(stdout), &text);
+    console_result(&text);
+    if (folder && written)
+        console_report_written(arguments, &planning->easel);
+
+    bool unmet = !plan->feasible && (plan->request.offers || plan->problem.target_count > 0);
+    plan_free(plan);
+    return !written ? COMMAND_FAILED : unmet ? COMMAND_UNMET : COMMAND_DONE;
+}
+
+static enum command_status run_plan(const struct arguments *arguments, struct error *err)
+{
+    struct planning *planning = allocate(1, sizeof *planning);
+    planning->arguments = arguments;
+    planning->request = (struct plan_request){.growth = 1, .title = arguments_title(arguments)};
+    enum command_status status =
+        prepare(planning, err) ? plan_and_deliver(planning, err) : COMMAND_FAILED;
+
+    folder_close(planning->easel.folder);
+    for (size_t i = 0; i < planning->workload_count; i++)
+        workload_release(&planning->workloads[i]);
+    free(planning->workloads);
+    free(planning->seeds.values);
+    offers_release(&planning->offers);
+    stage_free(planning->shared_types);
+    stage_free(planning->shared_today);
+    cluster_release(&planning->types);
+    session_close(&planning->session);
+    arena_release(&planning->arena);
+    free(planning);
+    return status;
+}
+
+static const struct option_spec options[] = {
+    {"add", "FILE",
+     "the node types to buy from: a cluster file with cost_per_hour, and max_count where supply is "
+     "limited",
+     .traits = OPTION_PATH | OPTION_INLINE},
+    {"target", "CONDITION", "what the cluster must achieve, such as 'wait_s.p95<=2h'",
+     .traits = OPTION_REPEATED},
+    {"growth", "X", "plan for X times as many jobs of the same kind", .fallback = "1"},
+    {"spare", "N", "the targets must also hold with the N largest nodes down", .fallback = "0"},
+    {"try-sharing", "STRATEGY",
+     "also offer each node type shared this way; without --add, the strategies to try on each pool",
+     .traits = OPTION_COMMAS},
+    {"max-trials", "N",
+     "how many clusters the search may simulate (default: by the workload's size)", .traits = 0},
+    {0},
+};
+
+static const struct example examples[] = {
+    {"plan budget --out plan", "a built-in example; open plan/report.html afterwards"},
+    {"plan --cluster nodes.csv --workload jobs.csv --add types.csv --target 'wait_s.p95<=2h' "
+     "--growth 1.5 --spare 1",
+     "what to buy for half as many jobs again"},
+    {"plan --cluster nodes.csv --workload jobs.csv --out plan",
+     "buy nothing: the best sharing and MIG layouts"},
+    {"plan --cluster nodes.json --running pods.json", "how many nodes a repack would free"},
+    {0},
+};
+
+const struct command command_plan = {
+    .name = "plan",
+    .summary = "What is the cheapest hardware that meets my targets?",
+    .description = "Searches the mixes of the node types on offer, verifies the answer by full "
+                   "simulation, and gives a lower bound on what any answer must cost. Without "
+                   "--add it looks for the best way to share the cluster that you have.",
+    .takes_scenario = true,
+    .groups = OPTIONS_INPUT | OPTIONS_SIMULATION | OPTIONS_SEEDS | OPTIONS_FOLDER | OPTIONS_PRINT,
+    .options = options,
+    .examples = examples,
+    .run = run_plan,
+};

@@ -1,0 +1,212 @@
+#include "study/plan/offers.h"
+
+#include "base/limits.h"
+#include "base/text.h"
+
+#include <math.h>
+#include <string.h>
+
+#define MAX_PRICE 1e9
+
+/* Reserves a node's name, and the name of a counted row that could have produced it. */
+static void reserve_name(struct keys *taken, const char *name)
+{
+    keys_add_text(taken, name);
+    const char *dash = strrchr(name, '-');
+    if (dash && dash[1] && dash[1 + strspn(dash + 1, "0123456789")] == '\0')
+        keys_add(taken, name, (size_t)(dash - name));
+}
+
+static bool name_is_free(const struct keys *taken, const struct offers *offers, const char *name)
+{
+    struct keys own = {0};
+    reserve_name(&own, name);
+    bool free_name = keys_find_text(taken, name) == KEY_NONE;
+    for (size_t i = 0; i < offers->count; i++)
+        for (size_t k = 0; k < own.count; k++)
+            free_name &= !same_text(own.items[k], offers->items[i].row_name);
+    keys_release(&own);
+    return free_name;
+}
+
+static bool add_offer(struct offers *offers, struct keys *taken, struct offer offer,
+                      struct error *err)
+{
+    if (offers->count == MAX_OFFERS)
+        return fail(err, "--add: more than %d node types and strategies; list fewer", MAX_OFFERS);
+    offer.row_name = offer.name;
+    while (!name_is_free(taken, offers, offer.row_name))
+        offer.row_name = arena_format(&offers->arena, "%s-new", offer.row_name);
+    reserve_name(taken, offer.row_name);
+    offer.facts.row_name = offer.row_name;
+    offer.facts.has_max_count = false;
+    offers->items[offers->count++] = offer;
+    return true;
+}
+
+/* False if no device of the node would change. */
+static bool with_sharing(struct arena *arena, const char *sharing, struct offer *offer)
+{
+    size_t count = offer->spec.device_spec_count;
+    struct ps_device_spec *devices =
+        arena_duplicate(arena, offer->spec.devices, count, sizeof *devices);
+    bool changed = false;
+    for (size_t d = 0; d < count; d++) {
+        struct ps_device_spec tried = devices[d];
+        struct ps_error why;
+        tried.sharing = sharing;
+        if (!same_text(devices[d].sharing ? devices[d].sharing : "fractional", sharing) &&
+            ps_device_spec_check(&tried, &why)) {
+            devices[d] = tried;
+            changed = true;
+        }
+    }
+    char *name = arena_format(arena, "%s-%s", offer->name, sharing);
+    for (char *mark = name + strlen(offer->name); (mark = strpbrk(mark, ":+/"));)
+        *mark = '_';
+    offer->name = name;
+    offer->spec.devices = devices;
+    return changed;
+}
+
+static bool check_price(const struct cluster *types, const struct node_facts *facts,
+                        struct error *err)
+{
+    struct origin origin = {types->source.path, facts->line};
+    if (!facts->has_cost)
+        return fail_at(err, origin, "cost_per_hour",
+                       "the node type '%s' has no price; give each type to add one",
+                       facts->row_name);
+    if (!(facts->cost_per_hour >= 0 && facts->cost_per_hour <= MAX_PRICE))
+        return fail_at(err, origin, "cost_per_hour",
+                       "%g is out of range; give a price from 0 to a billion",
+                       facts->cost_per_hour);
+    if (round(facts->cost_per_hour * PRICE_UNIT) == 0 && !facts->has_max_count)
+        return fail_at(err, origin, "cost_per_hour",
+                       "the node type '%s' is free and unlimited; give it a price or a max_count",
+                       facts->row_name);
+    return true;
+}
+
+static struct offer offer_of(const struct cluster *types, size_t node, size_t index)
+{
+    const struct node_facts *facts = &types->facts[node];
+    bool limited = facts->has_max_count && facts->max_count < MAX_NODES;
+    return (struct offer){.name = facts->row_name,
+                          .spec = types->nodes[node],
+                          .facts = *facts,
+                          .price = round(facts->cost_per_hour * PRICE_UNIT),
+                          .supply = limited ? facts->max_count : MAX_NODES,
+                          .hardware = index};
+}
+
+bool offers_init(struct offers *offers, const struct cluster *today, const struct cluster *types,
+                 struct strategies strategies, struct error *err)
+{
+    memset(offers, 0, sizeof *offers);
+    offers->today = today;
+    struct keys taken = {0}, rows = {0};
+    for (size_t i = 0; i < today->count; i++)
+        reserve_name(&taken, today->nodes[i].name);
+
+    bool ok = types->count > 0 || fail_at(err, (struct origin){types->source.path, 0}, NULL,
+                                          "there is no node type to add; list at least one");
+    for (size_t i = 0; ok && i < types->count; i++) {
+        size_t known = rows.count;
+        if (keys_add_text(&rows, types->facts[i].row_name) < known)
+            continue;
+        struct offer offer = offer_of(types, i, offers->count);
+        ok = check_price(types, &types->facts[i], err) && add_offer(offers, &taken, offer, err);
+        for (size_t s = 0; ok && s < strategies.count; s++) {
+            struct offer variant = offer;
+            if (with_sharing(&offers->arena, strategies.names[s], &variant))
+                ok = add_offer(offers, &taken, variant, err);
+        }
+    }
+    keys_release(&taken);
+    keys_release(&rows);
+    return ok;
+}
+
+void offers_release(struct offers *offers)
+{
+    arena_release(&offers->arena);
+    offers->count = 0;
+}
+
+bool offer_is_limited(const struct offer *offer)
+{
+    return offer->supply < MAX_NODES;
+}
+
+double basket_cost(const struct offers *offers, const struct basket *basket)
+{
+    double cost = 0;
+    for (size_t i = 0; i < offers->count; i++)
+        cost += basket->counts[i] * offers->items[i].price;
+    return cost;
+}
+
+size_t basket_nodes(const struct offers *offers, const struct basket *basket)
+{
+    size_t nodes = 0;
+    for (size_t i = 0; i < offers->count; i++)
+        nodes += basket->counts[i];
+    return nodes;
+}
+
+void basket_cut_to_supply(const struct offers *offers, struct basket *basket)
+{
+    uint32_t taken[MAX_OFFERS] = {0};
+    size_t node_room = MAX_NODES - offers->today->count;
+    size_t gpu_room = MAX_DEVICES - offers->today->gpus;
+    for (size_t i = 0; i < offers->count; i++) {
+        const struct offer *offer = &offers->items[i];
+        size_t gpus = node_gpus(&offer->spec);
+        size_t most = offer->supply - taken[offer->hardware];
+        if (most > node_room)
+            most = node_room;
+        if (most * gpus > gpu_room)
+            most = gpu_room / gpus;
+        if (basket->counts[i] > most)
+            basket->counts[i] = (uint32_t)most;
+        taken[offer->hardware] += basket->counts[i];
+        node_room -= basket->counts[i];
+        gpu_room -= basket->counts[i] * gpus;
+    }
+}
+
+bool basket_in_supply(const struct offers *offers, const struct basket *basket)
+{
+    struct basket cut = *basket;
+    basket_cut_to_supply(offers, &cut);
+    return memcmp(&cut, basket, sizeof cut) == 0;
+}
+
+void basket_cluster(const struct offers *offers, const struct basket *basket,
+                    struct cluster *cluster)
+{
+    struct buffer name = {0};
+    cluster_copy(cluster, offers->today);
+    for (size_t i = 0; i < offers->count; i++) {
+        const struct offer *offer = &offers->items[i];
+        for (uint32_t n = 0; n < basket->counts[i]; n++) {
+            buffer_clear(&name);
+            buffer_add(&name, offer->row_name);
+            if (basket->counts[i] > 1)
+                buffer_format(&name, "-%u", n);
+            struct ps_node_spec node = offer->spec;
+            node.name = name.text;
+            cluster_add(cluster, &node, &offer->facts);
+        }
+    }
+    buffer_release(&name);
+}
+
+void offers_showroom(const struct offers *offers, struct cluster *cluster)
+{
+    struct basket one_each = {0};
+    for (size_t i = 0; i < offers->count; i++)
+        one_each.counts[i] = 1;
+    basket_cluster(offers, &one_each, cluster);
+}

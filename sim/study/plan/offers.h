@@ -1,0 +1,59 @@
+/* The node types on offer, and the cluster that a purchase would make. */
+#ifndef SIM_STUDY_PLAN_OFFERS_H
+#define SIM_STUDY_PLAN_OFFERS_H
+
+#include "base/error.h"
+#include "model/cluster.h"
+
+enum { MAX_OFFERS = 128 };
+
+/* Prices are whole numbers of millionths, held in doubles, so that sums compare exactly. */
+#define PRICE_UNIT 1e6
+
+struct offer {
+    const char *name;
+    const char *row_name; /* of its nodes in the cluster: `name`, unless that is taken */
+    struct ps_node_spec spec;
+    struct node_facts facts;
+    double price;
+    uint32_t supply; /* shared by the offers with the same `hardware` */
+    size_t hardware; /* the first offer of this node type; the others differ only in sharing */
+};
+
+struct offers {
+    struct offer items[MAX_OFFERS];
+    size_t count;
+    const struct cluster *today;
+    struct arena arena;
+};
+
+struct basket {
+    uint32_t counts[MAX_OFFERS];
+};
+
+struct strategies {
+    const char *const *names;
+    size_t count;
+};
+
+/* One offer for each row of `types`, and one more for each of the strategies that its devices can
+ * do. Both clusters are borrowed. Release the offers even after a failure. */
+bool offers_init(struct offers *offers, const struct cluster *today, const struct cluster *types,
+                 struct strategies strategies, struct error *err);
+void offers_release(struct offers *offers);
+
+bool offer_is_limited(const struct offer *offer);
+
+double basket_cost(const struct offers *offers, const struct basket *basket);
+size_t basket_nodes(const struct offers *offers, const struct basket *basket);
+bool basket_in_supply(const struct offers *offers, const struct basket *basket);
+void basket_cut_to_supply(const struct offers *offers, struct basket *basket);
+
+/* Today's nodes, then the basket's in the order of the offers. It borrows from the offers. */
+void basket_cluster(const struct offers *offers, const struct basket *basket,
+                    struct cluster *cluster);
+
+/* Today's nodes, then one of each offer. */
+void offers_showroom(const struct offers *offers, struct cluster *cluster);
+
+#endif

@@ -1,0 +1,52 @@
+/* A whole plan: what was asked, and everything that was found. */
+#ifndef SIM_STUDY_PLAN_PLAN_H
+#define SIM_STUDY_PLAN_PLAN_H
+
+#include "study/plan/growth.h"
+#include "study/plan/purchase.h"
+#include "study/plan/repack.h"
+#include "study/plan/tuning.h"
+
+struct plan_request {
+    struct plan_problem problem; /* before growth */
+    const struct offers *offers; /* NULL: plan without buying */
+    struct strategies strategies;
+    double growth;
+    bool tune;             /* without offers: look for better sharing */
+    bool workload_differs; /* from the user's file, growth aside */
+    const char *title;     /* or NULL */
+    const struct source *offers_source;
+};
+
+/* It is large, borrows from the request, and must not be moved. */
+struct plan {
+    struct plan_request request;
+    struct plan_problem problem; /* after growth */
+    struct grown_cases grown;
+
+    struct purchase purchase; /* with offers */
+    struct tuning tuning;     /* with `tune` */
+    struct repack repack;     /* with --running */
+    struct headroom headroom; /* of today's cluster, if there is one */
+
+    bool feasible;
+    struct verdict today, planned; /* without a plan, `planned` is the nearest that was seen */
+    struct cluster cluster;        /* that `planned` judges */
+    struct plan_run verified;      /* its run on the first seed, with all nodes up */
+};
+
+/* NULL on failure. */
+struct plan *plan_new(const struct plan_request *request, struct error *err);
+void plan_free(struct plan *plan);
+
+/* Of all the nodes, an hour; NaN unless each has a price. */
+double plan_total_cost(const struct plan *plan);
+double plan_cost_per_requested_gpu_hour(const struct plan *plan);
+
+/* How far the plan is above its bound, as a part of the bound; NaN if that has no meaning. */
+double plan_gap(const struct plan *plan);
+
+/* The unit of a target's metric. */
+enum metric_unit plan_unit(const struct plan *plan, size_t target);
+
+#endif

@@ -1,0 +1,246 @@
+#include "study/plan/problem.h"
+
+#include "base/parallel.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    JOBS_PER_SEARCH = 2000000, /* simulated, over all its trials */
+    RUN_OVERHEAD_JOBS = 100,   /* what setting up a run costs, in jobs */
+    LEAST_TRIALS = 120,
+    TRIALS_PER_CHOICE = 40
+};
+
+struct ranked_node {
+    double size[3];
+    size_t node;
+};
+
+static int larger_first(const void *left, const void *right)
+{
+    const struct ranked_node *a = left, *b = right;
+    for (size_t i = 0; i < COUNT_OF(a->size); i++)
+        if (a->size[i] != b->size[i])
+            return a->size[i] > b->size[i] ? -1 : 1;
+    return a->node < b->node ? -1 : 1;
+}
+
+void take_largest_down(struct cluster *cluster, uint32_t count)
+{
+    struct ranked_node *ranked = allocate(cluster->count, sizeof *ranked);
+    size_t up = 0;
+    for (size_t i = 0; i < cluster->count; i++) {
+        const struct ps_node_spec *node = &cluster->nodes[i];
+        double memory_mib = 0;
+        for (size_t d = 0; d < node->device_spec_count; d++)
+            memory_mib += (double)node->devices[d].count * node->devices[d].memory_mib;
+        double cpu = node->cpu_milli == PS_UNLIMITED ? HUGE_VAL : node->cpu_milli;
+        if (cluster->facts[i].state != NODE_DOWN)
+            ranked[up++] = (struct ranked_node){{(double)node_gpus(node), memory_mib, cpu}, i};
+    }
+    qsort(ranked, up, sizeof *ranked, larger_first);
+    for (size_t i = 0; i < up && i < count; i++)
+        cluster->facts[ranked[i].node].state = NODE_DOWN;
+    free(ranked);
+}
+
+bool plan_run(const struct plan_problem *problem, const struct cluster *cluster,
+              struct run_choice choice, struct plan_run *run, struct error *err)
+{
+    *run = (struct plan_run){0};
+    struct run_inputs inputs = problem->inputs;
+    inputs.cluster = cluster;
+    inputs.workload = problem->cases[choice.plan_case].workload;
+    if (choice.spare_down) {
+        cluster_copy(&run->reduced, cluster);
+        take_largest_down(&run->reduced, problem->spare);
+        inputs.cluster = &run->reduced;
+    }
+    struct settings settings = problem->settings;
+    settings.seed = problem->cases[choice.plan_case].seed;
+    settings.keep = choice.keep;
+    run->stage = stage_new(&inputs, &settings, err);
+    return run->stage && simulate(run->stage, &settings, NULL, &run->result, err);
+}
+
+void plan_run_release(struct plan_run *run)
+{
+    result_release(&run->result);
+    stage_free(run->stage);
+    cluster_release(&run->reduced);
+    run->stage = NULL;
+}
+
+static bool is_floor(const struct target *target)
+{
+    return target->test == TEST_AT_LEAST || target->test == TEST_ABOVE;
+}
+
+double target_most(const struct target *target, double scale)
+{
+    if (is_floor(target))
+        return -1;
+    double most = floor(target->amount * scale * (1 + 1e-12));
+    bool at_limit = target_judge(target, most / scale, NAN) != TARGET_MET;
+    return target->test == TEST_BELOW && at_limit ? fmax(most - 1, 0) : most;
+}
+
+double jobs_allowed_to_drop(const struct plan_problem *problem, double jobs)
+{
+    double allowed = HUGE_VAL;
+    for (size_t i = 0; i < problem->target_count; i++) {
+        const struct target *target = &problem->targets[i];
+        double most = -1;
+        if (same_text(target->metric, "jobs.rejected") || same_text(target->metric, "nofit.count"))
+            most = target_most(target, 1);
+        else if (same_text(target->metric, "nofit.rate"))
+            most = target_most(target, jobs);
+        if (most >= 0)
+            allowed = fmin(allowed, most);
+    }
+    return isinf(allowed) ? 0 : allowed;
+}
+
+size_t plan_budget(const struct plan_problem *problem, size_t choices)
+{
+    if (problem->max_trials > 0)
+        return problem->max_trials;
+    size_t size = problem->cases[0].workload->count + problem->inputs.cluster->count;
+    size_t budget = JOBS_PER_SEARCH / (size + RUN_OVERHEAD_JOBS);
+    size_t least = choices * TRIALS_PER_CHOICE;
+    if (least < LEAST_TRIALS)
+        least = LEAST_TRIALS;
+    return budget > least ? budget : least;
+}
+
+/* Only such targets steer a search for the least that is enough. All of them decide its answer. */
+static bool hardware_helps(const struct target *target)
+{
+    static const char *const falling[] = {"wait", "nofit", "rejected", "preempted", "utilization."};
+    if (is_floor(target))
+        return starts_with(target->metric, "cluster.") || ends_with(target->metric, ".started");
+    for (size_t i = 0; i < COUNT_OF(falling); i++)
+        if (strstr(target->metric, falling[i]))
+            return true;
+    return false;
+}
+
+static double worse_for(const struct target *target, double a, double b)
+{
+    if (isnan(a) || isnan(b))
+        return NAN;
+    if (target->test == TEST_EQUAL)
+        return fabs(a - target->amount) >= fabs(b - target->amount) ? a : b;
+    return is_floor(target) ? fmin(a, b) : fmax(a, b);
+}
+
+struct hearing {
+    struct verdict verdict;
+    bool drops_too_many;
+    bool *used;
+    struct error err;
+};
+
+struct court {
+    const struct plan_problem *problem;
+    const struct cluster *cluster;
+    struct hearing *hearings; /* each case with all nodes up, then each with the spare down */
+    bool wants_used;
+};
+
+static bool *nodes_used(const struct cluster *cluster, const struct plan_run *run)
+{
+    bool *used = allocate(cluster->count, sizeof *used);
+    for (size_t i = 0; i < run->result.placement_count; i++)
+        used[run->result.placements[i].hold.node] = true;
+    for (size_t i = 0; i < run->reduced.count; i++)
+        used[i] |= run->reduced.facts[i].state == NODE_DOWN;
+    return used;
+}
+
+static void read_figures(const struct plan_problem *problem, const struct metrics *metrics,
+                         struct hearing *hearing)
+{
+    hearing->verdict = (struct verdict){
+        .never_started =
+            metrics_value(metrics, "jobs.rejected") + metrics_value(metrics, "jobs.waiting"),
+        .nofits = metrics_value(metrics, "nofit.count"),
+        .wait_mean_s = metrics_value(metrics, "wait_s.mean"),
+        .wait_p95_s = metrics_value(metrics, "wait_s.p95"),
+        .gpus = metrics_value(metrics, "cluster.gpus"),
+        .allocated = metrics_value(metrics, "utilization.allocated"),
+        .requested = metrics_value(metrics, "utilization.requested"),
+    };
+    for (size_t i = 0; i < problem->target_count; i++)
+        hearing->verdict.values[i] = metrics_value(metrics, problem->targets[i].metric);
+    hearing->drops_too_many = hearing->verdict.never_started >
+                              jobs_allowed_to_drop(problem, metrics_value(metrics, "jobs.total"));
+}
+
+static bool hear(void *context, size_t index)
+{
+    const struct court *court = context;
+    const struct plan_problem *problem = court->problem;
+    struct hearing *hearing = &court->hearings[index];
+    struct run_choice choice = {.plan_case = index % problem->case_count,
+                                .spare_down = index >= problem->case_count,
+                                .keep = court->wants_used ? KEEP_PLACEMENTS : 0};
+    struct plan_run run;
+    bool ok = plan_run(problem, court->cluster, choice, &run, &hearing->err);
+    if (ok)
+        read_figures(problem, &run.result.metrics, hearing);
+    if (ok && court->wants_used)
+        hearing->used = nodes_used(court->cluster, &run);
+    plan_run_release(&run);
+    return ok;
+}
+
+static struct verdict sum_up(const struct plan_problem *problem, const struct hearing *hearings,
+                             size_t count)
+{
+    struct verdict worst = hearings[0].verdict;
+    for (size_t h = 0; h < count; h++) {
+        const struct verdict *one = &hearings[h].verdict;
+        worst.misses |= hearings[h].drops_too_many;
+        worst.never_started = fmax(worst.never_started, one->never_started);
+        worst.nofits = fmax(worst.nofits, one->nofits);
+        worst.wait_mean_s = fmax(worst.wait_mean_s, one->wait_mean_s);
+        worst.wait_p95_s = fmax(worst.wait_p95_s, one->wait_p95_s);
+        for (size_t i = 0; i < problem->target_count; i++)
+            worst.values[i] = worse_for(&problem->targets[i], worst.values[i], one->values[i]);
+    }
+    worst.enough = worst.misses == 0;
+    for (size_t i = 0; i < problem->target_count; i++) {
+        if (target_judge(&problem->targets[i], worst.values[i], NAN) != TARGET_MET) {
+            worst.misses++;
+            worst.enough &= !hardware_helps(&problem->targets[i]);
+        }
+    }
+    worst.met = worst.misses == 0;
+    return worst;
+}
+
+bool plan_judge(const struct plan_problem *problem, const struct cluster *cluster,
+                struct judging judging, struct verdict *verdict, struct error *err)
+{
+    size_t count = problem->case_count * (problem->spare > 0 ? 2 : 1);
+    struct court court = {.problem = problem,
+                          .cluster = cluster,
+                          .hearings = allocate(count, sizeof *court.hearings),
+                          .wants_used = judging.used != NULL};
+    bool ok = parallel_for(count, judging.threads, hear, &court);
+    if (ok)
+        *verdict = sum_up(problem, court.hearings, count);
+    for (size_t h = count; h-- > 0;) {
+        const struct hearing *hearing = &court.hearings[h];
+        if (hearing->err.kind != ERROR_NONE)
+            *err = hearing->err;
+        for (size_t i = 0; judging.used && hearing->used && i < cluster->count; i++)
+            judging.used[i] |= hearing->used[i];
+        free(hearing->used);
+    }
+    free(court.hearings);
+    return ok;
+}

@@ -1,0 +1,156 @@
+#include "study/plan/repack.h"
+
+#include <stdlib.h>
+
+struct pod {
+    uint32_t job, node;
+    int64_t demand;
+    struct ps_booking *booking, *moved;
+};
+
+struct site {
+    uint32_t node;
+    size_t first_pod, pod_count;
+    int64_t demand;
+    bool stays;
+};
+
+struct packer {
+    const struct run_inputs *inputs;
+    struct ps_cluster *cluster;
+    struct repack *repack;
+    struct pod *pods; /* those with a GPU, by node, the largest first */
+    size_t pod_count, pod_capacity;
+    struct site *sites; /* by node */
+};
+
+static void book_pod(struct packer *packer, const struct ps_fleet *fleet, struct pod pod)
+{
+    const struct job *job = &packer->inputs->workload->jobs[pod.job];
+    struct site *site = &packer->sites[pod.node];
+    if (ps_place_on(packer->cluster, &job->request, pod.node, &pod.booking) != PS_PLACED) {
+        packer->repack->unplaced++;
+        site->stays = true;
+        ps_set_open(packer->cluster, pod.node, false);
+    } else if (job->request.gpus > 0) {
+        pod.demand = ps_fleet_demand(fleet, &job->request);
+        site->demand += pod.demand;
+        site->pod_count++;
+        site->stays |= !(job->flags & JOB_PREEMPTIBLE);
+        packer->repack->pinned += !(job->flags & JOB_PREEMPTIBLE);
+        APPEND(packer->pods, packer->pod_count, packer->pod_capacity, pod);
+    }
+}
+
+static int by_node_then_size(const void *left, const void *right)
+{
+    const struct pod *a = left, *b = right;
+    if (a->node != b->node)
+        return a->node < b->node ? -1 : 1;
+    if (a->demand != b->demand)
+        return a->demand > b->demand ? -1 : 1;
+    return (a->job > b->job) - (a->job < b->job);
+}
+
+static void book_snapshot(struct packer *packer, const struct ps_fleet *fleet)
+{
+    const struct workload *workload = packer->inputs->workload;
+    const struct cluster *cluster = packer->inputs->cluster;
+    for (uint32_t j = 0; j < workload->count; j++) {
+        const struct job *job = &workload->jobs[j];
+        const char *name = job_detail(workload, job)->node;
+        if (!(job->flags & JOB_IN_PLACE))
+            continue;
+        uint32_t node = name ? keys_find_text(&cluster->names, name) : KEY_NONE;
+        packer->repack->unplaced += node == KEY_NONE;
+        for (uint32_t member = 0; member < job->replicas && node != KEY_NONE; member++)
+            book_pod(packer, fleet, (struct pod){.job = j, .node = node});
+    }
+    if (packer->pod_count > 0)
+        qsort(packer->pods, packer->pod_count, sizeof *packer->pods, by_node_then_size);
+
+    size_t first = 0;
+    for (uint32_t n = 0; n < cluster->count; first += packer->sites[n++].pod_count) {
+        packer->sites[n].node = n;
+        packer->sites[n].first_pod = first;
+        packer->repack->nodes_in_use += packer->sites[n].pod_count > 0;
+        if (packer->sites[n].pod_count == 0 || cluster->facts[n].state != NODE_UP)
+            ps_set_open(packer->cluster, n, false);
+    }
+}
+
+static int easier_first(const void *left, const void *right)
+{
+    const struct site *a = left, *b = right;
+    if (a->pod_count != b->pod_count)
+        return a->pod_count < b->pod_count ? -1 : 1;
+    if (a->demand != b->demand)
+        return a->demand < b->demand ? -1 : 1;
+    return a->node < b->node ? -1 : 1;
+}
+
+/* Moves all of the node's GPU pods or none. */
+static void try_to_free(struct packer *packer, const struct site *site)
+{
+    struct repack *repack = packer->repack;
+    struct pod *pods = &packer->pods[site->first_pod];
+    bool was_open = ps_cluster_node(packer->cluster, site->node)->open;
+    size_t placed = 0;
+    ps_set_open(packer->cluster, site->node, false);
+    for (; placed < site->pod_count; placed++) {
+        struct ps_gang gang = {.member = packer->inputs->workload->jobs[pods[placed].job].request,
+                               .count = 1};
+        if (ps_place(packer->cluster, &gang, &pods[placed].moved, NULL) != PS_PLACED)
+            break;
+    }
+    if (placed < site->pod_count) {
+        while (placed-- > 0)
+            ps_release(packer->cluster, pods[placed].moved);
+        ps_set_open(packer->cluster, site->node, was_open);
+        return;
+    }
+    for (size_t i = 0; i < placed; i++) {
+        size_t holds;
+        uint32_t to = ps_booking_holds(pods[i].moved, &holds)->node;
+        packer->sites[to].stays = true;
+        ps_release(packer->cluster, pods[i].booking);
+        APPEND(repack->moves, repack->move_count, repack->move_capacity,
+               (struct move){pods[i].job, site->node, to});
+    }
+    repack->nodes_freed++;
+    repack->gpus_freed += node_gpus(&packer->inputs->cluster->nodes[site->node]);
+}
+
+bool repack_find(const struct run_inputs *inputs, struct repack *repack, struct error *err)
+{
+    *repack = (struct repack){0};
+    struct settings settings = {.policy = ps_policy_find("best-fit")};
+    struct stage *stage = stage_new(inputs, &settings, err);
+    if (!stage)
+        return false;
+    size_t nodes = inputs->cluster->count;
+    struct packer packer = {
+        .inputs = inputs,
+        .cluster = ps_cluster_new(&(struct ps_cluster_setup){.placer = stage_placer(stage)}),
+        .repack = repack,
+        .sites = allocate(nodes, sizeof *packer.sites)};
+    book_snapshot(&packer, stage_fleet(stage));
+
+    struct site *order = duplicate(packer.sites, nodes, sizeof *order);
+    qsort(order, nodes, sizeof *order, easier_first);
+    for (size_t i = 0; i < nodes; i++)
+        if (order[i].pod_count > 0 && !packer.sites[order[i].node].stays)
+            try_to_free(&packer, &order[i]);
+
+    free(order);
+    free(packer.sites);
+    free(packer.pods);
+    ps_cluster_free(packer.cluster);
+    stage_free(stage);
+    return true;
+}
+
+void repack_release(struct repack *repack)
+{
+    free(repack->moves);
+}

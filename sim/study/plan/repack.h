@@ -1,0 +1,26 @@
+/* How many nodes of a snapshot can be cleared of GPU pods, and by which moves. */
+#ifndef SIM_STUDY_PLAN_REPACK_H
+#define SIM_STUDY_PLAN_REPACK_H
+
+#include "replay/simulate.h"
+
+struct move {
+    uint32_t job, from, to;
+};
+
+struct repack {
+    size_t nodes_in_use; /* with a GPU pod, before any move */
+    size_t nodes_freed, gpus_freed;
+    size_t pinned;   /* GPU pods that are not preemptible, and so stay */
+    size_t unplaced; /* pods that their node does not hold; such a node is left alone */
+    /* In this order each has room before the pod leaves its node. No pod moves twice, and the
+     * moves that free one node are together. */
+    struct move *moves;
+    size_t move_count, move_capacity;
+};
+
+/* Looks only at the jobs that are in place. Release the repack even after a failure. */
+bool repack_find(const struct run_inputs *inputs, struct repack *repack, struct error *err);
+void repack_release(struct repack *repack);
+
+#endif

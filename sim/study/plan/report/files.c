@@ -1,0 +1,71 @@
+#include "report/csv_writer.h"
+#include "report/input_csv.h"
+#include "study/plan/mig_parted.h"
+#include "study/plan/report/report.h"
+
+static bool write_cluster(const struct cluster *cluster, const char *name, struct folder *folder,
+                          struct error *err)
+{
+    FILE *file = folder_begin(folder, name, err);
+    if (file)
+        write_cluster_csv(file, cluster);
+    return file && folder_end(folder, err);
+}
+
+static bool write_workload(const struct workload *workload, struct folder *folder,
+                           struct error *err)
+{
+    FILE *file = folder_begin(folder, "workload.csv", err);
+    if (file)
+        write_workload_csv(file, workload);
+    return file && folder_end(folder, err);
+}
+
+static bool write_fixed_layouts(const struct tuning *tuning, struct folder *folder,
+                                struct error *err)
+{
+    struct cluster cluster;
+    struct buffer yaml = {0};
+    pools_cluster(&tuning->pools, tuning->fixed.choices, &cluster);
+    mig_parted_yaml(&cluster, &yaml);
+    bool ok = write_cluster(&cluster, "cluster-mig.csv", folder, err) &&
+              folder_write(folder, "mig-parted.yaml", &yaml, err);
+    buffer_release(&yaml);
+    cluster_release(&cluster);
+    return ok;
+}
+
+static bool write_moves(const struct plan *plan, struct folder *folder, struct error *err)
+{
+    const struct run_inputs *inputs = &plan->request.problem.inputs;
+    struct csv_writer csv = {.file = folder_begin(folder, "moves.csv", err)};
+    if (!csv.file)
+        return false;
+    csv_headings(&csv, "job,from,to");
+    csv_end_row(&csv);
+    for (size_t i = 0; i < plan->repack.move_count; i++) {
+        const struct move *move = &plan->repack.moves[i];
+        csv_text(&csv, job_name(inputs->workload, &inputs->workload->jobs[move->job]));
+        csv_text(&csv, inputs->cluster->nodes[move->from].name);
+        csv_text(&csv, inputs->cluster->nodes[move->to].name);
+        csv_end_row(&csv);
+    }
+    csv_finish(&csv);
+    return folder_end(folder, err);
+}
+
+bool plan_files(const struct plan *plan, struct easel *easel, struct error *err)
+{
+    struct folder *folder = easel->folder;
+    bool has_cluster = plan->feasible || !plan->request.offers;
+    bool has_workload = plan->request.growth != 1 || plan->request.workload_differs;
+    struct buffer json = {0};
+    plan_json(plan, &json);
+    bool ok = (!has_cluster || write_cluster(&plan->cluster, "cluster.csv", folder, err)) &&
+              (!has_workload || write_workload(plan->problem.cases[0].workload, folder, err)) &&
+              (!plan->tuning.fixed.choices || write_fixed_layouts(&plan->tuning, folder, err)) &&
+              (!plan->problem.inputs.running || write_moves(plan, folder, err)) &&
+              plan_page(plan, easel, err) && folder_write(folder, "plan.json", &json, err);
+    buffer_release(&json);
+    return ok;
+}

@@ -1,0 +1,227 @@
+#include "report/run_report.h"
+#include "study/plan/report/report.h"
+#include "study/plan/report/words.h"
+
+#include <math.h>
+
+/* Raised only if a key of plan.json changes its meaning or goes. */
+enum { PLAN_SCHEMA = 1 };
+
+static void add_verdict(struct json *json, const struct plan *plan, const struct verdict *verdict)
+{
+    json_bool(json, "meets_targets", verdict->met);
+    json_array(json, "target_values");
+    for (size_t i = 0; i < plan->problem.target_count; i++)
+        json_number(json, NULL, verdict->values[i]);
+    json_end(json);
+    json_number(json, "never_started", verdict->never_started);
+    json_number(json, "wait_mean_s", verdict->wait_mean_s);
+    json_number(json, "wait_p95_s", verdict->wait_p95_s);
+    json_number(json, "allocated", verdict->allocated);
+}
+
+static void add_basket(struct json *json, const struct plan *plan, const struct trial *trial)
+{
+    const struct offers *offers = plan->request.offers;
+    json_array(json, "add");
+    for (size_t i = 0; trial && i < offers->count; i++) {
+        if (trial->basket.counts[i] > 0) {
+            json_object(json, NULL);
+            json_text(json, "node", offers->items[i].name);
+            json_integer(json, "count", trial->basket.counts[i]);
+            json_end(json);
+        }
+    }
+    json_end(json);
+    json_number(json, "cost_per_hour",
+                trial ? trial->cost / PRICE_UNIT : (offers ? (double)NAN : 0));
+}
+
+static void add_trials(struct json *json, const struct plan *plan, const char *key,
+                       const struct trial *const *trials, size_t count)
+{
+    json_array(json, key);
+    for (size_t i = 0; i < count; i++) {
+        if (trials[i]) {
+            json_object(json, NULL);
+            add_basket(json, plan, trials[i]);
+            add_verdict(json, plan, &trials[i]->verdict);
+            json_end(json);
+        }
+    }
+    json_end(json);
+}
+
+static void add_targets(struct json *json, const struct plan *plan)
+{
+    json_array(json, "targets");
+    for (size_t i = 0; i < plan->problem.target_count; i++) {
+        const struct target *target = &plan->problem.targets[i];
+        json_object(json, NULL);
+        json_text(json, "target", target->text);
+        json_text(json, "metric", target->metric);
+        json_number(json, "limit", target->amount);
+        json_number(json, "today", plan->today.values[i]);
+        json_number(json, "planned", plan->planned.values[i]);
+        json_bool(json, "met", target_judge(target, plan->planned.values[i], NAN) == TARGET_MET);
+        json_end(json);
+    }
+    json_end(json);
+}
+
+static void add_blame(struct json *json, const struct blame *blame)
+{
+    json_object(json, "blame");
+    json_unsigned(json, "count", blame->count);
+    json_array(json, "jobs");
+    for (size_t i = 0; i < blame->count && i < MOST_BLAMED; i++) {
+        const struct outcome *outcome = &blame->jobs[i];
+        bool started = outcome->status == STATUS_STARTED;
+        json_object(json, NULL);
+        json_text(json, "job", job_name(blame->workload, &blame->workload->jobs[outcome->job]));
+        json_number(json, "wait_s",
+                    started ? (double)(outcome->start_ms - outcome->arrival_ms) / 1000
+                            : (double)NAN);
+        json_text(json, "reason", ps_reason_name(outcome->reason));
+        json_text(json, "cause", ps_cause_name(outcome->cause));
+        json_end(json);
+    }
+    json_end(json);
+    json_end(json);
+}
+
+static void add_headroom(struct json *json, const struct plan *plan)
+{
+    const struct headroom *headroom = &plan->headroom;
+    json_object(json, "headroom");
+    json_number(json, "holds_to_growth", headroom->holds_to);
+    json_number(json, "first_miss_growth", headroom->misses_at);
+    json_array(json, "curve");
+    for (size_t i = 0; i < headroom->count; i++) {
+        json_object(json, NULL);
+        json_number(json, "growth", headroom->points[i].growth);
+        add_verdict(json, plan, &headroom->points[i].verdict);
+        json_end(json);
+    }
+    json_end(json);
+    json_end(json);
+}
+
+static void add_pool(struct json *json, const struct plan *plan, size_t index)
+{
+    const struct tuning *tuning = &plan->tuning;
+    const struct pool *pool = &tuning->pools.items[index];
+    const char *best = NULL;
+    json_object(json, NULL);
+    json_text(json, "pool", pool->name);
+    json_integer(json, "gpus", pool->devices);
+    json_array(json, "options");
+    for (size_t i = 0; i < tuning->option_count; i++) {
+        const struct sharing_option *option = &tuning->options[i];
+        if (option->pool != index)
+            continue;
+        best = option->is_best ? option->sharing : best;
+        json_object(json, NULL);
+        json_text(json, "sharing", option->sharing);
+        add_verdict(json, plan, &option->verdict);
+        json_end(json);
+    }
+    json_end(json);
+    json_text(json, "today", pool->sharing_today);
+    json_text(json, "best", best);
+    json_array(json, "fixed_mig_layouts");
+    for (size_t l = 0; l < pool->layout_count; l++) {
+        if (tuning->fixed.choices[index].layout_devices[l] > 0) {
+            json_object(json, NULL);
+            json_text(json, "sharing", pool->layouts[l]);
+            json_integer(json, "gpus", tuning->fixed.choices[index].layout_devices[l]);
+            json_end(json);
+        }
+    }
+    json_end(json);
+    json_end(json);
+}
+
+static void add_tuning(struct json *json, const struct plan *plan)
+{
+    json_array(json, "pools");
+    for (size_t p = 0; p < plan->tuning.pools.count; p++)
+        add_pool(json, plan, p);
+    json_end(json);
+    if (plan->tuning.fixed.choices) {
+        json_object(json, "fixed_mig");
+        add_verdict(json, plan, &plan->tuning.fixed.verdict);
+        json_end(json);
+    }
+}
+
+static void add_repack(struct json *json, const struct plan *plan)
+{
+    const struct run_inputs *inputs = &plan->request.problem.inputs;
+    const struct repack *repack = &plan->repack;
+    json_object(json, "repack");
+    json_unsigned(json, "nodes_in_use", repack->nodes_in_use);
+    json_unsigned(json, "nodes_freed", repack->nodes_freed);
+    json_unsigned(json, "gpus_freed", repack->gpus_freed);
+    json_array(json, "moves");
+    for (size_t i = 0; i < repack->move_count; i++) {
+        const struct move *move = &repack->moves[i];
+        json_object(json, NULL);
+        json_text(json, "job", job_name(inputs->workload, &inputs->workload->jobs[move->job]));
+        json_text(json, "from", inputs->cluster->nodes[move->from].name);
+        json_text(json, "to", inputs->cluster->nodes[move->to].name);
+        json_end(json);
+    }
+    json_end(json);
+    json_end(json);
+}
+
+static void add_search(struct json *json, const struct plan *plan)
+{
+    json_object(json, "search");
+    json_unsigned(json, "trials", plan->purchase.trials.count + plan->tuning.trials);
+    json_number(json, "growth", plan->request.growth);
+    json_integer(json, "spare", plan->problem.spare);
+    json_array(json, "seeds");
+    for (size_t i = 0; i < plan->problem.case_count; i++)
+        json_unsigned(json, NULL, plan->problem.cases[i].seed);
+    json_end(json);
+    json_source(json, "node_types", plan->request.offers_source);
+    json_end(json);
+}
+
+void plan_json(const struct plan *plan, struct buffer *out)
+{
+    const struct purchase *purchase = &plan->purchase;
+    struct json json = {.out = out};
+    json_object(&json, NULL);
+    json_integer(&json, "schema", PLAN_SCHEMA);
+    json_bool(&json, "feasible", plan->feasible);
+    add_basket(&json, plan, purchase->plan);
+    json_number(&json, "lower_bound_cost_per_hour", purchase->bound.cost / PRICE_UNIT);
+    json_text(&json, "lower_bound_method", bound_method_name(purchase->bound.method));
+    json_number(&json, "gap", plan_gap(plan));
+    json_bool(&json, "proved", purchase->proved);
+    json_number(&json, "total_cost_per_hour", plan_total_cost(plan));
+    json_number(&json, "cost_per_requested_gpu_hour", plan_cost_per_requested_gpu_hour(plan));
+    add_targets(&json, plan);
+    if (plan->request.offers) {
+        add_trials(&json, plan, "alternatives", purchase->alternatives,
+                   purchase->alternative_count);
+        add_trials(&json, plan, "one_node_fewer", purchase->one_fewer, MAX_OFFERS);
+        add_trials(&json, plan, "curve", purchase->curve, purchase->curve_count);
+        add_blame(&json, &purchase->blame);
+    }
+    if (plan->request.tune)
+        add_tuning(&json, plan);
+    if (plan->problem.inputs.running)
+        add_repack(&json, plan);
+    if (plan->headroom.count > 0)
+        add_headroom(&json, plan);
+    add_search(&json, plan);
+    json_notices(&json, "notices", &plan->verified.result.notices);
+    json_object(&json, "summary");
+    run_summary_keys(&json, &plan->verified.result);
+    json_end(&json);
+    json_end(&json);
+}

@@ -1,0 +1,240 @@
+#include "study/plan/report/plots.h"
+
+#include "study/plan/report/words.h"
+
+#include <math.h>
+
+enum {
+    MOST_POINTS = MOST_HEADROOM_POINTS,
+    MOST_PLOTTED_FIGURES = 3,
+    MOST_BARS = 40,
+    LIMITS_SHOWN = 8 /* a y axis ends at this many times the target, so that the target shows */
+};
+
+_Static_assert((int)MOST_CURVE_POINTS <= (int)MOST_POINTS, "a sweep holds the spend curve");
+
+/* Verdicts along an x axis. */
+struct sweep {
+    const char *name, *against, *subtitle;
+    struct axis x;
+    const char *marked_label; /* of the point at `marked` */
+    size_t count, marked;
+    double at[MOST_POINTS];
+    const struct verdict *verdicts[MOST_POINTS];
+};
+
+/* The axis for values up to `most`, and what they are to be divided by. */
+static struct axis figure_axis(struct figure figure, double most, double *divisor,
+                               struct arena *arena)
+{
+    static const struct {
+        const char *name;
+        double seconds;
+    } units[] = {{"days", 86400}, {"hours", 3600}, {"minutes", 60}, {"seconds", 1}};
+    struct axis axis = {.label = figure.target ? figure.name : "Jobs that never start",
+                        .from_zero = true,
+                        .percent = figure.unit == UNIT_RATIO,
+                        .whole = figure.unit == UNIT_COUNT};
+    *divisor = 1;
+    if (figure.unit == UNIT_SECONDS) {
+        size_t unit = 0;
+        while (unit + 1 < COUNT_OF(units) && most < 3 * units[unit].seconds)
+            unit++;
+        *divisor = units[unit].seconds;
+        axis.label = arena_format(arena, "%s (%s)", figure.name, units[unit].name);
+    }
+    return axis;
+}
+
+static bool plot_figure(const struct plan *plan, const struct sweep *sweep, size_t index,
+                        struct easel *easel, struct error *err)
+{
+    struct arena arena = {0};
+    struct figure figure = figure_at(plan, index);
+    double y[MOST_POINTS], dropping[MOST_POINTS], most = 0, divisor;
+    double limit = figure.target ? figure.target->amount : (double)NAN;
+    for (size_t i = 0; i < sweep->count; i++)
+        most = fmax(most, figure_value(plan, index, sweep->verdicts[i]));
+    bool cut_off = figure.unit == UNIT_SECONDS && limit > 0 && most > LIMITS_SHOWN * limit;
+    most = cut_off ? LIMITS_SHOWN * limit : fmax(most, limit);
+    struct axis axis = figure_axis(figure, most, &divisor, &arena);
+    axis.max = cut_off ? most / divisor : 0;
+
+    bool any_dropping = false;
+    for (size_t i = 0; i < sweep->count; i++) {
+        y[i] = figure_value(plan, index, sweep->verdicts[i]) / divisor;
+        bool drops = figure.unit == UNIT_SECONDS && sweep->verdicts[i]->never_started > 0;
+        dropping[i] = drops && y[i] <= most / divisor ? y[i] : (double)NAN;
+        any_dropping |= !isnan(dropping[i]);
+    }
+    double ends[] = {sweep->at[0], sweep->at[sweep->count - 1]};
+    double limits[] = {limit / divisor, limit / divisor};
+    struct curve curves[4] = {{"Simulated", CURVE_MARKED, sweep->count, sweep->at, y, NULL, NULL}};
+    size_t count = 1;
+    if (sweep->marked < sweep->count)
+        curves[count++] = (struct curve){sweep->marked_label, CURVE_POINTS, 1,
+                                         &sweep->at[sweep->marked], .y = &y[sweep->marked]};
+    if (any_dropping)
+        curves[count++] = (struct curve){"Some jobs never start", CURVE_POINTS, sweep->count,
+                                         sweep->at, .y = dropping};
+    if (figure.target)
+        curves[count++] = (struct curve){"Target", CURVE_RULE, 2, ends, .y = limits};
+    const char *what = figure.target || figure.unit != UNIT_COUNT ? figure.name : axis.label;
+    struct chart chart = {
+        .name = index ? arena_format(&arena, "%s-%zu", sweep->name, index + 1) : sweep->name,
+        .title = arena_format(&arena, "%s against %s", what, sweep->against),
+        .subtitle = arena_format(&arena, "%s%s", sweep->subtitle,
+                                 cut_off ? "; far higher values are off the top" : ""),
+        .x = sweep->x,
+        .y = axis,
+        .curves = curves,
+        .curve_count = count};
+    bool ok = chart_draw(easel, &chart, err);
+    arena_release(&arena);
+    return ok;
+}
+
+/* A plot for each of the first targets; with none, for the figures that stand in for them. */
+static bool plot_sweep(const struct plan *plan, const struct sweep *sweep, struct easel *easel,
+                       struct error *err)
+{
+    size_t count = figure_count(plan) - (plan->problem.target_count > 0);
+    for (size_t i = 0; i < count && i < MOST_PLOTTED_FIGURES && sweep->count > 1; i++)
+        if (!plot_figure(plan, sweep, i, easel, err))
+            return false;
+    return true;
+}
+
+bool plot_spend(const struct plan *plan, struct easel *easel, struct error *err)
+{
+    const struct purchase *purchase = &plan->purchase;
+    struct sweep sweep = {.name = "spend",
+                          .against = "spend",
+                          .subtitle = "The plan's mix of nodes, scaled",
+                          .x = {.label = "Added cost an hour"},
+                          .marked_label = "The plan"};
+    for (size_t i = 0; i < purchase->curve_count; i++) {
+        const struct trial *trial = purchase->curve[i];
+        if (trial->verdict.gpus == 0 && trial->cost == 0)
+            continue;
+        if (trial == purchase->plan)
+            sweep.marked = sweep.count;
+        sweep.at[sweep.count] = trial->cost / PRICE_UNIT;
+        sweep.verdicts[sweep.count++] = &trial->verdict;
+    }
+    return plot_sweep(plan, &sweep, easel, err);
+}
+
+bool plot_growth(const struct plan *plan, struct easel *easel, struct error *err)
+{
+    const struct headroom *headroom = &plan->headroom;
+    struct sweep sweep = {.name = "growth",
+                          .against = "growth",
+                          .subtitle = "Today's cluster, with nothing changed",
+                          .x = {.label = "Jobs, as a multiple of today's"},
+                          .marked_label = "First miss",
+                          .marked = MOST_POINTS};
+    for (; sweep.count < headroom->count; sweep.count++) {
+        const struct growth_point *point = &headroom->points[sweep.count];
+        if (point->growth == headroom->misses_at)
+            sweep.marked = sweep.count;
+        sweep.at[sweep.count] = point->growth;
+        sweep.verdicts[sweep.count] = &point->verdict;
+    }
+    return plot_sweep(plan, &sweep, easel, err);
+}
+
+static struct bar cost_bar(const char *label, double cost, bool muted, struct arena *arena)
+{
+    return (struct bar){.label = label,
+                        .text = arena_text(arena, human_money(cost / PRICE_UNIT).text),
+                        .value = cost / PRICE_UNIT,
+                        .muted = muted};
+}
+
+bool plot_options(const struct plan *plan, struct easel *easel, struct error *err)
+{
+    const struct purchase *purchase = &plan->purchase;
+    struct arena arena = {0};
+    struct bar bars[2 + MOST_ALTERNATIVES];
+    size_t count = 0;
+    bars[count++] = cost_bar("Lower bound", purchase->bound.cost, true, &arena);
+    bars[count++] = cost_bar("The plan", purchase->plan->cost, false, &arena);
+    for (size_t i = 0; i < purchase->alternative_count; i++)
+        bars[count++] = cost_bar(basket_words(plan, &purchase->alternatives[i]->basket, &arena),
+                                 purchase->alternatives[i]->cost, true, &arena);
+    struct chart chart = {.name = "options",
+                          .title = "What each option costs",
+                          .subtitle = "No scheduler could manage for less than the lower bound",
+                          .x = {.label = "Added cost an hour", .from_zero = true},
+                          .bars = bars,
+                          .bar_count = count};
+    bool ok = chart_draw(easel, &chart, err);
+    arena_release(&arena);
+    return ok;
+}
+
+bool plot_sharing(const struct plan *plan, struct easel *easel, struct error *err)
+{
+    const struct tuning *tuning = &plan->tuning;
+    struct figure figure = figure_at(plan, 0);
+    struct arena arena = {0};
+    struct bar bars[MOST_BARS];
+    size_t count = tuning->option_count < MOST_BARS ? tuning->option_count : MOST_BARS;
+    double most = 0, divisor;
+    for (size_t i = 0; i < count; i++)
+        most = fmax(most, figure_value(plan, 0, &tuning->options[i].verdict));
+    struct axis axis = figure_axis(figure, most, &divisor, &arena);
+    for (size_t i = 0; i < count; i++) {
+        const struct sharing_option *option = &tuning->options[i];
+        double value = figure_value(plan, 0, &option->verdict),
+               left = option->verdict.never_started;
+        const char *text = arena_text(&arena, human_metric(value, figure.unit).text);
+        if (left > 0 && figure.unit != UNIT_COUNT)
+            text = arena_format(&arena, "%s; %s never start", text, human_count(left).text);
+        const char *pool = tuning->pools.items[option->pool].name;
+        bars[i] = (struct bar){.label = tuning->pools.count == 1
+                                            ? option->sharing
+                                            : arena_format(&arena, "%s: %s", pool, option->sharing),
+                               .text = text,
+                               .value = isnan(value) ? 0 : value / divisor,
+                               .muted = !option->is_best};
+    }
+    struct chart chart = {.name = "sharing",
+                          .title = "Each way to share each pool",
+                          .subtitle = "The best stands out; the other pools are at their best",
+                          .if_empty = "The cluster has no GPU to share.",
+                          .x = axis,
+                          .bars = bars,
+                          .bar_count = count};
+    bool ok = chart_draw(easel, &chart, err);
+    arena_release(&arena);
+    return ok;
+}
+
+bool plot_repack(const struct plan *plan, struct easel *easel, struct error *err)
+{
+    const struct repack *repack = &plan->repack;
+    struct arena arena = {0};
+    double *moves = arena_allocate(&arena, repack->nodes_freed + 1, sizeof *moves);
+    double *freed = arena_allocate(&arena, repack->nodes_freed + 1, sizeof *freed);
+    size_t count = 1;
+    for (size_t i = 0; i < repack->move_count; i++) {
+        if (i + 1 == repack->move_count || repack->moves[i + 1].from != repack->moves[i].from) {
+            moves[count] = (double)i + 1;
+            freed[count] = (double)count;
+            count++;
+        }
+    }
+    struct curve curve = {.style = CURVE_STEPS, .count = count, .x = moves, .y = freed};
+    struct chart chart = {.name = "repack",
+                          .title = "Nodes freed against moves",
+                          .subtitle = "The nodes with the fewest pods go first",
+                          .x = {.label = "Pods moved", .from_zero = true, .whole = true},
+                          .y = {.label = "Nodes freed", .from_zero = true, .whole = true},
+                          .curves = &curve,
+                          .curve_count = 1};
+    bool ok = count == 1 || chart_draw(easel, &chart, err);
+    arena_release(&arena);
+    return ok;
+}

@@ -1,0 +1,14 @@
+/* A plan's plots. Each is false only if a file could not be written. */
+#ifndef SIM_STUDY_PLAN_REPORT_PLOTS_H
+#define SIM_STUDY_PLAN_REPORT_PLOTS_H
+
+#include "report/chart.h"
+#include "study/plan/plan.h"
+
+bool plot_options(const struct plan *plan, struct easel *easel, struct error *err);
+bool plot_spend(const struct plan *plan, struct easel *easel, struct error *err);
+bool plot_growth(const struct plan *plan, struct easel *easel, struct error *err);
+bool plot_sharing(const struct plan *plan, struct easel *easel, struct error *err);
+bool plot_repack(const struct plan *plan, struct easel *easel, struct error *err);
+
+#endif

@@ -1,0 +1,17 @@
+/* All that `plan` prints and writes. */
+#ifndef SIM_STUDY_PLAN_REPORT_REPORT_H
+#define SIM_STUDY_PLAN_REPORT_REPORT_H
+
+#include "report/chart.h"
+#include "study/plan/plan.h"
+
+void plan_text(const struct plan *plan, bool colour, struct buffer *out);
+void plan_json(const struct plan *plan, struct buffer *out);
+
+/* Drafts every file of the result folder, which the caller commits. */
+bool plan_files(const struct plan *plan, struct easel *easel, struct error *err);
+
+/* The page, with its plots. */
+bool plan_page(const struct plan *plan, struct easel *easel, struct error *err);
+
+#endif

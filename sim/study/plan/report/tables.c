@@ -1,0 +1,228 @@
+#include "study/plan/report/tables.h"
+
+#include "report/glossary.h"
+#include "study/plan/report/words.h"
+
+#include <math.h>
+
+enum { MOST_FIGURE_COLUMNS = 3, MOST_MOVE_ROWS = 200 };
+
+static bool has_column(const struct plan *plan, size_t figure)
+{
+    return figure < MOST_FIGURE_COLUMNS - 1 || figure + 1 == figure_count(plan);
+}
+
+static void figure_columns(const struct plan *plan, struct grid *grid)
+{
+    for (size_t i = 0; i < figure_count(plan); i++)
+        if (has_column(plan, i))
+            grid_column(grid, figure_at(plan, i).name, ALIGN_RIGHT);
+}
+
+static void figure_cells(const struct plan *plan, const struct verdict *verdict, struct grid *grid)
+{
+    for (size_t i = 0; i < figure_count(plan); i++)
+        if (has_column(plan, i))
+            grid_text(grid,
+                      human_metric(figure_value(plan, i, verdict), figure_at(plan, i).unit).text);
+}
+
+static void verdict_cell(bool met, struct grid *grid)
+{
+    grid_text(grid, met ? "meets" : "misses");
+    grid_tone(grid, met ? TONE_GOOD : TONE_BAD);
+}
+
+void targets_table(const struct plan *plan, struct grid *grid)
+{
+    bool has_today = plan->problem.inputs.cluster->count > 0;
+    const char *best = plan->request.offers ? "With plenty" : "At best";
+    double allowed =
+        jobs_allowed_to_drop(&plan->problem, (double)plan->problem.cases[0].workload->count);
+    grid_column(grid, "Metric", ALIGN_LEFT);
+    grid_column(grid, "Target", ALIGN_RIGHT);
+    if (has_today)
+        grid_column(grid, "Today", ALIGN_RIGHT);
+    grid_column(grid, plan->feasible ? "With the plan" : best, ALIGN_RIGHT);
+    grid_column(grid, "Verdict", ALIGN_LEFT);
+    for (size_t i = 0; i < figure_count(plan); i++) {
+        struct figure figure = figure_at(plan, i);
+        struct target must_start = {.test = TEST_AT_MOST, .amount = allowed};
+        const struct target *target = i + 1 == figure_count(plan) ? &must_start : figure.target;
+        double planned = figure_value(plan, i, &plan->planned);
+        grid_text(grid, target == &must_start ? "Jobs that never start" : figure.name);
+        if (target)
+            grid_format(grid, "%s %s", target_test_symbol(target->test),
+                        human_metric(target->amount, figure.unit).text);
+        else
+            grid_text(grid, "none");
+        if (has_today)
+            grid_text(grid, human_metric(figure_value(plan, i, &plan->today), figure.unit).text);
+        grid_text(grid, human_metric(planned, figure.unit).text);
+        if (target)
+            verdict_cell(target_judge(target, planned, NAN) == TARGET_MET, grid);
+        else
+            grid_text(grid, "");
+    }
+}
+
+static void hardware_cell(const struct ps_node_spec *node, struct grid *grid)
+{
+    struct buffer text = {0};
+    for (size_t d = 0; d < node->device_spec_count; d++) {
+        const struct ps_device_spec *device = &node->devices[d];
+        buffer_format(&text, "%s%d x %s, %s", d ? "; " : "", device->count,
+                      device->model ? device->model->name : "GPU", device_sharing(device));
+    }
+    grid_text(grid, text.length ? text.text : "no GPU");
+    buffer_release(&text);
+}
+
+void order_table(const struct plan *plan, struct grid *grid)
+{
+    const struct offers *offers = plan->request.offers;
+    const struct trial *bought = plan->purchase.plan;
+    grid_column(grid, "Node type", ALIGN_LEFT);
+    grid_column(grid, "Each has", ALIGN_LEFT);
+    grid_column(grid, "Nodes", ALIGN_RIGHT);
+    grid_column(grid, "Price", ALIGN_RIGHT);
+    grid_column(grid, "An hour", ALIGN_RIGHT);
+    for (size_t i = 0; bought && i < offers->count; i++) {
+        const struct offer *offer = &offers->items[i];
+        if (bought->basket.counts[i] == 0)
+            continue;
+        grid_text(grid, offer->name);
+        hardware_cell(&offer->spec, grid);
+        grid_text(grid, human_count(bought->basket.counts[i]).text);
+        grid_text(grid, human_money(offer->price / PRICE_UNIT).text);
+        grid_text(grid, human_money(bought->basket.counts[i] * offer->price / PRICE_UNIT).text);
+    }
+}
+
+void offers_table(const struct plan *plan, struct grid *grid)
+{
+    const struct offers *offers = plan->request.offers;
+    grid_column(grid, "Node type", ALIGN_LEFT);
+    grid_column(grid, "Each has", ALIGN_LEFT);
+    grid_column(grid, "Price an hour", ALIGN_RIGHT);
+    grid_column(grid, "Supply", ALIGN_RIGHT);
+    for (size_t i = 0; i < offers->count; i++) {
+        const struct offer *offer = &offers->items[i];
+        grid_text(grid, offer->name);
+        hardware_cell(&offer->spec, grid);
+        grid_text(grid, human_money(offer->price / PRICE_UNIT).text);
+        grid_text(grid, offer_is_limited(offer) ? human_count(offer->supply).text : "no limit");
+    }
+}
+
+static void trials_table(const struct plan *plan, const struct trial *const *trials, size_t count,
+                         struct grid *grid)
+{
+    grid_column(grid, "Add", ALIGN_LEFT);
+    grid_column(grid, "An hour", ALIGN_RIGHT);
+    figure_columns(plan, grid);
+    grid_column(grid, "Allocated", ALIGN_RIGHT);
+    grid_column(grid, "Verdict", ALIGN_LEFT);
+    for (size_t i = 0; i < count; i++) {
+        if (!trials[i])
+            continue;
+        grid_text(grid, basket_words(plan, &trials[i]->basket, &grid->arena));
+        grid_tone(grid, trials[i] == plan->purchase.plan ? TONE_STRONG : TONE_PLAIN);
+        grid_text(grid, human_money(trials[i]->cost / PRICE_UNIT).text);
+        figure_cells(plan, &trials[i]->verdict, grid);
+        grid_text(grid, human_percent(trials[i]->verdict.allocated).text);
+        verdict_cell(trials[i]->verdict.met, grid);
+    }
+}
+
+void options_table(const struct plan *plan, struct grid *grid)
+{
+    const struct purchase *purchase = &plan->purchase;
+    const struct trial *options[1 + MOST_ALTERNATIVES] = {purchase->plan};
+    for (size_t i = 0; i < purchase->alternative_count; i++)
+        options[1 + i] = purchase->alternatives[i];
+    trials_table(plan, options, purchase->alternative_count > 0 ? COUNT_OF(options) : 0, grid);
+}
+
+void one_fewer_table(const struct plan *plan, struct grid *grid)
+{
+    trials_table(plan, plan->purchase.one_fewer, MAX_OFFERS, grid);
+}
+
+void curve_table(const struct plan *plan, struct grid *grid)
+{
+    trials_table(plan, plan->purchase.curve, plan->purchase.curve_count, grid);
+}
+
+void blame_table(const struct plan *plan, struct grid *grid)
+{
+    const struct blame *blame = &plan->purchase.blame;
+    grid_column(grid, "Job", ALIGN_LEFT);
+    grid_column(grid, "Fate", ALIGN_LEFT);
+    grid_column(grid, "Reason", ALIGN_LEFT);
+    grid_column(grid, "Because", ALIGN_LEFT);
+    for (size_t i = 0; i < blame->count && i < MOST_BLAMED; i++) {
+        const struct outcome *outcome = &blame->jobs[i];
+        grid_text(grid, job_name(blame->workload, &blame->workload->jobs[outcome->job]));
+        if (outcome->status == STATUS_STARTED)
+            grid_format(
+                grid, "waits %s",
+                human_duration((double)(outcome->start_ms - outcome->arrival_ms) / 1000).text);
+        else
+            grid_text(grid, "never starts");
+        grid_text(grid, ps_reason_name(outcome->reason));
+        grid_text(grid, outcome->reason == PS_FITS ? "its queue held it back"
+                                                   : reason_meaning(outcome->reason));
+    }
+}
+
+void sharing_table(const struct plan *plan, struct grid *grid)
+{
+    const struct tuning *tuning = &plan->tuning;
+    grid_column(grid, "Pool", ALIGN_LEFT);
+    grid_column(grid, "Sharing", ALIGN_LEFT);
+    figure_columns(plan, grid);
+    grid_column(grid, "Allocated", ALIGN_RIGHT);
+    grid_column(grid, "Choice", ALIGN_LEFT);
+    for (size_t i = 0; i < tuning->option_count; i++) {
+        const struct sharing_option *option = &tuning->options[i];
+        grid_text(grid, option->is_today ? tuning->pools.items[option->pool].name : "");
+        grid_format(grid, "%s%s", option->sharing, option->is_today ? " (today)" : "");
+        figure_cells(plan, &option->verdict, grid);
+        grid_text(grid, human_percent(option->verdict.allocated).text);
+        grid_text(grid, option->is_best ? "best" : "");
+        grid_tone(grid, TONE_GOOD);
+    }
+}
+
+void layouts_table(const struct plan *plan, struct grid *grid)
+{
+    const struct tuning *tuning = &plan->tuning;
+    grid_column(grid, "Pool", ALIGN_LEFT);
+    grid_column(grid, "GPUs", ALIGN_RIGHT);
+    grid_column(grid, "Best fixed MIG layout", ALIGN_LEFT);
+    for (size_t p = 0; tuning->fixed.choices && p < tuning->pools.count; p++) {
+        const struct pool *pool = &tuning->pools.items[p];
+        for (size_t l = 0; l < pool->layout_count; l++) {
+            if (tuning->fixed.choices[p].layout_devices[l] == 0)
+                continue;
+            grid_text(grid, pool->name);
+            grid_text(grid, human_count(tuning->fixed.choices[p].layout_devices[l]).text);
+            grid_text(grid, pool->layouts[l]);
+        }
+    }
+}
+
+void moves_table(const struct plan *plan, struct grid *grid)
+{
+    const struct run_inputs *inputs = &plan->request.problem.inputs;
+    grid_column(grid, "Move", ALIGN_LEFT);
+    grid_column(grid, "From", ALIGN_LEFT);
+    grid_column(grid, "To", ALIGN_LEFT);
+    for (size_t i = 0; i < plan->repack.move_count && i < MOST_MOVE_ROWS; i++) {
+        const struct move *move = &plan->repack.moves[i];
+        grid_text(grid, job_name(inputs->workload, &inputs->workload->jobs[move->job]));
+        grid_text(grid, inputs->cluster->nodes[move->from].name);
+        grid_text(grid, inputs->cluster->nodes[move->to].name);
+    }
+}

@@ -1,0 +1,266 @@
+#include "study/plan/report/words.h"
+
+#include <math.h>
+#include <stdio.h>
+
+struct human human_money(double amount)
+{
+    double cents = round(amount * 100);
+    if (!isfinite(amount) || (amount < 1 && fabs(amount * 100 - cents) > 1e-9))
+        return human_number(amount);
+    struct human money = human_count(floor(cents / 100));
+    if (fmod(cents, 100) != 0)
+        (void)snprintf(money.text, sizeof money.text, "%.40s.%02d",
+                       human_count(floor(cents / 100)).text, (int)fmod(cents, 100));
+    return money;
+}
+
+size_t figure_count(const struct plan *plan)
+{
+    size_t targets = plan->problem.target_count;
+    return 1 + (targets > 0 ? targets : plan->problem.settings.mode != MODE_FILL);
+}
+
+struct figure figure_at(const struct plan *plan, size_t index)
+{
+    if (index + 1 == figure_count(plan))
+        return (struct figure){"Never start", UNIT_COUNT, NULL};
+    if (plan->problem.target_count == 0)
+        return (struct figure){"wait_s.mean", UNIT_SECONDS, NULL};
+    const struct target *target = &plan->problem.targets[index];
+    return (struct figure){target->metric, plan_unit(plan, index), target};
+}
+
+double figure_value(const struct plan *plan, size_t index, const struct verdict *verdict)
+{
+    if (index + 1 == figure_count(plan))
+        return verdict->never_started;
+    return plan->problem.target_count == 0 ? verdict->wait_mean_s : verdict->values[index];
+}
+
+static const char *keep(struct buffer *text, struct arena *arena)
+{
+    const char *kept = arena_text(arena, buffer_text(text));
+    buffer_release(text);
+    return kept;
+}
+
+static void add_counted(struct buffer *out, double count, const char *noun)
+{
+    buffer_format(out, "%s %s%s", human_count(count).text, noun, plural(count));
+}
+
+const char *basket_words(const struct plan *plan, const struct basket *basket, struct arena *arena)
+{
+    const struct offers *offers = plan->request.offers;
+    struct buffer text = {0};
+    for (size_t i = 0; i < offers->count; i++)
+        if (basket->counts[i] > 0)
+            buffer_format(&text, "%s%s x %s", text.length ? " + " : "",
+                          human_count(basket->counts[i]).text, offers->items[i].name);
+    return text.length ? keep(&text, arena) : "nothing";
+}
+
+static const char *goal(const struct plan *plan)
+{
+    static const char *const goals[] = {"starts every job", "meets the target",
+                                        "meets the targets"};
+    return goals[plan->problem.target_count < 2 ? plan->problem.target_count : 2];
+}
+
+static struct human growth_words(double growth)
+{
+    return human_number(100 * (growth - 1));
+}
+
+static void add_growth(struct buffer *out, const struct plan *plan)
+{
+    if (plan->request.growth != 1)
+        buffer_format(out, " with %s%% more jobs", growth_words(plan->request.growth).text);
+    if (plan->problem.spare == 1)
+        buffer_add(out, ", even with its largest node down");
+    else if (plan->problem.spare > 1)
+        buffer_format(out, ", even with its %u largest nodes down", plan->problem.spare);
+}
+
+static void add_no_purchase(struct buffer *out, const struct plan *plan)
+{
+    const struct purchase *purchase = &plan->purchase;
+    buffer_format(out, purchase->proved ? "No purchase %s" : "No purchase was found that %s",
+                  goal(plan));
+    add_growth(out, plan);
+    if (plan->planned.enough) {
+        buffer_add(out, ": enough nodes for the jobs leave another target missed.");
+        return;
+    }
+    buffer_add(out, ". Even with all the nodes on offer that it can use, ");
+    if (plan->planned.never_started > 0) {
+        add_counted(out, plan->planned.never_started, "job");
+        buffer_add(out, " would never start.");
+    } else {
+        buffer_add(out, "the cluster falls short.");
+    }
+}
+
+static void add_purchase(struct buffer *out, const struct plan *plan, struct arena *arena)
+{
+    const struct trial *bought = plan->purchase.plan;
+    if (!bought) {
+        add_no_purchase(out, plan);
+        return;
+    }
+    if (bought == plan->purchase.today)
+        buffer_add(out, "Buy nothing: today's cluster ");
+    else
+        buffer_format(out, "Add %s, for %s an hour. The cluster then ",
+                      basket_words(plan, &bought->basket, arena),
+                      human_money(bought->cost / PRICE_UNIT).text);
+    buffer_add(out, goal(plan));
+    add_growth(out, plan);
+    buffer_add(out, ".");
+}
+
+static void add_tuning(struct buffer *out, const struct plan *plan)
+{
+    const struct tuning *tuning = &plan->tuning;
+    size_t changes = 0;
+    for (size_t i = 0; i < tuning->option_count; i++) {
+        const struct sharing_option *option = &tuning->options[i];
+        if (option->is_best && !option->is_today)
+            buffer_format(out, "%s %s to %s", changes++ ? "," : "Switch",
+                          tuning->pools.items[option->pool].name, option->sharing);
+    }
+    buffer_add(out, changes ? ". " : "Keep today's sharing: no other that was tried does better. ");
+    if (plan->feasible)
+        buffer_format(out, "With nothing bought, the cluster %s%s", changes ? "then " : "",
+                      goal(plan));
+    else if (plan->problem.target_count > 0)
+        buffer_add(out, "Without buying, the cluster still falls short");
+    else
+        buffer_format(out, "%s of the jobs still never start",
+                      human_count(plan->planned.never_started).text);
+    if (plan->feasible)
+        add_growth(out, plan);
+    buffer_add(out, ".");
+}
+
+const char *answer_words(const struct plan *plan, struct arena *arena)
+{
+    struct buffer text = {0};
+    if (plan->request.offers)
+        add_purchase(&text, plan, arena);
+    else if (plan->request.tune)
+        add_tuning(&text, plan);
+    else
+        return repack_words(plan, arena);
+    return keep(&text, arena);
+}
+
+const char *bound_method_name(enum bound_method method)
+{
+    static const char *const names[] = {[BOUND_NONE] = NULL,
+                                        [BOUND_LARGEST_JOB] = "largest_job",
+                                        [BOUND_CONFIGURATION] = "configuration_lp",
+                                        [BOUND_WORK] = "work"};
+    return names[method];
+}
+
+static void add_bound(struct buffer *out, const struct plan *plan)
+{
+    static const char *const grounds[] = {[BOUND_LARGEST_JOB] = "room for one job at a time",
+                                          [BOUND_CONFIGURATION] = "configuration LP at peak demand",
+                                          [BOUND_WORK] = "work that cannot wait"};
+    const struct bound *bound = &plan->purchase.bound;
+    if (bound->method == BOUND_NONE) {
+        buffer_add(out, "The lower bound is 0: it cannot rule out that a perfect scheduler would "
+                        "manage with today's nodes.");
+    } else if (isinf(bound->cost)) {
+        buffer_format(out, "No scheduler could manage with the nodes on offer (lower bound: %s).",
+                      grounds[bound->method]);
+    } else {
+        buffer_format(out, "No scheduler could manage for less than %s an hour (lower bound: %s)",
+                      human_money(bound->cost / PRICE_UNIT).text, grounds[bound->method]);
+        if (plan_gap(plan) > 0)
+            buffer_format(out, "; the plan is %s above that", human_percent(plan_gap(plan)).text);
+        buffer_add(out, ".");
+    }
+}
+
+const char *proof_words(const struct plan *plan, struct arena *arena)
+{
+    const struct purchase *purchase = &plan->purchase;
+    struct buffer text = {0};
+    if (purchase->plan && purchase->proved)
+        buffer_add(&text, "This is proved the cheapest: every cheaper purchase was ruled out. ");
+    else if (purchase->plan)
+        buffer_format(&text,
+                      "This is the cheapest of %s purchases simulated, and fails with any one node "
+                      "fewer; it is not proved the cheapest of all. ",
+                      human_count((double)purchase->trials.count).text);
+    else if (!purchase->proved)
+        buffer_format(&text, "%s purchases were simulated, which is not all of them. ",
+                      human_count((double)purchase->trials.count).text);
+    if (purchase->plan || purchase->bound.method != BOUND_NONE)
+        add_bound(&text, plan);
+    return keep(&text, arena);
+}
+
+const char *headroom_words(const struct plan *plan, struct arena *arena)
+{
+    const struct headroom *headroom = &plan->headroom;
+    if (isnan(headroom->holds_to))
+        return "Today's cluster already falls short, without any growth.";
+    if (isnan(headroom->misses_at))
+        return arena_format(arena, "Today's cluster still %s at %g times the jobs, the most tried.",
+                            goal(plan), headroom->holds_to);
+    return arena_format(arena, "Today's cluster first falls short at %s%% more jobs (--growth %g).",
+                        growth_words(headroom->misses_at).text, headroom->misses_at);
+}
+
+const char *repack_words(const struct plan *plan, struct arena *arena)
+{
+    const struct repack *repack = &plan->repack;
+    struct buffer text = {0};
+    if (repack->nodes_freed == 0) {
+        buffer_add(&text, "No repack was found that frees any of the ");
+        add_counted(&text, (double)repack->nodes_in_use, "node");
+        buffer_add(&text, " with GPU pods.");
+    } else {
+        buffer_format(&text, "A repack frees %s of the ",
+                      human_count((double)repack->nodes_freed).text);
+        add_counted(&text, (double)repack->nodes_in_use, "node");
+        buffer_add(&text, " with GPU pods (");
+        add_counted(&text, (double)repack->gpus_freed, "GPU");
+        buffer_add(&text, ") for ");
+        add_counted(&text, (double)repack->move_count, "move");
+        buffer_add(&text, ".");
+    }
+    if (repack->pinned > 0)
+        buffer_format(&text, " Pods that are not preemptible (%zu) stay where they are.",
+                      repack->pinned);
+    if (repack->unplaced > 0)
+        buffer_format(&text, " Pods that their node does not hold (%zu) are left out.",
+                      repack->unplaced);
+    return keep(&text, arena);
+}
+
+const char *verified_words(const struct plan *plan, struct arena *arena)
+{
+    const struct plan_problem *problem = &plan->problem;
+    const struct settings *settings = &plan->verified.result.settings;
+    struct buffer text = {0};
+    buffer_add(&text, "Each figure is from a full simulation of ");
+    add_counted(&text, (double)problem->cases[0].workload->count, "job");
+    buffer_format(&text, " under %s", settings->policy->name);
+    if (settings->mode == MODE_FILL)
+        buffer_add(&text, ", all placed at once");
+    else
+        buffer_format(&text, " and the %s queue", settings->queue ? settings->queue : "greedy");
+    if (problem->case_count > 1)
+        buffer_format(&text, "; it is the worst of %zu seeds", problem->case_count);
+    if (problem->spare > 0)
+        buffer_format(&text, "%s with all nodes up and with the largest down",
+                      problem->case_count > 1 ? "," : "; it is the worse of the runs");
+    buffer_add(&text, ".");
+    return keep(&text, arena);
+}

@@ -1,0 +1,32 @@
+/* A plan in sentences and figures, the same on the terminal and on the page. Text that is returned
+ * is in the arena. */
+#ifndef SIM_STUDY_PLAN_REPORT_WORDS_H
+#define SIM_STUDY_PLAN_REPORT_WORDS_H
+
+#include "report/number.h"
+#include "study/plan/plan.h"
+
+struct human human_money(double amount); /* "1,234.50"; the currency is the user's */
+
+/* What is shown of each verdict: the targets' metrics, or with none the mean wait, then the jobs
+ * that never start. */
+struct figure {
+    const char *name;
+    enum metric_unit unit;
+    const struct target *target; /* or NULL */
+};
+
+size_t figure_count(const struct plan *plan);
+struct figure figure_at(const struct plan *plan, size_t index);
+double figure_value(const struct plan *plan, size_t index, const struct verdict *verdict);
+
+const char *basket_words(const struct plan *plan, const struct basket *basket, struct arena *arena);
+const char *answer_words(const struct plan *plan, struct arena *arena);
+const char *proof_words(const struct plan *plan, struct arena *arena);    /* with offers */
+const char *headroom_words(const struct plan *plan, struct arena *arena); /* with a cluster */
+const char *repack_words(const struct plan *plan, struct arena *arena);
+const char *verified_words(const struct plan *plan, struct arena *arena);
+
+const char *bound_method_name(enum bound_method method); /* NULL for BOUND_NONE */
+
+#endif
