@@ -114,7 +114,7 @@ assume:
             ("mig-setup: 1\nmig_setup: 2", "mig-setup: is given again on line 8"),
             ("mapping: {gpus: [a]}", "mapping: 'gpus' needs text"),
             ("assume: all", "assume: needs a list"),
-            ("assume: [x]", "needs keys with values, of these: where, set"),
+            ("assume: [{set: {a: b}, zzzzzz: 1}]", "zzzzzz: unknown key; here the keys are where, set"),
             ("assume: [{wher: {a: b}}]", "wher: unknown key; did you mean 'where'?"),
             ("assume: [{where: {job: a}}]", "nothing is set"),
             ("assume: [{set: 3}]", "set: needs columns with values"),
