@@ -1,3 +1,4 @@
+/* What tells one sweep from another: for its journal, and for its report. */
 #include "cli/sweep_setup.h"
 
 #include "cli/command.h"
@@ -20,7 +21,7 @@ static void mix_text(uint64_t *digest, const char *text)
 static bool changes_runs(const char *name)
 {
     static const char *const harmless[] = {"threads", "out",    "no-plots",      "json", "quiet",
-                                           "rank-by", "metric", "allow-plugins", "seed", "seeds"};
+                                           "rank-by", "metric", "allow-plugins", "seed", "seeds", "engine"};
     for (size_t i = 0; i < COUNT_OF(harmless); i++)
         if (same_text(harmless[i], name))
             return false;
@@ -64,6 +65,51 @@ static bool mix_options(uint64_t *digest, const struct arguments *arguments)
     }
     arena_release(&arena);
     return checked;
+}
+
+static bool is_axis(const char *name)
+{
+    for (enum sweep_axis axis = 0; axis < AXIS_COUNT; axis++)
+        if (same_text(sweep_axis_name(axis), name))
+            return true;
+    return false;
+}
+
+static const char *option_values(const struct arguments *arguments, const struct option_spec *option,
+                                 struct arena *arena)
+{
+    struct buffer text = {0};
+    const struct argument *value;
+    for (size_t i = 0; (value = argument_at(arguments, option->name, i)); i++) {
+        const char *file = value->tree ? NULL : undigested_file(option, value->text, arena);
+        if (!file && option->traits & OPTION_PATH)
+            file = value->text;
+        buffer_add(&text, i ? ", " : "");
+        if (file)
+            buffer_format(&text, "%.*s%s", (int)(file - value->text), value->text, base_name(file));
+        else
+            buffer_add(&text, value->tree ? "as in the scenario" : value->text);
+    }
+    const char *kept = arena_text(arena, buffer_text(&text));
+    buffer_release(&text);
+    return kept;
+}
+
+struct fields sweep_options(const struct arguments *arguments, struct arena *arena)
+{
+    const struct command *command = command_find("compare");
+    size_t most = 0;
+    while (command_option_at(command, most))
+        most++;
+    struct field *items = arena_allocate(arena, most, sizeof *items);
+    size_t count = 0;
+    for (size_t i = 0; i < most; i++) {
+        const struct option_spec *option = command_option_at(command, i);
+        if (argument_given(arguments, option->name) && changes_runs(option->name) &&
+            !is_axis(option->name))
+            items[count++] = (struct field){option->name, option_values(arguments, option, arena)};
+    }
+    return (struct fields){.items = items, .count = count};
 }
 
 bool sweep_fingerprint(const struct sweep_setup *setup, uint64_t *fingerprint)

@@ -28,4 +28,7 @@ void sweep_setup_close(struct sweep_setup *setup);
  * such as a catalogue from a pipe. */
 bool sweep_fingerprint(const struct sweep_setup *setup, uint64_t *fingerprint);
 
+/* The options that were given and bear on the runs, other than the axes; files by base name. */
+struct fields sweep_options(const struct arguments *arguments, struct arena *arena);
+
 #endif

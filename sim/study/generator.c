@@ -34,6 +34,11 @@ void generator_free(struct generator *generator)
     free(generator);
 }
 
+const struct source *generator_source(const struct generator *generator)
+{
+return &generator->source;
+}
+
 static bool fail_too_many(struct origin origin, struct error *err)
 {
     return fail_at(err, origin, NULL, "that makes more than the limit of %s jobs; ask for fewer",

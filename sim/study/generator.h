@@ -29,4 +29,6 @@ bool generator_resize(struct generator *generator, struct generator_size size, s
 bool generator_draw(const struct generator *generator, uint64_t seed, struct workload *workload,
                     struct error *err);
 
+const struct source *generator_source(const struct generator *generator);
+
 #endif

@@ -40,7 +40,7 @@ static bool read_arguments(struct compare *compare, struct error *err)
     for (size_t i = 0; i < count; i++)
         others[i] = argument_at(arguments, "metric", i)->text;
     compare->request = (struct comparison_request){
-        .main = argument_text(arguments, "rank-by"), .others = others, .other_count = count};
+        .main = argument_text(arguments, "rank-by"), .others = others, .other_count = count, .options = sweep_options(arguments, &compare->arena)};
 
     if (!sweep_setup_open(&compare->setup, arguments, compare->threads, err))
         return false;

@@ -1,5 +1,6 @@
 #include "study/compare/comparison.h"
 
+#include "report/number.h"
 #include "study/compare/measures.h"
 
 #include <math.h>
@@ -148,6 +149,20 @@ static void gather_notices(struct comparison *comparison)
                         "gets more jobs; leave it out to give them all the same");
 }
 
+/* Time-slicing books no memory, which flatters it in every other column. */
+static void note_overcommit(struct comparison *comparison, const struct contest *contest)
+{
+    const struct run_log *records = comparison->records;
+    struct measure exposed = {.column = keys_find_text(&records->columns, "sharing.overcommit_jobs")};
+    const struct standing *winner = contest->standings;
+    double jobs = comparison_figure(comparison, &exposed, winner->cell, winner->cell).value.mean;
+    if (jobs > 0 && comparison->sweep->sizes[AXIS_SHARING] > 1)
+        notices_add(&comparison->notices, "OvercommitRisk",
+                    "%s ranks first for %s, but %s of its jobs share a GPU whose memory is "
+                    "overcommitted, and could fail; see --metric sharing.overcommit_jobs",
+                    winner->name, contest->title, human_count(ceil(jobs)).text);
+}
+
 bool comparison_init(struct comparison *comparison, const struct sweep *sweep,
                      const struct run_log *records, const struct comparison_request *request,
                      struct error *err)
@@ -159,7 +174,8 @@ bool comparison_init(struct comparison *comparison, const struct sweep *sweep,
                                       .estimator = estimator_for(sweep->seed_count),
                                       .contest_count = sweep->sizes[AXIS_WORKLOAD] * loads,
                                       .variant_count = workload_cells / loads,
-                                      .others_requested = request->other_count > 0};
+                                      .options = request->options,
+.others_requested = request->other_count > 0};
     struct arena *arena = &comparison->arena;
     comparison->contests = arena_allocate(arena, comparison->contest_count, sizeof(struct contest));
     for (size_t i = 0; i < comparison->contest_count; i++) {
@@ -172,6 +188,7 @@ bool comparison_init(struct comparison *comparison, const struct sweep *sweep,
         if (!choose_measures(comparison, contest, cell * sweep->seed_count, request, err))
             return false;
         rank_variants(comparison, contest, cell, loads);
+note_overcommit(comparison, contest);
     }
     gather_notices(comparison);
     return true;

@@ -14,7 +14,7 @@ enum { MEASURE_NEVER_STARTED, MEASURE_MAIN };
 
 struct measure {
     const char *name;
-    const char *heading;
+    const char *heading, *phrase; /* over a column, and in a sentence */
     enum metric_unit unit;
     bool higher_is_better;
     uint32_t column; /* of the records */
@@ -50,6 +50,7 @@ struct comparison_request {
     const char *main; /* "wait_s.p95", perhaps with ":min" or ":max"; NULL: as suits the mode */
     const char *const *others; /* none: as suits the mode */
     size_t other_count;
+    struct fields options; /* for the record: what was set besides the axes and the seeds */
 };
 
 struct comparison {
@@ -58,7 +59,8 @@ struct comparison {
     struct estimator estimator;
     struct contest *contests;
     size_t contest_count, variant_count;
-    bool others_requested;
+    struct fields options;
+bool others_requested;
     bool seeds_matter; /* some measure differs between the seeds of a variant */
     struct notices notices;
     struct arena arena;

@@ -7,35 +7,61 @@
 #include <stdlib.h>
 
 enum { MOST_CURVES = 8, MOST_BARS = 30 };
-enum quantity { QUANTITY_X, QUANTITY_ALLOCATED, QUANTITY_WAITING };
+enum quantity {  QUANTITY_ALLOCATED, QUANTITY_WAITING };
 
 static const struct run_record *records_of(const struct comparison *comparison, size_t cell)
 {
     return &comparison->records->runs[cell * comparison->sweep->seed_count];
 }
 
-/* As far as every seed got. */
-static size_t point_count(const struct comparison *comparison, size_t cell)
+static double end_of(const struct run_record *run)
 {
-    const struct run_record *runs = records_of(comparison, cell);
-    size_t count = runs->point_count;
-    for (size_t i = 1; i < comparison->sweep->seed_count; i++)
-        if (runs[i].point_count < count)
-            count = runs[i].point_count;
-    return count;
+    return run->point_count ? run->points[run->point_count - 1].x : -1;
 }
 
-static struct estimate point_estimate(const struct comparison *comparison, size_t cell, size_t at,
+/* Seeds end at different times. The one that ends first lends the curve its points. */
+static const struct run_record *shortest_run(const struct comparison *comparison, size_t cell)
+{
+    const struct run_record *runs = records_of(comparison, cell);
+    const struct run_record *shortest = runs;
+    for (size_t i = 1; i < comparison->sweep->seed_count; i++)
+        if (end_of(&runs[i]) < end_of(shortest))
+            shortest = &runs[i];
+    return shortest;
+}
+
+static double quantity_of(struct curve_point point, enum quantity quantity)
+{
+    return quantity == QUANTITY_ALLOCATED ? point.allocated : point.waiting;
+}
+
+/* Between the samples on either side. */
+static double value_at(const struct run_record *run, double x, enum quantity quantity)
+{
+    size_t low = 0;
+    size_t high = run->point_count;
+    while (high - low > 1) {
+        size_t middle = (low + high) / 2;
+        if (run->points[middle].x <= x)
+            low = middle;
+        else
+            high = middle;
+    }
+    struct curve_point before = run->points[low];
+    double y = quantity_of(before, quantity);
+    if (high == run->point_count || x <= before.x)
+        return y;
+    struct curve_point after = run->points[high];
+    return y + (quantity_of(after, quantity) - y) * (x - before.x) / (after.x - before.x);
+}
+
+static struct estimate point_estimate(const struct comparison *comparison, size_t cell, double x,
                                       enum quantity quantity)
 {
     const struct run_record *runs = records_of(comparison, cell);
     double *values = allocate(comparison->sweep->seed_count, sizeof *values);
-    for (size_t i = 0; i < comparison->sweep->seed_count; i++) {
-        struct curve_point point = runs[i].points[at];
-        values[i] = quantity == QUANTITY_X           ? point.x
-                    : quantity == QUANTITY_ALLOCATED ? point.allocated
-                                                     : point.waiting;
-    }
+    for (size_t i = 0; i < comparison->sweep->seed_count; i++)
+        values[i] = value_at(&runs[i], x, quantity);
     struct estimate estimate = estimate_of(&comparison->estimator, values);
     free(values);
     return estimate;
@@ -50,16 +76,16 @@ static void add_rounded(struct csv_writer *csv, double value, double steps_per_u
 static void add_points(struct csv_writer *csv, const struct comparison *comparison,
                        const struct standing *standing)
 {
-    size_t count = point_count(comparison, standing->cell);
-    bool fill = standing->contest->fill;
-    for (size_t at = 0; at < count; at++) {
-        double x = point_estimate(comparison, standing->cell, at, QUANTITY_X).mean;
+    const struct run_record *shortest = shortest_run(comparison, standing->cell);
+bool fill = standing->contest->fill;
+    for (size_t at = 0; at < shortest->point_count; at++) {
+double x = shortest->points[at].x;
         csv_text(csv, standing->contest->title);
         csv_text(csv, standing->name);
         add_rounded(csv, fill ? (double)NAN : x, 1e3);
         add_rounded(csv, fill ? x : (double)NAN, 1e6);
         for (enum quantity y = QUANTITY_ALLOCATED; y <= QUANTITY_WAITING; y++) {
-            struct estimate estimate = point_estimate(comparison, standing->cell, at, y);
+            struct estimate estimate = point_estimate(comparison, standing->cell, x, y);
             add_rounded(csv, estimate.mean, 1e6);
             add_rounded(csv, estimate.margin, 1e6);
         }
@@ -88,20 +114,6 @@ struct drawing {
     struct arena arena;
 };
 
-struct axis_unit {
-    double size;
-    const char *name;
-};
-
-static struct axis_unit time_unit_for(double seconds)
-{
-    static const struct axis_unit units[] = {{86400, "days"}, {3600, "hours"}, {60, "minutes"}};
-    for (size_t i = 0; i < COUNT_OF(units); i++)
-        if (seconds >= 3 * units[i].size)
-            return units[i];
-    return (struct axis_unit){1, "seconds"};
-}
-
 static bool draw(struct drawing *drawing, struct chart *chart, struct error *err)
 {
     const struct comparison *comparison = drawing->comparison;
@@ -126,9 +138,7 @@ static bool draw_differences(struct drawing *drawing, struct error *err)
     double largest = 0;
     for (size_t i = 0; i < count; i++)
         largest = fmax(largest, fabs(contest->standings[i].figures[MEASURE_MAIN].difference.mean));
-    struct axis_unit unit = main->unit == UNIT_SECONDS ? time_unit_for(largest)
-                            : main->unit == UNIT_RATIO ? (struct axis_unit){0.01, "points"}
-                                                       : (struct axis_unit){1, main->name};
+    struct display_unit unit = display_unit_for(largest, main->unit);
 
     struct bar bars[MOST_BARS];
     for (size_t i = 0; i < count; i++) {
@@ -159,16 +169,15 @@ static bool draw_differences(struct drawing *drawing, struct error *err)
 
 static double last_x(const struct drawing *drawing)
 {
-    size_t cell = drawing->contest->standings->cell;
-    size_t count = point_count(drawing->comparison, cell);
-    return count ? point_estimate(drawing->comparison, cell, count - 1, QUANTITY_X).mean : 0;
+    return end_of(shortest_run(drawing->comparison, drawing->contest->standings->cell));
 }
 
 static struct curve make_curve(struct drawing *drawing, const struct standing *standing,
                                enum quantity quantity, double x_unit)
 {
     const struct comparison *comparison = drawing->comparison;
-    size_t count = point_count(comparison, standing->cell);
+    const struct run_record *shortest = shortest_run(comparison, standing->cell);
+size_t count = shortest->point_count;
     double *x = arena_allocate(&drawing->arena, 4 * count + 1, sizeof *x);
     double *y = x + count;
     double *low = y + count;
@@ -178,8 +187,8 @@ static struct curve make_curve(struct drawing *drawing, const struct standing *s
     double first_x = drawing->contest->fill && last_x(drawing) >= 0.95 ? 0.745 : 0;
     size_t kept = 0;
     for (size_t at = 0; at < count; at++) {
-        struct estimate estimate = point_estimate(comparison, standing->cell, at, quantity);
-        x[kept] = point_estimate(comparison, standing->cell, at, QUANTITY_X).mean / x_unit;
+        struct estimate estimate = point_estimate(comparison, standing->cell, shortest->points[at].x, quantity);
+        x[kept] = shortest->points[at].x / x_unit;
         y[kept] = estimate.mean;
         low[kept] = fmax(estimate.mean - estimate.margin, 0);
         high[kept] = fmin(estimate.mean + estimate.margin,
@@ -198,7 +207,7 @@ static struct curve make_curve(struct drawing *drawing, const struct standing *s
 static bool draw_curves(struct drawing *drawing, enum quantity quantity, struct error *err)
 {
     bool fill = drawing->contest->fill;
-    struct axis_unit unit = fill ? (struct axis_unit){1, ""} : time_unit_for(last_x(drawing));
+    struct display_unit unit = display_unit_for(last_x(drawing), fill ? UNIT_NUMBER : UNIT_SECONDS);
     struct curve curves[MOST_CURVES];
     size_t count = 0;
     for (; count < drawing->comparison->variant_count && count < MOST_CURVES; count++)

@@ -5,24 +5,29 @@
 
 enum { MOST_USUAL = 4 };
 
-static const char *heading_of(const char *name)
+static void name_measure(struct measure *measure)
 {
     static const struct {
-        const char *name, *heading;
-    } headings[] = {
-        {"fill.allocated_at_100", "Allocated at 100%"},
-        {"fill.fgd_fragmentation_at_100", "FGD's fragmentation"},
-        {"utilization.final", "Allocated at end"},
-        {"utilization.allocated", "Allocated"},
-        {"fragmentation.mean", "Fragmented"},
-        {"fragmentation.final", "Fragmented at end"},
-        {"wait_s.mean", "Mean wait"},
-        {"wait_s.p95", "p95 wait"},
+        const char *name, *heading, *phrase;
+    } names[] = {
+        {NEVER_STARTED, "Never started", "jobs never started"},
+        {"fill.allocated_at_100", "Allocated at 100%", "allocation at 100% demand"},
+        {"fill.fgd_fragmentation_at_100", "FGD's fragmentation", "fragmentation as FGD counts it"},
+        {"utilization.final", "Allocated at end", "final allocation"},
+        {"utilization.allocated", "Allocated", "mean allocation"},
+        {"fragmentation.mean", "Fragmented", "mean fragmentation"},
+        {"fragmentation.final", "Fragmented at end", "final fragmentation"},
+        {"wait_s.mean", "Mean wait", "mean wait"},
+        {"wait_s.p95", "p95 wait", "p95 wait"},
+{"turnaround_s.mean", "Mean turnaround", "mean time from arrival to end"},
     };
-    for (size_t i = 0; i < COUNT_OF(headings); i++)
-        if (same_text(headings[i].name, name))
-            return headings[i].heading;
-    return name;
+    measure->heading = measure->phrase = measure->name;
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (same_text(names[i].name, measure->name)) {
+            measure->heading = names[i].heading;
+            measure->phrase = names[i].phrase;
+        }
+    }
 }
 
 /* Most metrics count something unwanted: waits, no-fits, waste, energy. */
@@ -30,7 +35,7 @@ static bool more_is_better(const char *name)
 {
     return starts_with(name, "utilization.") || starts_with(name, "fill.allocated") ||
            ends_with(name, ".allocated") || ends_with(name, ".requested") ||
-           ends_with(name, ".started");
+           ends_with(name, ".started") || ends_with(name, ".finished");
 }
 
 /* The main one first. */
@@ -41,7 +46,8 @@ static const char *const *usual_measures(const struct comparison *comparison,
                                                       "fill.fgd_fragmentation_at_100"};
     static const char *const fill[MOST_USUAL] = {"utilization.final", "fragmentation.final"};
     static const char *const no_queue[MOST_USUAL] = {"utilization.allocated", "fragmentation.mean"};
-    static const char *const replay[MOST_USUAL] = {"wait_s.mean", "wait_s.p95",
+    static const char *const slowed[MOST_USUAL] = {"turnaround_s.mean", "wait_s.mean", "utilization.allocated", "slowdown.mean"};
+static const char *const replay[MOST_USUAL] = {"wait_s.mean", "wait_s.p95",
                                                    "utilization.allocated", "fragmentation.mean"};
     const struct run_log *records = comparison->records;
     const struct sweep *sweep = comparison->sweep;
@@ -51,7 +57,7 @@ static const char *const *usual_measures(const struct comparison *comparison,
     }
     for (size_t cell = 0; cell < sweep_cells_from(sweep, AXIS_CLUSTER); cell++)
         if (!same_text(sweep_label(sweep, cell, AXIS_QUEUE), "none"))
-            return replay;
+            return sweep_settings(sweep, run).slowdown ? slowed : replay;
     return no_queue;
 }
 
@@ -99,7 +105,7 @@ static bool add_measure(struct comparison *comparison, struct contest *contest, 
         return check_metric(records, name, err);
     contest->measures[contest->measure_count++] = (struct measure){
         .name = name,
-        .heading = heading_of(name),
+        
         .unit = records->units[column],
         .higher_is_better = directed ? ends_with(text, ":max") : more_is_better(name),
         .column = column,
@@ -114,7 +120,7 @@ bool choose_measures(struct comparison *comparison, struct contest *contest, siz
     contest->measures = arena_allocate(&comparison->arena, 2 + MOST_USUAL + request->other_count,
                                        sizeof *contest->measures);
     contest->measures[contest->measure_count++] = (struct measure){
-        .name = NEVER_STARTED, .heading = "Never started", .unit = UNIT_COUNT, .column = KEY_NONE};
+        .name = NEVER_STARTED,  .unit = UNIT_COUNT, .column = KEY_NONE};
     if (request->main && !add_measure(comparison, contest, request->main, err))
         return false;
     if (contest->measure_count == MEASURE_MAIN && !add_measure(comparison, contest, usual[0], err))
@@ -124,5 +130,7 @@ bool choose_measures(struct comparison *comparison, struct contest *contest, siz
     for (size_t i = 0; i < count && others[i]; i++)
         if (!add_measure(comparison, contest, others[i], err))
             return false;
+    for (size_t i = 0; i < contest->measure_count; i++)
+        name_measure(&contest->measures[i]);
     return true;
 }

@@ -2,6 +2,7 @@
 
 #include "report/escape.h"
 #include "report/run_report.h"
+#include "study/generator.h"
 
 enum { MOST_CONTESTS_DRAWN = 24 };
 
@@ -134,6 +135,27 @@ static void contest_json(struct json *json, const struct comparison *comparison,
     json_end(json);
 }
 
+static void inputs_json(struct json *json, const struct comparison *comparison)
+{
+    const struct sweep *sweep = comparison->sweep;
+    json_object(json, "inputs");
+    json_array(json, "workloads");
+    for (size_t i = 0; i < sweep->sizes[AXIS_WORKLOAD]; i++) {
+        const struct sweep_value *value = &sweep->values[AXIS_WORKLOAD][i];
+        json_source(json, NULL, value->generator ? generator_source(value->generator) : &value->workload->source);
+    }
+    json_end(json);
+    json_array(json, "clusters");
+    for (size_t i = 0; i < sweep->sizes[AXIS_CLUSTER]; i++)
+        json_source(json, NULL, &sweep->values[AXIS_CLUSTER][i].cluster->source);
+    json_end(json);
+    json_end(json);
+    json_object(json, "options");
+    for (size_t i = 0; i < comparison->options.count; i++)
+        json_text(json, comparison->options.items[i].name, comparison->options.items[i].value);
+    json_end(json);
+}
+
 void comparison_json(const struct comparison *comparison, struct buffer *out)
 {
     const struct sweep *sweep = comparison->sweep;
@@ -152,7 +174,8 @@ void comparison_json(const struct comparison *comparison, struct buffer *out)
     for (size_t i = 0; i < comparison->contest_count; i++)
         contest_json(&json, comparison, &comparison->contests[i]);
     json_end(&json);
-    json_notices(&json, "notices", &comparison->notices);
+    inputs_json(&json, comparison);
+json_notices(&json, "notices", &comparison->notices);
     json_end(&json);
     buffer_release(&answer);
 }
@@ -173,8 +196,13 @@ static void page_design(struct page *page, const struct comparison *comparison)
             buffer_format(&text, "%s%s", i ? ", " : "", sweep->values[axis][i].label);
         page_item(page, text.text);
     }
-    if (comparison->notices.count)
-        page_heading(page, "Notices and assumptions");
+    for (size_t i = 0; i < comparison->options.count; i++) {
+        const struct field *option = &comparison->options.items[i];
+        buffer_clear(&text);
+        buffer_format(&text, "%s: %s", option->name, option->value);
+        page_item(page, text.text);
+    }
+    if (comparison->notices.count) page_heading(page, "Notices and assumptions");
     for (size_t i = 0; i < comparison->notices.count; i++) {
         const struct notice *notice = &comparison->notices.items[i];
         buffer_clear(&text);

@@ -23,6 +23,14 @@ void contest_grid(const struct comparison *comparison, const struct contest *con
                   struct grid *grid);
 void overview_grid(const struct comparison *comparison, struct grid *grid); /* over the contests */
 
+struct display_unit {
+    double size; /* in the metric's own unit */
+    const char *symbol, *name;
+};
+
+/* What suits a value of this size; for a ratio, points. */
+struct display_unit display_unit_for(double value, enum metric_unit unit);
+
 /* "95.23% ± 0.08"; or as a difference, "+1.20 ± 0.10 pt". */
 void estimate_text(struct estimate estimate, enum metric_unit unit, bool difference,
                    struct buffer *out);

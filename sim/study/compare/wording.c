@@ -15,14 +15,35 @@ struct tally {
     size_t verdicts[VERDICT_WORSE + 1];
 };
 
-static void amount_text(double value, enum metric_unit unit, struct buffer *out)
+/* To three figures, or in points to two decimals. */
+static int decimals_for(double value, enum metric_unit unit)
 {
-    if (unit == UNIT_RATIO)
-        buffer_format(out, value > 0 && value < 0.00005 ? "%.1g" : "%.2f", 100 * value);
-    else if (unit == UNIT_SECONDS)
-        buffer_add(out, human_duration(value).text);
+    int decimals = unit == UNIT_RATIO ? 2 : value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+    while (value > 0 && value * pow(10, decimals) < 0.5 && decimals < 6)
+        decimals++;
+    return decimals;
+}
+
+static void amount_text(double value, int decimals, struct buffer *out)
+{
+    if (decimals == 0 || value == 0)
+        buffer_add(out, human_count(value).text);
     else
-        buffer_add(out, human_number(value).text);
+        buffer_format(out, "%.*f", decimals, value);
+}
+
+struct display_unit display_unit_for(double value, enum metric_unit unit)
+{
+    static const struct display_unit times[] = {
+        {86400, " d", "days"}, {3600, " h", "hours"}, {60, " min", "minutes"}};
+    if (unit == UNIT_RATIO)
+        return (struct display_unit){0.01, " pt", "points"};
+    if (unit != UNIT_SECONDS)
+        return (struct display_unit){1, "", unit == UNIT_GPU_HOURS ? "GPU-hours" : "absolute"};
+    for (size_t i = 0; i < COUNT_OF(times); i++)
+        if (value >= 2 * times[i].size)
+            return times[i];
+    return (struct display_unit){1, " s", "seconds"};
 }
 
 void estimate_text(struct estimate estimate, enum metric_unit unit, bool difference,
@@ -32,16 +53,21 @@ void estimate_text(struct estimate estimate, enum metric_unit unit, bool differe
         buffer_add(out, "n/a");
         return;
     }
+    struct display_unit shown = display_unit_for(fabs(estimate.mean), unit);
+    double size = fabs(estimate.mean) / shown.size;
+    bool exact = !(estimate.margin > 0);
+    int decimals = exact && unit != UNIT_RATIO && size == floor(size) ? 0 : decimals_for(size, unit);
+    bool percent = unit == UNIT_RATIO && !difference;
     buffer_add(out, estimate.mean < 0 ? "-" : difference && estimate.mean > 0 ? "+" : "");
-    amount_text(fabs(estimate.mean), unit, out);
-    if (unit == UNIT_RATIO && !difference)
-        buffer_add(out, "%");
-    if (estimate.margin > 0) {
+    amount_text(size, decimals, out);
+    buffer_add(out, percent ? "%" : "");
+    if (!exact) {
+        double margin = estimate.margin / shown.size;
         buffer_add(out, PLUS_MINUS);
-        amount_text(estimate.margin, unit, out);
+        amount_text(margin, margin * pow(10, decimals) < 0.5 ? decimals_for(margin, unit) : decimals,
+                    out);
     }
-    if (unit == UNIT_RATIO && difference)
-        buffer_add(out, " pt");
+    buffer_add(out, percent ? "" : shown.symbol);
 }
 
 static void add_estimate(struct grid *grid, struct estimate estimate, enum metric_unit unit,
@@ -168,7 +194,7 @@ static void add_lead(const struct comparison *comparison, const struct standing 
         struct figure figure = comparison_figure(comparison, measure, winner->cell, other->cell);
         if (isnan(figure.difference.mean) || figure.difference.mean == 0)
             continue;
-        buffer_format(out, " Its lead over %s (%s ", other->name, measure->name);
+        buffer_format(out, " Its lead over %s in %s (", other->name, measure->phrase);
         estimate_text(figure.difference, measure->unit, true, out);
         buffer_add(out, comparison->sweep->seed_count == 1 ? ") rests on one seed."
                         : figure.verdict == VERDICT_NOISE  ? ") is within noise."
@@ -192,7 +218,7 @@ static void add_rival(const struct comparison *comparison, const struct contest 
     }
     if (best == contest->standings)
         return;
-    buffer_format(out, " On %s alone %s is best, at ", main->name, best->name);
+    buffer_format(out, " On %s alone %s is best, at ", main->phrase, best->name);
     estimate_text(best->figures[MEASURE_MAIN].value, main->unit, false, out);
     buffer_add(out, ", but it starts fewer jobs.");
 }
@@ -208,14 +234,14 @@ static void answer_one(const struct comparison *comparison, struct buffer *out)
     if (count == 1)
         buffer_format(out, "%s is the only variant: ", winner->name);
     else if (tied == count)
-        buffer_format(out, "All %zu variants do equally well: ", count);
+        buffer_format(out, "All %zu variants do equally well; for each, ", count);
     else if (tied > 1)
-        buffer_format(out, "%s and %zu more tie for first of %zu: ", winner->name, tied - 1, count);
+        buffer_format(out, "%s and %zu more tie for first of %zu; for each, ", winner->name, tied - 1, count);
     else
         buffer_format(out, "%s ranks first of %zu: ", winner->name, count);
 
     const struct measure *main = &contest->measures[MEASURE_MAIN];
-    buffer_format(out, "%s is ", main->name);
+    buffer_format(out, "its %s is ", main->phrase);
     estimate_text(winner->figures[MEASURE_MAIN].value, main->unit, false, out);
     double never = winner->figures[MEASURE_NEVER_STARTED].value.mean;
     if (never > 0)
