@@ -20,8 +20,9 @@ static void mix_text(uint64_t *digest, const char *text)
 /* An option that is not listed here counts, so one added later errs on the safe side. */
 static bool changes_runs(const char *name)
 {
-    static const char *const harmless[] = {"threads", "out",    "no-plots",      "json", "quiet",
-                                           "rank-by", "metric", "allow-plugins", "seed", "seeds", "engine"};
+    static const char *const harmless[] = {"threads", "out",     "no-plots", "json",
+                                           "quiet",   "rank-by", "metric",   "allow-plugins",
+                                           "seed",    "seeds",   "engine"};
     for (size_t i = 0; i < COUNT_OF(harmless); i++)
         if (same_text(harmless[i], name))
             return false;
@@ -75,8 +76,8 @@ static bool is_axis(const char *name)
     return false;
 }
 
-static const char *option_values(const struct arguments *arguments, const struct option_spec *option,
-                                 struct arena *arena)
+static const char *option_values(const struct arguments *arguments,
+                                 const struct option_spec *option, struct arena *arena)
 {
     struct buffer text = {0};
     const struct argument *value;

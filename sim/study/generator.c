@@ -36,7 +36,7 @@ void generator_free(struct generator *generator)
 
 const struct source *generator_source(const struct generator *generator)
 {
-return &generator->source;
+    return &generator->source;
 }
 
 static bool fail_too_many(struct origin origin, struct error *err)

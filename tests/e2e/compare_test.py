@@ -105,6 +105,25 @@ class CompareTest(ProgramTest):
         self.assertEqual([variants[name]["rank"] for name in ("fifo", "none")], [1, 2])
         self.assertIn("; starts fewer", self.packsim("compare", *words).stdout)
 
+    def test_the_answer_names_a_variant_that_is_ahead_only_by_dropping_jobs(self):
+        words = (*FILES, "--sharing", "exclusive", "--queue", "fifo,none")
+        self.assertIn("On mean wait alone none is best, at 0 s, but it starts fewer jobs",
+                      self.json("compare", *words)["answer"])
+        self.assertIn("on mean wait alone, none is best in 2",
+                      self.json("compare", *words, "--load", "4,5")["answer"])
+
+    def test_a_winner_that_overcommits_memory_is_flagged(self):
+        self.write("jobs.csv", "arrival,duration,gpu_memory\n0,100,50Gi\n40,100,50Gi\n")
+        found = self.json("compare", *FILES, "--sharing", "fractional,time-slicing:2")
+        self.assertIn("time-slicing:2 ranks first for jobs.csv, but 2 of its jobs",
+                      " ".join(notice["message"] for notice in found["notices"]))
+
+    def test_the_result_records_inputs_and_options_without_paths(self):
+        self.write("sub/events.csv", "time,node,event\n1,n,down\n2,n,up\n")
+        found = self.json("compare", *FILES, "--warmup", "1s", "--events", "sub/events.csv")
+        self.assertEqual(found["options"], {"warmup": "1s", "events": "events.csv"})
+        self.assertEqual(found["inputs"]["workloads"], [self.json("run", *FILES)["inputs"]["workload"]])
+
     def test_the_ranking_metric_can_be_chosen(self):
         words = (*FILES, "--sharing", "exclusive,fractional", "--metric", "wait_s.max")
         self.assertEqual(list(self.variants(*words)), ["fractional", "exclusive"])

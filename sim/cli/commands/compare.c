@@ -39,8 +39,11 @@ static bool read_arguments(struct compare *compare, struct error *err)
     const char **others = arena_allocate(&compare->arena, count + 1, sizeof *others);
     for (size_t i = 0; i < count; i++)
         others[i] = argument_at(arguments, "metric", i)->text;
-    compare->request = (struct comparison_request){
-        .main = argument_text(arguments, "rank-by"), .others = others, .other_count = count, .options = sweep_options(arguments, &compare->arena)};
+    compare->request =
+        (struct comparison_request){.main = argument_text(arguments, "rank-by"),
+                                    .others = others,
+                                    .other_count = count,
+                                    .options = sweep_options(arguments, &compare->arena)};
 
     if (!sweep_setup_open(&compare->setup, arguments, compare->threads, err))
         return false;

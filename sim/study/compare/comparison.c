@@ -153,7 +153,8 @@ static void gather_notices(struct comparison *comparison)
 static void note_overcommit(struct comparison *comparison, const struct contest *contest)
 {
     const struct run_log *records = comparison->records;
-    struct measure exposed = {.column = keys_find_text(&records->columns, "sharing.overcommit_jobs")};
+    struct measure exposed = {.column =
+                                  keys_find_text(&records->columns, "sharing.overcommit_jobs")};
     const struct standing *winner = contest->standings;
     double jobs = comparison_figure(comparison, &exposed, winner->cell, winner->cell).value.mean;
     if (jobs > 0 && comparison->sweep->sizes[AXIS_SHARING] > 1)
@@ -175,7 +176,7 @@ bool comparison_init(struct comparison *comparison, const struct sweep *sweep,
                                       .contest_count = sweep->sizes[AXIS_WORKLOAD] * loads,
                                       .variant_count = workload_cells / loads,
                                       .options = request->options,
-.others_requested = request->other_count > 0};
+                                      .others_requested = request->other_count > 0};
     struct arena *arena = &comparison->arena;
     comparison->contests = arena_allocate(arena, comparison->contest_count, sizeof(struct contest));
     for (size_t i = 0; i < comparison->contest_count; i++) {
@@ -188,7 +189,7 @@ bool comparison_init(struct comparison *comparison, const struct sweep *sweep,
         if (!choose_measures(comparison, contest, cell * sweep->seed_count, request, err))
             return false;
         rank_variants(comparison, contest, cell, loads);
-note_overcommit(comparison, contest);
+        note_overcommit(comparison, contest);
     }
     gather_notices(comparison);
     return true;

@@ -60,7 +60,7 @@ struct comparison {
     struct contest *contests;
     size_t contest_count, variant_count;
     struct fields options;
-bool others_requested;
+    bool others_requested;
     bool seeds_matter; /* some measure differs between the seeds of a variant */
     struct notices notices;
     struct arena arena;

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 enum { MOST_CURVES = 8, MOST_BARS = 30 };
-enum quantity {  QUANTITY_ALLOCATED, QUANTITY_WAITING };
+enum quantity { QUANTITY_ALLOCATED, QUANTITY_WAITING };
 
 static const struct run_record *records_of(const struct comparison *comparison, size_t cell)
 {
@@ -77,9 +77,9 @@ static void add_points(struct csv_writer *csv, const struct comparison *comparis
                        const struct standing *standing)
 {
     const struct run_record *shortest = shortest_run(comparison, standing->cell);
-bool fill = standing->contest->fill;
+    bool fill = standing->contest->fill;
     for (size_t at = 0; at < shortest->point_count; at++) {
-double x = shortest->points[at].x;
+        double x = shortest->points[at].x;
         csv_text(csv, standing->contest->title);
         csv_text(csv, standing->name);
         add_rounded(csv, fill ? (double)NAN : x, 1e3);
@@ -177,7 +177,7 @@ static struct curve make_curve(struct drawing *drawing, const struct standing *s
 {
     const struct comparison *comparison = drawing->comparison;
     const struct run_record *shortest = shortest_run(comparison, standing->cell);
-size_t count = shortest->point_count;
+    size_t count = shortest->point_count;
     double *x = arena_allocate(&drawing->arena, 4 * count + 1, sizeof *x);
     double *y = x + count;
     double *low = y + count;
@@ -187,7 +187,8 @@ size_t count = shortest->point_count;
     double first_x = drawing->contest->fill && last_x(drawing) >= 0.95 ? 0.745 : 0;
     size_t kept = 0;
     for (size_t at = 0; at < count; at++) {
-        struct estimate estimate = point_estimate(comparison, standing->cell, shortest->points[at].x, quantity);
+        struct estimate estimate =
+            point_estimate(comparison, standing->cell, shortest->points[at].x, quantity);
         x[kept] = shortest->points[at].x / x_unit;
         y[kept] = estimate.mean;
         low[kept] = fmax(estimate.mean - estimate.margin, 0);

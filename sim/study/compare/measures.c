@@ -19,7 +19,7 @@ static void name_measure(struct measure *measure)
         {"fragmentation.final", "Fragmented at end", "final fragmentation"},
         {"wait_s.mean", "Mean wait", "mean wait"},
         {"wait_s.p95", "p95 wait", "p95 wait"},
-{"turnaround_s.mean", "Mean turnaround", "mean time from arrival to end"},
+        {"turnaround_s.mean", "Mean turnaround", "mean time from arrival to end"},
     };
     measure->heading = measure->phrase = measure->name;
     for (size_t i = 0; i < COUNT_OF(names); i++) {
@@ -46,8 +46,9 @@ static const char *const *usual_measures(const struct comparison *comparison,
                                                       "fill.fgd_fragmentation_at_100"};
     static const char *const fill[MOST_USUAL] = {"utilization.final", "fragmentation.final"};
     static const char *const no_queue[MOST_USUAL] = {"utilization.allocated", "fragmentation.mean"};
-    static const char *const slowed[MOST_USUAL] = {"turnaround_s.mean", "wait_s.mean", "utilization.allocated", "slowdown.mean"};
-static const char *const replay[MOST_USUAL] = {"wait_s.mean", "wait_s.p95",
+    static const char *const slowed[MOST_USUAL] = {"turnaround_s.mean", "wait_s.mean",
+                                                   "utilization.allocated", "slowdown.mean"};
+    static const char *const replay[MOST_USUAL] = {"wait_s.mean", "wait_s.p95",
                                                    "utilization.allocated", "fragmentation.mean"};
     const struct run_log *records = comparison->records;
     const struct sweep *sweep = comparison->sweep;
@@ -105,7 +106,7 @@ static bool add_measure(struct comparison *comparison, struct contest *contest, 
         return check_metric(records, name, err);
     contest->measures[contest->measure_count++] = (struct measure){
         .name = name,
-        
+
         .unit = records->units[column],
         .higher_is_better = directed ? ends_with(text, ":max") : more_is_better(name),
         .column = column,
@@ -119,8 +120,8 @@ bool choose_measures(struct comparison *comparison, struct contest *contest, siz
     const char *const *usual = usual_measures(comparison, contest, run);
     contest->measures = arena_allocate(&comparison->arena, 2 + MOST_USUAL + request->other_count,
                                        sizeof *contest->measures);
-    contest->measures[contest->measure_count++] = (struct measure){
-        .name = NEVER_STARTED,  .unit = UNIT_COUNT, .column = KEY_NONE};
+    contest->measures[contest->measure_count++] =
+        (struct measure){.name = NEVER_STARTED, .unit = UNIT_COUNT, .column = KEY_NONE};
     if (request->main && !add_measure(comparison, contest, request->main, err))
         return false;
     if (contest->measure_count == MEASURE_MAIN && !add_measure(comparison, contest, usual[0], err))

@@ -142,7 +142,9 @@ static void inputs_json(struct json *json, const struct comparison *comparison)
     json_array(json, "workloads");
     for (size_t i = 0; i < sweep->sizes[AXIS_WORKLOAD]; i++) {
         const struct sweep_value *value = &sweep->values[AXIS_WORKLOAD][i];
-        json_source(json, NULL, value->generator ? generator_source(value->generator) : &value->workload->source);
+        json_source(json, NULL,
+                    value->generator ? generator_source(value->generator)
+                                     : &value->workload->source);
     }
     json_end(json);
     json_array(json, "clusters");
@@ -175,7 +177,7 @@ void comparison_json(const struct comparison *comparison, struct buffer *out)
         contest_json(&json, comparison, &comparison->contests[i]);
     json_end(&json);
     inputs_json(&json, comparison);
-json_notices(&json, "notices", &comparison->notices);
+    json_notices(&json, "notices", &comparison->notices);
     json_end(&json);
     buffer_release(&answer);
 }
@@ -202,7 +204,8 @@ static void page_design(struct page *page, const struct comparison *comparison)
         buffer_format(&text, "%s: %s", option->name, option->value);
         page_item(page, text.text);
     }
-    if (comparison->notices.count) page_heading(page, "Notices and assumptions");
+    if (comparison->notices.count)
+        page_heading(page, "Notices and assumptions");
     for (size_t i = 0; i < comparison->notices.count; i++) {
         const struct notice *notice = &comparison->notices.items[i];
         buffer_clear(&text);

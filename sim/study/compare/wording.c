@@ -56,7 +56,8 @@ void estimate_text(struct estimate estimate, enum metric_unit unit, bool differe
     struct display_unit shown = display_unit_for(fabs(estimate.mean), unit);
     double size = fabs(estimate.mean) / shown.size;
     bool exact = !(estimate.margin > 0);
-    int decimals = exact && unit != UNIT_RATIO && size == floor(size) ? 0 : decimals_for(size, unit);
+    int decimals =
+        exact && unit != UNIT_RATIO && size == floor(size) ? 0 : decimals_for(size, unit);
     bool percent = unit == UNIT_RATIO && !difference;
     buffer_add(out, estimate.mean < 0 ? "-" : difference && estimate.mean > 0 ? "+" : "");
     amount_text(size, decimals, out);
@@ -64,8 +65,8 @@ void estimate_text(struct estimate estimate, enum metric_unit unit, bool differe
     if (!exact) {
         double margin = estimate.margin / shown.size;
         buffer_add(out, PLUS_MINUS);
-        amount_text(margin, margin * pow(10, decimals) < 0.5 ? decimals_for(margin, unit) : decimals,
-                    out);
+        amount_text(margin,
+                    margin * pow(10, decimals) < 0.5 ? decimals_for(margin, unit) : decimals, out);
     }
     buffer_add(out, percent ? "" : shown.symbol);
 }
@@ -204,18 +205,25 @@ static void add_lead(const struct comparison *comparison, const struct standing 
     }
 }
 
-/* Says so if a variant that starts fewer jobs is ahead on the main measure. */
-static void add_rival(const struct comparison *comparison, const struct contest *contest,
-                      struct buffer *out)
+/* The best on the main measure. It ranks first unless another variant starts more jobs. */
+static const struct standing *best_on_main(const struct comparison *comparison,
+                                           const struct contest *contest)
 {
-    const struct measure *main = &contest->measures[MEASURE_MAIN];
     const struct standing *best = contest->standings;
     for (size_t i = 1; i < comparison->variant_count; i++) {
         double gain = contest->standings[i].figures[MEASURE_MAIN].value.mean -
                       best->figures[MEASURE_MAIN].value.mean;
-        if (main->higher_is_better ? gain > 0 : gain < 0)
+        if (contest->measures[MEASURE_MAIN].higher_is_better ? gain > 0 : gain < 0)
             best = &contest->standings[i];
     }
+    return best;
+}
+
+static void add_rival(const struct comparison *comparison, const struct contest *contest,
+                      struct buffer *out)
+{
+    const struct measure *main = &contest->measures[MEASURE_MAIN];
+    const struct standing *best = best_on_main(comparison, contest);
     if (best == contest->standings)
         return;
     buffer_format(out, " On %s alone %s is best, at ", main->phrase, best->name);
@@ -236,7 +244,8 @@ static void answer_one(const struct comparison *comparison, struct buffer *out)
     else if (tied == count)
         buffer_format(out, "All %zu variants do equally well; for each, ", count);
     else if (tied > 1)
-        buffer_format(out, "%s and %zu more tie for first of %zu; for each, ", winner->name, tied - 1, count);
+        buffer_format(out, "%s and %zu more tie for first of %zu; for each, ", winner->name,
+                      tied - 1, count);
     else
         buffer_format(out, "%s ranks first of %zu: ", winner->name, count);
 
@@ -254,6 +263,25 @@ static void answer_one(const struct comparison *comparison, struct buffer *out)
     add_rival(comparison, contest, out);
 }
 
+static void add_rival_over_all(const struct comparison *comparison, struct buffer *out)
+{
+    size_t *wins = allocate(comparison->variant_count, sizeof *wins);
+    const struct standing *most = NULL;
+    bool differs = false;
+    for (size_t i = 0; i < comparison->contest_count; i++) {
+        const struct standing *best = best_on_main(comparison, &comparison->contests[i]);
+        differs |= best->rank > 1;
+        wins[best->variant]++;
+        if (!most || wins[best->variant] > wins[most->variant])
+            most = best;
+    }
+    if (differs)
+        buffer_format(out, " Ranks go by jobs never started first; on %s alone, %s is best in %zu.",
+                      most->contest->measures[MEASURE_MAIN].phrase, most->name,
+                      wins[most->variant]);
+    free(wins);
+}
+
 static void answer_many(const struct comparison *comparison, struct buffer *out)
 {
     struct tally *tallies = tally_variants(comparison);
@@ -269,6 +297,7 @@ static void answer_many(const struct comparison *comparison, struct buffer *out)
             first->baseline->name, tallies->verdicts[VERDICT_BETTER],
             tallies->verdicts[VERDICT_SAME] + tallies->verdicts[VERDICT_NOISE],
             tallies->verdicts[VERDICT_WORSE]);
+    add_rival_over_all(comparison, out);
     free(tallies);
 }
 
