@@ -1,0 +1,127 @@
+#include "input/kubernetes/resources.h"
+
+#include "input/kubernetes/object.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+const struct vendor vendors[VENDOR_COUNT] = {
+    {"nvidia", "nvidia.com/gpu", 128, true},      {"amd", "amd.com/gpu", 128, true},
+    {"thead", "alibabacloud.com/ppu", 128, true}, {"iluvatar", "iluvatar.com/gpu", 100, true},
+    {"ascend", "huawei.com/npu", 63, true},       {"cambricon", "cambricon.com/mlu", 16, false},
+    {"metax", "metax-tech.com/gpu", 16, false},   {"mthreads", "mthreads.com/gpu", 16, false},
+    {"hygon", "hygon.com/dcu", 4, false},
+};
+
+struct rule {
+    const char *pattern; /* the first that matches decides; `detail` begins at its first wildcard */
+    enum resource_role role;
+    int32_t scale;
+    const char *vendor;
+};
+
+/* What may follow any vendor's own resource. */
+static const struct rule endings[] = {
+    {"", ROLE_DEVICES, 1, NULL},
+    {".shared", ROLE_SHARES, 1, NULL},
+    {".sliced", ROLE_SLICES, 1, NULL},
+    {".sliced.memory-percentage", ROLE_MEMORY_PERCENT, 1, NULL},
+    {".sliced.memory-mib", ROLE_MEMORY, 1, NULL},
+    {".sliced.cores-percentage", ROLE_COMPUTE, 100, NULL},
+    {".partitioned.mig-*", ROLE_INSTANCES, 1, NULL},
+    {".partitioned*", ROLE_UNBOOKED, 1, NULL},
+    {".*units", ROLE_UNBOOKED, 1, NULL},
+    {"mem", ROLE_MEMORY, 1, NULL},
+    {"mem-percentage", ROLE_MEMORY_PERCENT, 1, NULL},
+    {"cores", ROLE_COMPUTE, 100, NULL},
+    {"num", ROLE_DEVICES, 1, NULL},
+};
+
+static const struct rule names[] = {
+    {"cpu", ROLE_CPU, 1, NULL},
+    {"memory", ROLE_HOST_MEMORY, 1, NULL},
+    {"pods", ROLE_UNBOOKED, 1, NULL},
+    {"ephemeral-storage", ROLE_UNBOOKED, 1, NULL},
+    {"attachable-volumes-*", ROLE_UNBOOKED, 1, NULL},
+    {"nvidia.com/mig-*", ROLE_INSTANCES, 1, "nvidia"},
+    {"nvidia.com/priority", ROLE_UNBOOKED, 1, NULL},
+    {"nvidia.com/gpu[.-]*", ROLE_SHARES, 1, "nvidia"}, /* renamed by the administrator */
+    {"alpha.kubernetes.io/nvidia-gpu", ROLE_DEVICES, 1, "nvidia"},
+    {"amd.com/[sdtqc]px[_-]nps[0-9]", ROLE_PARTITIONS, 1, "amd"},
+    {"kamiwaza.ai/vram-gb-gpu-*", ROLE_DEVICE_MEMORY, 1024, NULL},
+    {"volcano.sh/vgpu-number", ROLE_DEVICES, 1, "nvidia"},
+    {"volcano.sh/gpu-number", ROLE_DEVICES, 1, "nvidia"},
+    {"volcano.sh/vgpu-memory", ROLE_MEMORY, 1, "nvidia"},
+    {"volcano.sh/gpu-memory", ROLE_MEMORY, 1, "nvidia"},
+    {"volcano.sh/vgpu-memory-percentage", ROLE_MEMORY_PERCENT, 1, "nvidia"},
+    {"volcano.sh/vgpu-cores", ROLE_COMPUTE, 100, "nvidia"},
+    {"cambricon.com/vmlu", ROLE_DEVICES, 1, "cambricon"},
+    {"cambricon.com/mlu.smlu.vmemory", ROLE_MEMORY, 256, "cambricon"},
+    {"cambricon.com/mlu.smlu.vcore", ROLE_COMPUTE, 100, "cambricon"},
+    {"metax-tech.com/sgpu", ROLE_DEVICES, 1, "metax"},
+    {"metax-tech.com/vmemory", ROLE_MEMORY, 1024, "metax"},
+    {"metax-tech.com/vcore", ROLE_COMPUTE, 100, "metax"},
+    {"mthreads.com/vgpu", ROLE_DEVICES, 1, "mthreads"},
+    {"mthreads.com/sgpu-memory", ROLE_MEMORY, 512, "mthreads"},
+    {"mthreads.com/sgpu-core", ROLE_COMPUTE, 16, "mthreads"},
+    {"iluvatar.ai/*gpu", ROLE_DEVICES, 1, "iluvatar"},
+    {"iluvatar.ai/*.vMem", ROLE_MEMORY, 256, "iluvatar"},
+    {"iluvatar.ai/*.vCore", ROLE_COMPUTE, 100, "iluvatar"},
+    {"huawei.com/Ascend*-memory", ROLE_MEMORY, 1, "ascend"},
+    {"huawei.com/Ascend*-core", ROLE_COMPUTE, 100, "ascend"},
+    {"huawei.com/Ascend*", ROLE_DEVICES, 1, "ascend"},
+    {"gpu.intel.com/i915", ROLE_DEVICES, 1, "intel"},
+    {"gpu.intel.com/xe", ROLE_DEVICES, 1, "intel"},
+    {"habana.ai/gaudi", ROLE_DEVICES, 1, "intel"},
+};
+
+static bool apply_rules(const struct rule *rules, size_t count, const char *text,
+                        struct resource_meaning *meaning)
+{
+    for (const struct rule *rule = rules; rule < rules + count; rule++) {
+        if (rule->pattern[0] == text[0] && fnmatch(rule->pattern, text, 0) == 0) {
+            *meaning = (struct resource_meaning){rule->role, rule->vendor, rule->scale,
+                                                 text + strcspn(rule->pattern, "*[")};
+            return true;
+        }
+    }
+    return false;
+}
+
+struct resource_meaning resource_meaning(const char *name)
+{
+    struct resource_meaning meaning = {.role = ROLE_NAMED};
+    for (size_t i = 0; i < VENDOR_COUNT; i++) {
+        const char *ending = after_prefix(name, vendors[i].resource);
+        if (ending && apply_rules(endings, COUNT_OF(endings), ending, &meaning)) {
+            meaning.vendor = vendors[i].name;
+            return meaning;
+        }
+    }
+    apply_rules(names, COUNT_OF(names), name, &meaning);
+    return meaning;
+}
+
+int32_t partitions_of_mode(const char *mode)
+{
+    static const char *const modes[] = {
+        [1] = "spx", [2] = "dpx", [3] = "tpx", [4] = "qpx", [8] = "cpx"};
+    for (int32_t count = 1; count < (int32_t)COUNT_OF(modes); count++)
+        if (modes[count] && strncasecmp(mode, modes[count], 3) == 0)
+            return count;
+    return 0;
+}
+
+size_t scan_profile(const char *text, int32_t *slices, int32_t *gb)
+{
+    if (text[0] < '1' || text[0] > '9' || !starts_with(text + 1, "g."))
+        return 0;
+    size_t digits = strspn(text + 3, "0123456789");
+    if (digits == 0 || digits > 4 || !starts_with(text + 3 + digits, "gb"))
+        return 0;
+    *slices = text[0] - '0';
+    *gb = (int32_t)strtol(text + 3, NULL, 10);
+    return 3 + digits + 2;
+}

@@ -1,0 +1,50 @@
+/* What the names of Kubernetes resources mean, on nodes and in pods alike. */
+#ifndef SIM_INPUT_KUBERNETES_RESOURCES_H
+#define SIM_INPUT_KUBERNETES_RESOURCES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct vendor {
+    const char *name;     /* as in the catalogue */
+    const char *resource; /* of whole devices */
+    int32_t max_slices;   /* of one device, under GPUStack */
+    bool compute_oversold;
+};
+
+enum { VENDOR_COUNT = 9 };
+extern const struct vendor vendors[VENDOR_COUNT];
+
+enum resource_role {
+    ROLE_NAMED, /* no accelerator: booked under its own name */
+    ROLE_CPU,
+    ROLE_HOST_MEMORY,
+    ROLE_UNBOOKED,       /* pod counts, disks, and figures that a webhook derives from others */
+    ROLE_DEVICES,        /* whole, unless the container also gives a size */
+    ROLE_SHARES,         /* slots of a shared device */
+    ROLE_SLICES,         /* GPUStack's: devices, with all of the compute by default */
+    ROLE_MEMORY,         /* of each device, in units of `scale` MiB */
+    ROLE_DEVICE_MEMORY,  /* the same, but each such resource is a device of its own */
+    ROLE_MEMORY_PERCENT, /* of each device */
+    ROLE_COMPUTE,        /* `scale` units are all of a device */
+    ROLE_INSTANCES,      /* of the MIG profile in `detail` */
+    ROLE_PARTITIONS      /* AMD's, of the mode in `detail` */
+};
+
+struct resource_meaning {
+    enum resource_role role;
+    const char *vendor; /* or NULL */
+    int32_t scale;
+    const char *detail; /* the end of the name */
+};
+
+struct resource_meaning resource_meaning(const char *name);
+
+/* 1 for "spx_nps1", 8 for "CPX-NPS4" and so on; 0 if the text begins with no mode. */
+int32_t partitions_of_mode(const char *mode);
+
+/* Reads the numbers of "3g.40gb", and returns how long that part is: 0 if it is not there. */
+size_t scan_profile(const char *text, int32_t *slices, int32_t *gb);
+
+#endif
