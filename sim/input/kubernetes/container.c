@@ -8,10 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    MOST_DEVICE_MIB = (1 << 20) - 1, /* so that "16Gi" in a field of MiB cannot pass */
-    GPUSTACK_SHARES = 10
-};
+enum { MOST_DEVICE_MIB = (1 << 20) - 1 }; /* so that "16Gi" in a field of MiB cannot pass */
 
 /* Zero means not given, as it does to HAMi. */
 struct container_ask {
@@ -31,12 +28,17 @@ static bool refuse(const struct reading *reading, const char *problem, struct er
     return member_ok(problem, reading->reader->file, reading->item, err);
 }
 
+static bool is_whole(const struct ps_request *part)
+{
+    return part->ask == PS_ASK_WHOLE && !(part->flags & PS_MODE_SHARED);
+}
+
 /* Whole devices of several containers are one larger request. */
 static bool add_part(struct reading *reading, struct ps_request part, struct error *err)
 {
     struct gpu_parts *parts = reading->parts;
-    for (size_t i = 0; part.ask == PS_ASK_WHOLE && i < parts->count; i++) {
-        if (parts->items[i].ask == PS_ASK_WHOLE) {
+    for (size_t i = 0; is_whole(&part) && i < parts->count; i++) {
+        if (is_whole(&parts->items[i])) {
             if (parts->items[i].gpus + part.gpus > MAX_JOB_GPUS)
                 return refuse(reading, "makes too many devices for one pod; check the count", err);
             parts->items[i].gpus = (uint16_t)(parts->items[i].gpus + part.gpus);
@@ -176,18 +178,11 @@ static bool add_ask(struct reading *reading, const struct pod *pod, struct error
         return add_part(reading, part, err);
 
     struct gpu_unit unit = pod_gpu_unit(reading->reader, pod);
-    if (ask->shares) {
-        part.flags = PS_MODE_SHARED;
-        unit.ppm = unit.ppm ? unit.ppm : PS_PPM / GPUSTACK_SHARES;
-    } else if (unit.renamed) {
-        unit = (struct gpu_unit){0};
-    }
-    if (unit.ppm) {
-        part.ask = PS_ASK_FRACTION;
-        part.amount = unit.ppm;
-    }
-    return unit.isolated && unit.ppm ? add_pieces(reading, part, devices, err)
-                                     : add_part(reading, part, err);
+    part.flags = ask->shares || unit.slot ? PS_MODE_SHARED : 0;
+    if (unit.whole || unit.piece_ppm == 0)
+        return add_part(reading, part, err);
+    part = (struct ps_request){.ask = PS_ASK_FRACTION, .amount = unit.piece_ppm};
+    return add_pieces(reading, part, devices, err);
 }
 
 bool add_container_gpus(struct pod_reader *reader, const struct pod *pod,

@@ -4,7 +4,6 @@
 
 #include "input/kubernetes/resources.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static bool has_label(const char *labels, const char *key, const char *value)
@@ -32,43 +31,33 @@ static int32_t instance_ppm(const struct ps_device_spec *device, const char *lay
     return own < all ? own * PS_PPM / all : 0;
 }
 
-static struct gpu_unit unit_of_device(const struct ps_device_spec *device)
+/* Are the node's replicas behind a name of their own, such as nvidia.com/gpu.shared? */
+static bool is_renamed(const char *labels)
 {
-    const char *sharing = device->sharing ? device->sharing : "";
-    const char *detail = strchr(sharing, ':');
-
-    if (!detail)
-        return (struct gpu_unit){0};
-    if (starts_with(sharing, "mig"))
-        return (struct gpu_unit){.ppm = instance_ppm(device, detail + 1), .isolated = true};
-    bool partition = starts_with(sharing, "partition");
-    long parts = partition ? partitions_of_mode(detail + 1) : strtol(detail + 1, NULL, 10);
-    return (struct gpu_unit){.ppm = parts > 1 ? (int32_t)(PS_PPM / parts) : 0,
-                             .isolated = partition};
+    return strstr(labels, "nvidia.com/gpu.product=") && !strstr(labels, "-SHARED") &&
+           strstr(labels, "nvidia.com/gpu.replicas=") &&
+           !has_label(labels, "nvidia.com/gpu.replicas", "1");
 }
 
-/* The smallest unit fits wherever a larger one does. One whole card makes the plain name whole. */
-static void combine(struct gpu_unit *all, struct gpu_unit one)
-{
-    all->renamed |= one.renamed || one.ppm == 0;
-    if (one.ppm && (all->ppm == 0 || one.ppm < all->ppm)) {
-        all->ppm = one.ppm;
-        all->isolated = one.isolated;
-    }
-}
-
-static void combine_node(struct gpu_unit *all, const struct ps_node_spec *node)
+static void combine_node(struct gpu_unit *unit, const struct ps_node_spec *node)
 {
     const char *labels = node->labels ? node->labels : "";
     for (size_t i = 0; i < node->device_spec_count; i++) {
-        struct gpu_unit unit = unit_of_device(&node->devices[i]);
-        if (unit.isolated && has_label(labels, "nvidia.com/mig.strategy", "mixed"))
-            unit = (struct gpu_unit){0};
-        unit.renamed = !unit.isolated && !strstr(labels, "-SHARED") &&
-                       strstr(labels, "nvidia.com/gpu.product=") &&
-                       strstr(labels, "nvidia.com/gpu.replicas=") &&
-                       !has_label(labels, "nvidia.com/gpu.replicas", "1");
-        combine(all, unit);
+        const char *sharing = node->devices[i].sharing ? node->devices[i].sharing : "";
+        const char *layout = after_prefix(sharing, "mig:");
+        const char *mode = after_prefix(sharing, "partition:");
+        int32_t ppm = 0;
+
+        if (layout && !has_label(labels, "nvidia.com/mig.strategy", "mixed"))
+            ppm = instance_ppm(&node->devices[i], layout);
+        else if (mode && partitions_of_mode(mode) > 1)
+            ppm = PS_PPM / partitions_of_mode(mode);
+        else if (starts_with(sharing, "time-slicing:") || starts_with(sharing, "mps:"))
+            unit->slot |= !is_renamed(labels);
+        unit->whole |= ppm == 0;
+        /* The smallest piece fits wherever a larger one does. */
+        if (ppm && (unit->piece_ppm == 0 || ppm < unit->piece_ppm))
+            unit->piece_ppm = ppm;
     }
 }
 

@@ -63,6 +63,11 @@ void discover_kamiwaza(struct discovery *node)
         (card.model && card.model->unified)) {
         if (card.memory_mib == 0 && budget_gb > 0 && budget_gb <= MOST_BUDGET_GB)
             card.memory_mib = (int32_t)budget_gb * 1024 + DEFAULT_RESERVE_MIB;
+        if (card.model && !card.model->unified) {
+            struct ps_model model = *card.model;
+            model.unified = true;
+            card.model = arena_duplicate(&node->cluster->arena, &model, 1, sizeof model);
+        }
         add_devices(node, card, 1, "unified");
     } else if (add_budgets(node, card) == 0) {
         if (found == 0)

@@ -47,9 +47,9 @@ bool add_kai_gpus(struct pod_reader *reader, const struct pod *pod, struct gpu_p
 
 /* What 1 of a plain resource, such as nvidia.com/gpu, is on the nodes that a pod can reach. */
 struct gpu_unit {
-    int32_t ppm;   /* of a device; 0: all of it */
-    bool isolated; /* a MIG instance or a partition, so that two may be on one card */
-    bool renamed;  /* the unit is not behind the plain resource, but one of its own */
+    int32_t piece_ppm; /* the smallest MIG instance or partition, as a part of its card; or 0 */
+    bool whole;        /* on some node it is a card */
+    bool slot;         /* on some node it is a time slice or an MPS slot */
 };
 
 struct gpu_unit pod_gpu_unit(struct pod_reader *reader, const struct pod *pod);

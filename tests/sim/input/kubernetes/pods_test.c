@@ -143,7 +143,7 @@ static void every_vendors_names_are_read(void **state)
     check(ASKS(N "mig-7g.79gb: 1"), "p 1x7g.80gb nvidia;");
     check(ASKS(N "mig-1g.5gb: 20"),
           "p 3x1g.5gb 3x1g.5gb 3x1g.5gb 3x1g.5gb 3x1g.5gb 3x1g.5gb 2x1g.5gb nvidia;");
-    check(ASKS("huawei.com/npu.shared: 2"), "p 2x100000ppm,flags=2 ascend;");
+    check(ASKS("huawei.com/npu.shared: 2"), "p 2x,flags=2 ascend;");
     check(ASKS(N "gpu.sliced: 1, " N "gpu.sliced.memory-percentage: 20, " N "gpu.sliced.units: 320k"),
           "p 1x200000ppm,compute=1000000 nvidia;");
     check(ASKS("hygon.com/dcu.sliced: 1, hygon.com/dcu.sliced.memory-mib: 512, "
@@ -321,14 +321,14 @@ static void one_unit_is_what_the_node_advertises(void **state)
 
     assert_true(format_kubernetes.read_cluster(stream, &options, &cluster, &err));
     check_with(options, ON("whole", N "gpu: 1"), "p 1x nvidia whole;");
-    check_with(options, ON("sliced", N "gpu: 2"), "p 2x250000ppm nvidia sliced;");
+    check_with(options, ON("sliced", N "gpu: 2"), "p 2x,flags=2 nvidia sliced;");
     check_with(options, ON("renamed", N "gpu: 1"), "p 1x nvidia renamed;");
-    check_with(options, ON("renamed", N "gpu.shared: 1"), "p 1x50000ppm,flags=2 nvidia renamed;");
+    check_with(options, ON("renamed", N "gpu.shared: 1"), "p 1x,flags=2 nvidia renamed;");
     check_with(options, ON("single", N "gpu: 2"), "p 1x250000ppm 1x250000ppm nvidia single;");
     check_with(options, ON("mixed", N "gpu: 1"), "p 1x nvidia mixed;");
     check_with(options, ON("cpx", "amd.com/gpu: 1"), "p 1x125000ppm amd cpx;");
-    check_with(options, ASKS(N "gpu: 1") POD("", N "gpu: 1", "nodeSelector: {pool: sliced}"),
-               "p 1x nvidia;p 1x250000ppm nvidia pool=sliced;");
+    check_with(options, ASKS(N "gpu: 1") POD("", N "gpu: 1", "nodeSelector: {pool: whole}"),
+               "p 1x,flags=2 nvidia;p 1x nvidia pool=whole;");
     stream_close(stream);
     cluster_release(&cluster);
 }
