@@ -6,7 +6,7 @@
 #include "report/output.h"
 
 /* Present only if the program was killed in the instant of moving its files into place. */
-#define FOLDER_INCOMPLETE "INCOMPLETE.txt"
+#define FOLDER_INCOMPLETE "PACKSIM-INCOMPLETE.txt"
 
 struct folder;
 

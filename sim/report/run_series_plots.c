@@ -25,9 +25,12 @@ struct timeline {
 static size_t samples_worth_showing(const struct result *result)
 {
     int64_t busy_until_ms = result->last_arrival_ms;
-    for (size_t i = 0; i < result->sample_count; i++)
-        if (result->samples[i].waiting && result->samples[i].time_ms > busy_until_ms)
-            busy_until_ms = result->samples[i].time_ms;
+    double busy = run_value(result, "utilization.peak") / 4;
+    for (size_t i = 0; i < result->sample_count; i++) {
+        const struct sample *at = &result->samples[i];
+        if ((at->waiting || at->allocated > busy) && at->time_ms > busy_until_ms)
+            busy_until_ms = at->time_ms;
+    }
     int64_t busy_ms = busy_until_ms - result->first_arrival_ms;
     if (result->last_event_ms - busy_until_ms <= 2 * busy_ms || busy_ms == 0)
         return result->sample_count;

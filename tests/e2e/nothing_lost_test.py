@@ -102,7 +102,7 @@ class NothingLost(ProgramTest):
     def test_an_incomplete_folder_is_refused_and_then_mended(self):
         self.packsim(*RUN, "--out", "out", "--no-plots")
         whole = self.files()
-        self.write("out/INCOMPLETE.txt", "")
+        self.write("out/PACKSIM-INCOMPLETE.txt", "")
         (self.folder / "out/jobs.csv").unlink()
         self.assertIn("incomplete", self.refused("check", "out", "out"))
         self.packsim(*RUN, "--out", "out", "--no-plots")

@@ -126,6 +126,10 @@ plain,0,box,,,,,,7200,7200.5
         self.assertEqual(len(ids), len(set(ids)))
         self.assertLessEqual(set(re.findall(r"""(?:href=["']|url\()#([\w-]+)""", page)), set(ids))
 
+    def test_a_long_quiet_tail_is_left_off_the_plots(self):
+        self.write("work.csv", "job,arrival,duration,gpus\na,0,10d,0.1\nb,1h,1h,1\n")
+        self.assertIn("the run ends after 10 d", self.plots()["utilization"])
+
     def test_the_plots_of_a_large_fill(self):
         self.write("nodes.csv", "node,count,gpus,model\nn,17000,8,T4\n")
         self.write("work.csv", "gpus,replicas\n8,1700\n")
