@@ -1,5 +1,5 @@
 # A MIG instance may begin only at certain memory slices. A 3g at slice 0 blocks the 4g, and
-# leaves room for three 1g, not four. Under --policy mfi it goes to slice 4, and the 4g fits.
+# leaves room for three 1g, not four. Under --policy best-index it goes to slice 4, and the 4g fits.
 version: 1
 title: Where a MIG instance starts decides what fits beside it
 mode: fill

@@ -1,28 +1,41 @@
-/* GPUStack takes the fullest device that fits, and the lowest position among equals. How Kueue
- * ranks nodes is not published: here the node of the fullest device wins, then the fullest node. */
-#include "packsim.h"
+/* In GPUStack, Kueue picks the node by a ranking that is not published: here, the least free GPU.
+ * The fullest device of that node that fits then wins, and the lowest position among equals. */
+#include "scoring.h"
 
-enum {
-    DEVICE_STEPS = 100000,
-    NODE_STEPS_PER_GPU = 16,
-    NODE_STEPS = NODE_STEPS_PER_GPU * PS_MAX_NODE_DEVICES + 1
-};
+#include <stdlib.h>
+
+static int32_t free_ppm(const void *state, const struct ps_node *node)
+{
+    (void)state;
+    return (int32_t)(node->free_share / (PS_GPU / PS_PPM));
+}
 
 static int32_t score(const void *state, struct ps_offer *offer)
 {
-    (void)state;
-    const struct ps_node *node = offer->node;
-    int64_t device_free = 0;
-    for (uint32_t i = 0; i < offer->pick_count; i++)
-        device_free += node->device_free[offer->options[offer->picks[i]].device];
-    if (offer->pick_count)
-        device_free = device_free * DEVICE_STEPS / (PS_GPU * offer->pick_count);
-    return (int32_t) - (device_free * NODE_STEPS + node->free_share * NODE_STEPS_PER_GPU / PS_GPU);
+    return -free_ppm(state, offer->node);
 }
+
+static int32_t most_key(const void *state)
+{
+    const struct yardstick *yardstick = state;
+    return (int32_t)(yardstick->gpus * PS_PPM);
+}
+
+static int64_t ceiling(const void *state, const struct ps_request *request, int64_t share)
+{
+    (void)state, (void)request, (void)share;
+    return 0;
+}
+
+static const struct ps_ranking ranking = {
+    .key = free_ppm, .most_key = most_key, .ceiling = ceiling};
 
 const struct ps_policy ps_policy_gpustack = {
     .abi = PS_POLICY_ABI,
     .name = "gpustack",
-    .summary = "GPUStack: the fullest device that fits, then the fullest node",
+    .summary = "GPUStack: the node with the least free GPU, then its fullest device that fits",
+    .prepare = ps_yardstick_prepare,
+    .release = free,
     .score = score,
+    .shortcut = &(const struct ps_shortcut){.ranking = &ranking},
 };

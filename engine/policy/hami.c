@@ -1,10 +1,10 @@
 /* HAMi scores nodes and devices alike by the sum of their used parts of slots, compute and memory.
  * It packs nodes and spreads over devices, unless a request's hints say otherwise. */
-#include "packsim.h"
+#include "placer.h"
 
 extern const struct ps_policy ps_policy_kube_default;
 
-enum { DEFAULT_SLOTS = 10, SCALE = 1 << 24 }; /* HAMi's own scores have 24 bits */
+enum { DEFAULT_SLOTS = 10, SCALE = 1 << 24, FULL = 3 * SCALE }; /* HAMi's own scores have 24 bits */
 
 struct part {
     int64_t used, total;
@@ -36,7 +36,7 @@ static int32_t fullness(const struct usage *usage)
     double sum = (double)usage->slots.used / (double)usage->slots.total +
                  (double)usage->compute.used / (double)usage->compute.total +
                  (double)usage->memory.used / (double)usage->memory.total;
-    return sum < 64 ? (int32_t)(sum * SCALE + 0.5) : 64 * SCALE;
+    return sum < 3 ? (int32_t)(sum * SCALE + 0.5) : FULL; /* other strategies have more slots */
 }
 
 /* A device is scored with the request on it. */
@@ -50,15 +50,20 @@ static int64_t rank_device(const void *context, const struct ps_offer *offer,
 }
 
 /* A node is scored as it stands. */
+static int32_t node_fullness(const struct ps_node *node)
+{
+    struct usage usage = {0};
+    for (uint32_t device = 0; device < node->device_count; device++)
+        add_device(&usage, node, device, 0);
+    return node->device_count ? fullness(&usage) : 0;
+}
+
 static int32_t score(const void *state, struct ps_offer *offer)
 {
     if (offer->request->gpus == 0)
         return ps_policy_kube_default.score(state, offer);
-
-    struct usage usage = {0};
-    for (uint32_t device = 0; device < offer->node->device_count; device++)
-        add_device(&usage, offer->node, device, 0);
-    return offer->request->flags & PS_HINT_NODE_SPREAD ? -fullness(&usage) : fullness(&usage);
+    int32_t used = node_fullness(offer->node);
+    return offer->request->flags & PS_HINT_NODE_SPREAD ? -used : used;
 }
 
 static void settle(const void *state, struct ps_offer *offer, uint64_t draw)
@@ -68,10 +73,31 @@ static void settle(const void *state, struct ps_offer *offer, uint64_t draw)
         ps_offer_pick_by(offer, rank_device, NULL);
 }
 
+static int32_t key(const void *state, const struct ps_node *node)
+{
+    (void)state;
+    return FULL - node_fullness(node);
+}
+
+static int32_t most_key(const void *state)
+{
+    (void)state;
+    return FULL;
+}
+
+static int64_t ceiling(const void *state, const struct ps_request *request, int64_t share)
+{
+    (void)state, (void)share;
+    return request->gpus ? FULL : 2 * FULL;
+}
+
+static const struct ps_ranking ranking = {.key = key, .most_key = most_key, .ceiling = ceiling};
+
 const struct ps_policy ps_policy_hami = {
     .abi = PS_POLICY_ABI,
     .name = "hami",
     .summary = "HAMi: the fullest node by slots, compute and memory, then its emptiest GPU",
     .score = score,
+    .shortcut = &(const struct ps_shortcut){.ranking = &ranking},
     .settle = settle,
 };

@@ -1,11 +1,18 @@
 /* KAI Scheduler's binpack. Its node term, 9 (1 - (free - min) / (max - min)), only falls as `free`
  * rises, and its bonuses exceed 9, so ordering by bonus and then by `free` picks the same node
  * without knowing the other candidates. */
-#include "packsim.h"
+#include "scoring.h"
+
+#include <stdlib.h>
 
 extern const struct ps_policy ps_policy_kai_spread;
 
 enum { BONUS = 1 << 30 };
+
+static bool may_share(const struct ps_request *request)
+{
+    return request->ask != PS_ASK_WHOLE || request->flags & PS_MODE_SHARED;
+}
 
 static bool shared_device_has_room(const struct ps_offer *offer)
 {
@@ -29,13 +36,38 @@ static int32_t score(const void *state, struct ps_offer *offer)
     /* A MIG node advertises no whole GPUs, which is what KAI counts. */
     if (request->ask == PS_ASK_PROFILE)
         return 0;
-    return (shared_device_has_room(offer) ? BONUS : 0) +
+    return (may_share(request) && shared_device_has_room(offer) ? BONUS : 0) +
            (PS_MAX_NODE_DEVICES - (int32_t)node->idle_devices);
 }
+
+static int32_t key(const void *state, const struct ps_node *node)
+{
+    (void)state;
+    return (int32_t)node->idle_devices;
+}
+
+static int32_t most_key(const void *state)
+{
+    const struct yardstick *yardstick = state;
+    return (int32_t)yardstick->gpus;
+}
+
+static int64_t ceiling(const void *state, const struct ps_request *request, int64_t share)
+{
+    (void)state, (void)share;
+    if (request->gpus == 0)
+        return (int64_t)INT32_MAX + PS_MAX_NODE_DEVICES;
+    return (may_share(request) ? BONUS : 0) + PS_MAX_NODE_DEVICES;
+}
+
+static const struct ps_ranking ranking = {.key = key, .most_key = most_key, .ceiling = ceiling};
 
 const struct ps_policy ps_policy_kai_binpack = {
     .abi = PS_POLICY_ABI,
     .name = "kai-binpack",
     .summary = "KAI: a GPU that is already shared, else the node with the fewest idle GPUs",
+    .prepare = ps_yardstick_prepare,
+    .release = free,
     .score = score,
+    .shortcut = &(const struct ps_shortcut){.ranking = &ranking},
 };

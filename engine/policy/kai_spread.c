@@ -1,5 +1,5 @@
 /* KAI Scheduler's spread: the node with the largest free part, then its emptiest device. */
-#include "packsim.h"
+#include "placer.h"
 
 extern const struct ps_policy ps_policy_kai_binpack;
 
@@ -27,9 +27,30 @@ static int32_t score(const void *state, struct ps_offer *offer)
     return request->ask == PS_ASK_PROFILE ? 0 : free_part(node->idle_devices, node->device_count);
 }
 
+static int32_t key(const void *state, const struct ps_node *node)
+{
+    (void)state;
+    return ALL_FREE - free_part(node->idle_devices, node->device_count);
+}
+
+static int32_t most_key(const void *state)
+{
+    (void)state;
+    return ALL_FREE;
+}
+
+static int64_t ceiling(const void *state, const struct ps_request *request, int64_t share)
+{
+    (void)state, (void)share;
+    return request->gpus ? ALL_FREE : (int64_t)INT32_MAX + ALL_FREE;
+}
+
+static const struct ps_ranking ranking = {.key = key, .most_key = most_key, .ceiling = ceiling};
+
 const struct ps_policy ps_policy_kai_spread = {
     .abi = PS_POLICY_ABI,
     .name = "kai-spread",
     .summary = "KAI: the node with the largest part of its GPUs idle, then its emptiest GPU",
     .score = score,
+    .shortcut = &(const struct ps_shortcut){.ranking = &ranking},
 };

@@ -1,6 +1,8 @@
 /* The two resource scores of the default Kubernetes scheduler, which take no notice of GPUs:
  * NodeResourcesFit (LeastAllocated) plus NodeResourcesBalancedAllocation, each from 0 to 100. */
-#include "packsim.h"
+#include "placer.h"
+
+enum { KEY_SHIFT = 16, FULL_KEY = 100 << KEY_SHIFT };
 
 struct part {
     int64_t left, total;
@@ -28,9 +30,54 @@ static int32_t score(const void *state, struct ps_offer *offer)
     return (int32_t)least_allocated + balanced;
 }
 
+/* NVIDIA's device plugin gives a replica of the least used GPU; AMD's packs partitions. */
+static int64_t rank_device(const void *context, const struct ps_offer *offer,
+                           const struct ps_option *option)
+{
+    (void)context;
+    struct ps_device_state device = ps_node_device(offer->node, option->device);
+    bool replicas = device.kind->strategy == PS_TIME_SLICING || device.kind->strategy == PS_MPS;
+    return replicas ? device.free_share : -device.free_share;
+}
+
+static void settle(const void *state, struct ps_offer *offer, uint64_t draw)
+{
+    (void)state, (void)draw;
+    if (offer->request->gpus)
+        ps_offer_pick_by(offer, rank_device, NULL);
+}
+
+/* Before truncation, the two scores add up to 200 less the larger percentage in use. */
+static int32_t key(const void *state, const struct ps_node *node)
+{
+    (void)state;
+    struct part cpu = after(node->free_cpu_milli, 0, node->type->spec->cpu_milli);
+    struct part memory = after(node->free_memory_mib, 0, node->type->spec->memory_mib);
+    int64_t cpu_used = FULL_KEY * (cpu.total - cpu.left) / cpu.total;
+    int64_t memory_used = FULL_KEY * (memory.total - memory.left) / memory.total;
+    return (int32_t)(cpu_used > memory_used ? cpu_used : memory_used);
+}
+
+static int32_t most_key(const void *state)
+{
+    (void)state;
+    return FULL_KEY;
+}
+
+static int64_t ceiling(const void *state, const struct ps_request *request, int64_t share)
+{
+    (void)state, (void)request, (void)share;
+    return 2 * FULL_KEY + 1;
+}
+
+static const struct ps_ranking ranking = {
+    .key = key, .most_key = most_key, .ceiling = ceiling, .shift = KEY_SHIFT};
+
 const struct ps_policy ps_policy_kube_default = {
     .abi = PS_POLICY_ABI,
     .name = "kube-default",
     .summary = "Kubernetes: the node left with the most, and the most even, CPU and memory",
     .score = score,
+    .settle = settle,
+    .shortcut = &(const struct ps_shortcut){.ranking = &ranking},
 };

@@ -11,11 +11,11 @@ FLEET = "node,model,gpus\nnew,MI325X,2\nold,MI300X,8\nsmall,MI210,2\nnext,MI355X
 class Aim(SystemTest):
     system = "aim"
 
-    def select(self, templates, cluster=FLEET, **job):
+    def select(self, text, cluster=FLEET, **job):
         """The chosen template's name, or the code of the refusal. The run is kept as self.run_."""
         job = {"aim_model": "m", **job}
         self.run_ = self.simulate(cluster, f"job,{','.join(job)}\na,{','.join(job.values())}",
-                                  templates=self.write("templates", templates))
+                                  templates=self.write("templates", text))
         row = self.run_.jobs["a"]
         return row["system_reason"] or row["system_choice"]
 
@@ -204,12 +204,25 @@ spec:
         self.assertAlmostEqual(self.run_.summary["utilization"]["cpu"], 48 / 128)
         self.assertIn("parted", messages(self.run_.summary, "TemplateSkipped"))
 
+    def test_a_profile_may_ask_for_partitions(self):
+        cluster = "node,model,gpus,sharing\nwhole,MI300X,1,\nparted,MI300X,8,partition:CPX"
+        items = [profile("cpx", acceleratorPartitioningMode="CPX-NPS4"),
+                 profile("four", acceleratorPartitioningMode="partitioned", acceleratorCount=4),
+                 profile("dpx", acceleratorPartitioningMode="DPX-NPS2"),
+                 profile("spx", acceleratorPartitioningMode="SPX-NPS1"), profile("plain")]
+        path = self.write("profiles.json", json.dumps(items))
+        for name, count in [("cpx", 64), ("four", 16), ("dpx", 0), ("spx", 1), ("plain", 1)]:
+            self.assertEqual(self.room(cluster, f"templates={name}", templates=path), count, name)
+        only_parted = "node,model,sharing\nn,MI300X,partition:CPX"
+        self.assertEqual(self.profiles(*items[2:], cluster=only_parted), "ProfileNotFound")
+
 
 class BadInput(Aim):
     def test_bad_templates(self):
         for text, words in [("template,model,min_vram\nt,MI300X,1GiB", "t.csv:2: min_vram"),
                             ("template,model\nt,MI300X\nt,MI210", "t.csv:3: template"),
                             ("template,metric\nt,speed", "latency|throughput"),
+                            ("template,partitioning\nt,XPX", "t.csv:2: partitioning"),
                             ("template,gpus\nt,5000", "t.csv:2: gpus"),
                             ("template,model\n,MI300X", "name is missing"),
                             ("kind: Pod", "AIMProfile"),

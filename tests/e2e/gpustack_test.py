@@ -51,8 +51,8 @@ class Modes(GpuStack):
         self.assertEqual(self.room(A10G, "gpus=2,gpu_mode=shared"), 0)
 
     def test_a_slice_takes_the_fullest_device_that_fits(self):
-        run = self.simulate("node,model,gpus\na,T4,1\nb,T4,2", "job,gpus\nw,0.5\nx,0.7\ny,0.3\nz,0.3")
-        self.assert_places(run, "a/0 b/0 b/0 a/0")
+        run = self.simulate("node,model,gpus\na,T4,3\nb,T4,2", "job,gpus\nw,0.5\nx,0.7\ny,0.3\nz,0.3")
+        self.assert_places(run, "b/0 b/1 b/1 b/0")
 
     def test_a_slice_is_of_one_device_and_of_whole_percents(self):
         self.assertEqual(self.room(A10G, "gpu_fraction=0.125"), 7)

@@ -58,6 +58,7 @@ static bool read_shapes(struct inspect_run *run, const struct arguments *argumen
         if (!split_shape(argument_at(arguments, "shape", i), &session->arena, &rows[i], err))
             return false;
     struct read_options options = {.catalogue = &session->catalogue};
+    run->shapes.source.path = rows[0].origin.file;
     return workload_from_rows(rows, count, &options, &run->shapes, err);
 }
 
@@ -80,9 +81,9 @@ static bool look(struct inspect_run *run, const struct arguments *arguments, str
         .scene = {.system = session->system,
                   .context = &session->system_context,
                   .cluster = session->has_cluster ? &session->cluster : NULL,
-                  .settings = &session->settings},
-        .workload = session->has_workload ? &session->workload : NULL,
-        .shapes = &run->shapes};
+                  .settings = &session->settings,
+                  .shapes = &run->shapes},
+        .workload = session->has_workload ? &session->workload : NULL};
     return inspect(&run->inspection, &request, err);
 }
 

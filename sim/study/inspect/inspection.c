@@ -1,7 +1,5 @@
 #include "study/inspect/inspection.h"
 
-#include "base/limits.h"
-
 #include <stdlib.h>
 
 enum { COMMON_SHAPES = 5 };
@@ -120,9 +118,8 @@ bool inspect(struct inspection *inspection, const struct inspect_request *reques
     struct snapshot *now = &inspection->now;
     size_t job_count = request->workload ? request->workload->count : 0;
     workload_init(&now->workload);
-    if ((request->workload && !workload_append(&now->workload, request->workload)) ||
-        !workload_append(&now->workload, request->shapes))
-        return fail(err, "with the shapes there are more than %d jobs; use fewer", MAX_JOBS);
+    if (request->workload)
+        (void)workload_append(&now->workload, request->workload); /* a copy is within the limits */
     if (!snapshot_take(now, &request->scene, err))
         return false;
 

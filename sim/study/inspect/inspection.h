@@ -7,9 +7,8 @@
 #include "system/gpustack/views.h"
 
 struct inspect_request {
-    struct snapshot_request scene;
+    struct snapshot_request scene;   /* each of its shapes is named by its text */
     const struct workload *workload; /* as read, with the running jobs; or NULL */
-    const struct workload *shapes;   /* each job is a shape to count, named by its text */
 };
 
 struct device_group {

@@ -133,7 +133,7 @@ static void show_workload(struct printer *printer, const struct inspection *insp
 static void show_rooms(struct printer *printer, const struct inspection *inspection)
 {
     struct grid *grid = &printer->grid;
-    buffer_add(&printer->heading, inspection->request.shapes->count
+    buffer_add(&printer->heading, inspection->request.scene.shapes->count
                                       ? "How many more fit now, each shape alone:"
                                       : "How many of the commonest shapes fit now, each alone:");
     grid_column(grid, "", ALIGN_RIGHT);
@@ -210,7 +210,7 @@ static void show_notices(struct printer *printer, const struct notices *notices)
 void inspection_text(const struct inspection *inspection, bool colour, struct buffer *out)
 {
     struct printer printer = {.out = out, .colour = colour};
-    bool asked = inspection->request.shapes->count;
+    bool asked = inspection->request.scene.shapes->count;
     if (asked)
         show_rooms(&printer, inspection);
     if (inspection->request.scene.cluster)

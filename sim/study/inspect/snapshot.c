@@ -1,5 +1,7 @@
 #include "study/inspect/snapshot.h"
 
+#include "base/limits.h"
+
 #include <stdlib.h>
 
 enum { MOST_ON_A_NODE = 100000 };
@@ -40,6 +42,23 @@ static void place_running(struct snapshot *snapshot)
                     snapshot->unplaced, job_name(workload, first_unplaced));
 }
 
+/* Apart from the jobs, so that an error names the shape and not their file. */
+static bool add_shapes(struct snapshot *snapshot, const struct snapshot_request *request,
+                       struct error *err)
+{
+    if (!request->shapes || request->shapes->count == 0)
+        return true;
+    struct workload shapes;
+    workload_init(&shapes);
+    (void)workload_append(&shapes, request->shapes); /* a copy is within the limits */
+    bool ok = system_adapt_workload(request->system, request->context, &snapshot->cluster, &shapes,
+                                    err) &&
+              (workload_append(&snapshot->workload, &shapes) ||
+               fail(err, "with the shapes there are more than %d jobs; use fewer", MAX_JOBS));
+    workload_release(&shapes);
+    return ok;
+}
+
 bool snapshot_take(struct snapshot *snapshot, const struct snapshot_request *request,
                    struct error *err)
 {
@@ -50,7 +69,8 @@ bool snapshot_take(struct snapshot *snapshot, const struct snapshot_request *req
             return false;
     }
     if (!system_adapt_workload(request->system, request->context, cluster, &snapshot->workload,
-                               err))
+                               err) ||
+        !add_shapes(snapshot, request, err))
         return false;
     if (!request->cluster)
         return true;

@@ -10,6 +10,7 @@ struct snapshot_request {
     const struct system_context *context;
     const struct cluster *cluster; /* as read; NULL if there is none */
     const struct settings *settings;
+    const struct workload *shapes; /* or NULL: adapted too, and put after the jobs */
 };
 
 /* It points into itself, so it must not be moved. */

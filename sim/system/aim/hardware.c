@@ -7,23 +7,10 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #define GPU_PREFERENCE "MI325X|MI300X|MI250X|MI210|R9700|W7900"
 #define ACCELERATOR_LABEL "feature.node.kubernetes.io/aim-accelerator."
 #define SEPARATORS "-_ /:"
-
-unsigned aim_rank(const char *word, const char *best_first)
-{
-    unsigned rank = 0;
-    for (const char *at = best_first; *at; rank++) {
-        size_t span = strcspn(at, "|");
-        if (word && strlen(word) == span && strncasecmp(word, at, span) == 0)
-            break;
-        at += span + (at[span] == '|');
-    }
-    return rank;
-}
 
 static bool is_model_token(const char *token, size_t length)
 {
@@ -75,6 +62,25 @@ static void add_labels(struct aim_hardware *hardware, const char *labels)
     }
 }
 
+const char *aim_mode_of(const struct ps_device_spec *device)
+{
+    const char *colon = device_uses(device, "partition") ? strchr(device->sharing, ':') : NULL;
+    return colon ? colon + 1 : "SPX";
+}
+
+static void add_gpu(struct aim_hardware *hardware, uint32_t index,
+                    const struct ps_device_spec *device)
+{
+    if (index >= hardware->count) {
+        struct aim_gpu gpu = {.model = device->model,
+                              .vram_mib = device->memory_mib,
+                              .amd = one_of(device->vendor, "amd")};
+        aim_normalise(device->model->name, gpu.name);
+        APPEND(hardware->gpus, hardware->count, hardware->capacity, gpu);
+    }
+    hardware->gpus[index].modes |= 1U << aim_rank(aim_mode_of(device), AIM_MODES);
+}
+
 void aim_hardware_init(struct aim_hardware *hardware, const struct cluster *cluster)
 {
     *hardware = (struct aim_hardware){0};
@@ -84,13 +90,8 @@ void aim_hardware_init(struct aim_hardware *hardware, const struct cluster *clus
         add_labels(hardware, node->labels);
         for (size_t i = 0; i < node->device_spec_count; i++) {
             const struct ps_device_spec *device = &node->devices[i];
-            if (!device->model || keys_add_text(&seen, device->model->name) != hardware->count)
-                continue;
-            struct aim_gpu gpu = {.model = device->model,
-                                  .vram_mib = device->memory_mib,
-                                  .amd = one_of(device->vendor, "amd")};
-            aim_normalise(device->model->name, gpu.name);
-            APPEND(hardware->gpus, hardware->count, hardware->capacity, gpu);
+            if (device->model)
+                add_gpu(hardware, keys_add_text(&seen, device->model->name), device);
         }
     }
     keys_release(&seen);
@@ -104,6 +105,8 @@ void aim_hardware_release(struct aim_hardware *hardware)
 
 static bool suits(const struct aim_gpu *gpu, const struct aim_template *item)
 {
+    if (item->modes && !(item->modes & gpu->modes))
+        return false;
     if (!item->accelerators)
         return gpu->amd && gpu->vram_mib >= item->min_vram_mib;
     struct buffer wanted = {0};
@@ -113,6 +116,16 @@ static bool suits(const struct aim_gpu *gpu, const struct aim_template *item)
                 (gpu->amd && aim_same_accelerator(wanted.text, gpu->name));
     buffer_release(&wanted);
     return found;
+}
+
+static bool names_a_model(const struct aim_hardware *hardware, const struct aim_template *item)
+{
+    struct aim_template in_any_mode = *item;
+    in_any_mode.modes = 0;
+    for (size_t i = 0; i < hardware->count; i++)
+        if (suits(&hardware->gpus[i], &in_any_mode))
+            return true;
+    return false;
 }
 
 struct aim_match aim_match(const struct aim_hardware *hardware, const struct aim_template *item,
@@ -131,7 +144,7 @@ struct aim_match aim_match(const struct aim_hardware *hardware, const struct aim
             match.preference = rank;
     }
     /* An architecture or a CPU is known only by its label. */
-    if (!match.available && item->accelerators &&
+    if (!match.available && item->accelerators && !names_a_model(hardware, item) &&
         keys_find_text(&hardware->labelled, item->accelerators) != KEY_NONE) {
         match.available = true;
         match.selector = arena_format(arena, ACCELERATOR_LABEL "%s", item->accelerators);

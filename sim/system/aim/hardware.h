@@ -10,6 +10,7 @@ struct aim_gpu {
     const struct ps_model *model;
     char name[AIM_NAME_BYTES]; /* normalised */
     int32_t vram_mib;          /* on the first node that has it */
+    unsigned modes;
     bool amd;
 };
 
@@ -31,12 +32,11 @@ struct aim_match {
 void aim_normalise(const char *model, char name[AIM_NAME_BYTES]);
 bool aim_same_accelerator(const char *list, const char *other_list); /* is any in both? */
 
+const char *aim_mode_of(const struct ps_device_spec *device); /* one of AIM_MODES */
+
 void aim_hardware_init(struct aim_hardware *hardware, const struct cluster *cluster);
 void aim_hardware_release(struct aim_hardware *hardware);
 struct aim_match aim_match(const struct aim_hardware *hardware, const struct aim_template *item,
                            struct arena *arena);
-
-/* The place of `word` in "a|b|c". Whatever is not listed ties for last. */
-unsigned aim_rank(const char *word, const char *best_first);
 
 #endif

@@ -3,8 +3,10 @@
 #include "system/definition.h"
 #include "system/records.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 enum {
     NAME,
@@ -22,6 +24,7 @@ enum {
     MANUAL_ONLY,
     VERSION,
     ACCELERATOR_TYPE,
+    PARTITIONING,
     CPU,
     MEMORY,
     SOURCE_MODEL,
@@ -48,6 +51,7 @@ static const struct record_column columns[] = {
     [MANUAL_ONLY] = {"manual_only", CELL_BOOLEAN, "spec manualSelectionOnly"},
     [VERSION] = {"version", CELL_TEXT, "status version"},
     [ACCELERATOR_TYPE] = {"accelerator_type", CELL_TEXT, "spec acceleratorType"},
+    [PARTITIONING] = {"partitioning", CELL_TEXT, "spec acceleratorPartitioningMode"},
     [CPU] = {"cpu", CELL_CPU, "spec resources requests cpu|spec hardware cpu requests"},
     [MEMORY] = {"memory", CELL_MEMORY, "spec resources requests memory"},
     [SOURCE_MODEL] = {NULL, CELL_TEXT, "metadata labels aim.eai.amd.com/source-model"},
@@ -59,6 +63,37 @@ struct reading {
     struct notices *notices;
     struct keys names;
 };
+
+unsigned aim_rank(const char *word, const char *best_first)
+{
+    unsigned rank = 0;
+    for (const char *at = best_first; *at; rank++) {
+        size_t span = strcspn(at, "|");
+        if (word && strlen(word) == span && strncasecmp(word, at, span) == 0)
+            break;
+        at += span + (at[span] == '|');
+    }
+    return rank;
+}
+
+/* "CPX-NPS4" counts as CPX. */
+static bool read_modes(const struct record *record, struct aim_template *item, struct error *err)
+{
+    const char *text = record->cells[PARTITIONING];
+    char mode[4];
+    snprintf(mode, sizeof mode, "%.3s", text ? text : "");
+    if (!text)
+        item->modes = item->is_profile ? AIM_UNPARTITIONED : 0;
+    else if (one_of(text, "default|unpartitioned|partitioned"))
+        item->modes = one_of(text, "partitioned") ? AIM_PARTITIONED : AIM_UNPARTITIONED;
+    else if (one_of(mode, AIM_MODES))
+        item->modes = 1U << aim_rank(mode, AIM_MODES);
+    else
+        return fail_at(
+            err, record->origin, "partitioning",
+            "'%.60s' is not a mode; use unpartitioned, partitioned or one such as CPX-NPS4", text);
+    return true;
+}
 
 static bool check_words(const struct record *record, struct error *err)
 {
@@ -115,7 +150,7 @@ static bool add_template(void *context, const struct record *record, struct erro
     bool names_gpu = !item.cpu_only && (record->cells[MODEL] || record->cells[MIN_VRAM]);
     item.count = record_value(record, GPUS, names_gpu);
 
-    if (!check_words(record, err))
+    if (!check_words(record, err) || !read_modes(record, &item, err))
         return false;
     if (item.count > PS_MAX_NODE_DEVICES)
         return fail_at(err, record->origin, "gpus", "%d is more than a node can have; use up to %d",
@@ -127,11 +162,12 @@ static bool add_template(void *context, const struct record *record, struct erro
     if (!record->kind && keys_add_text(&reading->names, item.name) != known)
         return fail_at(err, record->origin, "template", "'%.80s' is there twice; rename one",
                        item.name);
-    if (names_gpu && item.count == 0) {
+    if ((names_gpu && item.count == 0) ||
+        (item.modes & AIM_PARTITIONED && item.count > PS_MAX_PARTS + 1)) {
         notices_add(reading->notices, "TemplateSkipped",
-                    "'%.80s' is left out: it names a GPU but asks for none, as partitioned "
-                    "profiles do, and those are not modelled",
-                    item.name);
+                    "'%.80s' is left out: it asks for partitions by their resource name, or for "
+                    "more than %d, which is not modelled",
+                    item.name, PS_MAX_PARTS + 1);
         return true;
     }
     item.cpu_only |= item.count == 0;

@@ -8,6 +8,10 @@
 #define AIM_METRICS "latency|throughput"
 #define AIM_PRECISIONS "fp4|int4|fp8|int8|fp16|bf16|fp32"
 
+/* An AMD GPU's compute modes. A set of them has a bit for each, by its place here. */
+#define AIM_MODES "SPX|DPX|TPX|QPX|CPX"
+enum { AIM_UNPARTITIONED = 1 << 0, AIM_PARTITIONED = 0x1e };
+
 /* Text that was not given is NULL. */
 struct aim_template {
     const char *name;
@@ -16,6 +20,7 @@ struct aim_template {
     const char *type, *metric, *precision, *version;
     int32_t count; /* of GPUs, or of cores if `cpu_only` */
     int32_t min_vram_mib;
+    unsigned modes;                /* that it can use; 0: it does not look */
     int32_t cpu_milli, memory_mib; /* 0: the default */
     bool is_profile, cpu_only;
     bool ready, in_namespace, primary, manual_only;
@@ -26,6 +31,9 @@ struct aim_templates {
     size_t count, capacity;
     struct arena arena;
 };
+
+/* The place of `word` in "a|b|c". Whatever is not listed ties for last. */
+unsigned aim_rank(const char *word, const char *best_first);
 
 /* From the files of the option `templates`. Release the list even after a failure. */
 bool aim_read_templates(const struct system_context *context, struct aim_templates *templates,

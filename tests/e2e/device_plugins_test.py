@@ -1,0 +1,85 @@
+"""The published figures of NVIDIA's and AMD's device plugins, and of MIG's geometry."""
+
+import unittest
+
+from scheduling import SystemTest, table
+
+
+def node(model, sharing, gpus=1):
+    return f"node,model,gpus,sharing\nn,{model},{gpus},{sharing}"
+
+
+class Nvidia(SystemTest):
+    def test_g_gpus_give_g_times_r_replicas_with_no_memory_limit(self):
+        self.assertEqual(self.room(node("T4", "time-slicing:4", 2), "gpu_memory=14GiB"), 8)
+
+    def test_mps_gives_a_replica_the_floor_of_its_share(self):
+        cluster = node("H100-80GB", "mps:10")
+        for shape, count in [("gpu_memory=8155MiB", 10), ("gpu_memory=8156MiB", 0), ("gpus=1", 0),
+                             ("gpu_memory=1GiB,gpu_compute=11%", 0)]:
+            self.assertEqual(self.room(cluster, shape), count, shape)
+        self.assertIn("48", self.error(node("H100-80GB", "mps:49"), "job,gpus\na,1"))
+
+    def test_replicas_come_from_the_least_used_gpu(self):
+        run = self.simulate(node("T4", "time-slicing:4", 2), "job,gpus\na,0.1\nb,0.1\nc,0.1",
+                            "--policy", "kube-default")
+        self.assert_places(run, "n/0 n/1 n/0")
+
+    def test_time_slicing_can_replicate_mig_slices(self):
+        self.assertEqual(self.room(node("A100-80GB", "mig:7x1g.10gb/2"), "profile=1g.10gb"), 14)
+
+
+class Mig(SystemTest):
+    def test_starts_on_a_seven_way_card(self):
+        for name, starts in [("1g.10gb", "0123456"), ("1g.20gb", "0246"), ("2g.20gb", "024"),
+                             ("3g.40gb", "04"), ("4g.40gb", "0"), ("7g.80gb", "0")]:
+            run = self.simulate(node("H100-80GB", "mig"), "profile\n" + f"{name}\n" * 8)
+            self.assertEqual("".join(sorted(rows[0]["slot"] for rows in run.placements.values())), starts)
+
+    def test_a_3g_at_4_leaves_room_for_the_4g_or_four_1g(self):
+        for name, count in [("4g.40gb", 1), ("1g.10gb", 4)]:
+            run = self.simulate(node("H100-80GB", "mig"), "profile\n3g.40gb\n" + f"{name}\n" * 5,
+                                "--policy", "best-index")
+            self.assertEqual(next(iter(run.placements.values()))[0]["slot"], "4")
+            self.assertEqual(run.summary["jobs"]["started"], 1 + count)
+
+    def test_a_profiles_name_overstates_its_memory(self):
+        for name, gib in [("1g.18gb", 16), ("1g.35gb", 32.25)]:
+            cluster = node("H200-141GB", f"mig:{name}")
+            self.assertEqual([self.room(cluster, f"gpu_memory={int(gib * 1024) + more}MiB")
+                              for more in (0, 1)], [1, 0])
+
+    def test_one_name_can_mean_different_shapes(self):
+        for model, name, part in [("A100-80GB", "1g.10gb", 1 / 8), ("A100-40GB", "1g.10gb", 2 / 8),
+                                  ("H100-94GB", "1g.24gb", 2 / 8), ("A30", "1g.6gb", 1 / 4),
+                                  ("RTX-PRO-6000-Blackwell", "1g.24gb", 1 / 4)]:
+            running = self.write("running.csv", table(f"profile,node\n{name},n"))
+            found = self.inspect(node(model, "mig"), None, "--running", running)
+            self.assertEqual(found["cluster"]["allocated_gpus"], part, model)
+
+    def test_the_balanced_layouts_are_legal(self):
+        self.assertEqual(self.room(node("A100-80GB", "mig:2x1g.10gb+2g.20gb+3g.40gb"), "gpu_memory=1GiB"), 4)
+        self.assertEqual(self.room(node("A30", "mig:2x1g.6gb+2g.12gb"), "gpu_memory=1GiB"), 3)
+
+
+class Amd(SystemTest):
+    def test_even_shares_of_an_mi300x(self):
+        for mode, count, gib in [("SPX", 1, 192), ("DPX", 2, 96), ("QPX", 4, 48), ("CPX", 8, 24)]:
+            found = self.inspect(node("MI300X", f"partition:{mode}", 8), None,
+                                 "--shape", f"gpu_memory={gib}GiB", "--shape", f"gpu_memory={gib + 1}GiB")
+            self.assertEqual([each["count"] for each in found["fits"]], [8 * count, 0], mode)
+
+    def test_which_cards_can_be_partitioned(self):
+        for mode, count in [("DPX", 2), ("TPX", 3), ("CPX", 6)]:
+            self.assertEqual(self.room(node("MI300A", f"partition:{mode}"), "gpu_memory=1GiB"), count)
+        for model, mode in [("MI210", "DPX"), ("MI250X", "CPX"), ("MI300X", "TPX")]:
+            self.assertIn("nodes.csv:2", self.error(node(model, f"partition:{mode}"), "job,gpus\na,1"))
+
+    def test_partitions_come_from_the_gpu_with_the_fewest_free(self):
+        run = self.simulate(node("MI300X", "partition:DPX", 2), "job,gpus\na,0.1\nb,0.1\nc,0.1",
+                            "--policy", "kube-default")
+        self.assert_places(run, "n/0 n/0 n/1")
+
+
+if __name__ == "__main__":
+    unittest.main()
