@@ -146,7 +146,8 @@ static bool bind_by_name(struct binder *binder, size_t cell, struct error *err)
     if (resource)
         return bind_resource(binder, cell, resource, err);
     struct heading heading = heading_match(schema, text);
-    if (heading.column == NO_COLUMN)
+    /* A column of ours that has been added to a trace counts too. */
+    if (heading.column == NO_COLUMN || (binder->rules->preset && heading.rank))
         return true;
     binder->used[cell] = binder->ignored >> heading.column & 1;
     return binder->used[cell] || bind_column(binder, cell, heading, err);
@@ -202,7 +203,7 @@ bool row_bind(struct row *row, const struct cells *headings, const struct bindin
     bool ok = true;
     for (size_t i = 0; ok && i < rules->mapping.count; i++)
         ok = bind_mapped(&binder, &rules->mapping.items[i], err);
-    for (size_t i = 0; ok && !rules->preset && i < headings->count; i++)
+    for (size_t i = 0; ok && i < headings->count; i++)
         ok = binder.used[i] || bind_by_name(&binder, i, err);
     for (size_t i = 0; ok && !rules->preset && i < headings->count; i++)
         ok = binder.used[i] || report_unused(&binder, cell_at(headings, i), err);

@@ -50,7 +50,7 @@ struct row {
 
 struct binding_rules {
     struct fields mapping;   /* our column -> the file's heading, or "" to ignore the column */
-    bool preset;             /* a format's own mapping: bind nothing else, and allow absences */
+    bool preset;             /* a format's own mapping: no synonyms, and absences are allowed */
     bool strict;             /* an unknown heading is an error */
     struct notices *notices; /* gets UnknownColumn; may be NULL */
 };

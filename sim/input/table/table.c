@@ -219,7 +219,11 @@ static bool holds_data(struct table *table, const struct cells *cells)
         leave_out(table, LEFT_NOTE);
         return false;
     }
-    return !full || !(repeats_header(table, cells) || (!table->rows && take_units(table, cells)));
+    if (full && repeats_header(table, cells)) {
+        table->headers_repeated++;
+        return false;
+    }
+    return !full || table->rows || !take_units(table, cells);
 }
 
 /* Names with a digit and no space, and numbers, are neither totals nor notes nor headings. */

@@ -28,6 +28,7 @@ enum left_out { LEFT_TOTAL, LEFT_NOTE, LEFT_COMMENT, LEFT_OUT_KINDS };
 struct table {
     struct row row;
     size_t rows; /* so far, the current one included */
+    size_t headers_repeated;
     bool failed;
 
     struct table_setup setup;

@@ -1,0 +1,344 @@
+/* Slurm's accounting records. */
+#include "input/build.h"
+#include "input/format.h"
+#include "input/host_list.h"
+#include "input/scan.h"
+#include "input/slurm/accounting.h"
+#include "input/slurm/layout.h"
+
+#include <stdlib.h>
+
+#define DEMAND_HEADINGS "alloctres|reqtres|allocgres|reqgres"
+#define OTHER_HEADINGS "jobidraw|alloccpus|elapsedraw|exitcode"
+#define EXPORT                                                                                     \
+    "sacct -a -X -D -P -S FROM -o "                                                                \
+    "JobID,Submit,Start,ElapsedRaw,TimelimitRaw,State,Partition,ReqTRES,AllocTRES"
+#define NO_TIME "unknown|none|n/a"
+#define YEAR_2001_MS INT64_C(978307200000)
+
+static const struct column columns[SACCT_COLUMNS] = {
+    [SACCT_JOB] = {.name = "job", .kind = CELL_TEXT, .synonyms = "jobid|jobidraw"},
+    [SACCT_SUBMIT] = {.name = "arrival",
+                      .kind = CELL_MOMENT,
+                      .synonyms = "submit|eligible",
+                      .words = NO_TIME},
+    [SACCT_START] = {.name = "start", .kind = CELL_MOMENT, .words = NO_TIME},
+    [SACCT_END] = {.name = "end", .kind = CELL_MOMENT, .words = NO_TIME},
+    [SACCT_ELAPSED] = {.name = "duration",
+                       .kind = CELL_DURATION,
+                       .synonyms = "elapsedraw|elapsed",
+                       .words = "*"},
+    [SACCT_LIMIT] = {.name = "time_limit", .kind = CELL_TEXT},
+    [SACCT_LIMIT_MINUTES] = {.name = "time_limit_raw", .kind = CELL_COUNT, .words = "*"},
+    [SACCT_STATE] = {.name = "state", .kind = CELL_TEXT},
+    [SACCT_QUEUE] = {.name = "queue", .kind = CELL_TEXT, .synonyms = "partition"},
+    [SACCT_CLUSTER] = {.name = "cluster", .kind = CELL_TEXT},
+    [SACCT_HOSTS] = {.name = "node_list", .kind = CELL_TEXT},
+    [SACCT_NODES] = {.name = "nnodes", .kind = CELL_TEXT, .synonyms = "allocnodes|reqnodes"},
+    [SACCT_CPUS] = {.name = "alloc_cpus", .kind = CELL_TEXT, .synonyms = "ncpus|reqcpus"},
+    [SACCT_MEMORY] = {.name = "req_mem", .kind = CELL_TEXT},
+    [SACCT_ALLOC_TRES] = {.name = "alloc_tres", .kind = CELL_TEXT},
+    [SACCT_REQ_TRES] = {.name = "req_tres", .kind = CELL_TEXT},
+    [SACCT_ALLOC_GRES] = {.name = "alloc_gres", .kind = CELL_TEXT},
+    [SACCT_REQ_GRES] = {.name = "req_gres", .kind = CELL_TEXT}};
+static const struct schema schema = {.columns = columns, .count = SACCT_COLUMNS};
+
+struct sacct {
+    struct workload *workload;
+    struct sacct_demands demands;
+    struct keys runs; /* a run's number here indexes `run_jobs` */
+    struct keys ids;
+    uint32_t *run_jobs, *id_runs;
+    size_t run_capacity, id_capacity;
+    size_t running, pending, requeued, endless;
+    struct buffer text;
+};
+
+static bool lacks_header(const struct stream *stream)
+{
+    const char *head = stream_head(stream, NULL);
+    const char *tres = strstr(head, "cpu=");
+    return tres && strstr(tres, ",node=") && !strstr(head, "NodeName=");
+}
+
+static enum likeness recognise(const struct stream *stream, enum input_kind kind,
+                               const struct read_options *options)
+{
+    (void)kind;
+    const char *head = stream_head(stream, NULL);
+    if (strstr(head, "NodeName=") || strchr("{[", head[strspn(head, " \r\n")]))
+        return UNLIKE;
+    if (slurm_layout_find(stream, options->columns, DEMAND_HEADINGS, NULL))
+        return CERTAIN;
+    if (options->mapping.count)
+        return UNLIKE;
+    /* What is left cannot be read, but is recognised so that the error can say how to export it. */
+    bool lacks_demand = strstr(head, "JobID") &&
+                        slurm_layout_find(stream, options->columns, OTHER_HEADINGS, NULL) &&
+                        !slurm_layout_find(stream, options->columns, "gpus|ngpus|num_gpus", NULL);
+    return lacks_demand || (!options->columns && lacks_header(stream)) ? LIKELY : UNLIKE;
+}
+
+static bool in_state(const struct row *row, const char *states)
+{
+    const char *state = row_text(row, SACCT_STATE);
+    return state && word_among(state, letter_run(state), states);
+}
+
+static bool has_time(const struct row *row, int column)
+{
+    return row_value(row, column, ROW_WORD) != ROW_WORD;
+}
+
+/* Older releases give a job that was cancelled while it waited a start equal to its end. */
+static bool has_started(const struct row *row)
+{
+    if (in_state(row, "pending|pd") ||
+        (row->bound >> SACCT_START & 1 && !has_time(row, SACCT_START)))
+        return false;
+    if (row_has(row, SACCT_HOSTS) && starts_with(row->text[SACCT_HOSTS], "None assig"))
+        return false;
+    return row_has(row, SACCT_ALLOC_TRES) || !(row->bound >> SACCT_ALLOC_TRES & 1) ||
+           row_value(row, SACCT_ELAPSED, 0);
+}
+
+static bool is_running(const struct row *row)
+{
+    return row_has(row, SACCT_STATE) ? in_state(row, "running|r|suspended|s|completing|cg")
+                                     : row_value(row, SACCT_END, 0) == ROW_WORD;
+}
+
+/* Two parts are minutes and seconds. UNLIMITED and Partition_Limit give none. */
+static bool read_span(const struct row *row, int column, int64_t *ms, struct error *err)
+{
+    const char *text = row->text[column];
+    return (column == SACCT_LIMIT && is_letter(*text)) ||
+           value_ok(parse_duration(text, MINUTE_MS, ms), row->origin, row_heading(row, column),
+                    text, err);
+}
+
+static bool read_limit(const struct row *row, struct job_detail *detail, struct error *err)
+{
+    int64_t minutes = row_value(row, SACCT_LIMIT_MINUTES, ROW_WORD);
+    if (minutes != ROW_WORD && minutes <= INT32_MAX / 8)
+        detail->time_limit_ms = minutes * MINUTE_MS;
+    return detail->time_limit_ms || !row_has(row, SACCT_LIMIT) ||
+           read_span(row, SACCT_LIMIT, &detail->time_limit_ms, err);
+}
+
+/* The times have no zone, so the elapsed time is safer than the end less the start. */
+static bool read_times(const struct row *row, struct job *job, struct job_detail *detail,
+                       struct error *err)
+{
+    bool submitted = has_time(row, SACCT_SUBMIT);
+    int64_t start_ms = has_time(row, SACCT_START) ? row->value[SACCT_START] : 0;
+    job->arrival_ms = submitted ? row->value[SACCT_SUBMIT] : start_ms;
+    if (!has_started(row)) {
+        job->duration_ms = detail->time_limit_ms;
+        return true;
+    }
+    detail->has_recorded_wait = submitted && has_time(row, SACCT_START);
+    if (detail->has_recorded_wait && start_ms > job->arrival_ms)
+        detail->recorded_wait_ms = start_ms - job->arrival_ms;
+    if (row_has(row, SACCT_ELAPSED)) {
+        job->duration_ms = row->value[SACCT_ELAPSED];
+        return job->duration_ms != ROW_WORD ||
+               read_span(row, SACCT_ELAPSED, &job->duration_ms, err);
+    }
+    if (!has_time(row, SACCT_START) || !has_time(row, SACCT_END))
+        return true;
+    job->duration_ms = row->value[SACCT_END] - start_ms;
+    return job->duration_ms >= 0 ||
+           fail_cell(err, row, SACCT_END,
+                     "is before the start, as a clock change can make it; export ElapsedRaw too");
+}
+
+/* Exports that overlap list a run again, perhaps further along. */
+static bool is_repeat(struct sacct *sacct, const struct row *row, const struct job *job)
+{
+    if (!row_has(row, SACCT_JOB))
+        return false;
+    int64_t times[] = {job->arrival_ms, row_value(row, SACCT_START, 0)};
+    buffer_clear(&sacct->text);
+    buffer_add_n(&sacct->text, (const char *)times, sizeof times);
+    buffer_format(&sacct->text, "%s %s", row->text[SACCT_JOB],
+                  row_has(row, SACCT_CLUSTER) ? row->text[SACCT_CLUSTER] : "");
+    size_t count = sacct->runs.count;
+    uint32_t run = keys_add(&sacct->runs, sacct->text.text, sacct->text.length);
+    if (run == count) {
+        APPEND(sacct->run_jobs, count, sacct->run_capacity, (uint32_t)sacct->workload->count);
+        return false;
+    }
+    struct job *earlier = &sacct->workload->jobs[sacct->run_jobs[run]];
+    if (earlier->duration_ms == TIME_ENDLESS ||
+        (job->duration_ms != TIME_ENDLESS && job->duration_ms > earlier->duration_ms))
+        earlier->duration_ms = job->duration_ms;
+    return true;
+}
+
+/* A requeued job's later runs are ID#2, ID#3 and so on. */
+static bool add_run(struct sacct *sacct, const struct job *job, const char *id,
+                    struct origin origin, struct error *err)
+{
+    size_t count = sacct->ids.count;
+    uint32_t index = keys_add_text(&sacct->ids, id);
+    if (index == count)
+        APPEND(sacct->id_runs, count, sacct->id_capacity, 0);
+    if (++sacct->id_runs[index] == 1)
+        return build_job(sacct->workload, job, id, origin, err);
+    struct buffer name = {0};
+    buffer_format(&name, "%s#%u", id, sacct->id_runs[index]);
+    sacct->requeued++;
+    bool ok = build_job(sacct->workload, job, name.text, origin, err);
+    buffer_release(&name);
+    return ok;
+}
+
+/* The pending tasks of an array share a row: 123_[4-10%2]. */
+static bool add_tasks(struct sacct *sacct, const struct table *table, const struct job *job,
+                      struct error *err)
+{
+    const struct row *row = &table->row;
+    struct buffer *id = &sacct->text;
+    buffer_clear(id);
+    if (!row_has(row, SACCT_JOB))
+        buffer_format(id, "%zu", table->rows);
+    else if (strchr(row->text[SACCT_JOB], '%'))
+        buffer_format(id, "%.*s]", (int)strcspn(row->text[SACCT_JOB], "%"), row->text[SACCT_JOB]);
+    else
+        buffer_add(id, row->text[SACCT_JOB]);
+    if (!strchr(id->text, '['))
+        return add_run(sacct, job, id->text, row->origin, err);
+
+    struct keys tasks = {0};
+    bool ok = !expand_hosts(id->text, &tasks) ||
+              fail_cell(err, row, SACCT_JOB,
+                        "\"%.60s\" is a list of tasks that cannot be read; export with --array",
+                        id->text);
+    for (size_t i = 0; ok && i < tasks.count; i++)
+        ok = add_run(sacct, job, tasks.items[i], row->origin, err);
+    keys_release(&tasks);
+    return ok;
+}
+
+static const char *why_left_out(const struct row *row, const struct job_detail *detail,
+                                bool in_place)
+{
+    if (row_has(row, SACCT_JOB) && strchr(row->text[SACCT_JOB], '.'))
+        return "job_step";
+    if (in_place)
+        return has_started(row) && is_running(row) ? NULL : "not_running";
+    bool waiting =
+        in_state(row, "pending|pd") && detail->time_limit_ms && row->present & SACCT_DEMAND_COLUMNS;
+    return has_started(row) || waiting ? NULL : "never_started";
+}
+
+static void put_in_place(const struct row *row, struct job *job, struct job_detail *detail)
+{
+    const char *hosts = row_text(row, SACCT_HOSTS);
+    bool bounded = detail->time_limit_ms && job->duration_ms < detail->time_limit_ms;
+    job->duration_ms = bounded ? detail->time_limit_ms - job->duration_ms : TIME_ENDLESS;
+    job->flags |= JOB_IN_PLACE;
+    *detail = (struct job_detail){.node = hosts && !strpbrk(hosts, "[,") ? hosts : NULL};
+}
+
+static bool read_row(struct sacct *sacct, const struct table *table, struct error *err)
+{
+    const struct row *row = &table->row;
+    struct workload *workload = sacct->workload;
+    bool in_place = table->setup.options->running;
+    struct job job = job_default();
+    struct job_detail detail = {0};
+    if (!read_limit(row, &detail, err))
+        return false;
+    const char *left_out = why_left_out(row, &detail, in_place);
+    if (!left_out && !read_times(row, &job, &detail, err))
+        return false;
+    if (left_out || is_repeat(sacct, row, &job)) {
+        workload_skip(workload, left_out ? left_out : "duplicate", 1);
+        return true;
+    }
+    if (!sacct_read_demand(&sacct->demands, row, &job, err))
+        return false;
+    sacct->pending += !has_started(row);
+    sacct->endless += !in_place && job.duration_ms == TIME_ENDLESS;
+    sacct->running +=
+        !in_place && job.duration_ms != TIME_ENDLESS && has_started(row) && is_running(row);
+    if (in_place)
+        put_in_place(row, &job, &detail);
+    if (row_has(row, SACCT_QUEUE)) /* a pending job may list several partitions */
+        job.queue = keys_add(&workload->queues, row->text[SACCT_QUEUE],
+                             strcspn(row->text[SACCT_QUEUE], ","));
+    job.detail = workload_detail(workload, &detail);
+    workload->has_times |= (row->present & COLUMN_BITS(SACCT_SUBMIT, SACCT_ELAPSED)) != 0;
+    workload->dated |= row->dates || job.arrival_ms > YEAR_2001_MS;
+    return add_tasks(sacct, table, &job, err);
+}
+
+static void finish(struct sacct *sacct)
+{
+    struct notices *notices = &sacct->workload->notices;
+    if (sacct->running)
+        notices_add(notices, "Assumption",
+                    "%zu of the jobs were still running, and last only as long as they had run",
+                    sacct->running);
+    if (sacct->pending)
+        notices_add(
+            notices, "Assumption",
+            "%zu of the rows were still pending, and their jobs last their whole time limit",
+            sacct->pending);
+    if (sacct->endless)
+        notices_add(
+            notices, "Assumption",
+            "%zu of the jobs have no end or elapsed time, and never end; export ElapsedRaw too",
+            sacct->endless);
+    if (sacct->requeued)
+        notices_add(
+            notices, "Requeued",
+            "%zu of the jobs are further runs under an earlier id, and are named ID#2 and so on",
+            sacct->requeued);
+    sacct_demands_finish(&sacct->demands);
+    keys_release(&sacct->runs);
+    keys_release(&sacct->ids);
+    free(sacct->run_jobs);
+    free(sacct->id_runs);
+    buffer_release(&sacct->text);
+}
+
+static bool read_jobs(struct stream *stream, const struct read_options *options,
+                      struct workload *workload, struct error *err)
+{
+    struct slurm_layout layout;
+    struct origin top = {.file = stream_name(stream), .line = 1};
+    if (!slurm_layout_find(stream, options->columns, DEMAND_HEADINGS, &layout)) {
+        if (!options->columns && !slurm_layout_find(stream, NULL, "jobid|" OTHER_HEADINGS, NULL))
+            return fail_at(err, top, NULL,
+                           "this is sacct output with no header; give its fields in order, as in "
+                           "--columns JobID,Submit,Start,ElapsedRaw,AllocTRES");
+        return fail_at(err, top, "AllocTRES",
+                       "this column is missing, so no GPU shows; export with " EXPORT);
+    }
+    struct sacct sacct = {.workload = workload,
+                          .demands = {.workload = workload, .options = options}};
+    struct table_setup setup = {.schema = &schema,
+                                .options = options,
+                                .notices = &workload->notices,
+                                .workload = workload,
+                                .splitter = slurm_splitter(&layout),
+                                .quiet = true};
+    struct table table;
+    bool ok = table_open(&table, stream, &setup, err);
+    while (ok && table_next(&table, err))
+        ok = read_row(&sacct, &table, err);
+    ok =
+        ok && !table.failed && check_serial_days(&table.row, SACCT_SUBMIT, &workload->notices, err);
+    finish(&sacct);
+    return table_close(&table) && ok;
+}
+
+const struct format format_sacct = {
+    .name = "sacct",
+    .summary = "Slurm's accounting records",
+    .recognise = recognise,
+    .read_workload = read_jobs,
+};

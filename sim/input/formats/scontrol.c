@@ -1,0 +1,140 @@
+/* `scontrol show nodes`, in blocks or with --oneliner. */
+#include "input/format.h"
+#include "input/host_list.h"
+#include "input/scan.h"
+#include "input/slurm/gres.h"
+#include "input/slurm/node.h"
+#include "input/table/lines.h"
+#include "input/units.h"
+
+enum {
+    NAME,
+    GRES,
+    STATE,
+    FEATURES,
+    PARTITIONS,
+    TRES,
+    EFFECTIVE_CPUS,
+    CPUS,
+    MEMORY,
+    KEPT_MEMORY,
+    KEYS
+};
+
+static const char *const keys[KEYS] = {[NAME] = "nodename",
+                                       [GRES] = "gres",
+                                       [STATE] = "state",
+                                       [FEATURES] = "availablefeatures|features|feature",
+                                       [PARTITIONS] = "partitions",
+                                       [TRES] = "cfgtres",
+                                       [EFFECTIVE_CPUS] = "cpuefctv",
+                                       [CPUS] = "cputot|cpus",
+                                       [MEMORY] = "realmemory",
+                                       [KEPT_MEMORY] = "memspeclimit"};
+
+struct block {
+    const char *values[KEYS];
+    struct origin origin;
+    struct arena arena;
+};
+
+static enum likeness recognise(const struct stream *stream, enum input_kind kind,
+                               const struct read_options *options)
+{
+    (void)kind;
+    (void)options;
+    const char *head = stream_head(stream, NULL);
+    const char *name = strstr(head, "NodeName=");
+    while (name && name > head && name[-1] == ' ')
+        name--;
+    return name && (name == head || name[-1] == '\n' || name[-1] == '\r') ? CERTAIN : UNLIKE;
+}
+
+static bool read_amount(const struct block *block, int key, int64_t unit, int64_t *amount,
+                        struct error *err)
+{
+    const char *text = block->values[key];
+    return !text || value_ok(parse_slurm_amount(text, strlen(text), unit, amount), block->origin,
+                             key < MEMORY ? "CPUTot" : "RealMemory", text, err);
+}
+
+static bool add_block(const struct block *block, const struct catalogue *catalogue,
+                      struct cluster *cluster, struct error *err)
+{
+    const char *const *values = block->values;
+    if (!values[NAME])
+        return true;
+    struct slurm_node node = {.gres = values[GRES],
+                              .state = values[STATE],
+                              .features = values[FEATURES],
+                              .partitions = values[PARTITIONS],
+                              .origin = block->origin};
+    struct slurm_resources tres;
+    int64_t cpus = 0;
+    int64_t kept_mib = 0;
+    if (!value_ok(parse_tres(values[TRES] ? values[TRES] : "", &tres), block->origin, "CfgTRES",
+                  values[TRES], err) ||
+        !read_amount(block, CPUS, 1, &cpus, err) ||
+        !read_amount(block, EFFECTIVE_CPUS, 1, &cpus, err) ||
+        !read_amount(block, MEMORY, MIB, &node.memory_mib, err) ||
+        !read_amount(block, KEPT_MEMORY, MIB, &kept_mib, err))
+        return false;
+    if (!node.gres && !cpus && !node.memory_mib)
+        return fail_at(
+            err, block->origin, "NodeName",
+            "%.60s has no Gres, CPUTot or RealMemory; check that the file is not cut short",
+            values[NAME]);
+    node.cpu_milli = tres.cpu_milli ? tres.cpu_milli : cpus * 1000;
+    node.memory_mib -= kept_mib;
+
+    struct keys names = {0};
+    bool ok =
+        value_ok(expand_hosts(values[NAME], &names), block->origin, "NodeName", values[NAME], err);
+    for (size_t i = 0; ok && i < names.count; i++)
+        ok = slurm_add_node(cluster, catalogue, names.items[i], &node, err);
+    keys_release(&names);
+    return ok;
+}
+
+/* Free text such as a Reason comes last, so the first value of a key is the true one. */
+static void take_pairs(struct block *block, const char *at, const char *end)
+{
+    for (size_t length = 0; (at = skip_spaces(at)) < end; at += length) {
+        length = strcspn(at, " \t\r\n");
+        const char *equals = memchr(at, '=', length);
+        for (int key = 0; equals && key < KEYS; key++)
+            if (!block->values[key] && word_among(at, (size_t)(equals - at), keys[key]))
+                block->values[key] =
+                    arena_text_n(&block->arena, equals + 1, (size_t)(at + length - equals - 1));
+    }
+}
+
+static bool read_nodes(struct stream *stream, const struct read_options *options,
+                       struct cluster *cluster, struct error *err)
+{
+    struct lines lines;
+    struct block block = {0};
+    bool ok = true;
+    lines_init(&lines, stream);
+    while (ok && lines_next(&lines, err)) {
+        const char *text = skip_spaces(lines.text);
+        if (starts_with(text, "NodeName=")) {
+            ok = add_block(&block, options->catalogue, cluster, err);
+            arena_release(&block.arena);
+            block = (struct block){.origin = lines.origin};
+        }
+        if (block.origin.line && *text != '#')
+            take_pairs(&block, text, lines.text + lines.length);
+    }
+    ok = ok && !lines.failed && add_block(&block, options->catalogue, cluster, err);
+    arena_release(&block.arena);
+    lines_release(&lines);
+    return ok;
+}
+
+const struct format format_scontrol = {
+    .name = "scontrol",
+    .summary = "Slurm's `scontrol show nodes`",
+    .recognise = recognise,
+    .read_cluster = read_nodes,
+};

@@ -1,0 +1,202 @@
+/* Slurm's `sinfo`, by node or by partition, with or without its header. */
+#include "input/format.h"
+#include "input/host_list.h"
+#include "input/scan.h"
+#include "input/slurm/gres.h"
+#include "input/slurm/layout.h"
+#include "input/slurm/node.h"
+#include "input/table/table.h"
+
+#include <inttypes.h>
+
+#define HEADINGS "gres|nodelist|hostnames"
+#define EXPORT "sinfo -N -o '%%N|%%P|%%G|%%c|%%m|%%f|%%T'"
+
+enum { HOSTS, COUNT, GRES, STATE, CPUS, MEMORY, FEATURES, PARTITION };
+
+static const struct column columns[] = {
+    [HOSTS] = {.name = "nodelist",
+               .kind = CELL_TEXT,
+               .synonyms = "hostnames|nodehost|nodename|hostname|node|host"},
+    [COUNT] = {.name = "nodes", .kind = CELL_COUNT},
+    [GRES] = {.name = "gres", .kind = CELL_TEXT},
+    [STATE] = {.name = "state",
+               .kind = CELL_TEXT,
+               .synonyms = "statelong|statecompact|statecomplete"},
+    [CPUS] = {.name = "cpus", .kind = CELL_TEXT, .synonyms = "cpusaiot|cpusstate"},
+    [MEMORY] = {.name = "memory", .kind = CELL_TEXT, .synonyms = "realmemory"},
+    [FEATURES] = {.name = "avail_features",
+                  .kind = CELL_TEXT,
+                  .synonyms = "features|availfe|activefeatures"},
+    [PARTITION] = {.name = "partition", .kind = CELL_TEXT}};
+static const struct schema schema = {.columns = columns, .count = COUNT_OF(columns)};
+
+static bool is_gres(const char *text)
+{
+    const char *colon = strchr(text, ':');
+    return starts_with(text, "(null)") || (is_letter(*text) && colon && !strchr(text, '='));
+}
+
+/* A word ends at a space or a bar, or where two columns of fixed width have run together. */
+static size_t word_length(const char *text)
+{
+    size_t length = 1;
+    for (; text[length] && !strchr(" \t|", text[length]); length++)
+        if ((text[length - 1] == ')' && text[length] != ',') ||
+            starts_with(text + length, "(null)") ||
+            (starts_with(text + length, "gpu:") && !strchr(",/:", text[length - 1])))
+            break;
+    return length;
+}
+
+/* With no header, only the hosts, the first Gres and the state can be told by their looks. */
+static bool split_unlabelled(void *context, const char *text, struct cells *cells)
+{
+    (void)context;
+    struct buffer found[3] = {{0}};
+    struct buffer word = {0};
+    for (; *(text += strspn(text, " \t|")); text += word.length) {
+        buffer_clear(&word);
+        buffer_add_n(&word, text, word_length(text));
+        int slot = is_gres(word.text)          ? 1
+                   : is_slurm_state(word.text) ? 2
+                   : is_letter(*text)          ? 0
+                                               : -1;
+        bool numbered =
+            strpbrk(word.text, "0123456789") && !strpbrk(buffer_text(&found[0]), "0123456789");
+        if (slot == 0 && (is_host_range(word.text) || (numbered && !found[1].length)))
+            buffer_clear(&found[0]); /* that was the partition */
+        if (slot >= 0 && !found[slot].length)
+            buffer_add(&found[slot], word.text);
+    }
+    for (size_t i = 0; i < COUNT_OF(found); i++) {
+        cells_add(cells, buffer_text(&found[i]), found[i].length);
+        buffer_release(&found[i]);
+    }
+    buffer_release(&word);
+    return true;
+}
+
+static bool begins_unlabelled(const struct stream *stream)
+{
+    const char *head = stream_head(stream, NULL);
+    struct buffer line = {0};
+    head += strspn(head, " \r\n");
+    buffer_add_n(&line, head, strcspn(head, "\r\n"));
+    bool found = is_letter(*head) && (strstr(line.text, "(null)") || strstr(line.text, "gpu:")) &&
+                 !strpbrk(line.text, "=\"") && !strstr(line.text, ": ");
+    buffer_release(&line);
+    return found;
+}
+
+static enum likeness recognise(const struct stream *stream, enum input_kind kind,
+                               const struct read_options *options)
+{
+    (void)kind;
+    const char *head = stream_head(stream, NULL);
+    if (slurm_layout_find(stream, options->columns, "jobid|jobidraw|alloctres", NULL) ||
+        strchr("{[", head[strspn(head, " \r\n")]) || strstr(head, "NodeName="))
+        return UNLIKE;
+    struct slurm_layout layout;
+    if (slurm_layout_find(stream, options->columns, HEADINGS, &layout) && layout.width > 1 &&
+        (strstr(head, "gpu:") || strstr(head, "(null)") || strstr(head, "NODELIST")))
+        return LIKELY;
+    return !options->columns && begins_unlabelled(stream) ? LIKELY : UNLIKE;
+}
+
+/* "32+" is the least of several nodes; "8/24/0/32" ends with the total. */
+static bool read_amount(const struct row *row, int column, int64_t *amount, struct notices *notices,
+                        struct error *err)
+{
+    const char *text = row_text(row, column);
+    if (!text)
+        return true;
+    const char *last = strrchr(text, '/') ? strrchr(text, '/') + 1 : text;
+    size_t length = strcspn(last, "+");
+    if (last[length])
+        notices_add(
+            notices, "PartialDiscovery",
+            "some rows give only the least CPUs or memory of their nodes; export with " EXPORT);
+    return value_ok(parse_slurm_amount(last, length, column == MEMORY ? MIB : 1, amount),
+                    row->origin, row_heading(row, column), text, err);
+}
+
+static bool name_nodes(const struct row *row, struct cluster *cluster, struct keys *names,
+                       struct error *err)
+{
+    const char *hosts = row_text(row, HOSTS);
+    if (row->bound >> HOSTS & 1) {
+        if (!hosts)
+            return !row_value(row, COUNT, 1) || row_require(row, HOSTS, err);
+        if (!value_ok(expand_hosts(hosts, names), row->origin, row_heading(row, HOSTS), hosts, err))
+            return false;
+        return row_value(row, COUNT, (int64_t)names->count) == (int64_t)names->count ||
+               fail_cell(err, row, COUNT,
+                         "is not the number of hosts in \"%.60s\"; export with " EXPORT, hosts);
+    }
+    if (!row_has(row, COUNT))
+        return fail_at(err, row->origin, NULL,
+                       "the row neither names nor counts nodes; export with " EXPORT);
+    notices_add(
+        &cluster->notices, "PartialDiscovery",
+        "the rows name no hosts, so a node in two partitions counts twice; export with " EXPORT);
+    struct buffer range = {0};
+    buffer_format(&range, "node[%zu-%" PRId64 "]", cluster->count + 1,
+                  (int64_t)cluster->count + row->value[COUNT]);
+    bool ok = !row->value[COUNT] || value_ok(expand_hosts(range.text, names), row->origin,
+                                             row_heading(row, COUNT), row->text[COUNT], err);
+    buffer_release(&range);
+    return ok;
+}
+
+static bool read_row(const struct row *row, const struct catalogue *catalogue,
+                     struct cluster *cluster, struct error *err)
+{
+    struct slurm_node node = {.gres = row_text(row, GRES),
+                              .state = row_text(row, STATE),
+                              .features = row_text(row, FEATURES),
+                              .partitions = row_text(row, PARTITION),
+                              .origin = row->origin};
+    struct keys names = {0};
+    bool ok = read_amount(row, CPUS, &node.cpu_milli, &cluster->notices, err) &&
+              read_amount(row, MEMORY, &node.memory_mib, &cluster->notices, err) &&
+              name_nodes(row, cluster, &names, err);
+    node.cpu_milli *= 1000;
+    for (size_t i = 0; ok && i < names.count; i++)
+        ok = slurm_add_node(cluster, catalogue, names.items[i], &node, err);
+    keys_release(&names);
+    return ok;
+}
+
+static bool read_nodes(struct stream *stream, const struct read_options *options,
+                       struct cluster *cluster, struct error *err)
+{
+    struct slurm_layout layout;
+    struct read_options own = *options;
+    struct table_setup setup = {
+        .schema = &schema, .options = &own, .notices = &cluster->notices, .quiet = true};
+    if (slurm_layout_find(stream, options->columns, HEADINGS, &layout)) {
+        setup.splitter = slurm_splitter(&layout);
+    } else {
+        own.columns = "NODELIST,GRES,STATE";
+        setup.splitter.split = split_unlabelled;
+        notices_add(&cluster->notices, "NoHeader",
+                    "with no header, only hosts, Gres and state were read, and CPU and memory are "
+                    "unlimited; give --cluster-columns to read more");
+    }
+    struct table table;
+    bool ok = table_open(&table, stream, &setup, err);
+    if (ok && !(table.row.bound >> GRES & 1))
+        ok = fail_at(err, table.row.origin, "GRES",
+                     "this column is missing, so no GPU shows; export with " EXPORT);
+    while (ok && table_next(&table, err))
+        ok = read_row(&table.row, options->catalogue, cluster, err);
+    return table_close(&table) && ok;
+}
+
+const struct format format_sinfo = {
+    .name = "sinfo",
+    .summary = "Slurm's `sinfo`, with a Gres column",
+    .recognise = recognise,
+    .read_cluster = read_nodes,
+};

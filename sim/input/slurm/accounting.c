@@ -1,0 +1,230 @@
+#include "input/slurm/accounting.h"
+
+#include "base/limits.h"
+#include "input/build.h"
+#include "input/host_list.h"
+#include "input/slurm/gres.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool read_list(const struct row *row, int column, struct slurm_resources *resources,
+                      struct error *err)
+{
+    const char *text = row_has(row, column) ? row->text[column] : "";
+    return value_ok(column >= SACCT_ALLOC_GRES ? parse_gres(text, false, resources)
+                                               : parse_tres(text, resources),
+                    row->origin, row_heading(row, column), text, err);
+}
+
+static bool read_amount(const struct row *row, int column, size_t length, int64_t *amount,
+                        struct error *err)
+{
+    return value_ok(
+        parse_slurm_amount(row->text[column], length, column == SACCT_MEMORY ? MIB : 1, amount),
+        row->origin, row_heading(row, column), row->text[column], err);
+}
+
+static size_t host_count(const char *hosts)
+{
+    struct keys names = {0};
+    size_t count =
+        strchr(hosts, ' ') || strchr(hosts, '+') || expand_hosts(hosts, &names) ? 0 : names.count;
+    keys_release(&names);
+    return count;
+}
+
+/* What the TRES leave out may be in the older columns. "64Gn" is per node, and "4Gc" per CPU. */
+static bool fill_gaps(const struct row *row, struct slurm_resources *total, struct error *err)
+{
+    if (!total->nodes && row_has(row, SACCT_NODES) &&
+        !read_amount(row, SACCT_NODES, strcspn(row->text[SACCT_NODES], "-"), &total->nodes, err))
+        return false;
+    if (!total->nodes && row_has(row, SACCT_HOSTS))
+        total->nodes = (int64_t)host_count(row->text[SACCT_HOSTS]);
+    if (!total->cpu_milli && row_has(row, SACCT_CPUS)) {
+        if (!read_amount(row, SACCT_CPUS, strlen(row->text[SACCT_CPUS]), &total->cpu_milli, err))
+            return false;
+        total->cpu_milli *= 1000;
+    }
+    if (total->memory_mib || !row_has(row, SACCT_MEMORY))
+        return true;
+    const char *text = row->text[SACCT_MEMORY];
+    size_t length = strcspn(text, "nc?");
+    int64_t times = text[length] == 'c'                   ? total->cpu_milli / 1000
+                    : text[length] == 'n' && total->nodes ? total->nodes
+                                                          : 1;
+    if (!read_amount(row, SACCT_MEMORY, length, &total->memory_mib, err))
+        return false;
+    if (__builtin_mul_overflow(total->memory_mib, times, &total->memory_mib))
+        total->memory_mib = INT64_MAX;
+    return true;
+}
+
+static void take_gpus(struct slurm_resources *total, const struct slurm_resources *from,
+                      int64_t times)
+{
+    memcpy(total->types, from->types, from->type_count * sizeof *from->types);
+    total->type_count = from->type_count;
+    total->gpus = from->gpus * times;
+    for (size_t i = 0; i < total->type_count; i++)
+        total->types[i].count *= times;
+}
+
+/* The job's totals, and in `asked` the list that says which models it would accept. */
+static bool read_totals(const struct row *row, struct slurm_resources *total,
+                        struct slurm_resources *asked, struct error *err)
+{
+    bool allocated = row_has(row, SACCT_ALLOC_TRES);
+    if (!read_list(row, allocated ? SACCT_ALLOC_TRES : SACCT_REQ_TRES, total, err) ||
+        !read_list(row, SACCT_REQ_TRES, asked, err))
+        return false;
+    total->memory_mib = total->memory_mib ? total->memory_mib : asked->memory_mib;
+    if (!fill_gaps(row, total, err))
+        return false;
+    if (total->nodes > MAX_GANG_MEMBERS)
+        return fail_at(err, row->origin, "node", "the job has more than %d nodes; check the export",
+                       MAX_GANG_MEMBERS);
+    for (int column = SACCT_ALLOC_GRES; !total->gpus && column <= SACCT_REQ_GRES; column++) {
+        if (row_has(row, column) && !read_list(row, column, asked, err))
+            return false;
+        if (row_has(row, column) && asked->gpus <= INT32_MAX)
+            take_gpus(total, asked, column == SACCT_REQ_GRES && total->nodes ? total->nodes : 1);
+    }
+    if (!asked->gpus)
+        take_gpus(asked, total, 1);
+    return true;
+}
+
+static uint32_t constraint_for(struct sacct_demands *demands, const struct slurm_resources *asked)
+{
+    struct buffer models = {0};
+    for (size_t i = 0; i < asked->type_count; i++)
+        if (*asked->types[i].model && !*asked->types[i].profile)
+            buffer_format(&models, "%s%s", models.length ? "|" : "", asked->types[i].model);
+    size_t count = demands->types.count;
+    uint32_t seen = keys_add_text(&demands->types, buffer_text(&models));
+    if (seen == count) {
+        uint32_t index = 0;
+        build_constraint(demands->workload, demands->options->catalogue,
+                         &(struct ps_constraint){.models = models.text}, &index,
+                         &(struct ps_error){{0}});
+        APPEND(demands->constraints, count, demands->constraint_capacity, index);
+    }
+    demands->typed_jobs += models.length > 0;
+    buffer_release(&models);
+    return demands->constraints[seen];
+}
+
+/* Each instance is a container of its own, since two may be on one card. */
+static void ask_for_instances(struct workload *workload, const struct slurm_resources *total,
+                              struct job *job)
+{
+    struct ps_request parts[1 + PS_MAX_PARTS];
+    size_t count = 0;
+    int64_t whole = job->request.gpus;
+    for (size_t i = 0; i < total->type_count; i++) {
+        const struct gpu_type *type = &total->types[i];
+        int64_t each = *type->profile ? (type->count + job->replicas - 1) / job->replicas : 0;
+        whole -= each;
+        while (each > 0) {
+            /* Keeps a part for each later type, and one for whole GPUs. */
+            bool last = count + total->type_count - i + 1 >= COUNT_OF(parts);
+            parts[count++] = (struct ps_request){
+                .gpus = (uint16_t)(last ? each : 1),
+                .ask = PS_ASK_PROFILE,
+                .amount = (int32_t)keys_add_text(&workload->profiles, type->profile)};
+            each = last ? 0 : each - 1;
+        }
+    }
+    if (!count)
+        return;
+    if (whole > 0)
+        parts[count++] = (struct ps_request){.gpus = (uint16_t)whole};
+    job->request.gpus = parts[0].gpus;
+    job->request.ask = parts[0].ask;
+    job->request.amount = parts[0].amount;
+    job->request.extra =
+        workload_extra(workload, &(struct ps_extra){.parts = parts + 1, .part_count = count - 1});
+    job->flags &= ~(uint32_t)JOB_MULTI_NODE;
+}
+
+static int64_t shards_per_gpu(const struct cluster *cluster)
+{
+    for (size_t i = 0; cluster && i < cluster->count; i++) {
+        const char *labels = cluster->nodes[i].labels;
+        const char *label = labels ? strstr(labels, SHARDS_LABEL "=") : NULL;
+        long shards = label ? strtol(label + strlen(SHARDS_LABEL "="), NULL, 10) : 0;
+        if (shards > 0)
+            return shards;
+    }
+    return -1;
+}
+
+/* Shards and MPS units are parts of one GPU on each node; a GPU has 100 of the latter. */
+static void ask_for_share(struct sacct_demands *demands, const struct slurm_resources *total,
+                          struct job *job)
+{
+    if (!demands->shards_per_gpu)
+        demands->shards_per_gpu = shards_per_gpu(demands->options->cluster);
+    int64_t units = total->shards ? demands->shards_per_gpu : 100;
+    int64_t each = (total->shards ? total->shards : total->mps) / job->replicas;
+    job->request.gpus = 1;
+    demands->unsized_shard_jobs += units < 0;
+    if (each > 0 && each < units && units <= PS_PPM) {
+        job->request.ask = PS_ASK_FRACTION;
+        job->request.amount = (int32_t)(each * PS_PPM / units);
+    }
+}
+
+bool sacct_read_demand(struct sacct_demands *demands, const struct row *row, struct job *job,
+                       struct error *err)
+{
+    struct slurm_resources total;
+    struct slurm_resources asked;
+    if (!read_totals(row, &total, &asked, err))
+        return false;
+    int64_t members = total.nodes && total.gpus % total.nodes == 0 ? total.nodes : 1;
+    if (total.gpus / members > MAX_JOB_GPUS || total.cpu_milli / members >= INT32_MAX ||
+        total.memory_mib / members >= INT32_MAX)
+        return fail_at(
+            err, row->origin, NULL,
+            "the job has too many GPUs or CPUs, or too much memory, for one node; export "
+            "NNodes too");
+    job->replicas = (uint32_t)members;
+    job->flags |= members != total.nodes && total.gpus > 1 ? JOB_MULTI_NODE : 0;
+    job->request = (struct ps_request){.cpu_milli = (int32_t)(total.cpu_milli / members),
+                                       .memory_mib = (int32_t)(total.memory_mib / members),
+                                       .gpus = (uint16_t)(total.gpus / members)};
+    if (total.gpus) {
+        job->request.constraint = constraint_for(demands, &asked);
+        ask_for_instances(demands->workload, &total, job);
+    } else if (total.shards || total.mps) {
+        ask_for_share(demands, &total, job);
+    }
+    demands->gpu_jobs += job->request.gpus > 0;
+    return true;
+}
+
+void sacct_demands_finish(struct sacct_demands *demands)
+{
+    struct notices *notices = &demands->workload->notices;
+    if (demands->typed_jobs)
+        notices_add(
+            notices, "TypedGres",
+            "%zu of the jobs may run only on the type of GPU that Slurm records; to lift that, "
+            "assume models: any",
+            demands->typed_jobs);
+    if (demands->unsized_shard_jobs)
+        notices_add(
+            notices, "Assumption",
+            "%zu of the jobs use shards, and count as a whole GPU since no node says how many a "
+            "GPU has; give the nodes the label " SHARDS_LABEL,
+            demands->unsized_shard_jobs);
+    if (!demands->gpu_jobs && demands->workload->count)
+        notices_add(
+            notices, "NoGpuJobs",
+            "no job shows a GPU; Slurm records them only if AccountingStorageTRES lists gres/gpu");
+    keys_release(&demands->types);
+    free(demands->constraints);
+}

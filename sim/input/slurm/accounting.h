@@ -1,0 +1,47 @@
+/* The columns of `sacct`, and the demand that a row records. */
+#ifndef SIM_INPUT_SLURM_ACCOUNTING_H
+#define SIM_INPUT_SLURM_ACCOUNTING_H
+
+#include "input/table/table.h"
+
+enum sacct_column {
+    SACCT_JOB,
+    SACCT_SUBMIT,
+    SACCT_START,
+    SACCT_END,
+    SACCT_ELAPSED,
+    SACCT_LIMIT,
+    SACCT_LIMIT_MINUTES,
+    SACCT_STATE,
+    SACCT_QUEUE,
+    SACCT_CLUSTER,
+    SACCT_HOSTS,
+    SACCT_NODES,
+    SACCT_CPUS,
+    SACCT_MEMORY,
+    SACCT_ALLOC_TRES, /* from here on, the columns that may show GPUs */
+    SACCT_REQ_TRES,
+    SACCT_ALLOC_GRES,
+    SACCT_REQ_GRES,
+    SACCT_COLUMNS
+};
+
+#define SACCT_DEMAND_COLUMNS COLUMN_BITS(SACCT_ALLOC_TRES, SACCT_REQ_GRES)
+
+/* Fill the first two members, zero the rest, and finish it. */
+struct sacct_demands {
+    struct workload *workload;
+    const struct read_options *options;
+    struct keys types; /* as "A|B" */
+    uint32_t *constraints;
+    size_t constraint_capacity;
+    int64_t shards_per_gpu; /* 0 until it is needed; -1 if no node tells */
+    size_t gpu_jobs, typed_jobs, unsized_shard_jobs;
+};
+
+/* Sets the job's request, replicas and multi-node mark. */
+bool sacct_read_demand(struct sacct_demands *demands, const struct row *row, struct job *job,
+                       struct error *err);
+void sacct_demands_finish(struct sacct_demands *demands); /* adds its notices, and releases it */
+
+#endif

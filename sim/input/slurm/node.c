@@ -1,0 +1,234 @@
+#include "input/slurm/node.h"
+
+#include "input/build.h"
+#include "input/kubernetes/discovery.h"
+#include "input/scan.h"
+#include "input/slurm/gres.h"
+#include "input/units.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { LARGEST_GPU_MIB = 512 * 1024 };
+
+#define DOWN_STATES                                                                                \
+    "down|fail|failed|future|futr|inval|invalid_reg|not_responding|no_respond|unk|unknown"
+#define DRAIN_STATES "drain|drained|draining|drng|failing|failg|maint|maintenance"
+#define UP_STATES                                                                                  \
+    "idle|alloc|allocated|mix|mixed|comp|completing|resv|reserved|plnd|planned|boot|reboot|cloud|" \
+    "pow_dn|pow_up|powered_down|blocked|block"
+
+bool is_slurm_state(const char *text)
+{
+    return word_among(text, strcspn(text, "*~#!%$@^-+"),
+                      DOWN_STATES "|" DRAIN_STATES "|" UP_STATES);
+}
+
+/* A "*" means that the node does not respond. */
+static enum node_state state_of(const char *text)
+{
+    enum node_state state = text && strchr(text, '*') ? NODE_DOWN : NODE_UP;
+    bool down = false;
+    for (size_t length = 0; text && *(text += strspn(text, "*~#!%$@^-+ ")); text += length) {
+        length = strcspn(text, "*~#!%$@^-+ ");
+        down |= word_among(text, length, DOWN_STATES);
+        if (word_among(text, length, DRAIN_STATES))
+            state = NODE_CORDONED;
+    }
+    return down ? NODE_DOWN : state;
+}
+
+static void add_labels(struct buffer *labels, const char *prefix, const char *list)
+{
+    struct buffer label = {0};
+    for (size_t length = 0; list && *(list += strspn(list, ",*| ")); list += length) {
+        length = strcspn(list, ",*| ");
+        buffer_clear(&label);
+        buffer_format(&label, "|%s%.*s%s", prefix, (int)length, list,
+                      memchr(list, '=', length) ? "" : "=true");
+        if (!word_among(list, length, "(null)|n/a") && !strstr(buffer_text(labels), label.text))
+            buffer_add(labels, label.text);
+    }
+    buffer_release(&label);
+}
+
+/* Gres has no field for GPU memory, and may name no model; a site's features often do. */
+struct hints {
+    char model[GPU_TYPE_BYTES];
+    int32_t memory_mib;
+};
+
+static struct hints read_features(const struct catalogue *catalogue, const struct slurm_node *node,
+                                  bool needs_model)
+{
+    struct hints hints = {0};
+    int sizes = 0;
+    const char *list = node->features;
+    for (size_t length = 0; list && *(list += strspn(list, ", ")); list += length) {
+        char feature[GPU_TYPE_BYTES] = "";
+        length = strcspn(list, ", ");
+        memcpy(feature, list, length < sizeof feature ? length : 0);
+        const char *size = feature + strcspn(feature, "0123456789");
+        int32_t mib = 0;
+        if (word_among(feature, (size_t)(size - feature),
+                       "|gpu|gpu_|gpu-|vram|vram_|gpumem|gpu_mem:") &&
+            strpbrk(size, "gG") && !parse_memory(size, 0, &mib)) {
+            bool of_host = llabs(mib - node->memory_mib) < mib / 8 || mib > LARGEST_GPU_MIB;
+            sizes += !of_host;
+            hints.memory_mib = of_host ? hints.memory_mib : mib;
+        } else if (needs_model && !*hints.model && *size && size > feature &&
+                   catalogue_find(catalogue, feature, 0, NULL)) {
+            memcpy(hints.model, feature, sizeof feature);
+        }
+    }
+    hints.memory_mib = sizes == 1 ? hints.memory_mib : 0;
+    return hints;
+}
+
+static struct ps_device_spec identify_type(struct discovery *found, const struct slurm_node *node,
+                                           const char *type, bool alone)
+{
+    struct hints hints = read_features(found->catalogue, node, !*type);
+    struct device_words words = {.model = *type ? type : hints.model};
+    bool by_family = false;
+    const struct catalogue_entry *entry =
+        catalogue_find(found->catalogue, words.model, hints.memory_mib, &by_family);
+    if (entry && by_family && hints.memory_mib &&
+        abs(entry->memory_mib - hints.memory_mib) < hints.memory_mib / 10) {
+        words.model = entry->model.name;
+    } else if (!entry && alone && hints.memory_mib &&
+               !catalogue_stated_memory(found->catalogue, words.model)) {
+        words.memory_mib = hints.memory_mib;
+        notices_add(&found->cluster->notices, "Assumption",
+                    "the feature of %d GB was taken for the GPU memory of %.60s; a scenario's "
+                    "override can change it",
+                    hints.memory_mib / 1024, *type ? type : "untyped GPUs");
+    }
+    return build_device(found->cluster, found->catalogue, &words);
+}
+
+static bool has_profiles(const struct ps_model *model, const struct instances *instances)
+{
+    size_t known = 0;
+    for (size_t i = 0; i < instances->count; i++)
+        for (size_t j = 0; j < model->profile_count; j++)
+            known += same_text(model->profiles[j].name, instances->items[i].profile);
+    return known == instances->count;
+}
+
+/* "a100" with 1g.5gb instances is the 40 GB card, whichever the family's commonest is. */
+static const char *mig_model(const struct catalogue *catalogue, const char *name,
+                             const struct instances *instances)
+{
+    const struct catalogue_entry *named = catalogue_find(catalogue, name, 0, NULL);
+    if (!named || has_profiles(&named->model, instances))
+        return named ? named->model.name : NULL;
+    for (size_t i = 0; i < catalogue->count; i++) {
+        const struct ps_model *model = &catalogue->entries[i].model;
+        if (same_text(model->family, named->model.family) && has_profiles(model, instances))
+            return model->name;
+    }
+    return named->model.name;
+}
+
+static void add_instances(struct discovery *found, const struct slurm_node *node,
+                          const struct slurm_resources *gres)
+{
+    struct instances instances = {0};
+    const char *name = "";
+    for (size_t i = 0; i < gres->type_count; i++) {
+        const struct gpu_type *type = &gres->types[i];
+        if (*type->profile)
+            instances.items[instances.count++] =
+                (struct instance_count){type->profile, type->count};
+        if (*type->model && (*type->profile || !*name))
+            name = type->model;
+    }
+    if (!instances.count)
+        return;
+    struct hints hints = read_features(found->catalogue, node, true);
+    const char *model = mig_model(found->catalogue, name, &instances);
+    struct device_words words = {
+        .model = model ? model : mig_model(found->catalogue, hints.model, &instances)};
+    add_mig_cards(found, build_device(found->cluster, found->catalogue, &words), &instances,
+                  ABSENT);
+}
+
+/* Slurm hands out whole GPUs, unless the node divides them into shards or for MPS. */
+static void find_devices(struct discovery *found, const struct slurm_node *node,
+                         const struct slurm_resources *gres)
+{
+    for (size_t i = 0; i < gres->type_count; i++) {
+        const struct gpu_type *type = &gres->types[i];
+        if (*type->profile)
+            continue;
+        struct ps_device_spec device =
+            identify_type(found, node, type->model, gres->type_count == 1);
+        device.count = (int32_t)type->count;
+        if (!device.model || !device.model->unified)
+            device.sharing = gres->shards || gres->mps ? "fractional" : "exclusive";
+        found->groups[found->group_count++] = device;
+    }
+    add_instances(found, node, gres);
+}
+
+static void join_partitions(struct cluster *cluster, struct ps_node_spec *node,
+                            const char *partitions)
+{
+    struct buffer labels = {0};
+    if (node->labels)
+        buffer_format(&labels, "|%s", node->labels);
+    size_t length = labels.length;
+    add_labels(&labels, "partition/", partitions);
+    if (labels.length > length)
+        node->labels = arena_text(&cluster->arena, labels.text + 1);
+    buffer_release(&labels);
+}
+
+static const char *labels_of(struct cluster *cluster, const struct slurm_node *node,
+                             const struct slurm_resources *gres)
+{
+    struct buffer labels = {0};
+    add_labels(&labels, "", node->features);
+    if (gres->shards && gres->gpus)
+        buffer_format(&labels, "|" SHARDS_LABEL "=%" PRId64, gres->shards / gres->gpus);
+    add_labels(&labels, "partition/", node->partitions);
+    const char *text = labels.length ? arena_text(&cluster->arena, labels.text + 1) : NULL;
+    buffer_release(&labels);
+    return text;
+}
+
+bool slurm_add_node(struct cluster *cluster, const struct catalogue *catalogue, const char *name,
+                    const struct slurm_node *node, struct error *err)
+{
+    uint32_t index = keys_find_text(&cluster->names, name);
+    if (index != KEY_NONE) {
+        join_partitions(cluster, &cluster->nodes[index], node->partitions);
+        return true;
+    }
+    struct slurm_resources gres;
+    const char *text = node->gres ? node->gres : "";
+    if (!value_ok(parse_gres(text, true, &gres), node->origin, "Gres", text, err))
+        return false;
+    if (gres.gpus > PS_MAX_NODE_DEVICES || node->cpu_milli >= INT32_MAX ||
+        node->memory_mib >= INT32_MAX)
+        return fail_at(err, node->origin, NULL,
+                       "%.60s has more GPUs, CPUs or memory than a node may; check the export",
+                       name);
+
+    struct discovery found = {.catalogue = catalogue, .cluster = cluster};
+    find_devices(&found, node, &gres);
+    if (found.doubts.length)
+        notices_add(&cluster->notices, "PartialDiscovery",
+                    "%.100s: %s; a scenario's override can change it", text, found.doubts.text);
+    buffer_release(&found.doubts);
+    struct ps_node_spec spec = {
+        .name = name,
+        .cpu_milli = node->cpu_milli > 0 ? (int32_t)node->cpu_milli : PS_UNLIMITED,
+        .memory_mib = node->memory_mib > 0 ? (int32_t)node->memory_mib : PS_UNLIMITED,
+        .devices = found.groups,
+        .device_spec_count = found.group_count,
+        .labels = labels_of(cluster, node, &gres)};
+    return build_node(cluster, &spec, &(struct node_facts){.state = state_of(node->state)},
+                      node->origin, err);
+}
