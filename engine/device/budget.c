@@ -3,12 +3,6 @@
  */
 #include "device/device.h"
 
-static bool books_compute(const struct kind *kind)
-{
-    return (kind->info.strategy == PS_SLICED || kind->info.strategy == PS_ANY) &&
-           !kind->info.spec.quirks.compute_oversold;
-}
-
 /* The steps that a partial request takes. More than the budget: it cannot fit. */
 static int64_t steps_for(const struct kind *kind, const struct ps_request *request)
 {

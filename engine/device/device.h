@@ -107,6 +107,12 @@ static inline bool device_overcommitted(const struct kind *kind, const struct de
     return device->asked > kind->scale_mib * PS_PPM;
 }
 
+static inline bool books_compute(const struct kind *kind)
+{
+    return (kind->info.strategy == PS_SLICED || kind->info.strategy == PS_ANY) &&
+           !kind->info.spec.quirks.compute_oversold;
+}
+
 /* A request with no GPU is not whole: it reaches a device only to draw on a unified pool. */
 static inline bool wants_whole(const struct ps_request *request)
 {

@@ -1,0 +1,312 @@
+/* Takes the placement that least lowers what its node can still be expected to serve.
+ * docs/least-waste.md gives the method, and what each term contributes. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "least_waste/types.h"
+#include "node.h"
+
+enum term { FILLING, SHORTFALL, LOCKOUT, SCARCITY, LARGE_JOBS, TERM_COUNT };
+
+static const struct {
+    const char *left_out_by; /* the policy's argument, for ablation studies */
+    double weight;           /* against one usable GPU */
+} terms[TERM_COUNT] = {
+    [FILLING] = {"no-filling", 1},          [SHORTFALL] = {"no-shortfall", 0.4},
+    [LOCKOUT] = {"no-lockout", 0.1},        [SCARCITY] = {"no-scarcity", 0.4},
+    [LARGE_JOBS] = {"no-large-jobs", 0.04},
+};
+
+/* The shortfall is smoothed over this many standard deviations of the need. */
+#define SMOOTHING 0.3
+/* A small job on an idle device may seem to lower the node's host need, if the jobs expected beside
+ * it are light. Believed in full, that would open device after device on a node short of CPU. */
+#define OPENING_CREDIT 0.2
+
+#define POINTS_PER_GPU 1e4
+#define MOST_POINTS 1000000000
+/* Stands for an unlimited resource, and is small enough to leave sums their precision. */
+#define PLENTY 1e5
+
+struct tables {
+    double weights[TERM_COUNT];
+    struct lw_host host;
+    struct lw_kind *kinds;
+    struct lw_type *types;
+    size_t type_count;
+};
+
+/* A node, as far as its value goes. */
+struct summary {
+    struct lw_value devices; /* without the host need of idle ones */
+    uint32_t idle;
+    int32_t cpu_milli;
+    int32_t memory_mib;
+};
+
+struct cost {
+    double shortfall;
+    double rest;
+};
+
+/* One call of `score`. */
+struct appraisal {
+    const struct tables *tables;
+    const struct lw_type *type;
+    const struct ps_offer *offer;
+    struct summary booked; /* the node with the request's CPU and memory, but no device, taken */
+    struct cost before;
+};
+
+/* A device's states before and after one option. */
+struct change {
+    const struct lw_kind *kind;
+    const struct lw_value *before;
+    const struct lw_value *after;
+};
+
+static bool prepare(const struct ps_policy_setup *setup, void **state, struct ps_error *error)
+{
+    int left_out = setup->argument ? 0 : -1;
+    while (setup->argument && strcmp(setup->argument, terms[left_out].left_out_by) != 0)
+        if (++left_out == TERM_COUNT)
+            return ps_fail(error,
+                           "least-waste does not know '%.80s'; drop it, or leave out a term with "
+                           "no-filling, no-shortfall, no-lockout, no-scarcity or no-large-jobs",
+                           setup->argument);
+
+    struct tables *tables = ps_alloc(1, sizeof *tables);
+    struct lw_demand demand;
+    for (int term = 0; term < TERM_COUNT; term++)
+        tables->weights[term] = term == left_out ? 0 : terms[term].weight;
+    lw_demand_init(&demand, setup);
+    tables->host = demand.host;
+    tables->kinds = lw_kinds_new(&demand, tables->weights[FILLING]);
+    tables->types = lw_types_new(&demand, tables->kinds);
+    tables->type_count = ps_fleet_size(setup->fleet)->types;
+    lw_demand_release(&demand);
+    *state = tables;
+    return true;
+}
+
+static void release(void *state)
+{
+    struct tables *tables = state;
+    lw_types_free(tables->types, tables->type_count);
+    free(tables->kinds);
+    free(tables);
+}
+
+/* Shares are rounded down, so what is left may fall short of a whole cell by two units. */
+static unsigned cells_in(const struct lw_kind *kind, int32_t share)
+{
+    return (unsigned)((uint64_t)(share + 2) * kind->cells / PS_GPU);
+}
+
+static unsigned state_of(const struct lw_kind *kind, const struct ps_node *node, uint32_t device)
+{
+    if (!kind->profiles || node->device_free[device] == 0)
+        return cells_in(kind, node->device_free[device]);
+    return ~(unsigned)node_of(node)->devices[device].slices & ((1U << kind->cells) - 1);
+}
+
+static struct change change_by(const struct tables *tables, const struct ps_node *node,
+                               const struct ps_option *option)
+{
+    const struct lw_kind *kind = &tables->kinds[node->type->device_kinds[option->device]];
+    int32_t left = node->device_free[option->device] - option->share;
+    unsigned before = state_of(kind, node, option->device);
+    unsigned after = cells_in(kind, left);
+
+    if (kind->profiles && left > 0)
+        after = before - mig_span(&kind->profiles[option->profile], option->slot);
+    return (struct change){kind, &kind->states[before], &kind->states[after]};
+}
+
+static void add_value(struct lw_value *total, double times, const struct lw_value *value)
+{
+    total->usable += times * value->usable;
+    for (int r = 0; r < LW_RESOURCES; r++) {
+        total->mean[r] += times * value->mean[r];
+        total->variance[r] += times * value->variance[r];
+    }
+}
+
+static struct summary summarise(const struct tables *tables, const struct ps_node *node)
+{
+    struct summary summary = {.cpu_milli = node->free_cpu_milli,
+                              .memory_mib = node->free_memory_mib};
+    for (uint32_t device = 0; device < node->device_count; device++) {
+        if (node->device_free[device] == PS_GPU) {
+            summary.idle++;
+        } else if (node->device_free[device] > 0) {
+            const struct lw_kind *kind = &tables->kinds[node->type->device_kinds[device]];
+            add_value(&summary.devices, 1, &kind->states[state_of(kind, node, device)]);
+        }
+    }
+    summary.devices.usable += summary.idle;
+    return summary;
+}
+
+/* max(lack, 0), rounded off to allow for the variance of the need. */
+static double smooth_excess(double lack, double variance)
+{
+    return (lack + sqrt(lack * lack + SMOOTHING * SMOOTHING * MOST(variance, 0))) / 2;
+}
+
+static double large_job_pressure(const struct lw_type *type, const struct summary *node)
+{
+    double pressure = 0;
+    for (size_t i = 0; i < type->large_job_count && type->large_jobs[i].gpus <= node->idle; i++) {
+        const struct lw_large_job *job = &type->large_jobs[i];
+        if (job->cpu_milli <= node->cpu_milli && job->memory_mib <= node->memory_mib)
+            pressure += job->pressure;
+    }
+    return pressure;
+}
+
+static struct cost cost_of(const struct appraisal *appraisal, const struct summary *node)
+{
+    const struct lw_host *host = &appraisal->tables->host;
+    const double *weights = appraisal->tables->weights;
+    const double amounts[LW_RESOURCES] = {node->cpu_milli, node->memory_mib};
+    struct lw_value need = node->devices;
+    double shortfall = 0;
+    double locked_out = 0;
+
+    add_value(&need, node->idle, &appraisal->type->idle[LEAST(node->idle, LW_MOST_IDLE)]);
+    for (int r = 0; r < LW_RESOURCES; r++) {
+        double have = amounts[r] * host->scale[r];
+        double lack = need.mean[r] - LEAST(have, PLENTY);
+        double smoothed = smooth_excess(lack, need.variance[r]);
+        shortfall = MOST(shortfall, smoothed);
+        locked_out = MOST(locked_out, host->too_large[r][lw_host_bin(have)]);
+    }
+    return (struct cost){.shortfall = weights[SHORTFALL] * shortfall,
+                         .rest = weights[LOCKOUT] * locked_out * need.usable -
+                                 weights[LARGE_JOBS] * node->idle *
+                                     large_job_pressure(appraisal->type, node)};
+}
+
+/* Compute is to one device what CPU is to a node. */
+static double compute_shortfall(const struct lw_kind *kind, double usable, int32_t used_ppm)
+{
+    return smooth_excess(usable - MOST(PS_PPM - used_ppm, 0) * kind->memory_per_compute, usable);
+}
+
+static double device_loss(const struct appraisal *appraisal, const struct ps_option *option,
+                          struct change change)
+{
+    const double *weights = appraisal->tables->weights;
+    const struct lw_kind *kind = change.kind;
+    double loss = change.before->usable - change.after->usable;
+
+    if (kind->memory_per_compute > 0) {
+        const struct ps_offer *offer = appraisal->offer;
+        int32_t used = node_of(offer->node)->devices[option->device].compute_ppm;
+        double rise =
+            compute_shortfall(kind, change.after->usable, used + offer->request->compute_ppm) -
+            compute_shortfall(kind, change.before->usable, used);
+        loss += weights[SHORTFALL] * rise;
+    }
+    return (kind->worth + weights[SCARCITY] * appraisal->type->pressure) * loss;
+}
+
+/* What the node loses, in GPUs, if the request takes these options. */
+static double loss_by(const struct appraisal *appraisal, const uint32_t *picks, uint32_t count)
+{
+    const struct ps_offer *offer = appraisal->offer;
+    struct summary node = appraisal->booked;
+    bool opens = false;
+    double loss = 0;
+
+    for (uint32_t i = 0; i < count; i++) {
+        const struct ps_option *option = &offer->options[picks[i]];
+        struct change change = change_by(appraisal->tables, offer->node, option);
+        add_value(&node.devices, -1, change.before);
+        add_value(&node.devices, 1, change.after);
+        loss += device_loss(appraisal, option, change);
+        if (offer->node->device_free[option->device] == PS_GPU && option->share > 0) {
+            node.idle--;
+            opens |= option->share < PS_GPU;
+        }
+    }
+    struct cost after = cost_of(appraisal, &node);
+    double shortfall = after.shortfall - appraisal->before.shortfall;
+    if (opens && shortfall < 0)
+        shortfall *= OPENING_CREDIT;
+    return loss + shortfall + (after.rest - appraisal->before.rest);
+}
+
+static int32_t points_for(double loss)
+{
+    double points = MOST_POINTS + 0.5 - loss * POINTS_PER_GPU;
+    return (int32_t)LEAST(MOST(points, 0), 2 * MOST_POINTS) - MOST_POINTS;
+}
+
+/* Does this option do to its device what the one before it does? */
+static bool repeats(const struct ps_offer *offer, uint32_t index)
+{
+    const struct ps_node *node = offer->node;
+    const struct ps_option *option = &offer->options[index];
+    const struct ps_option *previous = option - 1;
+    const struct device *devices = node_of(node)->devices;
+    return devices[option->device].compute_ppm == devices[previous->device].compute_ppm &&
+           option->slot < 0 && option->share == previous->share &&
+           node->device_free[option->device] == node->device_free[previous->device] &&
+           node->type->device_kinds[option->device] == node->type->device_kinds[previous->device];
+}
+
+static int32_t pick_one(const struct appraisal *appraisal, struct ps_offer *offer)
+{
+    int32_t best = INT32_MIN;
+    for (uint32_t i = 0; i < offer->option_count; i++) {
+        if (i > 0 && repeats(offer, i))
+            continue;
+        int32_t points = points_for(loss_by(appraisal, &i, 1));
+        if (points > best) {
+            best = points;
+            offer->picks[0] = i;
+        }
+    }
+    return best;
+}
+
+static int64_t rank_by_device(const void *context, const struct ps_offer *offer,
+                              const struct ps_option *option)
+{
+    const struct appraisal *appraisal = context;
+    return points_for(
+        device_loss(appraisal, option, change_by(appraisal->tables, offer->node, option)));
+}
+
+static int32_t score(const void *state, struct ps_offer *offer)
+{
+    const struct tables *tables = state;
+    struct appraisal appraisal = {.tables = tables,
+                                  .type = &tables->types[offer->node->type->id],
+                                  .offer = offer,
+                                  .booked = summarise(tables, offer->node)};
+
+    appraisal.before = cost_of(&appraisal, &appraisal.booked);
+    if (appraisal.booked.cpu_milli != INT32_MAX)
+        appraisal.booked.cpu_milli -= offer->request->cpu_milli;
+    if (appraisal.booked.memory_mib != INT32_MAX)
+        appraisal.booked.memory_mib -= offer->request->memory_mib;
+
+    if (offer->pick_count == 1)
+        return pick_one(&appraisal, offer);
+    if (offer->pick_count > 1 && offer->option_count > offer->pick_count)
+        ps_offer_pick_by(offer, rank_by_device, &appraisal);
+    return points_for(loss_by(&appraisal, offer->picks, offer->pick_count));
+}
+
+const struct ps_policy ps_policy_least_waste = {
+    .abi = PS_POLICY_ABI,
+    .name = "least-waste",
+    .summary = "lose the least of what a node can still serve, given the workload's mix",
+    .prepare = prepare,
+    .release = release,
+    .score = score,
+};

@@ -1,0 +1,66 @@
+"""A user's own policy: the manual's example, and plug-ins that break the contract."""
+
+import os
+import shlex
+import subprocess
+import sys
+
+from harness import ROOT, ProgramTest
+
+EXAMPLE = ROOT / "docs/examples/cpu_guard.c"
+PLUGIN = """#include <packsim.h>
+static int32_t score(const void *state, struct ps_offer *offer) { %s; return 0; }
+static size_t choose(const void *state, const struct ps_candidate *nodes, size_t count, uint64_t d)
+{ return %s; }
+const struct ps_policy %s = {.abi = %s, .name = "mine", .score = score, .choose = choose};
+"""
+
+
+class OwnPolicy(ProgramTest):
+    def setUp(self):
+        super().setUp()
+        self.write("nodes.csv", "node,model,gpus,cpu\nlean,T4,3,16\nrich,T4,4,64\n")
+        self.write("jobs.csv", "job,gpus,cpu\na,2,12\n")
+        self.command = ["run", "--cluster", "nodes.csv", "--workload", "jobs.csv", "--no-plots"]
+
+    def build(self, source, *flags):
+        lookup = ["-undefined", "dynamic_lookup"] if sys.platform == "darwin" else []
+        subprocess.run([*shlex.split(os.environ.get("CC", "cc")), "-O2", "-shared", "-fPIC", *flags,
+                        *lookup, "-I", ROOT / "engine", "-o", "mine.so", source],
+                       cwd=self.folder, check=True)
+
+    def build_broken(self, picks="", choice="0", symbol="packsim_policy", abi="PS_POLICY_ABI"):
+        self.build(self.write("mine.c", PLUGIN % (picks, choice, symbol, abi)))
+
+    def node(self, policy, *options):
+        self.packsim(*self.command, "--policy", policy, "--out", "out", *options)
+        return self.rows("out/placements.csv")[0]["node"]
+
+    def test_the_example_builds_cleanly_and_follows_its_argument(self):
+        self.build(EXAMPLE, "-std=c17", "-Wall", "-Wextra", "-Wpedantic", "-Werror")
+        # On the lean node the job would leave one GPU with four cores.
+        for engine in ("fast", "scan"):
+            self.assertEqual(self.node("./mine.so", "--engine", engine), "lean")
+            self.assertEqual(self.node("./mine.so:5", "--engine", engine), "rich")
+        self.assertIn("cores for each GPU", self.refused(*self.command, "--policy", "./mine.so:x"))
+
+    def test_another_interface_version_is_refused(self):
+        self.build_broken(abi="PS_POLICY_ABI + 1")
+        self.assertIn("rebuild", self.refused(*self.command, "--policy", "./mine.so"))
+
+    def test_a_missing_symbol_is_refused(self):
+        self.build_broken(symbol="my_policy")
+        self.assertIn("packsim_policy", self.refused(*self.command, "--policy", "./mine.so"))
+
+    def test_an_illegal_choice_is_refused_and_gives_no_result(self):
+        self.build_broken()
+        self.assertEqual(self.node("./mine.so"), "lean")
+        for fault in ({"picks": "offer->picks[0] = offer->option_count"},
+                      {"picks": "offer->picks[1] = offer->picks[0]"}, {"choice": "count"}):
+            self.build_broken(**fault)
+            for engine in ("fast", "scan"):
+                with self.subTest(engine=engine, **fault):
+                    message = self.refused(*self.command, "--policy", "./mine.so", "--engine",
+                                           engine, "--out", "bad")
+                    self.assertRegex(message, "policy.*(offered|illegal)")
+                    self.assertFalse((self.folder / "bad/summary.json").exists())
