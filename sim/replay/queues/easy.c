@@ -1,0 +1,212 @@
+/* EASY backfill: first come, first served, but a later job starts if it ends before the head is
+ * expected to, or can stay without being in the head's way. */
+#include "replay/outlook.h"
+#include "replay/sieve.h"
+
+#include <stdlib.h>
+
+/* The sieve holds 32 bits: milliseconds up to here, and then whole seconds, rounded up. */
+#define EXACT_MS (INT32_C(1) << 30)
+
+enum purpose { FOR_HEAD, FOR_BACKFILL };
+
+struct easy {
+    struct run *run;
+    struct sieve *sieve;
+    struct outlook *outlook;
+    uint32_t *arrived; /* since the last schedule */
+    size_t arrived_count, arrived_capacity;
+    bool *waits;   /* by job */
+    uint32_t head; /* known not to fit; JOB_NONE if the sieve is empty */
+    bool has_limits;
+    bool all_refused; /* every job but the fresh ones, under the reservation that stands */
+};
+
+static int32_t time_code(int64_t ms)
+{
+    int64_t code = ms <= EXACT_MS ? ms : EXACT_MS + (ms - EXACT_MS - 1) / 1000 + 1;
+    return code < INT32_MAX ? (int32_t)code : INT32_MAX;
+}
+
+static bool ends_by(const struct easy *easy, int32_t code, int64_t horizon_ms)
+{
+    int64_t ms = code <= EXACT_MS ? code : EXACT_MS + (int64_t)(code - EXACT_MS) * 1000;
+    return horizon_ms == TIME_ENDLESS ||
+           (code < INT32_MAX && run_now(easy->run) + ms <= horizon_ms);
+}
+
+static void *create(struct run *run)
+{
+    const struct queue_tree *tree = run_inputs(run)->queues;
+    struct easy easy = {.run = run,
+                        .sieve = sieve_new(run, 1, true),
+                        .outlook = outlook_new(run),
+                        .waits = allocate(run_job_count(run), sizeof(bool)),
+                        .head = JOB_NONE};
+    for (size_t i = 0; tree && i < tree->count; i++)
+        easy.has_limits |= tree->queues[i].limit != PS_UNLIMITED;
+    return duplicate(&easy, 1, sizeof easy);
+}
+
+static void destroy(void *state)
+{
+    struct easy *easy = state;
+    sieve_free(easy->sieve);
+    outlook_free(easy->outlook);
+    free(easy->arrived);
+    free(easy->waits);
+    free(easy);
+}
+
+static void enqueue(void *state, uint32_t job)
+{
+    struct easy *easy = state;
+    easy->waits[job] = true;
+    APPEND(easy->arrived, easy->arrived_count, easy->arrived_capacity, job);
+}
+
+static void started(void *state, uint32_t slot)
+{
+    struct easy *easy = state;
+    easy->waits[run_running(easy->run, slot)->job] = false;
+    outlook_started(easy->outlook, slot);
+}
+
+static void stopped(void *state, uint32_t slot)
+{
+    outlook_stopped(((struct easy *)state)->outlook, slot);
+}
+
+static bool start_head(struct easy *easy, uint32_t job)
+{
+    if (run_try(easy->run, job) != ATTEMPT_WAITS)
+        return true;
+    struct ps_booking *reserved = run_halted(easy->run) ? NULL : outlook_redeem(easy->outlook, job);
+    if (reserved)
+        run_start(easy->run, job, reserved);
+    return reserved != NULL;
+}
+
+/* `gone` is the head if it has left already, else JOB_NONE. */
+static void start_heads(struct easy *easy, uint32_t gone)
+{
+    easy->all_refused = false;
+    sieve_begin(easy->sieve, 0, (struct sieve_test){.purpose = FOR_HEAD});
+    while ((easy->head = sieve_next(easy->sieve, 0)) != JOB_NONE &&
+           (easy->head == gone || start_head(easy, easy->head)))
+        sieve_settle(easy->sieve, 0, true);
+}
+
+static bool may_backfill(void *context, const struct probe *probe)
+{
+    struct easy *easy = context;
+    struct run *run = easy->run;
+    uint32_t leaf = probe->job.tag;
+    int64_t charge = easy->has_limits ? run_charge(run, &probe->gang) : 0;
+
+    if (easy->has_limits ? charge > run_headroom(run, leaf)
+                         : easy->all_refused && !probe->fresh && !probe_fits_freed(run, probe))
+        return false;
+    if (!probe_fits(run, probe))
+        return false;
+    if (ends_by(easy, probe->job.time, outlook_reserve(easy->outlook, easy->head)))
+        return true;
+    if (!outlook_allows(easy->outlook, leaf, charge))
+        return false;
+    if (probe->gang.count + probe->gang.rest_count == 1 &&
+        !outlook_reserves(easy->outlook, *probe->witness))
+        return true;
+
+    struct ps_booking *booking = outlook_place(easy->outlook, &probe->gang, false);
+    if (!booking)
+        return false;
+    size_t count = 0;
+    *probe->witness = ps_booking_holds(booking, &count)[0].node;
+    ps_release(run_cluster(run), booking);
+    return true;
+}
+
+static bool backfill(struct easy *easy, uint32_t job)
+{
+    struct run *run = easy->run;
+    struct ps_gang gang = run_gang(run, job);
+    uint32_t leaf = run_leaf(run, job);
+    int64_t charge = run_charge(run, &gang);
+
+    if (job == easy->head)
+        return false;
+    if (ends_by(easy, time_code(run_expected_ms(run, job)),
+                outlook_reserve(easy->outlook, easy->head)))
+        return run_try(run, job) != ATTEMPT_WAITS;
+    if (charge > run_headroom(run, leaf) || !outlook_allows(easy->outlook, leaf, charge))
+        return false;
+    struct ps_booking *booking = outlook_place(easy->outlook, &gang, true);
+    if (booking)
+        run_start(run, job, booking);
+    return booking != NULL;
+}
+
+static void backfill_all(struct easy *easy, bool freed)
+{
+    /* A reservation is made only once some job fits, so without one nothing was refused for it. */
+    easy->all_refused &= !outlook_changed(easy->outlook, easy->head);
+    sieve_begin(easy->sieve, 0,
+                (struct sieve_test){may_backfill, easy, FOR_BACKFILL, easy->all_refused && !freed});
+    for (uint32_t job; (job = sieve_next(easy->sieve, 0)) != JOB_NONE;)
+        sieve_settle(easy->sieve, 0, backfill(easy, job));
+    easy->all_refused = true;
+}
+
+/* The sieve passes over jobs without a try, but each that does not fit must be counted once. */
+static void record_nofits(struct easy *easy)
+{
+    for (size_t i = 0; i < easy->arrived_count; i++) {
+        uint32_t job = easy->arrived[i];
+        struct ps_booking *booking = NULL;
+        if (easy->waits[job] && !run_has_nofit(easy->run, job) &&
+            run_book(easy->run, job, &booking) == ATTEMPT_FITS)
+            ps_release(run_cluster(easy->run), booking);
+    }
+    easy->arrived_count = 0;
+}
+
+static void schedule(void *state)
+{
+    struct easy *easy = state;
+    struct run *run = easy->run;
+    uint32_t freed = 0;
+    bool new_head = false;
+
+    if (easy->head == JOB_NONE && easy->arrived_count == 1 && start_head(easy, easy->arrived[0])) {
+        easy->arrived_count = 0;
+        return;
+    }
+    sieve_age(easy->sieve);
+    for (size_t i = 0; i < easy->arrived_count; i++) {
+        uint32_t job = easy->arrived[i];
+        new_head |= job < easy->head;
+        sieve_add(easy->sieve,
+                  (struct sieve_job){.rank = job,
+                                     .tag = easy->has_limits ? run_leaf(run, job) : QUEUE_ROOT,
+                                     .time = time_code(run_expected_ms(run, job))});
+    }
+    run_freed_nodes(run, &freed);
+    if (new_head)
+        start_heads(easy, JOB_NONE);
+    else if (freed && easy->head != JOB_NONE && start_head(easy, easy->head))
+        start_heads(easy, easy->head);
+    if (easy->head != JOB_NONE)
+        backfill_all(easy, freed > 0);
+    record_nofits(easy);
+}
+
+const struct discipline queue_easy = {
+    .name = "easy",
+    .summary = "as fifo, but later jobs start if they cannot delay the first",
+    .create = create,
+    .destroy = destroy,
+    .enqueue = enqueue,
+    .schedule = schedule,
+    .started = started,
+    .stopped = stopped,
+};
