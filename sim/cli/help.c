@@ -25,8 +25,7 @@ void help_overview(struct buffer *out)
                     "  packsim run demo --out results\n"
                     "  packsim run --cluster nodes.csv --workload jobs.csv\n"
                     "  packsim compare demo --policy best-fit,fgd --seeds 1..10\n\n"
-                    "`packsim COMMAND --help` lists a command's options; `packsim --version` the "
-                    "version.\n");
+                    "`packsim COMMAND --help` lists a command's options; see also --version.\n");
     text_wrap(out, "Exit status: " EXIT_STATUSES, 0, TERMINAL_WIDTH);
 }
 

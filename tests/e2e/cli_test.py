@@ -134,10 +134,9 @@ class CommandLineTest(ProgramTest):
     def test_a_bad_result_folder_is_a_failed_write(self):
         self.packsim("run", *FILES, "--out", "nodes.csv/out", status=3)
 
-    def test_a_terminal_gets_progress_and_colour(self):
+    def test_a_terminal_gets_progress(self):
         leader, follower = os.openpty()
-        environment = {**os.environ, "TERM": "xterm", "NO_COLOR": ""}
-        del environment["NO_COLOR"]
+        environment = {**os.environ, "TERM": "xterm"}
         words = [PACKSIM, "compare", "demo", "--seeds", "1..20000", "--threads", "1"]
         with subprocess.Popen(words, stdout=follower, stderr=follower, env=environment) as process:
             os.close(follower)
@@ -149,6 +148,15 @@ class CommandLineTest(ProgramTest):
                 process.kill()
         os.close(leader)
         self.assertRegex(shown, rb"\r\x1b\[KComparing \[#-+\] +\d+%  \d+ of \d+ runs")
+
+    def test_a_terminal_gets_colour_unless_it_is_declined(self):
+        for extra, coloured in (({}, True), ({"NO_COLOR": "1"}, False), ({"TERM": "dumb"}, False)):
+            leader, follower = os.openpty()
+            subprocess.run([PACKSIM, "rnu"], stderr=follower, env={"TERM": "xterm", **extra},
+                           check=False)
+            self.assertEqual(b"\x1b[" in os.read(leader, 4096), coloured)
+            os.close(leader)
+            os.close(follower)
 
     def test_lists(self):
         for topic, name in [("policies", "fgd"), ("queues", "sjf"), ("devices", "H100-80GB"),
@@ -162,9 +170,12 @@ class CommandLineTest(ProgramTest):
     def test_the_man_page_and_completions_have_every_option(self):
         page = self.packsim("man").stdout.replace("\\-", "-")
         scripts = [self.packsim("completion", shell).stdout for shell in ("bash", "zsh")]
+        if shutil.which("zsh"):
+            subprocess.run(["zsh", "-fn"], input=scripts[1], text=True, check=True)
         for command in self.commands():
+            options = self.options(command)
             for text in (page, *scripts):
-                for word in (command, *self.options(command)):
+                for word in (command, *options):
                     self.assertIn(word, text)
 
     @unittest.skipUnless(shutil.which("bash"), "needs bash")

@@ -2,13 +2,14 @@
 
 import json
 import math
+import os
 import resource
 import shutil
 import statistics
 import subprocess
 import unittest
 
-from harness import BUILD, PACKSIM, ROOT, ProgramTest
+from harness import BUILD, PACKSIM,  ProgramTest
 
 SCENARIO = """\
 cluster: [{node: n, count: 3, model: A100-80GB, gpus: 2}]
@@ -263,15 +264,16 @@ seeds: [1, 4..5]
                              self.packsim("compare", *words, *change(), "--out", "cut").stderr)
             shutil.rmtree(self.folder / "cut")
 
-    @unittest.skipUnless(shutil.which("mpicc") and shutil.which("mpirun"), "needs MPI")
+    @unittest.skipUnless((BUILD / "packsim-mpi").exists() and shutil.which("mpirun"), "needs MPI")
     def test_mpi_ranks_do_not_show(self):
-        subprocess.run(["make", "-s", "mpi", f"BUILD={BUILD.relative_to(ROOT)}"], cwd=ROOT,
-                       check=True, capture_output=True)
+        # MPI libraries keep memory to the end, and there may be fewer than three cores.
+        environment = {**os.environ, "ASAN_OPTIONS": "detect_leaks=0",
+                       "OMPI_MCA_rmaps_base_oversubscribe": "1"}
 
         def mpirun(*words):
             return subprocess.run(["mpirun", "-n", "3", BUILD / "packsim-mpi", "compare", *words],
                                   cwd=self.folder, capture_output=True, text=True, timeout=120,
-                                  stdin=subprocess.DEVNULL, check=False)
+                                  stdin=subprocess.DEVNULL, env=environment, check=False)
 
         alone = self.packsim("compare", *SWEEP, "--out", "whole")
         together = mpirun(*SWEEP, "--out", "ranks")

@@ -187,5 +187,6 @@ class GenerateTest(ProgramTest):
                 self.assertRegex(self.refused("generate", self.scenario(**keys)),
                                  rf"^s\.yaml:\d: .*{hint}")
         self.assertIn("nothing to generate", self.refused("generate"))
+        self.assertIn("does not change", self.refused("generate", "demo", "--sharing", "mig"))
         self.assertIn("is 0", self.refused("generate", "demo", "--span", "0"))
         self.assertIn("limit", self.refused("generate", "demo", "--scale", "1e300"))

@@ -83,6 +83,7 @@ static bool prepare(struct compare *compare, struct error *err)
     const char *path = argument_text(compare->arguments, "out");
     if (!path)
         return true;
+    compare->easel.title = arguments_title(compare->arguments);
     compare->easel.no_plots = argument_flag(compare->arguments, "no-plots");
     compare->easel.folder = folder_open(path, arguments_inputs(compare->arguments), err);
     return compare->easel.folder && (!compare->resumable || open_journal(compare, err));
@@ -119,9 +120,9 @@ static bool report(struct compare *compare, const struct comparison *comparison,
 {
     const struct arguments *arguments = compare->arguments;
     struct folder *folder = compare->easel.folder;
-    bool written = !folder || (comparison_files(comparison, arguments_title(arguments),
-                                                compare->threads, &compare->easel, err) &&
-                               folder_commit(folder, err));
+    bool written =
+        !folder || (comparison_files(comparison, compare->threads, &compare->easel, err) &&
+                    folder_commit(folder, err));
     struct buffer text = {0};
     console_notices(arguments, &comparison->notices);
     if (argument_flag(arguments, "json"))

@@ -25,7 +25,18 @@ static bool read_size(const struct arguments *arguments, struct generator_size *
     return !span || size->span_ms > 0 || fail_argument(err, span, "is 0; give a time such as 7d");
 }
 
-/* --running is left out: its jobs are part of a cluster's state, not of a workload. */
+/* A scenario may hold these for other commands, but one that was typed must not be overlooked. */
+static bool refuse_unused(const struct arguments *arguments, struct error *err)
+{
+    static const char *const unused[] = {"running", "system", "system-option", "sharing"};
+    for (size_t i = 0; i < COUNT_OF(unused); i++) {
+        const struct argument *value = argument_at(arguments, unused[i], 0);
+        if (value && value->source == FROM_COMMAND_LINE)
+            return fail_argument(err, value, "does not change the jobs; give it to `packsim run`");
+    }
+    return true;
+}
+
 static bool make_generator(struct session *session, struct error *err)
 {
     const struct argument *cluster = argument_at(session->arguments, "cluster", 0);
@@ -50,7 +61,8 @@ static bool draw(struct generate *generate, const struct arguments *arguments, s
     struct session *session = &generate->session;
     struct generator_size size = {0};
     int64_t seed = 1;
-    if (!load_shared(session, arguments, err) || !read_size(arguments, &size, err) ||
+    if (!load_shared(session, arguments, err) || !refuse_unused(arguments, err) ||
+        !read_size(arguments, &size, err) ||
         !argument_integer(argument_at(arguments, "seed", 0), 0, INT64_MAX, &seed, err) ||
         !make_generator(session, err) || !generator_resize(session->generator, size, err))
         return false;
@@ -103,9 +115,11 @@ static enum command_status generate_workload(const struct arguments *arguments, 
 }
 
 static const struct option_spec options[] = {
-    {"jobs", "N", "how many jobs (default: as the scenario or the trace has)", .traits = 0},
-    {"span", "TIME", "how long jobs keep arriving", .traits = 0},
-    {"scale", "X", "X times as many jobs in the same time", .fallback = "1"},
+    {"jobs", "N", "how many jobs (default: as the scenario or the trace has)",
+     .traits = OPTION_COMMAND_LINE_ONLY},
+    {"span", "TIME", "how long jobs keep arriving", .traits = OPTION_COMMAND_LINE_ONLY},
+    {"scale", "X", "X times as many jobs in the same time", .fallback = "1",
+     .traits = OPTION_COMMAND_LINE_ONLY},
     {"out", "PATH",
      "write here if it ends in .csv, else to PATH/workload.csv (default: standard output)",
      .traits = OPTION_PATH | OPTION_COMMAND_LINE_ONLY},

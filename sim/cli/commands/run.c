@@ -16,6 +16,7 @@ static bool open_folder(struct run *run, const struct arguments *arguments, stru
     if (!path)
         return true;
     run->session.settings.keep = KEEP_ALL;
+    run->easel.title = arguments_title(arguments);
     run->easel.no_plots = argument_flag(arguments, "no-plots");
     run->easel.folder = folder_open(path, arguments_inputs(arguments), err);
     return run->easel.folder != NULL;

@@ -261,11 +261,11 @@ static bool write_rankings(const struct comparison *comparison, struct folder *f
     return written;
 }
 
-bool comparison_files(const struct comparison *comparison, const char *title, unsigned threads,
-                      struct easel *easel, struct error *err)
+bool comparison_files(const struct comparison *comparison, unsigned threads, struct easel *easel,
+                      struct error *err)
 {
     struct page page;
-    page_init(&page, "Comparison", title);
+    page_init(&page, "Comparison", easel->title);
     easel->page = &page;
     bool written = fill_page(comparison, easel, err) &&
                    write_rankings(comparison, easel->folder, err) &&

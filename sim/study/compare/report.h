@@ -8,9 +8,9 @@
 void comparison_text(const struct comparison *comparison, bool colour, struct buffer *out);
 void comparison_json(const struct comparison *comparison, struct buffer *out);
 
-/* Drafts every file of the result folder, which the caller commits. `title` may be NULL. */
-bool comparison_files(const struct comparison *comparison, const char *title, unsigned threads,
-                      struct easel *easel, struct error *err);
+/* Drafts every file of the result folder, which the caller commits.  */
+bool comparison_files(const struct comparison *comparison, unsigned threads, struct easel *easel,
+                      struct error *err);
 
 /* ---- Their parts ---- */
 
