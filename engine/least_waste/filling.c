@@ -8,7 +8,9 @@
 
 /* In GPUs: fillings whose waste differs by much less than this count as equally good. */
 #define TEMPERATURE 0.007
-#define ROUNDS 100
+/* A round moves a price by about the temperature, so the search starts hot and halves it. */
+#define HALVINGS 4
+#define ROUNDS 24 /* at each temperature */
 /* Plain iterative scaling has 1; anything below 2 still converges, and sooner. */
 #define OVER_RELAXATION 1.8
 
@@ -115,6 +117,17 @@ static void rescale(struct solver *solver, double volume)
     }
 }
 
+static void settle(struct solver *solver, double temperature, double volume)
+{
+    for (unsigned state = 0; state <= solver->idle; state++)
+        solver->stop[state] = exp(-lw_free_part(solver->problem, state) / temperature);
+    weigh_remainders(solver);
+    for (int round = 0; round < ROUNDS; round++) {
+        rescale(solver, volume);
+        weigh_remainders(solver);
+    }
+}
+
 /* Adds, with its probability, the case that the next job makes `move`. Returns the probability. */
 static double add_next_job(const struct solver *solver, const struct lw_filling *filling,
                            unsigned state, struct move move, struct lw_need *total)
@@ -162,14 +175,14 @@ void lw_filling_solve(const struct lw_problem *problem, struct lw_filling *filli
     }
     for (size_t i = 0; i < problem->size_count; i++)
         solver.activity[i] = problem->sizes[i].weight / jobs;
-    for (unsigned state = 0; state <= solver.idle; state++)
-        solver.stop[state] = exp(-lw_free_part(problem, state) / TEMPERATURE);
     list_moves(&solver);
 
-    weigh_remainders(&solver);
-    for (int round = 0; round < ROUNDS; round++) {
-        rescale(&solver, volume);
-        weigh_remainders(&solver);
+    settle(&solver, TEMPERATURE * (1 << HALVINGS), volume);
+    for (int left = HALVINGS - 1; left >= 0; left--) {
+        /* The same prices, at half the temperature. */
+        for (size_t i = 0; i < problem->size_count; i++)
+            solver.activity[i] *= solver.activity[i];
+        settle(&solver, TEMPERATURE * (1 << left), volume);
     }
     memset(filling, 0, sizeof *filling);
     read_off(&solver, volume, filling);

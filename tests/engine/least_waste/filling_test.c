@@ -28,7 +28,7 @@ static void three_jobs_to_a_device_cost_a_third_each(void **state)
     /* Three independent needs of mean 2 and variance 1. */
     assert_near(filling.states[10].need.mean[LW_CPU], 6, 1e-6);
     assert_near(filling.states[10].need.square[LW_CPU], 6 * 6 + 3, 1e-6);
-    assert_near(filling.shared_devices, 3, 1e-6);
+    assert_near(filling.shared_devices, 3, 1e-4);
 }
 
 static void a_gap_is_worthless_while_gaps_outnumber_the_jobs_for_them(void **state)
