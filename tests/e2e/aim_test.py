@@ -127,6 +127,12 @@ class PlainJobs(Aim):
         cluster = "node,model,gpu_memory\na,MI308X,128GiB\nb,MI308X,192GiB"
         self.assertEqual(self.room(cluster, "min_vram=150GiB"), 0)
 
+    def test_what_has_no_effect_is_reported(self):
+        run = self.simulate(FLEET, "job,gpus,metric\na,1,latency")
+        self.assertIn("none is offered", messages(run.summary, "SystemFieldIgnored"))
+        self.among("model", "MI300X", gpu_fraction="0.5")
+        self.assertIn("replace gpu_fraction", messages(self.run_.summary, "Assumption"))
+
     def test_gpus_are_booked_whole(self):
         self.assertEqual(self.room("node,model\nn,MI300X", "gpu_fraction=0.1"), 1)
 

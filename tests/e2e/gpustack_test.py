@@ -203,6 +203,10 @@ class Types(GpuStack):
         self.assert_places(run, "n/0")
         self.assertEqual(run.jobs["c"]["system_reason"], "InstanceTypeNotAvailable")
 
+    def test_a_job_that_may_land_outside_every_pool_has_no_type(self):
+        run = self.simulate(A10G + "\nother,X1", "job,gpus,models\na,1,A10G\nb,1,")
+        self.assertEqual([job["system_choice"] for job in run.jobs.values()], [A10G_TYPE, ""])
+
     def test_an_inactive_type_holds_new_work_and_leaves_running_work(self):
         cluster = "node,model,gpus\nn,A10G,3\nt,T4,1"
         run = self.simulate(cluster, f"job,gpus,instance_type\nnamed,1,{A10G_TYPE}\nany,1,\nmore,1,",

@@ -66,9 +66,11 @@ static uint32_t implied_pool(struct webhook *webhook, const struct visit *visit)
 {
     uint32_t *found = &webhook->pool_of[visit->job->request.constraint];
     if (*found == POOL_UNKNOWN) {
-        *found = NO_POOL;
+        const struct ps_constraint *constraint = job_constraint(visit);
+        bool strays = webhook->types.unpooled_devices && !constraint->models && !constraint->vendor;
+        *found = strays ? SEVERAL_POOLS : NO_POOL;
         for (uint32_t i = 0; i < webhook->types.pool_count; i++)
-            if (pool_suits(&webhook->types.pools[i], job_constraint(visit), &webhook->scratch))
+            if (pool_suits(&webhook->types.pools[i], constraint, &webhook->scratch))
                 *found = *found == NO_POOL ? i : SEVERAL_POOLS;
     }
     return *found;

@@ -141,6 +141,8 @@ static void derive_node(struct instance_types *types, const struct cluster *clus
             pool.name = pool_name(&pool, &scratch);
             pool.least_compute_ppm = least_compute_ppm(node, &pool);
             add_member(types, (struct pool_member){find_pool(types, pool), index, first, count});
+        } else {
+            types->unpooled_devices += count;
         }
         first += count;
     }

@@ -39,6 +39,7 @@ struct instance_types {
     size_t pool_count, pool_capacity;
     struct pool_member *members; /* in order of node */
     size_t member_count, member_capacity;
+    size_t unpooled_devices; /* of no model or vendor that GPUStack knows */
     struct notices notices;
     struct arena arena;
 };

@@ -18,6 +18,13 @@ static const struct system_option options[] = {
 static const struct remark host_defaults = {
     .code = "Assumption", .text = "with none given, AIM Engine books 4 cores and 32 GiB a GPU"};
 
+static const struct remark nothing_to_override = {
+    .code = "SystemFieldIgnored",
+    .text = "metric, precision and allow_unoptimized choose among templates, and none is offered"};
+static const struct remark made_whole = {
+    .code = "Assumption",
+    .text = "the template's GPUs replace gpu_fraction, gpu_memory or profile"};
+
 struct binder {
     struct aim_resolver resolver;
     bool some_lack_affinity;
@@ -64,6 +71,8 @@ static void bind_job(const struct binder *binder, struct visit *visit,
     if (!has_templates(visit))
         return;
 
+    if (request->ask != PS_ASK_WHOLE)
+        job_remark(visit, &made_whole);
     request->gpus = item->cpu_only ? 0 : (uint16_t)item->count;
     request->ask = PS_ASK_WHOLE;
     request->amount = request->limit = 0;
@@ -83,6 +92,10 @@ static bool adapt_job(void *context, struct visit *visit, struct error *err)
     const struct aim_template *item = NULL;
     if (visit->job->flags & JOB_IN_PLACE)
         return true;
+    if (!has_templates(visit) &&
+        (job_field(visit, "metric") || job_field(visit, "allow_unoptimized") ||
+         (job_field(visit, "precision") && !job_field(visit, "parameters"))))
+        job_remark(visit, &nothing_to_override);
     if (job_field(visit, "min_vram") && !request->gpus)
         request->gpus = 1;
     if (has_templates(visit) || job_field(visit, "min_vram") ||
