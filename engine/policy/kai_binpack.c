@@ -56,7 +56,7 @@ static int64_t ceiling(const void *state, const struct ps_request *request, int6
 {
     (void)state, (void)share;
     if (request->gpus == 0)
-        return (int64_t)INT32_MAX + PS_MAX_NODE_DEVICES;
+        return INT32_MAX;
     return (may_share(request) ? BONUS : 0) + PS_MAX_NODE_DEVICES;
 }
 

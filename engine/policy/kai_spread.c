@@ -30,7 +30,7 @@ static int32_t score(const void *state, struct ps_offer *offer)
 static int32_t key(const void *state, const struct ps_node *node)
 {
     (void)state;
-    return ALL_FREE - free_part(node->idle_devices, node->device_count);
+    return node->device_count ? ALL_FREE - free_part(node->idle_devices, node->device_count) : 0;
 }
 
 static int32_t most_key(const void *state)
@@ -42,7 +42,7 @@ static int32_t most_key(const void *state)
 static int64_t ceiling(const void *state, const struct ps_request *request, int64_t share)
 {
     (void)state, (void)share;
-    return request->gpus ? ALL_FREE : (int64_t)INT32_MAX + ALL_FREE;
+    return request->gpus ? ALL_FREE : INT32_MAX;
 }
 
 static const struct ps_ranking ranking = {.key = key, .most_key = most_key, .ceiling = ceiling};
