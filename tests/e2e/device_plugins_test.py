@@ -1,8 +1,9 @@
 """The published figures of NVIDIA's and AMD's device plugins, and of MIG's geometry."""
 
+import json
 import unittest
 
-from scheduling import SystemTest, table
+from scheduling import SystemTest, codes, table
 
 
 def node(model, sharing, gpus=1):
@@ -27,6 +28,53 @@ class Nvidia(SystemTest):
 
     def test_time_slicing_can_replicate_mig_slices(self):
         self.assertEqual(self.room(node("A100-80GB", "mig:7x1g.10gb/2"), "profile=1g.10gb"), 14)
+
+
+class Labels(SystemTest):
+    def dump(self, labels, allocatable):
+        def named(pairs):
+            return {f"nvidia.com/{key}": str(value) for key, value in pairs.items()}
+        item = {"kind": "Node", "metadata": {"name": "n", "labels": named(labels)},
+                "status": {"allocatable": named(allocatable)}}
+        return self.write("nodes.json", json.dumps(item))
+
+    def read_node(self, suffix, count, memory, replicas, allocatable, **more):
+        labels = {"gpu.product": f"NVIDIA-A100-SXM4-80GB{suffix}", "gpu.count": count,
+                  "gpu.memory": memory, "gpu.replicas": replicas,
+                  **{key.replace("_", "."): value for key, value in more.items()}}
+        return self.json("inspect", "--cluster", self.dump(labels, allocatable))
+
+    def devices(self, *arguments, **more):
+        found = self.read_node(*arguments, **more)["cluster"]["devices"]
+        return sorted((each["gpus"], each["gpu_memory_mib"], each["sharing"]) for each in found)
+
+    def test_each_setup_of_two_cards(self):
+        self.assertEqual(self.devices("", 2, 81920, 1, {"gpu": 2}), [(2, 81920, "unconfigured")])
+        for suffix, resource in [("-SHARED", "gpu"), ("", "gpu.shared")]:
+            self.assertEqual(self.devices(suffix, 2, 81920, 4, {resource: 8}),
+                             [(2, 81920, "time-slicing:4")])
+        self.assertEqual(self.devices("-MIG-1g.10gb", 14, 9728, 1, {"gpu": 14}, mig_strategy="single"),
+                         [(2, 81920, "mig:7x1g.10gb")])
+        self.assertEqual(self.devices("", 2, 81920, 1, {"gpu": 1, "mig-3g.40gb": 2}, mig_strategy="mixed"),
+                         [(1, 81920, "mig:2x3g.40gb"), (1, 81920, "unconfigured")])
+
+    def test_an_invalid_mig_setup_offers_nothing(self):
+        found = self.read_node("-MIG-INVALID", 0, 0, 0, {}, mig_strategy="single")
+        self.assertEqual(found["cluster"]["gpus"], 0)
+        self.assertIn("PartialDiscovery", codes(found))
+
+    def test_old_nodes(self):
+        for product, memory, expected in [("Tesla-T4", 16106127360, ("T4", 15360)),
+                                          ("A100-SXM4-40GB", 40537, ("A100-40GB", 40537))]:
+            path = self.dump({"gpu.product": product, "gpu.count": 1, "gpu.memory": memory}, {"gpu": 1})
+            [found] = self.json("inspect", "--cluster", path)["cluster"]["devices"]
+            self.assertEqual((found["model"], found["gpu_memory_mib"]), expected)
+
+    def test_each_system_shares_a_plain_node_in_its_own_way(self):
+        path = self.dump({"gpu.product": "Tesla-T4", "gpu.count": 1, "gpu.memory": 15360}, {"gpu": 1})
+        for system, count in [("kamiwaza", 1), ("aim", 1), ("kai", 15), ("hami", 10), ("gpustack", 16)]:
+            found = self.json("inspect", "--cluster", path, "--system", system, "--shape", "gpu_memory=1000MiB")
+            self.assertEqual(found["fits"][0]["count"], count, system)
 
 
 class Mig(SystemTest):

@@ -1,5 +1,6 @@
 """KAI Scheduler's fractions, scores and sharing modes."""
 
+import json
 import random
 import unittest
 
@@ -100,6 +101,35 @@ class SharingModes(Kai):
         run = self.simulate(T4, "job,gpus\na,0.5\nb,1", gpu_sharing="Disabled")
         self.assert_reasons(run, ["sharing_not_configured", ""])
         self.assertIn("GpuSharingDisabled", codes(run.summary))
+
+
+class Pods(Kai):
+    def as_rows(self, *pods):
+        """Each pod is its annotations and the rest of its spec."""
+        items = [{"kind": "Pod", "metadata": {"name": f"p{i}", "annotations": annotations},
+                  "spec": {"containers": [{"name": "c"}], **spec}}
+                 for i, (annotations, spec) in enumerate(pods)]
+        self.packsim("inspect", "--workload", self.write("pods.json", json.dumps({"items": items})),
+                     "--out", "read")
+        return self.rows("read/workload.csv")
+
+    def test_priority_classes_and_what_is_preemptible(self):
+        rows = self.as_rows(*[({"gpu-fraction": "0.5"}, {"priorityClassName": name})
+                              for name in ["train", "build-preemptible", "build", "inference"]])
+        self.assertEqual([row["priority"] or "50" for row in rows], ["50", "75", "100", "125"])
+        queues = self.write("queues.csv", "queue,quota,limit\ndefault,0,2\n")
+        run = self.simulate("node,model,gpus\nn,T4,4",
+                            "job,gpus,priority,duration\na,1,99,1\nb,1,100,1\nc,3,50,1", "--queues", queues)
+        self.assert_reasons(run, ["", "quota_exceeded", "quota_exceeded"])
+        self.assertEqual(run.summary["refusals"], {"NonPreemptibleOverQuota": 1, "OverLimit": 1})
+
+    def test_1000m_is_954_mib_and_both_spellings_of_the_compute_mode_count(self):
+        request = {"nvidia.com/container.c.gpu-memory.request": "1000M"}
+        rows = self.as_rows(*[({**request, key: "sm-sharing"}, {}) for key in [
+            "nvidia.com/container.c.gpu-compute.mode", "kai.scheduler/gpu-compute-sharing-mode"]])
+        for row in rows:
+            self.assertIn("954", row.get("gpu_memory") or row["gpu_memory_mib"])
+            self.assertEqual(row["compute_mode"], "sm-sharing")
 
 
 def published_choice(nodes, hundredths, count, spread):
