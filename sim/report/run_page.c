@@ -37,13 +37,13 @@ static void add_tiles(const struct result *result, struct page *page, struct are
     page_tile(page, "Fragmented", run_figure(result, "fragmentation.mean").text,
               "free, but of no use to the next job");
     if (run_has_waits(result))
-        page_tile(page, "Wait, 95th percentile", run_figure(result, "wait_s.p95").text,
+        page_tile(page, "Wait, p95", run_figure(result, "wait_s.p95").text,
                   arena_format(arena, "median %s", run_figure(result, "wait_s.p50").text));
     page_tile(page, "Did not fit at first", run_figure(result, "nofit.rate").text,
               arena_format(arena, "%s of %s jobs", run_figure(result, "nofit.count").text,
                            run_figure(result, "jobs.total").text));
     page_tile(
-        page, "Rejected or left waiting",
+        page, "Rejected or waiting",
         human_count(run_value(result, "jobs.total") - run_value(result, "jobs.started")).text,
         arena_format(arena, "%s would never fit", run_figure(result, "nofit.by_cause.never").text));
 }

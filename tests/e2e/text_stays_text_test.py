@@ -58,6 +58,26 @@ class TextStaysText(ProgramTest):
         self.assertNotIn("script", page.tags)
         self.assertLessEqual({*NAMES, *one_line}, set(page.texts))
 
+    def test_in_a_comparison(self):
+        name = self.write("=`touch made`\\input{x}%_|<b>.csv", self.read("nodes.csv"))
+        self.packsim("compare", *INPUTS, "--cluster", name, "--out", "out")
+        self.assertFalse(list(self.folder.rglob("made")))
+        self.assertEqual(self.rows("out/runs.csv")[1]["cluster"], guarded(name))
+        self.assertIn(r"\textbackslash{}input\{x\}\%\_\textbar{}", self.read("out/ranking.tex"))
+        self.assertNotIn(r"\input", self.read("out/ranking.tex"))
+        self.assertIn(r"%\_\|&lt;b&gt;", self.read("out/ranking.md"))
+        self.assertIn(name, "".join(Page(self.read("out/report.html")).texts))
+
+    def test_in_a_plan(self):
+        self.write("offer.csv", table("node,model,gpus,cost_per_hour", [
+            (guarded(name), "T4", 1 + i, 2 + i) for i, name in enumerate(NAMES)]))
+        self.packsim("plan", *INPUTS[2:], "--add", "offer.csv", "--target", "wait_s.max<=0",
+                     "--out", "out")
+        self.assertFalse(list(self.folder.rglob("made")))
+        self.assertNotIn("script", Page(self.read("out/report.html")).tags)
+        self.assertTrue([ElementTree.parse(path) for path in self.folder.glob("out/*.svg")])
+        self.assertEqual(self.json("run", "--cluster", "out/cluster.csv", *INPUTS[2:])["wait_s"]["max"], 0)
+
     def test_in_a_check(self):
         self.packsim("run", *INPUTS, "--out", "out", "--no-plots")
         limits = [f"by_queue.{name}.jobs<=0" for name in NAMES]
