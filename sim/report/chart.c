@@ -179,7 +179,10 @@ static const char *describe_map(struct drawing *drawing)
 {
     const struct heat_map *map = drawing->chart->map;
     struct gnuplot *plot = &drawing->plot;
-    if (map->rows * map->columns == 0)
+    size_t first = 0;
+    while (first < map->rows * map->columns && !isfinite(map->cells[first]))
+        first++;
+    if (first == map->rows * map->columns)
         return NULL;
     bool outlined =
         map->rows * map->columns <= LARGEST_OUTLINED_MAP || map->rows == 1 || map->columns == 1;

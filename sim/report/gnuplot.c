@@ -166,7 +166,7 @@ static enum gnuplot_outcome draw(const struct gnuplot *plot, FILE *input, FILE *
     } else if (status != 0 || !strstr(buffer_text(&raw), "</svg>")) {
         report_failure(messages, err);
     } else {
-        put_texts_back(plot, raw.text, svg);
+        put_texts_back(plot, buffer_text(&raw), svg);
         outcome = GNUPLOT_DREW;
     }
     buffer_release(&raw);

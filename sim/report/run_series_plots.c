@@ -234,8 +234,9 @@ static size_t take_largest(double *totals, size_t count)
 bool plot_queues(struct run_plots *plots)
 {
     const struct keys *names = &plots->result->inputs.workload->queues;
+    size_t queues = names->count;
     const float *gpus = plots->result->queue_gpus;
-    if (!gpus)
+    if (!gpus || queues < 2)
         return true;
     struct timeline line;
     timeline_init(&line, plots,
@@ -243,23 +244,23 @@ bool plot_queues(struct run_plots *plots)
                                  .title = "Each queue's share",
                                  .subtitle = "GPUs allocated, the largest user at the bottom",
                                  .y = {.label = "GPUs"}});
-    double *totals = arena_allocate(&plots->arena, names->count + 1, sizeof *totals);
-    for (size_t i = 0; i < line.count * names->count; i++)
-        totals[i % names->count] += (double)gpus[i];
+    double *totals = arena_allocate(&plots->arena, queues + 1, sizeof *totals);
+    for (size_t i = 0; i < line.count * queues; i++)
+        totals[i % queues] += (double)gpus[i];
 
     double *others = new_values(&line);
     size_t used = 0;
     for (; used + 1 < MOST_QUEUES; used++) {
-        size_t queue = take_largest(totals, names->count);
-        if (queue == names->count)
+        size_t queue = take_largest(totals, queues);
+        if (queue == queues)
             break;
         double *values = new_values(&line);
         for (size_t i = 0; i < line.count; i++)
-            values[i] = (double)gpus[i * names->count + queue];
+            values[i] = (double)gpus[i * queues + queue];
         stack(&line, names->items[queue], values);
     }
-    for (size_t i = 0; i < line.count * names->count; i++)
-        others[i / names->count] += totals[i % names->count] > 0 ? (double)gpus[i] : 0;
+    for (size_t i = 0; i < line.count * queues; i++)
+        others[i / queues] += totals[i % queues] > 0 ? (double)gpus[i] : 0;
     stack(&line, "all others", others);
     return used < 2 || timeline_draw(&line);
 }

@@ -194,7 +194,7 @@ static void map_by_node(struct run_plots *plots, struct heat_map *map)
     const float *share = plots->result->device_mean;
     const char **labels;
     double *cells = new_map(plots, map, &labels);
-    for (size_t node = 0, row = 0; node < cluster->count; node++) {
+    for (size_t node = 0, row = 0; share && node < cluster->count; node++) {
         size_t gpus = node_gpus(&cluster->nodes[node]);
         for (size_t device = 0; device < gpus; device++)
             cells[row * map->columns + device] = (double)*share++;
@@ -235,7 +235,8 @@ bool plot_devices(struct run_plots *plots)
                                run_is_fill(result) ? "Allocated at the end" : "Mean allocated"};
     struct chart chart = {.name = "devices",
                           .title = "How full each GPU was",
-                          .if_empty = "The cluster has no GPUs",
+                          .if_empty =
+                              cluster->gpus ? "No time was measured" : "The cluster has no GPUs",
                           .map = &map};
     for (size_t node = 0; result->device_mean && node < cluster->count; node++) {
         size_t gpus = node_gpus(&cluster->nodes[node]);
