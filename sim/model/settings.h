@@ -45,7 +45,8 @@ struct settings {
     bool slowdown;
     int64_t mig_setup_ms;
 
-    unsigned keep; /* enum run_keep */
+    unsigned keep;           /* enum run_keep */
+    bool skip_fragmentation; /* saves time; it and the ledger's idle hours then do not exist */
 };
 
 #endif

@@ -1,10 +1,11 @@
 #include "replay/departures.h"
 
 #include "base/memory.h"
+#include "replay/prefetch.h"
 
 #include <stdlib.h>
 
-enum { CHUNK_ENTRIES = 16 };
+enum { CHUNK_ENTRIES = 16, MOST_FORESEEN = 512 };
 
 struct departure_chunk {
     uint64_t time[CHUNK_ENTRIES];
@@ -70,6 +71,17 @@ static void close_first_bucket(struct departures *queue, int level)
         queue->levels_in_use &= ~(1U << level);
 }
 
+static void foresee(struct departures *queue, struct departure_bucket bucket, int level)
+{
+    uint32_t slots[MOST_FORESEEN];
+    size_t count = 0;
+    for (uint32_t chunk = bucket.chunk; count < bucket.count; chunk = queue->chunks[chunk].next)
+        for (size_t i = (bucket.count - count - 1) % CHUNK_ENTRIES + 1; i-- > 0;)
+            slots[count++] = queue->chunks[chunk].slot[i];
+    queue->foreseen = bucket.earliest | ((UINT64_C(1) << level * DEPARTURE_DIGIT_BITS) - 1);
+    queue->foresee(queue->context, slots, count);
+}
+
 static void spread_first_bucket(struct departures *queue, int level)
 {
     struct departure_bucket bucket = *first_bucket(queue, level);
@@ -77,6 +89,8 @@ static void spread_first_bucket(struct departures *queue, int level)
     queue->base = bucket.earliest;
     while (bucket.count) {
         uint32_t filled = (bucket.count - 1) % CHUNK_ENTRIES + 1;
+        if (bucket.count > filled)
+            prefetch(&queue->chunks[queue->chunks[bucket.chunk].next], sizeof *queue->chunks);
         for (uint32_t i = 0; i < filled; i++)
             departures_push(queue, queue->chunks[bucket.chunk].time[i],
                             queue->chunks[bucket.chunk].slot[i]);
@@ -90,6 +104,8 @@ uint32_t departures_first(struct departures *queue)
 {
     int level = __builtin_ctz(queue->levels_in_use);
     const struct departure_bucket *bucket = first_bucket(queue, level);
+    if (bucket->earliest > queue->foreseen && queue->foresee && bucket->count <= MOST_FORESEEN)
+        foresee(queue, *bucket, level);
     if (level > 0 && bucket->count > 1) {
         spread_first_bucket(queue, level);
         bucket = first_bucket(queue, 0);

@@ -27,6 +27,11 @@ struct departures {
     struct departure_chunk *chunks;
     size_t chunk_count, chunk_capacity;
     uint32_t free_chunk, free_count;
+
+    /* Optional. Told of most slots shortly before they are first, to fetch them into the cache. */
+    void (*foresee)(void *context, const uint32_t *slots, size_t count);
+    void *context;
+    uint64_t foreseen; /* up to this time */
 };
 
 /* `time` must not be before that of any entry seen by departures_first. */

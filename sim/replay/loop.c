@@ -1,7 +1,13 @@
 /* The two modes: a replay goes from instant to instant, and a fill from job to job. */
+#include "replay/prefetch.h"
 #include "replay/run.h"
 
-enum { STEPS_PER_PROGRESS = 1 << 14 };
+enum {
+    STEPS_PER_PROGRESS = 1 << 14,
+    ARRIVALS_AHEAD = 8,
+    BOOKING_BYTES = 112,
+    FEWEST_TO_FORESEE = 2048
+};
 
 static int64_t earlier(int64_t a, int64_t b)
 {
@@ -33,8 +39,33 @@ static uint32_t first_departure(struct run *run, int64_t limit_ms)
     return JOB_NONE;
 }
 
+/* A departure reads its slot, then its booking, then its node. Asking for each of those for many
+ * departures at once lets their waits for memory overlap. */
+static void foresee_departures(void *context, const uint32_t *slots, size_t count)
+{
+    const struct run *run = context;
+    if (run->running < FEWEST_TO_FORESEE)
+        return;
+    for (size_t i = 0; i < count; i++)
+        prefetch(&run->slots[slots[i]], sizeof *run->slots);
+    for (size_t i = 0; i < count; i++)
+        if (run->slots[slots[i]].running.booking)
+            prefetch(run->slots[slots[i]].running.booking, BOOKING_BYTES);
+    for (size_t i = 0; i < count; i++) {
+        const struct ps_booking *booking = run->slots[slots[i]].running.booking;
+        size_t holds = 0;
+        const struct ps_hold *hold = booking ? ps_booking_holds(booking, &holds) : NULL;
+        if (hold && holds_device(hold)) {
+            prefetch(&run->usage.tenants[stage_device(run->stage, hold)], 1);
+            prefetch(ps_cluster_node(run->cluster, hold->node), sizeof(struct ps_node));
+        }
+    }
+}
+
 static void admit_next(struct run *run)
 {
+    if (run->arrivals.count - run->arrived > ARRIVALS_AHEAD)
+        prefetch(job_at(run, run->arrived + ARRIVALS_AHEAD), sizeof(struct job));
     if (run_admit_next(run))
         run->discipline->enqueue(run->queue, run->arrived - 1);
 }
@@ -70,6 +101,8 @@ static int64_t next_instant_ms(struct run *run)
 
 void run_replay(struct run *run)
 {
+    run->departures.foresee = foresee_departures;
+    run->departures.context = run;
     run->queue = run->discipline->create(run);
     /* Jobs in place are there before anything happens, a fault at the first instant included. */
     while (!run->halted && run->arrived < run->arrivals.in_place_count)

@@ -108,9 +108,10 @@ bool fragmentation_measure(struct run *run, enum precision precision, double was
     const struct stage *stage = run->stage;
     const struct ps_totals *totals = run->totals;
     int64_t free_share = totals->capacity - totals->allocated - totals->offline;
+    bool exists = totals->capacity && !run->settings->skip_fragmentation;
     for (size_t kind = 0; kind < PS_WASTE_KINDS; kind++)
-        waste[kind] = totals->capacity ? 0 : (double)NAN;
-    if (!stage->probe_count || free_share <= 0)
+        waste[kind] = exists ? 0 : (double)NAN;
+    if (!exists || !stage->probe_count || free_share <= 0)
         return true;
     if (!state->roomy) {
         state->roomy = reallocate(NULL, stage->size->nodes, sizeof *state->roomy);

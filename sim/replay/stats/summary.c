@@ -45,6 +45,8 @@ static void add_ledger(const struct run *run, struct metrics *metrics)
     double unused = fmax(capacity - area[LEVEL_ALLOCATED] - area[LEVEL_OFFLINE], 0);
     /* Fragmentation is sampled, and so could overshoot. */
     double fragmented = shares > 0 ? fmin(total_waste(area) * shares, unused) : 0;
+    if (run->settings->skip_fragmentation)
+        fragmented = NAN;
     ADD_FIGURES(
         metrics, "gpu_hours", NULL, {"capacity", gpu_hours(capacity), UNIT_GPU_HOURS},
         {"allocated", gpu_hours(area[LEVEL_ALLOCATED]), UNIT_GPU_HOURS},
@@ -185,7 +187,7 @@ static void add_job_notices(const struct run *run, struct notices *notices)
 
 static void add_run_notices(const struct run *run, struct notices *notices)
 {
-    if (run->stage->probes_sampled)
+    if (run->stage->probes_sampled && !run->settings->skip_fragmentation)
         notices_add(notices, "Sampled",
                     "fragmentation is averaged over a seeded sample of the workload's GPU shapes");
     else if (run->fragmentation.sampled)

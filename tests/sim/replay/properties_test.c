@@ -102,7 +102,7 @@ static void long_queues_equal_naive(void **state)
 {
     (void)state;
     for (uint64_t seed = 1; seed <= seed_count(6); seed++)
-        expect_naive_result(overloaded(seed, 900, seed % 5 ? 1 : 3), seed);
+        expect_naive_result(overloaded(seed, 1500, seed % 5 ? 1 : 3), seed);
 }
 
 static double effort_per_job(int jobs, uint32_t replicas)

@@ -43,6 +43,13 @@ static void means_cover_the_arrivals_and_the_ledger_the_whole_run(void **state)
     assert_int_equal(world->result.samples[world->result.sample_count - 1].time_ms, HOURS(6));
     assert_null(world_notice(world, "Sampled"));
 
+    world->settings.skip_fragmentation = true;
+    assert_true(world_try(world));
+    assert_no_metric(world, "fragmentation.mean");
+    assert_no_metric(world, "gpu_hours.idle");
+    assert_metric(world, "gpu_hours.rounding", 2);
+    world->settings.skip_fragmentation = false;
+
     world->settings.warmup_ms = HOURS(0.5) + 1;
     world_run(world);
     assert_near(world_metric(world, "utilization.allocated"), (0.6 * 1.5 + 1) / 3, 1e-6);
