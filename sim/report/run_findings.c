@@ -81,8 +81,8 @@ static void booked_line(struct line *line)
     line->separator = " ";
     add_known(line, "(", "utilization.requested", " requested)");
     line->separator = ", ";
-    add_known(line, "CPU ", "utilization.cpu", "");
-    add_known(line, "host memory ", "utilization.memory", "");
+    add_nonzero(line, "CPU ", "utilization.cpu", "");
+    add_nonzero(line, "host memory ", "utilization.memory", "");
 }
 
 static void class_line(struct line *line)

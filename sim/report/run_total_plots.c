@@ -207,7 +207,7 @@ static void map_by_node(struct run_plots *plots, struct heat_map *map)
 static size_t map_wrapped(struct run_plots *plots, struct heat_map *map)
 {
     const struct cluster *cluster = plots->result->inputs.cluster;
-    size_t per_cell = (cluster->gpus + MOST_MAP_CELLS - 1) / MOST_MAP_CELLS;
+    size_t per_cell = 1 + (cluster->gpus - 1) / MOST_MAP_CELLS;
     size_t cell_count = (cluster->gpus + per_cell - 1) / per_cell;
     map->columns = 8 * (size_t)ceil(sqrt(1.6 * (double)cell_count) / 8);
     map->rows = (cell_count + map->columns - 1) / map->columns;
@@ -243,7 +243,7 @@ bool plot_devices(struct run_plots *plots)
         map.rows += gpus > 0;
         map.columns = gpus > map.columns ? gpus : map.columns;
     }
-    if (map.rows <= MOST_NODE_ROWS && map.columns <= MOST_NODE_COLUMNS) {
+    if (!cluster->gpus || (map.rows <= MOST_NODE_ROWS && map.columns <= MOST_NODE_COLUMNS)) {
         map_by_node(plots, &map);
         chart.subtitle = "A row for each node, and a cell for each of its GPUs";
         chart.x.label = "GPU of the node";

@@ -142,7 +142,8 @@ static void note_queue(struct inquiry *inquiry)
             head = other;
     }
     const struct explanation *explanation = inquiry->explanation;
-    if (head && (!explanation->failed || explanation->try.time_ms > own->arrival_ms))
+    if (head && own->start_ms != own->arrival_ms &&
+        (!explanation->failed || explanation->try.time_ms > own->arrival_ms))
         inquiry->explanation->blocker = job_name(result->inputs.workload, job_of(inquiry, head));
 }
 
@@ -181,6 +182,13 @@ static bool on_nofit(void *context, const struct nofit_moment *moment)
     try->nofit = moment->nofit;
     try->totals = *ps_cluster_totals(moment->cluster);
 
+    if (explanation->refusal) {
+        try->nearest_miss =
+            arena_format(&explanation->arena, "The system %s refuses it before any node is tried.",
+                         inquiry->request->settings.system);
+        return false;
+    }
+
     /* What would never fit is judged on the empty cluster, as its reason is. */
     struct ps_cluster *empty =
         moment->nofit.cause == PS_NEVER
@@ -190,7 +198,7 @@ static bool on_nofit(void *context, const struct nofit_moment *moment)
     judged.cluster = empty ? empty : now.cluster;
     scene_group_nodes(&judged, moment->gang, try->groups);
     try->nearest_miss = scene_nearest_miss(&judged, moment->gang, moment->nofit);
-    if (moment->nofit.reason != PS_QUOTA_EXCEEDED && !explanation->refusal) {
+    if (moment->nofit.reason != PS_QUOTA_EXCEEDED) {
         add_changes(&now, true, try);
         if (empty)
             add_changes(&judged, false, try);

@@ -162,7 +162,10 @@ static const char *device_obstacle(const struct scene *scene, const struct ps_de
     if (kind->strategy == PS_FRACTIONAL && device->tenants &&
         device->sm_sharing != ((member->flags & PS_SM_SHARING) != 0))
         return ", and that GPU's tenants use the other compute mode";
-    return arena_format(scene->arena, ", which that GPU could not give under %s",
+    if (kind->strategy == PS_ANY && device->tenants &&
+        (device->mode == PS_BY_SLOT) != ((member->flags & PS_MODE_SHARED) != 0))
+        return ", and that GPU's tenants use the other gpu_mode";
+    return arena_format(scene->arena, ", which that GPU could not give under the strategy %s",
                         kind->spec.sharing);
 }
 

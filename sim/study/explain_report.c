@@ -60,15 +60,23 @@ static void say_fate(const struct explanation *explanation, struct buffer *out)
 static void say_answer(const struct explanation *explanation, struct buffer *out)
 {
     const struct failed_try *try = &explanation->try;
+    const struct outcome *outcome = &explanation->outcome;
+    bool after_start =
+        explanation->failed && outcome->start_ms != TIME_NONE && try->time_ms > outcome->start_ms;
     say_fate(explanation, out);
     if (explanation->blocker)
-        buffer_format(out, " The %s queue held it behind %s, which did not fit.%s",
-                      explanation->queue, explanation->blocker,
-                      explanation->failed ? " When its own turn came, neither did it." : "");
-    else if (!explanation->failed &&
-             explanation->outcome.start_ms != explanation->outcome.arrival_ms)
+        buffer_format(
+            out, " The %s queue held it behind %s, which did not fit.%s", explanation->queue,
+            explanation->blocker,
+            explanation->failed && !after_start ? " When its own turn came, neither did it." : "");
+    else if (!explanation->failed && outcome->start_ms != outcome->arrival_ms)
         buffer_format(out, " It never failed to fit: the %s queue held it back.",
                       explanation->queue);
+    if (after_start)
+        buffer_format(out, " It was evicted later, and at %s did not fit again.",
+                      moment(explanation, try->time_ms).text);
+    else if (explanation->failed && wait_s(outcome) == 0)
+        buffer_add(out, " It did not fit at first, but the queue made room.");
     if (explanation->failed)
         buffer_format(out, " %s%s",
                       try->nofit.cause == PS_NEVER && !explanation->refusal &&
@@ -188,8 +196,7 @@ static void add_changes(const struct explanation *explanation, bool colour, stru
         buffer_add(out, "  - ");
         text_wrap(out, change->text, 4, TERMINAL_WIDTH);
     }
-    if (!try->change_count && try->nofit.reason != PS_QUOTA_EXCEEDED && !explanation->refusal &&
-        !try->groups[PS_FITS].nodes)
+    if (!try->change_count && try->nofit.reason != PS_QUOTA_EXCEEDED && !try->groups[PS_FITS].nodes)
         buffer_add(out, "\nNo smaller request would have fitted then.\n");
 }
 
@@ -201,7 +208,7 @@ void explanation_text(const struct explanation *explanation, bool colour, struct
     buffer_release(&answer);
     buffer_add(out, "\n");
     add_facts(explanation, colour, out);
-    if (explanation->failed) {
+    if (explanation->failed && !explanation->refusal) {
         add_groups(&explanation->try, colour, out);
         add_changes(explanation, colour, out);
     }

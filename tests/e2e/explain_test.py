@@ -48,7 +48,8 @@ class Explain(ProgramTest):
             ("A100-SXM4-40GB,mig", "profile\na,1g.5gb\nit,7g.40gb", "it needs a 7g.40gb instance"),
             ("T4,sliced", "gpu_fraction,gpu_compute\na,0.1,0.8\nit,0.1,0.5", "of which 0.2 was free"),
             ("T4,fractional", "gpus,compute_mode\na,0.1,sm-sharing\nit,0.1,", "other compute mode"),
-            ("T4,mps:4", "gpus\nit,0.5", "could not give under mps:4"),
+            ("T4,mps:4", "gpus\nit,0.5", "could not give under the strategy mps:4"),
+            ("T4,any", "gpus,gpu_mode\na,0.1,shared\nit,0.1,", "other gpu_mode"),
             ("Unheard-of,fractional", "gpu_memory\nit,1Gi", "memory is unknown"),
             ("GB10,unified", "gpu_memory,memory\nit,100Gi,50Gi", "plus 50 GiB of host memory"),
             ("T4,exclusive", "gpus\na,0.1\nit,0.1", "No GPU that it may use had anything free"),
@@ -123,7 +124,14 @@ class Explain(ProgramTest):
         arguments = ("node,gpus,model\nn,2,T4\n", "job,arrival,duration,gpus\na,0,9,1\nit,6,9,1\n",
                      "--events", "events.csv")
         self.assertIn("was offline", self.explain(*arguments)["nearest_miss"])
-        self.assertIn("Evicted 1 time", self.explain(*arguments, job="a")["text"])
+        text = self.explain(*arguments, job="a")["text"]
+        self.assertIn("started at once. It was evicted later, and at 5 s did not fit again.", text)
+        self.assertIn("Evicted 1 time", text)
+
+    def test_a_systems_refusal(self):
+        found = self.json("explain", "aim", "--job", "too-large")
+        self.assertEqual((found["system_reason"], found["nodes"]), ("VRAMNotAvailable", []))
+        self.assertIn("aim refuses it before any node is tried", found["answer"])
 
     def test_each_draw_of_an_inflated_fill(self):
         options = ("--mode", "fill", "--load", "2")
