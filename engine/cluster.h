@@ -39,6 +39,8 @@ struct ps_cluster {
     struct ps_totals totals;
     struct ps_work work;
     struct workspace workspace;
+    struct ps_offer offer; /* the search's latest, in the workspace */
+    uint32_t scored_rank;  /* whose it is, if the policy has set its picks; else PS_NONE */
     struct ps_candidate *candidates;
     struct booking_store store;
 };

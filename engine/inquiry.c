@@ -1,5 +1,6 @@
 /* Questions about a cluster that change nothing: what fits, why not, and what is wasted. */
 #include "cluster.h"
+#include "index/search.h"
 
 /* Shares of memory requests are rounded down, by less than this part of a device. */
 #define SHARE_SLACK 1e-7
@@ -81,6 +82,12 @@ bool ps_node_may_fit(const struct ps_cluster *cluster, uint32_t node,
             found += ps_mig_may_hold(run->kind, &checked->devices[run->first + i], least);
     }
     return found >= wanted;
+}
+
+bool ps_cluster_may_fit(struct ps_cluster *cluster, const struct ps_request *least, uint32_t *node)
+{
+    *node = cluster->search->any(cluster, least);
+    return *node != PS_NONE;
 }
 
 uint32_t ps_node_room(const struct ps_cluster *cluster, uint32_t node,

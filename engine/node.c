@@ -112,6 +112,7 @@ void ps_node_book_device(struct node *node, const struct ps_request *request, st
     struct device *device = &node->devices[hold->device];
     int32_t *free_share = (int32_t *)&node->view.device_free[hold->device];
 
+    node->odd_holds += (uint32_t)(sign * is_odd_tenant(kind, request));
     node->view.idle_devices -= device->tenants == 0;
     node->view.free_share -= *free_share;
     ps_device_book(kind, device, request, hold, sign);

@@ -25,6 +25,7 @@ struct node {
     struct ps_node view; /* first, so that a policy's view leads back here */
     struct device *devices;
     struct extras_held *extras;
+    uint32_t odd_holds; /* that may keep a job off a device with enough free share */
 };
 
 struct type {
@@ -58,6 +59,13 @@ static inline const struct run *run_of(const struct node *node, uint32_t device)
     while (device >= run->first + run->count)
         run++;
     return run;
+}
+
+static inline bool is_odd_tenant(const struct kind *kind, const struct ps_request *request)
+{
+    return (request->flags & (PS_SM_SHARING | PS_MODE_SHARED)) ||
+           kind->info.spec.quirks.max_tenants ||
+           (request->compute_ppm && kind->info.spec.quirks.compute_strict);
 }
 
 static inline bool draws_on_pool(const struct type *type, const struct ps_request *request)

@@ -557,6 +557,9 @@ enum ps_reason ps_node_check(const struct ps_cluster *cluster, uint32_t node,
 bool ps_node_may_fit(const struct ps_cluster *cluster, uint32_t node,
                      const struct ps_request *least);
 
+/* Does any node pass ps_node_may_fit? `node` becomes one that does; which depends on the search. */
+bool ps_cluster_may_fit(struct ps_cluster *cluster, const struct ps_request *least, uint32_t *node);
+
 /* How many such members the node would take now, one after another on the fullest devices; at
  * most `limit`. */
 uint32_t ps_node_room(const struct ps_cluster *cluster, uint32_t node,

@@ -49,22 +49,18 @@ static bool picks_are_legal(const struct ps_offer *offer)
     return true;
 }
 
-/* Lets the policy pick the devices of the node, and books them as the next member. */
+/* Books the cluster's offer, which has been scored, as the next member. */
 static enum ps_status add_member(struct ps_cluster *cluster, struct ps_booking *booking,
-                                 const struct ps_offer *offered, uint64_t draw)
+                                 uint32_t rank, uint64_t draw)
 {
     const struct ps_placer *placer = cluster->placer;
-    uint32_t rank = (uint32_t)(node_of(offered->node) - cluster->nodes);
-    ps_offer_pick_fullest((struct ps_offer *)offered);
-    if (offered->option_count > 1) {
-        struct ps_offer lent = *offered; /* only its picks may come back changed */
-        cluster->work.scores++;
-        placer->policy->score(placer->state, &lent);
-        if (placer->policy->settle)
-            placer->policy->settle(placer->state, &lent, draw);
-        if (!picks_are_legal(offered))
-            return PS_ILLEGAL_CHOICE;
+    const struct ps_offer *offered = &cluster->offer;
+    if (placer->policy->settle) {
+        struct ps_offer lent = *offered;
+        placer->policy->settle(placer->state, &lent, draw);
     }
+    if (!picks_are_legal(offered))
+        return PS_ILLEGAL_CHOICE;
 
     uint32_t first = booking->hold_count;
     uint32_t member = first ? booking->holds[first - 1].member + 1 : 0;
@@ -83,11 +79,10 @@ static enum ps_status choose_among_all(struct ps_cluster *cluster, const struct 
 {
     const struct ps_policy *policy = cluster->placer->policy;
     uint32_t nodes = cluster->fleet->size.nodes;
-    struct ps_offer offer;
     for (int i = 0; policy->shortcut && policy->shortcut->uniform && nodes && i < RANDOM_PROBES;
          i++) {
         *rank = (uint32_t)(draw % nodes);
-        if (search_check(cluster, *rank, request, &offer) == PS_FITS)
+        if (search_check(cluster, *rank, request) == PS_FITS)
             return PS_PLACED;
         draw = ps_redraw(draw);
     }
@@ -106,6 +101,7 @@ static enum ps_status choose_node(struct ps_cluster *cluster, const struct ps_re
                                   uint64_t draw, uint32_t *rank)
 {
     cluster->work.decisions++;
+    cluster->scored_rank = PS_NONE;
     if (cluster->placer->policy->choose)
         return choose_among_all(cluster, request, draw, rank);
     *rank = cluster->search->best(cluster, request);
@@ -155,14 +151,14 @@ enum ps_status ps_place(struct ps_cluster *cluster, const struct ps_gang *gang,
     uint64_t draw = ps_scramble(cluster->seed) ^ gang->key;
     for (uint64_t m = 0; status == PS_PLACED && m < (uint64_t)gang->count + gang->rest_count; m++) {
         const struct ps_request *request = m < gang->count ? &gang->member : &gang->rest;
-        struct ps_offer offer;
         uint32_t rank = 0;
         draw = ps_scramble(ps_redraw(draw));
         status = choose_node(cluster, request, draw, &rank);
         if (status == PS_PLACED) {
-            search_check(cluster, rank, request, &offer);
+            if (cluster->scored_rank != rank)
+                search_merit(cluster, rank, request);
             made = with_room(cluster, made, gang, ps_most_holds(cluster->fleet, request));
-            status = add_member(cluster, made, &offer, ~draw);
+            status = add_member(cluster, made, rank, ~draw);
         } else if (status == PS_NO_FIT && nofit) {
             reason = cluster->search->reason(cluster, request);
         }
@@ -180,17 +176,18 @@ enum ps_status ps_place(struct ps_cluster *cluster, const struct ps_gang *gang,
 enum ps_status ps_place_on(struct ps_cluster *cluster, const struct ps_request *request,
                            uint32_t node, struct ps_booking **booking)
 {
-    struct ps_offer offer;
     *booking = NULL;
     cluster->work.node_checks++;
     if (ps_node_offer(&cluster->nodes[cluster->ranks[node]], request, &cluster->workspace,
-                      &offer) != PS_FITS)
+                      &cluster->offer) != PS_FITS)
         return PS_NO_FIT;
+    search_score(cluster);
 
     struct ps_booking *made =
         with_room(cluster, NULL, &(struct ps_gang){.member = *request, .count = 1},
                   ps_most_holds(cluster->fleet, request));
-    enum ps_status status = add_member(cluster, made, &offer, ps_redraw(cluster->seed ^ node));
+    enum ps_status status =
+        add_member(cluster, made, cluster->ranks[node], ps_redraw(cluster->seed ^ node));
     if (status == PS_PLACED)
         *booking = made;
     else

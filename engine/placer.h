@@ -25,10 +25,23 @@ struct ps_ranking {
     int shift;
 };
 
+/* Each is optional, and none may change a choice: the scan search ignores all but `uniform`. */
 struct ps_shortcut {
     const struct ps_ranking *ranking;
-    bool all_equal; /* every node that fits scores 0 */
-    bool uniform;   /* `choose` is a uniform draw, so the first random node that fits will do */
+
+    /* With no ranking: no node scores more. The search goes by rank and stops at one that does. */
+    int32_t (*top_score)(const void *state, const struct ps_request *request, int64_t share);
+
+    /* At least the node's score and nearly always just that, for far less than an offer costs; or
+     * NO_ESTIMATE. The node's devices are of one kind, and an idle one would give `share`. The node
+     * has that much free on some device, and the CPU. A policy with `choose` gives none. */
+    int32_t (*estimate)(const void *state, const struct node *node,
+                        const struct ps_request *request, int32_t share);
+
+    bool by_fragmentation; /* the score is FGD's, which slopes.c can bound */
+    bool uniform; /* `choose` is a uniform draw, so the first random node that fits will do */
 };
+
+#define NO_ESTIMATE INT32_MAX
 
 #endif

@@ -3,15 +3,21 @@
 #include <stdlib.h>
 
 /* Rough costs in nanoseconds. They steer which index answers, never what it answers. */
-enum { COST_OF_LOOKUP = 60, COST_OF_CHECK = 40, COST_OF_CHANGE = 8, SHAPES_ON_TRUST = 256 };
+enum {
+    COST_OF_LOOKUP = 60,
+    COST_OF_SEARCH = 10000,
+    COST_OF_CHECK = 40,
+    COST_OF_CHANGE = 8,
+    SHAPES_ON_TRUST = 256
+};
 
 static void fast_start(struct ps_cluster *cluster)
 {
     const struct ps_shortcut *shortcut = cluster->placer->policy->shortcut;
     struct fast *fast = ps_alloc(1, sizeof *fast);
     fast->cluster = cluster;
-    fast->ranking = shortcut ? shortcut->ranking : NULL;
-    fast->all_equal = shortcut && shortcut->all_equal;
+    if (shortcut)
+        fast->shortcut = *shortcut;
     fast->sift = ps_fastest_sieve();
     ps_roster_init(&fast->roster, cluster);
     cluster->index = fast;
@@ -22,10 +28,19 @@ static void fast_finish(struct ps_cluster *cluster)
     struct fast *fast = cluster->index;
     ps_roster_release(&fast->roster);
     ps_grid_release(fast);
+    ps_slopes_release(fast);
     ps_memo_release(&fast->memo);
     free(fast->scores);
     free(fast->listed);
     free(fast);
+}
+
+static void unfile(struct fast *fast, uint32_t rank)
+{
+    if (fast->grid.sheets)
+        ps_sheet_remove(fast->grid.pins, rank);
+    if (fast->slopes.sheets)
+        ps_slopes_remove(fast, rank);
 }
 
 static void fast_changed(struct ps_cluster *cluster, uint32_t rank)
@@ -33,9 +48,9 @@ static void fast_changed(struct ps_cluster *cluster, uint32_t rank)
     struct fast *fast = cluster->index;
     uint32_t deposed = ps_roster_update(&fast->roster, cluster, rank);
     cluster->work.index_steps++;
-    ps_grid_remove(fast, rank);
+    unfile(fast, rank);
     if (deposed != PS_NONE)
-        ps_grid_remove(fast, deposed);
+        unfile(fast, deposed);
 }
 
 struct demand ps_pool_demand(const struct ps_fleet *fleet, uint32_t pool,
@@ -57,6 +72,7 @@ struct demand ps_pool_demand(const struct ps_fleet *fleet, uint32_t pool,
             continue;
         demand.least_reach =
             LEAST(demand.least_reach, share == PS_GPU ? share + devices - 1 : share);
+        demand.share = share;
         /* With its small instances taken, a fixed layout hands out a larger one. */
         if (kind->instance_count && request->ask != PS_ASK_PROFILE)
             share = mig_share(kind, kind->instances[kind->instance_count - 1].profile);
@@ -69,11 +85,13 @@ struct demand ps_pool_demand(const struct ps_fleet *fleet, uint32_t pool,
  * cost the shape as much as catching up would, so neither mistake can cost more than double. */
 static bool is_worth_remembering(const struct fast *fast, const struct recall *recall)
 {
-    if (!fast->ranking && !fast->all_equal && !recall->cursor)
-        return recall->debt > 0 || fast->memo.remembered < SHAPES_ON_TRUST;
     uint64_t changes = LEAST(fast->roster.clock - recall->cursor, fast->roster.live_count);
-    return (!fast->ranking && !fast->all_equal) ||
-           recall->debt + (recall->cursor ? COST_OF_LOOKUP : 0) > changes * COST_OF_CHANGE;
+    if (fast->shortcut.ranking)
+        return recall->debt + (recall->cursor ? COST_OF_LOOKUP : 0) > changes * COST_OF_CHANGE;
+    /* With no ranking the grid is dear, so the first shapes are taken on trust. */
+    if (!recall->cursor && fast->memo.remembered < SHAPES_ON_TRUST)
+        return true;
+    return recall->debt + (recall->cursor ? COST_OF_SEARCH : 0) > changes * COST_OF_CHANGE;
 }
 
 static uint32_t fast_best(struct ps_cluster *cluster, const struct ps_request *request)
@@ -86,7 +104,7 @@ static uint32_t fast_best(struct ps_cluster *cluster, const struct ps_request *r
     struct ps_work before = cluster->work;
     merit_t best = ps_grid_best(fast, request);
     recall->debt += COST_OF_LOOKUP * cluster->fleet->pool_count +
-                    COST_OF_CHECK * (cluster->work.node_checks - before.node_checks) +
+                    COST_OF_CHECK * (cluster->work.scores - before.scores) +
                     (cluster->work.index_steps - before.index_steps);
     return merit_rank(best);
 }
@@ -102,6 +120,11 @@ static enum ps_reason fast_reason(struct ps_cluster *cluster, const struct ps_re
     return ps_grid_reason(cluster->index, request);
 }
 
+static uint32_t fast_any(struct ps_cluster *cluster, const struct ps_request *least)
+{
+    return ps_grid_any(cluster->index, least);
+}
+
 const struct search ps_fast_search = {
     .start = fast_start,
     .finish = fast_finish,
@@ -109,4 +132,5 @@ const struct search ps_fast_search = {
     .best = fast_best,
     .list = fast_list,
     .reason = fast_reason,
+    .any = fast_any,
 };

@@ -1,40 +1,34 @@
 /* The fast search. A shape that keeps coming back gets its scores remembered (memo.c); any other
- * is looked up in a grid over free capacity (grid.c). Both follow the roster. */
+ * is looked up in a grid over free capacity (grid.c, and slopes.c for FGD). All follow the roster.
+ */
 #ifndef ENGINE_INDEX_FAST_H
 #define ENGINE_INDEX_FAST_H
 
 #include "index/roster.h"
+#include "index/sheet.h"
 
-enum { REACH_CLASSES = 32, MEMO_SLOTS = 1024 };
+enum { MEMO_SLOTS = 1024 };
 
-struct cell {
-    struct entry *entries;
-    uint32_t count, capacity;
-};
-
-/* One pool's nodes, by the policy's key and by reach. */
-struct sheet {
-    struct cell *cells; /* [level][reach class] */
-    uint32_t *filled;   /* by level: a bit for each class that has nodes */
-    uint32_t levels;
-    int key_shift; /* from a key to its level */
-};
-
-struct pin {
-    struct cell *cell; /* NULL: the node is not in the grid */
-    uint32_t slot;
-    uint32_t pool;
-};
-
+/* Nodes, a sheet for each pool. Its items are ranks. */
 struct grid {
-    struct sheet *sheets; /* by pool; NULL until the grid is first used */
-    struct pin *pins;     /* by rank */
-    int32_t *keys;        /* by rank */
+    struct sheet *sheets; /* NULL until it is first used */
+    int *key_shifts;      /* by pool: from a key to its row */
+    struct pin *pins;
+    int32_t *keys; /* by rank */
+    uint64_t cursor;
+};
+
+/* Devices, a sheet for each pool that it covers. Its items are indices into the cluster's devices.
+ */
+struct slopes {
+    struct sheet *sheets; /* NULL until it is first used */
+    struct pin *pins;
+    uint32_t *item_ranks;
     uint64_t cursor;
 };
 
 struct scored {
-    merit_t merit;
+    merit_t merit;  /* or an estimate of it */
     uint64_t stamp; /* of the node then; the score is stale once the node has another */
 };
 
@@ -48,6 +42,7 @@ struct recall {
     uint32_t count, capacity;
     uint32_t sweep_at;
     int32_t least_reach;
+    struct demand *demands; /* by pool, if the policy gives estimates */
 };
 
 struct memo {
@@ -58,11 +53,11 @@ struct memo {
 
 struct fast {
     struct ps_cluster *cluster;
-    const struct ps_ranking *ranking;
-    bool all_equal;
+    struct ps_shortcut shortcut;
     sieve_t *sift;
     struct roster roster;
     struct grid grid;
+    struct slopes slopes;
     struct memo memo;
     int32_t *scores;  /* by rank, while the candidates are listed */
     uint64_t *listed; /* bits, likewise */
@@ -71,16 +66,48 @@ struct fast {
 /* What a request asks of one pool's nodes. */
 struct demand {
     int32_t least_reach; /* INT32_MAX: none of them can take it */
+    int32_t share;       /* of each device, where they are of one kind */
     int64_t most_share;  /* over all the devices that it would take */
 };
 
 struct demand ps_pool_demand(const struct ps_fleet *fleet, uint32_t pool,
                              const struct ps_request *request);
 
-void ps_grid_remove(struct fast *fast, uint32_t rank);
+static inline struct entry need_of(const struct ps_request *request, int32_t reach)
+{
+    return (struct entry){.reach = reach,
+                          .cpu_milli = request->cpu_milli,
+                          .memory_mib = request->memory_mib,
+                          .order = ANY_ORDER};
+}
+
+/* Sifts the first SIEVE_BATCH of `count` entries. */
+static inline uint32_t fast_sift(struct fast *fast, const struct entry *entries, uint32_t count,
+                                 const struct entry *need, uint32_t *kept)
+{
+    count = LEAST(count, SIEVE_BATCH);
+    fast->cluster->work.index_steps += count;
+    return fast->sift(entries, count, need, kept);
+}
+
+static inline int32_t fast_estimate(struct fast *fast, uint32_t rank,
+                                    const struct ps_request *request, int32_t share)
+{
+    struct ps_cluster *cluster = fast->cluster;
+    cluster->work.scores++;
+    return fast->shortcut.estimate(cluster->placer->state, &cluster->nodes[rank], request, share);
+}
+
 merit_t ps_grid_best(struct fast *fast, const struct ps_request *request);
 enum ps_reason ps_grid_reason(struct fast *fast, const struct ps_request *request);
+uint32_t ps_grid_any(struct fast *fast, const struct ps_request *least);
 void ps_grid_release(struct fast *fast);
+
+bool ps_slopes_cover(const struct fast *fast, uint32_t pool, const struct ps_request *request);
+merit_t ps_slopes_best(struct fast *fast, uint32_t pool, const struct ps_request *request,
+                       merit_t best);
+void ps_slopes_remove(struct fast *fast, uint32_t rank);
+void ps_slopes_release(struct fast *fast);
 
 struct recall *ps_memo_find(struct fast *fast, const struct ps_request *request);
 merit_t ps_memo_best(struct fast *fast, struct recall *recall);

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { WAYS = 4, MOST_HEAP_ROOM = 1 << 23 };
+enum { WAYS = 4, MOST_POOLS_ESTIMATED = 256, MOST_HEAP_ROOM = 1 << 23 };
 
 static void forget(struct memo *memo, struct recall *recall)
 {
@@ -12,6 +12,7 @@ static void forget(struct memo *memo, struct recall *recall)
         memo->remembered--;
         memo->heap_room -= recall->capacity;
         free(recall->heap);
+        free(recall->demands);
     }
     *recall = (struct recall){0};
 }
@@ -101,10 +102,32 @@ static void begin_remembering(struct fast *fast, struct recall *recall)
     const struct ps_fleet *fleet = fast->cluster->fleet;
     fast->memo.remembered++;
     recall->least_reach = INT32_MAX;
+    if (fast->shortcut.estimate && fleet->pool_count <= MOST_POOLS_ESTIMATED)
+        recall->demands = ps_alloc(fleet->pool_count, sizeof *recall->demands);
     for (uint32_t pool = 0; pool < fleet->pool_count; pool++) {
-        int32_t reach = ps_pool_demand(fleet, pool, &recall->request).least_reach;
-        recall->least_reach = LEAST(recall->least_reach, reach);
+        struct demand demand = ps_pool_demand(fleet, pool, &recall->request);
+        recall->least_reach = LEAST(recall->least_reach, demand.least_reach);
+        if (recall->demands)
+            recall->demands[pool] = demand;
     }
+}
+
+static merit_t merit_or_estimate(struct fast *fast, const struct recall *recall,
+                                 const struct entry *entry)
+{
+    uint32_t rank = entry_item(entry);
+    if (recall->demands) {
+        uint32_t pool = type_of(&fast->cluster->nodes[rank])->pool;
+        if (entry->reach < recall->demands[pool].least_reach)
+            return 0;
+        int32_t estimate =
+            fast->cluster->fleet->pools[pool].tally_count == 1
+                ? fast_estimate(fast, rank, &recall->request, recall->demands[pool].share)
+                : NO_ESTIMATE;
+        if (estimate != NO_ESTIMATE)
+            return merit_of(estimate, rank);
+    }
+    return search_merit(fast->cluster, rank, &recall->request);
 }
 
 static void catch_up(struct fast *fast, struct recall *recall)
@@ -112,38 +135,39 @@ static void catch_up(struct fast *fast, struct recall *recall)
     const struct roster *roster = &fast->roster;
     if (!recall->cursor)
         begin_remembering(fast, recall);
-    struct entry need = {.reach = recall->least_reach,
-                         .cpu_milli = recall->request.cpu_milli,
-                         .memory_mib = recall->request.memory_mib};
-    uint32_t at = ps_roster_since(roster, recall->cursor);
-    fast->cluster->work.index_steps += roster->count - at;
-
-    for (; at < roster->count; at += SIEVE_BATCH) {
-        uint32_t ranks[SIEVE_BATCH];
-        uint32_t kept =
-            fast->sift(roster->entries + at, LEAST(roster->count - at, SIEVE_BATCH), &need, ranks);
-        for (uint32_t i = 0; i < kept; i++) {
-            merit_t merit = search_merit(fast->cluster, ranks[i], &recall->request);
+    struct entry need = need_of(&recall->request, recall->least_reach);
+    for (uint32_t at = ps_roster_since(roster, recall->cursor); at < roster->count;
+         at += SIEVE_BATCH) {
+        uint32_t kept[SIEVE_BATCH];
+        uint32_t found = fast_sift(fast, roster->entries + at, roster->count - at, &need, kept);
+        for (uint32_t i = 0; i < found; i++) {
+            merit_t merit = merit_or_estimate(fast, recall, &roster->entries[at + kept[i]]);
             if (merit)
                 push(&fast->memo, recall,
-                     (struct scored){.merit = merit, .stamp = roster->listings[ranks[i]].stamp});
+                     (struct scored){.merit = merit,
+                                     .stamp = roster->listings[merit_rank(merit)].stamp});
         }
     }
     recall->cursor = roster->clock;
     recall->debt = 0;
+    if (recall->count > recall->sweep_at)
+        sweep(fast, recall);
 }
 
 merit_t ps_memo_best(struct fast *fast, struct recall *recall)
 {
     catch_up(fast, recall);
-    if (recall->count > recall->sweep_at)
-        sweep(fast, recall);
-    while (recall->count > 0 && !is_current(fast, recall->heap[0])) {
-        recall->count--;
-        sink(recall, 0, recall->heap[recall->count]);
+    while (recall->count > 0) {
+        struct scored top = recall->heap[0];
+        top.merit = is_current(fast, top)
+                        ? search_merit(fast->cluster, merit_rank(top.merit), &recall->request)
+                        : 0;
+        if (top.merit == recall->heap[0].merit)
+            return top.merit;
+        sink(recall, 0, top.merit ? top : recall->heap[--recall->count]);
         fast->cluster->work.index_steps++;
     }
-    return recall->count ? recall->heap[0].merit : 0;
+    return 0;
 }
 
 static void note_candidate(struct fast *fast, uint32_t rank, int32_t score)
@@ -175,8 +199,6 @@ size_t ps_memo_list(struct fast *fast, struct recall *recall)
         fast->scores = ps_alloc(cluster->fleet->size.nodes, sizeof *fast->scores);
     }
     catch_up(fast, recall);
-    if (recall->count > recall->sweep_at)
-        sweep(fast, recall);
     for (uint32_t i = 0; i < recall->count; i++)
         if (is_current(fast, recall->heap[i]))
             note_with_its_like(fast, recall->heap[i].merit);

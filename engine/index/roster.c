@@ -26,7 +26,7 @@ static void squeeze(struct roster *roster)
     for (uint32_t i = 0; i < roster->count; i++) {
         if (roster->entries[i].reach < 0)
             continue;
-        struct listing *listing = &roster->listings[roster->entries[i].rank];
+        struct listing *listing = &roster->listings[entry_item(&roster->entries[i])];
         listing->position = kept;
         roster->squeezed_stamps[kept] = listing->stamp;
         roster->entries[kept++] = roster->entries[i];
@@ -55,7 +55,7 @@ static void enter(struct roster *roster, const struct ps_cluster *cluster, uint3
     roster->entries[roster->count++] = (struct entry){.reach = reach_of(node),
                                                       .cpu_milli = node->view.free_cpu_milli,
                                                       .memory_mib = node->view.free_memory_mib,
-                                                      .rank = rank};
+                                                      .order = item_order(rank)};
 }
 
 uint32_t ps_roster_next_empty(const struct roster *roster, uint32_t seat, uint32_t end)

@@ -38,13 +38,20 @@ static enum ps_reason scan_reason(struct ps_cluster *cluster, const struct ps_re
 {
     enum ps_reason latest = PS_FITS;
     for (uint32_t rank = 0; rank < cluster->fleet->size.nodes; rank++) {
-        struct ps_offer offer;
         if (left_out(type_of(&cluster->nodes[rank]), request))
             continue;
-        enum ps_reason reason = search_check(cluster, rank, request, &offer);
+        enum ps_reason reason = search_check(cluster, rank, request);
         latest = MOST(latest, reason);
     }
     return reason_or_default(latest, request);
+}
+
+static uint32_t scan_any(struct ps_cluster *cluster, const struct ps_request *least)
+{
+    for (uint32_t rank = 0; rank < cluster->fleet->size.nodes; rank++)
+        if (search_may_fit(cluster, rank, least))
+            return cluster->ids[rank];
+    return PS_NONE;
 }
 
 const struct search ps_scan_search = {
@@ -54,4 +61,5 @@ const struct search ps_scan_search = {
     .best = scan_best,
     .list = scan_list,
     .reason = scan_reason,
+    .any = scan_any,
 };

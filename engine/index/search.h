@@ -18,6 +18,9 @@ struct search {
 
     /* For a request that fits nowhere: the latest check at which a node stops. */
     enum ps_reason (*reason)(struct ps_cluster *cluster, const struct ps_request *request);
+
+    /* The id of some node that passes ps_node_may_fit, or PS_NONE. */
+    uint32_t (*any)(struct ps_cluster *cluster, const struct ps_request *least);
 };
 
 extern const struct search ps_scan_search, ps_fast_search;
@@ -41,21 +44,36 @@ static inline int32_t merit_score(merit_t merit)
 }
 
 static inline enum ps_reason search_check(struct ps_cluster *cluster, uint32_t rank,
-                                          const struct ps_request *request, struct ps_offer *offer)
+                                          const struct ps_request *request)
 {
     cluster->work.node_checks++;
-    return ps_open_node_offer(&cluster->nodes[rank], request, &cluster->workspace, offer);
+    cluster->scored_rank = PS_NONE;
+    return ps_open_node_offer(&cluster->nodes[rank], request, &cluster->workspace, &cluster->offer);
+}
+
+static inline bool search_may_fit(struct ps_cluster *cluster, uint32_t rank,
+                                  const struct ps_request *least)
+{
+    cluster->work.node_checks++;
+    return ps_node_may_fit(cluster, cluster->ids[rank], least);
+}
+
+/* Scores the cluster's offer, which sets its picks. */
+static inline int32_t search_score(struct ps_cluster *cluster)
+{
+    ps_offer_pick_fullest(&cluster->offer);
+    struct ps_offer lent = cluster->offer; /* only its picks may come back changed */
+    cluster->work.scores++;
+    return cluster->placer->policy->score(cluster->placer->state, &lent);
 }
 
 static inline merit_t search_merit(struct ps_cluster *cluster, uint32_t rank,
                                    const struct ps_request *request)
 {
-    struct ps_offer offer;
-    if (search_check(cluster, rank, request, &offer) != PS_FITS)
+    if (search_check(cluster, rank, request) != PS_FITS)
         return 0;
-    cluster->work.scores++;
-    ps_offer_pick_fullest(&offer);
-    return merit_of(cluster->placer->policy->score(cluster->placer->state, &offer), rank);
+    cluster->scored_rank = rank;
+    return merit_of(search_score(cluster), rank);
 }
 
 #endif

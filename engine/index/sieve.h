@@ -1,4 +1,4 @@
-/* A node boiled down to three numbers, and sifting many of them at once. The numbers may flatter a
+/* A node boiled down to four numbers, and sifting many of them at once. The numbers may flatter a
  * node but never undersell it, so what the sieve drops cannot fit. */
 #ifndef ENGINE_INDEX_SIEVE_H
 #define ENGINE_INDEX_SIEVE_H
@@ -13,13 +13,25 @@ struct entry {
     int32_t reach;
     int32_t cpu_milli;
     int32_t memory_mib;
-    uint32_t rank;
+    int32_t order; /* the item that it stands for, inverted, so that here too more is better */
 };
 
-/* Writes the rank of each entry that has at least `need` of all three, in order, and returns how
- * many. `count` is at most SIEVE_BATCH, and `ranks` has room for that many. */
+#define ANY_ORDER INT32_MIN
+
+static inline int32_t item_order(uint32_t item)
+{
+    return -1 - (int32_t)item;
+}
+
+static inline uint32_t entry_item(const struct entry *entry)
+{
+    return (uint32_t)(-1 - entry->order);
+}
+
+/* Writes the index of each entry that has at least `need` of all four, in order, and returns how
+ * many. `count` is at most SIEVE_BATCH, and `kept` has room for SIEVE_BATCH. */
 typedef uint32_t sieve_t(const struct entry *entries, uint32_t count, const struct entry *need,
-                         uint32_t *ranks);
+                         uint32_t *kept);
 
 enum sieve_kind { SIEVE_PORTABLE, SIEVE_AVX2, SIEVE_AVX512 };
 

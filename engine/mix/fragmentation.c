@@ -18,8 +18,7 @@ struct altered {
 
 static struct cpu_left cpu_left(const struct ps_mix *mix, const struct node *node, int32_t taken)
 {
-    int32_t milli = node->view.free_cpu_milli;
-    milli -= milli == INT32_MAX ? 0 : taken;
+    int32_t milli = cpu_after(node->view.free_cpu_milli, taken);
     return (struct cpu_left){.milli = milli, .level = ladder_level(&mix->cpus, milli)};
 }
 
@@ -29,17 +28,17 @@ static bool is_particular(const struct kind *kind, const struct device *device)
     const struct ps_quirks *quirks = &kind->info.spec.quirks;
     return device->sm_sharing || (kind->info.strategy == PS_ANY && device->mode == PS_BY_SLOT) ||
            (quirks->max_tenants && device->tenants >= (uint32_t)quirks->max_tenants) ||
-           device->compute_ppm == PS_PPM;
+           (quirks->compute_strict && device->compute_ppm == PS_PPM);
 }
 
 static int64_t device_usable(const struct ps_mix *mix, const struct takers *takers,
                              const struct device *device, int32_t free_share, struct cpu_left cpu)
 {
     if (takers->grading == BY_SLICES)
-        return (int64_t)free_share * takers->weights[cpu.level * takers->levels + device->slices];
+        return (int64_t)free_share * takers_row(takers, cpu.level)[device->slices];
     if (takers->grading == BY_FREE_SHARE && !is_particular(takers->kind, device))
-        return (int64_t)free_share * takers->weights[cpu.level * takers->levels +
-                                                     ladder_level(&takers->shares, free_share)];
+        return (int64_t)free_share *
+               takers_row(takers, cpu.level)[ladder_level(&takers->shares, free_share)];
 
     int64_t weight = 0;
     for (uint32_t i = 0; free_share > 0 && i < takers->shape_count; i++) {
@@ -88,15 +87,11 @@ static int64_t wide_usable(const struct ps_mix *mix, const struct node *node,
     const struct pool_mix *pool = &mix->pools[type_of(node)->pool];
     uint32_t idle =
         node->view.idle_devices - (altered && node->devices[altered->index].tenants == 0);
-    int64_t usable = 0;
-    for (uint32_t i = 0; i < pool->wide_count; i++) {
-        const struct ps_shape *shape = pool->wide[i].shape;
-        if (shape->request.cpu_milli > cpu.milli)
-            continue;
-        if (!pool->wide[i].idle_only)
+    int64_t usable = whole_usable(pool, cpu.level, idle);
+    for (uint32_t i = 0; i < pool->other_wide_count; i++) {
+        const struct ps_shape *shape = pool->other_wide[i];
+        if (shape->request.cpu_milli <= cpu.milli)
             usable += (int64_t)shape->weight * wide_shape_usable(node, altered, &shape->request);
-        else if (idle >= shape->request.gpus)
-            usable += (int64_t)shape->weight * idle * PS_GPU;
     }
     return usable;
 }
@@ -165,6 +160,40 @@ int64_t ps_mix_change(const struct ps_mix *mix, const struct ps_offer *offer)
         ps_node_book_device(&after, offer->request, &hold, 1);
     }
     return fragmentation(mix, &after, offer->request->cpu_milli) - fragmentation(mix, node, 0);
+}
+
+bool ps_plain_change(const struct ps_mix *mix, const struct node *node,
+                     const struct ps_request *request, int32_t share, struct plain_change *change)
+{
+    const struct pool_mix *pool = &mix->pools[type_of(node)->pool];
+    const struct takers *takers = pool->plain;
+    if (!takers || node->odd_holds || (request->gpus > 1 && share < PS_GPU) ||
+        is_odd_tenant(takers->kind, request))
+        return false;
+
+    const struct ps_node *view = &node->view;
+    uint32_t before = cpu_left(mix, node, 0).level;
+    uint32_t after = cpu_left(mix, node, request->cpu_milli).level;
+    const uint32_t *earlier = takers_row(takers, before);
+    const uint32_t *weights = takers_row(takers, after);
+    int64_t whole_after = whole_usable(pool, after, view->idle_devices);
+    int64_t common = whole_usable(pool, before, view->idle_devices) - whole_after -
+                     request->gpus * (share * mix->total_weight);
+    for (uint32_t i = 0; before != after && i < view->device_count; i++) {
+        uint32_t level = ladder_level(&takers->shares, view->device_free[i]);
+        common += (int64_t)view->device_free[i] * (earlier[level] - weights[level]);
+    }
+    int64_t waking =
+        whole_after -
+        whole_usable(pool, after, view->idle_devices - LEAST(request->gpus, view->idle_devices));
+    if (request->gpus > 1)
+        common += waking + request->gpus * PS_GPU * weights[takers->levels - 1];
+    *change = (struct plain_change){.shares = &takers->shares,
+                                    .weights = weights,
+                                    .common = common,
+                                    .waking = waking,
+                                    .share = share};
+    return true;
 }
 
 static double in_gpus(const struct ps_mix *mix, int64_t weighted_share)

@@ -38,16 +38,27 @@ struct takers {
     uint32_t shape_count;
 };
 
-/* A shape that needs several devices of a pool. */
-struct wide_shape {
-    const struct ps_shape *shape;
-    bool idle_only; /* it takes any idle device of the pool, and no other */
+struct pool_mix {
+    /* Shapes that take several idle devices, any of the pool's: the weight of those that a node can
+     * hold, by [CPU level][idle devices], where the last column stands for any more too. */
+    uint32_t *whole_weights;
+    uint32_t whole_columns;
+
+    const struct ps_shape **other_wide; /* the other shapes that take several devices */
+    uint32_t other_wide_count;
+
+    /* Set if free shares alone decide what the pool's devices can take, odd tenants aside. */
+    const struct takers *plain;
 };
 
-struct pool_mix {
-    struct wide_shape *wide;
-    uint32_t wide_count;
-    bool wide_are_whole; /* all are idle_only */
+/* Scores change at least 0.04 GPUs apart, and only within 5 GPUs of no change. */
+enum { FGD_TOP_SCORE = 99, FGD_STEPS_PER_GPU = 32, FGD_STEPS = 10 * FGD_STEPS_PER_GPU };
+
+/* trunc(100 / (1 + exp(change))), as thresholds on the exact change. */
+struct fgd_scale {
+    int64_t most_change[FGD_TOP_SCORE + 2]; /* that still earns each score */
+    uint8_t least_score[FGD_STEPS + 1];
+    double steps_per_unit;
 };
 
 struct ps_mix {
@@ -64,7 +75,34 @@ struct ps_mix {
     struct takers **takers;       /* the different ones among those */
     uint32_t taker_count;
     struct pool_mix *pools;
+    struct fgd_scale scale;
 };
+
+static inline int32_t fgd_score_of(const struct ps_mix *mix, int64_t change)
+{
+    double step = (double)change * mix->scale.steps_per_unit + FGD_STEPS / 2.0;
+    int32_t score = mix->scale.least_score[(int)LEAST(MOST(step, 0), FGD_STEPS)];
+    return score + (change <= mix->scale.most_change[score + 1]);
+}
+
+/* What a node's idle devices are worth to the shapes that take several. */
+static inline int64_t whole_usable(const struct pool_mix *pool, uint32_t cpu_level, uint32_t idle)
+{
+    return pool->whole_weights[cpu_level * pool->whole_columns +
+                               LEAST(idle, pool->whole_columns - 1)] *
+           (idle * PS_GPU);
+}
+
+/* The weights by device level, for a node with this level of CPU left. */
+static inline const uint32_t *takers_row(const struct takers *takers, uint32_t cpu_level)
+{
+    return takers->weights + (size_t)cpu_level * takers->levels;
+}
+
+static inline int32_t cpu_after(int32_t free_milli, int32_t taken_milli)
+{
+    return free_milli == INT32_MAX ? free_milli : free_milli - taken_milli;
+}
 
 void ps_mix_find_typical(struct ps_mix *mix);
 void ps_mix_build_tables(struct ps_mix *mix);
@@ -79,5 +117,28 @@ int64_t ps_mix_change(const struct ps_mix *mix, const struct ps_offer *offer);
 
 /* The same for each option of an offer with one pick. */
 void ps_mix_changes(const struct ps_mix *mix, const struct ps_offer *offer, int64_t *changes);
+
+/* A plain node, and the change from taking `share` of any one of its devices: the sum of `common`
+ * and plain_device_change. */
+struct plain_change {
+    const struct ladder *shares;
+    const uint32_t *weights; /* with the job's CPU taken */
+    int64_t common;
+    int64_t waking; /* added for an idle device */
+    int32_t share;
+};
+
+/* For a request that takes at most one device, or several whole ones. Then the change is `common`
+ * alone, unless it takes exactly one. False if the node or the request is not plain. */
+bool ps_plain_change(const struct ps_mix *mix, const struct node *node,
+                     const struct ps_request *request, int32_t share, struct plain_change *change);
+
+static inline int64_t plain_device_change(const struct plain_change *change, int32_t free_share)
+{
+    int32_t left = MOST(free_share - change->share, 0);
+    return (int64_t)free_share * change->weights[ladder_level(change->shares, free_share)] -
+           (int64_t)left * change->weights[ladder_level(change->shares, left)] +
+           (free_share == PS_GPU ? change->waking : 0);
+}
 
 #endif

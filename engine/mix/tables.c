@@ -1,6 +1,7 @@
 /* Tables that turn FGD's sum over shapes into one look-up for each device. */
 #include "mix/mix.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 static void ladder_add(struct ladder *ladder, int32_t value)
@@ -111,16 +112,19 @@ static struct takers *takers_for(struct ps_mix *mix, uint32_t pool, uint32_t kin
     return mix->takers[number];
 }
 
-static void list_wide_shapes(struct ps_mix *mix, uint32_t p)
+static void sort_wide_shapes(struct ps_mix *mix, uint32_t p)
 {
     const struct ps_fleet *fleet = mix->fleet;
     const struct pool *pool = &fleet->pools[p];
-    struct pool_mix *list = &mix->pools[p];
+    struct pool_mix *sorted = &mix->pools[p];
+    const struct ps_shape *whole[MOST_TYPICAL];
+    uint32_t whole_count = 0;
     uint32_t capacity = 0;
-    list->wide_are_whole = true;
+    size_t columns = 1;
     for (const struct ps_shape *shape = mix->typical; shape < mix->typical + mix->typical_count;
          shape++) {
-        if (shape->request.gpus < 2 || pool_gate(fleet, p, &shape->request) != PS_FITS)
+        if (shape->request.gpus < 2 || shape->request.gpus > fleet->size.most_devices ||
+            pool_gate(fleet, p, &shape->request) != PS_FITS)
             continue;
         bool possible = false;
         bool idle_only = true;
@@ -129,11 +133,41 @@ static void list_wide_shapes(struct ps_mix *mix, uint32_t p)
             possible |= share >= 0;
             idle_only &= share == PS_GPU;
         }
-        if (possible) {
-            PS_APPEND(list->wide, list->wide_count, capacity,
-                      (struct wide_shape){.shape = shape, .idle_only = idle_only});
-            list->wide_are_whole &= idle_only;
+        if (possible && idle_only) {
+            whole[whole_count++] = shape;
+            columns = MOST(columns, shape->request.gpus + 1U);
+        } else if (possible) {
+            PS_APPEND(sorted->other_wide, sorted->other_wide_count, capacity, shape);
         }
+    }
+
+    sorted->whole_columns = (uint32_t)columns;
+    sorted->whole_weights =
+        ps_alloc((mix->cpus.count + 1) * columns, sizeof *sorted->whole_weights);
+    for (uint32_t i = 0; i < whole_count; i++)
+        for (size_t idle = whole[i]->request.gpus; idle < columns; idle++)
+            sorted->whole_weights[ladder_level(&mix->cpus, whole[i]->request.cpu_milli) * columns +
+                                  idle] += (uint32_t)whole[i]->weight;
+    for (size_t i = columns; i < (mix->cpus.count + 1) * columns; i++)
+        sorted->whole_weights[i] += sorted->whole_weights[i - columns];
+}
+
+static void build_scale(struct ps_mix *mix)
+{
+    struct fgd_scale *scale = &mix->scale;
+    double unit = (double)(mix->total_weight * PS_GPU);
+    scale->steps_per_unit = FGD_STEPS_PER_GPU / unit;
+    scale->most_change[0] = INT64_MAX;
+    scale->most_change[FGD_TOP_SCORE + 1] = INT64_MIN;
+    for (int score = 1; score <= FGD_TOP_SCORE; score++)
+        scale->most_change[score] = (int64_t)floor(log((100.0 - score) / score) * unit);
+
+    uint8_t score = FGD_TOP_SCORE;
+    for (int step = 0; step <= FGD_STEPS; step++) {
+        double beyond = (step - FGD_STEPS / 2.0 + 1.1) / scale->steps_per_unit;
+        while ((double)scale->most_change[score] < beyond)
+            score--;
+        scale->least_score[step] = score;
     }
 }
 
@@ -153,8 +187,12 @@ void ps_mix_build_tables(struct ps_mix *mix)
         const struct pool *pool = &fleet->pools[p];
         for (uint32_t t = pool->first_tally; t < pool->first_tally + pool->tally_count; t++)
             mix->tally_takers[t] = takers_for(mix, p, fleet->tally_kinds[t], &known);
-        list_wide_shapes(mix, p);
+        sort_wide_shapes(mix, p);
+        if (pool->tally_count == 1 && !pool->type->unified && mix->pools[p].other_wide_count == 0 &&
+            mix->tally_takers[pool->first_tally]->grading == BY_FREE_SHARE)
+            mix->pools[p].plain = mix->tally_takers[pool->first_tally];
     }
+    build_scale(mix);
     ps_register_release(&known);
 }
 
@@ -164,8 +202,10 @@ void ps_mix_release_tables(struct ps_mix *mix)
         free(mix->takers[i]->weights);
         free(mix->takers[i]);
     }
-    for (uint32_t p = 0; p < mix->fleet->pool_count; p++)
-        free(mix->pools[p].wide);
+    for (uint32_t p = 0; p < mix->fleet->pool_count; p++) {
+        free(mix->pools[p].whole_weights);
+        free((void *)mix->pools[p].other_wide);
+    }
     free(mix->tally_takers);
     free(mix->takers);
     free(mix->pools);

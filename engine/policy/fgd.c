@@ -3,55 +3,22 @@
 #include "mix/mix.h"
 #include "scoring.h"
 
-#include <math.h>
-#include <stdlib.h>
-
-/* Scores change at least 0.04 GPUs apart, and only within 5 GPUs of no change. */
-enum { TOP_SCORE = 99, STEPS_PER_GPU = 32, STEPS = 10 * STEPS_PER_GPU, CHUNK = 64 };
-
-struct fgd {
-    const struct ps_mix *mix;
-    int64_t most_change[TOP_SCORE + 2]; /* that still earns each score */
-    uint8_t least_score[STEPS + 1];
-    double steps_per_unit;
-};
+enum { CHUNK = 64 };
 
 static bool fgd_prepare(const struct ps_policy_setup *setup, void **state, struct ps_error *error)
 {
-    if (!ps_refuse_argument(setup, error))
-        return false;
-    struct fgd *fgd = ps_alloc(1, sizeof *fgd);
-    double unit = (double)(setup->mix->total_weight * PS_GPU);
-    fgd->mix = setup->mix;
-    fgd->steps_per_unit = STEPS_PER_GPU / unit;
-    fgd->most_change[0] = INT64_MAX;
-    fgd->most_change[TOP_SCORE + 1] = INT64_MIN;
-    for (int score = 1; score <= TOP_SCORE; score++)
-        fgd->most_change[score] = (int64_t)floor(log((100.0 - score) / score) * unit);
-
-    uint8_t score = TOP_SCORE;
-    for (int step = 0; step <= STEPS; step++) {
-        double beyond = (step - STEPS / 2.0 + 1.1) / fgd->steps_per_unit;
-        while ((double)fgd->most_change[score] < beyond)
-            score--;
-        fgd->least_score[step] = score;
-    }
-    *state = fgd;
-    return true;
-}
-
-static int32_t score_of(const struct fgd *fgd, int64_t change)
-{
-    double step = (double)change * fgd->steps_per_unit + STEPS / 2.0;
-    int32_t score = fgd->least_score[(int)LEAST(MOST(step, 0), STEPS)];
-    return score + (change <= fgd->most_change[score + 1]);
+    *state = (void *)setup->mix;
+    return ps_refuse_argument(setup, error);
 }
 
 static int32_t fgd_score(const void *state, struct ps_offer *offer)
 {
-    const struct fgd *fgd = state;
+    const struct ps_mix *mix = state;
+    struct plain_change plain;
+    int32_t share = offer->option_count ? offer->options[0].share : 0;
+    bool is_plain = ps_plain_change(mix, node_of(offer->node), offer->request, share, &plain);
     if (offer->pick_count != 1)
-        return score_of(fgd, ps_mix_change(fgd->mix, offer));
+        return fgd_score_of(mix, is_plain ? plain.common : ps_mix_change(mix, offer));
 
     int32_t best = -1;
     struct ps_offer chunk = *offer;
@@ -59,10 +26,14 @@ static int32_t fgd_score(const void *state, struct ps_offer *offer)
         int64_t changes[CHUNK];
         chunk.options = offer->options + first;
         chunk.option_count = LEAST(offer->option_count - first, CHUNK);
-        ps_mix_changes(fgd->mix, &chunk, changes);
+        if (!is_plain)
+            ps_mix_changes(mix, &chunk, changes);
         for (uint32_t i = 0; i < chunk.option_count; i++) {
-            if (changes[i] <= fgd->most_change[best + 1]) {
-                best = score_of(fgd, changes[i]);
+            int32_t free_share = offer->node->device_free[chunk.options[i].device];
+            int64_t change =
+                is_plain ? plain.common + plain_device_change(&plain, free_share) : changes[i];
+            if (change <= mix->scale.most_change[best + 1]) {
+                best = fgd_score_of(mix, change);
                 offer->picks[0] = first + i;
             }
         }
@@ -70,11 +41,47 @@ static int32_t fgd_score(const void *state, struct ps_offer *offer)
     return best;
 }
 
+static int32_t fgd_estimate(const void *state, const struct node *node,
+                            const struct ps_request *request, int32_t share)
+{
+    struct plain_change plain;
+    if (!ps_plain_change(state, node, request, share, &plain))
+        return NO_ESTIMATE;
+    if (request->gpus != 1)
+        return fgd_score_of(state, plain.common);
+
+    /* Idle devices are alike, and most of the others are too full; list the rest without a branch.
+     */
+    int32_t roomy[PS_MAX_NODE_DEVICES + 1];
+    uint32_t count = 0;
+    for (uint32_t i = 0; share < PS_GPU && i < node->view.device_count; i++) {
+        roomy[count] = node->view.device_free[i];
+        count += (uint32_t)(roomy[count] - share) < (uint32_t)(PS_GPU - share);
+    }
+    int64_t least = node->view.idle_devices ? plain_device_change(&plain, PS_GPU) : INT64_MAX / 2;
+    for (uint32_t i = 0; i < count; i++) {
+        int64_t change = plain_device_change(&plain, roomy[i]);
+        least = LEAST(least, change);
+    }
+    return fgd_score_of(state, plain.common + least);
+}
+
+/* At best, none of what the job takes was of any use. A device's free share may fall by one unit
+ * more than the job's rounded share. */
+static int32_t fgd_top_score(const void *state, const struct ps_request *request, int64_t share)
+{
+    const struct ps_mix *mix = state;
+    int64_t most = LEAST(share + MOST(request->gpus, 1), PS_MAX_NODE_DEVICES * PS_GPU);
+    return fgd_score_of(mix, -most * mix->total_weight);
+}
+
 const struct ps_policy ps_policy_fgd = {
     .abi = PS_POLICY_ABI,
     .name = "fgd",
     .summary = "the least rise in fragmentation for the workload's typical shapes",
     .prepare = fgd_prepare,
-    .release = free,
     .score = fgd_score,
+    .shortcut = &(const struct ps_shortcut){.top_score = fgd_top_score,
+                                            .estimate = fgd_estimate,
+                                            .by_fragmentation = true},
 };

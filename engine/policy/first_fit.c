@@ -7,10 +7,19 @@ static int32_t first_fit_score(const void *state, struct ps_offer *offer)
     return 0;
 }
 
+static int32_t first_fit_top_score(const void *state, const struct ps_request *request,
+                                   int64_t share)
+{
+    (void)state;
+    (void)request;
+    (void)share;
+    return 0;
+}
+
 const struct ps_policy ps_policy_first_fit = {
     .abi = PS_POLICY_ABI,
     .name = "first-fit",
     .summary = "the first node and device that fit",
     .score = first_fit_score,
-    .shortcut = &(const struct ps_shortcut){.all_equal = true},
+    .shortcut = &(const struct ps_shortcut){.top_score = first_fit_top_score},
 };

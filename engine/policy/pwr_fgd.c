@@ -36,13 +36,6 @@ static bool pwr_fgd_prepare(const struct ps_policy_setup *setup, void **state,
     return prepared;
 }
 
-static void pwr_fgd_release(void *state)
-{
-    struct pwr_fgd *policy = state;
-    ps_policy_fgd.release(policy->fgd);
-    free(policy);
-}
-
 static int64_t added_watts(const struct ps_offer *offer)
 {
     int64_t watts = ps_node_cpu_watts(offer->node, offer->request->cpu_milli) -
@@ -96,7 +89,7 @@ const struct ps_policy ps_policy_pwr_fgd = {
     .name = "pwr-fgd",
     .summary = "fgd, weighed against the rise in power; pwr-fgd:0.1 gives power's weight",
     .prepare = pwr_fgd_prepare,
-    .release = pwr_fgd_release,
+    .release = free,
     .score = pwr_fgd_score,
     .choose = pwr_fgd_choose,
 };

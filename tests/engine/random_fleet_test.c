@@ -214,6 +214,10 @@ static void arrive(struct world *world)
         assert_true(!fits || ps_node_may_fit(rig->fast, node, &gang.member));
         some_node_fits |= fits;
     }
+    uint32_t roomy = 0;
+    bool may_fit = ps_cluster_may_fit(rig->scan, &gang.member, &roomy);
+    assert_int_equal(ps_cluster_may_fit(rig->fast, &gang.member, &roomy), may_fit);
+    assert_true(may_fit ? ps_node_may_fit(rig->scan, roomy, &gang.member) : !some_node_fits);
     bool placed = rig_place_gang(rig, gang);
     if (gang.count + gang.rest_count == 1)
         assert_int_equal(placed, some_node_fits);
@@ -255,12 +259,27 @@ static void play(struct world *world)
     assert_memory_equal(ps_cluster_totals(rig->fast), &at_start, sizeof at_start);
 }
 
+static struct ps_request one_off_request(struct random *random)
+{
+    struct ps_request request = random_below(random, 5)
+                                    ? part_mib(1 + (int32_t)random_below(random, 40000))
+                                    : whole_gpus((uint16_t)PICK(random, 0, 1, 1, 2, 4));
+    request.cpu_milli = (int32_t)random_below(random, 9000);
+    return request;
+}
+
+/* PACKSIM_FLEETS asks for a longer search than the usual. */
+static uint64_t fleets_wanted(uint64_t usual)
+{
+    const char *more = getenv("PACKSIM_FLEETS");
+    return more ? strtoull(more, NULL, 10) : usual;
+}
+
 static void every_policy_keeps_the_invariants(void **state)
 {
     (void)state;
     static struct world world;
-    const char *more = getenv("PACKSIM_FLEETS");
-    uint64_t fleets = more ? strtoull(more, NULL, 10) : 25;
+    uint64_t fleets = fleets_wanted(25);
     for (size_t policy = 0; policy < ps_policy_count(); policy++) {
         for (uint64_t seed = 0; seed < fleets; seed++) {
             build(&world, policy * fleets + seed);
@@ -268,6 +287,40 @@ static void every_policy_keeps_the_invariants(void **state)
             play(&world);
             rig_stop(&world.rig);
         }
+    }
+}
+
+/* Enough one-off requests on a plain pool that the fast search stops remembering and bounds. */
+static void fast_equals_scan_when_every_request_differs(void **state)
+{
+    (void)state;
+    static struct world world;
+    const char *policies[] = {"fgd", "fgd", "fgd", "best-fit", "first-fit", "spread"};
+    const char *sharings[] = {"fractional", "fractional", "sliced", "time-slicing:4", "exclusive"};
+    for (uint64_t seed = 0; seed < fleets_wanted(12); seed++) {
+        struct rig *rig = &world.rig;
+        struct random *random = &world.random;
+        *random = random_stream(seed, "different");
+        for (int i = 0; i < 48; i++)
+            rig_node(rig, &rig_l40s, 8 >> i % 3, 46068, sharings[seed % 5])->cpu_milli =
+                i % 7 ? 48000 : PS_UNLIMITED;
+        for (rig->shape_count = 0; rig->shape_count < 100; rig->shape_count++)
+            rig->shapes[rig->shape_count] = (struct ps_shape){one_off_request(random), 1};
+        rig_start(rig, policies[seed % 6]);
+        for (world.count = 0; ps_cluster_work(rig->fast)->decisions < 2000;) {
+            struct ps_request request = one_off_request(random);
+            request.flags = random_below(random, 60) ? 0 : PS_SM_SHARING;
+            if (world.count > 200 + 40 * (seed % 7))
+                depart(&world);
+            if (rig_place(rig, request))
+                world.running[world.count++] =
+                    (struct running){.booked = {rig->booked[0], rig->booked[1]}};
+            else if (world.count > 0)
+                depart(&world);
+        }
+        assert_true(ps_cluster_work(rig->fast)->node_checks <
+                    ps_cluster_work(rig->scan)->node_checks / 3);
+        rig_stop(rig);
     }
 }
 
@@ -307,6 +360,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_policy_keeps_the_invariants),
+        cmocka_unit_test(fast_equals_scan_when_every_request_differs),
         cmocka_unit_test(fgd_fragmentation_follows_its_definition),
     };
     return RUN_TESTS(tests);

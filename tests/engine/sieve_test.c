@@ -8,7 +8,8 @@ static void every_sieve_keeps_the_same_entries(void **state)
 {
     (void)state;
     struct random random = random_stream(1, "sieve");
-    const struct entry need = {.reach = 0, .cpu_milli = 1, .memory_mib = 1, .rank = 7};
+    const struct entry need = {
+        .reach = 0, .cpu_milli = 1, .memory_mib = 1, .order = item_order(200)};
     assert_non_null(ps_sieve(SIEVE_PORTABLE));
     for (uint32_t count = 1; count <= SIEVE_BATCH; count++) {
         struct entry *entries = calloc(count, sizeof *entries); /* exact, for the sanitizer */
@@ -17,8 +18,9 @@ static void every_sieve_keeps_the_same_entries(void **state)
         for (uint32_t i = 0; i < count; i++) {
             entries[i] = (struct entry){(int32_t)random_below(&random, 4) - 1,
                                         (int32_t)random_below(&random, 4),
-                                        random_below(&random, 4) ? INT32_MAX : 0, i};
-            if (entries[i].reach >= 0 && entries[i].cpu_milli >= 1 && entries[i].memory_mib >= 1)
+                                        random_below(&random, 4) ? INT32_MAX : 0, item_order(i)};
+            if (entries[i].reach >= 0 && entries[i].cpu_milli >= 1 && entries[i].memory_mib >= 1 &&
+                i <= 200)
                 expected[kept++] = i;
         }
         for (enum sieve_kind kind = SIEVE_PORTABLE; kind <= SIEVE_AVX512; kind++) {
