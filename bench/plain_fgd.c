@@ -40,7 +40,8 @@ static double fragmentation(const struct study *study, const struct state *state
     for (int i = 0; i < GPUS; i++)
         below[i + 1] = below[i] + state->free[i];
     long sum = 0;
-    for (const struct shape *shape = study->typical; shape < study->typical + study->typical_count; shape++) {
+    for (const struct shape *shape = study->typical; shape < study->typical + study->typical_count;
+         shape++) {
         int small = 0;
         for (int i = 0; i < GPUS; i++)
             small += state->free[i] < shape->milli;
@@ -80,17 +81,21 @@ static struct state after_taking(struct state state, const struct shape *shape, 
     return state;
 }
 
-static int best_score(const struct study *study, int number, const struct shape *shape, struct state *best_after)
+static int best_score(const struct study *study, int number, const struct shape *shape,
+                      struct state *best_after)
 {
     const struct state *state = &study->states[number];
     int best = NO_FIT;
     if (shape->cpu > state->cpu || shape->memory > state->memory)
         return best;
     for (int first = 0; first + shape->gpus <= GPUS && first < (shape->gpus ? GPUS : 1); first++) {
-        if (state->free[first] < shape->milli || (first > 0 && state->free[first] == state->free[first - 1]))
+        if (state->free[first] < shape->milli ||
+            (first > 0 && state->free[first] == state->free[first - 1]))
             continue;
         struct state after = after_taking(*state, shape, first);
-        int score = ZERO_SCORE + (int)(100 / (1 + exp(fragmentation(study, &after) - study->fragmentation[number])));
+        int score =
+            ZERO_SCORE +
+            (int)(100 / (1 + exp(fragmentation(study, &after) - study->fragmentation[number])));
         if (score > best) {
             best = score;
             *best_after = after;
@@ -147,7 +152,9 @@ static double inflate(struct study *study, uint64_t seed)
     long arrived = 0;
     long allocated = 0;
     for (int i = 0;; i++) {
-        int job = study->jobs[i < study->job_count ? (uint32_t)i : random_below(&random, (uint32_t)study->job_count)];
+        int job =
+            study->jobs[i < study->job_count ? (uint32_t)i
+                                             : random_below(&random, (uint32_t)study->job_count)];
         arrived += (long)study->shapes[job].gpus * study->shapes[job].milli;
         if (10 * arrived > 13 * study->capacity)
             return (double)allocated / (double)study->capacity;
@@ -191,7 +198,8 @@ static void read_study(struct study *study, FILE *nodes, FILE *pods)
             node->free[GPUS - 1 - i] = WHOLE;
     }
     int kinds = 0;
-    for (read_row(pods, row); study->job_count < MOST_JOBS && study->shape_count < MOST_SHAPES && read_row(pods, row);) {
+    for (read_row(pods, row);
+         study->job_count < MOST_JOBS && study->shape_count < MOST_SHAPES && read_row(pods, row);) {
         struct shape shape = {.cpu = row[0], .memory = row[1], .gpus = row[2], .milli = row[3]};
         study->jobs[study->job_count++] = tally(study->shapes, &study->shape_count, shape);
         shape.memory = 0;
