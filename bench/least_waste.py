@@ -7,10 +7,11 @@ import argparse
 import csv
 import math
 import random
+import resource
 import statistics
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 
 Row = dict[str, object]
@@ -20,6 +21,7 @@ SEEDS = range(101, 111)
 STUDENT_T = 2.262  # 95%, two-sided, for ten seeds
 AT_50, AT_100 = "fill.allocated_at_50", "fill.allocated_at_100"
 FILL = ["--mode", "fill", "--load", "1.3"]
+NO_QUEUE = ["--mode", "replay", "--queue", "none", "--load", "1"]
 OURS = "least-waste"
 TERMS = ["filling", "shortfall", "lockout", "scarcity", "large-jobs"]
 PROFILES = ["1g.10gb", "1g.20gb", "2g.20gb", "3g.40gb", "4g.40gb", "7g.80gb"]
@@ -54,6 +56,8 @@ class Bench:
                 check=True, stdout=subprocess.DEVNULL)
             with open(Path(out) / "runs.csv", encoding="utf-8") as file:
                 rows = list(csv.DictReader(file))
+        for row in rows:
+            row["jobs.placed"] = str(int(row["jobs.started"]) / int(row["jobs.total"]))
         return {policy: [{key: float(cell) for key, cell in row.items() if "." in key and cell}
                          for row in rows if row["policy"] == policy] for policy in policies}
 
@@ -117,6 +121,19 @@ def ablation(bench: Bench) -> None:
              worst, interval(changes[worst]))
 
 
+def costs(bench: Bench) -> None:
+    """What else the gain costs: jobs turned away, and this program's own time."""
+    heading("Trace", "Jobs placed, `fgd`", "`least-waste`", "CPU time against `fgd`")
+    for name, path in pod_lists(bench).items():
+        placed, seconds = [], []
+        for policy in ("fgd", OURS):
+            before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+            runs = bench.runs(bench.nodes, [path], [policy], [*FILL, "--threads", "1"])
+            seconds.append(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
+            placed.append(f"{100 * mean(runs, policy, 'jobs.placed'):.2f}")
+        line(name, *placed, f"{seconds[1] / seconds[0]:.2f}")
+
+
 def random_fleet(draw: random.Random, mixed: bool) -> list[Row]:
     sizes = [(8, 64, 256), (8, 128, 1024), (4, 48, 192), (2, 64, 128)]
     count = draw.choice([15, 60, 150])
@@ -136,19 +153,19 @@ def random_jobs(draw: random.Random, count: int) -> list[Row]:
         gpus = (0 if draw.random() < no_gpu else draw.choice(shares) if draw.random() < partial
                 else draw.choice([2, 4, 8]) if draw.random() < several else 1)
         size = max(gpus, 0.2 + 0.8 * gpus) or 1
-        cpu, memory = (math.ceil(unit * size * math.exp(draw.uniform(-spread, spread) / size ** 0.5
-                                                        if gpus > 1 else
-                                                        draw.uniform(-spread, spread)))
+        damping = math.sqrt(max(size, 1))
+        cpu, memory = (math.ceil(unit * size * math.exp(draw.uniform(-spread, spread) / damping))
                        for unit in (cores, gib))
+        model = draw.choice(MODELS) if gpus <= 2 and draw.random() < pinned else ""
         shapes.append({"gpus": gpus, "cpu": min(cpu, 96), "memory_gib": min(memory, 512),
-                       "models": draw.choice(MODELS) if gpus <= 2 and draw.random() < pinned else ""})
+                       "models": model})
     return draw.choices(shapes, [math.exp(draw.uniform(0, 3)) for _ in shapes], k=count)
 
 
-def mixes(bench: Bench, numbers: Iterable[int] = range(1000, 1060)) -> None:
+def mixes(bench: Bench) -> None:
     heading("Random mixes", "Mean gain", "Median", "Least", "Most", "Ahead / level / behind")
     results: dict[str, list[list[float]]] = {}
-    for number in numbers:
+    for number in range(1000, 1060):
         draw = random.Random(number)
         runs = bench.runs(bench.write("fleet.csv", random_fleet(draw, number % 2 == 1)),
                           [bench.write("jobs.csv", random_jobs(draw, 3000))],
@@ -177,10 +194,6 @@ def timed(bench: Bench, jobs: Callable[[random.Random], list[Row]]) -> list[Path
     return paths
 
 
-def loss_system(load: float = 1) -> list[str]:
-    return ["--mode", "replay", "--queue", "none", "--load", str(load)]
-
-
 def mig(bench: Bench) -> None:
     policies = ["best-fit", "best-index", "mfi", "fgd", OURS]
     fleet = bench.write("mig.csv", [{"count": 25, "model": "A100-80GB", "gpus": 4, "sharing": "mig"}])
@@ -190,8 +203,8 @@ def mig(bench: Bench) -> None:
             return [{"profile": p} for p in draw.choices(PROFILES, weights, k=8000)]
         workloads = timed(bench, jobs)
         versus(f"{name}, fill", bench.runs(fleet, workloads, policies, FILL), AT_100)
-        versus(f"{name}, timed", bench.runs(fleet, workloads, policies, loss_system()),
-               "utilization.requested")
+        versus(f"{name}, timed", bench.runs(fleet, workloads, policies, NO_QUEUE),
+               "utilization.allocated")
 
 
 def sharing(bench: Bench) -> None:
@@ -211,14 +224,12 @@ def sharing(bench: Bench) -> None:
                          "gpu_compute": draw.choice([0.1, 0.1, 0.25, 0.5])})
     workload = bench.write("jobs.csv", jobs)
     heading("Sharing, and measure", *(f"`{p}`" for p in policies), "Gain over the best other")
-    for strategy in ("fractional", "sliced", "mig", "time-slicing:2", "exclusive"):
+    for strategy in ("fractional", "sliced", "mig", "time-slicing:2"):
         options = [*FILL, "--sharing", strategy]
         versus(f"`{strategy}`, one size, allocated",
                bench.runs(one_size, [workload], policies, options), AT_100)
-        runs = bench.runs(two_sizes, [workload], policies, options)
-        for run in (run for one in runs.values() for run in one):
-            run["started"] = run["jobs.started"] / run["jobs.total"]
-        versus(f"`{strategy}`, two sizes, jobs placed", runs, "started")
+        versus(f"`{strategy}`, two sizes, jobs placed",
+               bench.runs(two_sizes, [workload], policies, options), "jobs.placed")
 
 
 def replays(bench: Bench) -> None:
@@ -234,7 +245,7 @@ def replays(bench: Bench) -> None:
                  "memory_mib": p["memory_mib"], "models": p.get("gpu_spec")}
                 for p in csv.DictReader(file)]
         workloads = timed(bench, lambda draw, pods=pods: draw.choices(pods, k=12000))
-        versus(name, bench.runs(fleet, workloads, policies, loss_system()), "utilization.allocated")
+        versus(name, bench.runs(fleet, workloads, policies, NO_QUEUE), "utilization.allocated")
         runs = bench.runs(fleet, workloads, policies, ["--queue", "greedy", "--load", "0.9"])
         waits.append([f"{name} shapes", *(f"{mean(runs, p, 'wait_s.mean'):.1f}" for p in policies)])
     for number, nodes in (("06", 32), ("04", 128)):
@@ -250,7 +261,7 @@ def replays(bench: Bench) -> None:
 
 
 STUDIES: dict[str, Callable[[Bench], None]] = {
-    study.__name__: study for study in (openb, ablation, mixes, sharing, mig, replays)}
+    study.__name__: study for study in (openb, ablation, costs, mixes, sharing, mig, replays)}
 
 
 def main() -> None:

@@ -37,18 +37,20 @@ static void count_supply(struct builder *builder)
     const struct lw_demand *demand = builder->demand;
     for (uint32_t kind = 0; kind < ps_fleet_size(demand->fleet)->kinds; kind++)
         for (size_t i = 0; i < demand->count; i++)
-            if (ps_fleet_share(demand->fleet, kind, &demand->shapes[i].request) > 0)
+            if (kind_share(&demand->fleet->kinds[kind], &demand->shapes[i].request) > 0)
                 builder->supply[i] += ps_fleet_kind(demand->fleet, kind)->spec.count;
 }
 
-/* Each shape is spread evenly over the devices that can take it. */
+/* Each shape is spread evenly over the devices that can hold it. Its constraints are left to the
+ * scarcity term: like devices must agree on prices, or jobs would open new devices of the kind that
+ * rates them cheapest while good gaps wait on another. */
 static void list_claims(struct builder *builder, uint32_t kind)
 {
     const struct lw_demand *demand = builder->demand;
     builder->claim_count = 0;
     for (size_t i = 0; i < demand->count; i++) {
         const struct lw_shape *shape = &demand->shapes[i];
-        int64_t share = ps_fleet_share(demand->fleet, kind, &shape->request);
+        int64_t share = kind_share(&demand->fleet->kinds[kind], &shape->request);
         if (share > 0)
             builder->claims[builder->claim_count++] = (struct claim){
                 shape, share, shape->weight * shape->request.gpus / builder->supply[i]};

@@ -14,8 +14,8 @@ static const struct {
     double weight;           /* against one usable GPU */
 } terms[TERM_COUNT] = {
     [FILLING] = {"no-filling", 1},          [SHORTFALL] = {"no-shortfall", 0.4},
-    [LOCKOUT] = {"no-lockout", 0.1},        [SCARCITY] = {"no-scarcity", 0.4},
-    [LARGE_JOBS] = {"no-large-jobs", 0.04},
+    [LOCKOUT] = {"no-lockout", 0.1},        [SCARCITY] = {"no-scarcity", 0.35},
+    [LARGE_JOBS] = {"no-large-jobs", 0.05},
 };
 
 /* The shortfall is smoothed over this many standard deviations of the need. */
