@@ -89,7 +89,7 @@ static bool is_worth_remembering(const struct fast *fast, const struct recall *r
     if (fast->shortcut.ranking)
         return recall->debt + (recall->cursor ? COST_OF_LOOKUP : 0) > changes * COST_OF_CHANGE;
     /* With no ranking the grid is dear, so the first shapes are taken on trust. */
-    if (!recall->cursor && fast->memo.remembered < SHAPES_ON_TRUST)
+    if (!recall->cursor && fast->memo.begun < SHAPES_ON_TRUST)
         return true;
     return recall->debt + (recall->cursor ? COST_OF_SEARCH : 0) > changes * COST_OF_CHANGE;
 }

@@ -47,8 +47,8 @@ struct recall {
 
 struct memo {
     struct recall *recalls;
-    uint32_t remembered; /* shapes with a cursor */
-    size_t heap_room;    /* entries allocated over all of them */
+    uint64_t begun;   /* shapes that have ever been remembered */
+    size_t heap_room; /* entries allocated over all of them */
 };
 
 struct fast {

@@ -9,7 +9,6 @@ enum { WAYS = 4, MOST_POOLS_ESTIMATED = 256, MOST_HEAP_ROOM = 1 << 23 };
 static void forget(struct memo *memo, struct recall *recall)
 {
     if (recall->cursor) {
-        memo->remembered--;
         memo->heap_room -= recall->capacity;
         free(recall->heap);
         free(recall->demands);
@@ -100,7 +99,7 @@ static void sweep(struct fast *fast, struct recall *recall)
 static void begin_remembering(struct fast *fast, struct recall *recall)
 {
     const struct ps_fleet *fleet = fast->cluster->fleet;
-    fast->memo.remembered++;
+    fast->memo.begun++;
     recall->least_reach = INT32_MAX;
     if (fast->shortcut.estimate && fleet->pool_count <= MOST_POOLS_ESTIMATED)
         recall->demands = ps_alloc(fleet->pool_count, sizeof *recall->demands);
