@@ -341,7 +341,8 @@ static void limits_quotas_and_gangs_hold_through_evictions(void **state)
             assert_metric(world, "jobs.waiting", 0);
         world->settings.search = PS_SEARCH_SCAN;
         world_run(world);
-        assert_int_equal(world_digest(world), digest);
+        if (world_digest(world) != digest)
+            fail_msg("seed %llu differs under the scan", (unsigned long long)seed);
         world_free(world);
     }
     assert_true(preempted > 100);
