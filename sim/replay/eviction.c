@@ -3,6 +3,8 @@
  * the claimant fits, every victim whose place is still free is put back. */
 #include "replay/eviction.h"
 
+#include "replay/sieve.h"
+
 #include <stdlib.h>
 
 enum { MOST_TO_CONSOLIDATE = 16 };
@@ -99,12 +101,6 @@ static void open_cursors(struct evictor *evictor, const struct claimant *claiman
                                 evictor->shares->queues[leaf].allocated};
 }
 
-bool evictor_has_victims(struct evictor *evictor, const struct claimant *claimant)
-{
-    open_cursors(evictor, claimant);
-    return evictor->cursor_count > 0;
-}
-
 /* From the leaf that is furthest above its fair share; JOB_NONE at the end. */
 static uint32_t next_in_order(struct evictor *evictor)
 {
@@ -159,18 +155,34 @@ static uint32_t next_victim(struct evictor *evictor, size_t index)
     return JOB_NONE;
 }
 
-static void list_victims(struct evictor *evictor, const struct claimant *claimant)
+/* Of the first victims, those for which there is room somewhere as things stand. */
+static void list_movable(struct evictor *evictor, const struct claimant *claimant)
 {
-    if (claimant->action == CONSOLIDATE && evictor->movable_known)
+    if (evictor->movable_known)
         return;
     open_cursors(evictor, claimant);
-    if (claimant->action != CONSOLIDATE)
-        return;
     evictor->movable_known = true;
     evictor->movable_count = 0;
-    for (uint32_t slot; evictor->movable_count < MOST_TO_CONSOLIDATE &&
-                        (slot = next_in_order(evictor)) != JOB_NONE;)
-        evictor->movable[evictor->movable_count++] = slot;
+    uint32_t slot;
+    for (int i = 0; i < MOST_TO_CONSOLIDATE && (slot = next_in_order(evictor)) != JOB_NONE; i++) {
+        struct victim *victim = &evictor->victims->by_slot[slot];
+        struct probe probe = {.gang = run_gang(evictor->run, (uint32_t)victim->rank),
+                              .witness = &victim->refuge};
+        probe.gang.count = 1;
+        probe.gang.rest_count = 0;
+        if (probe_fits(evictor->run, &probe))
+            evictor->movable[evictor->movable_count++] = slot;
+    }
+}
+
+bool evictor_has_victims(struct evictor *evictor, const struct claimant *claimant)
+{
+    if (claimant->action == CONSOLIDATE) {
+        list_movable(evictor, claimant);
+        return evictor->movable_count > 0;
+    }
+    open_cursors(evictor, claimant);
+    return evictor->cursor_count > 0;
 }
 
 /* ---- Lifting ----------------------------------------------------------------------------- */
@@ -365,7 +377,8 @@ static bool search(struct evictor *evictor)
     bool capped = !within_limit(evictor);
     if (capped && book_claimant(evictor))
         return get_within_limit(evictor) && conclude(evictor);
-    list_victims(evictor, evictor->claimant);
+    if (!evictor_has_victims(evictor, evictor->claimant))
+        return false;
     uint32_t slot;
     for (size_t index = 0; (slot = next_victim(evictor, index)) != JOB_NONE; index++) {
         evictor->victims->by_slot[slot].marked_in = evictor->search;
@@ -397,10 +410,14 @@ static void carry_out(struct evictor *evictor, uint32_t job)
     evictor->booking = NULL;
 }
 
-static void measure(struct evictor *evictor, const struct ps_gang *gang)
+static void begin(struct evictor *evictor, const struct claimant *claimant)
 {
+    const struct ps_gang *gang = &claimant->gang;
     const struct ps_fleet *fleet = run_fleet(evictor->run);
     int64_t each = PS_GPU;
+
+    evictor->claimant = claimant;
+    evictor->search++;
     for (uint32_t kind = 0; gang->member.gpus && kind < ps_fleet_size(fleet)->kinds; kind++) {
         int64_t share = ps_fleet_share(fleet, kind, &gang->member);
         each = share >= 0 && share < each ? share : each;
@@ -413,9 +430,7 @@ static void measure(struct evictor *evictor, const struct ps_gang *gang)
 bool evictor_make_room(struct evictor *evictor, const struct claimant *claimant, uint32_t job)
 {
     const struct ps_totals *totals = ps_cluster_totals(evictor->cluster);
-    evictor->claimant = claimant;
-    evictor->search++;
-    measure(evictor, &claimant->gang);
+    begin(evictor, claimant);
     if (claimant->action == CONSOLIDATE &&
         (!within_limit(evictor) ||
          totals->capacity - totals->allocated - totals->offline < evictor->gang_share))
@@ -429,23 +444,37 @@ bool evictor_make_room(struct evictor *evictor, const struct claimant *claimant,
     return found;
 }
 
+static bool may_preempt_on(struct evictor *evictor, uint32_t node)
+{
+    const struct claimant *claimant = evictor->claimant;
+    const struct slot_list *residents = &evictor->victims->by_node[node];
+    int64_t share = ps_cluster_node(evictor->cluster, node)->free_share;
+
+    for (size_t i = 0; i < residents->count; i++) {
+        struct victim *victim = &evictor->victims->by_slot[residents->slots[i]];
+        if (victim->leaf == claimant->leaf && ranks_lower(victim->rank, claimant->rank)) {
+            victim->marked_in = evictor->search;
+            share += victims_share_on(evictor->victims, evictor->run, residents->slots[i], node);
+        }
+    }
+    if (share < evictor->member_share)
+        return false;
+    for (size_t i = 0; i < residents->count; i++)
+        lift(evictor, residents->slots[i]);
+    const struct ps_gang *gang = &claimant->gang;
+    bool fits =
+        ps_node_may_fit(evictor->cluster, node, gang->rest_count ? &gang->rest : &gang->member);
+    put_back_after(evictor, 0);
+    return fits;
+}
+
 bool evictor_may_preempt_freed(struct evictor *evictor, const struct claimant *claimant)
 {
     uint32_t count = 0;
     const uint32_t *freed = run_freed_nodes(evictor->run, &count);
 
-    measure(evictor, &claimant->gang);
-    for (uint32_t i = 0; i < count; i++) {
-        const struct slot_list *residents = &evictor->victims->by_node[freed[i]];
-        int64_t share = ps_cluster_node(evictor->cluster, freed[i])->free_share;
-        for (size_t j = 0; j < residents->count; j++) {
-            const struct victim *victim = &evictor->victims->by_slot[residents->slots[j]];
-            if (victim->leaf == claimant->leaf && ranks_lower(victim->rank, claimant->rank))
-                share +=
-                    victims_share_on(evictor->victims, evictor->run, residents->slots[j], freed[i]);
-        }
-        if (share >= evictor->member_share)
-            return true;
-    }
-    return false;
+    begin(evictor, claimant);
+    while (count && !may_preempt_on(evictor, freed[count - 1]))
+        count--;
+    return count > 0;
 }

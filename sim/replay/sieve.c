@@ -17,7 +17,7 @@ struct kind {
     uint64_t added_in;  /* an age */
     uint64_t closed_in; /* a search of its lane */
     uint8_t doubted;    /* a bit for each purpose */
-    bool listed;
+    bool listed, held;
 };
 
 struct lane {
@@ -106,6 +106,7 @@ static bool passes(struct sieve *sieve, struct kind *kind, const struct needs *n
         .job = {rank, key->lane, key->tag, sieve->timed ? needs->of[NEED_COMPUTE] : 0},
         .fresh = kind->added_in == sieve->age,
         .doubted = kind->doubted >> test->purpose & 1,
+        .held = &kind->held,
         .witness = &kind->witness};
 
     probe.gang.member.amount = needs->of[NEED_AMOUNT];

@@ -21,6 +21,7 @@ struct probe {
     struct sieve_job job;
     bool fresh;        /* one of its kind was added since sieve_age */
     bool doubted;      /* the last of its kind found for this purpose did not leave */
+    bool *held;        /* for the test to note that more than room has held back its kind */
     uint32_t *witness; /* a node that lately had room for its kind */
 };
 

@@ -10,6 +10,7 @@ struct victim {
     uint32_t leaf;
     uint32_t node;   /* the first that it holds */
     int64_t share;   /* what it blocks there */
+    uint32_t refuge; /* a node that lately had room for it */
     bool more_nodes; /* it holds others too */
     bool lifted;
     uint64_t marked_in; /* a search */

@@ -378,12 +378,9 @@ static bool visit_object(void *context, const struct value *root, struct error *
     object.name = name ? name->text : arena_format(&reader->pods.scratch, "%zu", workloads + 1);
     bool ok = read_object(reader, &object, err);
     for (const struct value *owner = elements_of(value_get(object.metadata, "ownerReferences"));
-         owner && reader->workloads > workloads; owner = owner->next) {
-        uint32_t subject =
-            relations_subject(&reader->relations, text_or_empty(value_get(owner, "kind")),
-                              object.space, text_or_empty(value_get(owner, "name")));
-        reader->relations.subjects[subject].owns = true;
-    }
+         owner && reader->workloads > workloads; owner = owner->next)
+        relations_add_owner(&reader->relations, text_or_empty(value_get(owner, "kind")),
+                            object.space, text_or_empty(value_get(owner, "name")));
     arena_release(&reader->pods.scratch);
     return ok;
 }

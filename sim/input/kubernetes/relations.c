@@ -13,11 +13,40 @@ struct joining {
     uint32_t *members; /* by subject: pods joined so far */
 };
 
-uint32_t relations_subject(struct relations *relations, const char *kind, const char *space,
-                           const char *name)
+static void spell_key(struct relations *relations, const char *kind, const char *space,
+                      const char *name)
 {
     buffer_clear(&relations->key);
     buffer_format(&relations->key, "%s %s/%s", kind, space ? space : "default", name);
+}
+
+void relations_add_owner(struct relations *relations, const char *kind, const char *space,
+                         const char *name)
+{
+    spell_key(relations, kind, space, name);
+    APPEND(relations->owners, relations->owner_count, relations->owner_capacity,
+           hash_bytes(0, relations->key.text, relations->key.length));
+}
+
+static void find_owners(struct relations *relations)
+{
+    struct keys hashes = {0}; /* numbered as the subjects are */
+    for (size_t i = 0; i < relations->subject_count; i++) {
+        uint64_t hash = hash_bytes(0, relations->names.items[i], strlen(relations->names.items[i]));
+        keys_add(&hashes, &hash, sizeof hash);
+    }
+    for (size_t i = 0; i < relations->owner_count; i++) {
+        uint32_t subject = keys_find(&hashes, &relations->owners[i], sizeof relations->owners[i]);
+        if (subject != KEY_NONE)
+            relations->subjects[subject].owns = true;
+    }
+    keys_release(&hashes);
+}
+
+uint32_t relations_subject(struct relations *relations, const char *kind, const char *space,
+                           const char *name)
+{
+    spell_key(relations, kind, space, name);
     uint32_t number = keys_add_text(&relations->names, relations->key.text);
     if (number == relations->subject_count)
         APPEND(relations->subjects, relations->subject_count, relations->subject_capacity,
@@ -133,6 +162,7 @@ void relations_settle(struct relations *relations, struct workload *workload,
                       struct remarks *remarks)
 {
     struct joining joining = {.members = allocate(relations->subject_count, sizeof(uint32_t))};
+    find_owners(relations);
     if (relations->count)
         settle_jobs(relations, &joining, workload, remarks);
     keys_release(&joining.shapes);
@@ -140,6 +170,7 @@ void relations_settle(struct relations *relations, struct workload *workload,
     free(joining.members);
 
     free(relations->jobs);
+    free(relations->owners);
     keys_release(&relations->names);
     free(relations->subjects);
     buffer_release(&relations->key);

@@ -30,11 +30,18 @@ struct relations {
     struct keys names;
     struct subject *subjects;
     size_t subject_count, subject_capacity;
+    uint64_t
+        *owners; /* hashes of names: a dump may have an owner for each pod, and few are there */
+    size_t owner_count, owner_capacity;
     struct buffer key;
 };
 
 uint32_t relations_subject(struct relations *relations, const char *kind, const char *space,
                            const char *name);
+
+/* Notes that an object of the file is the work of this one. */
+void relations_add_owner(struct relations *relations, const char *kind, const char *space,
+                         const char *name);
 
 /* Sets priorities and missing arrivals, drops the replicas of objects whose pods are in the file,
  * and joins gangs. Then it releases the relations. */

@@ -18,18 +18,13 @@ struct offer {
     int64_t charge;
 };
 
-struct lane {
-    uint32_t waiting;
-    bool capped; /* a limit or quota has held a job back, which may then fit on any node */
-};
-
 struct fair {
     struct run *run;
     struct shares shares;
     struct victims victims;
     struct evictor *evictor;
     struct sieve *sieve;
-    struct lane *lanes;   /* by queue */
+    uint32_t *waiting;    /* by queue */
     struct offer *offers; /* likewise */
     uint32_t first_extra;
     bool consolidates;
@@ -69,7 +64,7 @@ static void *create(struct run *run)
     victims_init(&fair->victims, fair->shares.root, ps_fleet_size(run_fleet(run))->nodes);
     fair->evictor = evictor_new(run, &fair->shares, &fair->victims);
     fair->sieve = sieve_new(run, fair->shares.root, false);
-    fair->lanes = allocate(fair->shares.count, sizeof *fair->lanes);
+    fair->waiting = allocate(fair->shares.count, sizeof *fair->waiting);
     fair->offers = allocate(fair->shares.count, sizeof *fair->offers);
     return fair;
 }
@@ -81,7 +76,7 @@ static void destroy(void *state)
     victims_release(&fair->victims);
     shares_release(&fair->shares);
     sieve_free(fair->sieve);
-    free(fair->lanes);
+    free(fair->waiting);
     free(fair->offers);
     free(fair->arrived);
     free(fair->waits);
@@ -222,16 +217,16 @@ static bool may_start(void *context, const struct probe *probe)
     struct fair *fair = context;
     uint32_t leaf = probe->job.lane;
     int64_t charge = run_charge(fair->run, &probe->gang);
-    bool anywhere = probe->fresh || fair->everything || fair->lanes[leaf].capped;
+    bool anywhere = probe->fresh || fair->everything || *probe->held;
 
     if (fair->evicting)
         return false;
     if (probe->job.tag & TAG_GUARANTEED && charge > shares_quota_room(&fair->shares, leaf, false)) {
-        fair->lanes[leaf].capped = true;
+        *probe->held = true;
         return false;
     }
     bool over_limit = charge > shares_limit_room(&fair->shares, leaf);
-    fair->lanes[leaf].capped |= over_limit;
+    *probe->held |= over_limit;
     if (fair->action != ALLOCATE)
         return may_evict(fair, probe, charge, anywhere || over_limit);
     return !over_limit && (anywhere || probe_fits_freed(fair->run, probe)) &&
@@ -263,9 +258,9 @@ static void choose_child(struct fair *fair, uint32_t id)
 static bool is_worth_a_look(struct fair *fair, uint32_t leaf)
 {
     struct claimant highest = {.action = fair->action, .leaf = leaf};
-    if (fair->lanes[leaf].waiting == 0 || fair->action <= CONSOLIDATE)
-        return fair->lanes[leaf].waiting > 0;
-    return (fair->action == PREEMPT || within_fair_share(fair, leaf, 1)) &&
+    if (fair->waiting[leaf] == 0 || fair->action == ALLOCATE)
+        return fair->waiting[leaf] > 0;
+    return (fair->action != RECLAIM || within_fair_share(fair, leaf, 1)) &&
            evictor_has_victims(fair->evictor, &highest);
 }
 
@@ -294,7 +289,7 @@ static bool act(struct fair *fair, enum action action)
     for (struct offer offer; (offer = fair->offers[fair->shares.root]).job != JOB_NONE;) {
         bool left = action == ALLOCATE ? allocate_job(fair, offer) : evict_for(fair, offer);
         fair->evicting = left && action != ALLOCATE; /* the search is over, so test nothing more */
-        fair->lanes[offer.leaf].waiting -= left;
+        fair->waiting[offer.leaf] -= left;
         fair->sieved -= left;
         sieve_settle(fair->sieve, offer.leaf, left);
         if (fair->evicting) {
@@ -316,7 +311,7 @@ static void sieve_arrivals(struct fair *fair)
         if (!within_quota(fair, offer, true) && allocate_job(fair, offer))
             continue;
         fair->resting_era = resting ? fair->era : fair->resting_era;
-        fair->lanes[offer.leaf].waiting++;
+        fair->waiting[offer.leaf]++;
         fair->sieved++;
         sieve_add(fair->sieve,
                   (struct sieve_job){.rank = run_rank(fair->run, offer.job),
