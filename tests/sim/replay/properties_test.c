@@ -142,7 +142,9 @@ static void fast_equals_scan_under_every_queue(void **state)
             uint64_t digest = world_digest(world);
             world->settings.search = PS_SEARCH_SCAN;
             world_run(world);
-            assert_int_equal(world_digest(world), digest);
+            if (world_digest(world) != digest)
+                fail_msg("seed %llu differs under %s and %s", (unsigned long long)seed,
+                         world->settings.policy->name, world->result.settings.queue);
         }
         world_free(world);
     }
