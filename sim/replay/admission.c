@@ -77,24 +77,31 @@ enum attempt run_try(struct run *run, uint32_t job)
     return attempt;
 }
 
-/* A dump says where a job is, and that outranks limits, cordons and the policy's choice of node. */
+/* A dump says where a job is, and that outranks cordons, and taints or labels changed since. */
+static struct ps_booking *book_on(struct run *run, struct ps_request request, const char *name)
+{
+    uint32_t node = keys_find_text(&run->stage->inputs.cluster->names, name);
+    if (node == KEY_NONE || !outages_node_runs(&run->outages, node))
+        return NULL;
+    struct ps_booking *booking = NULL;
+    enum ps_status status = ps_place_on(run->cluster, &request, node, &booking);
+    if (status == PS_NO_FIT) {
+        request.constraint = (uint32_t)run->stage->inputs.workload->constraint_count;
+        status = ps_place_on(run->cluster, &request, node, &booking);
+    }
+    if (status == PS_ILLEGAL_CHOICE)
+        run_fail_illegal_choice(run);
+    return status == PS_PLACED ? booking : NULL;
+}
+
 static bool start_in_place(struct run *run, uint32_t job)
 {
     const struct job *spec = job_at(run, job);
     const char *name = job_detail(run->stage->inputs.workload, spec)->node;
     struct ps_gang gang = run_gang(run, job);
-    struct ps_booking *booking = NULL;
-    if (name && gang.count + gang.rest_count == 1) {
-        uint32_t node = keys_find_text(&run->stage->inputs.cluster->names, name);
-        enum ps_status status = PS_NO_FIT;
-        if (node != KEY_NONE && outages_node_runs(&run->outages, node))
-            status = ps_place_on(run->cluster, &gang.member, node, &booking);
-        if (status == PS_ILLEGAL_CHOICE)
-            run_fail_illegal_choice(run);
-        booking = status == PS_PLACED ? booking : NULL;
-    } else {
-        booking = run_trial(run, run->cluster, &gang);
-    }
+    struct ps_booking *booking = name && gang.count + gang.rest_count == 1
+                                     ? book_on(run, gang.member, name)
+                                     : run_trial(run, run->cluster, &gang);
     if (booking)
         run_start(run, job, booking);
     else if (!run->tally.displaced++)
@@ -132,10 +139,10 @@ bool run_admit_next(struct run *run)
     uint32_t job = run->arrived++;
     const struct job *spec = job_at(run, job);
     run->waiting++;
-    record_arrival(run, job);
+    run_count_arrival(run, job);
     if (spec->flags & JOB_IN_PLACE && start_in_place(run, job))
         return false;
-    if (spec->detail) {
+    if (run->stage->has_refusals) {
         const struct job_detail *detail = job_detail(run->stage->inputs.workload, spec);
         if (detail->refusal)
             return refuse(run, job, detail->refusal_reason, detail->refusal);

@@ -14,11 +14,9 @@ static uint32_t take_slot(struct run *run)
         run->free_slot = run->slots[slot].running.job;
         return slot;
     }
-    if (run->slot_count == run->slot_capacity) {
-        /* In a fill nothing leaves, so the size is known. */
-        size_t needed = run->arrivals.timed ? run->slot_count + 1 : run->arrivals.count;
-        run->slots = grow_array(run->slots, &run->slot_capacity, needed, sizeof *run->slots);
-    }
+    if (run->slot_count == run->slot_capacity)
+        run->slots =
+            grow_array(run->slots, &run->slot_capacity, run->slot_count + 1, sizeof *run->slots);
     return (uint32_t)run->slot_count++;
 }
 
@@ -114,8 +112,9 @@ void run_start(struct run *run, uint32_t job, struct ps_booking *booking)
     const struct job *spec = job_at(run, job);
     int64_t now_ms = run->now_ms, work_ms = work_left_ms(run, job);
     int64_t setup_ms = run_setup_ms(run, booking);
-    int64_t expected_ms =
-        spec->detail || run->settings->mig_setup_ms ? run_expected_ms(run, job) : work_ms;
+    int64_t expected_ms = run->stage->has_time_limits || run->settings->mig_setup_ms
+                              ? run_expected_ms(run, job)
+                              : work_ms;
     uint32_t id = take_slot(run);
     struct slot *slot = &run->slots[id];
     *slot = (struct slot){.running = {.booking = booking,
@@ -154,6 +153,9 @@ void run_start(struct run *run, uint32_t job, struct ps_booking *booking)
         run->discipline->started(run->queue, id);
     if (no_length)
         run_finish(run, id);
+    /* In a fill nothing leaves, and only the count of jobs exposed to overcommit looks back. */
+    if (!run->arrivals.timed && !run->stage->can_overcommit)
+        run->slot_count--;
 }
 
 /* The work done since it last started. */

@@ -14,16 +14,18 @@ static int64_t earlier(int64_t a, int64_t b)
     return a < b ? a : b;
 }
 
-static int64_t next_arrival_ms(const struct run *run)
+static inline void look_ahead(struct run *run)
 {
-    if (run->arrived == run->arrivals.count)
-        return TIME_ENDLESS;
-    return arrivals_time(&run->arrivals, job_at(run, run->arrived));
+    uint32_t left = run->arrivals.count - run->arrived;
+    run->next_arrival_ms =
+        left ? arrivals_time(&run->arrivals, job_at(run, run->arrived)) : TIME_ENDLESS;
+    if (left > ARRIVALS_AHEAD)
+        prefetch(job_at(run, run->arrived + ARRIVALS_AHEAD), sizeof(struct job));
 }
 
 /* The slot of a job that ends first, if that is by `limit_ms`; else JOB_NONE. An eviction or a
  * change of speed leaves a stale entry behind, and those are dropped here. */
-static uint32_t first_departure(struct run *run, int64_t limit_ms)
+static inline uint32_t first_departure(struct run *run, int64_t limit_ms)
 {
     uint64_t origin = (uint64_t)run->arrivals.first_ms, limit = (uint64_t)limit_ms - origin;
     while (run->ending) {
@@ -64,21 +66,21 @@ static void foresee_departures(void *context, const uint32_t *slots, size_t coun
 
 static void admit_next(struct run *run)
 {
-    if (run->arrivals.count - run->arrived > ARRIVALS_AHEAD)
-        prefetch(job_at(run, run->arrived + ARRIVALS_AHEAD), sizeof(struct job));
     if (run_admit_next(run))
         run->discipline->enqueue(run->queue, run->arrived - 1);
+    look_ahead(run);
 }
 
-static void play_instant(struct run *run)
+/* `slot` is the first departure that is due, or JOB_NONE. */
+static void play_instant(struct run *run, uint32_t slot)
 {
-    for (uint32_t slot = 0; (slot = first_departure(run, run->now_ms)) != JOB_NONE;) {
+    for (; slot != JOB_NONE; slot = first_departure(run, run->now_ms)) {
         departures_drop(&run->departures);
         run_finish(run, slot);
     }
     if (run->outages.nodes)
         outages_apply(run);
-    while (!run->halted && next_arrival_ms(run) <= run->now_ms)
+    while (!run->halted && run->next_arrival_ms <= run->now_ms)
         admit_next(run);
     if (run->wake_ms <= run->now_ms)
         run->wake_ms = TIME_ENDLESS;
@@ -88,15 +90,16 @@ static void play_instant(struct run *run)
         run->is_freed[run->freed[--run->freed_count]] = false;
 }
 
-static int64_t next_instant_ms(struct run *run)
+/* Also gives the first departure at that instant. */
+static int64_t next_instant_ms(struct run *run, uint32_t *slot)
 {
-    int64_t next_ms = next_arrival_ms(run);
+    int64_t next_ms = run->next_arrival_ms;
     if (run->waiting)
         next_ms = earlier(next_ms, run->wake_ms);
     if (run->outages.nodes)
         next_ms = earlier(next_ms, outages_next_ms(run, run->ending || next_ms != TIME_ENDLESS));
-    uint32_t slot = first_departure(run, next_ms);
-    return slot == JOB_NONE ? next_ms : run->slots[slot].end_ms;
+    *slot = first_departure(run, next_ms);
+    return *slot == JOB_NONE ? next_ms : run->slots[*slot].end_ms;
 }
 
 void run_replay(struct run *run)
@@ -104,18 +107,21 @@ void run_replay(struct run *run)
     run->departures.foresee = foresee_departures;
     run->departures.context = run;
     run->queue = run->discipline->create(run);
+    look_ahead(run);
     /* Jobs in place are there before anything happens, a fault at the first instant included. */
     while (!run->halted && run->arrived < run->arrivals.in_place_count)
         admit_next(run);
+    uint32_t slot = JOB_NONE;
     for (uint64_t step = 1;; step++) {
-        play_instant(run);
+        play_instant(run, slot);
         if (step % STEPS_PER_PROGRESS == 0)
             run_report_progress(run);
-        int64_t next_ms = run->halted ? TIME_ENDLESS : next_instant_ms(run);
+        int64_t next_ms = run->halted ? TIME_ENDLESS : next_instant_ms(run, &slot);
         if (next_ms == TIME_ENDLESS)
             return;
         timeline_advance(run, next_ms);
         run->now_ms = next_ms;
+        run->elapsed_ms = (double)(next_ms - run->arrivals.first_ms);
     }
 }
 
@@ -123,6 +129,11 @@ void run_fill(struct run *run)
 {
     while (!run->halted && run->arrived < run->arrivals.count) {
         uint32_t job = run->arrived;
+        if (run->arrivals.count - job > ARRIVALS_AHEAD) {
+            uint32_t index = arrivals_index(&run->arrivals, job + ARRIVALS_AHEAD);
+            prefetch(&run->jobs[index], sizeof *run->jobs);
+            prefetch(&run->stage->demand[index], 1);
+        }
         if (run_admit_next(run) && run_try(run, job) == ATTEMPT_WAITS)
             run_reject(run, job, NULL);
         run->timeline.demand += (double)run->stage->demand[arrivals_index(&run->arrivals, job)];

@@ -69,7 +69,7 @@ static void apply(struct run *run, uint32_t id, enum change_kind kind)
     bool was_down = is_down(node), was_open = is_open(node);
     change_status(node, kind);
     outages->faults += !node->absent && (kind == GO_DOWN || kind == BEGIN_FAULT || kind == FAIL);
-    gauge_add(&outages->nodes_down, run->now_ms, is_down(node) - was_down);
+    gauge_add(&outages->nodes_down, run->elapsed_ms, is_down(node) - was_down);
     if (is_open(node) != was_open) {
         ps_set_open(run->cluster, id, !was_open);
         outages->changes++;
@@ -267,7 +267,7 @@ static void set_first_states(struct run *run)
                                                   .drained = facts->state == NODE_CORDONED,
                                                   .absent = joins};
         ps_set_open(run->cluster, id, false);
-        gauge_add(&outages->nodes_down, run->now_ms, is_down(&outages->nodes[id]));
+        gauge_add(&outages->nodes_down, run->elapsed_ms, is_down(&outages->nodes[id]));
         closed += !joins;
         if (joins)
             APPEND(outages->given, outages->given_count, outages->given_capacity,

@@ -15,14 +15,12 @@ struct outcome *record_outcome(const struct run *run, uint32_t job)
 
 void record_arrival(struct run *run, uint32_t job)
 {
-    tally_cohort(&run->tally, job_at(run, job))->jobs++;
-    struct outcome *outcome = record_outcome(run, job);
-    if (outcome)
-        *outcome = (struct outcome){.arrival_ms = arrivals_time(&run->arrivals, job_at(run, job)),
-                                    .start_ms = TIME_NONE,
-                                    .end_ms = TIME_NONE,
-                                    .job = arrivals_index(&run->arrivals, job),
-                                    .redrawn = job >= run->arrivals.first_redrawn};
+    *record_outcome(run, job) =
+        (struct outcome){.arrival_ms = arrivals_time(&run->arrivals, job_at(run, job)),
+                         .start_ms = TIME_NONE,
+                         .end_ms = TIME_NONE,
+                         .job = arrivals_index(&run->arrivals, job),
+                         .redrawn = job >= run->arrivals.first_redrawn};
 }
 
 void record_start(struct run *run, struct slot *slot)

@@ -160,8 +160,9 @@ uint64_t run_rank(const struct run *run, uint32_t job)
 int64_t run_expected_ms(const struct run *run, uint32_t job)
 {
     const struct job *spec = job_at(run, job);
-    int64_t limit_ms =
-        spec->detail ? job_detail(run->stage->inputs.workload, spec)->time_limit_ms : 0;
+    int64_t limit_ms = run->stage->has_time_limits
+                           ? job_detail(run->stage->inputs.workload, spec)->time_limit_ms
+                           : 0;
     int64_t expected_ms = limit_ms ? limit_ms : work_left_ms(run, job);
     if (expected_ms != TIME_ENDLESS && run->stage->has_on_demand_mig && spec->request.gpus)
         expected_ms += run->settings->mig_setup_ms;

@@ -62,8 +62,10 @@ struct run {
     void *queue;
 
     int64_t now_ms;
-    int64_t wake_ms;   /* or TIME_ENDLESS */
-    int64_t latest_ms; /* that any job so far was due to end */
+    double elapsed_ms;       /* since the first arrival */
+    int64_t next_arrival_ms; /* or TIME_ENDLESS */
+    int64_t wake_ms;         /* or TIME_ENDLESS */
+    int64_t latest_ms;       /* that any job so far was due to end */
     uint32_t arrived, waiting, running;
     uint32_t ending;  /* running jobs that have an end */
     uint64_t changes; /* to bookings or nodes */
@@ -134,12 +136,20 @@ void run_finish(struct run *run, uint32_t slot);
 void run_evict_node(struct run *run, uint32_t node);
 int64_t run_setup_ms(const struct run *run, const struct ps_booking *booking);
 
-/* record.c: the outcomes and placements that the settings ask to keep. */
+/* record.c: the outcomes and placements that the settings ask to keep. Outcomes must be kept for
+ * record_arrival. */
 struct outcome *record_outcome(const struct run *run, uint32_t job); /* NULL if none are kept */
 void record_arrival(struct run *run, uint32_t job);
 void record_start(struct run *run, struct slot *slot);
 void record_stop(struct run *run, const struct slot *slot, bool finished);
 void record_sort_placements(struct run *run);
+
+static inline void run_count_arrival(struct run *run, uint32_t job)
+{
+    tally_cohort(&run->tally, job_at(run, job))->jobs++;
+    if (run->result->outcomes)
+        record_arrival(run, job);
+}
 
 /* loop.c and stats/summary.c */
 void run_replay(struct run *run);

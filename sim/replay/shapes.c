@@ -29,7 +29,7 @@ static void count_job(struct census *census, const struct stage *stage, size_t i
 {
     const struct workload *workload = stage->inputs.workload;
     const struct job *job = &workload->jobs[index];
-    if (job->detail && job_detail(workload, job)->refusal)
+    if (stage->has_refusals && job_detail(workload, job)->refusal)
         return;
     struct ps_gang gang = stage_gang(stage, job);
     count_members(census, &gang.member, gang.count, 1);

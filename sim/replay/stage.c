@@ -30,6 +30,7 @@ static void survey_devices(struct stage *stage)
         if (stage->isolation[id] == ISOLATION_INSTANCE)
             stage->domain_count = stage->size->devices * (1 + PS_MAX_MIG_SLICES);
         stage->has_on_demand_mig |= kind->strategy == PS_MIG;
+        stage->can_overcommit |= kind->slots > 0 || stage->isolation[id] == ISOLATION_INSTANCE;
         stage->has_unconfigured |= kind->strategy == PS_UNCONFIGURED;
         unknown += kind->spec.memory_mib ? 0 : kind->spec.count;
     }
@@ -54,6 +55,7 @@ static bool survey_jobs(struct stage *stage)
             capped_product(ps_fleet_demand(stage->fleet, &job->request), job->replicas);
         bool endless = job->duration_ms == TIME_ENDLESS;
         stage->demand[i] = demand;
+        stage->can_overcommit |= job->request.limit || job->request.extra;
         stage->has_memory_requests |= job->request.ask == PS_ASK_MEMORY;
         if (!endless && job->duration_ms > stage->longest_ms)
             stage->longest_ms = job->duration_ms;
@@ -87,6 +89,15 @@ static void order_jobs(struct stage *stage)
     }
     stage->order = sorted_order(keys, workload->count);
     free(keys);
+}
+
+static void survey_details(struct stage *stage)
+{
+    const struct workload *workload = stage->inputs.workload;
+    for (size_t i = 0; i < workload->detail_count; i++) {
+        stage->has_refusals |= workload->details[i].refusal != NULL;
+        stage->has_time_limits |= workload->details[i].time_limit_ms != 0;
+    }
 }
 
 static struct spread recorded_waits(const struct workload *workload)
@@ -124,6 +135,21 @@ static void find_leaves(struct stage *stage)
     free(has_child);
 }
 
+static void add_open_constraint(struct stage *stage, struct ps_fleet_spec *spec)
+{
+    const struct workload *workload = stage->inputs.workload;
+    bool pinned = false;
+    for (size_t i = 0; i < workload->detail_count; i++)
+        pinned |= workload->details[i].node != NULL;
+    if (!pinned)
+        return;
+    stage->constraints = allocate(spec->constraint_count + 1, sizeof *stage->constraints);
+    memcpy(stage->constraints, spec->constraints,
+           spec->constraint_count * sizeof *stage->constraints);
+    stage->constraints[spec->constraint_count++].tolerations = "*";
+    spec->constraints = stage->constraints;
+}
+
 static bool prepare(struct stage *stage, const struct settings *settings, struct error *err)
 {
     if (settings->sharing) {
@@ -134,6 +160,7 @@ static bool prepare(struct stage *stage, const struct settings *settings, struct
     const struct cluster *cluster = stage->inputs.cluster;
     const struct workload *workload = stage->inputs.workload;
     struct ps_fleet_spec spec = workload_fleet_spec(workload, cluster->nodes, cluster->count);
+    add_open_constraint(stage, &spec);
     struct ps_error why;
     stage->fleet = ps_fleet_new(&spec, &why);
     if (!stage->fleet)
@@ -143,6 +170,7 @@ static bool prepare(struct stage *stage, const struct settings *settings, struct
     if (!survey_jobs(stage))
         order_jobs(stage);
     survey_devices(stage);
+    survey_details(stage);
     stage->recorded_waits = recorded_waits(workload);
     if (stage->inputs.queues && stage->inputs.queues->count)
         find_leaves(stage);
@@ -174,6 +202,7 @@ void stage_free(struct stage *stage)
     }
     cluster_release(&stage->overridden);
     notices_release(&stage->notices);
+    free(stage->constraints);
     free(stage->order);
     free(stage->demand);
     free(stage->probes);

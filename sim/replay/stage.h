@@ -26,6 +26,8 @@ enum isolation {
 struct stage {
     struct run_inputs inputs;
     struct cluster overridden; /* what inputs.cluster points to, under --sharing */
+    /* Where jobs name their nodes: the workload's constraints, then one that bars no node. */
+    struct ps_constraint *constraints;
     struct ps_fleet *fleet;
     const struct ps_fleet_size *size;
     struct ps_mix *mix;
@@ -40,6 +42,7 @@ struct stage {
     double offered_ms; /* demand x duration of the jobs not in place */
     bool has_endless;  /* among those */
     bool has_memory_requests;
+    bool has_refusals, has_time_limits; /* without them, a run need not read the jobs' details */
     struct spread recorded_waits;
 
     struct probe *probes;
@@ -50,6 +53,7 @@ struct stage {
     uint32_t domain_count;
     uint8_t *isolation; /* of each kind */
     bool has_on_demand_mig, has_unconfigured;
+    bool can_overcommit; /* some device has slots, or some job a burst limit */
 
     uint32_t *leaf; /* of each of the workload's queues; NULL without a queue tree */
 };

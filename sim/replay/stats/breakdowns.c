@@ -46,7 +46,7 @@ static void group_jobs(const struct run *run, enum job_grouping grouping, struct
         group->at_once += cohort->at_once;
         group->waited += cohort->waited;
         group->mean_allocated += timeline_mean(&run->timeline, &cohort->allocated);
-        group->allocated_ms += gauge_area(&cohort->allocated, run->now_ms);
+        group->allocated_ms += gauge_area(&cohort->allocated, run->elapsed_ms);
     }
     spread_waits(&run->tally, grouping, groups, count);
 }
@@ -94,7 +94,7 @@ struct device_group {
 static void add_use(const struct run *run, struct device_group *group, const struct use *use)
 {
     group->jobs += use->jobs;
-    group->allocated_ms += gauge_area(&use->gauges[USE_ALLOCATED], run->now_ms);
+    group->allocated_ms += gauge_area(&use->gauges[USE_ALLOCATED], run->elapsed_ms);
     for (size_t gauge = 0; gauge < USE_GAUGES; gauge++)
         group->mean[gauge] += timeline_mean(&run->timeline, &use->gauges[gauge]);
 }

@@ -1,4 +1,6 @@
-/* A level and its integral over time, brought up to date only when the level changes. */
+/* A level and its integral over time. Each change counts from its own time on, so the integral is
+ * the level times the time, less the sum of the changes times theirs. Times are milliseconds since
+ * the first arrival, which keeps those terms small. */
 #ifndef SIM_REPLAY_STATS_GAUGE_H
 #define SIM_REPLAY_STATS_GAUGE_H
 
@@ -7,30 +9,26 @@
 /* A zeroed gauge has always stood at 0. */
 struct gauge {
     int64_t level;
-    int64_t since_ms;
-    double area;   /* up to since_ms */
+    double moment;
     double window; /* the area within the window of the means, once that has closed */
 };
 
-static inline double gauge_area(const struct gauge *gauge, int64_t now_ms)
+static inline double gauge_area(const struct gauge *gauge, double elapsed_ms)
 {
-    return gauge->area + (double)gauge->level * (double)(now_ms - gauge->since_ms);
+    return (double)gauge->level * elapsed_ms - gauge->moment;
 }
 
-static inline void gauge_add(struct gauge *gauge, int64_t now_ms, int64_t change)
+static inline void gauge_add(struct gauge *gauge, double elapsed_ms, int64_t change)
 {
-    if (now_ms != gauge->since_ms) {
-        gauge->area = gauge_area(gauge, now_ms);
-        gauge->since_ms = now_ms;
-    }
     gauge->level += change;
+    gauge->moment += (double)change * elapsed_ms;
 }
 
 enum window_edge { WINDOW_OPENS = -1, WINDOW_CLOSES = 1 };
 
-static inline void gauge_mark(struct gauge *gauge, int64_t now_ms, enum window_edge edge)
+static inline void gauge_mark(struct gauge *gauge, double elapsed_ms, enum window_edge edge)
 {
-    gauge->window += edge * gauge_area(gauge, now_ms);
+    gauge->window += edge * gauge_area(gauge, elapsed_ms);
 }
 
 #endif

@@ -129,7 +129,7 @@ static void add_energy(struct run *run, struct metrics *metrics)
 static void add_setbacks(const struct run *run, struct metrics *metrics)
 {
     const uint64_t *evictions = run->tally.evictions;
-    double days_down = gauge_area(&run->outages.nodes_down, run->now_ms) / (24 * MS_PER_HOUR);
+    double days_down = gauge_area(&run->outages.nodes_down, run->elapsed_ms) / (24 * MS_PER_HOUR);
     ADD_FIGURES(metrics, "evictions", NULL,
                 {"preemptions", (double)evictions[EVICTED_BY_PREEMPTION], UNIT_COUNT},
                 {"moves", (double)evictions[EVICTED_BY_MOVE], UNIT_COUNT},
@@ -218,7 +218,7 @@ void run_summarise(struct run *run)
     struct metrics *metrics = &result->metrics;
     const struct timeline *timeline = &run->timeline;
     for (uint32_t job = run->arrived; job < run->arrivals.count; job++)
-        record_arrival(run, job);
+        run_count_arrival(run, job);
     record_sort_placements(run);
     add_work(run, &result->work);
     usage_finish(run);

@@ -17,11 +17,11 @@ void tally_refusal(struct tally *tally, const char *code)
     tally->refusals[index]++;
 }
 
-void tally_mark(struct tally *tally, int64_t now_ms, enum window_edge edge)
+void tally_mark(struct tally *tally, double elapsed_ms, enum window_edge edge)
 {
     for (size_t i = 0; i < tally->cohort_count; i++)
         if (tally->cohorts[i].jobs)
-            gauge_mark(&tally->cohorts[i].allocated, now_ms, edge);
+            gauge_mark(&tally->cohorts[i].allocated, elapsed_ms, edge);
 }
 
 void tally_release(struct tally *tally)

@@ -68,7 +68,7 @@ static inline void tally_start(struct tally *tally, uint32_t id, bool first, int
 
 void tally_init(struct run *run);
 void tally_refusal(struct tally *tally, const char *code);
-void tally_mark(struct tally *tally, int64_t now_ms, enum window_edge edge);
+void tally_mark(struct tally *tally, double elapsed_ms, enum window_edge edge);
 void tally_release(struct tally *tally);
 
 #endif

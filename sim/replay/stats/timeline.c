@@ -171,8 +171,9 @@ static void pass_edge(struct run *run, enum window_edge edge)
     for (size_t level = 0; level < LEVELS; level++)
         timeline->window[level] += edge * timeline->area[level];
     timeline->window_ms += edge * timeline->at_ms;
-    tally_mark(&run->tally, timeline->at_ms, edge);
-    usage_mark(run, timeline->at_ms, edge);
+    double elapsed_ms = (double)(timeline->at_ms - run->arrivals.first_ms);
+    tally_mark(&run->tally, elapsed_ms, edge);
+    usage_mark(run, elapsed_ms, edge);
     *(edge == WINDOW_OPENS ? &timeline->opens_ms : &timeline->closes_ms) = TIME_ENDLESS;
 }
 
@@ -248,7 +249,7 @@ double timeline_mean(const struct timeline *timeline, const struct gauge *gauge)
 {
     if (timeline->window_ms == 0)
         return (double)gauge->level;
-    return part_of(gauge->window, (double)timeline->window_ms);
+    return part_of(fmax(gauge->window, 0), (double)timeline->window_ms);
 }
 
 static void close_window(struct run *run)

@@ -48,11 +48,11 @@ static inline struct use *use_of(struct run *run, const struct slot *slot,
     return &run->usage.uses[*number - 1];
 }
 
-static inline void count_tenant(struct run *run, struct use *use, const struct ps_hold *hold,
-                                int sign)
+__attribute__((always_inline)) static inline void count_tenant(struct run *run, struct use *use,
+                                                               const struct ps_hold *hold, int sign)
 {
     struct usage *usage = &run->usage;
-    gauge_add(&use->gauges[USE_TENANTS], run->now_ms, sign);
+    gauge_add(&use->gauges[USE_TENANTS], run->elapsed_ms, sign);
     if (hold->mode == PS_HELD_WHOLE) {
         usage->most_tenants += !usage->most_tenants;
         return;
@@ -66,15 +66,18 @@ static inline void count_tenant(struct run *run, struct use *use, const struct p
     if (domain != device)
         tenants = usage->tenants[domain] += (uint32_t)sign;
     int64_t others = tenants - (sign > 0);
-    gauge_add(&use->gauges[USE_NEIGHBOURS], run->now_ms, others * 2 * sign);
+    gauge_add(&use->gauges[USE_NEIGHBOURS], run->elapsed_ms, others * 2 * sign);
 }
 
 /* Returns the use of the first hold, if that is on a device. */
-static inline struct use *count_holds(struct run *run, const struct slot *slot,
-                                      const struct ps_hold *holds, size_t count, int sign)
+__attribute__((always_inline)) static inline struct use *count_holds(struct run *run,
+                                                                     const struct slot *slot,
+                                                                     const struct ps_hold *holds,
+                                                                     size_t count, int sign)
 {
     struct use *use = NULL;
-    int64_t now_ms = run->now_ms, allocated = 0;
+    double elapsed_ms = run->elapsed_ms;
+    int64_t allocated = 0;
     for (size_t i = count; i-- > 0;) {
         const struct ps_hold *hold = &holds[i];
         if (hold->device < 0) {
@@ -83,15 +86,15 @@ static inline struct use *count_holds(struct run *run, const struct slot *slot,
         }
         use = use_of(run, slot, hold);
         allocated += hold->allocated;
-        gauge_add(&use->gauges[USE_ALLOCATED], now_ms, sign * hold->allocated);
-        gauge_add(&use->gauges[USE_REQUESTED], now_ms, sign * hold->requested);
+        gauge_add(&use->gauges[USE_ALLOCATED], elapsed_ms, sign * hold->allocated);
+        gauge_add(&use->gauges[USE_REQUESTED], elapsed_ms, sign * hold->requested);
         if (!hold->host_only)
             count_tenant(run, use, hold, sign);
         if (run->usage.devices)
-            gauge_add(&run->usage.devices[stage_device(run->stage, hold)], now_ms,
+            gauge_add(&run->usage.devices[stage_device(run->stage, hold)], elapsed_ms,
                       sign * hold->allocated);
     }
-    gauge_add(&run->tally.cohorts[slot->cohort].allocated, now_ms, sign * allocated);
+    gauge_add(&run->tally.cohorts[slot->cohort].allocated, elapsed_ms, sign * allocated);
     return use;
 }
 
@@ -127,8 +130,8 @@ static void note_exposure(struct run *run, const struct slot *slot, const struct
     }
 }
 
-static void close_account(struct run *run, const struct slot *slot, const struct ps_hold *holds,
-                          size_t count)
+static inline void close_account(struct run *run, const struct slot *slot,
+                                 const struct ps_hold *holds, size_t count)
 {
     if (run->usage.overcommits > slot->overcommits_before)
         note_exposure(run, slot, holds, count);
@@ -166,14 +169,14 @@ void usage_stop(struct run *run, const struct slot *slot, const struct ps_hold *
     close_account(run, slot, holds, count);
 }
 
-void usage_mark(struct run *run, int64_t now_ms, enum window_edge edge)
+void usage_mark(struct run *run, double elapsed_ms, enum window_edge edge)
 {
     struct usage *usage = &run->usage;
     for (size_t i = 0; i < usage->use_count; i++)
         for (size_t gauge = 0; gauge < USE_GAUGES; gauge++)
-            gauge_mark(&usage->uses[i].gauges[gauge], now_ms, edge);
+            gauge_mark(&usage->uses[i].gauges[gauge], elapsed_ms, edge);
     for (size_t i = 0; usage->devices && i < run->stage->size->devices; i++)
-        gauge_mark(&usage->devices[i], now_ms, edge);
+        gauge_mark(&usage->devices[i], elapsed_ms, edge);
 }
 
 void usage_finish(struct run *run)

@@ -45,7 +45,7 @@ void usage_start(struct run *run, struct slot *slot, const struct ps_hold *holds
                  bool first);
 void usage_stop(struct run *run, const struct slot *slot, const struct ps_hold *holds,
                 size_t count);
-void usage_mark(struct run *run, int64_t now_ms, enum window_edge edge);
+void usage_mark(struct run *run, double elapsed_ms, enum window_edge edge);
 void usage_finish(struct run *run); /* accounts for the jobs still running */
 void usage_release(struct usage *usage);
 

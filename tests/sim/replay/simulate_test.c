@@ -265,6 +265,7 @@ static void jobs_in_place_are_there_first(void **state)
     struct world *world = world_new();
     world_nodes(world, 4, &world_plain, 1, NULL);
     world->cluster.facts[2].state = NODE_CORDONED;
+    world->cluster.nodes[2].taints = "maintenance:NoSchedule";
     world->cluster.facts[3].state = NODE_DOWN;
     world_job(world, SECONDS(50), SECONDS(1), whole(1));
     put_in_place(world, SECONDS(10), NULL);

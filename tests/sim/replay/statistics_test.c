@@ -213,6 +213,16 @@ static void overcommit_is_counted_in_time_and_jobs(void **state)
     assert_metric(world, "sharing.overcommit_time", 0.25);
     assert_metric(world, "sharing.overcommit_gpu_hours", 2);
     assert_metric(world, "sharing.overcommit_jobs", 3);
+    world->settings.mode = MODE_FILL;
+    world_run(world);
+    assert_metric(world, "sharing.overcommit_jobs", 4);
+
+    world->settings.sharing = "fractional";
+    world_run(world);
+    assert_metric(world, "sharing.overcommit_jobs", 0);
+    world->workload.jobs[3].request.limit = 6000;
+    world_run(world);
+    assert_metric(world, "sharing.overcommit_jobs", 3);
     world_free(world);
 }
 
