@@ -68,8 +68,7 @@ static bool read_jobs(struct table *table, const struct job_dialect *dialect, st
     }
     workload->dated |= row->dates > 0;
     note_similar_queues(workload);
-    ok = ok && !table->failed &&
-         (dialect->mapping || check_serial_days(row, JOB_ARRIVAL, &workload->notices, err));
+    ok = ok && !table->failed && check_serial_days(row, JOB_ARRIVAL, &workload->notices, err);
     job_reader_release(&reader);
     return table_close(table) && ok;
 }

@@ -17,6 +17,7 @@ struct node_group {
     struct origin origin;
     uint64_t given; /* the columns that some row has filled */
     int64_t count;
+    size_t hosts; /* that the name lists, if it is a range */
     bool unnamed;
 };
 
@@ -27,7 +28,7 @@ struct node_reader {
     struct node_group *groups;
     size_t capacity;
     int64_t row_gpus, all_gpus; /* summed down the column, and over counted nodes too */
-    size_t named_rows;
+    size_t named_rows, range_hosts;
 };
 
 static struct node_group *group_for(struct node_reader *reader, const struct table *table,
@@ -50,7 +51,16 @@ static struct node_group *group_for(struct node_reader *reader, const struct tab
                   "a row with no name would be called %s, as another is; name every row", name);
         return NULL;
     }
-    if (count > MAX_NODES) {
+    if (index + 1 == count && !reader->groups[index].hosts && is_host_range(name)) {
+        struct keys hosts = {0};
+        const char *problem = expand_hosts(name, &hosts);
+        reader->groups[index].hosts = hosts.count;
+        reader->range_hosts += hosts.count;
+        keys_release(&hosts);
+        if (!value_ok(problem, row->origin, "node", name, err))
+            return NULL;
+    }
+    if (count > MAX_NODES || reader->range_hosts > MAX_NODES) {
         error_set(err, ERROR_INPUT, row->origin, NULL,
                   "the cluster has more than %d nodes; simulate a part of it", MAX_NODES);
         return NULL;
@@ -123,8 +133,9 @@ static bool add_devices(struct node_reader *reader, struct row *row, struct node
         }
         group->node.devices = group->devices;
         reader->row_gpus += devices[i].count;
-        reader->all_gpus +=
-            devices[i].count * (group->count < MAX_NODES ? group->count : MAX_NODES);
+        reader->all_gpus += devices[i].count * (group->hosts               ? (int64_t)group->hosts
+                                                : group->count < MAX_NODES ? group->count
+                                                                           : MAX_NODES);
     }
     return true;
 }
@@ -176,8 +187,9 @@ static bool add_range(struct cluster *cluster, struct node_group *group, struct 
 {
     struct keys hosts = {0};
     const char *range = group->facts.row_name;
-    bool ok = value_ok(expand_hosts(range, &hosts), group->origin, "node", range, err);
-    if (ok && group->given >> NODE_COUNT & 1 && group->count != (int64_t)hosts.count)
+    bool ok = true;
+    expand_hosts(range, &hosts);
+    if (group->given >> NODE_COUNT & 1 && group->count != (int64_t)hosts.count)
         ok = fail_at(err, group->origin, "count",
                      "is %" PRId64 ", but %.60s names %zu nodes; make them agree", group->count,
                      range, hosts.count);
@@ -195,7 +207,7 @@ static bool add_group(struct node_reader *reader, struct node_group *group, cons
 {
     struct cluster *cluster = reader->cluster;
     group->facts.row_name = arena_text(&cluster->arena, name);
-    if (is_host_range(name) && !reader->options->node_types)
+    if (group->hosts && !reader->options->node_types)
         return add_range(cluster, group, err);
     if ((int64_t)cluster->count + group->count > MAX_NODES ||
         (int64_t)cluster->gpus + group->count * (int64_t)node_gpus(&group->node) > MAX_DEVICES)

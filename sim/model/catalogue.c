@@ -85,6 +85,12 @@ static bool any_spelt(const char *names, const char *key, bool unbranded)
 {
     for (size_t length = 0; names && *names && *key; names += length + (names[length] == '|')) {
         length = strcspn(names, "|");
+        /* Spelling is slow, and needless unless the key's characters all occur in order. */
+        const char *wanted = key;
+        for (size_t i = 0; i < length && *wanted; i++)
+            wanted += (names[i] | 0x20) == *wanted;
+        if (*wanted)
+            continue;
         struct spelling spelling = spell(names, length);
         if (same_text(unbranded ? spelling.unbranded : spelling.whole, key))
             return true;

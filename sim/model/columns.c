@@ -8,7 +8,9 @@
 #define HOST_CPU "cpus|cores|cpucores|vcpu|vcpus|numcpu|numcpus|ncpus|cpunum|hostcpu"
 #define HOST_MEMORY "hostmemory|systemmemory|cpumemory|mainmemory|ram|hostram|systemram|mem|hostmem"
 #define GPU_COUNT "gpucount|numgpu|numgpus|ngpus|gpunum|numberofgpus|numofgpus|noofgpus|devices"
-#define GPU_MEMORY "gpumem|vram|gpuram|gpuvram|memorypergpu|vrampergpu|devicememory|videomemory"
+#define GPU_MEMORY                                                                                 \
+    "gpumem|vram|gpuram|gpuvram|memorypergpu|memorygpu|mempergpu|gpumemorypergpu|"                 \
+    "gpumemorypercard|vrampergpu|devicememory|videomemory"
 
 static const struct column node_columns[NODE_COLUMNS] = {
     [NODE_NAME] = {.name = "node",
@@ -69,7 +71,7 @@ static const struct column job_columns[JOB_COLUMNS] = {
              "submitdate|creationtime|created|createdat|timestamp"},
     [JOB_DURATION] = {.name = "duration",
                       .kind = CELL_DURATION,
-                      .synonyms = "runtime|elapsed|elapsedtime|runningtime|length",
+                      .synonyms = "runtime|elapsed|elapsedtime|runningtime|length|walltime",
                       .words = "never|forever|endless|unlimited"},
     [JOB_GPUS] = {.name = "gpus",
                   .kind = CELL_AMOUNT,

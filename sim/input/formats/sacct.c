@@ -54,6 +54,14 @@ struct sacct {
     struct buffer text;
 };
 
+/* In a spreadsheet the heading may have become two words. */
+static bool find_layout(const struct stream *stream, const char *given, struct slurm_layout *layout)
+{
+    return slurm_layout_find(stream, given, DEMAND_HEADINGS, layout) ||
+           (has_headings(stream, given, "alloctres") &&
+            slurm_layout_find(stream, given, "submit|start|state", layout));
+}
+
 static bool lacks_header(const struct stream *stream)
 {
     const char *head = stream_head(stream, NULL);
@@ -68,7 +76,7 @@ static enum likeness recognise(const struct stream *stream, enum input_kind kind
     const char *head = stream_head(stream, NULL);
     if (strstr(head, "NodeName=") || strchr("{[", head[strspn(head, " \r\n")]))
         return UNLIKE;
-    if (slurm_layout_find(stream, options->columns, DEMAND_HEADINGS, NULL))
+    if (find_layout(stream, options->columns, NULL))
         return CERTAIN;
     if (options->mapping.count)
         return UNLIKE;
@@ -310,7 +318,7 @@ static bool read_jobs(struct stream *stream, const struct read_options *options,
 {
     struct slurm_layout layout;
     struct origin top = {.file = stream_name(stream), .line = 1};
-    if (!slurm_layout_find(stream, options->columns, DEMAND_HEADINGS, &layout)) {
+    if (!find_layout(stream, options->columns, &layout)) {
         if (!options->columns && !slurm_layout_find(stream, NULL, "jobid|" OTHER_HEADINGS, NULL))
             return fail_at(err, top, NULL,
                            "this is sacct output with no header; give its fields in order, as in "

@@ -23,8 +23,8 @@ static const struct column columns[] = {
     [STATE] = {.name = "state",
                .kind = CELL_TEXT,
                .synonyms = "statelong|statecompact|statecomplete"},
-    [CPUS] = {.name = "cpus", .kind = CELL_TEXT, .synonyms = "cpusaiot|cpusstate"},
-    [MEMORY] = {.name = "memory", .kind = CELL_TEXT, .synonyms = "realmemory"},
+    [CPUS] = {.name = "cpus", .kind = CELL_COUNT, .words = "*", .synonyms = "cpusaiot|cpusstate"},
+    [MEMORY] = {.name = "memory", .kind = CELL_COUNT, .words = "*", .synonyms = "realmemory"},
     [FEATURES] = {.name = "avail_features",
                   .kind = CELL_TEXT,
                   .synonyms = "features|availfe|activefeatures"},
@@ -34,7 +34,8 @@ static const struct schema schema = {.columns = columns, .count = COUNT_OF(colum
 static bool is_gres(const char *text)
 {
     const char *colon = strchr(text, ':');
-    return starts_with(text, "(null)") || (is_letter(*text) && colon && !strchr(text, '='));
+    return starts_with(text, "(null)") ||
+           (is_letter(*text) && colon && colon[1] && !strchr(text, '='));
 }
 
 /* A word ends at a space or a bar, or where two columns of fixed width have run together. */
@@ -55,6 +56,7 @@ static bool split_unlabelled(void *context, const char *text, struct cells *cell
     (void)context;
     struct buffer found[3] = {{0}};
     struct buffer word = {0};
+    const char *line = text;
     for (; *(text += strspn(text, " \t|")); text += word.length) {
         buffer_clear(&word);
         buffer_add_n(&word, text, word_length(text));
@@ -69,8 +71,12 @@ static bool split_unlabelled(void *context, const char *text, struct cells *cell
         if (slot >= 0 && !found[slot].length)
             buffer_add(&found[slot], word.text);
     }
+    bool of_node = found[1].length > 0;
+    if (!of_node)
+        cells_add_trimmed(cells, line, strlen(line));
     for (size_t i = 0; i < COUNT_OF(found); i++) {
-        cells_add(cells, buffer_text(&found[i]), found[i].length);
+        if (of_node)
+            cells_add(cells, buffer_text(&found[i]), found[i].length);
         buffer_release(&found[i]);
     }
     buffer_release(&word);
@@ -79,12 +85,21 @@ static bool split_unlabelled(void *context, const char *text, struct cells *cell
 
 static bool begins_unlabelled(const struct stream *stream)
 {
-    const char *head = stream_head(stream, NULL);
+    enum { MOST_TITLE_LINES = 3 };
+    const char *at = stream_head(stream, NULL);
     struct buffer line = {0};
-    head += strspn(head, " \r\n");
-    buffer_add_n(&line, head, strcspn(head, "\r\n"));
-    bool found = is_letter(*head) && (strstr(line.text, "(null)") || strstr(line.text, "gpu:")) &&
-                 !strpbrk(line.text, "=\"") && !strstr(line.text, ": ");
+    bool found = false;
+    for (int i = 0; !found && i <= MOST_TITLE_LINES; i++, at += line.length) {
+        at += strspn(at, " \r\n");
+        buffer_clear(&line);
+        buffer_add_n(&line, at, strcspn(at, "\r\n"));
+        const char *gres = strstr(line.text, "gpu:");
+        gres = gres ? gres : strstr(line.text, "(null)");
+        bool is_csv = gres && strcspn(line.text, ",;") < (size_t)(gres - line.text) &&
+                      !is_host_range(line.text);
+        found = gres && !is_csv && is_letter(*at) && !strpbrk(line.text, "=\"") &&
+                !strstr(line.text, ": ");
+    }
     buffer_release(&line);
     return found;
 }
@@ -109,8 +124,10 @@ static bool read_amount(const struct row *row, int column, int64_t *amount, stru
                         struct error *err)
 {
     const char *text = row_text(row, column);
-    if (!text)
+    if (row_value(row, column, 0) != ROW_WORD) {
+        *amount = row_value(row, column, 0);
         return true;
+    }
     const char *last = strrchr(text, '/') ? strrchr(text, '/') + 1 : text;
     size_t length = strcspn(last, "+");
     if (last[length])

@@ -268,5 +268,7 @@ static bool split(void *context, const char *text, struct cells *cells)
 
 struct splitter slurm_splitter(struct slurm_layout *layout)
 {
-    return layout->quoted ? (struct splitter){0} : (struct splitter){split, layout};
+    return layout->quoted ? (struct splitter){0}
+                          : (struct splitter){
+                                .split = split, .context = layout, .delimiter = *layout->delimiter};
 }

@@ -52,7 +52,11 @@ static bool time_unit(const char *key, struct unit *unit)
 bool unit_for(enum cell_kind kind, const char *key, struct unit *unit)
 {
     *unit = (struct unit){0};
-    key += starts_with(key, "pernode") ? strlen("pernode") : 0;
+    if (kind <= CELL_BOOLEAN)
+        return !*key;
+    key += starts_with(key, "pernode") ? strlen("pernode")
+           : starts_with(key, "node")  ? strlen("node")
+                                       : 0;
     key += starts_with(key, "in") && key[2] ? strlen("in") : 0;
     if (!*key)
         return true;
@@ -134,6 +138,19 @@ const char *nearest_column(const struct schema *schema, const char *text)
 {
     struct suggestion suggestion = {.typed = text};
     for (size_t i = 0; i < schema->count; i++)
+        suggestion_offer(&suggestion, schema->columns[i].name);
+    if (suggestion.best)
+        return suggestion.best;
+
+    /* The last word may be a unit. */
+    char stem[HEADING_KEY_BYTES] = "";
+    size_t length = *text ? strnlen(text, sizeof stem) - 1 : 0;
+    while (length && !strchr(" _([", text[length]))
+        length--;
+    while (length && text[length - 1] == ' ')
+        length--;
+    suggestion.typed = memcpy(stem, text, length);
+    for (size_t i = 0; length > 3 && i < schema->count; i++)
         suggestion_offer(&suggestion, schema->columns[i].name);
     return suggestion.best;
 }

@@ -27,6 +27,7 @@ static inline char *cell_at(const struct cells *cells, size_t index)
 struct splitter {
     bool (*split)(void *context, const char *text, struct cells *cells);
     void *context;
+    char delimiter; /* if it has one: a hint of how numbers are written */
 };
 
 struct records {

@@ -90,6 +90,11 @@ static const char *parse_styled(const struct style *style, enum cell_kind kind, 
     return parse_as(kind, number, unit.size, value);
 }
 
+static bool could_be_serial(int64_t ms, struct unit unit)
+{
+    return ms >= FIRST_SERIAL_DAY * SECOND_MS && ms < LAST_SERIAL_DAY * SECOND_MS && !unit.size;
+}
+
 static const char *parse_moment(struct row *row, const char *text, struct unit unit, int64_t *ms)
 {
     const char *problem = parse_styled(&row->style, CELL_MOMENT, text, unit, ms);
@@ -104,8 +109,7 @@ static const char *parse_moment(struct row *row, const char *text, struct unit u
                       "2024-01-31 14:30:00, with any zone as +01:00";
     } else {
         row->offsets++;
-        if (*ms >= FIRST_SERIAL_DAY * SECOND_MS && *ms < LAST_SERIAL_DAY * SECOND_MS &&
-            !unit.size) {
+        if (could_be_serial(*ms, unit)) {
             row->serials++;
             row->fine_serials += strlen(text) > strlen("45000.123");
         }
@@ -215,6 +219,52 @@ static bool load_resources(struct row *row, const struct cells *cells, struct er
     return true;
 }
 
+/* Up to ten digits and three decimals, in thousandths. Returns what follows, or NULL. */
+static const char *scan_thousandths(const char *at, bool allow_point, int64_t *thousandths)
+{
+    const char *start = at;
+    uint64_t value = 0;
+    for (; is_digit(*at); at++)
+        value = value * 10 + (uint64_t)(*at - '0');
+    if (at == start || at - start > 10)
+        return NULL;
+    value *= 1000;
+    if (*at == '.' && allow_point)
+        for (uint64_t weight = 100; is_digit(*++at) && weight; weight /= 10)
+            value += weight * (uint64_t)(*at - '0');
+    *thousandths = (int64_t)value;
+    return at;
+}
+
+/* The few forms that fill large files: seconds, cores, MiB and GiB. The rest go the long way. */
+static bool read_quickly(struct row *row, int column, enum cell_kind kind)
+{
+    int64_t value = 0;
+    const char *rest = scan_thousandths(row->text[column], !row->style.points_doubted, &value);
+    struct unit unit = row->bindings[column].unit;
+    if (!rest || unit.shift)
+        return false;
+    if (kind == CELL_MEMORY && (*rest == 'M' || *rest == 'G') && rest[1] == 'i') {
+        unit.size = *rest == 'M' ? MIB : GIB;
+        rest += rest[2] == 'B' ? 3 : 2;
+    }
+    if (*rest)
+        return false;
+    if (kind == CELL_MEMORY && unit.size >= MIB && unit.size <= GIB && value >= 1000) {
+        row->value[column] = value * (unit.size / MIB) / 1000;
+        return row->value[column] < INT32_MAX;
+    }
+    row->value[column] = value;
+    if (kind == CELL_CPU)
+        return value < INT32_MAX;
+    if (kind < CELL_DURATION || (unit.size && unit.size != SECOND_MS) ||
+        (kind == CELL_MOMENT && row->dates))
+        return false;
+    row->offsets += kind == CELL_MOMENT;
+    row->serials += kind == CELL_MOMENT && could_be_serial(value, unit);
+    return true;
+}
+
 bool row_load(struct row *row, const struct cells *cells, struct error *err)
 {
     row->present = row->bound;
@@ -229,7 +279,8 @@ bool row_load(struct row *row, const struct cells *cells, struct error *err)
         /* Nearly every cell is plain, and needs no more than this. */
         size_t dates = row->dates;
         if (kind == CELL_NAME ? *text != '\'' && is_ascii(text)
-                              : kind != CELL_TEXT && is_digit(*text) && !parse_cell(row, column))
+                              : kind != CELL_TEXT && is_digit(*text) &&
+                                    (read_quickly(row, column, kind) || !parse_cell(row, column)))
             continue;
         row->dates = dates;
         if (!load_untidy(row, column, text, err))
@@ -285,11 +336,10 @@ bool check_serial_days(const struct row *row, int column, struct notices *notice
         return true;
     const char *name = row->schema->columns[column].name;
     if (row->fine_serials)
-        return fail_cell(
-            err, row, column,
-            "the times could be seconds or a spreadsheet's serial days; format them as "
-            "dates, or put the unit in the heading, as in %s_days or %s_s",
-            name, name);
+        return fail_at(err, (struct origin){.file = row->origin.file}, row_heading(row, column),
+                       "the times could be seconds or a spreadsheet's serial days; format them as "
+                       "dates, or put the unit in the heading, as in %s_days or %s_s",
+                       name, name);
     notices_add(notices, "SerialDates",
                 "the times were read as seconds, but could be a spreadsheet's serial days; if so, "
                 "format them as dates, or use the heading %s_days",

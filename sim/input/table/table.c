@@ -32,7 +32,8 @@ static bool start_records(struct table *table, struct records *records, struct l
 }
 
 struct evidence {
-    bool point, comma;
+    /* Of bare numbers, then of those with a unit, which a spreadsheet leaves as they were typed. */
+    bool point[2], comma[2];
     enum date_order date_order;
 };
 
@@ -49,8 +50,9 @@ static void weigh_row(const struct row *row, const struct cells *cells, struct e
         tidy_text(text, true);
         drop_currency(text);
         char mark = decimal_mark_shown(skip_spaces(text));
-        evidence->point |= mark == '.';
-        evidence->comma |= mark == ',';
+        bool typed = *text && is_letter(text[strlen(text) - 1]);
+        evidence->point[typed] |= mark == '.';
+        evidence->comma[typed] |= mark == ',';
         if (kind == CELL_MOMENT && !evidence->date_order)
             evidence->date_order = date_order_shown(text);
     }
@@ -71,12 +73,16 @@ static struct style observe_style(struct table *table)
     records_release(&records);
 
     char delimiter = table->header.delimiter;
+    if (table->setup.splitter.delimiter)
+        delimiter = table->setup.splitter.delimiter;
     struct style style = {.date_order = evidence.date_order};
-    if (evidence.point != evidence.comma)
-        style.decimal_mark = evidence.point ? '.' : ',';
+    bool typed = !evidence.point[0] && !evidence.comma[0];
+    bool comma = evidence.comma[typed];
+    if (evidence.point[typed] != comma)
+        style.decimal_mark = comma ? ',' : '.';
     else if (delimiter == ',')
         style.decimal_mark = '.';
-    style.points_doubted = style.decimal_mark != '.' && (evidence.comma || delimiter == ';');
+    style.points_doubted = style.decimal_mark != '.' && (comma || delimiter == ';');
     return style;
 }
 
@@ -267,7 +273,9 @@ static bool next_from_file(struct table *table, struct error *err)
                     (!name || is_ordinary(cell_at(cells, name)))) ||
                    holds_data(table, cells)) {
             table->failed = !check_width(table, cells, err) || !row_load(&table->row, cells, err);
-            return !table->failed;
+            if (table->failed || table->row.present || table->row.resource_count)
+                return !table->failed;
+            leave_out(table, LEFT_NOTE);
         }
     }
     table->failed = table->records.failed;
