@@ -179,11 +179,20 @@ struct job workload_import(struct workload *workload, const struct workload *fro
 
 bool workload_append(struct workload *workload, const struct workload *from)
 {
-    for (size_t i = 0; i < from->count; i++) {
-        struct job job = workload_import(workload, from, &from->jobs[i]);
-        if (!workload_add(workload, &job, job_name(from, &from->jobs[i])))
-            return false;
+    uint32_t *details = allocate(from->detail_count, sizeof *details); /* shared ones stay shared */
+    bool added = true;
+    for (size_t i = 0; added && i < from->count; i++) {
+        struct job job = from->jobs[i];
+        uint32_t *detail = &details[job.detail];
+        if (*detail)
+            job.detail = 0;
+        job = workload_import(workload, from, &job);
+        job.detail = *detail = *detail ? *detail : job.detail;
+        added = workload_add(workload, &job, job_name(from, &from->jobs[i]));
     }
+    free(details);
+    if (!added)
+        return false;
     for (size_t i = 0; i < from->skipped_count; i++)
         workload_skip(workload, from->skipped[i].reason, from->skipped[i].rows);
     notices_add_all(&workload->notices, &from->notices);

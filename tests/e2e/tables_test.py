@@ -196,6 +196,27 @@ class WorkloadFile(ReadingTest):
             ("job,start,end\na,5,4\n", "before the start")])
 
 
+class ExactAmounts(ReadingTest):
+    """Faults that other schedulers have shipped, from the file to the placement."""
+
+    def started(self, cluster, workload):
+        return self.json("run", "--cluster", self.write("c.csv", cluster), "--workload",
+                         self.write("w.csv", workload), "--no-plots", "--out", "out")["jobs"]["started"]
+
+    def test_decimal_amounts_fill_a_card_exactly(self):
+        self.assertEqual(self.started("model\nL40S\n", "gpus\n" + "0.05\n" * 21), 20)
+        self.assertEqual(self.started("model\nL40S\n", "gpu_memory_mib\n" + "2000\n" * 24), 23)
+        self.assertEqual(self.started("model\nA10\n", "gpu_memory_gb\n" + "2.4\n" * 11), 10)
+
+    def test_unknown_memory_takes_no_memory_request(self):
+        self.started("node,gpus,gpu_memory_mib\na,1,\nb,1,40960\n", "gpu_memory\n2000Mi\n")
+        self.assert_cells(self.rows("out/placements.csv"), {"node": "b", "memory_mib": "2000"})
+
+    def test_a_mig_layout_is_valid_in_any_order(self):
+        cluster = "model,sharing\nA100-40GB,mig:1g.5gb+3g.20gb+1g.5gb+2g.10gb\n"
+        self.assertEqual(self.started(cluster, "profile\n3g.20gb\n2g.10gb\n" + "1g.5gb\n" * 3), 4)
+
+
 class Edits(ReadingTest):
     def scenario(self, **keys):
         return self.write("s.yaml", json.dumps(keys))
