@@ -91,7 +91,7 @@ static void run_listed(struct listing *listing)
         size_t count = 0;
         while (count < BATCH && at < listing->count)
             batch[count++] = listing->items[at++].basket;
-        trials_run_all(listing->trials, batch, count);
+        trials_screen(listing->trials, batch, count);
     }
 }
 

@@ -5,23 +5,25 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* From "3g.40gb+2x1g.10gb", in which no profile stands twice. */
+/* From "3g.40gb+2x1g.10gb+1g.10gb", with each profile once. */
 static void add_instances(struct buffer *out, const char *layout)
 {
-    while (*layout && *layout != '/') {
+    struct keys profiles = {0};
+    unsigned long counts[PS_MAX_MIG_SLICES] = {0};
+    while (*layout && *layout != '/' && profiles.count < PS_MAX_MIG_SLICES) {
         char *end;
         unsigned long count = strtoul(layout, &end, 10);
-        bool counted = *end == 'x';
-        const char *name = counted ? end + 1 : layout;
+        const char *name = *end == 'x' ? end + 1 : layout;
         size_t length = strcspn(name, "+/");
-        struct buffer profile = {0};
-        buffer_add_n(&profile, name, length);
-        buffer_add(out, "        ");
-        escape_json(out, profile.text);
-        buffer_format(out, ": %lu\n", counted ? count : 1);
-        buffer_release(&profile);
+        counts[keys_add(&profiles, name, length)] += *end == 'x' ? count : 1;
         layout = name + length + (name[length] == '+');
     }
+    for (size_t i = 0; i < profiles.count; i++) {
+        buffer_add(out, "        ");
+        escape_json(out, profiles.items[i]);
+        buffer_format(out, ": %lu\n", counts[i]);
+    }
+    keys_release(&profiles);
 }
 
 /* False if no device of the node has a fixed layout. */
@@ -36,7 +38,10 @@ static bool describe_node(struct buffer *out, const struct ps_node_spec *node)
         for (int i = 0; i < node->devices[d].count && node->device_spec_count > 1; i++)
             buffer_format(out, "%s%d", i ? ", " : "[", first + i);
         buffer_add(out, node->device_spec_count > 1 ? "]\n" : "all\n");
-        buffer_format(out, "      mig-enabled: %s\n", fixed ? "true" : "false");
+        bool enabled = sharing && starts_with(sharing, "mig");
+        buffer_format(out, "      mig-enabled: %s\n", enabled ? "true" : "false");
+        if (enabled && !fixed)
+            buffer_add(out, "      mig-devices: {}\n");
         if (fixed) {
             buffer_add(out, "      mig-devices:\n");
             add_instances(out, sharing + strlen("mig:"));
@@ -46,7 +51,7 @@ static bool describe_node(struct buffer *out, const struct ps_node_spec *node)
     return any;
 }
 
-void mig_parted_yaml(const struct cluster *cluster, struct buffer *out)
+bool mig_parted_yaml(const struct cluster *cluster, struct buffer *out)
 {
     struct keys configs = {0};
     struct buffer text = {0};
@@ -72,5 +77,7 @@ void mig_parted_yaml(const struct cluster *cluster, struct buffer *out)
     }
     free(nodes);
     buffer_release(&text);
+    bool any = configs.count > 0;
     keys_release(&configs);
+    return any;
 }

@@ -46,6 +46,17 @@ void take_largest_down(struct cluster *cluster, uint32_t count)
     free(ranked);
 }
 
+size_t plan_run_count(const struct plan_problem *problem)
+{
+    return problem->case_count * (problem->spare > 0 ? 2 : 1);
+}
+
+struct run_choice plan_run_at(const struct plan_problem *problem, size_t index)
+{
+    return (struct run_choice){.plan_case = index % problem->case_count,
+                               .spare_down = index >= problem->case_count};
+}
+
 bool plan_run(const struct plan_problem *problem, const struct cluster *cluster,
               struct run_choice choice, struct plan_run *run, struct error *err)
 {
@@ -138,7 +149,7 @@ static double worse_for(const struct target *target, double a, double b)
 
 struct hearing {
     struct verdict verdict;
-    bool drops_too_many;
+    bool heard, drops_too_many;
     bool *used;
     struct error err;
 };
@@ -146,8 +157,8 @@ struct hearing {
 struct court {
     const struct plan_problem *problem;
     const struct cluster *cluster;
-    struct hearing *hearings; /* each case with all nodes up, then each with the spare down */
-    bool wants_used;
+    struct hearing *hearings;
+    struct judging judging;
 };
 
 static bool *nodes_used(const struct cluster *cluster, const struct plan_run *run)
@@ -179,24 +190,6 @@ static void read_figures(const struct plan_problem *problem, const struct metric
                               jobs_allowed_to_drop(problem, metrics_value(metrics, "jobs.total"));
 }
 
-static bool hear(void *context, size_t index)
-{
-    const struct court *court = context;
-    const struct plan_problem *problem = court->problem;
-    struct hearing *hearing = &court->hearings[index];
-    struct run_choice choice = {.plan_case = index % problem->case_count,
-                                .spare_down = index >= problem->case_count,
-                                .keep = court->wants_used ? KEEP_PLACEMENTS : 0};
-    struct plan_run run;
-    bool ok = plan_run(problem, court->cluster, choice, &run, &hearing->err);
-    if (ok)
-        read_figures(problem, &run.result.metrics, hearing);
-    if (ok && court->wants_used)
-        hearing->used = nodes_used(court->cluster, &run);
-    plan_run_release(&run);
-    return ok;
-}
-
 static struct verdict sum_up(const struct plan_problem *problem, const struct hearing *hearings,
                              size_t count)
 {
@@ -222,24 +215,46 @@ static struct verdict sum_up(const struct plan_problem *problem, const struct he
     return worst;
 }
 
+static bool hear(void *context, size_t turn)
+{
+    const struct court *court = context;
+    const struct plan_problem *problem = court->problem;
+    size_t index = plan_run_count(problem) - 1 - turn; /* with the spare down first: the hardest */
+    struct hearing *hearing = &court->hearings[index];
+    struct run_choice choice = plan_run_at(problem, index);
+    struct plan_run run;
+    choice.keep = court->judging.used ? KEEP_PLACEMENTS : 0;
+    bool ok = plan_run(problem, court->cluster, choice, &run, &hearing->err);
+    if (ok)
+        read_figures(problem, &run.result.metrics, hearing);
+    if (ok && court->judging.used)
+        hearing->used = nodes_used(court->cluster, &run);
+    plan_run_release(&run);
+    hearing->heard = ok;
+    return ok && (!court->judging.hasty || sum_up(problem, hearing, 1).enough);
+}
+
 bool plan_judge(const struct plan_problem *problem, const struct cluster *cluster,
                 struct judging judging, struct verdict *verdict, struct error *err)
 {
-    size_t count = problem->case_count * (problem->spare > 0 ? 2 : 1);
-    struct court court = {.problem = problem,
-                          .cluster = cluster,
-                          .hearings = allocate(count, sizeof *court.hearings),
-                          .wants_used = judging.used != NULL};
-    bool ok = parallel_for(count, judging.threads, hear, &court);
-    if (ok)
-        *verdict = sum_up(problem, court.hearings, count);
-    for (size_t h = count; h-- > 0;) {
+    size_t count = plan_run_count(problem), first = count;
+    struct court court = {problem, cluster, allocate(count, sizeof *court.hearings), judging};
+    bool ok = true;
+    parallel_for(count, judging.threads, hear, &court);
+    for (size_t h = 0; h < count; h++) {
         const struct hearing *hearing = &court.hearings[h];
-        if (hearing->err.kind != ERROR_NONE)
+        if (hearing->err.kind != ERROR_NONE) {
             *err = hearing->err;
+            ok = false;
+        }
+        first = hearing->heard && first == count ? h : first;
         for (size_t i = 0; judging.used && hearing->used && i < cluster->count; i++)
             judging.used[i] |= hearing->used[i];
         free(hearing->used);
+    }
+    if (ok) {
+        *verdict = sum_up(problem, &court.hearings[first], count - first);
+        verdict->cut_short = first > 0;
     }
     free(court.hearings);
     return ok;

@@ -31,6 +31,7 @@ struct plan_problem {
 struct verdict {
     bool met;
     bool enough;     /* nothing is missed that more hardware would mend */
+    bool cut_short;  /* it is not enough, and the figures cover only some of the runs */
     unsigned misses; /* targets, and the rule that jobs must start */
     double values[MAX_TARGETS];
     double never_started, nofits, wait_mean_s, wait_p95_s;
@@ -40,6 +41,7 @@ struct verdict {
 
 struct judging {
     unsigned threads;
+    bool hasty; /* stop at the first run in which the cluster is not enough */
     bool *used; /* optional, for each node: set if it held a job or was a spare */
 };
 
@@ -58,6 +60,10 @@ struct run_choice {
     bool spare_down;
     unsigned keep; /* enum run_keep */
 };
+
+/* The runs that judge a cluster: each case with all nodes up, then each with the spare down. */
+size_t plan_run_count(const struct plan_problem *problem);
+struct run_choice plan_run_at(const struct plan_problem *problem, size_t index);
 
 bool plan_run(const struct plan_problem *problem, const struct cluster *cluster,
               struct run_choice choice, struct plan_run *run, struct error *err);

@@ -91,14 +91,13 @@ static void blame_jobs(struct blame *blame, const struct result *result)
 static bool find_blame(struct purchase *purchase, struct error *err)
 {
     const struct plan_problem *problem = purchase->trials.problem;
-    size_t runs = problem->case_count * (problem->spare > 0 ? 2 : 1);
     struct cluster cluster;
     bool ok = true;
     basket_cluster(purchase->trials.offers, &purchase->plenty->basket, &cluster);
-    for (size_t i = 0; ok && i < runs && purchase->blame.count == 0; i++) {
+    for (size_t i = 0; ok && i < plan_run_count(problem) && purchase->blame.count == 0; i++) {
         struct plan_run run;
-        struct run_choice choice = {i % problem->case_count, i >= problem->case_count,
-                                    KEEP_OUTCOMES};
+        struct run_choice choice = plan_run_at(problem, i);
+        choice.keep = KEEP_OUTCOMES;
         ok = plan_run(problem, &cluster, choice, &run, err);
         if (ok)
             blame_jobs(&purchase->blame, &run.result);

@@ -76,42 +76,53 @@ static bool judge(const struct trials *trials, struct trial *trial, struct judgi
     return ok;
 }
 
+struct task {
+    struct trial *trial;
+    struct error err;
+};
+
 struct batch {
     const struct trials *trials;
-    size_t first;
-    unsigned threads_each;
-    struct error *errors;
+    struct judging judging;
+    struct task *tasks;
 };
 
 static bool judge_one(void *context, size_t index)
 {
     const struct batch *batch = context;
-    return judge(batch->trials, batch->trials->items[batch->first + index],
-                 (struct judging){.threads = batch->threads_each}, &batch->errors[index]);
+    struct task *task = &batch->tasks[index];
+    return judge(batch->trials, task->trial, batch->judging, &task->err);
+}
+
+/* The baskets differ from each other. */
+static void run_batch(struct trials *trials, const struct basket *baskets, size_t count, bool hasty)
+{
+    struct batch batch = {.trials = trials, .tasks = allocate(count, sizeof *batch.tasks)};
+    size_t tasks = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct trial *known = find(trials, &baskets[i]);
+        if (!known || (known->verdict.cut_short && !hasty))
+            batch.tasks[tasks++].trial = known ? known : enter(trials, &baskets[i]);
+    }
+    unsigned threads = trials->problem->threads;
+    batch.judging = (struct judging){.threads = tasks == 1 ? threads : 1, .hasty = hasty};
+    trials->failed = trials->failed || !parallel_for(tasks, threads, judge_one, &batch);
+    for (size_t i = tasks; i-- > 0;) {
+        if (batch.tasks[i].err.kind != ERROR_NONE)
+            *trials->err = batch.tasks[i].err;
+        rank(trials, batch.tasks[i].trial);
+    }
+    free(batch.tasks);
 }
 
 void trials_run_all(struct trials *trials, const struct basket *baskets, size_t count)
 {
-    size_t first = trials->count;
-    for (size_t i = 0; i < count; i++)
-        if (!find(trials, &baskets[i]))
-            enter(trials, &baskets[i]);
-    size_t fresh = trials->count - first;
-    if (trials->failed || fresh == 0)
-        return;
+    run_batch(trials, baskets, count, false);
+}
 
-    unsigned threads = trials->problem->threads;
-    struct batch batch = {.trials = trials,
-                          .first = first,
-                          .threads_each = fresh == 1 ? threads : 1,
-                          .errors = allocate(fresh, sizeof *batch.errors)};
-    trials->failed = !parallel_for(fresh, threads, judge_one, &batch);
-    for (size_t i = fresh; i-- > 0;) {
-        if (batch.errors[i].kind != ERROR_NONE)
-            *trials->err = batch.errors[i];
-        rank(trials, trials->items[first + i]);
-    }
-    free(batch.errors);
+void trials_screen(struct trials *trials, const struct basket *baskets, size_t count)
+{
+    run_batch(trials, baskets, count, true);
 }
 
 const struct trial *trials_run(struct trials *trials, const struct basket *basket)
@@ -145,10 +156,9 @@ const struct trial *trials_probe(struct trials *trials, const struct basket *bas
 
 bool trials_enough(struct trials *trials, const struct basket *basket)
 {
-    const struct trial *known = find(trials, basket);
-    if (known)
-        return known->verdict.enough;
-    return trials_left(trials) > 0 && basket_in_supply(trials->offers, basket) &&
-           bound_allows(trials->bound, trials->offers, basket) &&
-           trials_run(trials, basket)->verdict.enough;
+    if (trials_left(trials) > 0 && basket_in_supply(trials->offers, basket) &&
+        bound_allows(trials->bound, trials->offers, basket))
+        trials_screen(trials, basket, 1);
+    const struct trial *trial = find(trials, basket);
+    return trial && trial->verdict.enough;
 }

@@ -37,6 +37,9 @@ const struct trial *trials_run(struct trials *trials, const struct basket *baske
 const struct trial *trials_probe(struct trials *trials, const struct basket *basket);
 void trials_run_all(struct trials *trials, const struct basket *baskets, size_t count);
 
+/* As trials_run_all, but a verdict may be cut short. Running the basket again completes it. */
+void trials_screen(struct trials *trials, const struct basket *baskets, size_t count);
+
 const struct trial *trials_find(const struct trials *trials, const struct basket *basket);
 
 /* False, without a run, if the supply, the bound or the budget rules the basket out. */

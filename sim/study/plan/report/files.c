@@ -21,16 +21,25 @@ static bool write_workload(const struct workload *workload, struct folder *folde
     return file && folder_end(folder, err);
 }
 
-static bool write_fixed_layouts(const struct tuning *tuning, struct folder *folder,
-                                struct error *err)
+static bool write_mig_parted(const struct cluster *cluster, struct folder *folder,
+                             struct error *err)
 {
-    struct cluster cluster;
     struct buffer yaml = {0};
-    pools_cluster(&tuning->pools, tuning->fixed.choices, &cluster);
-    mig_parted_yaml(&cluster, &yaml);
-    bool ok = write_cluster(&cluster, "cluster-mig.csv", folder, err) &&
-              folder_write(folder, "mig-parted.yaml", &yaml, err);
+    bool ok =
+        !mig_parted_yaml(cluster, &yaml) || folder_write(folder, "mig-parted.yaml", &yaml, err);
     buffer_release(&yaml);
+    return ok;
+}
+
+static bool write_fixed_layouts(const struct plan *plan, struct folder *folder, struct error *err)
+{
+    const struct tuning *tuning = &plan->tuning;
+    if (!tuning->fixed.choices)
+        return !plan->purchase.plan || write_mig_parted(&plan->cluster, folder, err);
+    struct cluster cluster;
+    pools_cluster(&tuning->pools, tuning->fixed.choices, &cluster);
+    bool ok = write_cluster(&cluster, "cluster-mig.csv", folder, err) &&
+              write_mig_parted(&cluster, folder, err);
     cluster_release(&cluster);
     return ok;
 }
@@ -63,7 +72,7 @@ bool plan_files(const struct plan *plan, struct easel *easel, struct error *err)
     plan_json(plan, &json);
     bool ok = (!has_cluster || write_cluster(&plan->cluster, "cluster.csv", folder, err)) &&
               (!has_workload || write_workload(plan->problem.cases[0].workload, folder, err)) &&
-              (!plan->tuning.fixed.choices || write_fixed_layouts(&plan->tuning, folder, err)) &&
+              write_fixed_layouts(plan, folder, err) &&
               (!plan->problem.inputs.running || write_moves(plan, folder, err)) &&
               plan_page(plan, easel, err) && folder_write(folder, "plan.json", &json, err);
     buffer_release(&json);

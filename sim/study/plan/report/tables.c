@@ -42,7 +42,7 @@ void targets_table(const struct plan *plan, struct grid *grid)
     grid_column(grid, "Metric", ALIGN_LEFT);
     grid_column(grid, "Target", ALIGN_RIGHT);
     if (has_today)
-        grid_column(grid, "Today", ALIGN_RIGHT);
+        grid_column(grid, "Unchanged", ALIGN_RIGHT);
     grid_column(grid, plan->feasible ? "With the plan" : best, ALIGN_RIGHT);
     grid_column(grid, "Verdict", ALIGN_LEFT);
     for (size_t i = 0; i < figure_count(plan); i++) {
@@ -50,7 +50,10 @@ void targets_table(const struct plan *plan, struct grid *grid)
         struct target must_start = {.test = TEST_AT_MOST, .amount = allowed};
         const struct target *target = i + 1 == figure_count(plan) ? &must_start : figure.target;
         double planned = figure_value(plan, i, &plan->planned);
-        grid_text(grid, target == &must_start ? "Jobs that never start" : figure.name);
+        if (figure.target && figure.name != figure.target->metric)
+            grid_format(grid, "%s (%s)", figure.name, figure.target->metric);
+        else
+            grid_text(grid, target == &must_start ? "Jobs that never start" : figure.name);
         if (target)
             grid_format(grid, "%s %s", target_test_symbol(target->test),
                         human_metric(target->amount, figure.unit).text);

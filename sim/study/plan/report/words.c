@@ -21,14 +21,32 @@ size_t figure_count(const struct plan *plan)
     return 1 + (targets > 0 ? targets : plan->problem.settings.mode != MODE_FILL);
 }
 
+static const char *plain_name(const char *metric)
+{
+    static const char *const names[][2] = {{"wait_s.mean", "Mean wait"},
+                                           {"wait_s.p50", "Median wait"},
+                                           {"wait_s.p95", "p95 wait"},
+                                           {"wait_s.p99", "p99 wait"},
+                                           {"wait_s.max", "Longest wait"},
+                                           {"nofit.count", "No-fits"},
+                                           {"nofit.rate", "No-fit rate"},
+                                           {"jobs.rejected", "Rejected"},
+                                           {"utilization.allocated", "GPUs allocated"},
+                                           {"utilization.requested", "GPUs requested"}};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (same_text(names[i][0], metric))
+            return names[i][1];
+    return metric;
+}
+
 struct figure figure_at(const struct plan *plan, size_t index)
 {
     if (index + 1 == figure_count(plan))
         return (struct figure){"Never start", UNIT_COUNT, NULL};
     if (plan->problem.target_count == 0)
-        return (struct figure){"wait_s.mean", UNIT_SECONDS, NULL};
+        return (struct figure){plain_name("wait_s.mean"), UNIT_SECONDS, NULL};
     const struct target *target = &plan->problem.targets[index];
-    return (struct figure){target->metric, plan_unit(plan, index), target};
+    return (struct figure){plain_name(target->metric), plan_unit(plan, index), target};
 }
 
 double figure_value(const struct plan *plan, size_t index, const struct verdict *verdict)
@@ -191,7 +209,8 @@ const char *proof_words(const struct plan *plan, struct arena *arena)
     const struct purchase *purchase = &plan->purchase;
     struct buffer text = {0};
     if (purchase->plan && purchase->proved)
-        buffer_add(&text, "This is proved the cheapest: every cheaper purchase was ruled out. ");
+        buffer_add(&text, "This is proved the cheapest under this policy: every cheaper "
+                          "purchase was simulated or ruled out. ");
     else if (purchase->plan)
         buffer_format(&text,
                       "This is the cheapest of %s purchases simulated, and fails with any one node "
@@ -257,10 +276,10 @@ const char *verified_words(const struct plan *plan, struct arena *arena)
     else
         buffer_format(&text, " and the %s queue", settings->queue ? settings->queue : "greedy");
     if (problem->case_count > 1)
-        buffer_format(&text, "; it is the worst of %zu seeds", problem->case_count);
+        buffer_format(&text, "; targets are judged by the worst of %zu seeds", problem->case_count);
     if (problem->spare > 0)
         buffer_format(&text, "%s with all nodes up and with the largest down",
-                      problem->case_count > 1 ? "," : "; it is the worse of the runs");
+                      problem->case_count > 1 ? "," : "; targets are judged");
     buffer_add(&text, ".");
     return keep(&text, arena);
 }
