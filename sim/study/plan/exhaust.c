@@ -16,11 +16,12 @@ struct listed {
     const struct offers *offers;
 };
 
-/* Lists the untried baskets between two others that cost less than a ceiling and pass the cuts. */
+/* Lists the untried baskets between two others that pass the cuts, and cost at least a floor and
+ * less than a ceiling. */
 struct listing {
     struct trials *trials;
     struct basket low, high;
-    double ceiling;
+    double floor, ceiling;
     double best_value[MAX_CUTS][MAX_OFFERS + 1]; /* worth for the price, from this offer on */
 
     struct basket basket;
@@ -48,7 +49,7 @@ static bool list_from(struct listing *listing, size_t offer, double cost)
 {
     const struct trials *trials = listing->trials;
     if (offer == trials->offers->count) {
-        if (basket_in_supply(trials->offers, &listing->basket) &&
+        if (cost >= listing->floor && basket_in_supply(trials->offers, &listing->basket) &&
             !trials_find(trials, &listing->basket))
             APPEND(listing->items, listing->count, listing->capacity,
                    (struct listed){listing->basket, trials->offers});
@@ -105,23 +106,35 @@ static void set_box(struct listing *listing, const struct basket *centre, uint32
     }
 }
 
+/* A basket that is cheaper by more than this could take another node and still be cheaper. */
+static double least_price(const struct offers *offers)
+{
+    double least = HUGE_VAL;
+    for (size_t i = 0; i < offers->count; i++)
+        if (offers->items[i].price > 0)
+            least = fmin(least, offers->items[i].price);
+    return least;
+}
+
 static bool beat_best(struct listing *listing)
 {
     struct trials *trials = listing->trials;
     for (uint32_t reach = 1; reach < MAX_NODES;) {
         const struct trial *best = trials->best;
-        set_box(listing, &best->basket, MAX_NODES);
         if (best->cost <= trials->bound->cost)
             return true;
+        set_box(listing, &best->basket, MAX_NODES);
+        listing->floor = 0;
         if (list_below(listing, best->cost)) {
             run_listed(listing);
             return true;
         }
         set_box(listing, &best->basket, reach);
+        listing->floor = best->cost - least_price(trials->offers);
         if (!list_below(listing, best->cost))
             break;
         run_listed(listing);
-        reach = trials->best != best ? 1 : reach + 1 + reach / 2;
+        reach = trials->best != best ? 1 : reach + 1 + reach / 4;
     }
     return false;
 }

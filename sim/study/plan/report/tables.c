@@ -119,13 +119,14 @@ void offers_table(const struct plan *plan, struct grid *grid)
 }
 
 static void trials_table(const struct plan *plan, const struct trial *const *trials, size_t count,
-                         struct grid *grid)
+                         bool with_verdict, struct grid *grid)
 {
     grid_column(grid, "Add", ALIGN_LEFT);
     grid_column(grid, "An hour", ALIGN_RIGHT);
     figure_columns(plan, grid);
     grid_column(grid, "Allocated", ALIGN_RIGHT);
-    grid_column(grid, "Verdict", ALIGN_LEFT);
+    if (with_verdict)
+        grid_column(grid, "Verdict", ALIGN_LEFT);
     for (size_t i = 0; i < count; i++) {
         if (!trials[i])
             continue;
@@ -134,7 +135,8 @@ static void trials_table(const struct plan *plan, const struct trial *const *tri
         grid_text(grid, human_money(trials[i]->cost / PRICE_UNIT).text);
         figure_cells(plan, &trials[i]->verdict, grid);
         grid_text(grid, human_percent(trials[i]->verdict.allocated).text);
-        verdict_cell(trials[i]->verdict.met, grid);
+        if (with_verdict)
+            verdict_cell(trials[i]->verdict.met, grid);
     }
 }
 
@@ -144,17 +146,18 @@ void options_table(const struct plan *plan, struct grid *grid)
     const struct trial *options[1 + MOST_ALTERNATIVES] = {purchase->plan};
     for (size_t i = 0; i < purchase->alternative_count; i++)
         options[1 + i] = purchase->alternatives[i];
-    trials_table(plan, options, purchase->alternative_count > 0 ? COUNT_OF(options) : 0, grid);
+    trials_table(plan, options, purchase->alternative_count > 0 ? COUNT_OF(options) : 0, false,
+                 grid);
 }
 
 void one_fewer_table(const struct plan *plan, struct grid *grid)
 {
-    trials_table(plan, plan->purchase.one_fewer, MAX_OFFERS, grid);
+    trials_table(plan, plan->purchase.one_fewer, MAX_OFFERS, true, grid);
 }
 
 void curve_table(const struct plan *plan, struct grid *grid)
 {
-    trials_table(plan, plan->purchase.curve, plan->purchase.curve_count, grid);
+    trials_table(plan, plan->purchase.curve, plan->purchase.curve_count, true, grid);
 }
 
 void blame_table(const struct plan *plan, struct grid *grid)

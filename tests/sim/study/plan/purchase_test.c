@@ -28,8 +28,9 @@ struct instance {
 static void add_node(struct cluster *cluster, const char *prefix, struct random *random)
 {
     static const char *const sharings[] = {
-        "fractional", "fractional",     "fractional", "exclusive",
-        "sliced",     "time-slicing:3", "mig",        "mig:3g.40gb+2g.20gb+2x1g.10gb"};
+        "fractional",      "fractional",     "fractional", "exclusive",
+        "sliced",          "time-slicing:3", "mps:2",      "any",
+        "mig:2x3g.40gb/2", "fractional",     "mig",        "mig:3g.40gb+2g.20gb+2x1g.10gb"};
     size_t specs = random_below(random, 6) == 0 ? 2 : 1;
     struct ps_device_spec *devices = arena_allocate(&cluster->arena, specs, sizeof *devices);
     for (size_t d = 0; d < specs; d++)
@@ -70,6 +71,14 @@ static void add_job(struct workload *workload, struct random *random)
         request->compute_ppm = PICK(random, 0, 0, 400000);
     if (request->ask == PS_ASK_WHOLE && request->gpus > 1 && random_below(random, 2))
         job.flags |= JOB_MULTI_NODE;
+    if (request->ask == PS_ASK_MEMORY && random_below(random, 24) == 0) {
+        request->ask = PS_ASK_PROFILE;
+        request->amount = (int32_t)keys_add_text(&workload->profiles, "3g.40gb");
+        request->compute_ppm = 0;
+    }
+    job.priority = PICK(random, 50, 50, 70, 100);
+    if (job.priority == 100)
+        job.flags &= ~(uint32_t)JOB_PREEMPTIBLE;
     job.replicas = (uint32_t)PICK(random, 1, 1, 1, 1, 2);
     job.arrival_ms = 1000 * (int64_t)random_below(random, 40);
     job.duration_ms =
@@ -83,7 +92,6 @@ static void make_instance(struct instance *instance, uint64_t seed)
                                           "jobs.rejected<=1", "wait_s.p95<=20",  "wait_s.p50<=1s",
                                           "wait_s.mean<=5",   "nofit.rate<=25%", "wait_s.max<30",
                                           "jobs.waited<=3"};
-    static const char *const queues[] = {"greedy", "greedy", "none", "fifo", "sjf"};
     static const char *const policies[] = {"best-fit", "best-fit", "first-fit", "spread", "random"};
     struct random random = random_stream(seed, "instance");
     struct error err;
@@ -107,7 +115,11 @@ static void make_instance(struct instance *instance, uint64_t seed)
         .inputs = {.cluster = &instance->today, .workload = &instance->workload},
         .settings = {.mode = random_below(&random, 4) ? MODE_REPLAY : MODE_FILL,
                      .policy = ps_policy_find(policies[random_below(&random, COUNT_OF(policies))]),
-                     .queue = queues[random_below(&random, COUNT_OF(queues))]},
+                     .queue = queue_discipline_name(
+                         random_below(&random, (uint32_t)queue_discipline_count())),
+                     .slowdown = random_below(&random, 8) == 0,
+                     .mean_up_ms = PICK(&random, 0, 0, 0, 0, 0, 0, 0, 300000),
+                     .mean_repair_ms = 20000},
         .cases = &instance->only_case,
         .case_count = 1,
         .targets = instance->targets,
