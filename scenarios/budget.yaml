@@ -6,7 +6,7 @@ title: Next year's budget for a research cluster, with twice the jobs
 
 # What you own. The prices only serve the cost per requested GPU-hour.
 cluster:
-  - {node: h100, count: 8, model: H100-80GB, gpus: 8, cpu: 112, memory: 1Ti, cost_per_hour: 24}
+  - {node: h100, count: 9, model: H100-80GB, gpus: 8, cpu: 112, memory: 1Ti, cost_per_hour: 24}
   - {node: l40s, count: 2, model: L40S, gpus: 4, cpu: 64, memory: 384Gi, cost_per_hour: 5}
 
 # Drawn afresh for each seed. Your own trace goes here as a path: `workload: jobs.csv`.
@@ -27,7 +27,7 @@ plan:
     - {node: h100x2, model: H100-80GB, gpus: 2, cpu: 48, memory: 256Gi, cost_per_hour: 7}
     - {node: l40sx4, model: L40S, gpus: 4, cpu: 64, memory: 384Gi, cost_per_hour: 5, max_count: 6}
   # Any figure of `packsim run --json` can be a target. Every job must also start.
-  targets: [wait_s.p95<=15m, wait_s.max<=4h]
+  targets: [wait_s.p99<=1h]
   growth: 2    # twice the jobs
   spare: 1     # and still so with the largest node down
   seeds: 1..3  # on each of three draws of the workload
