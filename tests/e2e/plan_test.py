@@ -109,6 +109,17 @@ class Search(PlanCase):
         self.assertEqual(added(self.plan(jobs, "--target", "nofit.rate<20%")), {"big": 1, "pair": 1})
         self.assertEqual(self.plan(jobs, "--target", "nofit.by_cause.stranded<=0")["cost_per_hour"], 26)
 
+    def test_a_target_may_be_on_fragmentation(self):
+        # Two jobs of 3 GPUs strand 2 of 8; on a node of 6 they strand none.
+        types = "node,gpus,cost_per_hour\neight,8,10\nsix,6,12\n"
+        plan = self.plan(alike(2, "gpus", "3"), "--target", "fragmentation.final<=1%", types=types)
+        self.assertEqual(added(plan), {"six": 1})
+
+    def test_fixed_layouts_that_are_bought_get_a_configuration(self):
+        types = "node,model,sharing,cost_per_hour\na,A100-80GB,mig:1g.10gb+2x1g.10gb,1\n"
+        self.plan(alike(3, "profile", "1g.10gb"), "--out", "out", "--no-plots", types=types)
+        self.assertTrue(self.read("out/mig-parted.yaml").endswith('devices:\n        "1g.10gb": 3\n'))
+
     def test_a_target_may_ask_for_idle_nodes(self):
         plan = self.plan(alike(4, "gpus", "1"), "--target", "utilization.allocated<=10%")
         self.assertEqual(added(plan), {"big": 5})

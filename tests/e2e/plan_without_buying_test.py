@@ -58,6 +58,12 @@ mig-configs:
         "1g.10gb": 7
 """)
 
+    def test_a_pool_with_too_many_splits_is_climbed(self):
+        # 10 devices for the whole jobs, 20 for the halves and 10 for the sevenths: no slack.
+        jobs = "profile\n" + "7g.80gb\n" * 10 + "3g.40gb\n" * 40 + "1g.10gb\n" * 70
+        words = self.words("count,model,gpus\n5,A100-80GB,8\n", jobs)
+        self.assertEqual(self.json(*words, "--max-trials", "300")["fixed_mig"]["never_started"], 0)
+
     def test_time_slicing_is_tried_only_on_request(self):
         words = self.words("model,sharing\nT4,exclusive\n",
                            "arrival,duration,gpu_memory\n" + "0,60,10Gi\n" * 4)

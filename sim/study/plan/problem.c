@@ -57,6 +57,15 @@ struct run_choice plan_run_at(const struct plan_problem *problem, size_t index)
                                .spare_down = index >= problem->case_count};
 }
 
+static bool needs_fragmentation(const struct plan_problem *problem)
+{
+    for (size_t i = 0; i < problem->target_count; i++)
+        if (strstr(problem->targets[i].metric, "fragment") ||
+            starts_with(problem->targets[i].metric, "gpu_hours."))
+            return true;
+    return false;
+}
+
 bool plan_run(const struct plan_problem *problem, const struct cluster *cluster,
               struct run_choice choice, struct plan_run *run, struct error *err)
 {
@@ -72,6 +81,7 @@ bool plan_run(const struct plan_problem *problem, const struct cluster *cluster,
     struct settings settings = problem->settings;
     settings.seed = problem->cases[choice.plan_case].seed;
     settings.keep = choice.keep;
+    settings.skip_fragmentation = choice.targets_only && !needs_fragmentation(problem);
     run->stage = stage_new(&inputs, &settings, err);
     return run->stage && simulate(run->stage, &settings, NULL, &run->result, err);
 }
@@ -223,6 +233,7 @@ static bool hear(void *context, size_t turn)
     struct hearing *hearing = &court->hearings[index];
     struct run_choice choice = plan_run_at(problem, index);
     struct plan_run run;
+    choice.targets_only = true;
     choice.keep = court->judging.used ? KEEP_PLACEMENTS : 0;
     bool ok = plan_run(problem, court->cluster, choice, &run, &hearing->err);
     if (ok)

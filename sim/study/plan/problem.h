@@ -58,7 +58,8 @@ struct plan_run {
 struct run_choice {
     size_t plan_case;
     bool spare_down;
-    unsigned keep; /* enum run_keep */
+    bool targets_only; /* other metrics may be left out */
+    unsigned keep;     /* enum run_keep */
 };
 
 /* The runs that judge a cluster: each case with all nodes up, then each with the spare down. */

@@ -71,19 +71,22 @@ static void list_options(struct purchase *purchase)
     }
 }
 
+enum fate fate_of(const struct outcome *outcome)
+{
+    if (outcome->status != STATUS_STARTED)
+        return outcome->cause == PS_NEVER ? FATE_NEVER_FITS : FATE_NEVER_STARTS;
+    return outcome->start_ms > outcome->arrival_ms ? FATE_WAITS : FATE_STARTS;
+}
+
 static void blame_jobs(struct blame *blame, const struct result *result)
 {
     blame->workload = result->inputs.workload;
-    for (int started = 0; started <= 1 && blame->count == 0; started++) {
-        for (size_t i = 0; i < result->outcome_count; i++) {
-            const struct outcome *outcome = &result->outcomes[i];
-            if (started ? outcome->start_ms == outcome->arrival_ms
-                        : outcome->status == STATUS_STARTED)
-                continue;
-            if (blame->count < MOST_BLAMED)
-                blame->jobs[blame->count] = *outcome;
-            blame->count++;
-        }
+    for (enum fate fate = FATE_NEVER_FITS; fate < FATE_STARTS; fate++) {
+        if (fate == FATE_WAITS && blame->count > 0)
+            return;
+        for (size_t i = 0; i < result->outcome_count; i++)
+            if (fate_of(&result->outcomes[i]) == fate && blame->count++ < MOST_BLAMED)
+                blame->jobs[blame->count - 1] = result->outcomes[i];
     }
 }
 

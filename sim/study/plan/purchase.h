@@ -6,8 +6,13 @@
 
 enum { MOST_ALTERNATIVES = 4, MOST_CURVE_POINTS = 12, MOST_BLAMED = 50 };
 
+enum fate { FATE_NEVER_FITS, FATE_NEVER_STARTS, FATE_WAITS, FATE_STARTS };
+
+enum fate fate_of(const struct outcome *outcome);
+
+/* The jobs that never start, or if there are none, those that wait. */
 struct blame {
-    size_t count; /* the first MOST_BLAMED are listed, those that never started first */
+    size_t count; /* the first MOST_BLAMED are listed, in order of fate */
     const struct workload *workload;
     struct outcome jobs[MOST_BLAMED];
 };

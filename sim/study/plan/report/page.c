@@ -132,7 +132,8 @@ static void add_assumptions(struct draft *draft)
         page_item(page, "Some of today's nodes have no cost_per_hour, so there is no cost per "
                         "requested GPU-hour.");
     for (size_t i = 0; i < notices->count; i++)
-        page_item(page, notices->items[i].message);
+        if (!same_text(notices->items[i].code, "Sampled")) /* it is about fragmentation */
+            page_item(page, notices->items[i].message);
     if (plan->request.offers)
         add_table(draft, "The node types on offer", offers_table);
 }

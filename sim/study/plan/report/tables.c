@@ -1,6 +1,6 @@
 #include "study/plan/report/tables.h"
 
-#include "report/glossary.h"
+#include "study/explain_parts.h"
 #include "study/plan/report/words.h"
 
 #include <math.h>
@@ -164,21 +164,23 @@ void blame_table(const struct plan *plan, struct grid *grid)
 {
     const struct blame *blame = &plan->purchase.blame;
     grid_column(grid, "Job", ALIGN_LEFT);
+    grid_column(grid, "Needs", ALIGN_LEFT);
     grid_column(grid, "Fate", ALIGN_LEFT);
     grid_column(grid, "Reason", ALIGN_LEFT);
-    grid_column(grid, "Because", ALIGN_LEFT);
     for (size_t i = 0; i < blame->count && i < MOST_BLAMED; i++) {
         const struct outcome *outcome = &blame->jobs[i];
-        grid_text(grid, job_name(blame->workload, &blame->workload->jobs[outcome->job]));
+        const struct job *job = &blame->workload->jobs[outcome->job];
+        grid_text(grid, job_name(blame->workload, job));
+        grid_text(grid, describe_job(&grid->arena, blame->workload, job));
         if (outcome->status == STATUS_STARTED)
             grid_format(
                 grid, "waits %s",
                 human_duration((double)(outcome->start_ms - outcome->arrival_ms) / 1000).text);
         else
-            grid_text(grid, "never starts");
-        grid_text(grid, ps_reason_name(outcome->reason));
-        grid_text(grid, outcome->reason == PS_FITS ? "its queue held it back"
-                                                   : reason_meaning(outcome->reason));
+            grid_text(grid,
+                      fate_of(outcome) == FATE_NEVER_FITS ? "can never fit" : "finds no room");
+        grid_text(grid, outcome->reason == PS_FITS ? "behind other jobs"
+                                                   : ps_reason_name(outcome->reason));
     }
 }
 
@@ -189,15 +191,14 @@ void sharing_table(const struct plan *plan, struct grid *grid)
     grid_column(grid, "Sharing", ALIGN_LEFT);
     figure_columns(plan, grid);
     grid_column(grid, "Allocated", ALIGN_RIGHT);
-    grid_column(grid, "Choice", ALIGN_LEFT);
     for (size_t i = 0; i < tuning->option_count; i++) {
         const struct sharing_option *option = &tuning->options[i];
         grid_text(grid, option->is_today ? tuning->pools.items[option->pool].name : "");
-        grid_format(grid, "%s%s", option->sharing, option->is_today ? " (today)" : "");
+        static const char *const marks[] = {"", " (today)", " (best)", " (today, best)"};
+        grid_format(grid, "%s%s", option->sharing, marks[option->is_today + 2 * option->is_best]);
+        grid_tone(grid, option->is_best ? TONE_STRONG : TONE_PLAIN);
         figure_cells(plan, &option->verdict, grid);
         grid_text(grid, human_percent(option->verdict.allocated).text);
-        grid_text(grid, option->is_best ? "best" : "");
-        grid_tone(grid, TONE_GOOD);
     }
 }
 

@@ -138,6 +138,27 @@ static void add_purchase(struct buffer *out, const struct plan *plan, struct are
     buffer_add(out, ".");
 }
 
+/* The first figure that the change moves, with the jobs that never start before the rest. */
+static void add_gain(struct buffer *out, const struct plan *plan)
+{
+    size_t last = figure_count(plan) - 1;
+    for (size_t turn = 0; turn <= last; turn++) {
+        size_t i = turn == 0 ? last : turn - 1;
+        struct figure figure = figure_at(plan, i);
+        struct human before = human_metric(figure_value(plan, i, &plan->today), figure.unit);
+        struct human after = human_metric(figure_value(plan, i, &plan->planned), figure.unit);
+        if (!same_text(before.text, after.text)) {
+            buffer_format(out, "%s %s from %s to %s. ",
+                          i == last ? "The jobs that never start" : figure.name,
+                          i == last ? "go" : "goes", before.text, after.text);
+            return;
+        }
+    }
+    buffer_format(out, "The same jobs book %s of the GPUs in place of %s. ",
+                  human_percent(plan->planned.allocated).text,
+                  human_percent(plan->today.allocated).text);
+}
+
 static void add_tuning(struct buffer *out, const struct plan *plan)
 {
     const struct tuning *tuning = &plan->tuning;
@@ -149,9 +170,10 @@ static void add_tuning(struct buffer *out, const struct plan *plan)
                           tuning->pools.items[option->pool].name, option->sharing);
     }
     buffer_add(out, changes ? ". " : "Keep today's sharing: no other that was tried does better. ");
+    if (changes > 0)
+        add_gain(out, plan);
     if (plan->feasible)
-        buffer_format(out, "With nothing bought, the cluster %s%s", changes ? "then " : "",
-                      goal(plan));
+        buffer_format(out, "With nothing bought, the cluster %s", goal(plan));
     else if (plan->problem.target_count > 0)
         buffer_add(out, "Without buying, the cluster still falls short");
     else
