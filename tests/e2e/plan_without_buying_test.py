@@ -72,6 +72,11 @@ mig-configs:
         plan = self.json(*words, "--target", "wait_s.max<=0", "--try-sharing", "time-slicing:4")
         self.assertEqual(plan["pools"][0]["best"], "time-slicing:4")
 
+    def test_a_strategy_that_the_system_would_undo_is_not_offered(self):
+        words = self.words("model,sharing\nT4,exclusive\n", "gpu_memory\n" + "3Gi\n" * 4)
+        self.assertEqual(self.json(*words)["pools"][0]["best"], "fractional")
+        self.assertEqual(self.json(*words, "--system", "aim")["pools"][0]["best"], "exclusive")
+
     def test_nothing_changes_without_a_gain(self):
         done = self.packsim(*self.words(A100, "gpus\n" + "1\n" * 5))
         self.assertTrue(done.stdout.startswith("Keep today's sharing"))

@@ -82,7 +82,8 @@ static bool read_strategies(struct planning *planning, const struct cluster *clu
             return fail_argument(err, strategy, "%s", why.message);
         names[i] = strategy->text;
     }
-    planning->request.strategies = (struct strategies){names, count};
+    planning->request.strategies = (struct strategies){names, count, planning->session.system,
+                                                       &planning->session.system_context};
     return true;
 }
 

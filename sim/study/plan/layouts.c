@@ -5,6 +5,7 @@
 
 struct drafting {
     struct pool *pool;
+    const struct strategies *strategies;
     struct arena *arena;
     const struct ps_profile *wanted[PS_MAX_MIG_PROFILES]; /* the largest first */
     size_t wanted_count;
@@ -117,14 +118,17 @@ static void draft_from(struct drafting *drafting, size_t profile)
     for (size_t i = 0; i < drafting->wanted_count; i++)
         if (takes_another(drafting, i))
             return;
-    if (pool->layout_count < MAX_LAYOUTS && is_legal(drafting))
+    if (pool->layout_count < MAX_LAYOUTS && is_legal(drafting) &&
+        strategies_allow(drafting->strategies, pool->device, drafting->text.text))
         pool->layouts[pool->layout_count++] = arena_text(drafting->arena, drafting->text.text);
 }
 
-void pools_find_layouts(struct pools *pools, const struct workload *workload)
+void pools_find_layouts(struct pools *pools, const struct workload *workload,
+                        const struct strategies *strategies)
 {
     for (size_t i = 0; i < pools->count; i++) {
-        struct drafting drafting = {.pool = &pools->items[i], .arena = &pools->arena};
+        struct drafting drafting = {
+            .pool = &pools->items[i], .arena = &pools->arena, .strategies = strategies};
         if (!drafting.pool->device.model || drafting.pool->device.model->profile_count == 0)
             continue;
         find_wanted(&drafting, workload);

@@ -45,19 +45,17 @@ static bool add_offer(struct offers *offers, struct keys *taken, struct offer of
 }
 
 /* False if no device of the node would change. */
-static bool with_sharing(struct arena *arena, const char *sharing, struct offer *offer)
+static bool with_sharing(struct arena *arena, const struct strategies *strategies,
+                         const char *sharing, struct offer *offer)
 {
     size_t count = offer->spec.device_spec_count;
     struct ps_device_spec *devices =
         arena_duplicate(arena, offer->spec.devices, count, sizeof *devices);
     bool changed = false;
     for (size_t d = 0; d < count; d++) {
-        struct ps_device_spec tried = devices[d];
-        struct ps_error why;
-        tried.sharing = sharing;
-        if (!same_text(devices[d].sharing ? devices[d].sharing : "fractional", sharing) &&
-            ps_device_spec_check(&tried, &why)) {
-            devices[d] = tried;
+        if (!same_text(device_sharing(&devices[d]), sharing) &&
+            strategies_allow(strategies, devices[d], sharing)) {
+            devices[d].sharing = sharing;
             changed = true;
         }
     }
@@ -119,7 +117,7 @@ bool offers_init(struct offers *offers, const struct cluster *today, const struc
         ok = check_price(types, &types->facts[i], err) && add_offer(offers, &taken, offer, err);
         for (size_t s = 0; ok && s < strategies.count; s++) {
             struct offer variant = offer;
-            if (with_sharing(&offers->arena, strategies.names[s], &variant))
+            if (with_sharing(&offers->arena, &strategies, strategies.names[s], &variant))
                 ok = add_offer(offers, &taken, variant, err);
         }
     }

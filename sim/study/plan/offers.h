@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "model/cluster.h"
+#include "study/plan/strategies.h"
 
 enum { MAX_OFFERS = 128 };
 
@@ -29,11 +30,6 @@ struct offers {
 
 struct basket {
     uint32_t counts[MAX_OFFERS];
-};
-
-struct strategies {
-    const char *const *names;
-    size_t count;
 };
 
 /* One offer for each row of `types`, and one more for each of the strategies that its devices can

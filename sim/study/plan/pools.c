@@ -2,13 +2,6 @@
 
 #include <stdlib.h>
 
-const char *device_sharing(const struct ps_device_spec *device)
-{
-    if (device->sharing)
-        return device->sharing;
-    return device->model && device->model->unified ? "unified" : "fractional";
-}
-
 static uint32_t pool_of(struct pools *pools, struct keys *known, const char *row,
                         const struct ps_device_spec *device)
 {

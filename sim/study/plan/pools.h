@@ -3,6 +3,7 @@
 #define SIM_STUDY_PLAN_POOLS_H
 
 #include "study/plan/problem.h"
+#include "study/plan/strategies.h"
 
 enum { MAX_LAYOUTS = 48 };
 
@@ -35,12 +36,11 @@ void pools_release(struct pools *pools);
 
 /* Finds for each pool that can do MIG the layouts of the profiles that the workload would ask for,
  * to which no further such instance can be added. */
-void pools_find_layouts(struct pools *pools, const struct workload *workload);
+void pools_find_layouts(struct pools *pools, const struct workload *workload,
+                        const struct strategies *strategies);
 
 /* One choice for each pool. The cluster borrows from the pools. */
 void pools_cluster(const struct pools *pools, const struct pool_choice *choices,
                    struct cluster *cluster);
-
-const char *device_sharing(const struct ps_device_spec *device); /* never NULL */
 
 #endif

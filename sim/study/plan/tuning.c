@@ -190,11 +190,9 @@ static bool option_at(const struct tuning *tuning, struct strategies strategies,
     if (index < 2)
         return index == 0 || choice_is_fixed(choice);
 
-    struct ps_device_spec device = tuning->pools.items[pool].device;
-    struct ps_error why;
-    device.sharing = choice->sharing = strategies.names[index - 2];
-    return !same_text(device.sharing, tuning->pools.items[pool].sharing_today) &&
-           ps_device_spec_check(&device, &why);
+    choice->sharing = strategies.names[index - 2];
+    return !same_text(choice->sharing, tuning->pools.items[pool].sharing_today) &&
+           strategies_allow(&strategies, tuning->pools.items[pool].device, choice->sharing);
 }
 
 /* A job may need two pools changed at once, so each option is also tried on every pool. */
@@ -250,11 +248,13 @@ bool tuning_find(const struct plan_problem *problem, struct strategies strategie
                  struct tuning *tuning, struct error *err)
 {
     struct tuner tuner = {.problem = problem, .tuning = tuning, .err = err};
-    if (strategies.count == 0)
-        strategies = (struct strategies){booking_strategies, COUNT_OF(booking_strategies)};
+    if (strategies.count == 0) {
+        strategies.names = booking_strategies;
+        strategies.count = COUNT_OF(booking_strategies);
+    }
     *tuning = (struct tuning){0};
     pools_init(&tuning->pools, problem->inputs.cluster);
-    pools_find_layouts(&tuning->pools, problem->cases[0].workload);
+    pools_find_layouts(&tuning->pools, problem->cases[0].workload, &strategies);
     tuning->best.choices = allocate(tuning->pools.count, sizeof *tuning->best.choices);
     tuning->today = tuning->best.verdict = judge(&tuner, tuning->best.choices);
 

@@ -2,7 +2,6 @@
 #ifndef SIM_STUDY_PLAN_TUNING_H
 #define SIM_STUDY_PLAN_TUNING_H
 
-#include "study/plan/offers.h"
 #include "study/plan/pools.h"
 
 struct arrangement {

@@ -180,33 +180,39 @@ bool plot_sharing(const struct plan *plan, struct easel *easel, struct error *er
     struct figure figure = figure_at(plan, 0);
     struct arena arena = {0};
     struct bar bars[MOST_BARS];
-    size_t count = tuning->option_count < MOST_BARS ? tuning->option_count : MOST_BARS;
+    size_t count = 0;
     double most = 0, divisor;
-    for (size_t i = 0; i < count; i++)
-        most = fmax(most, figure_value(plan, 0, &tuning->options[i].verdict));
-    struct axis axis = figure_axis(figure, most, &divisor, &arena);
-    for (size_t i = 0; i < count; i++) {
+    bool left_out = false;
+    for (size_t i = 0; i < tuning->option_count && count < MOST_BARS; i++) {
         const struct sharing_option *option = &tuning->options[i];
-        double value = figure_value(plan, 0, &option->verdict),
-               left = option->verdict.never_started;
-        const char *text = arena_text(&arena, human_metric(value, figure.unit).text);
-        if (left > 0 && figure.unit != UNIT_COUNT)
-            text = arena_format(&arena, "%s; %s never start", text, human_count(left).text);
         const char *pool = tuning->pools.items[option->pool].name;
-        bars[i] = (struct bar){.label = tuning->pools.count == 1
-                                            ? option->sharing
-                                            : arena_format(&arena, "%s: %s", pool, option->sharing),
-                               .text = text,
-                               .value = isnan(value) ? 0 : value / divisor,
-                               .muted = !option->is_best};
+        double value = figure_value(plan, 0, &option->verdict);
+        if (figure.unit != UNIT_COUNT &&
+            option->verdict.never_started > plan->planned.never_started) {
+            left_out = true;
+            continue;
+        }
+        most = fmax(most, value);
+        bars[count++] =
+            (struct bar){.label = tuning->pools.count == 1
+                                      ? option->sharing
+                                      : arena_format(&arena, "%s: %s", pool, option->sharing),
+                         .text = arena_text(&arena, human_metric(value, figure.unit).text),
+                         .value = isnan(value) ? 0 : value,
+                         .muted = !option->is_best};
     }
-    struct chart chart = {.name = "sharing",
-                          .title = "Each way to share each pool",
-                          .subtitle = "The best stands out; the other pools are at their best",
-                          .if_empty = "The cluster has no GPU to share.",
-                          .x = axis,
-                          .bars = bars,
-                          .bar_count = count};
+    struct axis axis = figure_axis(figure, most, &divisor, &arena);
+    for (size_t i = 0; i < count; i++)
+        bars[i].value /= divisor;
+    struct chart chart = {
+        .name = "sharing",
+        .title = "Each way to share each pool",
+        .subtitle = left_out ? "The best stand out; ways that start fewer jobs are left out"
+                             : "The best stand out",
+        .if_empty = "The cluster has no GPU to share.",
+        .x = axis,
+        .bars = bars,
+        .bar_count = count};
     bool ok = chart_draw(easel, &chart, err);
     arena_release(&arena);
     return ok;

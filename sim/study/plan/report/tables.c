@@ -124,9 +124,7 @@ static void trials_table(const struct plan *plan, const struct trial *const *tri
     grid_column(grid, "Add", ALIGN_LEFT);
     grid_column(grid, "An hour", ALIGN_RIGHT);
     figure_columns(plan, grid);
-    grid_column(grid, "Allocated", ALIGN_RIGHT);
-    if (with_verdict)
-        grid_column(grid, "Verdict", ALIGN_LEFT);
+    grid_column(grid, with_verdict ? "Verdict" : "Allocated", ALIGN_RIGHT);
     for (size_t i = 0; i < count; i++) {
         if (!trials[i])
             continue;
@@ -134,9 +132,10 @@ static void trials_table(const struct plan *plan, const struct trial *const *tri
         grid_tone(grid, trials[i] == plan->purchase.plan ? TONE_STRONG : TONE_PLAIN);
         grid_text(grid, human_money(trials[i]->cost / PRICE_UNIT).text);
         figure_cells(plan, &trials[i]->verdict, grid);
-        grid_text(grid, human_percent(trials[i]->verdict.allocated).text);
         if (with_verdict)
             verdict_cell(trials[i]->verdict.met, grid);
+        else
+            grid_text(grid, human_percent(trials[i]->verdict.allocated).text);
     }
 }
 
@@ -166,21 +165,22 @@ void blame_table(const struct plan *plan, struct grid *grid)
     grid_column(grid, "Job", ALIGN_LEFT);
     grid_column(grid, "Needs", ALIGN_LEFT);
     grid_column(grid, "Fate", ALIGN_LEFT);
-    grid_column(grid, "Reason", ALIGN_LEFT);
     for (size_t i = 0; i < blame->count && i < MOST_BLAMED; i++) {
         const struct outcome *outcome = &blame->jobs[i];
         const struct job *job = &blame->workload->jobs[outcome->job];
         grid_text(grid, job_name(blame->workload, job));
         grid_text(grid, describe_job(&grid->arena, blame->workload, job));
-        if (outcome->status == STATUS_STARTED)
+        const char *reason =
+            outcome->reason == PS_FITS ? "behind other jobs" : ps_reason_name(outcome->reason);
+        if (fate_of(outcome) == FATE_WAITS)
             grid_format(
-                grid, "waits %s",
-                human_duration((double)(outcome->start_ms - outcome->arrival_ms) / 1000).text);
+                grid, "waits %s: %s",
+                human_duration((double)(outcome->start_ms - outcome->arrival_ms) / 1000).text,
+                reason);
         else
-            grid_text(grid,
-                      fate_of(outcome) == FATE_NEVER_FITS ? "can never fit" : "finds no room");
-        grid_text(grid, outcome->reason == PS_FITS ? "behind other jobs"
-                                                   : ps_reason_name(outcome->reason));
+            grid_format(grid, "%s: %s",
+                        fate_of(outcome) == FATE_NEVER_FITS ? "can never fit" : "finds no room",
+                        reason);
     }
 }
 

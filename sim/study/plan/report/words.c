@@ -177,8 +177,7 @@ static void add_tuning(struct buffer *out, const struct plan *plan)
     else if (plan->problem.target_count > 0)
         buffer_add(out, "Without buying, the cluster still falls short");
     else
-        buffer_format(out, "%s of the jobs still never start",
-                      human_count(plan->planned.never_started).text);
+        buffer_add(out, "Without buying, some jobs still never start");
     if (plan->feasible)
         add_growth(out, plan);
     buffer_add(out, ".");
