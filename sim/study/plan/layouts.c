@@ -118,17 +118,17 @@ static void draft_from(struct drafting *drafting, size_t profile)
     for (size_t i = 0; i < drafting->wanted_count; i++)
         if (takes_another(drafting, i))
             return;
+    struct ps_device_spec device = pool->device;
     if (pool->layout_count < MAX_LAYOUTS && is_legal(drafting) &&
-        strategies_allow(drafting->strategies, pool->device, drafting->text.text))
+        strategies_apply(drafting->strategies, &device, drafting->text.text))
         pool->layouts[pool->layout_count++] = arena_text(drafting->arena, drafting->text.text);
 }
 
-void pools_find_layouts(struct pools *pools, const struct workload *workload,
-                        const struct strategies *strategies)
+void pools_find_layouts(struct pools *pools, const struct workload *workload)
 {
     for (size_t i = 0; i < pools->count; i++) {
         struct drafting drafting = {
-            .pool = &pools->items[i], .arena = &pools->arena, .strategies = strategies};
+            .pool = &pools->items[i], .arena = &pools->arena, .strategies = &pools->strategies};
         if (!drafting.pool->device.model || drafting.pool->device.model->profile_count == 0)
             continue;
         find_wanted(&drafting, workload);

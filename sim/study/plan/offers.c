@@ -53,11 +53,8 @@ static bool with_sharing(struct arena *arena, const struct strategies *strategie
         arena_duplicate(arena, offer->spec.devices, count, sizeof *devices);
     bool changed = false;
     for (size_t d = 0; d < count; d++) {
-        if (!same_text(device_sharing(&devices[d]), sharing) &&
-            strategies_allow(strategies, devices[d], sharing)) {
-            devices[d].sharing = sharing;
-            changed = true;
-        }
+        if (!same_text(device_sharing(&devices[d]), sharing))
+            changed |= strategies_apply(strategies, &devices[d], sharing);
     }
     char *name = arena_format(arena, "%s-%s", offer->name, sharing);
     for (char *mark = name + strlen(offer->name); (mark = strpbrk(mark, ":+/"));)

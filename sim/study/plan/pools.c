@@ -23,11 +23,11 @@ static uint32_t pool_of(struct pools *pools, struct keys *known, const char *row
     return index;
 }
 
-void pools_init(struct pools *pools, const struct cluster *today)
+void pools_init(struct pools *pools, const struct cluster *today, struct strategies strategies)
 {
     struct keys known = {0};
     size_t specs = 0, capacity = 0;
-    *pools = (struct pools){.today = today};
+    *pools = (struct pools){.today = today, .strategies = strategies};
     for (size_t n = 0; n < today->count; n++) {
         const struct ps_node_spec *node = &today->nodes[n];
         const char *row = today->facts[n].row_name;
@@ -47,7 +47,8 @@ void pools_release(struct pools *pools)
 }
 
 /* Cuts the spec into runs of one layout each, taken from those that `left` has yet to give out. */
-static size_t lay_out(const struct pool *pool, struct pool_choice *left, struct ps_device_spec spec,
+static size_t lay_out(const struct strategies *strategies, const struct pool *pool,
+                      struct pool_choice *left, struct ps_device_spec spec,
                       struct ps_device_spec *out)
 {
     size_t count = 0;
@@ -56,14 +57,15 @@ static size_t lay_out(const struct pool *pool, struct pool_choice *left, struct 
         devices = devices < (uint32_t)spec.count ? devices : (uint32_t)spec.count;
         if (devices > 0) {
             out[count] = spec;
-            out[count].sharing = pool->layouts[l];
+            strategies_apply(strategies, &out[count], pool->layouts[l]);
             out[count++].count = (int32_t)devices;
             left->layout_devices[l] -= devices;
             spec.count -= (int32_t)devices;
         }
     }
     if (spec.count > 0) {
-        spec.sharing = left->sharing ? left->sharing : spec.sharing;
+        if (left->sharing)
+            strategies_apply(strategies, &spec, left->sharing);
         out[count++] = spec;
     }
     return count;
@@ -80,7 +82,8 @@ void pools_cluster(const struct pools *pools, const struct pool_choice *choices,
         struct ps_node_spec *node = &cluster->nodes[n];
         size_t count = 0;
         for (size_t d = 0; d < node->device_spec_count; d++, pool++)
-            count += lay_out(&pools->items[*pool], &left[*pool], node->devices[d], &specs[count]);
+            count += lay_out(&pools->strategies, &pools->items[*pool], &left[*pool],
+                             node->devices[d], &specs[count]);
         node->devices = arena_duplicate(&cluster->arena, specs, count, sizeof *specs);
         node->device_spec_count = count;
     }

@@ -19,6 +19,7 @@ struct pool {
 
 struct pools {
     const struct cluster *today;
+    struct strategies strategies;
     struct pool *items;
     size_t count, capacity;
     uint32_t *of_specs; /* the pool of each device spec, node by node */
@@ -31,13 +32,12 @@ struct pool_choice {
     uint32_t layout_devices[MAX_LAYOUTS]; /* they add up to the pool's */
 };
 
-void pools_init(struct pools *pools, const struct cluster *today);
+void pools_init(struct pools *pools, const struct cluster *today, struct strategies strategies);
 void pools_release(struct pools *pools);
 
 /* Finds for each pool that can do MIG the layouts of the profiles that the workload would ask for,
  * to which no further such instance can be added. */
-void pools_find_layouts(struct pools *pools, const struct workload *workload,
-                        const struct strategies *strategies);
+void pools_find_layouts(struct pools *pools, const struct workload *workload);
 
 /* One choice for each pool. The cluster borrows from the pools. */
 void pools_cluster(const struct pools *pools, const struct pool_choice *choices,

@@ -11,8 +11,9 @@ struct strategies {
     const struct system_context *context;
 };
 
-/* Can the device be shared this way, and would the system leave it so? */
-bool strategies_allow(const struct strategies *strategies, struct ps_device_spec device,
+/* Shares the device this way, with the system's quirks. False, with nothing changed, if the device
+ * cannot do it or the system would share it otherwise. */
+bool strategies_apply(const struct strategies *strategies, struct ps_device_spec *device,
                       const char *sharing);
 
 const char *device_sharing(const struct ps_device_spec *device); /* never NULL */

@@ -180,9 +180,14 @@ static void find_fixed_layouts(struct tuner *tuner)
     }
 }
 
+static size_t option_count(const struct tuning *tuning)
+{
+    return 2 + tuning->pools.strategies.count;
+}
+
 /* The pool as it is, then in its fixed layouts, then each strategy. False if that is no option. */
-static bool option_at(const struct tuning *tuning, struct strategies strategies, size_t pool,
-                      size_t index, struct pool_choice *choice)
+static bool option_at(const struct tuning *tuning, size_t pool, size_t index,
+                      struct pool_choice *choice)
 {
     *choice = (struct pool_choice){0};
     if (index == 1 && tuning->fixed.choices)
@@ -190,19 +195,20 @@ static bool option_at(const struct tuning *tuning, struct strategies strategies,
     if (index < 2)
         return index == 0 || choice_is_fixed(choice);
 
-    choice->sharing = strategies.names[index - 2];
+    struct ps_device_spec device = tuning->pools.items[pool].device;
+    choice->sharing = tuning->pools.strategies.names[index - 2];
     return !same_text(choice->sharing, tuning->pools.items[pool].sharing_today) &&
-           strategies_allow(&strategies, tuning->pools.items[pool].device, choice->sharing);
+           strategies_apply(&tuning->pools.strategies, &device, choice->sharing);
 }
 
 /* A job may need two pools changed at once, so each option is also tried on every pool. */
-static void try_everywhere(struct tuner *tuner, struct strategies strategies)
+static void try_everywhere(struct tuner *tuner)
 {
     struct tuning *tuning = tuner->tuning;
     struct pool_choice *choices = allocate(tuning->pools.count, sizeof *choices);
-    for (size_t index = 1; index < strategies.count + 2; index++) {
+    for (size_t index = 1; index < option_count(tuner->tuning); index++) {
         for (size_t p = 0; p < tuning->pools.count; p++)
-            if (!option_at(tuning, strategies, p, index, &choices[p]))
+            if (!option_at(tuning, p, index, &choices[p]))
                 choices[p] = (struct pool_choice){0};
         struct verdict verdict = judge(tuner, choices);
         if (is_better(tuner->problem, &verdict, &tuning->best.verdict)) {
@@ -214,24 +220,24 @@ static void try_everywhere(struct tuner *tuner, struct strategies strategies)
 }
 
 /* Changes the pool only for a gain over leaving it as it is. */
-static bool improve_pool(struct tuner *tuner, struct strategies strategies, size_t pool)
+static bool improve_pool(struct tuner *tuner, size_t pool)
 {
     struct arrangement *best = &tuner->tuning->best;
     struct pool_choice before = best->choices[pool], choice = {0};
     best->choices[pool] = choice;
     best->verdict = judge(tuner, best->choices);
-    for (size_t index = 1; index < strategies.count + 2; index++)
-        if (option_at(tuner->tuning, strategies, pool, index, &choice))
+    for (size_t index = 1; index < option_count(tuner->tuning); index++)
+        if (option_at(tuner->tuning, pool, index, &choice))
             adopt_if_better(tuner, best, pool, &choice);
     return memcmp(&before, &best->choices[pool], sizeof before) != 0;
 }
 
-static void list_options(struct tuner *tuner, struct strategies strategies, size_t pool)
+static void list_options(struct tuner *tuner, size_t pool)
 {
     struct tuning *tuning = tuner->tuning;
-    for (size_t index = 0; index < strategies.count + 2; index++) {
+    for (size_t index = 0; index < option_count(tuner->tuning); index++) {
         struct pool_choice choice;
-        if (!option_at(tuning, strategies, pool, index, &choice))
+        if (!option_at(tuning, pool, index, &choice))
             continue;
         const char *sharing = index == 1 ? "fixed MIG layouts" : choice.sharing;
         APPEND(tuning->options, tuning->option_count, tuning->option_capacity,
@@ -253,21 +259,21 @@ bool tuning_find(const struct plan_problem *problem, struct strategies strategie
         strategies.count = COUNT_OF(booking_strategies);
     }
     *tuning = (struct tuning){0};
-    pools_init(&tuning->pools, problem->inputs.cluster);
-    pools_find_layouts(&tuning->pools, problem->cases[0].workload, &strategies);
+    pools_init(&tuning->pools, problem->inputs.cluster, strategies);
+    pools_find_layouts(&tuning->pools, problem->cases[0].workload);
     tuning->best.choices = allocate(tuning->pools.count, sizeof *tuning->best.choices);
     tuning->today = tuning->best.verdict = judge(&tuner, tuning->best.choices);
 
     find_fixed_layouts(&tuner);
-    try_everywhere(&tuner, strategies);
+    try_everywhere(&tuner);
     bool changed = true;
     for (int pass = 0; changed && pass < MOST_PASSES; pass++) {
         changed = false;
         for (size_t p = 0; p < tuning->pools.count; p++)
-            changed |= improve_pool(&tuner, strategies, p);
+            changed |= improve_pool(&tuner, p);
     }
     for (size_t p = 0; p < tuning->pools.count; p++)
-        list_options(&tuner, strategies, p);
+        list_options(&tuner, p);
     keys_release(&tuner.tried);
     free(tuner.verdicts);
     return !tuner.failed;
