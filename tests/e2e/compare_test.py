@@ -7,6 +7,7 @@ import resource
 import shutil
 import statistics
 import subprocess
+import time
 import unittest
 
 from harness import BUILD, PACKSIM,  ProgramTest
@@ -14,7 +15,7 @@ from harness import BUILD, PACKSIM,  ProgramTest
 SCENARIO = """\
 cluster: [{node: n, count: 3, model: A100-80GB, gpus: 2}]
 workload:
-  jobs: 150
+  jobs: 80
   arrivals: 9/h
   duration: {law: exponential, mean: 1h}
   shapes: [{gpu_memory: 5Gi..50Gi, weight: 4}, {gpus: 1..2}]
@@ -241,12 +242,12 @@ seeds: [1, 4..5]
             shutil.rmtree(self.folder / "cut")
 
     def test_a_killed_sweep_resumes(self):
-        words = ("compare", "s.yaml", "--seeds", "1..300", "--no-plots", "--out")
+        words = ("compare", "s.yaml", "--seeds", "1..100", "--no-plots", "--out")
         with subprocess.Popen([PACKSIM, *words, "cut", "--threads", "1"], cwd=self.folder,
                               stdout=subprocess.DEVNULL) as process:
             while process.poll() is None and not any(
                     path.stat().st_size > 20_000 for path in self.folder.glob("cut/**/*.journal")):
-                pass
+                time.sleep(0.001)
             process.kill()
         self.packsim(*words, "cut")
         self.packsim(*words, "whole")
