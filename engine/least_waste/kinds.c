@@ -7,7 +7,7 @@
 #include "fleet.h"
 
 /* In GPUs. Among equally good fillings, it finishes a device before it begins another. */
-#define OPENING_COST 0.015
+#define OPENING_COST 0.03
 /* Bounds cells x sizes, and with it the time to solve. */
 #define MOST_TRANSITIONS 16384
 /* Divides into the instances of any fixed MIG layout, with up to six time-slices each. */
