@@ -49,6 +49,7 @@ struct ps_cluster *ps_cluster_new(const struct ps_cluster_setup *setup)
         .nodes = ps_realloc(NULL, count, sizeof *cluster->nodes),
         .ids = ps_realloc(NULL, count, sizeof *cluster->ids),
         .ranks = ps_realloc(NULL, count, sizeof *cluster->ranks),
+        .first_devices = ps_realloc(NULL, count, sizeof *cluster->first_devices),
         .devices = ps_alloc(fleet->size.devices, sizeof *cluster->devices),
         .device_free = ps_realloc(NULL, fleet->size.devices, sizeof *cluster->device_free),
         .tallies = ps_alloc(fleet->tally_count, sizeof *cluster->tallies),
@@ -61,6 +62,7 @@ struct ps_cluster *ps_cluster_new(const struct ps_cluster_setup *setup)
         const struct type *type = &fleet->types[fleet->node_types[id]];
         cluster->ids[rank] = id;
         cluster->ranks[id] = rank;
+        cluster->first_devices[rank] = first;
         ps_node_init(&cluster->nodes[rank], type, cluster->devices + first,
                      cluster->device_free + first);
         first += type->info.device_count;
@@ -83,6 +85,7 @@ void ps_cluster_free(struct ps_cluster *cluster)
     free(cluster->nodes);
     free(cluster->ids);
     free(cluster->ranks);
+    free(cluster->first_devices);
     free(cluster->devices);
     free(cluster->device_free);
     free(cluster->tallies);

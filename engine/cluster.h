@@ -32,6 +32,7 @@ struct ps_cluster {
 
     struct node *nodes; /* by rank */
     uint32_t *ids, *ranks;
+    uint32_t *first_devices; /* by rank: where its entries begin in the next two */
     struct device *devices;
     int32_t *device_free;
     int64_t *tallies; /* free shares on open nodes, by pool and kind */

@@ -539,6 +539,10 @@ void ps_release(struct ps_cluster *cluster, struct ps_booking *booking);
 void ps_lift(struct ps_cluster *cluster, struct ps_booking *booking);
 bool ps_restore(struct ps_cluster *cluster, struct ps_booking *booking);
 
+/* A hint that the booking will soon be released, so that its node's state is in the cache by then.
+ */
+void ps_prefetch(const struct ps_cluster *cluster, const struct ps_booking *booking);
+
 /* In order of member. Valid until the booking is released. */
 const struct ps_hold *ps_booking_holds(const struct ps_booking *booking, size_t *count);
 

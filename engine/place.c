@@ -226,6 +226,19 @@ bool ps_restore(struct ps_cluster *cluster, struct ps_booking *booking)
     return true;
 }
 
+void ps_prefetch(const struct ps_cluster *cluster, const struct ps_booking *booking)
+{
+    if (booking->hold_count == 0)
+        return;
+    uint32_t rank = cluster->ranks[booking->holds[0].node];
+    uint32_t first = cluster->first_devices[rank];
+    __builtin_prefetch(&cluster->nodes[rank]);
+    __builtin_prefetch(&cluster->nodes[rank].odd_holds);
+    __builtin_prefetch(&cluster->device_free[first]);
+    if (booking->holds[0].device >= 0)
+        __builtin_prefetch(cluster->devices + first + booking->holds[0].device);
+}
+
 void ps_lift(struct ps_cluster *cluster, struct ps_booking *booking)
 {
     if (!booking->lifted)

@@ -19,6 +19,8 @@ static void fast_start(struct ps_cluster *cluster)
     if (shortcut)
         fast->shortcut = *shortcut;
     fast->sift = ps_fastest_sieve();
+    if (fast->shortcut.digest)
+        fast->digests = ps_realloc(NULL, cluster->fleet->size.nodes, fast->shortcut.digest_bytes);
     ps_roster_init(&fast->roster, cluster);
     cluster->index = fast;
 }
@@ -30,6 +32,7 @@ static void fast_finish(struct ps_cluster *cluster)
     ps_grid_release(fast);
     ps_slopes_release(fast);
     ps_memo_release(&fast->memo);
+    free(fast->digests);
     free(fast->scores);
     free(fast->listed);
     free(fast);
@@ -51,6 +54,19 @@ static void fast_changed(struct ps_cluster *cluster, uint32_t rank)
     unfile(fast, rank);
     if (deposed != PS_NONE)
         unfile(fast, deposed);
+}
+
+void ps_fast_digest(struct fast *fast)
+{
+    const struct roster *roster = &fast->roster;
+    const struct ps_cluster *cluster = fast->cluster;
+    for (uint32_t at = ps_roster_since(roster, fast->digest_cursor); at < roster->count; at++) {
+        uint32_t rank = entry_item(&roster->entries[at]);
+        if (roster->entries[at].reach >= 0)
+            fast->shortcut.digest(cluster->placer->state, &cluster->nodes[rank],
+                                  fast->digests + rank * fast->shortcut.digest_bytes);
+    }
+    fast->digest_cursor = roster->clock;
 }
 
 struct demand ps_pool_demand(const struct ps_fleet *fleet, uint32_t pool,
@@ -117,7 +133,9 @@ static size_t fast_list(struct ps_cluster *cluster, const struct ps_request *req
 
 static enum ps_reason fast_reason(struct ps_cluster *cluster, const struct ps_request *request)
 {
-    return ps_grid_reason(cluster->index, request);
+    struct fast *fast = cluster->index;
+    struct recall *recall = ps_memo_find(fast, request);
+    return recall->cursor ? ps_memo_reason(fast, recall) : ps_grid_refusal(fast, request).reason;
 }
 
 static uint32_t fast_any(struct ps_cluster *cluster, const struct ps_request *least)

@@ -32,6 +32,13 @@ struct scored {
     uint64_t stamp; /* of the node then; the score is stale once the node has another */
 };
 
+/* Why a shape last fitted nowhere. */
+struct refusal {
+    enum ps_reason reason;
+    uint32_t
+        witness; /* the rank of a node that stopped there, if that is past step 5; else PS_NONE */
+};
+
 /* What is remembered about one shape. */
 struct recall {
     struct ps_request request;
@@ -42,7 +49,9 @@ struct recall {
     uint32_t count, capacity;
     uint32_t sweep_at;
     int32_t least_reach;
-    struct demand *demands; /* by pool, if the policy gives estimates */
+    struct refusal refusal;
+    uint64_t refusal_cursor; /* 0: there is none */
+    struct demand *demands;  /* by pool, if the policy gives estimates */
 };
 
 struct memo {
@@ -59,6 +68,8 @@ struct fast {
     struct grid grid;
     struct slopes slopes;
     struct memo memo;
+    char *digests; /* by rank, if the policy gives estimates */
+    uint64_t digest_cursor;
     int32_t *scores;  /* by rank, while the candidates are listed */
     uint64_t *listed; /* bits, likewise */
 };
@@ -81,6 +92,9 @@ static inline struct entry need_of(const struct ps_request *request, int32_t rea
                           .order = ANY_ORDER};
 }
 
+/* Comes before any estimate. */
+void ps_fast_digest(struct fast *fast);
+
 /* Sifts the first SIEVE_BATCH of `count` entries. */
 static inline uint32_t fast_sift(struct fast *fast, const struct entry *entries, uint32_t count,
                                  const struct entry *need, uint32_t *kept)
@@ -95,11 +109,12 @@ static inline int32_t fast_estimate(struct fast *fast, uint32_t rank,
 {
     struct ps_cluster *cluster = fast->cluster;
     cluster->work.scores++;
-    return fast->shortcut.estimate(cluster->placer->state, &cluster->nodes[rank], request, share);
+    return fast->shortcut.estimate(
+        cluster->placer->state, fast->digests + rank * fast->shortcut.digest_bytes, request, share);
 }
 
 merit_t ps_grid_best(struct fast *fast, const struct ps_request *request);
-enum ps_reason ps_grid_reason(struct fast *fast, const struct ps_request *request);
+struct refusal ps_grid_refusal(struct fast *fast, const struct ps_request *request);
 uint32_t ps_grid_any(struct fast *fast, const struct ps_request *least);
 void ps_grid_release(struct fast *fast);
 
@@ -112,6 +127,7 @@ void ps_slopes_release(struct fast *fast);
 struct recall *ps_memo_find(struct fast *fast, const struct ps_request *request);
 merit_t ps_memo_best(struct fast *fast, struct recall *recall);
 size_t ps_memo_list(struct fast *fast, struct recall *recall);
+enum ps_reason ps_memo_reason(struct fast *fast, struct recall *recall);
 void ps_memo_release(struct memo *memo);
 
 #endif

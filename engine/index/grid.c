@@ -24,6 +24,7 @@ struct walk {
     struct entry need;
     int64_t ceiling; /* the ranking's, the top score, or the last reason that is looked for */
     uint64_t best;
+    uint32_t best_rank;
 };
 
 static void lay_out(struct fast *fast)
@@ -107,6 +108,7 @@ static void walk_cell(struct fast *fast, struct walk *walk, uint32_t index)
             uint64_t value = bound(fast, walk, fast->grid.keys[rank], rank);
             if (walk->errand != BOUND_MERIT && value > walk->best)
                 value = visit(fast->cluster, walk, rank);
+            walk->best_rank = value > walk->best ? rank : walk->best_rank;
             walk->best = MOST(walk->best, value);
         }
         passed += found;
@@ -204,10 +206,10 @@ static void look_for_stop(struct fast *fast, struct walk *walk, enum ps_reason s
 
 /* Steps 1 to 5 give the same reason throughout a pool. A later step needs a node with room on its
  * devices, and each is looked for only among the nodes that pass the steps before it. */
-enum ps_reason ps_grid_reason(struct fast *fast, const struct ps_request *request)
+struct refusal ps_grid_refusal(struct fast *fast, const struct ps_request *request)
 {
     const struct ps_fleet *fleet = fast->cluster->fleet;
-    struct walk walk = {.errand = LATEST_STOP, .request = request};
+    struct walk walk = {.errand = LATEST_STOP, .request = request, .best_rank = PS_NONE};
     for (uint32_t pool = 0; pool < fleet->pool_count; pool++) {
         const struct type *type = fleet->pools[pool].type;
         if (left_out(type, request))
@@ -226,7 +228,8 @@ enum ps_reason ps_grid_reason(struct fast *fast, const struct ps_request *reques
         if (request->cpu_milli)
             look_for_stop(fast, &walk, PS_INSUFFICIENT_CPU);
     }
-    return reason_or_default((enum ps_reason)walk.best, request);
+    return (struct refusal){.reason = reason_or_default((enum ps_reason)walk.best, request),
+                            .witness = walk.best >= PS_INSUFFICIENT_CPU ? walk.best_rank : PS_NONE};
 }
 
 void ps_grid_release(struct fast *fast)

@@ -134,6 +134,8 @@ static void catch_up(struct fast *fast, struct recall *recall)
     const struct roster *roster = &fast->roster;
     if (!recall->cursor)
         begin_remembering(fast, recall);
+    if (recall->demands)
+        ps_fast_digest(fast);
     struct entry need = need_of(&recall->request, recall->least_reach);
     for (uint32_t at = ps_roster_since(roster, recall->cursor); at < roster->count;
          at += SIEVE_BATCH) {
@@ -167,6 +169,34 @@ merit_t ps_memo_best(struct fast *fast, struct recall *recall)
         fast->cluster->work.index_steps++;
     }
     return 0;
+}
+
+/* While its witness stands, only a node that has changed can raise the reason. */
+enum ps_reason ps_memo_reason(struct fast *fast, struct recall *recall)
+{
+    const struct roster *roster = &fast->roster;
+    struct refusal *refusal = &recall->refusal;
+    uint32_t at = ps_roster_since(roster, recall->refusal_cursor);
+    bool stands =
+        recall->refusal_cursor && roster->count - at <= SIEVE_BATCH &&
+        (refusal->witness == PS_NONE ||
+         search_check(fast->cluster, refusal->witness, &recall->request) == refusal->reason);
+    recall->refusal_cursor = roster->clock;
+    if (!stands) {
+        *refusal = ps_grid_refusal(fast, &recall->request);
+        return refusal->reason;
+    }
+    uint32_t kept[SIEVE_BATCH];
+    uint32_t found =
+        fast_sift(fast, roster->entries + at, roster->count - at,
+                  &(struct entry){.reach = recall->least_reach, .order = ANY_ORDER}, kept);
+    for (uint32_t i = 0; i < found; i++) {
+        uint32_t rank = entry_item(&roster->entries[at + kept[i]]);
+        enum ps_reason reason = search_check(fast->cluster, rank, &recall->request);
+        if (reason > refusal->reason && reason >= PS_INSUFFICIENT_CPU)
+            *refusal = (struct refusal){.reason = reason, .witness = rank};
+    }
+    return refusal->reason;
 }
 
 static void note_candidate(struct fast *fast, uint32_t rank, int32_t score)

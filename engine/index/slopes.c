@@ -28,11 +28,6 @@ struct climb {
     int32_t order_to_tie;
 };
 
-static uint32_t first_item(const struct ps_cluster *cluster, uint32_t rank)
-{
-    return (uint32_t)(cluster->nodes[rank].devices - cluster->devices);
-}
-
 /* Bands run to twice the largest need, past which no job's CPU makes a difference. */
 static int32_t band_width(const struct ps_mix *mix)
 {
@@ -49,7 +44,7 @@ static void lay_out(struct fast *fast)
     slopes->item_ranks = ps_alloc(cluster->fleet->size.devices, sizeof *slopes->item_ranks);
     for (uint32_t rank = 0; rank < cluster->fleet->size.nodes; rank++)
         for (uint32_t i = 0; i < cluster->nodes[rank].view.device_count; i++)
-            slopes->item_ranks[first_item(cluster, rank) + i] = rank;
+            slopes->item_ranks[cluster->first_devices[rank] + i] = rank;
     for (uint32_t pool = 0; pool < cluster->fleet->pool_count; pool++)
         if (ps_slopes_cover(fast, pool, &(struct ps_request){.gpus = 1}))
             ps_sheet_init(&slopes->sheets[pool], ROWS);
@@ -59,7 +54,7 @@ static void insert(struct fast *fast, struct entry entry)
 {
     const struct node *node = &fast->cluster->nodes[entry_item(&entry)];
     struct sheet *sheet = &fast->slopes.sheets[type_of(node)->pool];
-    uint32_t first = first_item(fast->cluster, entry_item(&entry));
+    uint32_t first = fast->cluster->first_devices[entry_item(&entry)];
     int32_t band = entry.cpu_milli / band_width(fast->cluster->placer->mix);
     uint32_t column = node->odd_holds ? 0 : 1 + (uint32_t)LEAST(band, CPU_BANDS - 1);
     int32_t idle_reach = entry.reach;
@@ -78,7 +73,7 @@ static void insert(struct fast *fast, struct entry entry)
 
 void ps_slopes_remove(struct fast *fast, uint32_t rank)
 {
-    uint32_t first = first_item(fast->cluster, rank);
+    uint32_t first = fast->cluster->first_devices[rank];
     for (uint32_t i = 0; i < fast->cluster->nodes[rank].view.device_count; i++)
         ps_sheet_remove(fast->slopes.pins, first + i);
 }
@@ -88,6 +83,7 @@ static void catch_up(struct fast *fast)
     const struct roster *roster = &fast->roster;
     if (!fast->slopes.sheets)
         lay_out(fast);
+    ps_fast_digest(fast);
     for (uint32_t at = ps_roster_since(roster, fast->slopes.cursor); at < roster->count; at++)
         if (roster->entries[at].reach >= 0)
             insert(fast, roster->entries[at]);
@@ -104,7 +100,7 @@ static void raise_bar(const struct fast *fast, struct climb *climb, merit_t meri
                               : score < FGD_TOP_SCORE ? most_change[score + 1] + climb->taken
                                                       : -1;
     climb->order_to_tie =
-        merit ? item_order(first_item(fast->cluster, merit_rank(merit))) + 1 : ANY_ORDER;
+        merit ? item_order(fast->cluster->first_devices[merit_rank(merit)]) + 1 : ANY_ORDER;
 }
 
 static int64_t weight_at(const struct climb *climb, int32_t reach, int32_t cpu_milli)

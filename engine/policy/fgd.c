@@ -11,56 +11,75 @@ static bool fgd_prepare(const struct ps_policy_setup *setup, void **state, struc
     return ps_refuse_argument(setup, error);
 }
 
-static int32_t fgd_score(const void *state, struct ps_offer *offer)
+/* Keeps the option if it scores higher than the best so far, which is returned. */
+static int32_t consider(const struct ps_mix *mix, struct ps_offer *offer, uint32_t option,
+                        int64_t change, int32_t best)
 {
-    const struct ps_mix *mix = state;
-    struct plain_change plain;
-    int32_t share = offer->option_count ? offer->options[0].share : 0;
-    bool is_plain = ps_plain_change(mix, node_of(offer->node), offer->request, share, &plain);
-    if (offer->pick_count != 1)
-        return fgd_score_of(mix, is_plain ? plain.common : ps_mix_change(mix, offer));
+    if (change > mix->scale.most_change[best + 1])
+        return best;
+    offer->picks[0] = option;
+    return fgd_score_of(mix, change);
+}
 
+static int32_t general_score(const struct ps_mix *mix, struct ps_offer *offer)
+{
+    if (offer->pick_count != 1)
+        return fgd_score_of(mix, ps_mix_change(mix, offer));
     int32_t best = -1;
     struct ps_offer chunk = *offer;
     for (uint32_t first = 0; first < offer->option_count; first += CHUNK) {
         int64_t changes[CHUNK];
         chunk.options = offer->options + first;
         chunk.option_count = LEAST(offer->option_count - first, CHUNK);
-        if (!is_plain)
-            ps_mix_changes(mix, &chunk, changes);
-        for (uint32_t i = 0; i < chunk.option_count; i++) {
-            int32_t free_share = offer->node->device_free[chunk.options[i].device];
-            int64_t change =
-                is_plain ? plain.common + plain_device_change(&plain, free_share) : changes[i];
-            if (change <= mix->scale.most_change[best + 1]) {
-                best = fgd_score_of(mix, change);
-                offer->picks[0] = first + i;
-            }
-        }
+        ps_mix_changes(mix, &chunk, changes);
+        for (uint32_t i = 0; i < chunk.option_count; i++)
+            best = consider(mix, offer, first + i, changes[i], best);
     }
     return best;
 }
 
-static int32_t fgd_estimate(const void *state, const struct node *node,
-                            const struct ps_request *request, int32_t share)
+static int32_t fgd_score(const void *state, struct ps_offer *offer)
 {
-    struct plain_change plain;
-    if (!ps_plain_change(state, node, request, share, &plain))
+    const struct ps_mix *mix = state;
+    int32_t share = offer->option_count ? offer->options[0].share : 0;
+    struct plain_node node;
+    ps_plain_node(mix, node_of(offer->node), &node);
+    if (!is_plain(&node, offer->request, share))
+        return general_score(mix, offer);
+
+    struct plain_change plain = plain_change(mix, &node, offer->request, share);
+    if (offer->pick_count != 1)
+        return fgd_score_of(mix, plain.common);
+    int32_t best = -1;
+    for (uint32_t i = 0; i < (share == PS_GPU ? 1 : offer->option_count); i++) {
+        int32_t free_share = offer->node->device_free[offer->options[i].device];
+        best = consider(mix, offer, i,
+                        plain.common + plain_device_change(&plain, free_share,
+                                                           ladder_level(plain.shares, free_share)),
+                        best);
+    }
+    return best;
+}
+
+static void fgd_digest(const void *state, const struct node *node, void *digest)
+{
+    ps_plain_node(state, node, digest);
+}
+
+static int32_t fgd_estimate(const void *state, const void *digest, const struct ps_request *request,
+                            int32_t share)
+{
+    const struct plain_node *node = digest;
+    if (!is_plain(node, request, share))
         return NO_ESTIMATE;
+    struct plain_change plain = plain_change(state, node, request, share);
     if (request->gpus != 1)
         return fgd_score_of(state, plain.common);
 
-    /* Idle devices are alike, and most of the others are too full; list the rest without a branch.
-     */
-    int32_t roomy[PS_MAX_NODE_DEVICES + 1];
-    uint32_t count = 0;
-    for (uint32_t i = 0; share < PS_GPU && i < node->view.device_count; i++) {
-        roomy[count] = node->view.device_free[i];
-        count += (uint32_t)(roomy[count] - share) < (uint32_t)(PS_GPU - share);
-    }
-    int64_t least = node->view.idle_devices ? plain_device_change(&plain, PS_GPU) : INT64_MAX / 2;
-    for (uint32_t i = 0; i < count; i++) {
-        int64_t change = plain_device_change(&plain, roomy[i]);
+    int64_t least =
+        plain_device_change(&plain, PS_GPU, plain.shares->count) + (node->idle ? 0 : INT64_MAX / 4);
+    for (uint32_t i = 0; node->parts[i] >= share; i++) {
+        int64_t change = plain_device_change(&plain, node->parts[i], node->part_levels[i]);
         least = LEAST(least, change);
     }
     return fgd_score_of(state, plain.common + least);
@@ -82,6 +101,8 @@ const struct ps_policy ps_policy_fgd = {
     .prepare = fgd_prepare,
     .score = fgd_score,
     .shortcut = &(const struct ps_shortcut){.top_score = fgd_top_score,
+                                            .digest_bytes = sizeof(struct plain_node),
+                                            .digest = fgd_digest,
                                             .estimate = fgd_estimate,
                                             .by_fragmentation = true},
 };
