@@ -5,6 +5,7 @@ CFLAGS ?= -O2 -g
 PYTHON ?= python3
 VERSION := $(shell sed -n 's/^.define PS_VERSION "\(.*\)"/\1/p' engine/packsim.h)
 JOBS := $(shell getconf _NPROCESSORS_ONLN 2>/dev/null || echo 1)
+DARWIN := $(filter Darwin,$(shell uname -s))
 PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes \
@@ -12,9 +13,15 @@ WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes \
 # Fused multiply-add would make results depend on the instruction set.
 LANGUAGE := -std=c17 -D_XOPEN_SOURCE=700 -D_DARWIN_C_SOURCE -ffp-contract=off -pthread
 INCLUDES := -Iengine -Isim -Itests -I$(BUILD)/generated
-COMPILE = $(CC) $(LANGUAGE) $(INCLUDES) $(WARNINGS) $(if $(WERROR),-Werror) $(CPPFLAGS) $(CFLAGS)
-LINK = $(CC) -pthread $(CFLAGS) $(LDFLAGS)
+# On Apple silicon, Homebrew's folders are not on the compiler's paths.
+BREW := $(if $(DARWIN),$(shell brew --prefix 2>/dev/null))
+COMPILE = $(CC) $(LANGUAGE) $(INCLUDES) $(BREW:%=-isystem %/include) $(WARNINGS) \
+          $(if $(WERROR),-Werror) $(CPPFLAGS) $(CFLAGS)
+LINK = $(CC) -pthread $(CFLAGS) $(BREW:%=-L%/lib) $(LDFLAGS)
 LIBRARIES := -lgsl -lgslcblas -lcsv -lyaml -lyajl -lglpk -lz -ldl -lm $(LDLIBS)
+
+# Starts a recipe's line, to print a word and the target in place of the command. V=1 prints both.
+step = $(if $(V),,@)printf '  %-3s %s\n' $(1) $@ && mkdir -p $(@D) &&
 
 files = $(sort $(shell find $(1) -type f $(2) 2>/dev/null))
 objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
@@ -32,15 +39,27 @@ ARCHIVES := $(BUILD)/libsim.a $(BUILD)/libpacksim.a
 
 all: $(BUILD)/packsim ## build the program
 
-# The whole engine is linked in and exported, as a policy plug-in may call any of it.
-$(BUILD)/packsim: $(BUILD)/sim/cli/main.o $(BUILD)/libsim.a $(ENGINE_OBJECTS)
-	$(LINK) -rdynamic -o $@ $^ $(LIBRARIES)
+# The linker's list of the functions that the public header declares.
+EXPORTS := $(BUILD)/generated/exports.list
+$(EXPORTS): engine/packsim.h .ci/exports.sh
+	@mkdir -p $(@D) && sh .ci/exports.sh $(DARWIN) <$< >$@
+
+# A policy plug-in may call any of those, so the whole engine is linked in. Nothing else is
+# exported, or it would take the place of a plug-in's own function of the same name.
+ifdef DARWIN
+EXPORT_ENGINE := -Wl,-exported_symbols_list,$(EXPORTS)
+else
+EXPORT_ENGINE := -Wl,--dynamic-list=$(EXPORTS)
+endif
+
+$(BUILD)/packsim: $(BUILD)/sim/cli/main.o $(BUILD)/libsim.a $(ENGINE_OBJECTS) | $(EXPORTS)
+	$(call step,LD) $(LINK) $(EXPORT_ENGINE) -o $@ $^ $(LIBRARIES)
 
 $(BUILD)/libpacksim.a: $(ENGINE_OBJECTS) $(BUILD)/generated/sources.list
-	@rm -f $@ && $(AR) qcs $@ $(ENGINE_OBJECTS)
+	$(call step,AR) rm -f $@ && $(AR) qcs $@ $(ENGINE_OBJECTS)
 
 $(BUILD)/libsim.a: $(SIM_OBJECTS) $(BUILD)/generated/sources.list
-	@rm -f $@ && $(AR) qcs $@ $(SIM_OBJECTS)
+	$(call step,AR) rm -f $@ && $(AR) qcs $@ $(SIM_OBJECTS)
 
 # Rewrites $@ only when its lines change, so that nothing is rebuilt needlessly.
 remember = @mkdir -p $(@D) && printf '%s\n' $(1) >$@.new && \
@@ -63,16 +82,23 @@ $(BUILD)/generated/commands.inc: FORCE
 $(BUILD)/generated/sources.list: FORCE
 	$(call remember,$(ENGINE_SOURCES) $(SIM_SOURCES) $(ASSETS))
 
+# Another compiler or other flags rebuild everything.
+FLAGS := $(subst ',,$(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(LDLIBS))
+$(BUILD)/generated/flags.list: FORCE
+	$(call remember,'$(FLAGS)')
+
+$(BUILD)/generated/libraries.found: .ci/libraries.sh $(BUILD)/generated/flags.list
+	@sh $< $(LINK) $(BREW:%=-isystem %/include) $(CPPFLAGS) && touch $@
+$(SIM_OBJECTS) $(BUILD)/sim/cli/main.o: | $(BUILD)/generated/libraries.found
+
 $(BUILD)/generated/assets.c: sim/base/embed.sh $(ASSETS) $(BUILD)/generated/sources.list
 	@sh sim/base/embed.sh $(ASSETS) >$@
 
 $(BUILD)/generated/assets.o: $(BUILD)/generated/assets.c
-	$(COMPILE) -c -o $@ $<
+	$(call step,CC) $(COMPILE) -c -o $@ $<
 
-$(BUILD)/%.o: %.c | $(REGISTRIES)
-	@mkdir -p $(@D)
-	@echo "  CC $<"
-	@$(COMPILE) -MMD -MP -c -o $@ $<
+$(BUILD)/%.o: %.c $(BUILD)/generated/flags.list | $(REGISTRIES)
+	$(call step,CC) $(COMPILE) -MMD -MP -c -o $@ $<
 
 clean: ## remove everything built
 	rm -rf $(BUILD)
@@ -82,4 +108,4 @@ help: ## list the targets
 
 # Each area keeps its own targets beside its files.
 include $(call files,.ci bench sim tests,-name '*.mk')
--include $(call files,$(addprefix $(BUILD)/,engine sim tests bench),-name '*.d')
+-include $(call files,$(addprefix $(BUILD)/,engine sim tests bench pic),-name '*.d')

@@ -1,15 +1,29 @@
 C_FILES := $(call files,engine sim tests bench docs,-name '*.[ch]')
+SCRIPTS := .ci/run $(call files,.ci bench sim tests,-name '*.sh')
 TIDY_FILES ?= $(filter %.c,$(C_FILES))
+# Other versions lay code out differently, and have other checks.
+pinned = $(if $(shell command -v $(1)-14),$(1)-14,$(1))
+CLANG_FORMAT ?= $(call pinned,clang-format)
+CLANG_TIDY ?= $(call pinned,clang-tidy)
 
-.PHONY: format lint tidy
+.PHONY: format lint tidy arm-check
 
 format: ## apply clang-format
-	clang-format -i $(C_FILES)
+	@$(CLANG_FORMAT) -i $(C_FILES)
 
 tidy: $(REGISTRIES)
 	@printf '%s\n' $(TIDY_FILES) | xargs -P $(JOBS) -I FILE \
-	    clang-tidy --quiet FILE -- $(LANGUAGE) $(INCLUDES) $(TIDY_FLAGS) -fno-caret-diagnostics
+	    $(CLANG_TIDY) --quiet FILE -- $(LANGUAGE) $(INCLUDES) $(TIDY_FLAGS) -fno-caret-diagnostics
 
-lint: tidy ## check format, layering and clang-tidy's rules
-	@clang-format --dry-run --Werror $(C_FILES)
+lint: ## check format, layering, shell scripts and clang-tidy's rules
+	@$(CLANG_FORMAT) --dry-run --Werror $(C_FILES)
 	@$(PYTHON) -B .ci/layers.py
+	@shellcheck $(SCRIPTS)
+	@$(MAKE) --no-print-directory tidy
+
+# The other libraries' headers are the same on every processor, so the host's serve.
+arm-check: $(REGISTRIES) ## check that the program compiles cleanly for 64-bit ARM
+	@printf '%s\n' $(call files,engine sim,-name '*.c') | xargs -P $(JOBS) -n 20 \
+	    clang --target=aarch64-linux-gnu -isystem /usr/aarch64-linux-gnu/include \
+	    $(LANGUAGE) $(INCLUDES) $(WARNINGS) -Werror -fsyntax-only
+	@echo "arm-check: ok"

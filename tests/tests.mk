@@ -11,10 +11,10 @@ SANITIZERS := -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-rec
 $(BUILD)/tests/%.o: WARNINGS := -Wall -Wextra -Wno-unused-parameter
 
 $(BUILD)/libsupport.a: $(TEST_SUPPORT)
-	@rm -f $@ && $(AR) qcs $@ $^
+	$(call step,AR) rm -f $@ && $(AR) qcs $@ $^
 
 $(BUILD)/tests/%_test: $(BUILD)/tests/%_test.o $(BUILD)/libsupport.a $(ARCHIVES)
-	@$(LINK) -o $@ $^ -lcmocka $(LIBRARIES)
+	$(call step,LD) $(LINK) -o $@ $^ -lcmocka $(LIBRARIES)
 
 test: ## install missing packages, build, and run the tests
 	@sh .ci/packages.sh build plots test
