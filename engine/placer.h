@@ -32,20 +32,8 @@ struct ps_shortcut {
     /* With no ranking: no node scores more. The search goes by rank and stops at one that does. */
     int32_t (*top_score)(const void *state, const struct ps_request *request, int64_t share);
 
-    /* A quick way to score, in two steps: a node is digested once each time it changes, and its
-     * digest is then estimated against many requests. A policy with `choose` cannot have this.
-     * The estimate is at least the score and nearly always just that, or else NO_ESTIMATE. It is
-     * asked only where the devices are of one kind, an idle one would give `share`, and the node
-     * has that much free on some device, and the CPU. */
-    size_t digest_bytes;
-    void (*digest)(const void *state, const struct node *node, void *digest);
-    int32_t (*estimate)(const void *state, const void *digest, const struct ps_request *request,
-                        int32_t share);
-
-    bool by_fragmentation; /* the score is FGD's, which slopes.c can bound */
+    bool by_fragmentation; /* the score is FGD's, which the search can bound and estimate */
     bool uniform; /* `choose` is a uniform draw, so the first random node that fits will do */
 };
-
-#define NO_ESTIMATE INT32_MAX
 
 #endif

@@ -18,9 +18,9 @@ static void fast_start(struct ps_cluster *cluster)
     fast->cluster = cluster;
     if (shortcut)
         fast->shortcut = *shortcut;
-    fast->sift = ps_fastest_sieve();
-    if (fast->shortcut.digest)
-        fast->digests = ps_realloc(NULL, cluster->fleet->size.nodes, fast->shortcut.digest_bytes);
+    fast->vectors = ps_fastest_vectors();
+    if (fast->shortcut.by_fragmentation)
+        fast->digests = ps_realloc(NULL, cluster->fleet->size.nodes, sizeof *fast->digests);
     ps_roster_init(&fast->roster, cluster);
     cluster->index = fast;
 }
@@ -31,7 +31,8 @@ static void fast_finish(struct ps_cluster *cluster)
     ps_roster_release(&fast->roster);
     ps_grid_release(fast);
     ps_slopes_release(fast);
-    ps_memo_release(&fast->memo);
+    ps_memo_release(fast);
+    ps_boards_release(&fast->boards);
     free(fast->digests);
     free(fast->scores);
     free(fast->listed);
@@ -44,6 +45,8 @@ static void unfile(struct fast *fast, uint32_t rank)
         ps_sheet_remove(fast->grid.pins, rank);
     if (fast->slopes.sheets)
         ps_slopes_remove(fast, rank);
+    if (fast->boards.postings)
+        ps_boards_wipe(fast, rank);
 }
 
 static void fast_changed(struct ps_cluster *cluster, uint32_t rank)
@@ -63,10 +66,23 @@ void ps_fast_digest(struct fast *fast)
     for (uint32_t at = ps_roster_since(roster, fast->digest_cursor); at < roster->count; at++) {
         uint32_t rank = entry_item(&roster->entries[at]);
         if (roster->entries[at].reach >= 0)
-            fast->shortcut.digest(cluster->placer->state, &cluster->nodes[rank],
-                                  fast->digests + rank * fast->shortcut.digest_bytes);
+            ps_plain_node(cluster->placer->mix, &cluster->nodes[rank], &fast->digests[rank]);
     }
     fast->digest_cursor = roster->clock;
+}
+
+merit_t ps_digest_merit(struct fast *fast, uint32_t rank, const struct ps_request *request,
+                        const struct plain_ask *ask)
+{
+    struct ps_cluster *cluster = fast->cluster;
+    if (!ask)
+        return search_merit(cluster, rank, request);
+    if (search_check(cluster, rank, request) != PS_FITS)
+        return 0;
+    cluster->work.scores++;
+    cluster->scored_rank = rank;
+    return merit_of(
+        ps_plain_score(cluster->placer->mix, &fast->digests[rank], ask, &cluster->offer), rank);
 }
 
 struct demand ps_pool_demand(const struct ps_fleet *fleet, uint32_t pool,
@@ -97,29 +113,35 @@ struct demand ps_pool_demand(const struct ps_fleet *fleet, uint32_t pool,
     return demand;
 }
 
+/* With no ranking the grid is dear, so the first shapes are taken on trust. */
+static bool is_trusting(const struct fast *fast)
+{
+    return !fast->shortcut.ranking && fast->memo.begun < SHAPES_ON_TRUST;
+}
+
 /* Remembering a shape means looking at every change to the cluster. That starts once the grid has
  * cost the shape as much as catching up would, so neither mistake can cost more than double. */
 static bool is_worth_remembering(const struct fast *fast, const struct recall *recall)
 {
     uint64_t changes = LEAST(fast->roster.clock - recall->cursor, fast->roster.live_count);
-    if (fast->shortcut.ranking)
-        return recall->debt + (recall->cursor ? COST_OF_LOOKUP : 0) > changes * COST_OF_CHANGE;
-    /* With no ranking the grid is dear, so the first shapes are taken on trust. */
-    if (!recall->cursor && fast->memo.begun < SHAPES_ON_TRUST)
-        return true;
-    return recall->debt + (recall->cursor ? COST_OF_SEARCH : 0) > changes * COST_OF_CHANGE;
+    uint64_t next = fast->shortcut.ranking ? COST_OF_LOOKUP : COST_OF_SEARCH;
+    if (!recall->cursor)
+        return is_trusting(fast) || recall->debt > changes * COST_OF_CHANGE;
+    return recall->debt + next > changes * COST_OF_CHANGE;
 }
 
 static uint32_t fast_best(struct ps_cluster *cluster, const struct ps_request *request)
 {
     struct fast *fast = cluster->index;
-    struct recall *recall = ps_memo_find(fast, request);
+    struct recall *recall = fast->latest = ps_memo_find(fast, request, is_trusting(fast));
+    if (!recall)
+        return merit_rank(ps_grid_best(fast, request));
     if (is_worth_remembering(fast, recall))
-        return merit_rank(ps_memo_best(fast, recall));
+        return merit_rank(fast->digests ? ps_board_best(fast, recall) : ps_heap_best(fast, recall));
 
     struct ps_work before = cluster->work;
     merit_t best = ps_grid_best(fast, request);
-    recall->debt += COST_OF_LOOKUP * cluster->fleet->pool_count +
+    recall->debt += COST_OF_LOOKUP * (uint64_t)cluster->fleet->pool_count +
                     COST_OF_CHECK * (cluster->work.scores - before.scores) +
                     (cluster->work.index_steps - before.index_steps);
     return merit_rank(best);
@@ -128,14 +150,15 @@ static uint32_t fast_best(struct ps_cluster *cluster, const struct ps_request *r
 static size_t fast_list(struct ps_cluster *cluster, const struct ps_request *request)
 {
     struct fast *fast = cluster->index;
-    return ps_memo_list(fast, ps_memo_find(fast, request));
+    fast->latest = ps_memo_find(fast, request, true);
+    return ps_heap_list(fast, fast->latest);
 }
 
 static enum ps_reason fast_reason(struct ps_cluster *cluster, const struct ps_request *request)
 {
     struct fast *fast = cluster->index;
-    struct recall *recall = ps_memo_find(fast, request);
-    return recall->cursor ? ps_memo_reason(fast, recall) : ps_grid_refusal(fast, request).reason;
+    return fast->latest && fast->latest->cursor ? ps_memo_reason(fast, fast->latest)
+                                                : ps_grid_refusal(fast, request).reason;
 }
 
 static uint32_t fast_any(struct ps_cluster *cluster, const struct ps_request *least)

@@ -1,13 +1,14 @@
-/* The fast search. A shape that keeps coming back gets its scores remembered (memo.c); any other
- * is looked up in a grid over free capacity (grid.c, and slopes.c for FGD). All follow the roster.
- */
+/* The fast search. A shape that keeps coming back (memo.c) gets its scores remembered, in a heap
+ * or, under FGD, on a board. Any other is looked up in a grid over free capacity or, under FGD, on
+ * the slopes. All of them follow the roster. */
 #ifndef ENGINE_INDEX_FAST_H
 #define ENGINE_INDEX_FAST_H
 
 #include "index/roster.h"
 #include "index/sheet.h"
+#include "mix/plain.h"
 
-enum { MEMO_SLOTS = 1024 };
+enum { MEMO_SLOTS = 1024, MEMO_GLIMPSES = 4096, MOST_BOARDS = 256, MOST_POSTINGS = 63 };
 
 /* Nodes, a sheet for each pool. Its items are ranks. */
 struct grid {
@@ -28,7 +29,7 @@ struct slopes {
 };
 
 struct scored {
-    merit_t merit;  /* or an estimate of it */
+    merit_t merit;
     uint64_t stamp; /* of the node then; the score is stale once the node has another */
 };
 
@@ -39,39 +40,66 @@ struct refusal {
         witness; /* the rank of a node that stopped there, if that is past step 5; else PS_NONE */
 };
 
+struct pool_ask {
+    struct plain_ask plain;
+    int32_t least_reach;
+};
+
 /* What is remembered about one shape. */
 struct recall {
     struct ps_request request;
-    uint64_t last_used; /* 0: the slot is free */
-    uint64_t cursor;    /* 0: nothing is remembered yet */
-    uint64_t debt;      /* spent in the grid since the cursor last moved, in about nanoseconds */
-    struct scored *heap;
-    uint32_t count, capacity;
-    uint32_t sweep_at;
+    uint64_t last_used;
+    uint64_t cursor; /* 0: nothing is remembered yet */
+    uint64_t debt;   /* spent in the grid since the cursor last moved, in about nanoseconds */
     int32_t least_reach;
     struct refusal refusal;
     uint64_t refusal_cursor; /* 0: there is none */
-    struct demand *demands;  /* by pool, if the policy gives estimates */
+
+    struct scored *heap;
+    uint32_t count, capacity;
+    uint32_t sweep_at;
+
+    uint32_t board;
+    uint8_t *marks;        /* by rank: 0 for no fit, else at least the score plus 1 */
+    uint8_t *page_tops;    /* at least the marks of each page */
+    struct pool_ask *asks; /* by pool, unless there are very many */
 };
 
 struct memo {
-    struct recall *recalls;
-    uint64_t begun;   /* shapes that have ever been remembered */
-    size_t heap_room; /* entries allocated over all of them */
+    uint32_t tags[MEMO_SLOTS];
+    struct recall *recalls[MEMO_SLOTS];
+    uint16_t glimpses[MEMO_GLIMPSES]; /* of shapes seen once, which do not yet earn a slot */
+    uint64_t begun;                   /* shapes that have ever been remembered */
+    size_t heap_room;                 /* entries allocated over all of them */
+};
+
+/* The boards that one node has a mark on. A full list stands for all of them. */
+struct postings {
+    uint8_t count;
+    uint8_t boards[MOST_POSTINGS];
+};
+
+struct boards {
+    struct postings *postings; /* by rank; NULL until a board is first used */
+    uint32_t count, spare_count;
+    uint8_t *marks[MOST_BOARDS];
+    struct recall *owners[MOST_BOARDS];
 };
 
 struct fast {
     struct ps_cluster *cluster;
     struct ps_shortcut shortcut;
-    sieve_t *sift;
+    const struct vectors *vectors;
     struct roster roster;
     struct grid grid;
     struct slopes slopes;
-    struct memo memo;
-    char *digests; /* by rank, if the policy gives estimates */
+    struct recall *latest;      /* of the request last searched for, if it has one */
+    struct plain_node *digests; /* by rank, under FGD */
     uint64_t digest_cursor;
     int32_t *scores;  /* by rank, while the candidates are listed */
     uint64_t *listed; /* bits, likewise */
+    struct boards boards;
+    struct memo memo;
 };
 
 /* What a request asks of one pool's nodes. */
@@ -92,8 +120,12 @@ static inline struct entry need_of(const struct ps_request *request, int32_t rea
                           .order = ANY_ORDER};
 }
 
-/* Comes before any estimate. */
+/* Brings the digests up to date. */
 void ps_fast_digest(struct fast *fast);
+
+/* As search_merit, but quicker where the node and the request are plain; else `ask` is NULL. */
+merit_t ps_digest_merit(struct fast *fast, uint32_t rank, const struct ps_request *request,
+                        const struct plain_ask *ask);
 
 /* Sifts the first SIEVE_BATCH of `count` entries. */
 static inline uint32_t fast_sift(struct fast *fast, const struct entry *entries, uint32_t count,
@@ -101,16 +133,7 @@ static inline uint32_t fast_sift(struct fast *fast, const struct entry *entries,
 {
     count = LEAST(count, SIEVE_BATCH);
     fast->cluster->work.index_steps += count;
-    return fast->sift(entries, count, need, kept);
-}
-
-static inline int32_t fast_estimate(struct fast *fast, uint32_t rank,
-                                    const struct ps_request *request, int32_t share)
-{
-    struct ps_cluster *cluster = fast->cluster;
-    cluster->work.scores++;
-    return fast->shortcut.estimate(
-        cluster->placer->state, fast->digests + rank * fast->shortcut.digest_bytes, request, share);
+    return fast->vectors->sift(entries, count, need, kept);
 }
 
 merit_t ps_grid_best(struct fast *fast, const struct ps_request *request);
@@ -124,10 +147,20 @@ merit_t ps_slopes_best(struct fast *fast, uint32_t pool, const struct ps_request
 void ps_slopes_remove(struct fast *fast, uint32_t rank);
 void ps_slopes_release(struct fast *fast);
 
-struct recall *ps_memo_find(struct fast *fast, const struct ps_request *request);
-merit_t ps_memo_best(struct fast *fast, struct recall *recall);
-size_t ps_memo_list(struct fast *fast, struct recall *recall);
+/* NULL for a shape not seen lately, unless it is wanted `even_if_new`. */
+struct recall *ps_memo_find(struct fast *fast, const struct ps_request *request, bool even_if_new);
+void ps_memo_begin(struct fast *fast, struct recall *recall);
+void ps_memo_forget(struct fast *fast, struct recall *recall);
 enum ps_reason ps_memo_reason(struct fast *fast, struct recall *recall);
-void ps_memo_release(struct memo *memo);
+void ps_memo_release(struct fast *fast);
+
+merit_t ps_heap_best(struct fast *fast, struct recall *recall);
+size_t ps_heap_list(struct fast *fast, struct recall *recall);
+void ps_heap_release(struct fast *fast, struct recall *recall);
+
+merit_t ps_board_best(struct fast *fast, struct recall *recall);
+void ps_board_release(struct fast *fast, struct recall *recall);
+void ps_boards_wipe(struct fast *fast, uint32_t rank);
+void ps_boards_release(struct boards *boards);
 
 #endif

@@ -118,7 +118,7 @@ void ps_roster_init(struct roster *roster, const struct ps_cluster *cluster)
     const struct ps_fleet *fleet = cluster->fleet;
     uint32_t nodes = fleet->size.nodes;
     *roster = (struct roster){
-        .entries = ps_realloc(NULL, 2 * (size_t)nodes + 257, sizeof *roster->entries),
+        .entries = ps_alloc(2 * (size_t)nodes + 257 + SIEVE_OVERREAD, sizeof *roster->entries),
         .clock = 1,
         .squeezed_stamps = ps_realloc(NULL, nodes, sizeof *roster->squeezed_stamps),
         .listings = ps_alloc(nodes, sizeof *roster->listings),

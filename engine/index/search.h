@@ -16,7 +16,8 @@ struct search {
     /* Fills the cluster's candidates with every node that fits, by rank, and returns how many. */
     size_t (*list)(struct ps_cluster *cluster, const struct ps_request *request);
 
-    /* For a request that fits nowhere: the latest check at which a node stops. */
+    /* For the request that was just found to fit nowhere: the latest check at which a node stops.
+     */
     enum ps_reason (*reason)(struct ps_cluster *cluster, const struct ps_request *request);
 
     /* The id of some node that passes ps_node_may_fit, or PS_NONE. */

@@ -16,7 +16,7 @@ void ps_sheet_init(struct sheet *sheet, uint32_t rows)
 {
     size_t cells = (size_t)rows * SHEET_COLUMNS;
     *sheet = (struct sheet){.cells = ps_alloc(cells, sizeof *sheet->cells),
-                            .summaries = ps_realloc(NULL, cells, sizeof *sheet->summaries),
+                            .summaries = ps_alloc(cells + SIEVE_OVERREAD, sizeof *sheet->summaries),
                             .filled = ps_alloc(rows, sizeof *sheet->filled),
                             .rows = rows};
     for (size_t i = 0; i < cells; i++)
@@ -38,7 +38,10 @@ void ps_sheet_add(struct sheet *sheet, uint32_t cell, struct entry entry, struct
     pins[entry_item(&entry)] = (struct pin){.sheet = sheet, .cell = cell, .slot = into->count};
     sheet->filled[cell / SHEET_COLUMNS] |= 1U << cell % SHEET_COLUMNS;
     sheet->summaries[cell] = best_of(sheet->summaries[cell], entry);
-    PS_APPEND(into->entries, into->count, into->capacity, entry);
+    if (into->count + SIEVE_OVERREAD >= into->capacity)
+        into->entries =
+            ps_grow(into->entries, &into->capacity, into->count + 1 + SIEVE_OVERREAD, sizeof entry);
+    into->entries[into->count++] = entry;
 }
 
 void ps_sheet_remove(struct pin *pins, uint32_t item)

@@ -1,29 +1,109 @@
 #include "index/sieve.h"
 
-#include <stddef.h>
-
-static inline uint32_t sift_from(const struct entry *entries, uint32_t first, uint32_t count,
-                                 struct entry need, uint32_t *kept)
-{
-    uint32_t found = 0;
-    for (uint32_t i = first; i < count; i++) {
-        kept[found] = i;
-        found +=
-            (uint32_t)((entries[i].reach >= need.reach) & (entries[i].cpu_milli >= need.cpu_milli) &
-                       (entries[i].memory_mib >= need.memory_mib) &
-                       (entries[i].order >= need.order));
-    }
-    return found;
-}
+#include <string.h>
 
 static uint32_t sift_portable(const struct entry *entries, uint32_t count, const struct entry *need,
                               uint32_t *kept)
 {
-    return sift_from(entries, 0, count, *need, kept);
+    struct entry least = *need;
+    uint32_t found = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        kept[found] = i;
+        found += (uint32_t)((entries[i].reach >= least.reach) &
+                            (entries[i].cpu_milli >= least.cpu_milli) &
+                            (entries[i].memory_mib >= least.memory_mib) &
+                            (entries[i].order >= least.order));
+    }
+    return found;
+}
+
+static uint32_t first_with(const uint8_t *marks, uint32_t count, uint8_t mark)
+{
+    return (uint32_t)((const uint8_t *)memchr(marks, mark, count) - marks);
+}
+
+static uint32_t peak_portable(const uint8_t *marks, uint32_t count)
+{
+    uint8_t top = 0;
+    for (const uint8_t *grain = marks; grain < marks + count; grain += PEAK_GRAIN)
+        for (int i = 0; i < PEAK_GRAIN; i++)
+            top = grain[i] > top ? grain[i] : top;
+    return first_with(marks, count, top);
 }
 
 #if defined(__x86_64__)
 #include <immintrin.h>
+
+#define AVX2 __attribute__((target("avx2,popcnt")))
+
+/* A bit for each of eight entries that passes. */
+AVX2 static inline uint32_t passing_eight(const struct entry *entries, __m256i least)
+{
+    const __m256i *pairs = (const void *)entries;
+    __m256i low = _mm256_packs_epi32(_mm256_cmpgt_epi32(least, _mm256_loadu_si256(pairs)),
+                                     _mm256_cmpgt_epi32(least, _mm256_loadu_si256(pairs + 1)));
+    __m256i high = _mm256_packs_epi32(_mm256_cmpgt_epi32(least, _mm256_loadu_si256(pairs + 2)),
+                                      _mm256_cmpgt_epi32(least, _mm256_loadu_si256(pairs + 3)));
+    __m256i passes = _mm256_cmpeq_epi32(_mm256_packs_epi16(low, high), _mm256_setzero_si256());
+    /* Packing leaves the even entries in one half, and the odd ones in the other. */
+    passes = _mm256_permutevar8x32_epi32(passes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+    return (uint32_t)_mm256_movemask_ps(_mm256_castsi256_ps(passes));
+}
+
+/* The positions of the set bits of each byte, one to a byte, the lowest first. */
+#define BIT(byte, n) ((uint64_t)((byte) >> (n)&1))
+#define AFTER(byte, n, later) (BIT(byte, n) * (n) | (later) << 8 * BIT(byte, n))
+#define ROW(b)                                                                                     \
+    AFTER(b, 0,                                                                                    \
+          AFTER(b, 1,                                                                              \
+                AFTER(b, 2, AFTER(b, 3, AFTER(b, 4, AFTER(b, 5, AFTER(b, 6, BIT(b, 7) * 7)))))))
+#define ROWS_4(b) ROW(b), ROW((b) + 1), ROW((b) + 2), ROW((b) + 3)
+#define ROWS_16(b) ROWS_4(b), ROWS_4((b) + 4), ROWS_4((b) + 8), ROWS_4((b) + 12)
+#define ROWS_64(b) ROWS_16(b), ROWS_16((b) + 16), ROWS_16((b) + 32), ROWS_16((b) + 48)
+static const uint64_t set_bits[256] = {ROWS_64(0), ROWS_64(64), ROWS_64(128), ROWS_64(192)};
+
+AVX2 static inline uint32_t keep_eight(uint32_t bits, __m256i first, uint32_t *kept)
+{
+    __m256i positions = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)&set_bits[bits]));
+    _mm256_storeu_si256((void *)kept, _mm256_add_epi32(positions, first));
+    return (uint32_t)__builtin_popcount(bits);
+}
+
+AVX2 static uint32_t sift_avx2(const struct entry *entries, uint32_t count,
+                               const struct entry *need, uint32_t *kept)
+{
+    __m256i least = _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)need));
+    __m256i first = _mm256_setzero_si256();
+    uint32_t found = 0;
+    if (count == 0)
+        return 0;
+    for (; count > 8; count -= 8, entries += 8) {
+        found += keep_eight(passing_eight(entries, least), first, kept + found);
+        first = _mm256_add_epi32(first, _mm256_set1_epi32(8));
+    }
+    return found +
+           keep_eight(passing_eight(entries, least) & ((1U << count) - 1), first, kept + found);
+}
+
+AVX2 static inline uint8_t highest_byte(__m256i bytes)
+{
+    __m128i half = _mm_max_epu8(_mm256_castsi256_si128(bytes), _mm256_extracti128_si256(bytes, 1));
+    __m128i inverted = _mm_xor_si128(half, _mm_set1_epi8(-1));
+    return (uint8_t)~_mm_cvtsi128_si32(
+        _mm_minpos_epu16(_mm_min_epu8(inverted, _mm_srli_epi16(inverted, 8))));
+}
+
+AVX2 static uint32_t peak_avx2(const uint8_t *marks, uint32_t count)
+{
+    __m256i top = _mm256_setzero_si256();
+    for (const __m256i *at = (const void *)marks, *end = (const void *)(marks + count); at < end;
+         at += 4)
+        top = _mm256_max_epu8(
+            top, _mm256_max_epu8(
+                     _mm256_max_epu8(_mm256_loadu_si256(at), _mm256_loadu_si256(at + 1)),
+                     _mm256_max_epu8(_mm256_loadu_si256(at + 2), _mm256_loadu_si256(at + 3))));
+    return first_with(marks, count, highest_byte(top));
+}
 
 /* `short_of` has four bits for each entry, set where it has less than is needed. The result has the
  * lowest of the four set for each entry that passes. */
@@ -31,26 +111,6 @@ static inline uint64_t passing(uint64_t short_of)
 {
     short_of |= short_of >> 1;
     return ~(short_of | short_of >> 2) & UINT64_C(0x1111111111111111);
-}
-
-__attribute__((target("avx2"))) static uint32_t
-sift_avx2(const struct entry *entries, uint32_t count, const struct entry *need, uint32_t *kept)
-{
-    __m256i least = _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)need));
-    uint32_t found = 0;
-    uint32_t i = 0;
-    for (; i + 8 <= count; i += 8) {
-        uint64_t short_of = 0;
-#pragma GCC unroll 4
-        for (uint32_t pair = 0; pair < 4; pair++) {
-            __m256i two = _mm256_loadu_si256((const void *)&entries[i + 2 * pair]);
-            int bits = _mm256_movemask_ps(_mm256_castsi256_ps(_mm256_cmpgt_epi32(least, two)));
-            short_of |= (uint64_t)bits << 8 * pair;
-        }
-        for (uint32_t bits = (uint32_t)passing(short_of); bits; bits &= bits - 1)
-            kept[found++] = i + (uint32_t)__builtin_ctz(bits) / 4;
-    }
-    return found + sift_from(entries, i, count, *need, kept + found);
 }
 
 __attribute__((target("avx512f,bmi2,popcnt"))) static uint32_t
@@ -79,20 +139,24 @@ sift_avx512(const struct entry *entries, uint32_t count, const struct entry *nee
 }
 #endif
 
-sieve_t *ps_sieve(enum sieve_kind kind)
+const struct vectors *ps_vectors(enum vector_set set)
 {
+    static const struct vectors portable = {.sift = sift_portable, .peak = peak_portable};
 #if defined(__x86_64__)
-    if (kind == SIEVE_AVX512 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("bmi2"))
-        return sift_avx512;
-    if (kind == SIEVE_AVX2 && __builtin_cpu_supports("avx2"))
-        return sift_avx2;
+    static const struct vectors avx2 = {.sift = sift_avx2, .peak = peak_avx2};
+    static const struct vectors avx512 = {.sift = sift_avx512, .peak = peak_avx2};
+    if (set == VECTORS_AVX512 && __builtin_cpu_supports("avx512f") &&
+        __builtin_cpu_supports("bmi2"))
+        return &avx512;
+    if (set == VECTORS_AVX2 && __builtin_cpu_supports("avx2"))
+        return &avx2;
 #endif
-    return kind == SIEVE_PORTABLE ? sift_portable : NULL;
+    return set == VECTORS_PORTABLE ? &portable : NULL;
 }
 
-sieve_t *ps_fastest_sieve(void)
+const struct vectors *ps_fastest_vectors(void)
 {
-    sieve_t *sieve = ps_sieve(SIEVE_AVX512);
-    sieve = sieve ? sieve : ps_sieve(SIEVE_AVX2);
-    return sieve ? sieve : sift_portable;
+    const struct vectors *vectors = ps_vectors(VECTORS_AVX512);
+    vectors = vectors ? vectors : ps_vectors(VECTORS_AVX2);
+    return vectors ? vectors : ps_vectors(VECTORS_PORTABLE);
 }

@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-enum { SIEVE_BATCH = 256 };
+enum { SIEVE_BATCH = 256, SIEVE_OVERREAD = 7, PEAK_GRAIN = 128 };
 
 struct entry {
     /* The largest share that one device can give; from PS_GPU up, one less than PS_GPU plus the
@@ -28,14 +28,21 @@ static inline uint32_t entry_item(const struct entry *entry)
     return (uint32_t)(-1 - entry->order);
 }
 
-/* Writes the index of each entry that has at least `need` of all four, in order, and returns how
- * many. `count` is at most SIEVE_BATCH, and `kept` has room for SIEVE_BATCH. */
-typedef uint32_t sieve_t(const struct entry *entries, uint32_t count, const struct entry *need,
-                         uint32_t *kept);
+/* The loops that have a version for each instruction set. */
+struct vectors {
+    /* Writes the index of each entry that has at least `need` of all four, in order, and returns
+     * how many. `count` is at most SIEVE_BATCH, and `kept` has room for SIEVE_BATCH. It may read,
+     * and ignore, up to SIEVE_OVERREAD entries past the last. */
+    uint32_t (*sift)(const struct entry *entries, uint32_t count, const struct entry *need,
+                     uint32_t *kept);
 
-enum sieve_kind { SIEVE_PORTABLE, SIEVE_AVX2, SIEVE_AVX512 };
+    /* The index of the first of the highest marks. `count` is a positive multiple of PEAK_GRAIN. */
+    uint32_t (*peak)(const uint8_t *marks, uint32_t count);
+};
 
-sieve_t *ps_sieve(enum sieve_kind kind); /* NULL if this processor cannot run it */
-sieve_t *ps_fastest_sieve(void);
+enum vector_set { VECTORS_PORTABLE, VECTORS_AVX2, VECTORS_AVX512 };
+
+const struct vectors *ps_vectors(enum vector_set set); /* NULL if this processor cannot run it */
+const struct vectors *ps_fastest_vectors(void);
 
 #endif

@@ -7,7 +7,6 @@
  * both arguments. So devices are filed by r and c, and the search climbs from the smallest of each
  * until the first term alone is too much. */
 #include "index/fast.h"
-#include "mix/mix.h"
 
 #include <stdlib.h>
 
@@ -20,6 +19,7 @@ struct climb {
     const struct ps_request *request;
     struct sheet *sheet;
     struct entry need;
+    struct plain_ask ask;
     int32_t share;
     int64_t taken; /* over all its devices, times the total weight */
 
@@ -137,9 +137,12 @@ static void try_device(struct fast *fast, struct climb *climb, const struct entr
         (entry->order >= climb->order_to_tie ? climb->most_loss_to_tie : climb->most_loss_to_win))
         return;
     uint32_t rank = fast->slopes.item_ranks[entry_item(entry)];
-    if (merit_of(fast_estimate(fast, rank, climb->request, climb->share), rank) <= climb->best)
+    const struct plain_ask *ask =
+        fast->digests[rank].is_plain && climb->ask.pool ? &climb->ask : NULL;
+    fast->cluster->work.scores += ask != NULL;
+    if (ask && merit_of(plain_estimate(climb->mix, &fast->digests[rank], ask), rank) <= climb->best)
         return;
-    merit_t merit = search_merit(fast->cluster, rank, climb->request);
+    merit_t merit = ps_digest_merit(fast, rank, climb->request, ask);
     if (merit > climb->best)
         raise_bar(fast, climb, merit);
 }
@@ -212,6 +215,7 @@ merit_t ps_slopes_best(struct fast *fast, uint32_t pool, const struct ps_request
                           .request = request,
                           .sheet = &fast->slopes.sheets[pool],
                           .need = need_of(request, demand.least_reach),
+                          .ask = plain_ask(mix, pool, request, demand.share),
                           .share = demand.share,
                           .taken = (demand.most_share + request->gpus) * mix->total_weight};
     raise_bar(fast, &climb, best);

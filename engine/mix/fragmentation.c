@@ -162,43 +162,6 @@ int64_t ps_mix_change(const struct ps_mix *mix, const struct ps_offer *offer)
     return fragmentation(mix, &after, offer->request->cpu_milli) - fragmentation(mix, node, 0);
 }
 
-void ps_plain_node(const struct ps_mix *mix, const struct node *node, struct plain_node *plain)
-{
-    const struct ps_node *view = &node->view;
-    const struct pool_mix *pool = &mix->pools[type_of(node)->pool];
-    plain->pool = NULL;
-    if (!pool->plain || node->odd_holds)
-        return;
-
-    uint32_t count = 0;
-    for (uint32_t i = 0; i < view->device_count && count <= MOST_PLAIN_PARTS; i++) {
-        plain->parts[count] = view->device_free[i];
-        count += (uint32_t)(view->device_free[i] - 1) < PS_GPU - 1;
-    }
-    if (count > MOST_PLAIN_PARTS)
-        return;
-    for (uint32_t i = 1; i < count; i++) {
-        for (uint32_t j = i; j > 0; j--) {
-            int32_t larger = MOST(plain->parts[j - 1], plain->parts[j]);
-            plain->parts[j] = LEAST(plain->parts[j - 1], plain->parts[j]);
-            plain->parts[j - 1] = larger;
-        }
-    }
-    plain->parts[count] = -1;
-    plain->part_count = count;
-    plain->pool = pool;
-    plain->cpu_milli = view->free_cpu_milli;
-    plain->cpu_level = (uint16_t)ladder_level(&mix->cpus, view->free_cpu_milli);
-    plain->idle = (uint16_t)view->idle_devices;
-
-    const uint32_t *weights = takers_row(pool->plain, plain->cpu_level);
-    plain->usable = plain->idle * PS_GPU * weights[pool->plain->levels - 1];
-    for (uint32_t i = 0; i < count; i++) {
-        plain->part_levels[i] = (uint16_t)ladder_level(&pool->plain->shares, plain->parts[i]);
-        plain->usable += (int64_t)plain->parts[i] * weights[plain->part_levels[i]];
-    }
-}
-
 static double in_gpus(const struct ps_mix *mix, int64_t weighted_share)
 {
     return (double)weighted_share / (double)(mix->total_weight * PS_GPU);

@@ -152,11 +152,21 @@ static void sort_wide_shapes(struct ps_mix *mix, uint32_t p)
         sorted->whole_weights[i] += sorted->whole_weights[i - columns];
 }
 
+static void make_plain(const struct ps_mix *mix, struct pool_mix *pool, const struct takers *takers)
+{
+    size_t count = (size_t)(mix->cpus.count + 1) * pool->whole_columns;
+    pool->plain = takers;
+    pool->idle_weights = ps_clone(pool->whole_weights, count, sizeof *pool->whole_weights);
+    for (size_t i = 0; i < count; i++)
+        pool->idle_weights[i] +=
+            takers_row(takers, (uint32_t)(i / pool->whole_columns))[takers->levels - 1];
+}
+
 static void build_scale(struct ps_mix *mix)
 {
     struct fgd_scale *scale = &mix->scale;
     double unit = (double)(mix->total_weight * PS_GPU);
-    scale->steps_per_unit = FGD_STEPS_PER_GPU / unit;
+    scale->step_shift = ilogb(unit / FGD_STEPS_PER_GPU);
     scale->most_change[0] = INT64_MAX;
     scale->most_change[FGD_TOP_SCORE + 1] = INT64_MIN;
     for (int score = 1; score <= FGD_TOP_SCORE; score++)
@@ -164,8 +174,8 @@ static void build_scale(struct ps_mix *mix)
 
     uint8_t score = FGD_TOP_SCORE;
     for (int step = 0; step <= FGD_STEPS; step++) {
-        double beyond = (step - FGD_STEPS / 2.0 + 1.1) / scale->steps_per_unit;
-        while ((double)scale->most_change[score] < beyond)
+        int64_t beyond = (step - FGD_STEPS / 2 + 1) * (INT64_C(1) << scale->step_shift);
+        while (scale->most_change[score] < beyond - 1)
             score--;
         scale->least_score[step] = score;
     }
@@ -190,7 +200,7 @@ void ps_mix_build_tables(struct ps_mix *mix)
         sort_wide_shapes(mix, p);
         if (pool->tally_count == 1 && !pool->type->unified && mix->pools[p].other_wide_count == 0 &&
             mix->tally_takers[pool->first_tally]->grading == BY_FREE_SHARE)
-            mix->pools[p].plain = mix->tally_takers[pool->first_tally];
+            make_plain(mix, &mix->pools[p], mix->tally_takers[pool->first_tally]);
     }
     build_scale(mix);
     ps_register_release(&known);
@@ -204,6 +214,7 @@ void ps_mix_release_tables(struct ps_mix *mix)
     }
     for (uint32_t p = 0; p < mix->fleet->pool_count; p++) {
         free(mix->pools[p].whole_weights);
+        free(mix->pools[p].idle_weights);
         free((void *)mix->pools[p].other_wide);
     }
     free(mix->tally_takers);

@@ -1,6 +1,6 @@
 /* Fragmentation gradient descent (Weng et al., USENIX ATC '23):
  * score = trunc(100 / (1 + exp(change in fragmentation))). */
-#include "mix/mix.h"
+#include "mix/plain.h"
 #include "scoring.h"
 
 enum { CHUNK = 64 };
@@ -41,48 +41,13 @@ static int32_t general_score(const struct ps_mix *mix, struct ps_offer *offer)
 static int32_t fgd_score(const void *state, struct ps_offer *offer)
 {
     const struct ps_mix *mix = state;
-    int32_t share = offer->option_count ? offer->options[0].share : 0;
-    struct plain_node node;
-    ps_plain_node(mix, node_of(offer->node), &node);
-    if (!is_plain(&node, offer->request, share))
-        return general_score(mix, offer);
-
-    struct plain_change plain = plain_change(mix, &node, offer->request, share);
-    if (offer->pick_count != 1)
-        return fgd_score_of(mix, plain.common);
-    int32_t best = -1;
-    for (uint32_t i = 0; i < (share == PS_GPU ? 1 : offer->option_count); i++) {
-        int32_t free_share = offer->node->device_free[offer->options[i].device];
-        best = consider(mix, offer, i,
-                        plain.common + plain_device_change(&plain, free_share,
-                                                           ladder_level(plain.shares, free_share)),
-                        best);
-    }
-    return best;
-}
-
-static void fgd_digest(const void *state, const struct node *node, void *digest)
-{
-    ps_plain_node(state, node, digest);
-}
-
-static int32_t fgd_estimate(const void *state, const void *digest, const struct ps_request *request,
-                            int32_t share)
-{
-    const struct plain_node *node = digest;
-    if (!is_plain(node, request, share))
-        return NO_ESTIMATE;
-    struct plain_change plain = plain_change(state, node, request, share);
-    if (request->gpus != 1)
-        return fgd_score_of(state, plain.common);
-
-    int64_t least =
-        plain_device_change(&plain, PS_GPU, plain.shares->count) + (node->idle ? 0 : INT64_MAX / 4);
-    for (uint32_t i = 0; node->parts[i] >= share; i++) {
-        int64_t change = plain_device_change(&plain, node->parts[i], node->part_levels[i]);
-        least = LEAST(least, change);
-    }
-    return fgd_score_of(state, plain.common + least);
+    const struct node *node = node_of(offer->node);
+    struct plain_ask ask = plain_ask(mix, type_of(node)->pool, offer->request,
+                                     offer->option_count ? offer->options[0].share : 0);
+    struct plain_node digest;
+    ps_plain_node(mix, node, &digest);
+    return ask.pool && digest.is_plain ? ps_plain_score(mix, &digest, &ask, offer)
+                                       : general_score(mix, offer);
 }
 
 /* At best, none of what the job takes was of any use. A device's free share may fall by one unit
@@ -100,9 +65,5 @@ const struct ps_policy ps_policy_fgd = {
     .summary = "the least rise in fragmentation for the workload's typical shapes",
     .prepare = fgd_prepare,
     .score = fgd_score,
-    .shortcut = &(const struct ps_shortcut){.top_score = fgd_top_score,
-                                            .digest_bytes = sizeof(struct plain_node),
-                                            .digest = fgd_digest,
-                                            .estimate = fgd_estimate,
-                                            .by_fragmentation = true},
+    .shortcut = &(const struct ps_shortcut){.top_score = fgd_top_score, .by_fragmentation = true},
 };

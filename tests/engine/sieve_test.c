@@ -10,9 +10,11 @@ static void every_sieve_keeps_the_same_entries(void **state)
     struct random random = random_stream(1, "sieve");
     const struct entry need = {
         .reach = 0, .cpu_milli = 1, .memory_mib = 1, .order = item_order(200)};
-    assert_non_null(ps_sieve(SIEVE_PORTABLE));
+    assert_non_null(ps_vectors(VECTORS_PORTABLE));
     for (uint32_t count = 1; count <= SIEVE_BATCH; count++) {
-        struct entry *entries = calloc(count, sizeof *entries); /* exact, for the sanitizer */
+        struct entry *entries = calloc(count + SIEVE_OVERREAD, sizeof *entries);
+        for (uint32_t i = count; i < count + SIEVE_OVERREAD; i++)
+            entries[i] = need; /* they would pass */
         uint32_t expected[SIEVE_BATCH];
         uint32_t kept = 0;
         for (uint32_t i = 0; i < count; i++) {
@@ -23,19 +25,37 @@ static void every_sieve_keeps_the_same_entries(void **state)
                 i <= 200)
                 expected[kept++] = i;
         }
-        for (enum sieve_kind kind = SIEVE_PORTABLE; kind <= SIEVE_AVX512; kind++) {
+        for (enum vector_set kind = VECTORS_PORTABLE; kind <= VECTORS_AVX512; kind++) {
             uint32_t ranks[SIEVE_BATCH];
-            if (!ps_sieve(kind))
+            if (!ps_vectors(kind))
                 continue;
-            assert_int_equal(ps_sieve(kind)(entries, count, &need, ranks), kept);
+            assert_int_equal(ps_vectors(kind)->sift(entries, count, &need, ranks), kept);
             assert_memory_equal(ranks, expected, kept * sizeof *ranks);
         }
         free(entries);
     }
 }
 
+static void every_peak_is_the_first_of_the_highest(void **state)
+{
+    struct random random = random_stream(1, "peak");
+    for (int trial = 0; trial < 2000; trial++) {
+        uint8_t marks[5 * PEAK_GRAIN];
+        uint32_t count = (1 + random_below(&random, 5)) * PEAK_GRAIN;
+        uint32_t top = random_below(&random, 256);
+        uint32_t first = random_below(&random, top ? count : 1);
+        for (uint32_t i = 0; i < sizeof marks; i++)
+            marks[i] = (uint8_t)(i >= count ? 255 : random_below(&random, top + (i >= first)));
+        marks[first] = (uint8_t)top;
+        for (enum vector_set set = VECTORS_PORTABLE; set <= VECTORS_AVX512; set++)
+            if (ps_vectors(set))
+                assert_int_equal(ps_vectors(set)->peak(marks, count), first);
+    }
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(every_sieve_keeps_the_same_entries)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(every_sieve_keeps_the_same_entries),
+                                       cmocka_unit_test(every_peak_is_the_first_of_the_highest)};
     return RUN_TESTS(tests);
 }

@@ -1,0 +1,133 @@
+/* FGD's score in a few dozen instructions, for the usual node whose fragmentation follows from its
+ * free shares and its CPU alone. A node is digested once, and then weighed against many requests.
+ */
+#ifndef ENGINE_MIX_PLAIN_H
+#define ENGINE_MIX_PLAIN_H
+
+#include "mix/mix.h"
+
+enum { MOST_PLAIN_PARTS = 8, PARTS_ALWAYS_READ = 2 };
+
+/* Parts are the free shares of partly used devices. */
+struct plain_node {
+    int64_t usable;
+    int32_t cpu_milli;
+    uint32_t pool;
+    uint16_t idle;
+    uint8_t useful_parts; /* that some typical shape could use */
+    bool is_plain;
+    int32_t parts[MOST_PLAIN_PARTS + 1]; /* falling, then zeros */
+    uint16_t part_levels[MOST_PLAIN_PARTS];
+};
+
+/* A request, as it bears on the plain nodes of one pool. */
+struct plain_ask {
+    const struct pool_mix *pool; /* NULL: the request or the pool is not plain */
+    const struct takers *takers;
+    int64_t taken; /* its share over all devices, times the total weight */
+    int32_t cpu_milli;
+    int32_t gpus;
+    int32_t share; /* of each device; INT32_MAX if it takes none */
+    int32_t left;  /* of an idle device */
+    uint32_t left_level;
+};
+
+void ps_plain_node(const struct ps_mix *mix, const struct node *node, struct plain_node *plain);
+
+/* `share` is what an idle device of the pool would give. */
+static inline struct plain_ask plain_ask(const struct ps_mix *mix, uint32_t pool,
+                                         const struct ps_request *request, int32_t share)
+{
+    const struct takers *takers = mix->pools[pool].plain;
+    if (!takers || is_odd_tenant(takers->kind, request) || (request->gpus > 0 && share <= 0) ||
+        (request->gpus > 1 && share != PS_GPU))
+        return (struct plain_ask){0};
+    int32_t left = request->gpus ? (int32_t)PS_GPU - share : 0;
+    return (struct plain_ask){.pool = &mix->pools[pool],
+                              .takers = takers,
+                              .taken = request->gpus * (share * mix->total_weight),
+                              .cpu_milli = request->cpu_milli,
+                              .gpus = request->gpus,
+                              .share = request->gpus ? share : INT32_MAX,
+                              .left = left,
+                              .left_level = ladder_level(&takers->shares, left)};
+}
+
+/* The node once the request's CPU is taken. */
+struct plain_basis {
+    const uint32_t *weights;
+    uint32_t cpu_level;
+    int64_t change; /* if the request's share came from nowhere, and idle devices were useless */
+};
+
+static inline int64_t plain_idle_usable(const struct pool_mix *pool, uint32_t cpu_level,
+                                        uint32_t idle)
+{
+    return pool->idle_weights[cpu_level * pool->whole_columns +
+                              LEAST(idle, pool->whole_columns - 1)] *
+           (idle * PS_GPU);
+}
+
+static inline int64_t plain_parts_usable(const struct plain_node *node, const uint32_t *weights)
+{
+    int64_t usable = (int64_t)node->parts[0] * weights[node->part_levels[0]] +
+                     (int64_t)node->parts[1] * weights[node->part_levels[1]];
+    for (uint32_t i = PARTS_ALWAYS_READ; i < node->useful_parts; i++)
+        usable += (int64_t)node->parts[i] * weights[node->part_levels[i]];
+    return usable;
+}
+
+__attribute__((always_inline)) static inline struct plain_basis
+plain_basis(const struct ps_mix *mix, const struct plain_node *node, const struct plain_ask *ask)
+{
+    uint32_t level = ladder_level(&mix->cpus, cpu_after(node->cpu_milli, ask->cpu_milli));
+    const uint32_t *weights = takers_row(ask->takers, level);
+    return (struct plain_basis){.weights = weights,
+                                .cpu_level = level,
+                                .change =
+                                    node->usable - ask->taken - plain_parts_usable(node, weights)};
+}
+
+/* The change in fragmentation from taking idle devices, or none. The node must have enough. */
+static inline int64_t plain_opening_change(const struct plain_basis *basis,
+                                           const struct plain_node *node,
+                                           const struct plain_ask *ask)
+{
+    return basis->change - (int64_t)ask->left * basis->weights[ask->left_level] -
+           plain_idle_usable(ask->pool, basis->cpu_level,
+                             (uint32_t)MOST(node->idle - ask->gpus, 0));
+}
+
+/* The same for joining a device with this free share, at this level. */
+static inline int64_t plain_joining_change(const struct plain_basis *basis,
+                                           const struct plain_node *node,
+                                           const struct plain_ask *ask, int32_t part,
+                                           uint32_t level)
+{
+    int32_t left = MOST(part - ask->share, 0);
+    return basis->change - plain_idle_usable(ask->pool, basis->cpu_level, node->idle) +
+           (int64_t)part * basis->weights[level] -
+           (int64_t)left * basis->weights[ladder_level(&ask->takers->shares, left)];
+}
+
+/* At least the score, and just that unless something besides free share keeps the request off a
+ * device. The node must have the CPU. */
+__attribute__((always_inline)) static inline int32_t
+plain_estimate(const struct ps_mix *mix, const struct plain_node *node, const struct plain_ask *ask)
+{
+    struct plain_basis basis = plain_basis(mix, node, ask);
+    int64_t least =
+        plain_opening_change(&basis, node, ask) + (node->idle < ask->gpus) * (INT64_MAX / 4);
+    for (uint32_t i = 0; node->parts[i] >= ask->share; i++) {
+        int64_t change =
+            plain_joining_change(&basis, node, ask, node->parts[i], node->part_levels[i]);
+        least = LEAST(least, change);
+    }
+    return fgd_score_of(mix, least);
+}
+
+/* Scores an offer of the node, and sets its picks. */
+int32_t ps_plain_score(const struct ps_mix *mix, const struct plain_node *node,
+                       const struct plain_ask *ask, struct ps_offer *offer);
+
+#endif
