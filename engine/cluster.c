@@ -4,12 +4,6 @@
 
 #include <stdlib.h>
 
-static int32_t extra_watts(const struct kind *kind)
-{
-    const struct ps_model *model = kind->info.spec.model;
-    return model ? model->busy_watts - model->idle_watts : 0;
-}
-
 static void tally_node(struct ps_cluster *cluster, const struct node *node, int sign)
 {
     const struct type *type = type_of(node);
@@ -117,41 +111,4 @@ void ps_set_open(struct ps_cluster *cluster, uint32_t node, bool open)
     cluster->totals.offline += open ? -changed->view.free_share : changed->view.free_share;
     tally_node(cluster, changed, open ? 1 : -1);
     cluster->search->changed(cluster, cluster->ranks[node]);
-}
-
-void ps_cluster_book_device(struct ps_cluster *cluster, struct node *node,
-                            const struct ps_request *request, struct ps_hold *hold, int sign)
-{
-    const struct run *run = run_of(node, (uint32_t)hold->device);
-    const struct device *device = &node->devices[hold->device];
-    struct ps_totals *totals = &cluster->totals;
-    int64_t taken = node->view.free_share;
-    int64_t woken = node->view.idle_devices;
-
-    totals->overcommitted_devices -= device_overcommitted(run->kind, device);
-    ps_node_book_device(node, request, hold, sign);
-    totals->overcommitted_devices += device_overcommitted(run->kind, device);
-
-    /* By the device's change rather than the hold's share, so that a full device is exactly 1. */
-    taken -= node->view.free_share;
-    woken -= node->view.idle_devices;
-    totals->allocated += taken;
-    totals->requested += taken - sign * (hold->allocated - hold->requested);
-    totals->tenants += sign;
-    totals->busy_devices += woken;
-    totals->gpu_watts += woken * extra_watts(run->kind);
-    *(node->view.open ? &cluster->tallies[run->tally] : &totals->offline) -= taken;
-}
-
-void ps_cluster_book_host(struct ps_cluster *cluster, struct node *node,
-                          const struct ps_request *request, int sign)
-{
-    struct ps_totals *totals = &cluster->totals;
-    int32_t cpu_milli = node->view.free_cpu_milli;
-    int32_t memory_mib = node->view.free_memory_mib;
-    totals->cpu_watts -= ps_node_cpu_watts(&node->view, 0);
-    ps_node_book_host(node, request, sign);
-    totals->cpu_watts += ps_node_cpu_watts(&node->view, 0);
-    totals->cpu_milli += cpu_milli - node->view.free_cpu_milli;
-    totals->memory_mib += memory_mib - node->view.free_memory_mib;
 }

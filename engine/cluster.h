@@ -46,15 +46,26 @@ struct ps_cluster {
     struct booking_store store;
 };
 
-struct ps_booking *ps_booking_new(struct booking_store *store, uint32_t most_holds);
-void ps_booking_recycle(struct booking_store *store, struct ps_booking *booking);
-void ps_booking_store_release(struct booking_store *store);
+void ps_booking_store_stock(struct booking_store *store, uint8_t size);
 
-/* Take (sign 1) or give back (sign -1), keeping the totals. The caller then tells the search. */
-void ps_cluster_book_device(struct ps_cluster *cluster, struct node *node,
-                            const struct ps_request *request, struct ps_hold *hold, int sign);
-void ps_cluster_book_host(struct ps_cluster *cluster, struct node *node,
-                          const struct ps_request *request, int sign);
+static inline struct ps_booking *booking_new(struct booking_store *store, uint32_t holds)
+{
+    uint8_t size = holds <= 1 ? 0 : (uint8_t)(32 - __builtin_clz(holds - 1));
+    if (!store->free[size])
+        ps_booking_store_stock(store, size);
+    struct ps_booking *booking = store->free[size];
+    store->free[size] = booking->next_free;
+    booking->lifted = false;
+    return booking;
+}
+
+static inline void booking_recycle(struct booking_store *store, struct ps_booking *booking)
+{
+    booking->next_free = store->free[booking->size];
+    store->free[booking->size] = booking;
+}
+
+void ps_booking_store_release(struct booking_store *store);
 
 /* Why a gang that is not booked failed, given the reason of the member that did. */
 struct ps_nofit ps_explain(const struct ps_cluster *cluster, const struct ps_gang *gang,

@@ -1,5 +1,5 @@
 /* The checks that a node is put through, in order. */
-#include "fleet.h"
+#include "book.h"
 
 #include <stdlib.h>
 
@@ -61,8 +61,8 @@ enum ps_reason ps_extra_check(const struct node *node, const struct ps_request *
                                                                          : PS_INSUFFICIENT_RESOURCE;
 }
 
-uint32_t ps_node_options(const struct node *node, const struct ps_request *request,
-                         struct ps_option *options)
+ALWAYS_INLINE uint32_t node_options(const struct node *node, const struct ps_request *request,
+                                    struct ps_option *options)
 {
     const struct type *type = type_of(node);
     uint32_t count = 0;
@@ -72,6 +72,12 @@ uint32_t ps_node_options(const struct node *node, const struct ps_request *reque
             count += run->kind->strategy->offer(run, node->devices, request, options + count);
     }
     return count;
+}
+
+uint32_t ps_node_options(const struct node *node, const struct ps_request *request,
+                         struct ps_option *options)
+{
+    return node_options(node, request, options);
 }
 
 static bool has_enough_devices(const struct ps_offer *offer)
@@ -85,11 +91,12 @@ static bool has_enough_devices(const struct ps_offer *offer)
 }
 
 /* The engine arranges a member with several containers; the policy sees only its own devices. */
-static bool narrow_to_arrangement(struct ps_offer *offer, struct ps_option *options)
+__attribute__((noinline)) static bool narrow_to_arrangement(struct ps_offer *offer,
+                                                            struct ps_option *options)
 {
     const struct node *node = node_of(offer->node);
     struct ps_hold *holds =
-        ps_alloc(ps_most_holds(type_of(node)->fleet, offer->request), sizeof *holds);
+        ps_alloc(most_holds(type_of(node)->fleet, offer->request), sizeof *holds);
     bool fits = ps_parts_arrange(node, offer->request, holds);
     offer->option_count = fits ? offer->pick_count : 0;
     for (uint32_t i = 0; i < offer->option_count; i++) {
@@ -119,7 +126,7 @@ enum ps_reason ps_node_offer(const struct node *node, const struct ps_request *r
                                .pick_count = draws_on_pool(type, request) ? 1 : request->gpus,
                                .picks = workspace->picks};
     if (offer->pick_count > 0)
-        offer->option_count = ps_node_options(node, request, workspace->options);
+        offer->option_count = node_options(node, request, workspace->options);
     if (!has_enough_devices(offer) ||
         (has_parts(type->fleet, request) && !narrow_to_arrangement(offer, workspace->options)))
         return ps_device_shortage(type, request);
@@ -136,34 +143,6 @@ enum ps_reason ps_open_node_offer(const struct node *node, const struct ps_reque
     return gate != PS_FITS ? gate : ps_device_shortage(type, request);
 }
 
-uint32_t ps_most_holds(const struct ps_fleet *fleet, const struct ps_request *request)
-{
-    const struct ps_extra *extra = &fleet->extras[request->extra].spec;
-    uint32_t count = MOST(request->gpus, 1U);
-    for (size_t i = 0; i < extra->part_count; i++)
-        count += extra->parts[i].gpus;
-    return count;
-}
-
-uint32_t ps_member_holds(const struct ps_offer *offer, struct ps_hold *holds)
-{
-    const struct node *node = node_of(offer->node);
-    const struct ps_fleet *fleet = type_of(node)->fleet;
-    if (has_parts(fleet, offer->request)) {
-        ps_parts_arrange(node, offer->request, holds);
-        return ps_most_holds(fleet, offer->request);
-    }
-    holds[0] = (struct ps_hold){.device = -1, .slot = -1};
-    for (uint32_t i = 0; i < offer->pick_count; i++) {
-        struct ps_hold hold = ps_hold_for(node, offer->request, &offer->options[offer->picks[i]]);
-        uint32_t place = i;
-        for (; place > 0 && holds[place - 1].device > hold.device; place--)
-            holds[place] = holds[place - 1];
-        holds[place] = hold;
-    }
-    return MOST(offer->pick_count, 1);
-}
-
 uint32_t ps_node_fill(struct node *node, const struct ps_request *request, uint32_t limit,
                       enum ps_reason *stop)
 {
@@ -172,19 +151,20 @@ uint32_t ps_node_fill(struct node *node, const struct ps_request *request, uint3
     if (limit == 0)
         return 0;
     struct workspace workspace = ps_workspace_new(type->most_options);
-    struct ps_hold *holds = ps_alloc(ps_most_holds(type->fleet, request), sizeof *holds);
+    struct ps_hold *holds = ps_alloc(most_holds(type->fleet, request), sizeof *holds);
     struct ps_offer offer;
     uint32_t members = 0;
     while (members < limit &&
            (*stop = ps_open_node_offer(node, request, &workspace, &offer)) == PS_FITS) {
         struct ps_node before = node->view;
         ps_offer_pick_fullest(&offer);
-        for (uint32_t i = 0, count = ps_member_holds(&offer, holds); i < count; i++) {
-            struct ps_request own = ps_hold_request(type->fleet, request, &holds[i]);
+        for (uint32_t i = 0, count = member_holds(&offer, holds); i < count; i++) {
+            struct ps_request part;
             if (holds[i].device >= 0)
-                ps_node_book_device(node, &own, &holds[i], 1);
+                node_book_device(node, hold_request(type->fleet, request, &holds[i], &part),
+                                 &holds[i], 1);
         }
-        ps_node_book_host(node, request, 1);
+        node_book_host(node, request, 1);
         bool takes_nothing = !request->extra && offer.pick_count == 0 &&
                              before.free_cpu_milli == node->view.free_cpu_milli &&
                              before.free_memory_mib == node->view.free_memory_mib;

@@ -1,9 +1,7 @@
 /* A node's state, and changing it. */
-#include "fleet.h"
+#include "book.h"
 
 #include <stdlib.h>
-
-enum { SOCKET_CORES = 16, SOCKET_IDLE_WATTS = 15, SOCKET_BUSY_WATTS = 120, CORE_MILLI = 2000 };
 
 void ps_node_init(struct node *node, const struct type *type, struct device *devices,
                   int32_t *device_free)
@@ -60,67 +58,6 @@ void ps_node_release_clone(struct node *clone)
     free((void *)clone->view.device_free);
 }
 
-struct ps_hold ps_hold_for(const struct node *node, const struct ps_request *request,
-                           const struct ps_option *option)
-{
-    const struct kind *kind = run_of(node, option->device)->kind;
-    int64_t requested = option->share;
-    /* On a plain budget the two are the same by construction, host memory included. */
-    if (kind->strategy != &ps_budget_strategy || kind->info.spec.quirks.budget_steps) {
-        int64_t asked = memory_asked(kind, request) * SHARE_PER_PPM / kind->scale_mib;
-        requested = asked ? LEAST(asked, requested) : requested;
-    }
-    return (struct ps_hold){.kind = kind->info.id,
-                            .allocated = option->share,
-                            .requested = (int32_t)requested,
-                            .device = (int16_t)option->device,
-                            .slot = option->slot,
-                            .profile = option->profile,
-                            .host_only = request->gpus == 0};
-}
-
-struct ps_request ps_hold_request(const struct ps_fleet *fleet, const struct ps_request *member,
-                                  const struct ps_hold *hold)
-{
-    if (hold->part == 0)
-        return *member;
-    struct ps_request part = fleet->extras[member->extra].spec.parts[hold->part - 1];
-    part.cpu_milli = part.memory_mib = 0;
-    part.constraint = member->constraint;
-    part.extra = 0;
-    return part;
-}
-
-void ps_device_book(const struct kind *kind, struct device *device,
-                    const struct ps_request *request, struct ps_hold *hold, int sign)
-{
-    kind->strategy->book(kind, device, request, hold, sign);
-    device->tenants += (uint32_t)sign;
-    if (device->tenants == 0) {
-        *device = (struct device){0};
-    } else if (sign > 0) {
-        device->mode = hold->mode;
-        device->sm_sharing = (request->flags & PS_SM_SHARING) != 0;
-        device->whole_count = wants_whole(request) && hold->allocated == PS_GPU ? request->gpus : 0;
-    }
-}
-
-void ps_node_book_device(struct node *node, const struct ps_request *request, struct ps_hold *hold,
-                         int sign)
-{
-    const struct kind *kind = &type_of(node)->fleet->kinds[hold->kind];
-    struct device *device = &node->devices[hold->device];
-    int32_t *free_share = (int32_t *)&node->view.device_free[hold->device];
-
-    node->odd_holds += (uint32_t)(sign * is_odd_tenant(kind, request));
-    node->view.idle_devices -= device->tenants == 0;
-    node->view.free_share -= *free_share;
-    ps_device_book(kind, device, request, hold, sign);
-    *free_share = kind->strategy->free_share(kind, device);
-    node->view.free_share += *free_share;
-    node->view.idle_devices += device->tenants == 0;
-}
-
 static void count_member(struct extras_held *held, uint32_t group, int sign)
 {
     uint32_t i = 0;
@@ -134,9 +71,10 @@ static void count_member(struct extras_held *held, uint32_t group, int sign)
         held->groups[i] = held->groups[--held->group_count];
 }
 
-static void book_extra(struct node *node, const struct extra *extra, int sign)
+void ps_node_book_extra(struct node *node, const struct ps_request *request, int sign)
 {
     const struct type *type = type_of(node);
+    const struct extra *extra = &type->fleet->extras[request->extra];
     if (!node->extras)
         node->extras = ps_alloc(1, extras_bytes(node));
     for (uint32_t i = 0; i < extra->resource_count; i++)
@@ -145,18 +83,6 @@ static void book_extra(struct node *node, const struct extra *extra, int sign)
                 node->extras->used_milli[r] += sign * extra->resources[i].amount_milli;
     if (extra->spec.group)
         count_member(node->extras, extra->spec.group, sign);
-}
-
-void ps_node_book_host(struct node *node, const struct ps_request *request, int sign)
-{
-    const struct ps_node *empty = &type_of(node)->empty.view;
-    node->view.members += (uint32_t)sign;
-    if (empty->free_cpu_milli != INT32_MAX)
-        node->view.free_cpu_milli -= sign * request->cpu_milli;
-    if (empty->free_memory_mib != INT32_MAX)
-        node->view.free_memory_mib -= sign * request->memory_mib;
-    if (request->extra)
-        book_extra(node, &type_of(node)->fleet->extras[request->extra], sign);
 }
 
 struct ps_device_state ps_node_device(const struct ps_node *node, uint32_t device)
@@ -186,9 +112,7 @@ int64_t ps_node_cpu_watts(const struct ps_node *node, int32_t more_cpu_milli)
     int32_t all_milli = node_of(node)->view.type->spec->cpu_milli;
     if (all_milli <= 0)
         return 0;
-    uint32_t cores = ((uint32_t)all_milli + CORE_MILLI - 1) / CORE_MILLI;
-    uint32_t idle_cores = (uint32_t)MOST(node->free_cpu_milli - more_cpu_milli, 0) / CORE_MILLI;
-    int64_t sockets = (cores + SOCKET_CORES - 1) / SOCKET_CORES;
-    int64_t active = (cores - idle_cores + SOCKET_CORES - 1) / SOCKET_CORES;
+    int64_t sockets = busy_sockets(all_milli, 0);
+    int64_t active = busy_sockets(all_milli, MOST(node->free_cpu_milli - more_cpu_milli, 0));
     return active * SOCKET_BUSY_WATTS + (sockets - active) * SOCKET_IDLE_WATTS;
 }

@@ -122,26 +122,6 @@ enum ps_reason ps_node_offer(const struct node *node, const struct ps_request *r
 enum ps_reason ps_open_node_offer(const struct node *node, const struct ps_request *request,
                                   const struct workspace *workspace, struct ps_offer *offer);
 
-/* The hold that an option would be, before it is booked. */
-struct ps_hold ps_hold_for(const struct node *node, const struct ps_request *request,
-                           const struct ps_option *option);
-
-/* The request that a hold serves: the member's own, or one of its further parts. */
-struct ps_request ps_hold_request(const struct ps_fleet *fleet, const struct ps_request *member,
-                                  const struct ps_hold *hold);
-
-/* Takes (sign 1) or gives back (sign -1). `request` is the hold's own. */
-void ps_device_book(const struct kind *kind, struct device *device,
-                    const struct ps_request *request, struct ps_hold *hold, int sign);
-void ps_node_book_device(struct node *node, const struct ps_request *request, struct ps_hold *hold,
-                         int sign);
-void ps_node_book_host(struct node *node, const struct ps_request *request, int sign);
-
-/* Writes the holds of a member that fits, by the offer's picks, and returns how many. A member
- * with no device gets one hold of device -1. There must be room for ps_most_holds. */
-uint32_t ps_member_holds(const struct ps_offer *offer, struct ps_hold *holds);
-uint32_t ps_most_holds(const struct ps_fleet *fleet, const struct ps_request *request);
-
 /* Finds devices for a member with further parts. Writes its holds, its own first, if they fit. */
 bool ps_parts_arrange(const struct node *node, const struct ps_request *request,
                       struct ps_hold *holds);

@@ -534,6 +534,9 @@ struct ps_booking *ps_place_copy(struct ps_cluster *cluster, const struct ps_boo
 
 void ps_release(struct ps_cluster *cluster, struct ps_booking *booking);
 
+/* For a job that will never leave: discards the record, and keeps what it holds booked. */
+void ps_keep(struct ps_cluster *cluster, struct ps_booking *booking);
+
 /* For asking "what if it were gone": frees what the booking holds but keeps the record, which
  * ps_restore books again exactly (false if the room has been taken) or ps_release discards. */
 void ps_lift(struct ps_cluster *cluster, struct ps_booking *booking);

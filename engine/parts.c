@@ -1,6 +1,6 @@
 /* A member with several GPU containers is a small packing problem of its own. Taking the fullest
  * device for each in turn can miss an arrangement that exists, so this backtracks. */
-#include "fleet.h"
+#include "book.h"
 
 #include <stdlib.h>
 
@@ -62,25 +62,28 @@ static bool advance(struct arrangement *state, uint32_t level)
 {
     const struct type *type = type_of(&state->node);
     struct ps_hold *hold = &state->holds[level];
-    struct ps_request request = ps_hold_request(type->fleet, state->member, hold);
+    struct ps_request built;
+    struct ps_request request = *hold_request(type->fleet, state->member, hold, &built);
     if (request.gpus == 0 && !draws_on_pool(type, &request))
         return state->tried[level]++ == 0;
     if (state->tried[level] >= list_options(state, level, &request))
         return false;
 
     uint8_t part = hold->part;
-    *hold = ps_hold_for(&state->node, &request, &state->options[state->tried[level]++]);
+    *hold = hold_for(&state->node, &request, &state->options[state->tried[level]++]);
     hold->part = part;
-    ps_node_book_device(&state->node, &request, hold, 1);
+    node_book_device(&state->node, &request, hold, 1);
     return true;
 }
 
 static void retreat(struct arrangement *state, uint32_t level)
 {
     struct ps_hold *hold = &state->holds[level];
-    struct ps_request request = ps_hold_request(type_of(&state->node)->fleet, state->member, hold);
+    struct ps_request part;
+    struct ps_request request =
+        *hold_request(type_of(&state->node)->fleet, state->member, hold, &part);
     if (hold->device >= 0)
-        ps_node_book_device(&state->node, &request, hold, -1);
+        node_book_device(&state->node, &request, hold, -1);
 }
 
 bool ps_parts_arrange(const struct node *node, const struct ps_request *request,

@@ -1,5 +1,5 @@
 /* Placing and releasing gangs: the only code that changes what is booked. */
-#include "cluster.h"
+#include "book.h"
 #include "index/search.h"
 
 enum { RANDOM_PROBES = 32 };
@@ -14,18 +14,56 @@ static const struct ps_request *member_of(const struct ps_booking *booking, uint
     return booking->holds[i].member < booking->count ? &booking->member : &booking->rest;
 }
 
-/* A member's CPU and memory go with its first hold. */
-static void book_hold(struct ps_cluster *cluster, struct ps_booking *booking, uint32_t i, int sign)
+/* These take (sign 1) or give back (sign -1), and keep the totals. The caller tells the search. */
+ALWAYS_INLINE void book_device(struct ps_cluster *cluster, struct node *node,
+                               const struct ps_request *member, struct ps_hold *hold, int sign)
 {
-    struct ps_hold *hold = &booking->holds[i];
-    struct node *node = &cluster->nodes[cluster->ranks[hold->node]];
-    const struct ps_request *member = member_of(booking, i);
-    if (hold->device >= 0) {
-        struct ps_request own = ps_hold_request(cluster->fleet, member, hold);
-        ps_cluster_book_device(cluster, node, &own, hold, sign);
-    }
+    if (hold->device < 0)
+        return;
+    const struct run *run = run_of(node, (uint32_t)hold->device);
+    const struct device *device = &node->devices[hold->device];
+    struct ps_totals *totals = &cluster->totals;
+    struct ps_request part;
+    int64_t taken = node->view.free_share;
+
+    totals->overcommitted_devices -= device_overcommitted(run->kind, device);
+    node_book_device(node, hold_request(cluster->fleet, member, hold, &part), hold, sign);
+    totals->overcommitted_devices += device_overcommitted(run->kind, device);
+
+    /* By the device's change rather than the hold's share, so that a full device is exactly 1. */
+    taken -= node->view.free_share;
+    int64_t woken = (int64_t)sign * (device->tenants == (sign > 0));
+    totals->allocated += taken;
+    totals->requested += taken - (int64_t)sign * (hold->allocated - hold->requested);
+    totals->tenants += sign;
+    totals->busy_devices += woken;
+    totals->gpu_watts += woken * run->kind->waking_watts;
+    *(node->view.open ? &cluster->tallies[run->tally] : &totals->offline) -= taken;
+}
+
+ALWAYS_INLINE void book_host(struct ps_cluster *cluster, struct node *node,
+                             const struct ps_request *request, int sign)
+{
+    struct ps_totals *totals = &cluster->totals;
+    int32_t all_milli = type_of(node)->empty.view.free_cpu_milli;
+    int32_t cpu_milli = node->view.free_cpu_milli;
+    int32_t memory_mib = node->view.free_memory_mib;
+    node_book_host(node, request, sign);
+    totals->cpu_watts += ((int64_t)busy_sockets(all_milli, node->view.free_cpu_milli) -
+                          busy_sockets(all_milli, cpu_milli)) *
+                         (SOCKET_BUSY_WATTS - SOCKET_IDLE_WATTS);
+    totals->cpu_milli += cpu_milli - node->view.free_cpu_milli;
+    totals->memory_mib += memory_mib - node->view.free_memory_mib;
+}
+
+/* A member's CPU and memory go with its first hold. */
+ALWAYS_INLINE void book_hold(struct ps_cluster *cluster, struct ps_booking *booking, uint32_t i,
+                             int sign)
+{
+    struct node *node = &cluster->nodes[cluster->ranks[booking->holds[i].node]];
+    book_device(cluster, node, member_of(booking, i), &booking->holds[i], sign);
     if (begins_member(booking, i))
-        ps_cluster_book_host(cluster, node, member, sign);
+        book_host(cluster, node, member_of(booking, i), sign);
 }
 
 static void give_back(struct ps_cluster *cluster, struct ps_booking *booking, uint32_t holds)
@@ -62,14 +100,17 @@ static enum ps_status add_member(struct ps_cluster *cluster, struct ps_booking *
     if (!picks_are_legal(offered))
         return PS_ILLEGAL_CHOICE;
 
-    uint32_t first = booking->hold_count;
-    uint32_t member = first ? booking->holds[first - 1].member + 1 : 0;
-    booking->hold_count += ps_member_holds(offered, &booking->holds[first]);
-    for (uint32_t i = first; i < booking->hold_count; i++) {
-        booking->holds[i].member = member;
-        booking->holds[i].node = cluster->ids[rank];
-        book_hold(cluster, booking, i, 1);
+    struct node *node = &cluster->nodes[rank];
+    struct ps_hold *holds = &booking->holds[booking->hold_count];
+    uint32_t member = booking->hold_count ? holds[-1].member + 1 : 0;
+    uint32_t count = member_holds(offered, holds);
+    booking->hold_count += count;
+    for (struct ps_hold *hold = holds; hold < holds + count; hold++) {
+        hold->member = member;
+        hold->node = cluster->ids[rank];
+        book_device(cluster, node, offered->request, hold, 1);
     }
+    book_host(cluster, node, offered->request, 1);
     cluster->search->changed(cluster, rank);
     return PS_PLACED;
 }
@@ -97,8 +138,9 @@ static enum ps_status choose_among_all(struct ps_cluster *cluster, const struct 
     return PS_PLACED;
 }
 
-static enum ps_status choose_node(struct ps_cluster *cluster, const struct ps_request *request,
-                                  uint64_t draw, uint32_t *rank)
+ALWAYS_INLINE enum ps_status choose_node(struct ps_cluster *cluster,
+                                         const struct ps_request *request, uint64_t draw,
+                                         uint32_t *rank)
 {
     cluster->work.decisions++;
     cluster->scored_rank = PS_NONE;
@@ -110,20 +152,20 @@ static enum ps_status choose_node(struct ps_cluster *cluster, const struct ps_re
 
 /* Makes room for `more` holds. A gang's booking grows as it goes, since one that is far too large
  * for the cluster must not cost memory in proportion. */
-static struct ps_booking *with_room(struct ps_cluster *cluster, struct ps_booking *booking,
-                                    const struct ps_gang *gang, uint32_t more)
+ALWAYS_INLINE struct ps_booking *with_room(struct ps_cluster *cluster, struct ps_booking *booking,
+                                           const struct ps_gang *gang, uint32_t more)
 {
     uint32_t held = booking ? booking->hold_count : 0;
     if (booking && held + more <= 1U << booking->size)
         return booking;
-    struct ps_booking *larger = ps_booking_new(&cluster->store, held + more);
+    struct ps_booking *larger = booking_new(&cluster->store, held + more);
     larger->member = gang->member;
     larger->rest = gang->rest;
     larger->count = gang->count;
     larger->hold_count = held;
     if (booking) {
         memcpy(larger->holds, booking->holds, held * sizeof *booking->holds);
-        ps_booking_recycle(&cluster->store, booking);
+        booking_recycle(&cluster->store, booking);
     }
     return larger;
 }
@@ -138,37 +180,56 @@ static bool lacks_whole_devices(const struct ps_cluster *cluster, const struct p
            wanted > totals->capacity / PS_GPU - totals->busy_devices;
 }
 
+/* Adds one member to `*made`, which may be NULL. */
+ALWAYS_INLINE enum ps_status place_member(struct ps_cluster *cluster, const struct ps_gang *gang,
+                                          const struct ps_request *request, uint64_t draw,
+                                          struct ps_booking **made)
+{
+    uint32_t rank = 0;
+    enum ps_status status = choose_node(cluster, request, draw, &rank);
+    if (status != PS_PLACED)
+        return status;
+    if (cluster->scored_rank != rank)
+        search_merit(cluster, rank, request);
+    *made = with_room(cluster, *made, gang, most_holds(cluster->fleet, request));
+    return add_member(cluster, *made, rank, ~draw);
+}
+
+/* Leaves `*request` at the member that failed, if one did. */
+static enum ps_status place_members(struct ps_cluster *cluster, const struct ps_gang *gang,
+                                    const struct ps_request **request, struct ps_booking **made)
+{
+    enum ps_status status = PS_PLACED;
+    uint64_t draw = ps_scramble(cluster->seed) ^ gang->key;
+    for (uint64_t m = 0; status == PS_PLACED && m < (uint64_t)gang->count + gang->rest_count; m++) {
+        *request = m < gang->count ? &gang->member : &gang->rest;
+        draw = ps_scramble(ps_redraw(draw));
+        status = place_member(cluster, gang, *request, draw, made);
+    }
+    if (status == PS_PLACED)
+        *made = with_room(cluster, *made, gang, 0);
+    return status;
+}
+
 enum ps_status ps_place(struct ps_cluster *cluster, const struct ps_gang *gang,
                         struct ps_booking **booking, struct ps_nofit *nofit)
 {
+    const struct ps_policy *policy = cluster->placer->policy;
+    const struct ps_request *request = &gang->member;
+    enum ps_status status = PS_NO_FIT;
     *booking = NULL;
-    if (!nofit && lacks_whole_devices(cluster, gang))
-        return PS_NO_FIT;
-
-    struct ps_booking *made = NULL;
-    enum ps_status status = PS_PLACED;
-    enum ps_reason reason = PS_FITS;
-    uint64_t draw = ps_scramble(cluster->seed) ^ gang->key;
-    for (uint64_t m = 0; status == PS_PLACED && m < (uint64_t)gang->count + gang->rest_count; m++) {
-        const struct ps_request *request = m < gang->count ? &gang->member : &gang->rest;
-        uint32_t rank = 0;
-        draw = ps_scramble(ps_redraw(draw));
-        status = choose_node(cluster, request, draw, &rank);
-        if (status == PS_PLACED) {
-            if (cluster->scored_rank != rank)
-                search_merit(cluster, rank, request);
-            made = with_room(cluster, made, gang, ps_most_holds(cluster->fleet, request));
-            status = add_member(cluster, made, rank, ~draw);
-        } else if (status == PS_NO_FIT && nofit) {
-            reason = cluster->search->reason(cluster, request);
-        }
-    }
-    if (status == PS_PLACED) {
-        *booking = with_room(cluster, made, gang, 0);
+    if (gang->count == 1 && gang->rest_count == 0 && !policy->choose && !policy->settle)
+        status = place_member(cluster, gang, request, 0, booking);
+    else if (nofit || !lacks_whole_devices(cluster, gang))
+        status = place_members(cluster, gang, &request, booking);
+    if (status == PS_PLACED)
         return status;
-    }
-    ps_release(cluster, made);
-    if (status == PS_NO_FIT && nofit)
+
+    bool explains = status == PS_NO_FIT && nofit;
+    enum ps_reason reason = explains ? cluster->search->reason(cluster, request) : PS_FITS;
+    ps_release(cluster, *booking);
+    *booking = NULL;
+    if (explains)
         *nofit = ps_explain(cluster, gang, reason);
     return status;
 }
@@ -185,7 +246,7 @@ enum ps_status ps_place_on(struct ps_cluster *cluster, const struct ps_request *
 
     struct ps_booking *made =
         with_room(cluster, NULL, &(struct ps_gang){.member = *request, .count = 1},
-                  ps_most_holds(cluster->fleet, request));
+                  most_holds(cluster->fleet, request));
     enum ps_status status =
         add_member(cluster, made, cluster->ranks[node], ps_redraw(cluster->seed ^ node));
     if (status == PS_PLACED)
@@ -206,9 +267,10 @@ static bool hold_is_free(const struct ps_cluster *cluster, const struct ps_booki
         return true;
     const struct kind *kind = &cluster->fleet->kinds[hold->kind];
     const struct device *device = &node->devices[hold->device];
-    struct ps_request own = ps_hold_request(cluster->fleet, member_of(booking, i), hold);
-    return kind->strategy->admits ? kind->strategy->admits(kind, device, &own, hold)
-                                  : device_takes(kind, device, &own);
+    struct ps_request part;
+    const struct ps_request *own = hold_request(cluster->fleet, member_of(booking, i), hold, &part);
+    return kind->strategy->admits ? kind->strategy->admits(kind, device, own, hold)
+                                  : device_takes(kind, device, own);
 }
 
 bool ps_restore(struct ps_cluster *cluster, struct ps_booking *booking)
@@ -251,7 +313,12 @@ void ps_release(struct ps_cluster *cluster, struct ps_booking *booking)
     if (!booking)
         return;
     ps_lift(cluster, booking);
-    ps_booking_recycle(&cluster->store, booking);
+    booking_recycle(&cluster->store, booking);
+}
+
+void ps_keep(struct ps_cluster *cluster, struct ps_booking *booking)
+{
+    booking_recycle(&cluster->store, booking);
 }
 
 struct ps_booking *ps_place_copy(struct ps_cluster *cluster, const struct ps_booking *original)

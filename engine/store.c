@@ -5,31 +5,17 @@
 
 enum { BLOCK_BYTES = 32768 };
 
-struct ps_booking *ps_booking_new(struct booking_store *store, uint32_t most_holds)
+void ps_booking_store_stock(struct booking_store *store, uint8_t size)
 {
-    uint8_t size = most_holds <= 1 ? 0 : (uint8_t)(32 - __builtin_clz(most_holds - 1));
-    if (!store->free[size]) {
-        size_t bytes = sizeof(struct ps_booking) + (sizeof(struct ps_hold) << size);
-        size_t count = MOST(BLOCK_BYTES / bytes, 1);
-        char *block = ps_realloc(NULL, count, bytes);
-        PS_APPEND(store->blocks, store->block_count, store->block_capacity, block);
-        while (count-- > 0) {
-            struct ps_booking *spare = (struct ps_booking *)(void *)(block + count * bytes);
-            spare->size = size;
-            ps_booking_recycle(store, spare);
-        }
+    size_t bytes = sizeof(struct ps_booking) + (sizeof(struct ps_hold) << size);
+    size_t count = MOST(BLOCK_BYTES / bytes, 1);
+    char *block = ps_realloc(NULL, count, bytes);
+    PS_APPEND(store->blocks, store->block_count, store->block_capacity, block);
+    while (count-- > 0) {
+        struct ps_booking *spare = (struct ps_booking *)(void *)(block + count * bytes);
+        spare->size = size;
+        booking_recycle(store, spare);
     }
-    struct ps_booking *booking = store->free[size];
-    store->free[size] = booking->next_free;
-    booking->hold_count = 0;
-    booking->lifted = false;
-    return booking;
-}
-
-void ps_booking_recycle(struct booking_store *store, struct ps_booking *booking)
-{
-    booking->next_free = store->free[booking->size];
-    store->free[booking->size] = booking;
 }
 
 void ps_booking_store_release(struct booking_store *store)

@@ -9,6 +9,8 @@
 #define LEAST(a, b) ((a) < (b) ? (a) : (b))
 #define MOST(a, b) ((a) > (b) ? (a) : (b))
 
+#define ALWAYS_INLINE __attribute__((always_inline)) static inline
+
 void *ps_alloc(size_t count, size_t size); /* zeroed */
 void *ps_realloc(void *items, size_t count, size_t size);
 void *ps_clone(const void *items, size_t count, size_t size);

@@ -4,7 +4,7 @@
 #include "device/device.h"
 
 /* The steps that a partial request takes. More than the budget: it cannot fit. */
-static int64_t steps_for(const struct kind *kind, const struct ps_request *request)
+ALWAYS_INLINE int64_t steps_for(const struct kind *kind, const struct ps_request *request)
 {
     if (!within_part(kind, request, 1))
         return kind->budget + 1;
@@ -66,10 +66,15 @@ static uint32_t budget_offer(const struct run *run, const struct device *devices
     int64_t most_used = kind->budget - steps;
     int32_t share = share_of(kind, steps);
     uint32_t roomy = 0;
+    bool particular = kind->info.strategy != PS_FRACTIONAL || kind->info.spec.quirks.max_tenants ||
+                      (request->flags & PS_SM_SHARING);
     for (uint32_t i = run->first, end = i + run->count; i < end; i++) {
         options[roomy] = plain_option(i, share);
         roomy += devices[i].used <= most_used;
+        particular |= devices[i].sm_sharing;
     }
+    if (!particular)
+        return roomy;
     uint32_t count = 0;
     for (uint32_t i = 0; i < roomy; i++) {
         const struct device *device = &devices[options[i].device];

@@ -26,9 +26,10 @@ struct mig_instance {
 struct kind {
     struct ps_kind info;
     const struct strategy *strategy;
-    int32_t usable_mib; /* 0: unknown */
-    int64_t scale_mib;  /* the same, but 1 if unknown, so that fractions stay exact */
-    int64_t budget;     /* steps in the memory budget */
+    int32_t usable_mib;   /* 0: unknown */
+    int64_t scale_mib;    /* the same, but 1 if unknown, so that fractions stay exact */
+    int64_t budget;       /* steps in the memory budget */
+    int32_t waking_watts; /* drawn more with a tenant than idle */
 
     const struct ps_profile *profiles;
     uint32_t profile_count;

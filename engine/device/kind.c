@@ -154,6 +154,7 @@ bool ps_kind_init(struct kind *kind, const struct ps_device_spec *spec, struct p
         int64_t steps = kind->info.spec.quirks.budget_steps;
         kind->scale_mib = MOST(kind->usable_mib, 1);
         kind->budget = steps ? steps : kind->scale_mib * PS_PPM;
+        kind->waking_watts = spec->model ? spec->model->busy_watts - spec->model->idle_watts : 0;
         return true;
     }
     return ps_fail(error,

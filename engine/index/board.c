@@ -7,24 +7,14 @@
 
 enum { PAGE_NODES = 2048, MOST_POOLS_ASKED = 256, MOST_BYTES = 1 << 25, FEWEST_BOARDS = 8 };
 
-static uint32_t padded_nodes(const struct fast *fast)
-{
-    return (fast->cluster->fleet->size.nodes / PEAK_GRAIN + 1) * PEAK_GRAIN;
-}
-
-static uint32_t page_count(const struct fast *fast)
-{
-    return (padded_nodes(fast) + PAGE_NODES - 1) / PAGE_NODES;
-}
-
 /* One that is spare, else a new one, else that of the shape least lately seen. */
 static uint32_t find_board(struct fast *fast)
 {
     struct boards *boards = &fast->boards;
     uint32_t stalest = 0;
     if (boards->spare_count == 0 &&
-        boards->count < LEAST(MOST(MOST_BYTES / padded_nodes(fast), FEWEST_BOARDS), MOST_BOARDS)) {
-        boards->marks[boards->count] = ps_realloc(NULL, padded_nodes(fast) + page_count(fast), 1);
+        boards->count < LEAST(MOST(MOST_BYTES / fast->boards.width, FEWEST_BOARDS), MOST_BOARDS)) {
+        boards->marks[boards->count] = ps_realloc(NULL, fast->boards.width + fast->boards.pages, 1);
         return boards->count++;
     }
     for (uint32_t i = 0; i < boards->count && boards->owners[stalest]; i++)
@@ -41,14 +31,17 @@ static void begin(struct fast *fast, struct recall *recall)
     const struct ps_fleet *fleet = fast->cluster->fleet;
     struct boards *boards = &fast->boards;
     if (!boards->postings) {
+        boards->width = (fleet->size.nodes / PEAK_GRAIN + 1) * PEAK_GRAIN;
+        boards->pages = (boards->width + PAGE_NODES - 1) / PAGE_NODES;
         boards->postings = ps_realloc(NULL, fleet->size.nodes, sizeof *boards->postings);
         for (uint32_t rank = 0; rank < fleet->size.nodes; rank++)
             boards->postings[rank].count = 0;
     }
     recall->board = find_board(fast);
     boards->owners[recall->board] = recall;
-    recall->marks = memset(boards->marks[recall->board], 0, padded_nodes(fast) + page_count(fast));
-    recall->page_tops = recall->marks + padded_nodes(fast);
+    recall->marks =
+        memset(boards->marks[recall->board], 0, fast->boards.width + fast->boards.pages);
+    recall->page_tops = recall->marks + fast->boards.width;
     if (fleet->pool_count <= MOST_POOLS_ASKED)
         recall->asks = ps_realloc(NULL, fleet->pool_count, sizeof *recall->asks);
     ps_memo_begin(fast, recall);
@@ -69,7 +62,7 @@ void ps_boards_wipe(struct fast *fast, uint32_t rank)
     struct postings *postings = &boards->postings[rank];
     uint32_t count = postings->count;
     postings->count = 0;
-    if (count < MOST_POSTINGS) {
+    if (count < MOST_POSTINGS - 1) {
         for (uint32_t i = 0; i < count; i++)
             boards->marks[postings->boards[i]][rank] = 0;
     } else {
@@ -90,35 +83,43 @@ static const struct plain_ask *plain_ask_for(const struct recall *recall,
     return plain ? &recall->asks[node->pool].plain : NULL;
 }
 
-static void post(struct fast *fast, const struct recall *recall, const struct entry *entries,
-                 const uint32_t *kept, uint32_t count)
+static void post(struct fast *fast, const struct recall *recall, uint32_t rank, uint8_t mark)
 {
-    /* Local copies, as a store to a byte would make the compiler read them all again. */
-    const struct recall shape = {.asks = recall->asks,
-                                 .board = recall->board,
-                                 .marks = recall->marks,
-                                 .page_tops = recall->page_tops};
+    struct postings *postings = &fast->boards.postings[rank];
+    uint32_t posted = postings->count;
+    uint8_t *marks = recall->marks;
+    postings->boards[posted] = (uint8_t)recall->board;
+    postings->count = (uint8_t)(posted + (posted < MOST_POSTINGS - 1));
+    marks[rank] = mark;
+}
+
+static void mark_all(struct fast *fast, const struct recall *recall, const struct entry *entries,
+                     const uint32_t *kept, uint32_t count)
+{
     const struct ps_mix *mix = fast->cluster->placer->mix;
-    const struct plain_node *digests = fast->digests;
-    struct postings *all_postings = fast->boards.postings;
-    uint64_t estimates = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        const struct entry *entry = &entries[kept[i]];
+    const struct pool_ask *asks = recall->asks;
+    for (const uint32_t *end = kept + count; kept < end; kept++) {
+        const struct entry *entry = &entries[*kept];
         uint32_t rank = entry_item(entry);
-        const struct plain_ask *ask = plain_ask_for(&shape, &digests[rank]);
-        if (shape.asks && entry->reach < shape.asks[digests[rank].pool].least_reach)
+        const struct plain_node *node = &fast->digests[rank];
+        if (asks && entry->reach < asks[node->pool].least_reach)
             continue;
-        estimates += ask != NULL;
-        uint8_t mark = ask ? (uint8_t)(plain_estimate(mix, &digests[rank], ask) + 1)
-                           : mark_of(search_merit(fast->cluster, rank, &recall->request));
-        shape.marks[rank] = mark;
-        shape.page_tops[rank / PAGE_NODES] = MOST(shape.page_tops[rank / PAGE_NODES], mark);
-        struct postings *postings = &all_postings[rank];
-        uint32_t posted = LEAST(postings->count, MOST_POSTINGS - 1U);
-        postings->boards[posted] = (uint8_t)shape.board;
-        postings->count = (uint8_t)(posted + 1);
+        post(fast, recall, rank,
+             asks && node->is_plain && asks[node->pool].plain.pool
+                 ? (uint8_t)(plain_estimate(mix, node, &asks[node->pool].plain) + 1)
+                 : mark_of(search_merit(fast->cluster, rank, &recall->request)));
     }
-    fast->cluster->work.scores += estimates;
+    fast->cluster->work.scores += count;
+}
+
+static void raise_tops(const struct recall *recall, const struct entry *entries,
+                       const uint32_t *kept, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t rank = entry_item(&entries[kept[i]]);
+        recall->page_tops[rank / PAGE_NODES] =
+            MOST(recall->page_tops[rank / PAGE_NODES], recall->marks[rank]);
+    }
 }
 
 static void catch_up(struct fast *fast, struct recall *recall)
@@ -128,11 +129,13 @@ static void catch_up(struct fast *fast, struct recall *recall)
         begin(fast, recall);
     ps_fast_digest(fast);
     struct entry need = need_of(&recall->request, recall->least_reach);
-    for (uint32_t at = ps_roster_since(roster, recall->cursor); at < roster->count;
+    for (uint32_t at = roster_since(roster, recall->cursor); at < roster->count;
          at += SIEVE_BATCH) {
         uint32_t kept[SIEVE_BATCH];
         uint32_t found = fast_sift(fast, roster->entries + at, roster->count - at, &need, kept);
-        post(fast, recall, roster->entries + at, kept, found);
+        mark_all(fast, recall, roster->entries + at, kept, found);
+        if (fast->boards.pages > 1)
+            raise_tops(recall, roster->entries + at, kept, found);
     }
     recall->cursor = roster->clock;
     recall->debt = 0;
@@ -146,13 +149,12 @@ static uint32_t top_page(const struct recall *recall, uint32_t pages)
     return top;
 }
 
-/* The first rank with the highest mark, or PS_NONE if all are 0. */
-static uint32_t top_rank(struct fast *fast, struct recall *recall)
+static uint32_t top_rank_by_pages(struct fast *fast, struct recall *recall)
 {
-    uint32_t pages = page_count(fast);
+    uint32_t pages = fast->boards.pages;
     for (uint32_t page = top_page(recall, pages); recall->page_tops[page] > 0;) {
         uint32_t first = page * PAGE_NODES;
-        uint32_t count = LEAST(padded_nodes(fast) - first, PAGE_NODES);
+        uint32_t count = LEAST(fast->boards.width - first, PAGE_NODES);
         uint32_t rank = first + fast->vectors->peak(recall->marks + first, count);
         fast->cluster->work.index_steps += pages + count / PEAK_GRAIN;
         recall->page_tops[page] = recall->marks[rank];
@@ -162,6 +164,16 @@ static uint32_t top_rank(struct fast *fast, struct recall *recall)
         page = next;
     }
     return PS_NONE;
+}
+
+/* The first rank with the highest mark, or PS_NONE if all are 0. */
+ALWAYS_INLINE uint32_t top_rank(struct fast *fast, struct recall *recall)
+{
+    if (fast->boards.pages > 1)
+        return top_rank_by_pages(fast, recall);
+    uint32_t rank = fast->vectors->peak(recall->marks, fast->boards.width);
+    fast->cluster->work.index_steps += fast->boards.width / PEAK_GRAIN;
+    return recall->marks[rank] ? rank : PS_NONE;
 }
 
 merit_t ps_board_best(struct fast *fast, struct recall *recall)

@@ -63,7 +63,7 @@ void ps_fast_digest(struct fast *fast)
 {
     const struct roster *roster = &fast->roster;
     const struct ps_cluster *cluster = fast->cluster;
-    for (uint32_t at = ps_roster_since(roster, fast->digest_cursor); at < roster->count; at++) {
+    for (uint32_t at = roster_since(roster, fast->digest_cursor); at < roster->count; at++) {
         uint32_t rank = entry_item(&roster->entries[at]);
         if (roster->entries[at].reach >= 0)
             ps_plain_node(cluster->placer->mix, &cluster->nodes[rank], &fast->digests[rank]);

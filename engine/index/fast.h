@@ -81,6 +81,7 @@ struct postings {
 
 struct boards {
     struct postings *postings; /* by rank; NULL until a board is first used */
+    uint32_t width, pages;     /* of each board: its marks, and its page tops */
     uint32_t count, spare_count;
     uint8_t *marks[MOST_BOARDS];
     struct recall *owners[MOST_BOARDS];

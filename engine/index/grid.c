@@ -69,7 +69,7 @@ static void catch_up(struct fast *fast)
     const struct roster *roster = &fast->roster;
     if (!fast->grid.sheets)
         lay_out(fast);
-    for (uint32_t at = ps_roster_since(roster, fast->grid.cursor); at < roster->count; at++)
+    for (uint32_t at = roster_since(roster, fast->grid.cursor); at < roster->count; at++)
         if (roster->entries[at].reach >= 0)
             insert(fast, roster->entries[at]);
     fast->grid.cursor = roster->clock;

@@ -66,7 +66,7 @@ static void catch_up(struct fast *fast, struct recall *recall)
     if (!recall->cursor)
         ps_memo_begin(fast, recall);
     struct entry need = need_of(&recall->request, recall->least_reach);
-    for (uint32_t at = ps_roster_since(roster, recall->cursor); at < roster->count;
+    for (uint32_t at = roster_since(roster, recall->cursor); at < roster->count;
          at += SIEVE_BATCH) {
         uint32_t kept[SIEVE_BATCH];
         uint32_t found = fast_sift(fast, roster->entries + at, roster->count - at, &need, kept);

@@ -5,13 +5,13 @@
 
 enum { WAYS = 4 };
 
+/* Its high bits are the better ones. */
 static uint64_t hash_of(const struct ps_request *request)
 {
     uint64_t words[4];
     memcpy(words, request, sizeof words);
-    return ps_scramble(words[0] * UINT64_C(0x9e3779b97f4a7c15) +
-                       words[1] * UINT64_C(0xd6e8feb86659fd93) +
-                       words[2] * UINT64_C(0xbf58476d1ce4e5b9) + words[3]);
+    return words[0] * UINT64_C(0x9e3779b97f4a7c15) + words[1] * UINT64_C(0xd6e8feb86659fd93) +
+           words[2] * UINT64_C(0xbf58476d1ce4e5b9) + words[3] * UINT64_C(0x94d049bb133111eb);
 }
 
 void ps_memo_forget(struct fast *fast, struct recall *recall)
@@ -21,8 +21,8 @@ void ps_memo_forget(struct fast *fast, struct recall *recall)
     *recall = (struct recall){.request = recall->request, .last_used = recall->last_used};
 }
 
-static struct recall *adopt(struct fast *fast, uint32_t first, uint32_t tag,
-                            const struct ps_request *request)
+__attribute__((noinline)) static struct recall *
+adopt(struct fast *fast, uint32_t first, uint32_t tag, const struct ps_request *request)
 {
     struct memo *memo = &fast->memo;
     uint32_t stalest = first;
@@ -44,8 +44,8 @@ struct recall *ps_memo_find(struct fast *fast, const struct ps_request *request,
 {
     struct memo *memo = &fast->memo;
     uint64_t hash = hash_of(request);
-    uint32_t first = (uint32_t)hash % MEMO_SLOTS / WAYS * WAYS;
-    uint32_t tag = (uint32_t)(hash >> 32) | 1;
+    uint32_t first = (uint32_t)(hash >> 54) % MEMO_SLOTS / WAYS * WAYS;
+    uint32_t tag = (uint32_t)(hash >> 32) | 1U << 31;
     for (uint32_t slot = first; slot < first + WAYS; slot++) {
         struct recall *recall = memo->recalls[slot];
         if (memo->tags[slot] == tag && memcmp(&recall->request, request, sizeof *request) == 0) {
@@ -54,7 +54,7 @@ struct recall *ps_memo_find(struct fast *fast, const struct ps_request *request,
             return recall;
         }
     }
-    uint16_t *glimpse = &memo->glimpses[hash % MEMO_GLIMPSES];
+    uint16_t *glimpse = &memo->glimpses[(hash >> 52) % MEMO_GLIMPSES];
     bool seen = *glimpse == (uint16_t)tag;
     *glimpse = (uint16_t)tag;
     return seen || even_if_new ? adopt(fast, first, tag, request) : NULL;
@@ -81,7 +81,7 @@ enum ps_reason ps_memo_reason(struct fast *fast, struct recall *recall)
 {
     const struct roster *roster = &fast->roster;
     struct refusal *refusal = &recall->refusal;
-    uint32_t at = ps_roster_since(roster, recall->refusal_cursor);
+    uint32_t at = roster_since(roster, recall->refusal_cursor);
     bool stands =
         recall->refusal_cursor && roster->count - at <= SIEVE_BATCH &&
         (refusal->witness == PS_NONE ||

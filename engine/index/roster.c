@@ -2,12 +2,14 @@
 
 #include <stdlib.h>
 
-static int32_t reach_of(const struct node *node)
+ALWAYS_INLINE int32_t reach_of(const struct node *node)
 {
     const struct ps_node *view = &node->view;
     if (view->idle_devices > 0)
         return (int32_t)(PS_GPU - 1 + view->idle_devices);
     int32_t reach = 0;
+    if (view->free_share == 0)
+        return 0;
     if (!type_of(node)->has_room_rule) {
         for (uint32_t i = 0; i < view->device_count; i++)
             reach = MOST(reach, view->device_free[i]);
@@ -20,7 +22,7 @@ static int32_t reach_of(const struct node *node)
     return reach;
 }
 
-static void squeeze(struct roster *roster)
+__attribute__((noinline)) static void squeeze(struct roster *roster)
 {
     uint32_t kept = 0;
     for (uint32_t i = 0; i < roster->count; i++) {
@@ -44,7 +46,7 @@ static void strike(struct roster *roster, uint32_t rank)
     }
 }
 
-static void enter(struct roster *roster, const struct ps_cluster *cluster, uint32_t rank)
+ALWAYS_INLINE void enter(struct roster *roster, const struct ps_cluster *cluster, uint32_t rank)
 {
     const struct node *node = &cluster->nodes[rank];
     if (roster->count >= 2 * roster->live_count + 256)
@@ -71,7 +73,8 @@ uint32_t ps_roster_next_empty(const struct roster *roster, uint32_t seat, uint32
     return PS_NONE;
 }
 
-uint32_t ps_roster_update(struct roster *roster, const struct ps_cluster *cluster, uint32_t rank)
+/* For a node that is empty and open, or was until now. */
+static uint32_t reseat(struct roster *roster, const struct ps_cluster *cluster, uint32_t rank)
 {
     const struct node *node = &cluster->nodes[rank];
     struct bench *bench = &roster->benches[node->view.type->id];
@@ -80,7 +83,6 @@ uint32_t ps_roster_update(struct roster *roster, const struct ps_cluster *cluste
     bool empty = is_empty_and_open(node);
     uint32_t deposed = PS_NONE;
 
-    strike(roster, rank);
     if (empty != ((roster->empty_seats[seat / 64] & bit) != 0)) {
         roster->empty_seats[seat / 64] ^= bit;
         bench->empty_count += empty ? 1 : UINT32_MAX;
@@ -102,14 +104,23 @@ uint32_t ps_roster_update(struct roster *roster, const struct ps_cluster *cluste
     return deposed;
 }
 
-uint32_t ps_roster_since(const struct roster *roster, uint64_t stamp)
+uint32_t ps_roster_update(struct roster *roster, const struct ps_cluster *cluster, uint32_t rank)
 {
-    if (roster->clock - stamp <= roster->count - roster->squeezed_count)
-        return roster->count - (uint32_t)(roster->clock - stamp);
+    const struct node *node = &cluster->nodes[rank];
+    uint32_t seat = roster->listings[rank].seat;
+    strike(roster, rank);
+    if (node->view.members == 0 || roster->empty_seats[seat / 64] >> seat % 64 & 1)
+        return reseat(roster, cluster, rank);
+    if (node->view.open)
+        enter(roster, cluster, rank);
+    return PS_NONE;
+}
+
+uint32_t ps_roster_find_squeezed(const struct roster *roster, uint64_t stamp)
+{
     uint32_t low = 0;
     for (uint32_t width = stamp ? roster->squeezed_count : 0; width > 0; width /= 2)
-        if (roster->squeezed_stamps[low + width / 2] < stamp)
-            low += (width + 1) / 2;
+        low += (roster->squeezed_stamps[low + width / 2] < stamp) * ((width + 1) / 2);
     return low;
 }
 

@@ -43,8 +43,15 @@ void ps_roster_release(struct roster *roster);
 /* Returns the rank of another node that left the roster because of it, or PS_NONE. */
 uint32_t ps_roster_update(struct roster *roster, const struct ps_cluster *cluster, uint32_t rank);
 
+uint32_t ps_roster_find_squeezed(const struct roster *roster, uint64_t stamp);
+
 /* The position of the first entry made at or after `stamp`. */
-uint32_t ps_roster_since(const struct roster *roster, uint64_t stamp);
+static inline uint32_t roster_since(const struct roster *roster, uint64_t stamp)
+{
+    if (roster->clock - stamp <= roster->count - roster->squeezed_count)
+        return roster->count - (uint32_t)(roster->clock - stamp);
+    return ps_roster_find_squeezed(roster, stamp);
+}
 
 /* The first empty seat from `seat` on and below `end`, or PS_NONE. */
 uint32_t ps_roster_next_empty(const struct roster *roster, uint32_t seat, uint32_t end);

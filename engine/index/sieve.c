@@ -17,18 +17,13 @@ static uint32_t sift_portable(const struct entry *entries, uint32_t count, const
     return found;
 }
 
-static uint32_t first_with(const uint8_t *marks, uint32_t count, uint8_t mark)
-{
-    return (uint32_t)((const uint8_t *)memchr(marks, mark, count) - marks);
-}
-
 static uint32_t peak_portable(const uint8_t *marks, uint32_t count)
 {
     uint8_t top = 0;
     for (const uint8_t *grain = marks; grain < marks + count; grain += PEAK_GRAIN)
         for (int i = 0; i < PEAK_GRAIN; i++)
             top = grain[i] > top ? grain[i] : top;
-    return first_with(marks, count, top);
+    return (uint32_t)((const uint8_t *)memchr(marks, top, count) - marks);
 }
 
 #if defined(__x86_64__)
@@ -93,16 +88,42 @@ AVX2 static inline uint8_t highest_byte(__m256i bytes)
         _mm_minpos_epu16(_mm_min_epu8(inverted, _mm_srli_epi16(inverted, 8))));
 }
 
+AVX2 static inline __m256i highest_of_grain(const uint8_t *marks)
+{
+    const __m256i *at = (const void *)marks;
+    return _mm256_max_epu8(_mm256_max_epu8(_mm256_loadu_si256(at), _mm256_loadu_si256(at + 1)),
+                           _mm256_max_epu8(_mm256_loadu_si256(at + 2), _mm256_loadu_si256(at + 3)));
+}
+
+AVX2 static inline uint64_t matching_64(const uint8_t *marks, __m256i wanted)
+{
+    const __m256i *at = (const void *)marks;
+    uint64_t low =
+        (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(_mm256_loadu_si256(at), wanted));
+    uint64_t high =
+        (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(_mm256_loadu_si256(at + 1), wanted));
+    return low | high << 32;
+}
+
+/* Each byte lane keeps its highest mark and the first grain that had it, so no branch depends on
+ * the marks. */
 AVX2 static uint32_t peak_avx2(const uint8_t *marks, uint32_t count)
 {
-    __m256i top = _mm256_setzero_si256();
-    for (const __m256i *at = (const void *)marks, *end = (const void *)(marks + count); at < end;
-         at += 4)
-        top = _mm256_max_epu8(
-            top, _mm256_max_epu8(
-                     _mm256_max_epu8(_mm256_loadu_si256(at), _mm256_loadu_si256(at + 1)),
-                     _mm256_max_epu8(_mm256_loadu_si256(at + 2), _mm256_loadu_si256(at + 3))));
-    return first_with(marks, count, highest_byte(top));
+    __m256i top = highest_of_grain(marks);
+    __m256i grain = _mm256_set1_epi8(-1); /* counts down, so that the first is the highest */
+    __m256i first = grain;
+    for (const uint8_t *at = marks + PEAK_GRAIN; at < marks + count; at += PEAK_GRAIN) {
+        __m256i higher = _mm256_max_epu8(top, highest_of_grain(at));
+        grain = _mm256_add_epi8(grain, _mm256_set1_epi8(-1));
+        first = _mm256_blendv_epi8(grain, first, _mm256_cmpeq_epi8(higher, top));
+        top = higher;
+    }
+    __m256i wanted = _mm256_set1_epi8((char)highest_byte(top));
+    uint32_t start =
+        (UINT8_MAX - highest_byte(_mm256_and_si256(first, _mm256_cmpeq_epi8(top, wanted)))) *
+        (uint32_t)PEAK_GRAIN;
+    start += matching_64(marks + start, wanted) ? 0 : 64;
+    return start + (uint32_t)__builtin_ctzll(matching_64(marks + start, wanted));
 }
 
 /* `short_of` has four bits for each entry, set where it has less than is needed. The result has the

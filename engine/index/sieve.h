@@ -36,7 +36,7 @@ struct vectors {
     uint32_t (*sift)(const struct entry *entries, uint32_t count, const struct entry *need,
                      uint32_t *kept);
 
-    /* The index of the first of the highest marks. `count` is a positive multiple of PEAK_GRAIN. */
+    /* The index of the first of the highest marks. `count` is 1 to 255 times PEAK_GRAIN. */
     uint32_t (*peak)(const uint8_t *marks, uint32_t count);
 };
 

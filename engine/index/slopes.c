@@ -84,7 +84,7 @@ static void catch_up(struct fast *fast)
     if (!fast->slopes.sheets)
         lay_out(fast);
     ps_fast_digest(fast);
-    for (uint32_t at = ps_roster_since(roster, fast->slopes.cursor); at < roster->count; at++)
+    for (uint32_t at = roster_since(roster, fast->slopes.cursor); at < roster->count; at++)
         if (roster->entries[at].reach >= 0)
             insert(fast, roster->entries[at]);
     fast->slopes.cursor = roster->clock;

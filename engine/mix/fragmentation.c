@@ -1,5 +1,6 @@
 /* FGD's fragmentation of a node, before and after a placement. "Usable" is free share summed over
  * the typical shapes that could use it, by their weights. */
+#include "book.h"
 #include "cluster.h"
 #include "mix/mix.h"
 
@@ -110,7 +111,7 @@ static struct altered alter(const struct ps_offer *offer, const struct ps_option
     struct altered altered = {.index = option->device, .device = node->devices[option->device]};
     struct ps_hold hold = {
         .allocated = option->share, .slot = option->slot, .profile = option->profile};
-    ps_device_book(kind, &altered.device, offer->request, &hold, 1);
+    device_book(kind, &altered.device, offer->request, &hold, 1);
     altered.free_share = kind->strategy->free_share(kind, &altered.device);
     return altered;
 }
@@ -156,8 +157,8 @@ int64_t ps_mix_change(const struct ps_mix *mix, const struct ps_offer *offer)
                                         node->view.device_count * sizeof *device_free);
     }
     for (uint32_t i = 0; i < offer->pick_count; i++) {
-        struct ps_hold hold = ps_hold_for(node, offer->request, &offer->options[offer->picks[i]]);
-        ps_node_book_device(&after, offer->request, &hold, 1);
+        struct ps_hold hold = hold_for(node, offer->request, &offer->options[offer->picks[i]]);
+        node_book_device(&after, offer->request, &hold, 1);
     }
     return fragmentation(mix, &after, offer->request->cpu_milli) - fragmentation(mix, node, 0);
 }

@@ -14,15 +14,23 @@ struct ladder {
     int shift;
 };
 
-static inline uint32_t ladder_level(const struct ladder *ladder, int32_t value)
+/* For a value from 0 to below INT32_MAX. */
+static inline uint32_t ladder_climb(const struct ladder *ladder, int32_t value)
 {
-    value = LEAST(value, INT32_MAX - 1);
-    uint32_t level = ladder->below[LEAST(value >> ladder->shift, LADDER_BUCKETS)];
+    uint32_t level = ladder->below[LEAST((uint32_t)value >> ladder->shift, LADDER_BUCKETS)];
     level += ladder->rungs[level] <= value;
     while (ladder->rungs[level] <= value)
         level++;
     return level;
 }
+
+static inline uint32_t ladder_level(const struct ladder *ladder, int32_t value)
+{
+    return ladder_climb(ladder, LEAST(value, INT32_MAX - 1));
+}
+
+/* Taking this much from an unlimited CPU leaves it above any shape that needs no more. */
+#define MOST_PLAIN_CPU (INT32_MAX / 2)
 
 /* How a device's level is read off it. Devices at one level take the same shapes. */
 enum grading { BY_FREE_SHARE, BY_SLICES, BY_ASKING };
@@ -53,7 +61,12 @@ struct pool_mix {
 };
 
 /* Scores change at least 0.04 GPUs apart, and only within 5 GPUs of no change. */
-enum { FGD_TOP_SCORE = 99, FGD_STEPS_PER_GPU = 32, FGD_STEPS = 20 * FGD_STEPS_PER_GPU };
+enum {
+    FGD_TOP_SCORE = 99,
+    FGD_EVEN_SCORE = 50,
+    FGD_STEPS_PER_GPU = 32,
+    FGD_STEPS = 20 * FGD_STEPS_PER_GPU
+};
 
 /* trunc(100 / (1 + exp(change))), as thresholds on the exact change. */
 struct fgd_scale {

@@ -20,7 +20,7 @@ static bool find_parts(const struct ps_node *view, const struct takers *takers,
         }
     }
     for (uint32_t i = 0; plain->parts[i] >= takers->shares.rungs[0] && i < count; i++) {
-        plain->part_levels[i] = (uint16_t)ladder_level(&takers->shares, plain->parts[i]);
+        plain->part_levels[i] = (uint8_t)ladder_climb(&takers->shares, plain->parts[i]);
         plain->useful_parts++;
     }
     return true;
@@ -29,41 +29,43 @@ static bool find_parts(const struct ps_node *view, const struct takers *takers,
 void ps_plain_node(const struct ps_mix *mix, const struct node *node, struct plain_node *plain)
 {
     const struct ps_node *view = &node->view;
-    *plain = (struct plain_node){.cpu_milli = view->free_cpu_milli,
-                                 .pool = type_of(node)->pool,
+    uint32_t id = type_of(node)->pool;
+    *plain = (struct plain_node){.cpu_milli = LEAST(view->free_cpu_milli, INT32_MAX - 1),
+                                 .pool = (uint16_t)LEAST(id, UINT16_MAX),
                                  .idle = (uint16_t)view->idle_devices};
-    const struct pool_mix *pool = &mix->pools[plain->pool];
+    const struct pool_mix *pool = &mix->pools[id];
     if (!pool->plain || node->odd_holds)
         return;
-    if (view->free_share != view->idle_devices * PS_GPU && !find_parts(view, pool->plain, plain))
+    plain->is_plain =
+        view->free_share == view->idle_devices * PS_GPU || find_parts(view, pool->plain, plain);
+    if (plain->idle == 0 && plain->useful_parts == 0)
         return;
-    uint32_t level = ladder_level(&mix->cpus, view->free_cpu_milli);
+    uint32_t level = ladder_climb(&mix->cpus, plain->cpu_milli);
     plain->usable = plain_idle_usable(pool, level, plain->idle) +
                     plain_parts_usable(plain, takers_row(pool->plain, level));
-    plain->is_plain = true;
 }
 
 int32_t ps_plain_score(const struct ps_mix *mix, const struct plain_node *node,
                        const struct plain_ask *ask, struct ps_offer *offer)
 {
     struct plain_basis basis = plain_basis(mix, node, ask);
-    int64_t opening = plain_opening_change(&basis, node, ask);
+    int32_t opening =
+        node->idle >= ask->gpus ? fgd_score_of(mix, plain_opening_change(&basis, node, ask)) : 0;
     if (ask->share >= PS_GPU) {
         for (uint32_t i = 0; i < offer->pick_count; i++)
             offer->picks[i] = i;
-        return fgd_score_of(mix, opening);
+        return opening;
     }
     uint32_t best =
         0; /* the score, then the option inverted, so that the first among equals wins */
-    uint32_t opening_score = (uint32_t)fgd_score_of(mix, opening);
     for (uint32_t i = 0; i < offer->option_count; i++) {
-        int32_t part = offer->node->device_free[offer->options[i].device];
+        int32_t part = MOST(offer->node->device_free[offer->options[i].device], ask->share);
         uint32_t score =
-            part == PS_GPU
-                ? opening_score
-                : (uint32_t)fgd_score_of(
-                      mix, plain_joining_change(&basis, node, ask, part,
-                                                ladder_level(&ask->takers->shares, part)));
+            (uint32_t)(part == PS_GPU
+                           ? opening
+                           : fgd_score_of(mix, plain_joining_change(
+                                                   &basis, node, ask, part,
+                                                   ladder_climb(&ask->takers->shares, part))));
         best = MOST(best, score << 16 | (UINT16_MAX - i));
     }
     offer->picks[0] = UINT16_MAX - (best & UINT16_MAX);

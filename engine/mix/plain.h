@@ -11,13 +11,13 @@ enum { MOST_PLAIN_PARTS = 8, PARTS_ALWAYS_READ = 2 };
 /* Parts are the free shares of partly used devices. */
 struct plain_node {
     int64_t usable;
-    int32_t cpu_milli;
-    uint32_t pool;
+    int32_t cpu_milli; /* below INT32_MAX */
+    uint16_t pool;     /* or UINT16_MAX if it is later */
     uint16_t idle;
     uint8_t useful_parts; /* that some typical shape could use */
     bool is_plain;
     int32_t parts[MOST_PLAIN_PARTS + 1]; /* falling, then zeros */
-    uint16_t part_levels[MOST_PLAIN_PARTS];
+    uint8_t part_levels[MOST_PLAIN_PARTS];
 };
 
 /* A request, as it bears on the plain nodes of one pool. */
@@ -39,8 +39,8 @@ static inline struct plain_ask plain_ask(const struct ps_mix *mix, uint32_t pool
                                          const struct ps_request *request, int32_t share)
 {
     const struct takers *takers = mix->pools[pool].plain;
-    if (!takers || is_odd_tenant(takers->kind, request) || (request->gpus > 0 && share <= 0) ||
-        (request->gpus > 1 && share != PS_GPU))
+    if (!takers || is_odd_tenant(takers->kind, request) || request->cpu_milli > MOST_PLAIN_CPU ||
+        (request->gpus > 0 && share <= 0) || (request->gpus > 1 && share != PS_GPU))
         return (struct plain_ask){0};
     int32_t left = request->gpus ? (int32_t)PS_GPU - share : 0;
     return (struct plain_ask){.pool = &mix->pools[pool],
@@ -77,10 +77,10 @@ static inline int64_t plain_parts_usable(const struct plain_node *node, const ui
     return usable;
 }
 
-__attribute__((always_inline)) static inline struct plain_basis
+ALWAYS_INLINE struct plain_basis
 plain_basis(const struct ps_mix *mix, const struct plain_node *node, const struct plain_ask *ask)
 {
-    uint32_t level = ladder_level(&mix->cpus, cpu_after(node->cpu_milli, ask->cpu_milli));
+    uint32_t level = ladder_climb(&mix->cpus, node->cpu_milli - ask->cpu_milli);
     const uint32_t *weights = takers_row(ask->takers, level);
     return (struct plain_basis){.weights = weights,
                                 .cpu_level = level,
@@ -94,30 +94,30 @@ static inline int64_t plain_opening_change(const struct plain_basis *basis,
                                            const struct plain_ask *ask)
 {
     return basis->change - (int64_t)ask->left * basis->weights[ask->left_level] -
-           plain_idle_usable(ask->pool, basis->cpu_level,
-                             (uint32_t)MOST(node->idle - ask->gpus, 0));
+           plain_idle_usable(ask->pool, basis->cpu_level, (uint32_t)(node->idle - ask->gpus));
 }
 
-/* The same for joining a device with this free share, at this level. */
+/* The same for joining a device with this much free, at least the share, and at this level. */
 static inline int64_t plain_joining_change(const struct plain_basis *basis,
                                            const struct plain_node *node,
                                            const struct plain_ask *ask, int32_t part,
                                            uint32_t level)
 {
-    int32_t left = MOST(part - ask->share, 0);
+    int32_t left = part - ask->share;
     return basis->change - plain_idle_usable(ask->pool, basis->cpu_level, node->idle) +
            (int64_t)part * basis->weights[level] -
-           (int64_t)left * basis->weights[ladder_level(&ask->takers->shares, left)];
+           (int64_t)left * basis->weights[ladder_climb(&ask->takers->shares, left)];
 }
 
 /* At least the score, and just that unless something besides free share keeps the request off a
- * device. The node must have the CPU. */
-__attribute__((always_inline)) static inline int32_t
-plain_estimate(const struct ps_mix *mix, const struct plain_node *node, const struct plain_ask *ask)
+ * device. The node must have the CPU, and the reach. */
+ALWAYS_INLINE int32_t plain_estimate(const struct ps_mix *mix, const struct plain_node *node,
+                                     const struct plain_ask *ask)
 {
+    if (ask->gpus == 0 && node->usable == 0)
+        return FGD_EVEN_SCORE;
     struct plain_basis basis = plain_basis(mix, node, ask);
-    int64_t least =
-        plain_opening_change(&basis, node, ask) + (node->idle < ask->gpus) * (INT64_MAX / 4);
+    int64_t least = node->idle >= ask->gpus ? plain_opening_change(&basis, node, ask) : INT64_MAX;
     for (uint32_t i = 0; node->parts[i] >= ask->share; i++) {
         int64_t change =
             plain_joining_change(&basis, node, ask, node->parts[i], node->part_levels[i]);

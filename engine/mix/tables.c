@@ -199,7 +199,9 @@ void ps_mix_build_tables(struct ps_mix *mix)
             mix->tally_takers[t] = takers_for(mix, p, fleet->tally_kinds[t], &known);
         sort_wide_shapes(mix, p);
         if (pool->tally_count == 1 && !pool->type->unified && mix->pools[p].other_wide_count == 0 &&
-            mix->tally_takers[pool->first_tally]->grading == BY_FREE_SHARE)
+            mix->tally_takers[pool->first_tally]->grading == BY_FREE_SHARE &&
+            mix->tally_takers[pool->first_tally]->shares.count <= UINT8_MAX &&
+            ladder_level(&mix->cpus, MOST_PLAIN_CPU) == mix->cpus.count)
             make_plain(mix, &mix->pools[p], mix->tally_takers[pool->first_tally]);
     }
     build_scale(mix);

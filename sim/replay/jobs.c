@@ -111,7 +111,7 @@ void run_start(struct run *run, uint32_t job, struct ps_booking *booking)
 {
     const struct job *spec = job_at(run, job);
     int64_t now_ms = run->now_ms, work_ms = work_left_ms(run, job);
-    int64_t setup_ms = run_setup_ms(run, booking);
+    int64_t setup_ms = run->settings->mig_setup_ms ? run_setup_ms(run, booking) : 0;
     int64_t expected_ms = run->stage->has_time_limits || run->settings->mig_setup_ms
                               ? run_expected_ms(run, job)
                               : work_ms;
@@ -154,8 +154,10 @@ void run_start(struct run *run, uint32_t job, struct ps_booking *booking)
     if (no_length)
         run_finish(run, id);
     /* In a fill nothing leaves, and only the count of jobs exposed to overcommit looks back. */
-    if (!run->arrivals.timed && !run->stage->can_overcommit)
+    if (!run->arrivals.timed && !run->stage->can_overcommit) {
+        ps_keep(run->cluster, booking);
         run->slot_count--;
+    }
 }
 
 /* The work done since it last started. */

@@ -28,7 +28,7 @@ enum window_edge { WINDOW_OPENS = -1, WINDOW_CLOSES = 1 };
 
 static inline void gauge_mark(struct gauge *gauge, double elapsed_ms, enum window_edge edge)
 {
-    gauge->window += edge * gauge_area(gauge, elapsed_ms);
+    gauge->window += (int)edge * gauge_area(gauge, elapsed_ms);
 }
 
 #endif

@@ -42,9 +42,10 @@ struct tally {
 static inline uint32_t cohort_of(const struct job *job)
 {
     uint64_t gpus = (uint64_t)job->request.gpus * job->replicas;
-    uint32_t size = gpus != 0;
-    if (gpus > 1 || job->request.ask == PS_ASK_WHOLE)
-        size = 2U * size + (gpus > 1) + (gpus > 2) + (gpus > 4) + (gpus > 8) + (gpus > 64);
+    /* 0 for no GPU, 1 for part of one, then 1, 2, up to 4, up to 8, up to 64 and more. */
+    uint32_t size =
+        gpus <= 8 ? (uint32_t)(UINT64_C(0x555544320) >> 4 * gpus & 15) : 6U + (gpus > 64);
+    size -= (gpus == 1) & (job->request.ask != PS_ASK_WHOLE);
     return job->queue * SIZE_CLASSES + size;
 }
 

@@ -169,8 +169,8 @@ static void pass_edge(struct run *run, enum window_edge edge)
     struct timeline *timeline = &run->timeline;
     integrate_waste(timeline);
     for (size_t level = 0; level < LEVELS; level++)
-        timeline->window[level] += edge * timeline->area[level];
-    timeline->window_ms += edge * timeline->at_ms;
+        timeline->window[level] += (int)edge * timeline->area[level];
+    timeline->window_ms += (int)edge * timeline->at_ms;
     double elapsed_ms = (double)(timeline->at_ms - run->arrivals.first_ms);
     tally_mark(&run->tally, elapsed_ms, edge);
     usage_mark(run, elapsed_ms, edge);
