@@ -14,6 +14,12 @@ PACKSIM = BUILD / "packsim"
 SHARED = ROOT / os.environ.get("PACKSIM_SHARED", "../shared")
 
 
+def outside_make():
+    """The environment, less what a calling make would pass on to another."""
+    passed_on = ("MAKEFLAGS", "MFLAGS", "MAKELEVEL", "MAKEOVERRIDES", "BUILD", "CFLAGS", "PREFIX", "DESTDIR")
+    return {name: value for name, value in os.environ.items() if name not in passed_on}
+
+
 class ProgramTest(unittest.TestCase):
     """Each test gets an empty folder, which is the program's working directory."""
 
