@@ -20,19 +20,23 @@ test: ## install missing packages, build, and run the tests
 	@sh .ci/packages.sh build plots test
 	@$(MAKE) --no-print-directory $(PARALLEL) check
 
-check: all $(UNIT_TESTS) ## run the tests, installing nothing
-	@$(RUN_TESTS) $(PROGRAM_TESTS) $(UNIT_TESTS)
+chosen = $(foreach test,$(1),$(if $(findstring $(or $(ONLY),/),$(test)),$(test)))
+
+check: all $(call chosen,$(UNIT_TESTS)) ## run the tests, installing nothing; ONLY=WORD picks files
+	@$(RUN_TESTS) $(call chosen,$(PROGRAM_TESTS) $(UNIT_TESTS))
 
 sanitize: ## run the tests under ASan and UBSan
 	@PACKSIM_SANITIZED=1 $(MAKE) --no-print-directory $(PARALLEL) check BUILD=$(BUILD)/sanitize \
 	    CFLAGS='-O1 -g $(SANITIZERS)'
 
 validate: all ## check against real traces and published results, kept in SHARED
-	@if [ -d '$(SHARED)/traces' ]; then $(RUN_TESTS) --verbose tests/validate/*_test.py; \
+	@if [ -d '$(SHARED)/traces' ]; then \
+	    $(RUN_TESTS) --verbose $(call chosen,$(wildcard tests/validate/*_test.py)); \
 	else echo "validate: skipped, as there are no reference traces in $(SHARED)"; fi
 
 demo: ## install missing packages, build, and run the demo
 	@sh .ci/packages.sh build plots
 	@$(MAKE) --no-print-directory $(PARALLEL) all
+	@echo
 	$(BUILD)/packsim run demo --out $(BUILD)/demo
 	@echo "The report is $(abspath $(BUILD))/demo/report.html"

@@ -1,4 +1,8 @@
+# Ubuntu's Chromium is a snap, which cannot open the tests' files.
+CHROMIUM ?= $(firstword $(filter-out /snap/%,$(shell command -v chromium; command -v google-chrome)))
+
 .PHONY: browser-check
 
 browser-check: all ## open every kind of page in headless Chromium, wide and narrow
-	@$(RUN_TESTS) tests/browser/pages_test.py
+	@if [ -n '$(CHROMIUM)' ]; then CHROMIUM='$(CHROMIUM)' $(RUN_TESTS) tests/browser/pages_test.py; \
+	else echo "browser-check: skipped; install Chromium or Chrome, or name it in CHROMIUM"; fi

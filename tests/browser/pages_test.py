@@ -11,7 +11,6 @@ from pathlib import Path
 from harness import ProgramTest
 
 WIDTHS = (360, 1280)
-BROWSERS = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
          "--disable-background-networking", "--disable-component-update",
          "--allow-file-access-from-files"] + ["--no-sandbox"] * (os.geteuid() == 0)
@@ -21,8 +20,7 @@ LONG = "a-name-that-goes-on-" + "and-on" * 20
 class Pages(ProgramTest):
     def measure(self, *pages):
         """{(page, width): {plots, faults}}"""
-        browser = next(filter(None, map(shutil.which, BROWSERS)), None)
-        self.assertTrue(browser, "install chromium, or set CHROMIUM to a browser like it")
+        browser = os.environ.get("CHROMIUM", "chromium")
         shutil.copy(Path(__file__).with_name("measure.js"), self.folder)
         views = [(page, width) for page in pages for width in WIDTHS]
         self.write("frames.html", '<!DOCTYPE html><meta charset="utf-8">'

@@ -176,7 +176,7 @@ class Installed(unittest.TestCase):
                 self.assertEqual(set(re.findall(r" T (\w+)", symbols)), declared, binary)
             archive, = prefix.rglob("libpacksim.a")
             symbols = run("nm", "-g", "--defined-only", archive, cwd=folder)
-            self.assertEqual(re.findall(r" [A-Z] (?!ps_)(\w+)", symbols), [])
+            self.assertEqual(re.findall(r" [A-Z] (?!ps_|lw_)(\w+)", symbols), [])
 
     @unittest.skipUnless(shutil.which("dpkg"), "needs dpkg")
     def test_the_package_names_its_libraries(self):

@@ -4,18 +4,23 @@ import os
 import re
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+# A sanitizer's own status is 1, which a test that expects a failed check would accept.
+SANITIZERS = {f"{name}_OPTIONS": "exitcode=99:" + os.environ.get(f"{name}_OPTIONS", "")
+              for name in ("ASAN", "UBSAN")}
 
-def run(path: str) -> tuple[str, subprocess.CompletedProcess[str], float]:
+
+def run(path: str) -> tuple[int, str, float]:
+    """The exit status, the output and the seconds of CPU."""
     command = [sys.executable, "-B", "-m", "unittest", path] if path.endswith(".py") else [path]
-    began = time.monotonic()
-    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
-                          stdin=subprocess.DEVNULL, encoding="utf-8", errors="replace", check=False,
-                          env={**os.environ, "PYTHONPATH": str(Path(__file__).resolve().parent)})
-    return path, done, time.monotonic() - began
+    variables = {**os.environ, **SANITIZERS, "PYTHONPATH": str(Path(__file__).resolve().parent)}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=variables,
+                          stdin=subprocess.DEVNULL, encoding="utf-8", errors="replace") as child:
+        output = child.stdout.read()
+        _, child.returncode, usage = os.wait4(child.pid, 0)
+    return child.returncode, output, usage.ru_utime + usage.ru_stime
 
 
 def count(pattern: str, output: str) -> int:
@@ -24,17 +29,18 @@ def count(pattern: str, output: str) -> int:
 
 def main(arguments: list[str]) -> int:
     verbose = "--verbose" in arguments
+    paths = [argument for argument in arguments if argument != "--verbose"]
     passed = failed = skipped = 0
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        for path, done, seconds in pool.map(run, [a for a in arguments if a != "--verbose"]):
-            ran = count(r"^(?:Ran|\[=+\](?: \S+:)?) (\d+) test", done.stdout)
-            left = count(r"(?:skipped=|^\[  SKIPPED \] )(\d+)", done.stdout)
-            bad = count(r"(?:failures=|errors=|^\[  FAILED  \] )(\d+)", done.stdout)
-            if done.returncode != 0 or ran == 0:
+        for path, (status, output, seconds) in zip(paths, pool.map(run, paths)):
+            ran = count(r"^(?:Ran|\[=+\](?: \S+:)?) (\d+) test", output)
+            left = count(r"(?:skipped=|^\[  SKIPPED \] )(\d+)", output)
+            bad = count(r"(?:failures=|errors=|^\[  FAILED  \] )(\d+)", output)
+            if status != 0 or ran == 0:
                 bad = max(bad, 1)
             if bad or left or verbose:
-                print(done.stdout)
-            print(f"{'FAIL' if bad else 'ok  '} {path} ({ran} in {seconds:.1f} s)", flush=True)
+                print(output)
+            print(f"{'FAIL' if bad else 'ok  '} {path} ({ran} in {seconds:.1f} s of CPU)", flush=True)
             passed += max(ran - left - bad, 0)
             failed += bad
             skipped += left
