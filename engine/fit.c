@@ -69,7 +69,7 @@ ALWAYS_INLINE uint32_t node_options(const struct node *node, const struct ps_req
     for (uint32_t r = 0; r < type->run_count; r++) {
         const struct run *run = &type->runs[r];
         if (kind_allowed(type->fleet, run->kind->info.id, request))
-            count += run->kind->strategy->offer(run, node->devices, request, options + count);
+            count += run_options(run, node, request, options + count);
     }
     return count;
 }

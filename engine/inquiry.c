@@ -74,8 +74,7 @@ bool ps_node_may_fit(const struct ps_cluster *cluster, uint32_t node,
         if (!kind_allowed(cluster->fleet, run->kind->info.id, least))
             continue;
         if (run->kind->info.strategy != PS_MIG) {
-            found += run->kind->strategy->offer(run, checked->devices, least,
-                                                cluster->workspace.options);
+            found += run_options(run, checked, least, cluster->workspace.options);
             continue;
         }
         for (uint32_t i = 0; found < wanted && i < run->count; i++)

@@ -297,6 +297,8 @@ void ps_prefetch(const struct ps_cluster *cluster, const struct ps_booking *book
     __builtin_prefetch(&cluster->nodes[rank]);
     __builtin_prefetch(&cluster->nodes[rank].odd_holds);
     __builtin_prefetch(&cluster->device_free[first]);
+    if (cluster->search->prefetch)
+        cluster->search->prefetch(cluster, rank);
     if (booking->holds[0].device >= 0)
         __builtin_prefetch(cluster->devices + first + booking->holds[0].device);
 }

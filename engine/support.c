@@ -25,6 +25,16 @@ void *ps_alloc(size_t count, size_t size)
     return checked(calloc(MOST(count, 1), size));
 }
 
+void *ps_alloc_lines(size_t count, size_t size)
+{
+    enum { LINE_BYTES = 64 };
+    size_t bytes = 0;
+    if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX)
+        checked(NULL);
+    bytes = (bytes / LINE_BYTES + 1) * LINE_BYTES;
+    return memset(checked(aligned_alloc(LINE_BYTES, bytes)), 0, bytes);
+}
+
 void *ps_realloc(void *items, size_t count, size_t size)
 {
     return checked(count > PTRDIFF_MAX / size ? NULL : realloc(items, MOST(count, 1) * size));

@@ -11,7 +11,8 @@
 
 #define ALWAYS_INLINE __attribute__((always_inline)) static inline
 
-void *ps_alloc(size_t count, size_t size); /* zeroed */
+void *ps_alloc(size_t count, size_t size);       /* zeroed */
+void *ps_alloc_lines(size_t count, size_t size); /* likewise, at the start of a cache line */
 void *ps_realloc(void *items, size_t count, size_t size);
 void *ps_clone(const void *items, size_t count, size_t size);
 

@@ -66,15 +66,10 @@ static uint32_t budget_offer(const struct run *run, const struct device *devices
     int64_t most_used = kind->budget - steps;
     int32_t share = share_of(kind, steps);
     uint32_t roomy = 0;
-    bool particular = kind->info.strategy != PS_FRACTIONAL || kind->info.spec.quirks.max_tenants ||
-                      (request->flags & PS_SM_SHARING);
     for (uint32_t i = run->first, end = i + run->count; i < end; i++) {
         options[roomy] = plain_option(i, share);
         roomy += devices[i].used <= most_used;
-        particular |= devices[i].sm_sharing;
     }
-    if (!particular)
-        return roomy;
     uint32_t count = 0;
     for (uint32_t i = 0; i < roomy; i++) {
         const struct device *device = &devices[options[i].device];
@@ -82,6 +77,34 @@ static uint32_t budget_offer(const struct run *run, const struct device *devices
             options[count++] = options[i];
     }
     return count;
+}
+
+uint32_t ps_plain_offer(const struct run *run, const struct device *devices,
+                        const int32_t *device_free, const struct ps_request *request,
+                        struct ps_option *options)
+{
+    const struct kind *kind = run->kind;
+    int64_t steps = wants_whole(request) ? kind->budget : steps_for(kind, request);
+    if (steps > kind->budget)
+        return 0;
+    int32_t share = share_of(kind, steps);
+    int32_t doubtful = share == PS_GPU ? -1 : share; /* shares are rounded, and steps are not */
+
+    /* An option is written as one word, which takes a third of the instructions. */
+    uint64_t words[2];
+    memcpy(
+        words,
+        (struct ps_option[]){plain_option(run->first, share), plain_option(run->first + 1, share)},
+        sizeof words);
+    uint64_t word = words[0];
+    size_t count = 0;
+    for (size_t i = run->first, end = i + run->count; i < end; i++, word += words[1] - words[0]) {
+        memcpy(&options[count], &word, sizeof word);
+        count += device_free[i] >= share;
+        if (device_free[i] == doubtful)
+            count -= devices[i].used > kind->budget - steps;
+    }
+    return (uint32_t)count;
 }
 
 static int64_t burst_ceiling(const struct kind *kind, const struct ps_request *request)

@@ -146,6 +146,12 @@ static inline struct ps_option plain_option(uint32_t device, int32_t share)
 uint32_t ps_offer_idle(const struct run *run, const struct device *devices,
                        struct ps_option *options);
 
+/* The offer of `fractional` devices, where neither the request nor a tenant is odd. Their free
+ * shares, which lie close together, then nearly always tell. */
+uint32_t ps_plain_offer(const struct run *run, const struct device *devices,
+                        const int32_t *device_free, const struct ps_request *request,
+                        struct ps_option *options);
+
 bool ps_budget_admits(const struct kind *kind, const struct device *device,
                       const struct ps_request *request, const struct ps_hold *hold);
 

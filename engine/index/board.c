@@ -33,9 +33,7 @@ static void begin(struct fast *fast, struct recall *recall)
     if (!boards->postings) {
         boards->width = (fleet->size.nodes / PEAK_GRAIN + 1) * PEAK_GRAIN;
         boards->pages = (boards->width + PAGE_NODES - 1) / PAGE_NODES;
-        boards->postings = ps_realloc(NULL, fleet->size.nodes, sizeof *boards->postings);
-        for (uint32_t rank = 0; rank < fleet->size.nodes; rank++)
-            boards->postings[rank].count = 0;
+        boards->postings = ps_alloc_lines(fleet->size.nodes, sizeof *boards->postings);
     }
     recall->board = find_board(fast);
     boards->owners[recall->board] = recall;

@@ -20,7 +20,7 @@ static void fast_start(struct ps_cluster *cluster)
         fast->shortcut = *shortcut;
     fast->vectors = ps_fastest_vectors();
     if (fast->shortcut.by_fragmentation)
-        fast->digests = ps_realloc(NULL, cluster->fleet->size.nodes, sizeof *fast->digests);
+        fast->digests = ps_alloc_lines(cluster->fleet->size.nodes, sizeof *fast->digests);
     ps_roster_init(&fast->roster, cluster);
     cluster->index = fast;
 }
@@ -57,6 +57,16 @@ static void fast_changed(struct ps_cluster *cluster, uint32_t rank)
     unfile(fast, rank);
     if (deposed != PS_NONE)
         unfile(fast, deposed);
+}
+
+static void fast_prefetch(const struct ps_cluster *cluster, uint32_t rank)
+{
+    const struct fast *fast = cluster->index;
+    __builtin_prefetch(&fast->roster.listings[rank]);
+    if (fast->grid.sheets)
+        __builtin_prefetch(&fast->grid.pins[rank]);
+    if (fast->slopes.sheets)
+        __builtin_prefetch(&fast->slopes.pins[cluster->first_devices[rank]]);
 }
 
 void ps_fast_digest(struct fast *fast)
@@ -170,6 +180,7 @@ const struct search ps_fast_search = {
     .start = fast_start,
     .finish = fast_finish,
     .changed = fast_changed,
+    .prefetch = fast_prefetch,
     .best = fast_best,
     .list = fast_list,
     .reason = fast_reason,

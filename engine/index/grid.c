@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_ROWS = 128, NODES_PER_KEY_ROW = 8, NODES_PER_RANK_ROW = 128 };
+enum { NODES_PER_KEY_ROW = 8, NODES_PER_RANK_ROW = 128 };
 enum { PARTIAL_COLUMNS = SHEET_COLUMNS - IDLE_CLASSES };
 
 enum errand {
@@ -42,7 +42,7 @@ static void lay_out(struct fast *fast)
     for (uint32_t pool = 0; pool < fleet->pool_count; pool++) {
         uint32_t rows =
             fleet->pools[pool].node_count / (ranking ? NODES_PER_KEY_ROW : NODES_PER_RANK_ROW) + 1;
-        while (most_key >> grid->key_shifts[pool] >= LEAST(rows, MOST_ROWS))
+        while (most_key >> grid->key_shifts[pool] >= LEAST(rows, MOST_SHEET_ROWS))
             grid->key_shifts[pool]++;
         ps_sheet_init(&grid->sheets[pool], (most_key >> grid->key_shifts[pool]) + 1);
     }
@@ -75,15 +75,20 @@ static void catch_up(struct fast *fast)
     fast->grid.cursor = roster->clock;
 }
 
+static merit_t ranked_bound(const struct fast *fast, const struct walk *walk, int32_t key,
+                            uint32_t rank)
+{
+    int64_t score = (walk->ceiling - key) >> fast->shortcut.ranking->shift;
+    return merit_of((int32_t)LEAST(score, INT32_MAX), rank);
+}
+
 /* No node with this key or a higher one, and this rank or a later one, can do better. */
 static uint64_t bound(const struct fast *fast, const struct walk *walk, int32_t key, uint32_t rank)
 {
     if (walk->errand >= LATEST_STOP)
         return (uint64_t)walk->ceiling;
-    if (fast->shortcut.ranking) {
-        int64_t score = (walk->ceiling - key) >> fast->shortcut.ranking->shift;
-        return merit_of((int32_t)LEAST(score, INT32_MAX), rank);
-    }
+    if (fast->shortcut.ranking)
+        return ranked_bound(fast, walk, key, rank);
     return merit_of((int32_t)walk->ceiling, (uint32_t)key);
 }
 
@@ -96,6 +101,33 @@ static uint64_t visit(struct ps_cluster *cluster, const struct walk *walk, uint3
     return search_may_fit(cluster, rank, walk->request) ? cluster->ids[rank] + 1 : 0;
 }
 
+static void bound_kept(const struct fast *fast, struct walk *walk, const struct entry *entries,
+                       const uint32_t *kept, uint32_t count)
+{
+    merit_t best = walk->best;
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t rank = entry_item(&entries[kept[i]]);
+        merit_t merit = ranked_bound(fast, walk, fast->grid.keys[rank], rank);
+        best = MOST(best, merit);
+    }
+    walk->best = best;
+}
+
+static void visit_kept(struct fast *fast, struct walk *walk, const struct entry *entries,
+                       const uint32_t *kept, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t rank = entry_item(&entries[kept[i]]);
+        if (bound(fast, walk, fast->grid.keys[rank], rank) <= walk->best)
+            continue;
+        uint64_t value = visit(fast->cluster, walk, rank);
+        if (value > walk->best) {
+            walk->best = value;
+            walk->best_rank = rank;
+        }
+    }
+}
+
 static void walk_cell(struct fast *fast, struct walk *walk, uint32_t index)
 {
     const struct cell *cell = &walk->sheet->cells[index];
@@ -103,40 +135,40 @@ static void walk_cell(struct fast *fast, struct walk *walk, uint32_t index)
     for (uint32_t at = 0; at < cell->count; at += SIEVE_BATCH) {
         uint32_t kept[SIEVE_BATCH];
         uint32_t found = fast_sift(fast, cell->entries + at, cell->count - at, &walk->need, kept);
-        for (uint32_t i = 0; i < found; i++) {
-            uint32_t rank = entry_item(&cell->entries[at + kept[i]]);
-            uint64_t value = bound(fast, walk, fast->grid.keys[rank], rank);
-            if (walk->errand != BOUND_MERIT && value > walk->best)
-                value = visit(fast->cluster, walk, rank);
-            walk->best_rank = value > walk->best ? rank : walk->best_rank;
-            walk->best = MOST(walk->best, value);
-        }
+        if (walk->errand == BOUND_MERIT)
+            bound_kept(fast, walk, cell->entries + at, kept, found);
+        else
+            visit_kept(fast, walk, cell->entries + at, kept, found);
         passed += found;
         if (walk->errand >= LATEST_STOP && walk->best >= (uint64_t)walk->ceiling)
             break;
     }
     if (passed == 0)
-        ps_sheet_tighten(walk->sheet, index);
+        ps_sheet_tighten(walk->sheet, index, fast->vectors);
+}
+
+/* False if neither this row nor a later one can do better. */
+static bool walk_row(struct fast *fast, struct walk *walk, uint32_t row, uint32_t first_column)
+{
+    uint64_t row_bound = bound(fast, walk, (int32_t)(row << walk->key_shift), 0);
+    if (row_bound <= walk->best)
+        return false;
+    uint32_t kept[SIEVE_BATCH];
+    uint32_t start = row * SHEET_COLUMNS + first_column;
+    uint32_t columns = 32 - (uint32_t)__builtin_clz(walk->sheet->filled[row]) - first_column;
+    uint32_t found = fast_sift(fast, &walk->sheet->summaries[start], columns, &walk->need, kept);
+    for (uint32_t i = 0; i < found && row_bound > walk->best; i++)
+        walk_cell(fast, walk, start + kept[i]);
+    return true;
 }
 
 static void walk_sheet(struct fast *fast, struct walk *walk)
 {
-    const struct sheet *sheet = walk->sheet;
     uint32_t first = reach_class(walk->need.reach, PARTIAL_COLUMNS);
-    for (uint32_t row = 0; row < sheet->rows; row++) {
-        uint32_t columns = sheet->filled[row] >> first;
-        if (!columns)
-            continue;
-        uint64_t row_bound = bound(fast, walk, (int32_t)(row << walk->key_shift), 0);
-        if (row_bound <= walk->best)
-            return;
-        uint32_t kept[SIEVE_BATCH];
-        uint32_t start = row * SHEET_COLUMNS + first;
-        uint32_t found = fast_sift(fast, &sheet->summaries[start],
-                                   32 - (uint32_t)__builtin_clz(columns), &walk->need, kept);
-        for (uint32_t i = 0; i < found && row_bound > walk->best; i++)
-            walk_cell(fast, walk, start + kept[i]);
-    }
+    for (uint32_t word = 0; word < MOST_SHEET_ROWS / 64; word++)
+        for (uint64_t rows = walk->sheet->rows_from[first][word]; rows; rows &= rows - 1)
+            if (!walk_row(fast, walk, 64 * word + (uint32_t)__builtin_ctzll(rows), first))
+                return;
 }
 
 /* False if no node of the pool can take the request. */

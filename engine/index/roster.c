@@ -26,12 +26,14 @@ __attribute__((noinline)) static void squeeze(struct roster *roster)
 {
     uint32_t kept = 0;
     for (uint32_t i = 0; i < roster->count; i++) {
-        if (roster->entries[i].reach < 0)
-            continue;
+        struct entry entry = roster->entries[i];
+        roster->entries[kept] = entry;
+        kept += entry.reach >= 0;
+    }
+    for (uint32_t i = 0; i < kept; i++) {
         struct listing *listing = &roster->listings[entry_item(&roster->entries[i])];
-        listing->position = kept;
-        roster->squeezed_stamps[kept] = listing->stamp;
-        roster->entries[kept++] = roster->entries[i];
+        listing->position = i;
+        roster->squeezed_stamps[i] = listing->stamp;
     }
     roster->count = roster->squeezed_count = kept;
 }

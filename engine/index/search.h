@@ -9,8 +9,10 @@ struct search {
     void (*finish)(struct ps_cluster *cluster);
     void (*changed)(struct ps_cluster *cluster, uint32_t rank);
 
-    /* The rank of the node that fits with the highest score, the lowest among equals; or PS_NONE.
-     */
+    /* Optional. The node will soon change. */
+    void (*prefetch)(const struct ps_cluster *cluster, uint32_t rank);
+
+    /* The rank of the fitting node with the highest score, the lowest among equals; or PS_NONE. */
     uint32_t (*best)(struct ps_cluster *cluster, const struct ps_request *request);
 
     /* Fills the cluster's candidates with every node that fits, by rank, and returns how many. */

@@ -4,14 +4,6 @@
 
 static const struct entry nothing = {.reach = -1, .order = ANY_ORDER};
 
-static struct entry best_of(struct entry a, struct entry b)
-{
-    return (struct entry){.reach = MOST(a.reach, b.reach),
-                          .cpu_milli = MOST(a.cpu_milli, b.cpu_milli),
-                          .memory_mib = MOST(a.memory_mib, b.memory_mib),
-                          .order = MOST(a.order, b.order)};
-}
-
 void ps_sheet_init(struct sheet *sheet, uint32_t rows)
 {
     size_t cells = (size_t)rows * SHEET_COLUMNS;
@@ -32,11 +24,27 @@ void ps_sheet_release(struct sheet *sheet)
     free(sheet->filled);
 }
 
+static uint32_t columns_spanned(uint32_t filled)
+{
+    return 63U - (uint32_t)__builtin_clzll((uint64_t)filled << 1 | 1);
+}
+
+/* For a cell that gains its first entry, or loses its last. */
+static void toggle_filled(struct sheet *sheet, uint32_t cell)
+{
+    uint32_t row = cell / SHEET_COLUMNS;
+    uint32_t before = columns_spanned(sheet->filled[row]);
+    uint32_t after = columns_spanned(sheet->filled[row] ^= 1U << cell % SHEET_COLUMNS);
+    for (uint32_t column = LEAST(before, after); column < MOST(before, after); column++)
+        sheet->rows_from[column][row / 64] ^= UINT64_C(1) << row % 64;
+}
+
 void ps_sheet_add(struct sheet *sheet, uint32_t cell, struct entry entry, struct pin *pins)
 {
     struct cell *into = &sheet->cells[cell];
     pins[entry_item(&entry)] = (struct pin){.sheet = sheet, .cell = cell, .slot = into->count};
-    sheet->filled[cell / SHEET_COLUMNS] |= 1U << cell % SHEET_COLUMNS;
+    if (into->count == 0)
+        toggle_filled(sheet, cell);
     sheet->summaries[cell] = best_of(sheet->summaries[cell], entry);
     if (into->count + SIEVE_OVERREAD >= into->capacity)
         into->entries =
@@ -56,19 +64,15 @@ void ps_sheet_remove(struct pin *pins, uint32_t item)
     pins[entry_item(&last)].slot = pin.slot;
     pins[item].sheet = NULL;
     if (cell->count == 0) {
-        pin.sheet->filled[pin.cell / SHEET_COLUMNS] ^= 1U << pin.cell % SHEET_COLUMNS;
+        toggle_filled(pin.sheet, pin.cell);
         pin.sheet->summaries[pin.cell] = nothing;
     }
 }
 
-void ps_sheet_tighten(struct sheet *sheet, uint32_t cell)
+void ps_sheet_tighten(struct sheet *sheet, uint32_t cell, const struct vectors *vectors)
 {
     struct cell *tightened = &sheet->cells[cell];
-    if (!tightened->flattered)
-        return;
-    struct entry summary = nothing;
-    for (uint32_t i = 0; i < tightened->count; i++)
-        summary = best_of(summary, tightened->entries[i]);
-    sheet->summaries[cell] = summary;
+    if (tightened->flattered && tightened->count)
+        sheet->summaries[cell] = vectors->summarise(tightened->entries, tightened->count);
     tightened->flattered = false;
 }

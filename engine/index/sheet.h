@@ -6,7 +6,7 @@
 #include "index/sieve.h"
 #include "support.h"
 
-enum { SHEET_COLUMNS = 32, IDLE_CLASSES = 8 };
+enum { SHEET_COLUMNS = 32, MOST_SHEET_ROWS = 128, IDLE_CLASSES = 8 };
 
 struct cell {
     struct entry *entries;
@@ -19,6 +19,8 @@ struct sheet {
     struct entry *summaries;
     uint32_t *filled; /* by row: a bit for each column that has entries */
     uint32_t rows;
+    /* By column: a bit for each row that has entries there or further right. */
+    uint64_t rows_from[SHEET_COLUMNS][MOST_SHEET_ROWS / 64];
 };
 
 /* Where an item's entry is. */
@@ -35,7 +37,7 @@ void ps_sheet_add(struct sheet *sheet, uint32_t cell, struct entry entry, struct
 void ps_sheet_remove(struct pin *pins, uint32_t item);
 
 /* For a cell whose summary promised what no entry had. */
-void ps_sheet_tighten(struct sheet *sheet, uint32_t cell);
+void ps_sheet_tighten(struct sheet *sheet, uint32_t cell, const struct vectors *vectors);
 
 /* Sorts reaches into `partial` classes below a whole device, and one for each idle count. */
 static inline uint32_t reach_class(int32_t reach, uint32_t partial)

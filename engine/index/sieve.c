@@ -17,6 +17,14 @@ static uint32_t sift_portable(const struct entry *entries, uint32_t count, const
     return found;
 }
 
+static struct entry summarise_portable(const struct entry *entries, uint32_t count)
+{
+    struct entry summary = entries[0];
+    for (uint32_t i = 1; i < count; i++)
+        summary = best_of(summary, entries[i]);
+    return summary;
+}
+
 static uint32_t peak_portable(const uint8_t *marks, uint32_t count)
 {
     uint8_t top = 0;
@@ -78,6 +86,17 @@ AVX2 static uint32_t sift_avx2(const struct entry *entries, uint32_t count,
     }
     return found +
            keep_eight(passing_eight(entries, least) & ((1U << count) - 1), first, kept + found);
+}
+
+AVX2 static struct entry summarise_avx2(const struct entry *entries, uint32_t count)
+{
+    __m256i most = _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)&entries[count - 1]));
+    for (const struct entry *last = &entries[count - 1]; entries < last; entries += 2)
+        most = _mm256_max_epi32(most, _mm256_loadu_si256((const void *)entries));
+    struct entry summary;
+    _mm_storeu_si128((void *)&summary, _mm_max_epi32(_mm256_castsi256_si128(most),
+                                                     _mm256_extracti128_si256(most, 1)));
+    return summary;
 }
 
 AVX2 static inline uint8_t highest_byte(__m256i bytes)
@@ -162,10 +181,13 @@ sift_avx512(const struct entry *entries, uint32_t count, const struct entry *nee
 
 const struct vectors *ps_vectors(enum vector_set set)
 {
-    static const struct vectors portable = {.sift = sift_portable, .peak = peak_portable};
+    static const struct vectors portable = {
+        .sift = sift_portable, .summarise = summarise_portable, .peak = peak_portable};
 #if defined(__x86_64__)
-    static const struct vectors avx2 = {.sift = sift_avx2, .peak = peak_avx2};
-    static const struct vectors avx512 = {.sift = sift_avx512, .peak = peak_avx2};
+    static const struct vectors avx2 = {
+        .sift = sift_avx2, .summarise = summarise_avx2, .peak = peak_avx2};
+    static const struct vectors avx512 = {
+        .sift = sift_avx512, .summarise = summarise_avx2, .peak = peak_avx2};
     if (set == VECTORS_AVX512 && __builtin_cpu_supports("avx512f") &&
         __builtin_cpu_supports("bmi2"))
         return &avx512;

@@ -3,7 +3,7 @@
 #ifndef ENGINE_INDEX_SIEVE_H
 #define ENGINE_INDEX_SIEVE_H
 
-#include <stdint.h>
+#include "support.h"
 
 enum { SIEVE_BATCH = 256, SIEVE_OVERREAD = 7, PEAK_GRAIN = 128 };
 
@@ -28,6 +28,14 @@ static inline uint32_t entry_item(const struct entry *entry)
     return (uint32_t)(-1 - entry->order);
 }
 
+static inline struct entry best_of(struct entry a, struct entry b)
+{
+    return (struct entry){.reach = MOST(a.reach, b.reach),
+                          .cpu_milli = MOST(a.cpu_milli, b.cpu_milli),
+                          .memory_mib = MOST(a.memory_mib, b.memory_mib),
+                          .order = MOST(a.order, b.order)};
+}
+
 /* The loops that have a version for each instruction set. */
 struct vectors {
     /* Writes the index of each entry that has at least `need` of all four, in order, and returns
@@ -35,6 +43,9 @@ struct vectors {
      * and ignore, up to SIEVE_OVERREAD entries past the last. */
     uint32_t (*sift)(const struct entry *entries, uint32_t count, const struct entry *need,
                      uint32_t *kept);
+
+    /* The most of each number, over at least one entry. */
+    struct entry (*summarise)(const struct entry *entries, uint32_t count);
 
     /* The index of the first of the highest marks. `count` is 1 to 255 times PEAK_GRAIN. */
     uint32_t (*peak)(const uint8_t *marks, uint32_t count);

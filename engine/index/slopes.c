@@ -163,7 +163,7 @@ static void search_cell(struct fast *fast, struct climb *climb, uint32_t index, 
                 try_device(fast, climb, entry, index % SHEET_COLUMNS == 0);
         }
         if (found == 0 && cell->count <= SIEVE_BATCH)
-            ps_sheet_tighten(climb->sheet, index);
+            ps_sheet_tighten(climb->sheet, index, fast->vectors);
     }
 }
 

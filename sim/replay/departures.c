@@ -4,8 +4,9 @@
 #include "replay/prefetch.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-enum { CHUNK_ENTRIES = 16, MOST_FORESEEN = 512 };
+enum { CHUNK_ENTRIES = 16 };
 
 struct departure_chunk {
     uint64_t time[CHUNK_ENTRIES];
@@ -71,15 +72,31 @@ static void close_first_bucket(struct departures *queue, int level)
         queue->levels_in_use &= ~(1U << level);
 }
 
+/* A counting sort by the leading bits of the time, into about one class for every two entries. */
 static void foresee(struct departures *queue, struct departure_bucket bucket, int level)
 {
+    uint16_t starts[MOST_FORESEEN + 1];
+    uint16_t classes[MOST_FORESEEN];
     uint32_t slots[MOST_FORESEEN];
-    size_t count = 0;
-    for (uint32_t chunk = bucket.chunk; count < bucket.count; chunk = queue->chunks[chunk].next)
-        for (size_t i = (bucket.count - count - 1) % CHUNK_ENTRIES + 1; i-- > 0;)
-            slots[count++] = queue->chunks[chunk].slot[i];
+    int bits = 31 - __builtin_clz(bucket.count);
+    int shift = level * DEPARTURE_DIGIT_BITS > bits ? level * DEPARTURE_DIGIT_BITS - bits : 0;
+    uint32_t class_count = 1U << bits;
+    memset(starts, 0, (class_count + 1) * sizeof *starts);
+    for (uint32_t chunk = bucket.chunk, left = bucket.count; left;
+         chunk = queue->chunks[chunk].next) {
+        for (uint32_t i = (left - 1) % CHUNK_ENTRIES + 1; i-- > 0;) {
+            slots[--left] = queue->chunks[chunk].slot[i];
+            classes[left] = (uint16_t)(queue->chunks[chunk].time[i] >> shift & (class_count - 1));
+            starts[classes[left] + 1]++;
+        }
+    }
+    for (uint32_t i = 1; i < class_count; i++)
+        starts[i] += starts[i - 1];
+    for (uint32_t i = 0; i < bucket.count; i++)
+        queue->coming[starts[classes[i]]++] = slots[i];
+    queue->coming_at = 0;
+    queue->coming_count = bucket.count;
     queue->foreseen = bucket.earliest | ((UINT64_C(1) << level * DEPARTURE_DIGIT_BITS) - 1);
-    queue->foresee(queue->context, slots, count);
 }
 
 static void spread_first_bucket(struct departures *queue, int level)
@@ -104,7 +121,7 @@ uint32_t departures_first(struct departures *queue)
 {
     int level = __builtin_ctz(queue->levels_in_use);
     const struct departure_bucket *bucket = first_bucket(queue, level);
-    if (bucket->earliest > queue->foreseen && queue->foresee && bucket->count <= MOST_FORESEEN)
+    if (bucket->earliest > queue->foreseen && queue->foresees && bucket->count <= MOST_FORESEEN)
         foresee(queue, *bucket, level);
     if (level > 0 && bucket->count > 1) {
         spread_first_bucket(queue, level);
@@ -117,6 +134,7 @@ void departures_drop(struct departures *queue)
 {
     int level = __builtin_ctz(queue->levels_in_use);
     struct departure_bucket *bucket = first_bucket(queue, level);
+    queue->coming_at++;
     if (--bucket->count % CHUNK_ENTRIES == 0)
         bucket->chunk = give_chunk(queue, bucket->chunk);
     if (!bucket->count)

@@ -3,10 +3,12 @@
 #ifndef SIM_REPLAY_DEPARTURES_H
 #define SIM_REPLAY_DEPARTURES_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 enum {
+    MOST_FORESEEN = 2048,
     DEPARTURE_DIGIT_BITS = 6,
     DEPARTURE_DIGITS = 1 << DEPARTURE_DIGIT_BITS,
     DEPARTURE_LEVELS = (64 + DEPARTURE_DIGIT_BITS - 1) / DEPARTURE_DIGIT_BITS
@@ -28,10 +30,11 @@ struct departures {
     size_t chunk_count, chunk_capacity;
     uint32_t free_chunk, free_count;
 
-    /* Optional. Told of most slots shortly before they are first, to fetch them into the cache. */
-    void (*foresee)(void *context, const uint32_t *slots, size_t count);
-    void *context;
+    /* With `foresees`, the slots that will soon be first, roughly in order, for prefetching. */
+    bool foresees;
     uint64_t foreseen; /* up to this time */
+    uint32_t coming_at, coming_count;
+    uint32_t coming[MOST_FORESEEN];
 };
 
 /* `time` must not be before that of any entry seen by departures_first. */
@@ -50,5 +53,12 @@ static inline uint64_t departures_earliest(const struct departures *queue)
 uint32_t departures_first(struct departures *queue);
 void departures_drop(struct departures *queue);
 void departures_release(struct departures *queue);
+
+/* A slot that is likely to be first after this many more drops, or NULL. */
+static inline const uint32_t *departures_coming(const struct departures *queue, uint32_t drops)
+{
+    return queue->coming_at + drops < queue->coming_count ? &queue->coming[queue->coming_at + drops]
+                                                          : NULL;
+}
 
 #endif

@@ -5,6 +5,9 @@
 enum {
     STEPS_PER_PROGRESS = 1 << 14,
     ARRIVALS_AHEAD = 8,
+    SLOTS_AHEAD = 9,
+    BOOKINGS_AHEAD = 6,
+    NODES_AHEAD = 3,
     BOOKING_BYTES = 112,
     FEWEST_TO_FORESEE = 2048
 };
@@ -41,26 +44,23 @@ static inline uint32_t first_departure(struct run *run, int64_t limit_ms)
     return JOB_NONE;
 }
 
-/* A departure reads its slot, then its booking, then its node. Asking for each of those for many
- * departures at once lets their waits for memory overlap. */
-static void foresee_departures(void *context, const uint32_t *slots, size_t count)
+/* A departure reads its slot, then its booking, then its node. Each is asked for a few departures
+ * ahead of the next, so that none has to be waited for. */
+static void foresee_departures(struct run *run)
 {
-    const struct run *run = context;
-    if (run->running < FEWEST_TO_FORESEE)
-        return;
-    for (size_t i = 0; i < count; i++)
-        prefetch(&run->slots[slots[i]], sizeof *run->slots);
-    for (size_t i = 0; i < count; i++)
-        if (run->slots[slots[i]].running.booking)
-            prefetch(run->slots[slots[i]].running.booking, BOOKING_BYTES);
-    for (size_t i = 0; i < count; i++) {
-        const struct ps_booking *booking = run->slots[slots[i]].running.booking;
-        size_t holds = 0;
-        const struct ps_hold *hold = booking ? ps_booking_holds(booking, &holds) : NULL;
-        if (hold && holds_device(hold)) {
-            prefetch(&run->usage.tenants[stage_device(run->stage, hold)], 1);
-            prefetch(ps_cluster_node(run->cluster, hold->node), sizeof(struct ps_node));
-        }
+    const uint32_t *coming = departures_coming(&run->departures, SLOTS_AHEAD);
+    if (coming)
+        prefetch(&run->slots[*coming], sizeof *run->slots);
+    coming = departures_coming(&run->departures, BOOKINGS_AHEAD);
+    if (coming && run->slots[*coming].running.booking)
+        prefetch(run->slots[*coming].running.booking, BOOKING_BYTES);
+    coming = departures_coming(&run->departures, NODES_AHEAD);
+    const struct ps_booking *booking = coming ? run->slots[*coming].running.booking : NULL;
+    size_t holds = 0;
+    const struct ps_hold *hold = booking ? ps_booking_holds(booking, &holds) : NULL;
+    if (hold && holds_device(hold)) {
+        prefetch(&run->usage.tenants[stage_device(run->stage, hold)], 1);
+        ps_prefetch(run->cluster, booking);
     }
 }
 
@@ -75,6 +75,9 @@ static void admit_next(struct run *run)
 static void play_instant(struct run *run, uint32_t slot)
 {
     for (; slot != JOB_NONE; slot = first_departure(run, run->now_ms)) {
+        run->departures.foresees = run->running >= FEWEST_TO_FORESEE;
+        if (run->departures.foresees)
+            foresee_departures(run);
         departures_drop(&run->departures);
         run_finish(run, slot);
     }
@@ -104,8 +107,7 @@ static int64_t next_instant_ms(struct run *run, uint32_t *slot)
 
 void run_replay(struct run *run)
 {
-    run->departures.foresee = foresee_departures;
-    run->departures.context = run;
+
     run->queue = run->discipline->create(run);
     look_ahead(run);
     /* Jobs in place are there before anything happens, a fault at the first instant included. */

@@ -36,6 +36,27 @@ static void every_sieve_keeps_the_same_entries(void **state)
     }
 }
 
+static void every_summary_has_the_most_of_each(void **state)
+{
+    struct random random = random_stream(1, "summary");
+    for (uint32_t trial = 0; trial < 200; trial++) {
+        struct entry entries[20];
+        uint32_t count = 1 + trial % 19;
+        for (uint32_t i = 0; i < 20; i++)
+            entries[i] = i < count ? (struct entry){-1, 0, 5, -9} : (struct entry){99, 99, 99, 99};
+        entries[random_below(&random, count)].reach = 1;
+        entries[random_below(&random, count)].cpu_milli = 2;
+        entries[random_below(&random, count)].memory_mib = 6;
+        entries[random_below(&random, count)].order = -4;
+        for (enum vector_set set = VECTORS_PORTABLE; set <= VECTORS_AVX512; set++) {
+            if (!ps_vectors(set))
+                continue;
+            struct entry summary = ps_vectors(set)->summarise(entries, count);
+            assert_memory_equal(&summary, (&(struct entry){1, 2, 6, -4}), sizeof summary);
+        }
+    }
+}
+
 static void every_peak_is_the_first_of_the_highest(void **state)
 {
     struct random random = random_stream(1, "peak");
@@ -56,6 +77,7 @@ static void every_peak_is_the_first_of_the_highest(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(every_sieve_keeps_the_same_entries),
+                                       cmocka_unit_test(every_summary_has_the_most_of_each),
                                        cmocka_unit_test(every_peak_is_the_first_of_the_highest)};
     return RUN_TESTS(tests);
 }
