@@ -203,7 +203,7 @@ static void inflation_draws_or_drops_jobs_up_to_the_load(void **state)
     world->settings.load = 0.5;
     world_run(world);
     assert_metric(world, "fill.allocated_at_50", 0.48);
-    expect_error((world->settings.load = 1e9, world), "more than 50000000 jobs");
+    expect_error((world->settings.load = 1e9, world), "would take more than");
     world_free(world);
 }
 
