@@ -87,15 +87,12 @@ bool session_read_cluster(struct session *session, const struct argument *argume
            system_adapt_cluster(session->system, &session->system_context, cluster, err);
 }
 
-bool session_workload(const struct session *session, uint64_t seed, const struct cluster *cluster,
-                      struct workload *workload, struct error *err)
+bool session_workload(const struct session *session, uint64_t seed, struct workload *workload,
+                      struct error *err)
 {
-    if (session->generator) {
-        if (!load_draw(session, session->generator, seed, workload, err))
-            return false;
-    } else {
-        workload_init(workload);
-        (void)workload_append(workload, &session->workload); /* a copy is within the limits */
-    }
-    return system_adapt_workload(session->system, &session->system_context, cluster, workload, err);
+    if (session->generator)
+        return load_draw(session, session->generator, seed, workload, err);
+    workload_init(workload);
+    (void)workload_append(workload, &session->workload); /* a copy is within the limits */
+    return true;
 }

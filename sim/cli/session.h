@@ -50,10 +50,9 @@ void session_close(struct session *session);
 bool session_read_cluster(struct session *session, const struct argument *argument,
                           struct cluster *cluster, struct error *err);
 
-/* The workload of one seed, adapted by --system to `cluster`: a fresh draw if there is a generator,
- * else a copy. Needs SESSION_WORKLOAD_UNADAPTED unless there is a generator. It initialises
- * `workload`, which the caller releases. Threads may call it at once. */
-bool session_workload(const struct session *session, uint64_t seed, const struct cluster *cluster,
-                      struct workload *workload, struct error *err);
+/* The workload of one seed, before --system adapts it: a fresh draw if there is a generator, else
+ * a copy. Needs SESSION_WORKLOAD_UNADAPTED. Initialises `workload`, which the caller releases. */
+bool session_workload(const struct session *session, uint64_t seed, struct workload *workload,
+                      struct error *err);
 
 #endif

@@ -1,9 +1,10 @@
 """`packsim plan` with --add: the search, its bounds and its files."""
 
 import itertools
+import json
 import random
 
-from harness import ProgramTest
+from harness import ROOT, ProgramTest
 
 TYPES = "node,gpus,cost_per_hour\nbig,8,20\nhalf,4,11\npair,2,6\n"
 
@@ -43,6 +44,13 @@ class Search(PlanCase):
         self.assertEqual([row["meets_targets"] for row in plan["one_node_fewer"]], [False, False])
         self.assertIn(({"pair": 5}, 30),
                       [(added(row), row["cost_per_hour"]) for row in plan["alternatives"]])
+
+    def test_a_search_with_no_trials_left_still_sheds_nodes_quickly(self):
+        jobs = alike(400, "arrival,duration,gpus", "0,1,1")
+        plan = self.plan(jobs, "--target", "wait_s.max<=99", "--max-trials", "1",
+                         types="node,gpus,cost_per_hour\none,1,1\n")
+        self.assertEqual(added(plan), {"one": 4})
+        self.assertLess(plan["search"]["trials"], 100)
 
     def test_it_agrees_with_running_every_cluster(self):
         sizes, prices = {"big": 8, "half": 4, "pair": 2}, {"big": 20, "half": 11, "pair": 6}
@@ -177,6 +185,41 @@ class Bounds(PlanCase):
         jobs = "gpu_memory_mib\n" + "".join(f"{41000 + 3 * i}\n" for i in range(600))
         bound, _ = self.bound(jobs, ("gpus,gpu_memory", "1,70Gi"), "--max-trials", "20")
         self.assertEqual(bound, 600)
+
+    def test_a_running_pod_keeps_a_node_that_its_taint_now_bars(self):
+        pod = {"kind": "Pod", "metadata": {"name": "p"}, "status": {"phase": "Running"},
+               "spec": {"nodeName": "old", "containers": [
+                   {"name": "c", "resources": {"limits": {"nvidia.com/gpu": "2"}}}]}}
+        running = self.write("pods.json", json.dumps({"kind": "List", "items": [pod]}))
+        plan = self.plan("gpus\n2\n", "--running", running, cluster="node,gpus,taints\nold,2,x\n")
+        self.assertEqual((plan["cost_per_hour"], plan["lower_bound_cost_per_hour"]), (6, 6))
+
+
+class Systems(PlanCase):
+    def test_a_system_chooses_among_what_is_bought_not_what_is_on_offer(self):
+        # AIM Engine would prefer the dear type, but only where the cluster has it.
+        system = ["--system", "aim", "--system-option",
+                  f"templates={ROOT}/scenarios/data/aim-templates.csv"]
+        types = "node,model,gpus,cost_per_hour\ndear,MI325X,4,100\ncheap,MI300X,8,10\n"
+        plan = self.plan(alike(2, "duration,aim_model", "2h,chat"), *system, "--target",
+                         "wait_s.max<=0", types=types)
+        self.assertEqual((added(plan), plan["proved"]), ({"cheap": 1}, True))
+        self.assertLessEqual(plan["lower_bound_cost_per_hour"], 10)
+
+    def test_under_every_system_run_repeats_the_plan(self):
+        types = ("node,model,gpus,cpu,memory,cost_per_hour\n"
+                 "h,H100-80GB,4,64,512Gi,12\nl,L40S,2,32,256Gi,5\n")
+        today = "node,model,gpus,cpu,memory\nold,L40S,4,64,512Gi\n"
+        for system, more in itertools.product(("aim", "gpustack", "hami", "kai", "kamiwaza"),
+                                              ((), ("--load", "2", "--growth", "2"))):
+            with self.subTest(system=system, more=more):
+                plan = self.plan(random_jobs(1, 30), "--system", system, "--target", "wait_s.p95<=60",
+                                 *more, "--out", "out", "--no-plots", types=types, cluster=today)
+                run = self.json("run", "--system", system, "--cluster", "out/cluster.csv",
+                                "--workload", "out/workload.csv" if more else "jobs.csv")
+                for section in ("jobs", "wait_s", "utilization"):
+                    self.assertEqual(run[section], plan["summary"][section])
+                self.assertLessEqual(plan["lower_bound_cost_per_hour"], plan["cost_per_hour"])
 
 
 class NoPlan(PlanCase):

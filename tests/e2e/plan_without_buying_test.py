@@ -98,6 +98,11 @@ class Repack(ProgramTest):
         self.assertIn("</svg>", self.read("out/repack.svg"))
         self.assertTrue(self.packsim(*words).stdout.startswith("A repack frees 2 of the 4 nodes"))
 
+    def test_a_pod_can_be_moved_off_a_node_whose_taint_now_bars_it(self):
+        words = self.words("a,old,2,\nb,new,4,\n")
+        self.write("nodes.csv", "node,gpus,taints\nold,8,retiring\nnew,8,\n")
+        self.assertEqual(self.json(*words)["repack"]["moves"], [{"job": "a", "from": "old", "to": "new"}])
+
     def test_guaranteed_pods_stay_and_a_node_moves_whole_or_not_at_all(self):
         words = self.words("a,n-0,5,100\nb,n-1,2,\nc,n-1,2,\nlost,gone,1,\nbig,n-2,9,\n")
         text = " ".join(self.packsim(*words).stdout.split())

@@ -21,6 +21,7 @@ struct planning {
     struct seeds seeds;
     struct workload *workloads;
     size_t workload_count;
+    struct workload first_on_today;
     struct easel easel;
     struct arena arena;
 };
@@ -149,30 +150,32 @@ static bool choose_seeds(struct planning *planning, struct error *err)
     return true;
 }
 
-/* --system adapts it to every kind of node, and --load scales it to today's cluster. */
+/* --load scales it to today's cluster. A --system is left to adapt it to each cluster tried. */
 static bool make_workload(struct planning *planning, uint64_t seed, struct workload *workload,
                           struct error *err)
 {
-    struct run_inputs inputs = planning->request.problem.inputs;
+    const struct plan_problem *problem = &planning->request.problem;
+    struct run_inputs inputs = problem->inputs;
     struct settings settings = planning->session.settings;
-    struct cluster showroom = {0};
-    if (planning->request.offers)
-        offers_showroom(&planning->offers, &showroom);
-    bool ok =
-        session_workload(&planning->session, seed,
-                         planning->request.offers ? &showroom : inputs.cluster, workload, err);
-    cluster_release(&showroom);
+    bool ok = session_workload(&planning->session, seed, workload, err) &&
+              (problem->system ||
+               system_adapt_workload(NULL, problem->system_context, inputs.cluster, workload, err));
     if (!ok || (settings.load == 0 && settings.gap_scale == 0))
         return ok;
     if (inputs.cluster->count == 0 && settings.load > 0)
         return fail(err, "--load: there is no cluster to measure it against; give --cluster, or "
                          "use --growth");
 
-    struct workload unscaled = *workload;
-    inputs.workload = &unscaled;
+    struct workload unscaled = *workload, adapted;
+    inputs.workload = &adapted;
     settings.seed = seed;
     settings.sharing = NULL;
-    ok = workload_at_load(workload, &inputs, &settings, err);
+    if (!plan_adapt(problem, &unscaled, inputs.cluster, &adapted, err)) {
+        workload_release(&adapted);
+        return false;
+    }
+    ok = workload_at_load(workload, &unscaled, &inputs, &settings, err);
+    workload_release(&adapted);
     workload_release(&unscaled);
     return ok;
 }
@@ -194,10 +197,11 @@ static bool make_cases(struct planning *planning, struct error *err)
     }
     problem->cases = cases;
     problem->case_count = count;
-    problem->inputs.workload = cases[0].workload;
+    problem->inputs.workload = &planning->first_on_today;
     planning->request.workload_differs =
         session->generator || session->settings.load > 0 || session->settings.gap_scale > 0;
-    return true;
+    return plan_adapt(problem, cases[0].workload, problem->inputs.cluster,
+                      &planning->first_on_today, err);
 }
 
 static bool prepare(struct planning *planning, struct error *err)
@@ -211,6 +215,8 @@ static bool prepare(struct planning *planning, struct error *err)
     problem->inputs = planning->session.inputs;
     problem->settings = planning->session.settings;
     problem->settings.sharing = NULL;
+    problem->system = planning->session.system;
+    problem->system_context = &planning->session.system_context;
     problem->settings.load = problem->settings.gap_scale = 0;
     if (!read_hardware(planning, err) || !choose_seeds(planning, err) || !make_cases(planning, err))
         return false;
@@ -269,6 +275,7 @@ static enum command_status run_plan(const struct arguments *arguments, struct er
     for (size_t i = 0; i < planning->workload_count; i++)
         workload_release(&planning->workloads[i]);
     free(planning->workloads);
+    workload_release(&planning->first_on_today);
     free(planning->seeds.values);
     offers_release(&planning->offers);
     stage_free(planning->shared_types);

@@ -16,8 +16,7 @@ enum {
     LEAST_SHAPES = 12,
     MOST_PAIRS = 12000, /* of a host and a shape */
     MOST_SHARP_HOSTS = 64,
-    MOST_WORKLOADS = 3,
-    MOST_WINDOWS = 5 /* for one promise */
+    MOST_WORKLOADS = 3
 };
 
 /* The hosts are the offers, then the types of today's nodes. */
@@ -123,8 +122,8 @@ static void cut_by_largest_jobs(struct market *market)
 static void cut_by_window(struct market *market, const struct window *window)
 {
     const struct promise *promise = &window->promise;
-    bool at_peak = window->to_ms == window->from_ms + 1 &&
-                   (promise->wait_ms == 0 || promise->wait_ms == TIME_ENDLESS);
+    bool at_peak =
+        window->steps == 1 && (promise->wait_ms == 0 || promise->wait_ms == TIME_ENDLESS);
     configuration_lp(market->hosts, market->host_count, market->mean, &market->prices);
     double demanded = window_weight(&market->demand, window, market->prices.shapes, NULL);
     if (add_cut(market, demanded, market->prices.worth, at_peak ? BOUND_CONFIGURATION : BOUND_WORK))
@@ -148,10 +147,15 @@ static void weigh_shapes(struct market *market, enum measure measure)
     }
 }
 
-/* Any window gives a valid bound. Each resource's heaviest is tried, and the LP's own. */
+static bool same_window(const struct window *a, const struct window *b)
+{
+    return a->steps == 1 && b->steps == 1 && a->from_ms == b->from_ms;
+}
+
+/* Each resource's heaviest window is tried, and the heaviest at the LP's own prices. */
 static void cut_by_promise(struct market *market, struct promise promise)
 {
-    struct window tried[MOST_WINDOWS];
+    struct window *tried = allocate(BY_PRICE_AGAIN + 1, sizeof *tried);
     size_t count = 0;
     memset(market->prices.shapes, 0, market->demand.shape_count * sizeof(double));
     for (enum measure measure = BY_GPU; measure <= BY_PRICE_AGAIN; measure++) {
@@ -159,17 +163,19 @@ static void cut_by_promise(struct market *market, struct promise promise)
         double any_weight = 0;
         for (size_t s = 0; s < market->demand.shape_count; s++)
             any_weight += market->weights[s];
-        if (any_weight == 0 || (measure == BY_PRICE_AGAIN && count < 2))
+        if (any_weight == 0 || (measure == BY_PRICE_AGAIN && count < 3))
             continue;
-        struct window window = heaviest_window(&market->demand, promise, market->weights);
+        struct window *window = &tried[count];
+        window_find(window, &market->demand, promise, market->weights);
         bool is_new = true;
         for (size_t i = 0; i < count; i++)
-            is_new &= tried[i].from_ms != window.from_ms || tried[i].to_ms != window.to_ms;
-        if (is_new && window_weight(&market->demand, &window, market->weights, market->mean) > 0) {
-            tried[count++] = window;
-            cut_by_window(market, &window);
+            is_new &= !same_window(&tried[i], window);
+        if (is_new && window_weight(&market->demand, window, market->weights, market->mean) > 0) {
+            count++;
+            cut_by_window(market, window);
         }
     }
+    free(tried);
 }
 
 static void estimate_ample(struct market *market)
@@ -178,7 +184,8 @@ static void estimate_ample(struct market *market)
     weigh_shapes(market, BY_GPU);
     for (size_t j = 0; j < demand->job_count; j++)
         demand->jobs[j].stays_put = true;
-    struct window peak = heaviest_window(demand, (struct promise){0}, market->weights);
+    struct window peak;
+    window_find(&peak, demand, (struct promise){0}, market->weights);
     window_weight(demand, &peak, market->weights, market->mean);
     for (size_t i = 0; i < market->offers->count; i++) {
         double nodes = 0;
@@ -298,21 +305,22 @@ static void open_market(struct market *market, const struct stage *stage,
     ps_cluster_free(empty);
 }
 
-static bool cut_by_workload(struct market market, const struct cluster *showroom,
-                            const struct workload *workload, struct error *err)
+static void cut_by_all(struct market *market)
 {
-    struct run_inputs inputs = market.problem->inputs;
-    inputs.cluster = showroom;
-    inputs.workload = workload;
-    struct stage *stage = stage_new(&inputs, &market.problem->settings, err);
+    cut_by_largest_jobs(market);
+    struct promises promises = promises_of(market->problem, market->demand.job_count);
+    for (size_t i = 0; i < promises.count && isfinite(market->bound->cost); i++)
+        cut_by_promise(market, promises.items[i]);
+}
+
+static bool visit_market(struct market market, const struct run_inputs *inputs,
+                         void (*visit)(struct market *), struct error *err)
+{
+    struct stage *stage = stage_new(inputs, &market.problem->settings, err);
     if (!stage)
         return false;
-    open_market(&market, stage, workload);
-    cut_by_largest_jobs(&market);
-    struct promises promises = promises_of(market.problem, workload->count);
-    for (size_t i = 0; i < promises.count && isfinite(market.bound->cost); i++)
-        cut_by_promise(&market, promises.items[i]);
-    estimate_ample(&market);
+    open_market(&market, stage, inputs->workload);
+    visit(&market);
 
     for (size_t h = 0; h < market.host_count; h++)
         host_release(&market.hosts[h]);
@@ -320,6 +328,52 @@ static bool cut_by_workload(struct market market, const struct cluster *showroom
     arena_release(&market.arena);
     stage_free(stage);
     return true;
+}
+
+static bool sizes_by_cluster(const struct system *system)
+{
+    return system &&
+           (same_text(system_name(system), "aim") || same_text(system_name(system), "gpustack"));
+}
+
+/* Leaves only what a job needs on every cluster. A running pod keeps its node whatever labels and
+ * taints now say. Where the cluster decides what a job books, all that is certain is the GPUs of a
+ * job that leaves the system no choice. */
+static void keep_certain_needs(struct workload *adapted, const struct workload *given,
+                               const struct system *system)
+{
+    uint32_t anywhere = workload_constraint(adapted, &(struct ps_constraint){.tolerations = "*"});
+    bool uncertain = sizes_by_cluster(system);
+    for (size_t j = 0; j < given->count; j++) {
+        const struct job *job = &given->jobs[j];
+        struct ps_request *request = &adapted->jobs[j].request;
+        if (uncertain && job_detail(given, job)->system_fields)
+            *request = (struct ps_request){0};
+        else if (uncertain)
+            *request = (struct ps_request){.gpus = job->request.gpus,
+                                           .ask = job->request.ask,
+                                           .flags = job->request.flags,
+                                           .amount = job->request.ask == PS_ASK_PROFILE
+                                                         ? request->amount
+                                                         : job->request.amount};
+        if (uncertain || job->flags & JOB_IN_PLACE)
+            request->constraint = anywhere;
+    }
+}
+
+static bool cut_by_workload(struct market market, const struct cluster *showroom,
+                            const struct workload *workload, struct error *err)
+{
+    struct workload adapted;
+    struct run_inputs inputs = market.problem->inputs;
+    inputs.cluster = showroom;
+    inputs.workload = &adapted;
+    bool ok = plan_adapt(market.problem, workload, showroom, &adapted, err) &&
+              visit_market(market, &inputs, estimate_ample, err);
+    keep_certain_needs(&adapted, workload, market.problem->system);
+    ok = ok && visit_market(market, &inputs, cut_by_all, err);
+    workload_release(&adapted);
+    return ok;
 }
 
 /* Every basket costs a multiple of the prices' greatest common divisor. */

@@ -69,6 +69,17 @@ void search_exchanges(struct trials *trials)
     }
 }
 
+/* A search that ran out of trials may have left far too many nodes to take them singly. */
+static void remove_doubling(struct trials *trials, size_t offer)
+{
+    for (uint32_t count = 2; count <= trials->best->basket.counts[offer]; count *= 2) {
+        struct basket fewer = trials->best->basket;
+        fewer.counts[offer] -= count;
+        if (trials_run(trials, &fewer) != trials->best)
+            return;
+    }
+}
+
 void search_confirm(struct trials *trials)
 {
     for (const struct trial *plan = NULL; plan != trials->best;) {
@@ -82,5 +93,8 @@ void search_confirm(struct trials *trials)
             }
         }
         trials_run_all(trials, fewer, count);
+        for (size_t i = 0; i < trials->offers->count; i++)
+            if (trials->best->basket.counts[i] < plan->basket.counts[i])
+                remove_doubling(trials, i);
     }
 }

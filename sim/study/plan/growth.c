@@ -67,10 +67,10 @@ bool workload_grow(struct workload *grown, const struct workload *from, double g
                 growth, MAX_JOBS);
 }
 
-bool workload_at_load(struct workload *fixed, const struct run_inputs *inputs,
-                      const struct settings *settings, struct error *err)
+bool workload_at_load(struct workload *fixed, const struct workload *from,
+                      const struct run_inputs *inputs, const struct settings *settings,
+                      struct error *err)
 {
-    const struct workload *from = inputs->workload;
     struct settings keeping = *settings;
     struct result result = {0};
     keeping.keep = KEEP_OUTCOMES;

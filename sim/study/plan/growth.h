@@ -12,10 +12,12 @@
 bool workload_grow(struct workload *grown, const struct workload *from, double growth,
                    uint64_t seed, struct error *err);
 
-/* The jobs as they arrive in a run with these settings' `load` or `gap_scale`, so that other
- * clusters meet the same demand. Initialises `fixed`, which the caller releases. */
-bool workload_at_load(struct workload *fixed, const struct run_inputs *inputs,
-                      const struct settings *settings, struct error *err);
+/* The jobs of `from` as they arrive in a run with these settings' `load` or `gap_scale`, so that
+ * other clusters meet the same demand. The inputs hold the same jobs, as a system books them.
+ * Initialises `fixed`, which the caller releases. */
+bool workload_at_load(struct workload *fixed, const struct workload *from,
+                      const struct run_inputs *inputs, const struct settings *settings,
+                      struct error *err);
 
 /* A problem's cases at some growth. Cases that can share a workload do. */
 struct grown_cases {

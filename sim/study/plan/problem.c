@@ -66,6 +66,15 @@ static bool needs_fragmentation(const struct plan_problem *problem)
     return false;
 }
 
+bool plan_adapt(const struct plan_problem *problem, const struct workload *workload,
+                const struct cluster *cluster, struct workload *adapted, struct error *err)
+{
+    workload_init(adapted);
+    (void)workload_append(adapted, workload); /* a copy is within the limits */
+    return !problem->system ||
+           system_adapt_workload(problem->system, problem->system_context, cluster, adapted, err);
+}
+
 bool plan_run(const struct plan_problem *problem, const struct cluster *cluster,
               struct run_choice choice, struct plan_run *run, struct error *err)
 {
@@ -73,6 +82,11 @@ bool plan_run(const struct plan_problem *problem, const struct cluster *cluster,
     struct run_inputs inputs = problem->inputs;
     inputs.cluster = cluster;
     inputs.workload = problem->cases[choice.plan_case].workload;
+    if (problem->system) {
+        if (!plan_adapt(problem, inputs.workload, cluster, &run->adapted, err))
+            return false;
+        inputs.workload = &run->adapted;
+    }
     if (choice.spare_down) {
         cluster_copy(&run->reduced, cluster);
         take_largest_down(&run->reduced, problem->spare);
@@ -80,6 +94,7 @@ bool plan_run(const struct plan_problem *problem, const struct cluster *cluster,
     }
     struct settings settings = problem->settings;
     settings.seed = problem->cases[choice.plan_case].seed;
+    settings.rules.topology = system_topology(problem->system, problem->system_context, cluster);
     settings.keep = choice.keep;
     settings.skip_fragmentation = choice.targets_only && !needs_fragmentation(problem);
     run->stage = stage_new(&inputs, &settings, err);
@@ -91,7 +106,8 @@ void plan_run_release(struct plan_run *run)
     result_release(&run->result);
     stage_free(run->stage);
     cluster_release(&run->reduced);
-    run->stage = NULL;
+    workload_release(&run->adapted);
+    *run = (struct plan_run){0};
 }
 
 static bool is_floor(const struct target *target)

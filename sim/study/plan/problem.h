@@ -4,6 +4,7 @@
 
 #include "replay/simulate.h"
 #include "study/target.h"
+#include "system/system.h"
 
 enum { MAX_TARGETS = 16 };
 
@@ -14,8 +15,10 @@ struct plan_case {
 
 /* It borrows everything. */
 struct plan_problem {
-    struct run_inputs inputs; /* today's cluster, which may be empty; each case has the workload */
-    struct settings settings; /* with no `load` or `sharing`: those are already in the inputs */
+    struct run_inputs inputs;    /* today's cluster, which may be empty, and the first case on it */
+    struct settings settings;    /* with no `load` or `sharing`: those are already in the inputs */
+    const struct system *system; /* or NULL; it adapts a case anew to each cluster */
+    const struct system_context *system_context;
     const struct plan_case *cases;
     size_t case_count;
     const struct target *targets;
@@ -48,11 +51,17 @@ struct judging {
 bool plan_judge(const struct plan_problem *problem, const struct cluster *cluster,
                 struct judging judging, struct verdict *verdict, struct error *err);
 
+/* The jobs as the problem's system books them on this cluster. Initialises `adapted`, which the
+ * caller releases. */
+bool plan_adapt(const struct plan_problem *problem, const struct workload *workload,
+                const struct cluster *cluster, struct workload *adapted, struct error *err);
+
 /* One simulation of a cluster. It must not be moved; release it even after a failure. */
 struct plan_run {
     struct stage *stage;
     struct result result;
     struct cluster reduced;
+    struct workload adapted;
 };
 
 struct run_choice {

@@ -2,8 +2,8 @@
 #ifndef SIM_STUDY_PLAN_PROMISES_H
 #define SIM_STUDY_PLAN_PROMISES_H
 
-#include "study/plan/demand.h"
 #include "study/plan/problem.h"
+#include "study/plan/window.h"
 
 struct promises {
     struct promise items[1 + 2 * MAX_TARGETS];

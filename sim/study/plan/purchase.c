@@ -78,9 +78,9 @@ enum fate fate_of(const struct outcome *outcome)
     return outcome->start_ms > outcome->arrival_ms ? FATE_WAITS : FATE_STARTS;
 }
 
-static void blame_jobs(struct blame *blame, const struct result *result)
+static void blame_jobs(struct blame *blame)
 {
-    blame->workload = result->inputs.workload;
+    const struct result *result = &blame->run.result;
     for (enum fate fate = FATE_NEVER_FITS; fate < FATE_STARTS; fate++) {
         if (fate == FATE_WAITS && blame->count > 0)
             return;
@@ -94,20 +94,17 @@ static void blame_jobs(struct blame *blame, const struct result *result)
 static bool find_blame(struct purchase *purchase, struct error *err)
 {
     const struct plan_problem *problem = purchase->trials.problem;
-    struct cluster cluster;
-    bool ok = true;
-    basket_cluster(purchase->trials.offers, &purchase->plenty->basket, &cluster);
-    for (size_t i = 0; ok && i < plan_run_count(problem) && purchase->blame.count == 0; i++) {
-        struct plan_run run;
+    struct blame *blame = &purchase->blame;
+    basket_cluster(purchase->trials.offers, &purchase->plenty->basket, &blame->cluster);
+    for (size_t i = 0; i < plan_run_count(problem) && blame->count == 0; i++) {
         struct run_choice choice = plan_run_at(problem, i);
         choice.keep = KEEP_OUTCOMES;
-        ok = plan_run(problem, &cluster, choice, &run, err);
-        if (ok)
-            blame_jobs(&purchase->blame, &run.result);
-        plan_run_release(&run);
+        plan_run_release(&blame->run);
+        if (!plan_run(problem, &blame->cluster, choice, &blame->run, err))
+            return false;
+        blame_jobs(blame);
     }
-    cluster_release(&cluster);
-    return ok;
+    return true;
 }
 
 static void search(struct purchase *purchase)
@@ -157,5 +154,7 @@ bool purchase_find(const struct plan_problem *problem, const struct offers *offe
 
 void purchase_release(struct purchase *purchase)
 {
+    plan_run_release(&purchase->blame.run);
+    cluster_release(&purchase->blame.cluster);
     trials_release(&purchase->trials);
 }

@@ -13,7 +13,8 @@ enum fate fate_of(const struct outcome *outcome);
 /* The jobs that never start, or if there are none, those that wait. */
 struct blame {
     size_t count; /* the first MOST_BLAMED are listed, in order of fate */
-    const struct workload *workload;
+    struct cluster cluster;
+    struct plan_run run; /* that they come from */
     struct outcome jobs[MOST_BLAMED];
 };
 

@@ -28,7 +28,10 @@ static void book_pod(struct packer *packer, const struct ps_fleet *fleet, struct
 {
     const struct job *job = &packer->inputs->workload->jobs[pod.job];
     struct site *site = &packer->sites[pod.node];
-    if (ps_place_on(packer->cluster, &job->request, pod.node, &pod.booking) != PS_PLACED) {
+    struct ps_request staying = job->request; /* the stage's last constraint tolerates all */
+    staying.constraint = (uint32_t)packer->inputs->workload->constraint_count;
+    if (ps_place_on(packer->cluster, &job->request, pod.node, &pod.booking) != PS_PLACED &&
+        ps_place_on(packer->cluster, &staying, pod.node, &pod.booking) != PS_PLACED) {
         packer->repack->unplaced++;
         site->stays = true;
         ps_set_open(packer->cluster, pod.node, false);

@@ -260,7 +260,7 @@ bool tuning_find(const struct plan_problem *problem, struct strategies strategie
     }
     *tuning = (struct tuning){0};
     pools_init(&tuning->pools, problem->inputs.cluster, strategies);
-    pools_find_layouts(&tuning->pools, problem->cases[0].workload);
+    pools_find_layouts(&tuning->pools, problem->inputs.workload);
     tuning->best.choices = allocate(tuning->pools.count, sizeof *tuning->best.choices);
     tuning->today = tuning->best.verdict = judge(&tuner, tuning->best.choices);
 

@@ -78,7 +78,9 @@ static void add_blame(struct json *json, const struct blame *blame)
         const struct outcome *outcome = &blame->jobs[i];
         bool started = outcome->status == STATUS_STARTED;
         json_object(json, NULL);
-        json_text(json, "job", job_name(blame->workload, &blame->workload->jobs[outcome->job]));
+        json_text(json, "job",
+                  job_name(blame->run.result.inputs.workload,
+                           &blame->run.result.inputs.workload->jobs[outcome->job]));
         json_number(json, "wait_s",
                     started ? (double)(outcome->start_ms - outcome->arrival_ms) / 1000
                             : (double)NAN);

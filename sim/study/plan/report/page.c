@@ -38,9 +38,9 @@ static void add_purchase_tiles(struct draft *draft)
     if (plan->purchase.bound.cost > 0)
         page_tile(&draft->page, "Lower bound",
                   human_money(plan->purchase.bound.cost / PRICE_UNIT).text,
-                  plan_gap(plan) > 0 ? arena_format(&draft->arena, "the plan is %s above it",
-                                                    human_percent(plan_gap(plan)).text)
-                                     : "the plan reaches it");
+                  plan_gap(plan) > 0
+                      ? arena_format(&draft->arena, "the plan is %s that", gap_words(plan).text)
+                      : "the plan reaches it");
 }
 
 static void add_tiles(struct draft *draft)

@@ -158,14 +158,18 @@ bool plot_options(const struct plan *plan, struct easel *easel, struct error *er
     struct arena arena = {0};
     struct bar bars[2 + MOST_ALTERNATIVES];
     size_t count = 0;
-    bars[count++] = cost_bar("Lower bound", purchase->bound.cost, true, &arena);
+    bool bounded = purchase->bound.cost > 0;
+    if (bounded)
+        bars[count++] = cost_bar("Lower bound", purchase->bound.cost, true, &arena);
     bars[count++] = cost_bar("The plan", purchase->plan->cost, false, &arena);
     for (size_t i = 0; i < purchase->alternative_count; i++)
         bars[count++] = cost_bar(basket_words(plan, &purchase->alternatives[i]->basket, &arena),
                                  purchase->alternatives[i]->cost, true, &arena);
     struct chart chart = {.name = "options",
                           .title = "What each option costs",
-                          .subtitle = "No scheduler could manage for less than the lower bound",
+                          .subtitle =
+                              bounded ? "No scheduler could manage for less than the lower bound"
+                                      : "Each is the cheapest found of its mix",
                           .x = {.label = "Added cost an hour", .from_zero = true},
                           .bars = bars,
                           .bar_count = count};

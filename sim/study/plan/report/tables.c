@@ -74,7 +74,7 @@ static void hardware_cell(const struct ps_node_spec *node, struct grid *grid)
     struct buffer text = {0};
     for (size_t d = 0; d < node->device_spec_count; d++) {
         const struct ps_device_spec *device = &node->devices[d];
-        buffer_format(&text, "%s%d x %s, %s", d ? "; " : "", device->count,
+        buffer_format(&text, "%s%d \u00d7 %s, %s", d ? "; " : "", device->count,
                       device->model ? device->model->name : "GPU", device_sharing(device));
     }
     grid_text(grid, text.length ? text.text : "no GPU");
@@ -167,9 +167,9 @@ void blame_table(const struct plan *plan, struct grid *grid)
     grid_column(grid, "Fate", ALIGN_LEFT);
     for (size_t i = 0; i < blame->count && i < MOST_BLAMED; i++) {
         const struct outcome *outcome = &blame->jobs[i];
-        const struct job *job = &blame->workload->jobs[outcome->job];
-        grid_text(grid, job_name(blame->workload, job));
-        grid_text(grid, describe_job(&grid->arena, blame->workload, job));
+        const struct job *job = &blame->run.result.inputs.workload->jobs[outcome->job];
+        grid_text(grid, job_name(blame->run.result.inputs.workload, job));
+        grid_text(grid, describe_job(&grid->arena, blame->run.result.inputs.workload, job));
         const char *reason =
             outcome->reason == PS_FITS ? "behind other jobs" : ps_reason_name(outcome->reason);
         if (fate_of(outcome) == FATE_WAITS)

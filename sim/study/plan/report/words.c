@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdio.h>
 
+#define WIDE_GAP 0.25
+
 struct human human_money(double amount)
 {
     double cents = round(amount * 100);
@@ -74,7 +76,7 @@ const char *basket_words(const struct plan *plan, const struct basket *basket, s
     struct buffer text = {0};
     for (size_t i = 0; i < offers->count; i++)
         if (basket->counts[i] > 0)
-            buffer_format(&text, "%s%s x %s", text.length ? " + " : "",
+            buffer_format(&text, "%s%s \u00d7 %s", text.length ? " + " : "",
                           human_count(basket->counts[i]).text, offers->items[i].name);
     return text.length ? keep(&text, arena) : "nothing";
 }
@@ -91,14 +93,22 @@ static struct human growth_words(double growth)
     return human_number(100 * (growth - 1));
 }
 
+static void add_spare(struct buffer *out, const struct plan *plan, const char *lead)
+{
+    if (plan->problem.spare == 1)
+        buffer_format(out, "%s with its largest node down", lead);
+    else if (plan->problem.spare > 1)
+        buffer_format(out, "%s with its %u largest nodes down", lead, plan->problem.spare);
+}
+
 static void add_growth(struct buffer *out, const struct plan *plan)
 {
-    if (plan->request.growth != 1)
-        buffer_format(out, " with %s%% more jobs", growth_words(plan->request.growth).text);
-    if (plan->problem.spare == 1)
-        buffer_add(out, ", even with its largest node down");
-    else if (plan->problem.spare > 1)
-        buffer_format(out, ", even with its %u largest nodes down", plan->problem.spare);
+    double growth = plan->request.growth;
+    if (growth >= 2)
+        buffer_format(out, " with %g times the jobs", growth);
+    else if (growth != 1)
+        buffer_format(out, " with %s%% more jobs", growth_words(growth).text);
+    add_spare(out, plan, ", even");
 }
 
 static void add_no_purchase(struct buffer *out, const struct plan *plan)
@@ -204,6 +214,16 @@ const char *bound_method_name(enum bound_method method)
     return names[method];
 }
 
+struct human gap_words(const struct plan *plan)
+{
+    double gap = plan_gap(plan);
+    struct human words;
+    (void)snprintf(words.text, sizeof words.text, gap < 1 ? "%.30s above" : "%.30s times",
+                   gap < 1 ? human_percent(gap).text
+                           : human_number(round(10 * (gap + 1)) / 10).text);
+    return words;
+}
+
 static void add_bound(struct buffer *out, const struct plan *plan)
 {
     static const char *const grounds[] = {[BOUND_LARGEST_JOB] = "room for one job at a time",
@@ -220,8 +240,11 @@ static void add_bound(struct buffer *out, const struct plan *plan)
         buffer_format(out, "No scheduler could manage for less than %s an hour (lower bound: %s)",
                       human_money(bound->cost / PRICE_UNIT).text, grounds[bound->method]);
         if (plan_gap(plan) > 0)
-            buffer_format(out, "; the plan is %s above that", human_percent(plan_gap(plan)).text);
+            buffer_format(out, "; the plan is %s that", gap_words(plan).text);
         buffer_add(out, ".");
+        if (bound->method == BOUND_WORK && plan_gap(plan) > WIDE_GAP)
+            buffer_add(out, " The bound allows for a scheduler that knows the future and picks "
+                            "which jobs wait, so a real one may not come near it.");
     }
 }
 
@@ -248,13 +271,19 @@ const char *proof_words(const struct plan *plan, struct arena *arena)
 const char *headroom_words(const struct plan *plan, struct arena *arena)
 {
     const struct headroom *headroom = &plan->headroom;
+    struct buffer text = {0};
+    buffer_add(&text, "Today's cluster");
+    add_spare(&text, plan, ",");
+    buffer_add(&text, plan->problem.spare > 0 ? ", " : " ");
     if (isnan(headroom->holds_to))
-        return "Today's cluster already falls short, without any growth.";
-    if (isnan(headroom->misses_at))
-        return arena_format(arena, "Today's cluster still %s at %g times the jobs, the most tried.",
-                            goal(plan), headroom->holds_to);
-    return arena_format(arena, "Today's cluster first falls short at %s%% more jobs (--growth %g).",
-                        growth_words(headroom->misses_at).text, headroom->misses_at);
+        buffer_add(&text, "already falls short, without any growth.");
+    else if (isnan(headroom->misses_at))
+        buffer_format(&text, "still %s at %g times the jobs, the most tried.", goal(plan),
+                      headroom->holds_to);
+    else
+        buffer_format(&text, "first falls short at %s%% more jobs (--growth %g).",
+                      growth_words(headroom->misses_at).text, headroom->misses_at);
+    return keep(&text, arena);
 }
 
 const char *repack_words(const struct plan *plan, struct arena *arena)

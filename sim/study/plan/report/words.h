@@ -22,6 +22,7 @@ double figure_value(const struct plan *plan, size_t index, const struct verdict 
 
 const char *basket_words(const struct plan *plan, const struct basket *basket, struct arena *arena);
 const char *answer_words(const struct plan *plan, struct arena *arena);
+struct human gap_words(const struct plan *plan); /* "12.5% above", "2.6 times" */
 const char *proof_words(const struct plan *plan, struct arena *arena);    /* with offers */
 const char *headroom_words(const struct plan *plan, struct arena *arena); /* with a cluster */
 const char *repack_words(const struct plan *plan, struct arena *arena);
