@@ -41,7 +41,11 @@ static bool add_default_limits(struct check *check, struct error *err)
         const char *metric = check->limits[check->limit_count - 1].target.metric;
         check->limit_count -= isnan(metrics_value(&check->before.metrics, metric)) != 0;
     }
-    return true;
+    return check->limit_count > 0 || check->is_first ||
+           fail(err,
+                "%s: has none of the figures that are checked by default; give --limit, or "
+                "store the baseline again",
+                check->baseline_name);
 }
 
 static bool judge_limit(const struct check *check, struct limit *limit, struct error *err)
@@ -122,6 +126,22 @@ bool check_passed(const struct check *check)
 {
     return check->updated ||
            (!check_failures(check) && !(check->must_place_alike && check->divergence.job));
+}
+
+double check_unguarded_drops(const struct check *check)
+{
+    static const char *const counts[] = {"jobs.rejected", "jobs.waiting"};
+    double more = 0;
+    for (size_t c = 0; c < COUNT_OF(counts); c++) {
+        bool guarded = false;
+        for (size_t i = 0; i < check->limit_count; i++)
+            guarded |= same_text(check->limits[i].target.metric, counts[c]) ||
+                       same_text(check->limits[i].target.metric, "jobs.started");
+        if (!guarded)
+            more += metrics_value(&check->after.metrics, counts[c]) -
+                    metrics_value(&check->before.metrics, counts[c]);
+    }
+    return more > 0 ? more : 0;
 }
 
 bool check_needs_work(const struct check *check)

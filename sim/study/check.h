@@ -46,6 +46,8 @@ bool check_judge(struct check *check, struct error *err);
 
 size_t check_failures(const struct check *check);
 bool check_passed(const struct check *check);
+/* How many more jobs never start than before, with no limit to notice it. */
+double check_unguarded_drops(const struct check *check);
 bool check_needs_work(const struct check *check); /* is there a limit on work.*? */
 void check_release(struct check *check);
 

@@ -215,6 +215,14 @@ static void put_report(struct medium *medium, const struct check *check)
             buffer_add(sentence, " A new baseline does not move an absolute limit.");
         put_sentence(medium, TONE_PLAIN);
     }
+    double drops = check_unguarded_drops(check);
+    if (drops > 0) {
+        buffer_format(sentence,
+                      "Warning: %s more job%s never started, which no limit covers. Waits count "
+                      "only the jobs that start; add 'jobs.rejected<=+0' and 'jobs.waiting<=+0'.",
+                      human_count(drops).text, plural(drops));
+        put_sentence(medium, TONE_WARNING);
+    }
     put_grid(medium, check, changes_grid);
     if (!check->change_count && !check->is_first) {
         buffer_add(sentence, "Inputs and settings are the same as the baseline's.");
