@@ -276,7 +276,7 @@ def main() -> None:
         parser.error(f"there are no traces in {options.traces}; run `make traces`")
     with tempfile.TemporaryDirectory() as folder:
         for name in options.studies or STUDIES:
-            STUDIES[name](Bench(options.program, options.traces, Path(folder)))
+            STUDIES[name](Bench(options.program.resolve(), options.traces, Path(folder)))
 
 
 if __name__ == "__main__":

@@ -96,7 +96,7 @@ int main(int argc, char **argv)
     struct error err = {0};
     enum command_status status = dispatch((const char *const *)argv + 1, (size_t)argc - 1, &err);
     if (status == COMMAND_FAILED)
-        return report_failure(&err);
+        return (int)report_failure(&err);
 
     if (fflush(stdout) != 0 || ferror(stdout)) {
         /* A reader such as `head` left on purpose, and needs no message. */

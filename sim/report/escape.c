@@ -1,5 +1,8 @@
 #include "report/escape.h"
 
+#include "base/memory.h"
+
+#include <ctype.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -234,6 +237,20 @@ static size_t last_line_width(const struct buffer *out)
     return width;
 }
 
+/* A time keeps its unit: "57 min" is one word. */
+static size_t word_length(const char *text)
+{
+    static const char *const units[] = {" s", " min", " h", " d"};
+    size_t length = strcspn(text, " ");
+    for (size_t i = 0; i < COUNT_OF(units) && isdigit((unsigned char)text[length - 1]); i++) {
+        size_t end = length + strlen(units[i]);
+        if (!starts_with(text + length, units[i]) || !strchr(" ,.;:)", text[end]))
+            continue;
+        return end + strcspn(text + end, " ");
+    }
+    return length;
+}
+
 void text_wrap(struct buffer *out, const char *text, size_t indent, size_t width)
 {
     struct buffer clean = {0}, word = {0};
@@ -242,7 +259,7 @@ void text_wrap(struct buffer *out, const char *text, size_t indent, size_t width
     bool first = true;
     for (const char *at = buffer_text(&clean); *(at += strspn(at, " ")); at += word.length) {
         buffer_clear(&word);
-        buffer_add_n(&word, at, strcspn(at, " "));
+        buffer_add_n(&word, at, word_length(at));
         size_t word_width = text_width(word.text);
         if (!first && column + 1 + word_width > width) {
             buffer_format(out, "\n%*s", (int)indent, "");

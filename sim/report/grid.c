@@ -211,8 +211,10 @@ void grid_html(const struct grid *grid, struct buffer *out)
         buffer_add(out, row ? "<tr>" : "<thead><tr>");
         for (size_t column = 0; column < grid->columns; column++) {
             const struct grid_cell *cell = cell_at(grid, row, column);
-            buffer_format(out, "<%s class=\"%s%s\">", tag,
-                          is_right(grid, column) ? "right" : "left", classes[cell->tone]);
+            const char *side = is_right(grid, column)                        ? "right"
+                               : text_width(cell->text) <= NARROWEST_WRAPPED ? "left short"
+                                                                             : "left";
+            buffer_format(out, "<%s class=\"%s%s\">", tag, side, classes[cell->tone]);
             escape_xml(out, cell->text);
             buffer_format(out, "</%s>", tag);
         }

@@ -56,6 +56,18 @@ void run_method(const struct result *result, struct buffer *out)
     buffer_format(out, ", seed%c%llu", GRID_GLUE, (unsigned long long)settings->seed);
 }
 
+/* The mean leaves out the draining tail, which misleads if that is much of the run. */
+static void say_mean_and_peak(const struct result *result, const char *verb, struct buffer *out)
+{
+    double arrivals_s = run_value(result, "run_s.arrivals");
+    buffer_format(out, " %s %s allocated on average", verb,
+                  run_figure(result, "utilization.allocated").text);
+    if (arrivals_s > 0 && arrivals_s < 0.75 * run_value(result, "run_s.total"))
+        buffer_format(out, " while jobs arrived (%s of %s)", human_duration(arrivals_s).text,
+                      run_figure(result, "run_s.total").text);
+    buffer_format(out, ", and %s at the peak.", run_figure(result, "utilization.peak").text);
+}
+
 static void say_how_full(const struct result *result, struct buffer *out)
 {
     double gpus = run_value(result, "cluster.gpus");
@@ -70,9 +82,7 @@ static void say_how_full(const struct result *result, struct buffer *out)
     if (run_is_fill(result) || !isfinite(run_value(result, "utilization.allocated")))
         buffer_format(out, " ended %s allocated.", run_figure(result, "utilization.final").text);
     else
-        buffer_format(out, " %s %s allocated on average, and %s at the peak.",
-                      gpus == 1 ? "was" : "were", run_figure(result, "utilization.allocated").text,
-                      run_figure(result, "utilization.peak").text);
+        say_mean_and_peak(result, gpus == 1 ? "was" : "were", out);
 }
 
 static void say_how_long(const struct result *result, struct buffer *out)

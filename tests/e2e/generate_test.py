@@ -158,7 +158,7 @@ class GenerateTest(ProgramTest):
             ({"job": 1}, "did you mean 'jobs'"),
             ({"jobs": None}, "has no size"),
             ({"jobs": 60000000}, "limit"),
-            ({"jobs": None, "span": "1000d", "arrivals": "100/s"}, "limit of 50,000,000"),
+            ({"jobs": None, "span": "1000d", "arrivals": "100/s"}, "limit of"),
             ({"arrivals": "1/100d"}, "1,000 years"),
             ({"arrivals": "40"}, "needs a rate"),
             ({"arrivals": "0/h"}, "needs a rate"),

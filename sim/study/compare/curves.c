@@ -135,17 +135,15 @@ static bool draw_differences(struct drawing *drawing, struct error *err)
     const struct measure *main = &contest->measures[MEASURE_MAIN];
     size_t count = drawing->comparison->variant_count;
     count = count < MOST_BARS ? count : MOST_BARS;
-    double largest = 0;
-    for (size_t i = 0; i < count; i++)
-        largest = fmax(largest, fabs(contest->standings[i].figures[MEASURE_MAIN].difference.mean));
-    struct display_unit unit = display_unit_for(largest, main->unit);
+    struct column_format format = column_format_of(contest, count, MEASURE_MAIN, true);
+    struct display_unit unit = format.shown;
 
     struct bar bars[MOST_BARS];
     for (size_t i = 0; i < count; i++) {
         const struct standing *standing = &contest->standings[i];
         const struct figure *figure = &standing->figures[MEASURE_MAIN];
         struct buffer text = {0};
-        estimate_text(figure->difference, main->unit, true, &text);
+        estimate_text(figure->difference, format, &text);
         double mean = isnan(figure->difference.mean) ? 0 : figure->difference.mean / unit.size;
         double margin = fmax(figure->difference.margin, 0) / unit.size;
         bars[i] = (struct bar){.label = standing->name,

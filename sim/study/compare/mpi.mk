@@ -9,11 +9,12 @@ mpi: $(BUILD)/packsim-mpi ## build packsim-mpi, whose `compare` spreads over MPI
 
 check: $(if $(HAVE_MPI),mpi)
 
-$(BUILD)/mpi/ranks.o: sim/study/compare/ranks.c sim/study/compare/ranks.h $(wildcard sim/base/*.h)
+$(BUILD)/mpi/ranks.o: sim/study/compare/ranks.c sim/study/compare/ranks.h $(wildcard sim/base/*.h) \
+                      $(BUILD)/generated/flags.list
 	$(if $(HAVE_MPI),,$(error $(MPICC) is missing; install MPICH or Open MPI, or set MPICC))
-	@mkdir -p $(@D)
-	$(WITH_MPI) $(filter-out $(CC),$(COMPILE)) -DPACKSIM_MPI -c -o $@ $<
+	$(call step,CC) $(WITH_MPI) $(filter-out $(CC),$(COMPILE)) -DPACKSIM_MPI -c -o $@ $<
 
 # It comes before the archive, whose own ranks.o is then never needed.
-$(BUILD)/packsim-mpi: $(BUILD)/sim/cli/main.o $(BUILD)/mpi/ranks.o $(BUILD)/libsim.a $(ENGINE_OBJECTS)
-	$(WITH_MPI) $(filter-out $(CC),$(LINK)) -rdynamic -o $@ $^ $(LIBRARIES)
+$(BUILD)/packsim-mpi: $(BUILD)/sim/cli/main.o $(BUILD)/mpi/ranks.o $(BUILD)/libsim.a \
+                      $(ENGINE_OBJECTS) | $(EXPORTS)
+	$(call step,LD) $(WITH_MPI) $(filter-out $(CC),$(LINK)) $(EXPORT_ENGINE) -o $@ $^ $(LIBRARIES)

@@ -31,9 +31,18 @@ struct display_unit {
 /* What suits a value of this size; for a ratio, points. */
 struct display_unit display_unit_for(double value, enum metric_unit unit);
 
+struct column_format {
+    enum metric_unit unit;
+    struct display_unit shown;
+    bool difference;
+};
+
+/* One unit for a measure's values, or its differences, so that the variants compare at a glance. */
+struct column_format column_format_of(const struct contest *contest, size_t variants,
+                                      size_t measure, bool difference);
+
 /* "95.23% ± 0.08"; or as a difference, "+1.20 ± 0.10 pt". */
-void estimate_text(struct estimate estimate, enum metric_unit unit, bool difference,
-                   struct buffer *out);
+void estimate_text(struct estimate estimate, struct column_format format, struct buffer *out);
 
 bool write_runs_csv(const struct comparison *comparison, unsigned threads, struct folder *folder,
                     struct error *err);

@@ -46,14 +46,30 @@ struct display_unit display_unit_for(double value, enum metric_unit unit)
     return (struct display_unit){1, " s", "seconds"};
 }
 
-void estimate_text(struct estimate estimate, enum metric_unit unit, bool difference,
-                   struct buffer *out)
+struct column_format column_format_of(const struct contest *contest, size_t variants,
+                                      size_t measure, bool difference)
 {
+    double least = HUGE_VAL, most = 0;
+    for (size_t i = 0; i < variants; i++) {
+        const struct figure *figure = &contest->standings[i].figures[measure];
+        double size = fabs(difference ? figure->difference.mean : figure->value.mean);
+        least = size > 0 ? fmin(least, size) : least;
+        most = fmax(most, size);
+    }
+    enum metric_unit unit = contest->measures[measure].unit;
+    double typical = most > 0 ? sqrt(least * most) : 0;
+    return (struct column_format){unit, display_unit_for(typical, unit), difference};
+}
+
+void estimate_text(struct estimate estimate, struct column_format format, struct buffer *out)
+{
+    enum metric_unit unit = format.unit;
+    struct display_unit shown = format.shown;
+    bool difference = format.difference;
     if (isnan(estimate.mean)) {
         buffer_add(out, "n/a");
         return;
     }
-    struct display_unit shown = display_unit_for(fabs(estimate.mean), unit);
     double size = fabs(estimate.mean) / shown.size;
     bool exact = !(estimate.margin > 0);
     int decimals =
@@ -71,11 +87,17 @@ void estimate_text(struct estimate estimate, enum metric_unit unit, bool differe
     buffer_add(out, percent ? "" : shown.symbol);
 }
 
-static void add_estimate(struct grid *grid, struct estimate estimate, enum metric_unit unit,
-                         bool difference)
+static void say_estimate(struct estimate estimate, enum metric_unit unit, bool difference,
+                         struct buffer *out)
+{
+    struct display_unit shown = display_unit_for(fabs(estimate.mean), unit);
+    estimate_text(estimate, (struct column_format){unit, shown, difference}, out);
+}
+
+static void add_estimate(struct grid *grid, struct estimate estimate, struct column_format format)
 {
     struct buffer text = {0};
-    estimate_text(estimate, unit, difference, &text);
+    estimate_text(estimate, format, &text);
     grid_text(grid, text.text);
     buffer_release(&text);
 }
@@ -105,7 +127,11 @@ void contest_grid(const struct comparison *comparison, const struct contest *con
     bool compared = comparison->variant_count > 1;
     grid_column(grid, "#", ALIGN_RIGHT);
     grid_column(grid, "Variant", ALIGN_LEFT);
+    struct column_format *formats = arena_allocate(&grid->arena, shown, sizeof *formats);
+    struct column_format differences =
+        column_format_of(contest, comparison->variant_count, MEASURE_MAIN, true);
     for (size_t i = 0; i < shown; i++) {
+        formats[i] = column_format_of(contest, comparison->variant_count, i, false);
         grid_column(grid, measures[i].heading, ALIGN_RIGHT);
         if (i == MEASURE_MAIN && compared) {
             grid_column(grid, "Difference", ALIGN_RIGHT);
@@ -118,14 +144,14 @@ void contest_grid(const struct comparison *comparison, const struct contest *con
         grid_text(grid, standing->name);
         grid_tone(grid, standing->rank == 1 ? TONE_STRONG : TONE_PLAIN);
         for (size_t i = 0; i < shown; i++) {
-            add_estimate(grid, standing->figures[i].value, measures[i].unit, false);
+            add_estimate(grid, standing->figures[i].value, formats[i]);
             if (i != MEASURE_MAIN || !compared)
                 continue;
             if (standing == contest->baseline) {
                 grid_text(grid, NULL);
                 grid_text(grid, "baseline");
             } else {
-                add_estimate(grid, standing->figures[i].difference, measures[i].unit, true);
+                add_estimate(grid, standing->figures[i].difference, differences);
                 add_verdict(grid, comparison, standing);
             }
         }
@@ -196,7 +222,7 @@ static void add_lead(const struct comparison *comparison, const struct standing 
         if (isnan(figure.difference.mean) || figure.difference.mean == 0)
             continue;
         buffer_format(out, " Its lead over %s in %s (", other->name, measure->phrase);
-        estimate_text(figure.difference, measure->unit, true, out);
+        say_estimate(figure.difference, measure->unit, true, out);
         buffer_add(out, comparison->sweep->seed_count == 1 ? ") rests on one seed."
                         : figure.verdict == VERDICT_NOISE  ? ") is within noise."
                         : figure.difference.margin == 0    ? ") is the same on every seed."
@@ -227,7 +253,7 @@ static void add_rival(const struct comparison *comparison, const struct contest 
     if (best == contest->standings)
         return;
     buffer_format(out, " On %s alone %s is best, at ", main->phrase, best->name);
-    estimate_text(best->figures[MEASURE_MAIN].value, main->unit, false, out);
+    say_estimate(best->figures[MEASURE_MAIN].value, main->unit, false, out);
     buffer_add(out, ", but it starts fewer jobs.");
 }
 
@@ -251,7 +277,7 @@ static void answer_one(const struct comparison *comparison, struct buffer *out)
 
     const struct measure *main = &contest->measures[MEASURE_MAIN];
     buffer_format(out, "its %s is ", main->phrase);
-    estimate_text(winner->figures[MEASURE_MAIN].value, main->unit, false, out);
+    say_estimate(winner->figures[MEASURE_MAIN].value, main->unit, false, out);
     double never = winner->figures[MEASURE_NEVER_STARTED].value.mean;
     if (never > 0)
         buffer_format(out, ", and %s job%s never started.", human_number(never).text,
