@@ -83,6 +83,29 @@ bool ps_node_may_fit(const struct ps_cluster *cluster, uint32_t node,
     return found >= wanted;
 }
 
+struct ps_amounts ps_node_amounts(const struct ps_cluster *cluster, uint32_t node,
+                                  const struct ps_request *request)
+{
+    const struct node *checked = node_with_id(cluster, node);
+    const struct type *type = type_of(checked);
+    const struct kind *kind = type->run_count == 1 ? type->runs[0].kind : NULL;
+    if (!kind || !is_plainly_shared(checked, kind, request) ||
+        kind->info.spec.quirks.budget_steps || request->gpus != 1 || request->extra ||
+        (request->ask != PS_ASK_MEMORY && request->ask != PS_ASK_FRACTION))
+        return (struct ps_amounts){.fits = -1, .fails = INT64_MAX};
+    int64_t whole = request->ask == PS_ASK_MEMORY ? kind->usable_mib : PS_PPM;
+    if (!checked->view.open || pool_gate(cluster->fleet, type->pool, request) != PS_FITS ||
+        !kind_allowed(cluster->fleet, kind->info.id, request))
+        return (struct ps_amounts){.fits = -1, .fails = 0};
+
+    int32_t most = 0;
+    for (uint32_t i = 0; i < checked->view.device_count; i++)
+        most = MOST(most, checked->view.device_free[i]);
+    /* The share was rounded down, by less than one unit. */
+    return (struct ps_amounts){.fits = whole ? most * whole / PS_GPU : -1,
+                               .fails = MOST(((int64_t)most + 1) * whole - 1, 0) / PS_GPU + 1};
+}
+
 bool ps_cluster_may_fit(struct ps_cluster *cluster, const struct ps_request *least, uint32_t *node)
 {
     *node = cluster->search->any(cluster, least);

@@ -73,12 +73,19 @@ static inline bool draws_on_pool(const struct type *type, const struct ps_reques
     return type->unified && request->gpus == 0 && request->memory_mib > 0;
 }
 
+/* Is free memory all that decides whether such a device takes the request? */
+static inline bool is_plainly_shared(const struct node *node, const struct kind *kind,
+                                     const struct ps_request *request)
+{
+    return kind->info.strategy == PS_FRACTIONAL && !node->odd_holds &&
+           !is_odd_tenant(kind, request);
+}
+
 /* The options that one run of the node's devices gives the request. */
 static inline uint32_t run_options(const struct run *run, const struct node *node,
                                    const struct ps_request *request, struct ps_option *options)
 {
-    if (run->kind->info.strategy == PS_FRACTIONAL && !node->odd_holds &&
-        !is_odd_tenant(run->kind, request))
+    if (is_plainly_shared(node, run->kind, request))
         return ps_plain_offer(run, node->devices, node->view.device_free, request, options);
     return run->kind->strategy->offer(run, node->devices, request, options);
 }

@@ -564,6 +564,14 @@ enum ps_reason ps_node_check(const struct ps_cluster *cluster, uint32_t node,
 bool ps_node_may_fit(const struct ps_cluster *cluster, uint32_t node,
                      const struct ps_request *least);
 
+/* What is quick to tell of ps_node_may_fit as `amount` varies in a fraction or memory request that
+ * needs no CPU, host memory or compute. It passes up to `fits`, and never from `fails` on. */
+struct ps_amounts {
+    int64_t fits, fails;
+};
+struct ps_amounts ps_node_amounts(const struct ps_cluster *cluster, uint32_t node,
+                                  const struct ps_request *request);
+
 /* Does any node pass ps_node_may_fit? `node` becomes one that does; which depends on the search. */
 bool ps_cluster_may_fit(struct ps_cluster *cluster, const struct ps_request *least, uint32_t *node);
 

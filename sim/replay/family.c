@@ -76,14 +76,18 @@ bool opening_takes(const struct openings *openings, struct opening *opening,
                    const struct family *family, const struct needs *needs)
 {
     if (opening->family != family || opening->members != opening->view->members) {
-        opening->amount_fails = opening->family == family ? opening->amount_fails : INT64_MAX;
-        opening->amount_fits = -1;
+        struct ps_request bare = smallest_member(&family->key, (struct needs){0});
+        struct ps_amounts amounts = ps_node_amounts(openings->cluster, opening->node, &bare);
+        if (opening->family != family || amounts.fails < opening->amount_fails)
+            opening->amount_fails = amounts.fails;
+        opening->amount_fits = amounts.fits;
         opening->family = family;
         opening->members = opening->view->members;
         opening->cpu_milli = opening->view->free_cpu_milli;
         opening->memory_mib = opening->view->free_memory_mib;
         if (needs->of[NEED_CPU] > opening->cpu_milli ||
-            needs->of[NEED_MEMORY] > opening->memory_mib)
+            needs->of[NEED_MEMORY] > opening->memory_mib ||
+            needs->of[NEED_AMOUNT] >= opening->amount_fails)
             return false;
     }
     int32_t amount = needs->of[NEED_AMOUNT];

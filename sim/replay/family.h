@@ -64,7 +64,10 @@ static inline bool find_opening(const struct openings *openings, const struct fa
             (needs->of[NEED_CPU] > opening->cpu_milli) |
             (needs->of[NEED_MEMORY] > opening->memory_mib) |
             ((needs->of[NEED_AMOUNT] >= opening->amount_fails) & (opening->family == family));
-        if (!too_much && opening_takes(openings, opening, family, needs)) {
+        bool surely = (needs->of[NEED_AMOUNT] <= opening->amount_fits) &
+                      (opening->family == family) & (opening->members == opening->view->members) &
+                      !needs->of[NEED_COMPUTE] & !openings->unified;
+        if (!too_much && (surely || opening_takes(openings, opening, family, needs))) {
             *witness = i;
             return true;
         }

@@ -11,7 +11,7 @@
 #include <string.h>
 
 /* A leaf is scanned at least this far before other branches get their turn. */
-enum { SCAN_STRETCH = 32, LEAF_ENTRIES = 384 };
+enum { SCAN_STRETCH = 32, LEAF_ENTRIES = 1024 };
 
 struct waiting {
     struct run *run;

@@ -195,6 +195,19 @@ static void assert_nothing_overbooked(const struct world *world)
                         sizeof(struct ps_totals));
 }
 
+static void assert_amounts_hold(const struct rig *rig, uint32_t node, struct ps_request bare)
+{
+    bare.cpu_milli = bare.memory_mib = bare.compute_ppm = 0;
+    struct ps_amounts amounts = ps_node_amounts(rig->fast, node, &bare);
+    if (amounts.fails == INT64_MAX)
+        return;
+    assert_in_range(amounts.fails - amounts.fits, 1, 2);
+    bare.amount = (int32_t)amounts.fits;
+    assert_true(bare.amount < 1 || ps_node_may_fit(rig->fast, node, &bare));
+    bare.amount = (int32_t)amounts.fails + !amounts.fails;
+    assert_false(ps_node_may_fit(rig->fast, node, &bare));
+}
+
 static void arrive(struct world *world)
 {
     struct rig *rig = &world->rig;
@@ -213,6 +226,7 @@ static void arrive(struct world *world)
         bool fits = ps_node_check(rig->fast, node, &gang.member) == PS_FITS;
         assert_true(!fits || ps_node_may_fit(rig->fast, node, &gang.member));
         some_node_fits |= fits;
+        assert_amounts_hold(rig, node, gang.member);
     }
     uint32_t roomy = 0;
     bool may_fit = ps_cluster_may_fit(rig->scan, &gang.member, &roomy);

@@ -1,0 +1,87 @@
+"""The speed targets, each a ratio of two times taken in the same minute."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from measure import FOLDER, INPUTS, PACKSIM, SHARED, Command, Cost, Replay, least_costs
+
+SEEDS = 60
+MILLION = Replay()
+
+
+def show(name: str, cost: Cost, runs: int = 1) -> None:
+    each = f"{1000 * cost.cpu_s / runs:9.2f} ms a seed" if runs > 1 else ""
+    print(f"  {name:<52}{cost.cpu_s:9.3f} s {cost.peak_mib:7.0f} MiB{each}", flush=True)
+
+
+def judge(name: str, figure: float, least: float = 0, most: float = 0) -> None:
+    met = figure >= least if least else figure <= most
+    target = f"at least {least:g}" if least else f"at most {most:g}"
+    print(f"  {name:<52}{figure:9.2f}    target: {target}, {'met' if met else 'MISSED'}", flush=True)
+
+
+def measure(commands: dict[str, Command], rounds: int, runs: int = 1) -> list[Cost]:
+    costs = least_costs(list(commands.values()), rounds)
+    for name, cost in zip(commands, costs):
+        show(name, cost, runs)
+    return costs
+
+
+def openb() -> tuple[Path, Path]:
+    return INPUTS.openb([SHARED / "traces", Path("traces")])
+
+
+def inflation(command: str, policy: str, *more: object) -> Command:
+    nodes, pods = openb()
+    return [PACKSIM, command, "--cluster", nodes, "--workload", pods, "--mode", "fill",
+            "--load", 1.3, "--policy", policy, "--json", *more]
+
+
+def fgd() -> None:
+    """FGD's inflation experiment, against the scan and a stand-alone FGD"""
+    print(f"  on {openb()[1].name}")
+    scan, fast = measure({f"one run, --engine {engine}": inflation("run", "fgd", "--engine", engine)
+                          for engine in ("scan", "fast")}, 5)
+    judge("fast against scan, times as fast", scan.cpu_s / fast.cpu_s, least=30)
+    sweep = ("--seeds", f"1..{SEEDS}", "--threads", 1)
+    plain, ours, least_waste = measure({
+        f"{SEEDS} seeds, stand-alone FGD": [FOLDER / "plain_fgd", *openb(), SEEDS],
+        f"{SEEDS} seeds, fgd": inflation("compare", "fgd", *sweep),
+        f"{SEEDS} seeds, least-waste": inflation("compare", "least-waste", *sweep)}, 5, SEEDS)
+    judge("fgd against the stand-alone FGD, times as fast", plain.cpu_s / ours.cpu_s, least=5)
+    judge("least-waste over fgd", least_waste.cpu_s / ours.cpu_s, most=3)
+
+
+def million() -> None:
+    """1,000,000 jobs, all different, greedy at load 0.9"""
+    tokeniser, large, small, by_fgd = measure({
+        "libcsv, only tokenising": [FOLDER / "tokenise",
+                                    INPUTS.workload(MILLION.requests, MILLION.jobs)],
+        "best-fit on 12,500 nodes": MILLION.command(),
+        "best-fit on 1,250 nodes": replace(MILLION, nodes=1_250).command(),
+        "fgd on 12,500 nodes": replace(MILLION, policy="fgd").command()}, 3)
+    judge("best-fit over the tokeniser", large.cpu_s / tokeniser.cpu_s, most=15)
+    judge("12,500 nodes over 1,250", large.cpu_s / small.cpu_s, most=2)
+    judge("fgd over best-fit", by_fgd.cpu_s / large.cpu_s, most=20)
+
+
+def tenfold() -> None:
+    """Ten times the jobs, all different, under best-fit and greedy"""
+    for nodes, jobs in ((1_250, 100_000), (12_500, 100_000), (12_500, 1_000_000)):
+        for load in (0.9, 1.5):
+            few, many = measure({
+                f"{count:,} jobs on {nodes:,} nodes at load {load}":
+                Replay(nodes=nodes, jobs=count, load=load).command() for count in (jobs, 10 * jobs)},
+                3 if jobs < MILLION.jobs else 1)
+            judge("the second over the first", many.cpu_s / few.cpu_s, most=12)
+            if jobs == MILLION.jobs:
+                judge("GiB for 10,000,000 jobs", many.peak_mib / 1024, most=2)
+
+
+def threads() -> None:
+    """A sweep of 480 runs on one thread and on two, in wall time"""
+    one, two = least_costs([
+        inflation("compare", "fgd,best-fit", "--seeds", "1..240", "--threads", count)
+        for count in (1, 2)], 3)
+    print(f"  {'one thread':<52}{one.wall_s:9.3f} s\n  {'two threads':<52}{two.wall_s:9.3f} s")
+    judge("two against one, times as fast", one.wall_s / two.wall_s, least=1.8)
