@@ -17,6 +17,7 @@
 #define WORK ".packsim-unfinished"
 #define DRAFT ".part"
 #define EARLIER ".earlier"
+#define JOURNAL ".journal"
 
 static const char incomplete_text[] =
     "packsim was stopped while it replaced the results here, so some are missing.\n"
@@ -26,8 +27,10 @@ struct folder {
     const char *path;
     struct input_paths inputs;
     int lock;
-    bool created;
-    struct keys earlier; /* names of the result that was here */
+    bool created, has_journal;
+    struct keys earlier; /* names of the results that were here */
+    const char **owners; /* for each, the last file of its result, which tells the command */
+    size_t owner_capacity;
     struct keys drafts;
     FILE *file; /* the last draft, while it is open */
     struct arena arena;
@@ -56,20 +59,36 @@ static bool is_plain_file(const char *path)
     return lstat(path, &found) == 0 && S_ISREG(found.st_mode);
 }
 
+/* A line is NAME for the latest result, and OWNER/NAME for what another command left. */
 static void read_list(struct folder *folder)
 {
     FILE *file = fopen(final_path(folder, LIST), "r");
     if (!file)
         return;
-    char name[256];
-    while (fgets(name, sizeof name, file)) {
-        name[strcspn(name, "\r\n")] = '\0';
-        if (name[0] && name[0] != '.' && !strchr(name, '/') &&
+    char line[256];
+    const char *latest = "";
+    while (fgets(line, sizeof line, file)) {
+        line[strcspn(line, "\r\n")] = '\0';
+        size_t lead = strcspn(line, "/"), count = folder->earlier.count;
+        const char *name = line[lead] ? &line[lead + 1] : line;
+        latest = name == line ? arena_text(&folder->arena, line) : latest;
+        if (line[0] && line[0] != '.' && name[0] != '.' && !strchr(name, '/') &&
             is_plain_file(final_path(folder, name)) &&
-            !is_input(final_path(folder, name), folder->inputs))
-            keys_add_text(&folder->earlier, name);
+            keys_add_text(&folder->earlier, name) == count)
+            APPEND(folder->owners, count, folder->owner_capacity,
+                   name == line ? NULL : arena_text_n(&folder->arena, line, lead));
     }
     fclose(file);
+    for (size_t i = 0; i < folder->earlier.count; i++)
+        folder->owners[i] = folder->owners[i] ? folder->owners[i] : latest;
+}
+
+/* A result replaces all of the same command's, but of another's only the files of its own names. */
+static bool is_outdated(const struct folder *folder, size_t earlier)
+{
+    const struct keys *drafts = &folder->drafts;
+    return keys_find_text(drafts, folder->earlier.items[earlier]) != KEY_NONE ||
+           (drafts->count && same_text(folder->owners[earlier], drafts->items[drafts->count - 1]));
 }
 
 bool folder_lists(const char *path, const char *name)
@@ -78,6 +97,7 @@ bool folder_lists(const char *path, const char *name)
     read_list(&folder);
     bool listed = keys_find_text(&folder.earlier, name) != KEY_NONE;
     keys_release(&folder.earlier);
+    free((void *)folder.owners);
     arena_release(&folder.arena);
     return listed;
 }
@@ -179,19 +199,24 @@ static bool draft_note(struct folder *folder, const char *name, const char *text
     return close_synced(file);
 }
 
+static bool draft_list(struct folder *folder, const char *name, bool with_outdated)
+{
+    struct buffer lines = {0};
+    for (size_t i = 0; i < folder->earlier.count; i++)
+        if (with_outdated || !is_outdated(folder, i))
+            buffer_format(&lines, "%s/%s\n", folder->owners[i], folder->earlier.items[i]);
+    for (size_t i = 0; i < folder->drafts.count; i++)
+        buffer_format(&lines, "%s\n", folder->drafts.items[i]);
+    bool written = draft_note(folder, name, buffer_text(&lines));
+    buffer_release(&lines);
+    return written;
+}
+
 /* While files move, the list names both results, so that the next run can tidy up after a kill. */
 static bool draft_notes(struct folder *folder)
 {
-    struct buffer names = {0};
-    for (size_t i = 0; i < folder->drafts.count; i++)
-        buffer_format(&names, "%s\n", folder->drafts.items[i]);
-    bool written = draft_note(folder, ".new", buffer_text(&names));
-    for (size_t i = 0; i < folder->earlier.count; i++)
-        buffer_format(&names, "%s\n", folder->earlier.items[i]);
-    written = written && draft_note(folder, ".both", buffer_text(&names)) &&
-              draft_note(folder, ".incomplete", incomplete_text);
-    buffer_release(&names);
-    return written;
+    return draft_list(folder, ".new", false) && draft_list(folder, ".both", true) &&
+           draft_note(folder, ".incomplete", incomplete_text);
 }
 
 struct move {
@@ -224,7 +249,8 @@ static bool swap_results(struct folder *folder)
     moves[count++] = (struct move){work_path(folder, ".incomplete", DRAFT), mark};
     for (size_t i = folder->earlier.count; i-- > 0;) {
         const char *name = folder->earlier.items[i];
-        if (exists(final_path(folder, name)))
+        if (is_outdated(folder, i) && exists(final_path(folder, name)) &&
+            !is_input(final_path(folder, name), folder->inputs))
             moves[count++] =
                 (struct move){final_path(folder, name), work_path(folder, name, EARLIER)};
     }
@@ -249,7 +275,10 @@ bool folder_commit(struct folder *folder, struct error *err)
     bool swapped = swap_results(folder) || fail_to_write(err, folder->path);
     if (swapped) {
         fsync(folder->lock);
-        remove_work(folder, "");
+        remove_work(folder, DRAFT);
+        remove_work(folder, EARLIER);
+        if (folder->has_journal)
+            remove_work(folder, JOURNAL);
         rmdir(final_path(folder, WORK));
     }
     pthread_sigmask(SIG_SETMASK, &before, NULL);
@@ -270,6 +299,7 @@ void folder_close(struct folder *folder)
         close(folder->lock);
     }
     keys_release(&folder->earlier);
+    free((void *)folder->owners);
     keys_release(&folder->drafts);
     arena_release(&folder->arena);
     free(folder);
@@ -282,7 +312,8 @@ const char *folder_path(const struct folder *folder)
 
 const char *folder_journal(struct folder *folder, const char *name)
 {
-    return work_path(folder, name, ".journal");
+    folder->has_journal = true;
+    return work_path(folder, name, JOURNAL);
 }
 
 FILE *folder_scratch(struct folder *folder, struct error *err)

@@ -22,7 +22,9 @@ bool folder_write(struct folder *folder, const char *name, const struct buffer *
                   struct error *err);
 
 /* Puts the drafts in place, in the order written, and removes the rest of the earlier result.
- * Write last the file that scripts wait for. After a failure the earlier result stands. */
+ * Write last the file that scripts wait for: an earlier result that ends in another is of another
+ * command, and loses only the files that are replaced. After a failure the earlier result stands.
+ */
 bool folder_commit(struct folder *folder, struct error *err);
 
 /* Discards what was not committed, and unlocks. */
@@ -34,7 +36,7 @@ const char *folder_path(const struct folder *folder);
 bool folder_lists(const char *path, const char *name);
 
 /* The path for a journal of work done so far, which the caller opens and appends to. It outlives
- * a kill or a failure, and is removed by the next commit. */
+ * a kill or a failure, and is removed by the next commit of a result that asked for one. */
 const char *folder_journal(struct folder *folder, const char *name);
 
 /* An empty file with no name, on the folder's disk, to write and read back. NULL on failure. */

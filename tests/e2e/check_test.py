@@ -42,6 +42,15 @@ class Check(ProgramTest):
                 self.check("--limit", "wait_s.max" + limit, status=status)
         self.check(status=1)
 
+    def test_a_pass_by_dropping_jobs_is_pointed_out(self):
+        options = ("--queue", "none", "--limit", "wait_s.max<=+0")
+        self.assertIn("Warning: 2 more jobs never started", self.check(*options))
+        self.assertNotIn("Warning", self.check(*options, "--limit", "jobs.rejected<=2"))
+
+    def test_a_baseline_with_nothing_to_check_does_not_pass(self):
+        self.write("base.json", '{"schema": 1, "jobs": {"total": 3}}')
+        self.assertIn("none of the figures", self.check(status=2))
+
     def test_the_reports(self):
         self.inputs(duration=110)
         options = ("--limit", "wait_s.max<=+5%", "--limit", "jobs.rejected==0")

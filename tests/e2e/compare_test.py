@@ -81,6 +81,11 @@ class CompareTest(ProgramTest):
         self.assertEqual((greedy["baseline"], figure["difference"]["verdict"]), (True, "worse"))
         self.assertIn("is beyond noise", " ".join(self.read("out/ranking.txt").split()))
 
+    def test_a_column_has_one_unit(self):
+        self.write("jobs.csv", "arrival,duration,gpus\n0,900,1\n0,100,1\n")
+        text = self.packsim("compare", *FILES, "--queue", "fifo,sjf").stdout
+        self.assertRegex(text, r"sjf +0 +0.83 min .*\n.*fifo +0 +7.50 min")
+
     def test_noise_is_called_noise(self):
         # Two policies that differ only in which of two equal devices they try first.
         self.write("even.yaml", SCENARIO.replace("count: 3", "count: 1").replace("9/h", "4/h")

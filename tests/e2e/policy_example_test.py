@@ -44,6 +44,14 @@ class OwnPolicy(ProgramTest):
             self.assertEqual(self.node("./mine.so:5", "--engine", engine), "rich")
         self.assertIn("cores for each GPU", self.refused(*self.command, "--policy", "./mine.so:x"))
 
+    def test_a_check_gates_it_on_work_counters(self):
+        self.build(EXAMPLE)
+        check = ("check", "demo", "--policy", "./mine.so", "--baseline", "policy.json", "--limit",
+                 "work.scores<=+5%")
+        self.packsim(*check, "--update")
+        self.packsim(*check)
+        self.assertIn("work.scores", self.packsim(*check, "--engine", "scan", status=1).stdout)
+
     def test_another_interface_version_is_refused(self):
         self.build_broken(abi="PS_POLICY_ABI + 1")
         self.assertIn("rebuild", self.refused(*self.command, "--policy", "./mine.so"))

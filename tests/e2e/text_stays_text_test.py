@@ -90,6 +90,31 @@ class TextStaysText(ProgramTest):
         self.assertEqual([len(re.findall(r"(?<!\\)\|", row)) for row in rows], [7] * len(NAMES))
         self.assertNotRegex(markdown, r"<|(?<!\\)`")
 
+    def test_in_tables_that_are_read_again(self):
+        self.packsim("inspect", *INPUTS, "--out", "out")
+        self.packsim("generate", *INPUTS[2:], "--jobs", "200", "--out", "drawn.csv")
+        self.assertEqual([row["node"] for row in self.rows("out/cluster.csv")], [*map(guarded, NAMES)])
+        for workload in ("out/workload.csv", "drawn.csv"):
+            self.assertEqual({row["queue"] for row in self.rows(workload)}, {*map(guarded, NAMES)})
+            summary = self.json("run", "--cluster", "out/cluster.csv", "--workload", workload)
+            self.assertEqual(set(summary["by_queue"]), set(NAMES))
+
+    def test_a_scenario_cannot_grant_itself_anything(self):
+        inputs = "cluster: nodes.csv\nworkload: work.csv\n"
+        for command, keys in (("run", "allow-plugins: true"), ("run", "run: {allow_plugins: true}"),
+                              ("run", "out: made"), ("check", "junit: made"),
+                              ("check", "markdown: made"), ("check", "update: true"),
+                              ("generate", "generate: {out: made}")):
+            self.assertIn("may not set this", self.refused(command, self.write("s.yaml", inputs + keys)))
+        for command in ("run", "compare", "plan", "explain --job x", "check --update --baseline b"):
+            scenario = self.write("s.yaml", inputs + "policy: mine.so\n")
+            self.assertIn("--allow-plugins", self.refused(*command.split(), scenario))
+        for path in ("'<touch made'", "'|touch made'", "'`touch made`'", "$(touch made)"):
+            self.refused("run", self.write("s.yaml", f"cluster: nodes.csv\nworkload: {path}\n"))
+        self.packsim("run", self.write("s.yaml", inputs + "title: '`touch made`'"), "--out", "out")
+        self.assertIn("`touch made`", self.read("out/report.html"))
+        self.assertFalse(list(self.folder.rglob("made")))
+
     def test_in_an_explanation(self):
         for name in NAMES:
             self.assertEqual(self.json("explain", *INPUTS, f"--job={name}")["job"], name)

@@ -63,6 +63,9 @@ static void widths_are_in_columns(void **state)
     buffer_add(&out, "\033[1m- ");
     text_wrap(&out, "one two  three\nfour", 2, 9);
     assert_string_equal(out.text, "\033[1m- one two\n  three\n  four\n");
+    buffer_clear(&out);
+    text_wrap(&out, "waits 10 min, 20 spare", 0, 10);
+    assert_string_equal(out.text, "waits\n10 min, 20\nspare\n");
     buffer_release(&out);
 }
 

@@ -75,7 +75,7 @@ static void a_result_replaces_the_earlier_one_only_on_commit(void **state)
 {
     (void)state;
     assert_true(commit(draft("ab", "old")));
-    struct folder *folder = draft("bc", "new");
+    struct folder *folder = draft("cb", "new");
     expect_file("out/b", "old");
     assert_true(access("out/c", F_OK) != 0);
     assert_true(commit(folder));
@@ -104,7 +104,7 @@ static void a_journal_lasts_until_a_commit(void **state)
     assert_true(put(journal, "1,2"));
     folder_close(folder);
     folder = draft("a", "");
-    expect_file(journal, "1,2");
+    expect_file(folder_journal(folder, "runs"), "1,2");
     assert_true(commit(folder));
     assert_true(access(journal, F_OK) != 0);
     free(journal);
