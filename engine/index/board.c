@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 
+enum { RANK_BITS = 24, RANK_MASK = MOST_BOARD_NODES - 1 };
 enum { PAGE_NODES = 2048, MOST_POOLS_ASKED = 256, MOST_BYTES = 1 << 25, FEWEST_BOARDS = 8 };
 
 /* One that is spare, else a new one, else that of the shape least lately seen. */
@@ -43,6 +44,12 @@ static void begin(struct fast *fast, struct recall *recall)
     if (fleet->pool_count <= MOST_POOLS_ASKED)
         recall->asks = ps_realloc(NULL, fleet->pool_count, sizeof *recall->asks);
     ps_memo_begin(fast, recall);
+    recall->even = recall->asks != NULL && fleet->pool_count > 0;
+    for (uint32_t pool = 0; recall->even && pool < fleet->pool_count; pool++) {
+        const struct pool_ask *ask = &recall->asks[pool];
+        recall->even = ask->plain.takers && ask->plain.need == recall->asks->plain.need &&
+                       ask->least_reach == recall->least_reach;
+    }
 }
 
 void ps_board_release(struct fast *fast, struct recall *recall)
@@ -77,44 +84,77 @@ static uint8_t mark_of(merit_t merit)
 static const struct plain_ask *plain_ask_for(const struct recall *recall,
                                              const struct plain_node *node)
 {
-    bool plain = recall->asks && node->is_plain && recall->asks[node->pool].plain.pool;
+    bool plain = recall->asks && node->is_plain && recall->asks[node->pool].plain.takers;
     return plain ? &recall->asks[node->pool].plain : NULL;
 }
 
-static void post(struct fast *fast, const struct recall *recall, uint32_t rank, uint8_t mark)
+/* One word, the higher the better. */
+static uint32_t lead_of(uint8_t mark, uint32_t rank)
 {
-    struct postings *postings = &fast->boards.postings[rank];
+    return (uint32_t)mark << RANK_BITS | (~rank & RANK_MASK);
+}
+
+ALWAYS_INLINE uint32_t post(struct postings *all, uint8_t *marks, uint8_t board, uint32_t rank,
+                            uint8_t mark)
+{
+    struct postings *postings = &all[rank];
     uint32_t posted = postings->count;
-    uint8_t *marks = recall->marks;
-    postings->boards[posted] = (uint8_t)recall->board;
+    postings->boards[posted] = board;
     postings->count = (uint8_t)(posted + (posted < MOST_POSTINGS - 1));
     marks[rank] = mark;
+    return lead_of(mark, rank);
 }
 
-static void mark_all(struct fast *fast, const struct recall *recall, const struct entry *entries,
-                     const uint32_t *kept, uint32_t count)
+static uint8_t mark_for(struct fast *fast, const struct recall *recall, const struct entry *entry)
+{
+    const struct plain_node *node = &fast->digests[entry_item(entry)];
+    const struct plain_ask *ask = plain_ask_for(recall, node);
+    if (recall->asks && entry->reach < recall->asks[node->pool].least_reach)
+        return 0;
+    return ask ? (uint8_t)(plain_estimate(fast->cluster->placer->mix, node, ask, ask->need) + 1)
+               : mark_of(search_merit(fast->cluster, entry_item(entry), &recall->request));
+}
+
+/* The entries that passed the sieve. */
+struct batch {
+    const struct entry *entries;
+    const uint32_t *kept;
+    uint32_t count;
+};
+
+/* `even` and `need` are constants, so that each usual case gets a loop of its own. */
+ALWAYS_INLINE void mark_batch(struct fast *fast, struct recall *recall, struct batch batch,
+                              bool even, enum plain_need need)
 {
     const struct ps_mix *mix = fast->cluster->placer->mix;
-    const struct pool_ask *asks = recall->asks;
-    for (const uint32_t *end = kept + count; kept < end; kept++) {
-        const struct entry *entry = &entries[*kept];
-        uint32_t rank = entry_item(entry);
+    uint32_t lead = recall->lead;
+    for (const uint32_t *kept = batch.kept; kept < batch.kept + batch.count; kept++) {
+        uint32_t rank = entry_item(&batch.entries[*kept]);
         const struct plain_node *node = &fast->digests[rank];
-        if (asks && entry->reach < asks[node->pool].least_reach)
-            continue;
-        post(fast, recall, rank,
-             asks && node->is_plain && asks[node->pool].plain.pool
-                 ? (uint8_t)(plain_estimate(mix, node, &asks[node->pool].plain) + 1)
-                 : mark_of(search_merit(fast->cluster, rank, &recall->request)));
+        uint8_t mark =
+            even && node->is_plain
+                ? (uint8_t)(plain_estimate(mix, node, &recall->asks[node->pool].plain, need) + 1)
+                : mark_for(fast, recall, &batch.entries[*kept]);
+        uint32_t posted =
+            post(fast->boards.postings, recall->marks, (uint8_t)recall->board, rank, mark);
+        lead = MOST(lead, posted);
     }
-    fast->cluster->work.scores += count;
+    recall->lead = lead;
 }
 
-static void raise_tops(const struct recall *recall, const struct entry *entries,
-                       const uint32_t *kept, uint32_t count)
+static void mark_all(struct fast *fast, struct recall *recall, struct batch batch)
 {
-    for (uint32_t i = 0; i < count; i++) {
-        uint32_t rank = entry_item(&entries[kept[i]]);
+    fast->cluster->work.scores += batch.count;
+    if (!recall->even)
+        mark_batch(fast, recall, batch, false, NEEDS_PART);
+    else if (recall->asks->plain.need == NEEDS_IDLE_DEVICES)
+        mark_batch(fast, recall, batch, true, NEEDS_IDLE_DEVICES);
+    else if (recall->asks->plain.need == NEEDS_PART)
+        mark_batch(fast, recall, batch, true, NEEDS_PART);
+    else
+        mark_batch(fast, recall, batch, true, NEEDS_NO_DEVICE);
+    for (uint32_t i = 0; fast->boards.pages > 1 && i < batch.count; i++) {
+        uint32_t rank = entry_item(&batch.entries[batch.kept[i]]);
         recall->page_tops[rank / PAGE_NODES] =
             MOST(recall->page_tops[rank / PAGE_NODES], recall->marks[rank]);
     }
@@ -131,9 +171,8 @@ static void catch_up(struct fast *fast, struct recall *recall)
          at += SIEVE_BATCH) {
         uint32_t kept[SIEVE_BATCH];
         uint32_t found = fast_sift(fast, roster->entries + at, roster->count - at, &need, kept);
-        mark_all(fast, recall, roster->entries + at, kept, found);
-        if (fast->boards.pages > 1)
-            raise_tops(recall, roster->entries + at, kept, found);
+        if (found)
+            mark_all(fast, recall, (struct batch){roster->entries + at, kept, found});
     }
     recall->cursor = roster->clock;
     recall->debt = 0;
@@ -165,21 +204,30 @@ static uint32_t top_rank_by_pages(struct fast *fast, struct recall *recall)
 }
 
 /* The first rank with the highest mark, or PS_NONE if all are 0. */
-ALWAYS_INLINE uint32_t top_rank(struct fast *fast, struct recall *recall)
+static uint32_t top_rank(struct fast *fast, struct recall *recall)
 {
-    if (fast->boards.pages > 1)
-        return top_rank_by_pages(fast, recall);
-    uint32_t rank = fast->vectors->peak(recall->marks, fast->boards.width);
-    fast->cluster->work.index_steps += fast->boards.width / PEAK_GRAIN;
-    return recall->marks[rank] ? rank : PS_NONE;
+    uint32_t rank = ~recall->lead & RANK_MASK;
+    uint8_t mark = (uint8_t)(recall->lead >> RANK_BITS);
+    if (mark == 0 || recall->marks[rank] == mark)
+        return mark ? rank : PS_NONE;
+    if (fast->boards.pages > 1) {
+        rank = top_rank_by_pages(fast, recall);
+    } else {
+        rank = fast->vectors->peak(recall->marks, fast->boards.width);
+        rank = recall->marks[rank] ? rank : PS_NONE;
+        fast->cluster->work.index_steps += fast->boards.width / PEAK_GRAIN;
+    }
+    recall->lead = rank == PS_NONE ? 0 : lead_of(recall->marks[rank], rank);
+    return rank;
 }
 
 merit_t ps_board_best(struct fast *fast, struct recall *recall)
 {
     catch_up(fast, recall);
-    for (uint32_t rank = top_rank(fast, recall); rank != PS_NONE; rank = top_rank(fast, recall)) {
-        merit_t merit = ps_digest_merit(fast, rank, &recall->request,
-                                        plain_ask_for(recall, &fast->digests[rank]));
+    for (uint32_t rank; (rank = top_rank(fast, recall)) != PS_NONE;) {
+        merit_t merit =
+            digest_merit(fast, rank, &recall->request, plain_ask_for(recall, &fast->digests[rank]),
+                         recall->marks[rank] - 1);
         if (mark_of(merit) == recall->marks[rank])
             return merit;
         recall->marks[rank] = mark_of(merit);

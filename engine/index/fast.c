@@ -81,20 +81,6 @@ void ps_fast_digest(struct fast *fast)
     fast->digest_cursor = roster->clock;
 }
 
-merit_t ps_digest_merit(struct fast *fast, uint32_t rank, const struct ps_request *request,
-                        const struct plain_ask *ask)
-{
-    struct ps_cluster *cluster = fast->cluster;
-    if (!ask)
-        return search_merit(cluster, rank, request);
-    if (search_check(cluster, rank, request) != PS_FITS)
-        return 0;
-    cluster->work.scores++;
-    cluster->scored_rank = rank;
-    return merit_of(
-        ps_plain_score(cluster->placer->mix, &fast->digests[rank], ask, &cluster->offer), rank);
-}
-
 struct demand ps_pool_demand(const struct ps_fleet *fleet, uint32_t pool,
                              const struct ps_request *request)
 {
@@ -147,7 +133,9 @@ static uint32_t fast_best(struct ps_cluster *cluster, const struct ps_request *r
     if (!recall)
         return merit_rank(ps_grid_best(fast, request));
     if (is_worth_remembering(fast, recall))
-        return merit_rank(fast->digests ? ps_board_best(fast, recall) : ps_heap_best(fast, recall));
+        return merit_rank(fast->digests && cluster->fleet->size.nodes < MOST_BOARD_NODES
+                              ? ps_board_best(fast, recall)
+                              : ps_heap_best(fast, recall));
 
     struct ps_work before = cluster->work;
     merit_t best = ps_grid_best(fast, request);

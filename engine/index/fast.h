@@ -8,7 +8,13 @@
 #include "index/sheet.h"
 #include "mix/plain.h"
 
-enum { MEMO_SLOTS = 1024, MEMO_GLIMPSES = 4096, MOST_BOARDS = 256, MOST_POSTINGS = 63 };
+enum {
+    MEMO_SLOTS = 1024,
+    MEMO_GLIMPSES = 4096,
+    MOST_BOARDS = 256,
+    MOST_BOARD_NODES = 1 << 24,
+    MOST_POSTINGS = 63
+};
 
 /* Nodes, a sheet for each pool. Its items are ranks. */
 struct grid {
@@ -60,7 +66,9 @@ struct recall {
     uint32_t sweep_at;
 
     uint32_t board;
-    uint8_t *marks;        /* by rank: 0 for no fit, else at least the score plus 1 */
+    uint32_t lead;  /* a mark and a rank: no node has a higher mark, nor an earlier one the same */
+    bool even;      /* every pool is plain to it, and has the same least reach */
+    uint8_t *marks; /* by rank: 0 for no fit, else at least the score plus 1 */
     uint8_t *page_tops;    /* at least the marks of each page */
     struct pool_ask *asks; /* by pool, unless there are very many */
 };
@@ -125,8 +133,20 @@ static inline struct entry need_of(const struct ps_request *request, int32_t rea
 void ps_fast_digest(struct fast *fast);
 
 /* As search_merit, but quicker where the node and the request are plain; else `ask` is NULL. */
-merit_t ps_digest_merit(struct fast *fast, uint32_t rank, const struct ps_request *request,
-                        const struct plain_ask *ask);
+static inline merit_t digest_merit(struct fast *fast, uint32_t rank,
+                                   const struct ps_request *request, const struct plain_ask *ask,
+                                   int32_t estimate)
+{
+    struct ps_cluster *cluster = fast->cluster;
+    if (!ask)
+        return search_merit(cluster, rank, request);
+    if (search_check(cluster, rank, request) != PS_FITS)
+        return 0;
+    cluster->scored_rank = rank;
+    return merit_of(
+        plain_pick(cluster->placer->mix, &fast->digests[rank], ask, estimate, &cluster->offer),
+        rank);
+}
 
 /* Sifts the first SIEVE_BATCH of `count` entries. */
 static inline uint32_t fast_sift(struct fast *fast, const struct entry *entries, uint32_t count,

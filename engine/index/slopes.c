@@ -138,11 +138,13 @@ static void try_device(struct fast *fast, struct climb *climb, const struct entr
         return;
     uint32_t rank = fast->slopes.item_ranks[entry_item(entry)];
     const struct plain_ask *ask =
-        fast->digests[rank].is_plain && climb->ask.pool ? &climb->ask : NULL;
+        fast->digests[rank].is_plain && climb->ask.takers ? &climb->ask : NULL;
     fast->cluster->work.scores += ask != NULL;
-    if (ask && merit_of(plain_estimate(climb->mix, &fast->digests[rank], ask), rank) <= climb->best)
+    int32_t estimate =
+        ask ? plain_estimate(climb->mix, &fast->digests[rank], ask, ask->need) : FGD_TOP_SCORE;
+    if (merit_of(estimate, rank) <= climb->best)
         return;
-    merit_t merit = ps_digest_merit(fast, rank, climb->request, ask);
+    merit_t merit = digest_merit(fast, rank, climb->request, ask, estimate);
     if (merit > climb->best)
         raise_bar(fast, climb, merit);
 }

@@ -4,7 +4,7 @@
 
 #include "fleet.h"
 
-enum { MOST_TYPICAL = 256, LADDER_BUCKETS = 1024 };
+enum { MOST_TYPICAL = 256, LADDER_BUCKETS = 1024, IDLE_COLUMNS = 17 };
 
 /* Sorted distinct values, with a table that makes "how many are at most x" nearly one load. */
 struct ladder {
@@ -57,7 +57,7 @@ struct pool_mix {
 
     /* Set if free shares alone decide what the pool's devices can take, odd tenants aside. */
     const struct takers *plain;
-    uint32_t *idle_weights; /* then: as whole_weights, with the shapes of one device too */
+    int64_t *idle_usable; /* then: to all shapes, by [CPU level][idle devices] */
 };
 
 /* Scores change at least 0.04 GPUs apart, and only within 5 GPUs of no change. */

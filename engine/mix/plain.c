@@ -34,28 +34,22 @@ void ps_plain_node(const struct ps_mix *mix, const struct node *node, struct pla
                                  .pool = (uint16_t)LEAST(id, UINT16_MAX),
                                  .idle = (uint16_t)view->idle_devices};
     const struct pool_mix *pool = &mix->pools[id];
-    if (!pool->plain || node->odd_holds)
+    if (!pool->plain || node->odd_holds || view->idle_devices >= IDLE_COLUMNS)
         return;
     plain->is_plain =
         view->free_share == view->idle_devices * PS_GPU || find_parts(view, pool->plain, plain);
     if (plain->idle == 0 && plain->useful_parts == 0)
         return;
     uint32_t level = ladder_climb(&mix->cpus, plain->cpu_milli);
-    plain->usable = plain_idle_usable(pool, level, plain->idle) +
+    plain->usable = pool->idle_usable[level * IDLE_COLUMNS + plain->idle] +
                     plain_parts_usable(plain, takers_row(pool->plain, level));
 }
 
-int32_t ps_plain_score(const struct ps_mix *mix, const struct plain_node *node,
-                       const struct plain_ask *ask, struct ps_offer *offer)
+int32_t ps_plain_pick_part(const struct ps_mix *mix, const struct plain_node *node,
+                           const struct plain_ask *ask, struct ps_offer *offer)
 {
     struct plain_basis basis = plain_basis(mix, node, ask);
-    int32_t opening =
-        node->idle >= ask->gpus ? fgd_score_of(mix, plain_opening_change(&basis, node, ask)) : 0;
-    if (ask->share >= PS_GPU) {
-        for (uint32_t i = 0; i < offer->pick_count; i++)
-            offer->picks[i] = i;
-        return opening;
-    }
+    int32_t opening = node->idle ? fgd_score_of(mix, plain_opening_change(&basis, node, ask)) : 0;
     uint32_t best =
         0; /* the score, then the option inverted, so that the first among equals wins */
     for (uint32_t i = 0; i < offer->option_count; i++) {

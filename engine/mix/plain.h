@@ -20,14 +20,17 @@ struct plain_node {
     uint8_t part_levels[MOST_PLAIN_PARTS];
 };
 
+enum plain_need { NEEDS_NO_DEVICE, NEEDS_IDLE_DEVICES, NEEDS_PART };
+
 /* A request, as it bears on the plain nodes of one pool. */
 struct plain_ask {
-    const struct pool_mix *pool; /* NULL: the request or the pool is not plain */
-    const struct takers *takers;
+    const struct takers *takers; /* NULL: the request or the pool is not plain */
+    const int64_t *idle_usable;
     int64_t taken; /* its share over all devices, times the total weight */
+    enum plain_need need;
     int32_t cpu_milli;
-    int32_t gpus;
-    int32_t share; /* of each device; INT32_MAX if it takes none */
+    uint32_t gpus;
+    int32_t share; /* of each device */
     int32_t left;  /* of an idle device */
     uint32_t left_level;
 };
@@ -42,13 +45,16 @@ static inline struct plain_ask plain_ask(const struct ps_mix *mix, uint32_t pool
     if (!takers || is_odd_tenant(takers->kind, request) || request->cpu_milli > MOST_PLAIN_CPU ||
         (request->gpus > 0 && share <= 0) || (request->gpus > 1 && share != PS_GPU))
         return (struct plain_ask){0};
-    int32_t left = request->gpus ? (int32_t)PS_GPU - share : 0;
-    return (struct plain_ask){.pool = &mix->pools[pool],
-                              .takers = takers,
+    int32_t left = (int32_t)PS_GPU - share;
+    return (struct plain_ask){.takers = takers,
+                              .idle_usable = mix->pools[pool].idle_usable,
                               .taken = request->gpus * (share * mix->total_weight),
+                              .need = !request->gpus ? NEEDS_NO_DEVICE
+                                      : left         ? NEEDS_PART
+                                                     : NEEDS_IDLE_DEVICES,
                               .cpu_milli = request->cpu_milli,
                               .gpus = request->gpus,
-                              .share = request->gpus ? share : INT32_MAX,
+                              .share = share,
                               .left = left,
                               .left_level = ladder_level(&takers->shares, left)};
 }
@@ -56,17 +62,9 @@ static inline struct plain_ask plain_ask(const struct ps_mix *mix, uint32_t pool
 /* The node once the request's CPU is taken. */
 struct plain_basis {
     const uint32_t *weights;
-    uint32_t cpu_level;
+    const int64_t *idle_usable; /* by idle devices */
     int64_t change; /* if the request's share came from nowhere, and idle devices were useless */
 };
-
-static inline int64_t plain_idle_usable(const struct pool_mix *pool, uint32_t cpu_level,
-                                        uint32_t idle)
-{
-    return pool->idle_weights[cpu_level * pool->whole_columns +
-                              LEAST(idle, pool->whole_columns - 1)] *
-           (idle * PS_GPU);
-}
 
 static inline int64_t plain_parts_usable(const struct plain_node *node, const uint32_t *weights)
 {
@@ -83,18 +81,18 @@ plain_basis(const struct ps_mix *mix, const struct plain_node *node, const struc
     uint32_t level = ladder_climb(&mix->cpus, node->cpu_milli - ask->cpu_milli);
     const uint32_t *weights = takers_row(ask->takers, level);
     return (struct plain_basis){.weights = weights,
-                                .cpu_level = level,
+                                .idle_usable = ask->idle_usable + (size_t)level * IDLE_COLUMNS,
                                 .change =
                                     node->usable - ask->taken - plain_parts_usable(node, weights)};
 }
 
-/* The change in fragmentation from taking idle devices, or none. The node must have enough. */
+/* The change in fragmentation from taking part of an idle device. The node must have one. */
 static inline int64_t plain_opening_change(const struct plain_basis *basis,
                                            const struct plain_node *node,
                                            const struct plain_ask *ask)
 {
     return basis->change - (int64_t)ask->left * basis->weights[ask->left_level] -
-           plain_idle_usable(ask->pool, basis->cpu_level, (uint32_t)(node->idle - ask->gpus));
+           basis->idle_usable[node->idle - 1];
 }
 
 /* The same for joining a device with this much free, at least the share, and at this level. */
@@ -104,20 +102,21 @@ static inline int64_t plain_joining_change(const struct plain_basis *basis,
                                            uint32_t level)
 {
     int32_t left = part - ask->share;
-    return basis->change - plain_idle_usable(ask->pool, basis->cpu_level, node->idle) +
-           (int64_t)part * basis->weights[level] -
+    return basis->change - basis->idle_usable[node->idle] + (int64_t)part * basis->weights[level] -
            (int64_t)left * basis->weights[ladder_climb(&ask->takers->shares, left)];
 }
 
-/* At least the score, and just that unless something besides free share keeps the request off a
- * device. The node must have the CPU, and the reach. */
+/* The score; or more, if something besides free share keeps a part off a device. The node must have
+ * the CPU and the reach. `need` is the ask's, for a loop to pass as a constant. */
 ALWAYS_INLINE int32_t plain_estimate(const struct ps_mix *mix, const struct plain_node *node,
-                                     const struct plain_ask *ask)
+                                     const struct plain_ask *ask, enum plain_need need)
 {
-    if (ask->gpus == 0 && node->usable == 0)
+    if (need == NEEDS_NO_DEVICE && node->usable == 0)
         return FGD_EVEN_SCORE;
     struct plain_basis basis = plain_basis(mix, node, ask);
-    int64_t least = node->idle >= ask->gpus ? plain_opening_change(&basis, node, ask) : INT64_MAX;
+    if (need != NEEDS_PART)
+        return fgd_score_of(mix, basis.change - basis.idle_usable[node->idle - ask->gpus]);
+    int64_t least = node->idle ? plain_opening_change(&basis, node, ask) : INT64_MAX;
     for (uint32_t i = 0; node->parts[i] >= ask->share; i++) {
         int64_t change =
             plain_joining_change(&basis, node, ask, node->parts[i], node->part_levels[i]);
@@ -126,8 +125,20 @@ ALWAYS_INLINE int32_t plain_estimate(const struct ps_mix *mix, const struct plai
     return fgd_score_of(mix, least);
 }
 
-/* Scores an offer of the node, and sets its picks. */
-int32_t ps_plain_score(const struct ps_mix *mix, const struct plain_node *node,
-                       const struct plain_ask *ask, struct ps_offer *offer);
+int32_t ps_plain_pick_part(const struct ps_mix *mix, const struct plain_node *node,
+                           const struct plain_ask *ask, struct ps_offer *offer);
+
+/* Sets the picks of an offer of the node, and returns its score. */
+static inline int32_t plain_pick(const struct ps_mix *mix, const struct plain_node *node,
+                                 const struct plain_ask *ask, int32_t estimate,
+                                 struct ps_offer *offer)
+{
+    if (ask->need == NEEDS_PART)
+        return ps_plain_pick_part(mix, node, ask, offer);
+    offer->picks[0] = 0;
+    for (uint32_t i = 1; i < offer->pick_count; i++)
+        offer->picks[i] = i;
+    return estimate;
+}
 
 #endif

@@ -154,12 +154,14 @@ static void sort_wide_shapes(struct ps_mix *mix, uint32_t p)
 
 static void make_plain(const struct ps_mix *mix, struct pool_mix *pool, const struct takers *takers)
 {
-    size_t count = (size_t)(mix->cpus.count + 1) * pool->whole_columns;
     pool->plain = takers;
-    pool->idle_weights = ps_clone(pool->whole_weights, count, sizeof *pool->whole_weights);
-    for (size_t i = 0; i < count; i++)
-        pool->idle_weights[i] +=
-            takers_row(takers, (uint32_t)(i / pool->whole_columns))[takers->levels - 1];
+    pool->idle_usable =
+        ps_alloc((mix->cpus.count + 1) * (size_t)IDLE_COLUMNS, sizeof *pool->idle_usable);
+    for (uint32_t level = 0; level <= mix->cpus.count; level++)
+        for (uint32_t idle = 0; idle < IDLE_COLUMNS; idle++)
+            pool->idle_usable[level * IDLE_COLUMNS + idle] =
+                whole_usable(pool, level, idle) +
+                idle * PS_GPU * takers_row(takers, level)[takers->levels - 1];
 }
 
 static void build_scale(struct ps_mix *mix)
@@ -216,7 +218,7 @@ void ps_mix_release_tables(struct ps_mix *mix)
     }
     for (uint32_t p = 0; p < mix->fleet->pool_count; p++) {
         free(mix->pools[p].whole_weights);
-        free(mix->pools[p].idle_weights);
+        free(mix->pools[p].idle_usable);
         free((void *)mix->pools[p].other_wide);
     }
     free(mix->tally_takers);

@@ -46,8 +46,9 @@ static int32_t fgd_score(const void *state, struct ps_offer *offer)
                                      offer->option_count ? offer->options[0].share : 0);
     struct plain_node digest;
     ps_plain_node(mix, node, &digest);
-    return ask.pool && digest.is_plain ? ps_plain_score(mix, &digest, &ask, offer)
-                                       : general_score(mix, offer);
+    if (!ask.takers || !digest.is_plain)
+        return general_score(mix, offer);
+    return plain_pick(mix, &digest, &ask, plain_estimate(mix, &digest, &ask, ask.need), offer);
 }
 
 /* At best, none of what the job takes was of any use. A device's free share may fall by one unit
