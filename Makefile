@@ -10,6 +10,9 @@ PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes \
             -Wmissing-prototypes -Wformat=2 -Wundef -Wvla -Wwrite-strings
+# In C an enumerator is an int, so these warnings, made for C++, find no fault.
+CLANG_WARNINGS := -Wno-enum-float-conversion -Wno-enum-enum-conversion
+WARNINGS += $(if $(findstring clang,$(shell $(CC) --version 2>/dev/null)),$(CLANG_WARNINGS))
 # Fused multiply-add would make results depend on the instruction set.
 LANGUAGE := -std=c17 -D_XOPEN_SOURCE=700 -D_DARWIN_C_SOURCE -ffp-contract=off -pthread
 INCLUDES := -Iengine -Isim -Itests -I$(BUILD)/generated

@@ -2,7 +2,7 @@ C_FILES := $(call files,engine sim tests bench docs,-name '*.[ch]')
 SCRIPTS := .ci/run $(call files,.ci bench sim tests,-name '*.sh')
 TIDY_FILES ?= $(filter %.c,$(C_FILES))
 # Other versions lay code out differently, and have other checks.
-pinned = $(if $(shell command -v $(1)-14),$(1)-14,$(1))
+pinned = $(if $(shell command -v $(1)-14 2>/dev/null),$(1)-14,$(1))
 CLANG_FORMAT ?= $(call pinned,clang-format)
 CLANG_TIDY ?= $(call pinned,clang-tidy)
 
@@ -25,5 +25,5 @@ lint: ## check format, layering, shell scripts and clang-tidy's rules
 arm-check: $(REGISTRIES) ## check that the program compiles cleanly for 64-bit ARM
 	@printf '%s\n' $(call files,engine sim,-name '*.c') | xargs -P $(JOBS) -n 20 \
 	    clang --target=aarch64-linux-gnu -isystem /usr/aarch64-linux-gnu/include \
-	    $(LANGUAGE) $(INCLUDES) $(WARNINGS) -Werror -fsyntax-only
+	    $(LANGUAGE) $(INCLUDES) $(WARNINGS) $(CLANG_WARNINGS) -Werror -fsyntax-only
 	@echo "arm-check: ok"
