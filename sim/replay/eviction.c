@@ -3,7 +3,7 @@
  * the claimant fits, every victim whose place is still free is put back. */
 #include "replay/eviction.h"
 
-#include "replay/sieve.h"
+#include "replay/probe.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,7 @@
 #include "replay/outlook.h"
 
 #include "replay/heap.h"
+#include "replay/probe.h"
 
 #include <stdlib.h>
 
@@ -27,7 +28,10 @@ struct outlook {
     bool stale;
     struct ps_booking *reservation; /* lifted; NULL if there is none */
     bool *reserved;                 /* by node */
-    uint32_t *closed;               /* scratch, with room for every node */
+    bool *is_withheld;              /* likewise */
+    uint32_t *withheld;
+    uint32_t withheld_count;
+    uint32_t *closed; /* scratch, with room for every node */
 };
 
 struct outlook *outlook_new(struct run *run)
@@ -42,6 +46,8 @@ struct outlook *outlook_new(struct run *run)
         .head = JOB_NONE,
         .horizon_ms = TIME_NONE,
         .reserved = allocate(nodes, sizeof(bool)),
+        .is_withheld = allocate(nodes, sizeof(bool)),
+        .withheld = allocate(nodes, sizeof(uint32_t)),
         .closed = allocate(nodes, sizeof(uint32_t))};
     return duplicate(&outlook, 1, sizeof outlook);
 }
@@ -54,6 +60,8 @@ void outlook_free(struct outlook *outlook)
     free(outlook->tenants);
     free(outlook->queue_used);
     free(outlook->reserved);
+    free(outlook->is_withheld);
+    free(outlook->withheld);
     free(outlook->closed);
     free(outlook);
 }
@@ -329,7 +337,7 @@ static struct ps_booking *place_beside_head(struct outlook *outlook, const struc
 
     if (!ps_restore(outlook->future, outlook->reservation))
         return NULL;
-    bool alone = gang->count == 1 && !gang->rest_count;
+    bool alone = is_one_member(gang);
     for (size_t i = 0; !booking && i < (alone ? count : 1); i++) {
         uint32_t node = holds[i].node;
         struct ps_booking *then = NULL;
@@ -347,6 +355,26 @@ static struct ps_booking *place_beside_head(struct outlook *outlook, const struc
     return booking;
 }
 
+static void note_withheld(struct outlook *outlook)
+{
+    size_t count = 0;
+    const struct ps_hold *holds = ps_booking_holds(outlook->reservation, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (!outlook->is_withheld[holds[i].node])
+            outlook->withheld[outlook->withheld_count++] = holds[i].node;
+        outlook->is_withheld[holds[i].node] = true;
+    }
+}
+
+bool outlook_take_withheld(struct outlook *outlook, uint32_t *node)
+{
+    if (!outlook->withheld_count)
+        return false;
+    *node = outlook->withheld[--outlook->withheld_count];
+    outlook->is_withheld[*node] = false;
+    return true;
+}
+
 struct ps_booking *outlook_place(struct outlook *outlook, const struct ps_gang *gang, bool starting)
 {
     struct ps_booking *booking = run_trial(outlook->run, run_cluster(outlook->run), gang);
@@ -354,7 +382,10 @@ struct ps_booking *outlook_place(struct outlook *outlook, const struct ps_gang *
         return booking;
     ps_release(run_cluster(outlook->run), booking);
     booking = place_off_reserved_nodes(outlook, gang);
-    return booking ? booking : place_beside_head(outlook, gang);
+    booking = booking ? booking : place_beside_head(outlook, gang);
+    if (!booking)
+        note_withheld(outlook);
+    return booking;
 }
 
 struct ps_booking *outlook_redeem(struct outlook *outlook, uint32_t head)

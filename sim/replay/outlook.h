@@ -32,6 +32,9 @@ bool outlook_allows(const struct outlook *outlook, uint32_t leaf, int64_t charge
 struct ps_booking *outlook_place(struct outlook *outlook, const struct ps_gang *gang,
                                  bool starting);
 
+/* Gives, once each, the nodes that were reserved when outlook_place found no place. */
+bool outlook_take_withheld(struct outlook *outlook, uint32_t *node);
+
 /* Books now what is reserved for `head`, if there is such a reservation and it is all free. */
 struct ps_booking *outlook_redeem(struct outlook *outlook, uint32_t head);
 

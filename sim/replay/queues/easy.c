@@ -16,6 +16,8 @@ struct easy {
     struct outlook *outlook;
     uint32_t *arrived; /* since the last schedule */
     size_t arrived_count, arrived_capacity;
+    uint32_t *openings; /* nodes, for the search under way */
+    size_t opening_count, opening_capacity;
     bool *waits;   /* by job */
     uint32_t head; /* known not to fit; JOB_NONE if the sieve is empty */
     bool has_limits;
@@ -54,6 +56,7 @@ static void destroy(void *state)
     sieve_free(easy->sieve);
     outlook_free(easy->outlook);
     free(easy->arrived);
+    free(easy->openings);
     free(easy->waits);
     free(easy);
 }
@@ -97,29 +100,45 @@ static void start_heads(struct easy *easy, uint32_t gone)
         sieve_settle(easy->sieve, 0, true);
 }
 
-static bool may_backfill(void *context, const struct probe *probe)
+/* Too long to end in time, as is any job of the next code. */
+static bool blame_time(const struct easy *easy, struct probe *probe, int64_t horizon_ms)
+{
+    int32_t least = time_code(horizon_ms - run_now(easy->run));
+    least += least < INT32_MAX;
+    probe->job.time = least < probe->job.time ? least : probe->job.time;
+    return false;
+}
+
+static bool may_backfill(void *context, struct probe *probe)
 {
     struct easy *easy = context;
     struct run *run = easy->run;
     uint32_t leaf = probe->job.tag;
     int64_t charge = easy->has_limits ? run_charge(run, &probe->gang) : 0;
 
-    if (easy->has_limits ? charge > run_headroom(run, leaf)
-                         : easy->all_refused && !probe->fresh && !probe_fits_freed(run, probe))
+    if (easy->has_limits && charge > run_headroom(run, leaf)) {
+        *probe->held = true;
+        probe->gang.member.cpu_milli = probe->gang.member.memory_mib = probe->job.time = 0;
+        return false;
+    }
+    if (!probe->fresh && !*probe->held &&
+        !probe_fits_on(run, probe, easy->openings, (uint32_t)easy->opening_count))
         return false;
     if (!probe_fits(run, probe))
         return false;
-    if (ends_by(easy, probe->job.time, outlook_reserve(easy->outlook, easy->head)))
+    int64_t horizon_ms = outlook_reserve(easy->outlook, easy->head);
+    if (ends_by(easy, probe->job.time, horizon_ms))
         return true;
-    if (!outlook_allows(easy->outlook, leaf, charge))
-        return false;
-    if (probe->gang.count + probe->gang.rest_count == 1 &&
-        !outlook_reserves(easy->outlook, *probe->witness))
+    if (!outlook_allows(easy->outlook, leaf, charge)) {
+        *probe->held = true;
+        return blame_time(easy, probe, horizon_ms);
+    }
+    if (is_one_member(&probe->gang) && !outlook_reserves(easy->outlook, *probe->witness))
         return true;
 
     struct ps_booking *booking = outlook_place(easy->outlook, &probe->gang, false);
     if (!booking)
-        return false;
+        return blame_time(easy, probe, horizon_ms);
     size_t count = 0;
     *probe->witness = ps_booking_holds(booking, &count)[0].node;
     ps_release(run_cluster(run), booking);
@@ -146,10 +165,23 @@ static bool backfill(struct easy *easy, uint32_t job)
     return booking != NULL;
 }
 
+/* A job that has been refused needs a freed node, or one that a reservation kept from it. */
+static void list_openings(struct easy *easy)
+{
+    uint32_t count = 0;
+    const uint32_t *freed = run_freed_nodes(easy->run, &count);
+    easy->opening_count = 0;
+    for (uint32_t i = 0; i < count; i++)
+        APPEND(easy->openings, easy->opening_count, easy->opening_capacity, freed[i]);
+    for (uint32_t node; !easy->all_refused && outlook_take_withheld(easy->outlook, &node);)
+        APPEND(easy->openings, easy->opening_count, easy->opening_capacity, node);
+}
+
 static void backfill_all(struct easy *easy, bool freed)
 {
     /* A reservation is made only once some job fits, so without one nothing was refused for it. */
     easy->all_refused &= !outlook_changed(easy->outlook, easy->head);
+    list_openings(easy);
     sieve_begin(easy->sieve, 0,
                 (struct sieve_test){may_backfill, easy, FOR_BACKFILL, easy->all_refused && !freed});
     for (uint32_t job; (job = sieve_next(easy->sieve, 0)) != JOB_NONE;)

@@ -212,7 +212,7 @@ static bool may_evict(struct fair *fair, const struct probe *probe, int64_t char
     return !probe->doubted || evictor_make_room(fair->evictor, &claimant, JOB_NONE);
 }
 
-static bool may_start(void *context, const struct probe *probe)
+static bool may_start(void *context, struct probe *probe)
 {
     struct fair *fair = context;
     uint32_t leaf = probe->job.lane;
@@ -229,7 +229,9 @@ static bool may_start(void *context, const struct probe *probe)
     *probe->held |= over_limit;
     if (fair->action != ALLOCATE)
         return may_evict(fair, probe, charge, anywhere || over_limit);
-    return !over_limit && (anywhere || probe_fits_freed(fair->run, probe)) &&
+    uint32_t count = 0;
+    const uint32_t *freed = run_freed_nodes(fair->run, &count);
+    return !over_limit && (anywhere || probe_fits_on(fair->run, probe, freed, count)) &&
            probe_fits(fair->run, probe);
 }
 
