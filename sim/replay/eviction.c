@@ -3,18 +3,10 @@
  * the claimant fits, every victim whose place is still free is put back. */
 #include "replay/eviction.h"
 
-#include "replay/probe.h"
+#include "replay/movables.h"
+#include "replay/owners.h"
 
 #include <stdlib.h>
-
-enum { MOST_TO_CONSOLIDATE = 16 };
-
-/* A leaf's victims that are not yet marked. */
-struct cursor {
-    uint32_t leaf;
-    size_t left;
-    int64_t holds; /* what the leaf would hold without those marked */
-};
 
 struct node_marks {
     uint64_t search;
@@ -27,16 +19,14 @@ struct evictor {
     struct shares *shares;
     struct victims *victims;
     struct node_marks *nodes;
-    struct cursor *cursors;
-    size_t cursor_count;
-    uint32_t movable[MOST_TO_CONSOLIDATE];
-    size_t movable_count;
-    bool movable_known;
-    int64_t shield_ends_ms;
+    struct victim_order order;
+    struct movables movables;
+    struct owners *owners;
 
     uint64_t search;
     const struct claimant *claimant;
     int64_t member_share, gang_share; /* no more than the smallest member, and all, would block */
+    bool had_room;                    /* on a victim's node, before it was lifted */
     struct slot_list lifted;
     struct ps_booking *booking;
     struct ps_booking *moved[MOST_TO_CONSOLIDATE]; /* the new places of those lifted */
@@ -48,141 +38,53 @@ struct evictor *evictor_new(struct run *run, struct shares *shares, struct victi
                               .cluster = run_cluster(run),
                               .shares = shares,
                               .victims = victims,
-                              .nodes = allocate(victims->nodes, sizeof(struct node_marks)),
-                              .cursors = allocate(victims->leaves, sizeof(struct cursor)),
-                              .shield_ends_ms = TIME_ENDLESS};
+                              .owners = owners_new(run, victims),
+                              .nodes = allocate(victims->nodes, sizeof(struct node_marks))};
+    victim_order_init(&evictor.order, run, shares, victims);
     return duplicate(&evictor, 1, sizeof evictor);
 }
 
 void evictor_free(struct evictor *evictor)
 {
+    victim_order_release(&evictor->order);
+    movables_release(&evictor->movables);
+    owners_free(evictor->owners);
     free(evictor->nodes);
-    free(evictor->cursors);
     free(evictor->lifted.slots);
     free(evictor);
 }
 
+void evictor_touch(struct evictor *evictor, uint32_t slot)
+{
+    owners_touch(evictor->owners, slot);
+    evictor_forget(evictor);
+}
+
 void evictor_forget(struct evictor *evictor)
 {
-    evictor->movable_known = false;
+    evictor->movables.known = false;
 }
 
 bool evictor_shield_ended(struct evictor *evictor)
 {
-    bool ended = evictor->shield_ends_ms <= run_now(evictor->run);
-    if (ended)
-        evictor->shield_ends_ms = TIME_ENDLESS;
-    return ended;
-}
-
-/* ---- The order of victims ---------------------------------------------------------------- */
-
-static bool may_take_from(const struct evictor *evictor, const struct claimant *claimant,
-                          uint32_t leaf)
-{
-    const struct victim_line *line = &evictor->victims->by_leaf[leaf];
-    if (line->count == 0 || claimant->action == CONSOLIDATE)
-        return line->count > 0;
-    if (claimant->action == PREEMPT)
-        return ranks_lower(line->items[line->count - 1].rank, claimant->rank);
-    return leaf != claimant->leaf &&
-           shares_may_reclaim(evictor->shares, claimant->leaf, claimant->charge, leaf);
-}
-
-static void open_cursors(struct evictor *evictor, const struct claimant *claimant)
-{
-    bool own = claimant->action == PREEMPT;
-    evictor->cursor_count = 0;
-    for (uint32_t leaf = own ? claimant->leaf : 0;
-         leaf < (own ? claimant->leaf + 1 : evictor->victims->leaves); leaf++)
-        if (may_take_from(evictor, claimant, leaf))
-            evictor->cursors[evictor->cursor_count++] =
-                (struct cursor){leaf, evictor->victims->by_leaf[leaf].count,
-                                evictor->shares->queues[leaf].allocated};
-}
-
-/* From the leaf that is furthest above its fair share; JOB_NONE at the end. */
-static uint32_t next_in_order(struct evictor *evictor)
-{
-    for (;;) {
-        struct cursor *best = NULL;
-        int64_t best_excess = INT64_MIN;
-        for (size_t i = 0; i < evictor->cursor_count; i++) {
-            struct cursor *cursor = &evictor->cursors[i];
-            int64_t excess = cursor->holds - evictor->shares->queues[cursor->leaf].fair;
-            if (cursor->left && excess >= best_excess) {
-                best = cursor;
-                best_excess = excess;
-            }
-        }
-        if (!best)
-            return JOB_NONE;
-        uint32_t slot = evictor->victims->by_leaf[best->leaf].items[--best->left].slot;
-        if (slot != JOB_NONE) {
-            best->holds -= evictor->victims->by_slot[slot].charge;
-            return slot;
-        }
-    }
-}
-
-static bool is_shielded(struct evictor *evictor, const struct victim *victim)
-{
-    const struct scheduler_rules *rules = &run_settings(evictor->run)->rules;
-    int64_t ends_ms =
-        victim->start_ms + (evictor->claimant->action == PREEMPT ? rules->preempt_min_runtime_ms
-                                                                 : rules->reclaim_min_runtime_ms);
-    if (ends_ms <= run_now(evictor->run))
-        return false;
-    if (ends_ms < evictor->shield_ends_ms)
-        evictor->shield_ends_ms = ends_ms;
-    run_wake_at(evictor->run, evictor->shield_ends_ms);
-    return true;
-}
-
-/* `index` counts the victims given so far. */
-static uint32_t next_victim(struct evictor *evictor, size_t index)
-{
-    const struct claimant *claimant = evictor->claimant;
-    if (claimant->action == CONSOLIDATE)
-        return index < evictor->movable_count ? evictor->movable[index] : JOB_NONE;
-    for (uint32_t slot; (slot = next_in_order(evictor)) != JOB_NONE;) {
-        const struct victim *victim = &evictor->victims->by_slot[slot];
-        if (claimant->action == PREEMPT && !ranks_lower(victim->rank, claimant->rank))
-            break;
-        if (!is_shielded(evictor, victim))
-            return slot;
-    }
-    return JOB_NONE;
-}
-
-/* Of the first victims, those for which there is room somewhere as things stand. */
-static void list_movable(struct evictor *evictor, const struct claimant *claimant)
-{
-    if (evictor->movable_known)
-        return;
-    open_cursors(evictor, claimant);
-    evictor->movable_known = true;
-    evictor->movable_count = 0;
-    uint32_t slot;
-    for (int i = 0; i < MOST_TO_CONSOLIDATE && (slot = next_in_order(evictor)) != JOB_NONE; i++) {
-        struct victim *victim = &evictor->victims->by_slot[slot];
-        struct probe probe = {.gang = run_gang(evictor->run, (uint32_t)victim->rank),
-                              .witness = &victim->refuge};
-        probe.gang.count = 1;
-        probe.gang.rest_count = 0;
-        if (probe_fits(evictor->run, &probe))
-            evictor->movable[evictor->movable_count++] = slot;
-    }
+    return victim_order_shield_ended(&evictor->order);
 }
 
 bool evictor_has_victims(struct evictor *evictor, const struct claimant *claimant)
 {
-    if (claimant->action == CONSOLIDATE) {
-        list_movable(evictor, claimant);
-        return evictor->movable_count > 0;
-    }
-    open_cursors(evictor, claimant);
-    return evictor->cursor_count > 0;
+    if (claimant->action != CONSOLIDATE)
+        return victim_order_begin(&evictor->order, claimant);
+    if (!evictor->movables.known)
+        movables_list(&evictor->movables, &evictor->order, evictor->victims);
+    return evictor->movables.count > 0;
+}
+
+/* `index` counts the victims given since evictor_has_victims. */
+static uint32_t next_victim(struct evictor *evictor, size_t index)
+{
+    if (evictor->claimant->action != CONSOLIDATE)
+        return victim_order_next(&evictor->order, evictor->claimant);
+    return index < evictor->movables.count ? evictor->movables.slots[index] : JOB_NONE;
 }
 
 /* ---- Lifting ----------------------------------------------------------------------------- */
@@ -252,6 +154,7 @@ static bool gain_room(struct evictor *evictor, uint32_t slot, uint32_t node)
 
     size_t kept = evictor->lifted.count;
     uint32_t room = room_on(evictor, node);
+    evictor->had_room |= room > 0;
     if (lift(evictor, slot) && room_on(evictor, node) > room)
         return true;
     for (size_t i = 0; evictor->victims->by_slot[slot].lifted && i < residents->count; i++)
@@ -357,7 +260,7 @@ static bool get_within_limit(struct evictor *evictor)
 {
     if (within_limit(evictor))
         return true;
-    open_cursors(evictor, evictor->claimant);
+    victim_order_begin(&evictor->order, evictor->claimant);
     for (uint32_t slot; (slot = next_victim(evictor, 0)) != JOB_NONE;) {
         int64_t room = shares_limit_room(evictor->shares, evictor->claimant->leaf);
         size_t kept = evictor->lifted.count;
@@ -377,7 +280,9 @@ static bool search(struct evictor *evictor)
     bool capped = !within_limit(evictor);
     if (capped && book_claimant(evictor))
         return get_within_limit(evictor) && conclude(evictor);
-    if (!evictor_has_victims(evictor, evictor->claimant))
+    if (!evictor_has_victims(evictor, evictor->claimant) ||
+        (evictor->claimant->action != CONSOLIDATE &&
+         !owners_may_free(evictor->owners, evictor->order.leaves, &evictor->claimant->gang)))
         return false;
     uint32_t slot;
     for (size_t index = 0; (slot = next_victim(evictor, index)) != JOB_NONE; index++) {
@@ -410,18 +315,33 @@ static void carry_out(struct evictor *evictor, uint32_t job)
     evictor->booking = NULL;
 }
 
+/* The least that the member would block of a device. */
+static int64_t least_share(const struct ps_fleet *fleet, const struct ps_request *member)
+{
+    int64_t least = PS_GPU;
+    for (uint32_t kind = 0; member->gpus && kind < ps_fleet_size(fleet)->kinds; kind++) {
+        int64_t share = ps_fleet_share(fleet, kind, member);
+        least = share >= 0 && share < least ? share : least;
+    }
+    return least;
+}
+
+bool evictor_may_consolidate(const struct evictor *evictor, struct probe *probe)
+{
+    struct ps_request bare = probe->gang.member;
+    bare.memory_mib = bare.compute_ppm = 0;
+    return movables_may_help(&evictor->movables, probe,
+                             least_share(run_fleet(evictor->run), &bare));
+}
+
 static void begin(struct evictor *evictor, const struct claimant *claimant)
 {
     const struct ps_gang *gang = &claimant->gang;
-    const struct ps_fleet *fleet = run_fleet(evictor->run);
-    int64_t each = PS_GPU;
+    int64_t each = least_share(run_fleet(evictor->run), &gang->member);
 
     evictor->claimant = claimant;
     evictor->search++;
-    for (uint32_t kind = 0; gang->member.gpus && kind < ps_fleet_size(fleet)->kinds; kind++) {
-        int64_t share = ps_fleet_share(fleet, kind, &gang->member);
-        each = share >= 0 && share < each ? share : each;
-    }
+    evictor->had_room = false;
     evictor->member_share = each * (gang->rest_count ? gang->rest.gpus : gang->member.gpus);
     evictor->gang_share = each * ((int64_t)gang->count * gang->member.gpus +
                                   (int64_t)gang->rest_count * gang->rest.gpus);
@@ -441,6 +361,12 @@ bool evictor_make_room(struct evictor *evictor, const struct claimant *claimant,
         carry_out(evictor, job);
     release_bookings(evictor);
     put_back_after(evictor, 0);
+    /* The least needs of several jobs may fit as things stand. No victim then makes room for them,
+     * though one may for the jobs themselves. */
+    if (!found && job == JOB_NONE && evictor->had_room && within_limit(evictor)) {
+        found = book_claimant(evictor);
+        release_bookings(evictor);
+    }
     return found;
 }
 
@@ -461,9 +387,7 @@ static bool may_preempt_on(struct evictor *evictor, uint32_t node)
         return false;
     for (size_t i = 0; i < residents->count; i++)
         lift(evictor, residents->slots[i]);
-    const struct ps_gang *gang = &claimant->gang;
-    bool fits =
-        ps_node_may_fit(evictor->cluster, node, gang->rest_count ? &gang->rest : &gang->member);
+    bool fits = ps_node_may_fit(evictor->cluster, node, smallest_member(&claimant->gang));
     put_back_after(evictor, 0);
     return fits;
 }

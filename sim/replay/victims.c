@@ -82,7 +82,7 @@ void victims_add(struct victims *victims, struct run *run, uint32_t slot, uint32
         if (!here->count || here->slots[here->count - 1] != slot)
             APPEND(here->slots, here->count, here->capacity, slot);
         victim.more_nodes |= holds[i].node != victim.node;
-        victim.share += holds[i].node == victim.node ? holds[i].allocated : 0;
+        victim.share += holds[i].node == victim.node ? most_freed(&holds[i]) : 0;
     }
     while (victims->slot_count <= slot)
         APPEND(victims->by_slot, victims->slot_count, victims->slot_capacity, (struct victim){0});
@@ -116,6 +116,6 @@ int64_t victims_share_on(const struct victims *victims, struct run *run, uint32_
     const struct ps_hold *holds = ps_booking_holds(run_running(run, slot)->booking, &count);
     int64_t share = 0;
     for (size_t i = 0; i < count; i++)
-        share += holds[i].node == node ? holds[i].allocated : 0;
+        share += holds[i].node == node ? most_freed(&holds[i]) : 0;
     return share;
 }

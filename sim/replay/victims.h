@@ -4,12 +4,21 @@
 
 #include "replay/queue.h"
 
+/* Leaves of the queue tree, which may share a bit. */
+typedef uint64_t leaf_set;
+enum { LEAF_SET_BITS = 63 };
+
+static inline leaf_set leaf_bit(uint32_t leaf)
+{
+    return UINT64_C(1) << leaf % LEAF_SET_BITS;
+}
+
 struct victim {
     uint64_t rank;
     int64_t charge, start_ms;
     uint32_t leaf;
     uint32_t node;   /* the first that it holds */
-    int64_t share;   /* what it blocks there */
+    int64_t share;   /* at least what it blocks there */
     uint32_t refuge; /* a node that lately had room for it */
     bool more_nodes; /* it holds others too */
     bool lifted;
@@ -46,7 +55,14 @@ void victims_add(struct victims *victims, struct run *run, uint32_t slot, uint32
                  int64_t charge);
 void victims_remove(struct victims *victims, struct run *run, uint32_t slot);
 
-/* What the job in `slot` blocks of the node's devices. */
+/* A hold's share and its device's free share are both rounded down, so may add up to less than 1.
+ */
+static inline int64_t most_freed(const struct ps_hold *hold)
+{
+    return hold->allocated + 1;
+}
+
+/* At least what the job in `slot` blocks of the node's devices. */
 int64_t victims_share_on(const struct victims *victims, struct run *run, uint32_t slot,
                          uint32_t node);
 

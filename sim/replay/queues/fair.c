@@ -109,10 +109,7 @@ static void account(struct fair *fair, struct offer offer, int waiting, int runn
         queues[id].allocated += running * offer.charge;
         queues[id].guaranteed += guaranteed * running * offer.charge;
     }
-    if (running) {
-        fair->stirred = true;
-        evictor_forget(fair->evictor);
-    }
+    fair->stirred |= running != 0;
 }
 
 static void enqueue(void *state, uint32_t job)
@@ -128,6 +125,7 @@ static void started(void *state, uint32_t slot)
     struct fair *fair = state;
     struct offer offer = offer_of(fair, run_running(fair->run, slot)->job);
     account(fair, offer, -fair->waits[offer.job], 1);
+    evictor_touch(fair->evictor, slot);
     if (!is_guaranteed(fair, offer.job))
         victims_add(&fair->victims, fair->run, slot, offer.leaf, offer.charge);
 }
@@ -138,6 +136,7 @@ static void stopped(void *state, uint32_t slot)
     struct offer offer = offer_of(fair, run_running(fair->run, slot)->job);
     fair->era += !fair->evicting;
     account(fair, offer, 0, -1);
+    evictor_touch(fair->evictor, slot);
     if (!is_guaranteed(fair, offer.job))
         victims_remove(&fair->victims, fair->run, slot);
 }
@@ -191,7 +190,7 @@ static bool evict_for(struct fair *fair, struct offer offer)
 
 /* ---- Many jobs at once ------------------------------------------------------------------- */
 
-static bool may_evict(struct fair *fair, const struct probe *probe, int64_t charge, bool anywhere)
+static bool may_evict(struct fair *fair, struct probe *probe, int64_t charge, bool anywhere)
 {
     uint32_t leaf = probe->job.lane;
     struct claimant claimant = {fair->action, probe->gang, probe->job.rank, leaf, charge};
@@ -200,6 +199,7 @@ static bool may_evict(struct fair *fair, const struct probe *probe, int64_t char
         return false;
     if (fair->action == CONSOLIDATE)
         return !(probe->job.tag & TAG_GUARANTEED) &&
+               evictor_may_consolidate(fair->evictor, probe) &&
                evictor_make_room(fair->evictor, &claimant, JOB_NONE);
     if (fair->action == RECLAIM &&
         (!probe->gang.member.gpus || !within_fair_share(fair, leaf, charge ? charge : 1)))

@@ -134,6 +134,20 @@ static void preemption_needs_the_same_queue_and_a_lower_priority(void **state)
     world_free(world);
 }
 
+/* 2,000 MiB is no whole number of shares, so what is held and what is free add up to less than 1.
+ */
+static void a_whole_request_evicts_a_share_that_was_rounded(void **state)
+{
+    (void)state;
+    for (uint32_t queue = A; queue <= B; queue++) {
+        struct world *world = fair_world(1, 1, 0, 1);
+        add(world, 0, A, TRAIN, gpu_memory(2000));
+        add(world, 10, queue, BUILD_PREEMPTIBLE, whole(1));
+        ENDS(210, 110);
+        world_free(world);
+    }
+}
+
 static void preemption_makes_room_under_a_limit(void **state)
 {
     (void)state;
@@ -198,7 +212,7 @@ static void quota_is_charged_in_hundredths(void **state)
 struct audit {
     struct run *run;
     void *fair;
-    bool *waits, scheduling;
+    bool *waits, *evicted, scheduling;
 };
 
 static int64_t guaranteed_in(struct run *run, uint32_t queue)
@@ -226,9 +240,32 @@ static bool within_quota(struct run *run, uint32_t job)
     return within || run_job(run, job)->flags & JOB_PREEMPTIBLE;
 }
 
+/* Would it fit if every job were gone that it may preempt? */
+static bool could_preempt(struct run *run, uint32_t job)
+{
+    struct ps_cluster *then = run_new_cluster(run);
+    struct ps_gang gang = run_gang(run, job);
+    for (uint32_t node = 0; node < ps_fleet_size(run_fleet(run))->nodes; node++)
+        ps_set_open(then, node, ps_cluster_node(run_cluster(run), node)->open);
+    for (uint32_t slot = 0; slot < run_slot_count(run); slot++) {
+        const struct running *running = run_running(run, slot);
+        const struct job *other = running ? run_job(run, running->job) : NULL;
+        if (other &&
+            (!(other->flags & JOB_PREEMPTIBLE) || other->queue != run_job(run, job)->queue ||
+             other->priority >= run_job(run, job)->priority ||
+             run_now(run) < running->start_ms + run_settings(run)->rules.preempt_min_runtime_ms))
+            assert_non_null(ps_place_copy(then, running->booking));
+    }
+    bool fits = run_charge(run, &gang) <= run_headroom(run, run_leaf(run, job)) &&
+                gang.count + gang.rest_count == 1 && run_trial(run, then, &gang);
+    ps_cluster_free(then);
+    return fits;
+}
+
 static void *audit_create(struct run *run)
 {
-    struct audit audit = {run, queue_fair.create(run), allocate(run_job_count(run), 1), false};
+    struct audit audit = {run, queue_fair.create(run), allocate(run_job_count(run), 1),
+                          allocate(run_job_count(run), 1), false};
     return duplicate(&audit, 1, sizeof audit);
 }
 
@@ -237,6 +274,7 @@ static void audit_destroy(void *state)
     struct audit *audit = state;
     queue_fair.destroy(audit->fair);
     free(audit->waits);
+    free(audit->evicted);
     free(audit);
 }
 
@@ -245,6 +283,7 @@ static void audit_enqueue(void *state, uint32_t job)
     struct audit *audit = state;
     assert_true(!audit->scheduling || run_job(audit->run, job)->flags & JOB_PREEMPTIBLE);
     audit->waits[job] = true;
+    audit->evicted[job] |= audit->scheduling;
     queue_fair.enqueue(audit->fair, job);
 }
 
@@ -290,8 +329,10 @@ static void audit_schedule(void *state)
     assert_near((double)allocated, (double)ps_cluster_totals(run_cluster(run))->allocated, 1000);
     for (uint32_t job = 0; job < run_job_count(run); job++) {
         struct ps_booking *booking = NULL;
-        if (audit->waits[job] && run_job(run, job)->replicas == 1 && within_quota(run, job))
-            assert_true(run_book(run, job, &booking) == ATTEMPT_WAITS);
+        if (!audit->waits[job] || run_job(run, job)->replicas > 1 || !within_quota(run, job))
+            continue;
+        assert_true(run_book(run, job, &booking) == ATTEMPT_WAITS);
+        assert_true(audit->evicted[job] || !could_preempt(run, job));
     }
 }
 
@@ -387,6 +428,7 @@ int main(void)
         cmocka_unit_test(a_gang_goes_whole_and_victims_come_from_one_node),
         cmocka_unit_test(guaranteed_work_stays_within_quota),
         cmocka_unit_test(preemption_needs_the_same_queue_and_a_lower_priority),
+        cmocka_unit_test(a_whole_request_evicts_a_share_that_was_rounded),
         cmocka_unit_test(preemption_makes_room_under_a_limit),
         cmocka_unit_test(consolidation_moves_a_job_only_if_it_finds_a_place),
         cmocka_unit_test(without_a_tree_only_priority_evicts),

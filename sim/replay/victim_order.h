@@ -1,0 +1,42 @@
+/* Which running jobs an action of KAI Scheduler may take for a waiting one, and in what order. */
+#ifndef SIM_REPLAY_VICTIM_ORDER_H
+#define SIM_REPLAY_VICTIM_ORDER_H
+
+#include "replay/fair_share.h"
+#include "replay/victims.h"
+
+enum action { ALLOCATE, CONSOLIDATE, RECLAIM, PREEMPT };
+
+struct claimant {
+    enum action action; /* not ALLOCATE */
+    struct ps_gang gang;
+    uint64_t rank;
+    uint32_t leaf;
+    int64_t charge;
+};
+
+struct victim_order {
+    struct run *run;
+    const struct shares *shares;
+    const struct victims *victims;
+    struct cursor *cursors;
+    size_t cursor_count;
+    leaf_set leaves;        /* that have a cursor */
+    int64_t shield_ends_ms; /* the first minimum runtime to run out, of those that mattered */
+};
+
+void victim_order_init(struct victim_order *order, struct run *run, const struct shares *shares,
+                       const struct victims *victims);
+void victim_order_release(struct victim_order *order);
+
+/* Begins a list of the claimant's victims. False if no queue has any for it. */
+bool victim_order_begin(struct victim_order *order, const struct claimant *claimant);
+
+/* The slot of the lowest-ranking job of the queue that is furthest above its fair share, were the
+ * earlier victims gone. JOB_NONE at the end. */
+uint32_t victim_order_next(struct victim_order *order, const struct claimant *claimant);
+
+/* Has a minimum runtime that shielded some victim run out since this last said so? */
+bool victim_order_shield_ended(struct victim_order *order);
+
+#endif
