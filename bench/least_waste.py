@@ -122,16 +122,20 @@ def ablation(bench: Bench) -> None:
 
 
 def costs(bench: Bench) -> None:
-    """What else the gain costs: jobs turned away, and this program's own time."""
-    heading("Trace", "Jobs placed, `fgd`", "`least-waste`", "CPU time against `fgd`")
-    for name, path in pod_lists(bench).items():
-        placed, seconds = [], []
-        for policy in ("fgd", OURS):
+    """What the gain costs: jobs turned away, and this program's own time."""
+    placed: dict[str, list[float]] = {"fgd": [], OURS: []}
+    seconds: dict[str, list[float]] = {"fgd": [], OURS: []}
+    for path in pod_lists(bench).values():
+        for policy in placed:
             before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
             runs = bench.runs(bench.nodes, [path], [policy], [*FILL, "--threads", "1"])
-            seconds.append(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
-            placed.append(f"{100 * mean(runs, policy, 'jobs.placed'):.2f}")
-        line(name, *placed, f"{seconds[1] / seconds[0]:.2f}")
+            seconds[policy].append(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
+            placed[policy].append(100 * mean(runs, policy, "jobs.placed"))
+    more = [ours - fgd for ours, fgd in zip(placed[OURS], placed["fgd"])]
+    times = [ours / fgd for ours, fgd in zip(seconds[OURS], seconds["fgd"])]
+    heading("Against `fgd`, over the traces", "Mean", "Least", "Most")
+    for label, values in (("Jobs placed, points more", more), ("CPU time, times", times)):
+        line(label, *(f"{figure(values):.1f}" for figure in (statistics.mean, min, max)))
 
 
 def random_fleet(draw: random.Random, mixed: bool) -> list[Row]:
@@ -165,7 +169,7 @@ def random_jobs(draw: random.Random, count: int) -> list[Row]:
 def mixes(bench: Bench) -> None:
     heading("Random mixes", "Mean gain", "Median", "Least", "Most", "Ahead / level / behind")
     results: dict[str, list[list[float]]] = {}
-    for number in range(1000, 1060):
+    for number in range(2000, 2100):
         draw = random.Random(number)
         runs = bench.runs(bench.write("fleet.csv", random_fleet(draw, number % 2 == 1)),
                           [bench.write("jobs.csv", random_jobs(draw, 3000))],

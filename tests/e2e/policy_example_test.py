@@ -44,13 +44,22 @@ class OwnPolicy(ProgramTest):
             self.assertEqual(self.node("./mine.so:5", "--engine", engine), "rich")
         self.assertIn("cores for each GPU", self.refused(*self.command, "--policy", "./mine.so:x"))
 
-    def test_a_check_gates_it_on_work_counters(self):
-        self.build(EXAMPLE)
-        check = ("check", "demo", "--policy", "./mine.so", "--baseline", "policy.json", "--limit",
-                 "work.scores<=+5%")
-        self.packsim(*check, "--update")
-        self.packsim(*check)
-        self.assertIn("work.scores", self.packsim(*check, "--engine", "scan", status=1).stdout)
+    def test_the_manuals_policy_passes_its_gates_until_it_costs_more(self):
+        page = (ROOT / "docs/policies.md").read_text(encoding="utf-8")
+        self.build(self.write("mine.c", page.split("```c\n")[1].split("```")[0]), "-Wall", "-Werror")
+        gates = page.split("### Gating")[1].replace("\\\n", "").replace("tightest.so", "mine.so")
+        commands = [shlex.split(line)[1:] for line in gates.splitlines() if line.startswith("packsim")]
+        self.assertEqual(len(commands), 5)
+        for words in commands:
+            self.packsim(*words)
+        limits = self.json(*commands[-1], "--engine", "scan", status=1)["limits"]
+        self.assertEqual([limit["metric"] for limit in limits if limit["verdict"] != "met"],
+                         ["work.scores", "work.node_checks"])
+
+    def test_the_manual_lists_every_policy(self):
+        page = (ROOT / "docs/policies.md").read_text(encoding="utf-8")
+        for policy in self.json("list", "policies"):
+            self.assertRegex(page, rf"`{policy['name']}[`\[]")
 
     def test_another_interface_version_is_refused(self):
         self.build_broken(abi="PS_POLICY_ABI + 1")

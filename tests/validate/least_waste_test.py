@@ -1,4 +1,4 @@
-"""least-waste against fgd on the 17 openb traces, on seeds that played no part in its design."""
+"""least-waste against fgd on the 17 openb traces, on the paper's seeds."""
 
 import statistics
 
