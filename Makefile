@@ -28,6 +28,7 @@ step = $(if $(V),,@)printf '  %-3s %s\n' $(1) $@ && mkdir -p $(@D) &&
 
 files = $(sort $(shell find $(1) -type f $(2) 2>/dev/null))
 objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
+on_path = $(firstword $(wildcard $(addsuffix /$(1),$(subst :, ,$(PATH)))))
 
 ENGINE_SOURCES := $(call files,engine,-name '*.c')
 SIM_SOURCES := $(filter-out sim/cli/main.c,$(call files,sim,-name '*.c'))

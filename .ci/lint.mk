@@ -2,7 +2,7 @@ C_FILES := $(call files,engine sim tests bench docs,-name '*.[ch]')
 SCRIPTS := .ci/run $(call files,.ci bench sim tests,-name '*.sh')
 TIDY_FILES ?= $(filter %.c,$(C_FILES))
 # Other versions lay code out differently, and have other checks.
-pinned = $(if $(shell command -v $(1)-14 2>/dev/null),$(1)-14,$(1))
+pinned = $(or $(call on_path,$(1)-14),$(1))
 CLANG_FORMAT ?= $(call pinned,clang-format)
 CLANG_TIDY ?= $(call pinned,clang-tidy)
 

@@ -15,7 +15,7 @@ group() {
     install) echo git dpkg-dev pkg-config g++ groff-base zsh ;;
     mpi) command -v mpicc >/dev/null && command -v mpirun >/dev/null || echo libmpich-dev mpich ;;
     bench) echo valgrind ;;
-    browser) grep -qi ubuntu /etc/os-release || echo chromium fonts-liberation ;;
+    browser) grep -qi ubuntu /etc/os-release || echo chromium chromium-sandbox fonts-liberation ;;
     *) echo "packages.sh: there is no group '$1'" >&2 && exit 2 ;;
     esac
 }

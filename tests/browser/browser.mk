@@ -1,5 +1,5 @@
 # Ubuntu's Chromium is a snap, which cannot open the tests' files.
-CHROMIUM ?= $(firstword $(filter-out /snap/%,$(shell command -v chromium; command -v google-chrome)))
+CHROMIUM ?= $(firstword $(filter-out /snap/%,$(call on_path,chromium) $(call on_path,google-chrome)))
 
 .PHONY: browser-check
 
