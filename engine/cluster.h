@@ -42,6 +42,7 @@ struct ps_cluster {
     struct workspace workspace;
     struct ps_offer offer; /* the search's latest, in the workspace */
     uint32_t scored_rank;  /* whose it is, if the policy has set its picks; else PS_NONE */
+    bool has_fitted;       /* the search remembers that its latest request once found a node */
     struct ps_candidate *candidates;
     struct booking_store store;
 };

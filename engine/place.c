@@ -143,6 +143,7 @@ ALWAYS_INLINE enum ps_status choose_node(struct ps_cluster *cluster,
                                          uint32_t *rank)
 {
     cluster->work.decisions++;
+    cluster->has_fitted = false;
     cluster->scored_rank = PS_NONE;
     if (cluster->placer->policy->choose)
         return choose_among_all(cluster, request, draw, rank);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 enum { RANK_BITS = 24, RANK_MASK = MOST_BOARD_NODES - 1 };
+enum { TIE_NODES = 128 }; /* searched for the leader's equal before the whole board is */
 enum { PAGE_NODES = 2048, MOST_POOLS_ASKED = 256, MOST_BYTES = 1 << 25, FEWEST_BOARDS = 8 };
 
 /* One that is spare, else a new one, else that of the shape least lately seen. */
@@ -210,7 +211,11 @@ static uint32_t top_rank(struct fast *fast, struct recall *recall)
     uint8_t mark = (uint8_t)(recall->lead >> RANK_BITS);
     if (mark == 0 || recall->marks[rank] == mark)
         return mark ? rank : PS_NONE;
-    if (fast->boards.pages > 1) {
+    const uint8_t *tie =
+        memchr(recall->marks + rank, mark, LEAST(fast->boards.width - rank, TIE_NODES));
+    if (tie) {
+        rank = (uint32_t)(tie - recall->marks);
+    } else if (fast->boards.pages > 1) {
         rank = top_rank_by_pages(fast, recall);
     } else {
         rank = fast->vectors->peak(recall->marks, fast->boards.width);

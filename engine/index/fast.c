@@ -132,10 +132,13 @@ static uint32_t fast_best(struct ps_cluster *cluster, const struct ps_request *r
     struct recall *recall = fast->latest = ps_memo_find(fast, request, is_trusting(fast));
     if (!recall)
         return merit_rank(ps_grid_best(fast, request));
-    if (is_worth_remembering(fast, recall))
-        return merit_rank(fast->digests && cluster->fleet->size.nodes < MOST_BOARD_NODES
-                              ? ps_board_best(fast, recall)
-                              : ps_heap_best(fast, recall));
+    if (is_worth_remembering(fast, recall)) {
+        merit_t best = fast->digests && cluster->fleet->size.nodes < MOST_BOARD_NODES
+                           ? ps_board_best(fast, recall)
+                           : ps_heap_best(fast, recall);
+        cluster->has_fitted = recall->has_fitted |= best != 0;
+        return merit_rank(best);
+    }
 
     struct ps_work before = cluster->work;
     merit_t best = ps_grid_best(fast, request);

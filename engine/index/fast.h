@@ -58,6 +58,7 @@ struct recall {
     uint64_t cursor; /* 0: nothing is remembered yet */
     uint64_t debt;   /* spent in the grid since the cursor last moved, in about nanoseconds */
     int32_t least_reach;
+    bool has_fitted;
     struct refusal refusal;
     uint64_t refusal_cursor; /* 0: there is none */
 
@@ -132,7 +133,8 @@ static inline struct entry need_of(const struct ps_request *request, int32_t rea
 /* Brings the digests up to date. */
 void ps_fast_digest(struct fast *fast);
 
-/* As search_merit, but quicker where the node and the request are plain; else `ask` is NULL. */
+/* As search_merit, for a node that has passed the sieve. It is quicker where the node and the
+ * request are plain; else `ask` is NULL. */
 static inline merit_t digest_merit(struct fast *fast, uint32_t rank,
                                    const struct ps_request *request, const struct plain_ask *ask,
                                    int32_t estimate)
@@ -140,6 +142,14 @@ static inline merit_t digest_merit(struct fast *fast, uint32_t rank,
     struct ps_cluster *cluster = fast->cluster;
     if (!ask)
         return search_merit(cluster, rank, request);
+    cluster->offer = (struct ps_offer){.node = &cluster->nodes[rank].view,
+                                       .request = request,
+                                       .options = cluster->workspace.options,
+                                       .picks = cluster->workspace.picks};
+    cluster->scored_rank = rank;
+    if (ask->is_simple && ps_plain_narrow_offer(cluster->placer->mix, &fast->digests[rank], ask,
+                                                estimate, &cluster->offer))
+        return merit_of(estimate, rank);
     if (search_check(cluster, rank, request) != PS_FITS)
         return 0;
     cluster->scored_rank = rank;

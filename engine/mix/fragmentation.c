@@ -2,7 +2,7 @@
  * the typical shapes that could use it, by their weights. */
 #include "book.h"
 #include "cluster.h"
-#include "mix/mix.h"
+#include "mix/plain.h"
 
 /* The CPU left on a node, and its level among the shapes' needs. */
 struct cpu_left {
@@ -184,8 +184,13 @@ double ps_cluster_fgd_fragmentation(const struct ps_cluster *cluster)
     double sum = 0;
     for (uint32_t rank = 0; rank < cluster->fleet->size.nodes; rank++) {
         const struct node *node = &cluster->nodes[rank];
-        if (node->view.open && node->view.free_share > 0)
-            sum += in_gpus(mix, fragmentation(mix, node, 0));
+        if (!node->view.open || node->view.free_share == 0)
+            continue;
+        struct plain_node plain;
+        ps_plain_node(mix, node, &plain);
+        sum +=
+            in_gpus(mix, plain.is_plain ? node->view.free_share * mix->total_weight - plain.usable
+                                        : fragmentation(mix, node, 0));
     }
     return sum;
 }

@@ -65,3 +65,47 @@ int32_t ps_plain_pick_part(const struct ps_mix *mix, const struct plain_node *no
     offer->picks[0] = UINT16_MAX - (best & UINT16_MAX);
     return (int32_t)(best >> 16);
 }
+
+/* The first device that earns the estimate, or the device count. */
+static uint32_t first_to_earn(const struct ps_mix *mix, const struct plain_node *node,
+                              const struct plain_ask *ask, int32_t estimate,
+                              const struct ps_node *view)
+{
+    struct plain_basis basis = plain_basis(mix, node, ask);
+    int64_t most_change = mix->scale.most_change[estimate];
+    uint32_t device = 0;
+    for (; device < view->device_count; device++) {
+        int32_t part = view->device_free[device];
+        if (part >= ask->share &&
+            (part == PS_GPU
+                 ? plain_opening_change(&basis, node, ask)
+                 : plain_joining_change(&basis, node, ask, part,
+                                        ladder_climb(&ask->takers->shares, part))) <= most_change)
+            break;
+    }
+    return device;
+}
+
+bool ps_plain_narrow_offer(const struct ps_mix *mix, const struct plain_node *node,
+                           const struct plain_ask *ask, int32_t estimate, struct ps_offer *offer)
+{
+    const struct ps_node *view = offer->node;
+    struct ps_option *options = (struct ps_option *)offer->options;
+    offer->option_count = offer->pick_count = ask->gpus;
+    if (ask->need != NEEDS_PART) {
+        for (uint32_t found = 0, device = 0; found < ask->gpus; found++, device++) {
+            while (view->device_free[device] != PS_GPU)
+                device++;
+            options[found] = plain_option(device, PS_GPU);
+            offer->picks[found] = found;
+        }
+        return true;
+    }
+    uint32_t device = first_to_earn(mix, node, ask, estimate, view);
+    options[0] = plain_option(device, ask->share);
+    offer->picks[0] = 0;
+    /* Shares are rounded, so an exact fit may not be one. */
+    return device < view->device_count &&
+           (view->device_free[device] > ask->share ||
+            device_takes(ask->takers->kind, &node_of(view)->devices[device], offer->request));
+}

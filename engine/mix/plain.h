@@ -25,6 +25,8 @@ enum plain_need { NEEDS_NO_DEVICE, NEEDS_IDLE_DEVICES, NEEDS_PART };
 /* A request, as it bears on the plain nodes of one pool. */
 struct plain_ask {
     const struct takers *takers; /* NULL: the request or the pool is not plain */
+    const uint32_t *weights;     /* the takers' */
+    size_t levels;
     const int64_t *idle_usable;
     int64_t taken; /* its share over all devices, times the total weight */
     enum plain_need need;
@@ -33,6 +35,8 @@ struct plain_ask {
     int32_t share; /* of each device */
     int32_t left;  /* of an idle device */
     uint32_t left_level;
+    bool
+        is_simple; /* any device with more than the share free will take it, and it has no extras */
 };
 
 void ps_plain_node(const struct ps_mix *mix, const struct node *node, struct plain_node *plain);
@@ -47,6 +51,8 @@ static inline struct plain_ask plain_ask(const struct ps_mix *mix, uint32_t pool
         return (struct plain_ask){0};
     int32_t left = (int32_t)PS_GPU - share;
     return (struct plain_ask){.takers = takers,
+                              .weights = takers->weights,
+                              .levels = takers->levels,
                               .idle_usable = mix->pools[pool].idle_usable,
                               .taken = request->gpus * (share * mix->total_weight),
                               .need = !request->gpus ? NEEDS_NO_DEVICE
@@ -56,6 +62,8 @@ static inline struct plain_ask plain_ask(const struct ps_mix *mix, uint32_t pool
                               .gpus = request->gpus,
                               .share = share,
                               .left = left,
+                              .is_simple =
+                                  takers->kind->info.strategy == PS_FRACTIONAL && !request->extra,
                               .left_level = ladder_level(&takers->shares, left)};
 }
 
@@ -79,7 +87,7 @@ ALWAYS_INLINE struct plain_basis
 plain_basis(const struct ps_mix *mix, const struct plain_node *node, const struct plain_ask *ask)
 {
     uint32_t level = ladder_climb(&mix->cpus, node->cpu_milli - ask->cpu_milli);
-    const uint32_t *weights = takers_row(ask->takers, level);
+    const uint32_t *weights = ask->weights + level * ask->levels;
     return (struct plain_basis){.weights = weights,
                                 .idle_usable = ask->idle_usable + (size_t)level * IDLE_COLUMNS,
                                 .change =
@@ -127,6 +135,11 @@ ALWAYS_INLINE int32_t plain_estimate(const struct ps_mix *mix, const struct plai
 
 int32_t ps_plain_pick_part(const struct ps_mix *mix, const struct plain_node *node,
                            const struct plain_ask *ask, struct ps_offer *offer);
+
+/* For a simple ask, on a node with the CPU, memory and reach. Gives the offer just the options that
+ * plain_pick would take, and returns false if it cannot tell that they earn the estimate. */
+bool ps_plain_narrow_offer(const struct ps_mix *mix, const struct plain_node *node,
+                           const struct plain_ask *ask, int32_t estimate, struct ps_offer *offer);
 
 /* Sets the picks of an offer of the node, and returns its score. */
 static inline int32_t plain_pick(const struct ps_mix *mix, const struct plain_node *node,

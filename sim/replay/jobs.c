@@ -107,7 +107,26 @@ void run_finish(struct run *run, uint32_t slot)
     stop(run, slot, true);
 }
 
-void run_start(struct run *run, uint32_t job, struct ps_booking *booking)
+/* In a fill nothing leaves, so a job needs no slot unless something looks back at it. */
+static void start_for_good(struct run *run, uint32_t job, struct ps_booking *booking)
+{
+    const struct job *spec = job_at(run, job);
+    struct slot slot = {.running = {.booking = booking, .job = job},
+                        .cohort = cohort_of(spec),
+                        .sm_sharing = spec->request.flags & PS_SM_SHARING};
+    run->waiting--;
+    run->running++;
+    run->changes++;
+    run->marks[job] |= MARK_STARTED;
+    tally_start(&run->tally, slot.cohort, true, 0);
+    size_t count = 0;
+    const struct ps_hold *holds = ps_booking_holds(booking, &count);
+    usage_start(run, &slot, holds, count, true);
+    ps_keep(run->cluster, booking);
+}
+
+__attribute__((noinline)) static void start_in_slot(struct run *run, uint32_t job,
+                                                    struct ps_booking *booking)
 {
     const struct job *spec = job_at(run, job);
     int64_t now_ms = run->now_ms, work_ms = work_left_ms(run, job);
@@ -153,11 +172,14 @@ void run_start(struct run *run, uint32_t job, struct ps_booking *booking)
         run->discipline->started(run->queue, id);
     if (no_length)
         run_finish(run, id);
-    /* In a fill nothing leaves, and only the count of jobs exposed to overcommit looks back. */
-    if (!run->arrivals.timed && !run->stage->can_overcommit) {
-        ps_keep(run->cluster, booking);
-        run->slot_count--;
-    }
+}
+
+void run_start(struct run *run, uint32_t job, struct ps_booking *booking)
+{
+    if (run->needs_slots)
+        start_in_slot(run, job, booking);
+    else
+        start_for_good(run, job, booking);
 }
 
 /* The work done since it last started. */

@@ -27,6 +27,8 @@ bool run_init(struct run *run, const struct stage *stage, struct result *result,
         result->outcome_count = run->arrivals.count;
         result->outcomes = allocate(result->outcome_count, sizeof *result->outcomes);
     }
+    run->needs_slots = run->arrivals.timed || stage->can_overcommit || stage->leaf ||
+                       run->settings->keep & (KEEP_OUTCOMES | KEEP_PLACEMENTS);
     tally_init(run);
     usage_init(run);
     slowdown_init(run);

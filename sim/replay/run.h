@@ -73,6 +73,7 @@ struct run {
     uint8_t *marks;           /* of each job */
     struct setback *setbacks; /* of each job; NULL until the first eviction */
 
+    bool needs_slots;
     struct slot *slots;
     size_t slot_count, slot_capacity;
     uint32_t free_slot;
