@@ -143,7 +143,7 @@ static double inflate(struct study *study, uint64_t seed)
         memset(study->scores[i], UNKNOWN, (size_t)study->state_count);
     memset(study->slots, 0, sizeof study->slots);
     study->state_count = 0;
-    int nodes[MOST_NODES];
+    int nodes[MOST_NODES] = {0};
     for (int i = 0; i < study->node_count; i++)
         nodes[i] = state_number(study, &study->nodes[i]);
     shuffle(nodes, study->node_count, &random);

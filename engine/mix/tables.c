@@ -98,11 +98,11 @@ static struct takers *takers_for(struct ps_mix *mix, uint32_t pool, uint32_t kin
                                  struct ps_register *known)
 {
     struct takers draft = {.kind = &mix->fleet->kinds[kind]};
-    for (uint16_t i = 0; i < mix->typical_count; i++) {
+    for (uint32_t i = 0; i < mix->typical_count; i++) {
         const struct ps_request *request = &mix->typical[i].request;
         if (request->gpus == 1 && pool_gate(mix->fleet, pool, request) == PS_FITS &&
             ps_fleet_share(mix->fleet, kind, request) >= 0)
-            draft.shapes[draft.shape_count++] = i;
+            draft.shapes[draft.shape_count++] = (uint16_t)i;
     }
     ps_register_write(known, &kind, sizeof kind);
     ps_register_write(known, draft.shapes, draft.shape_count * sizeof *draft.shapes);

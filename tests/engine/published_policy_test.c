@@ -184,8 +184,10 @@ static void random_is_uniform_over_what_fits(void **state)
         counts[rig.holds->node][rig.holds->device]++;
         rig_release(&rig, rig.booked);
     }
-    for (int i = 0; i < 6; i++)
-        assert_near(counts[i / 2][i % 2], 1000, 4 * sqrt(6000.0 * 5 / 36));
+    for (int i = 0; i < 6; i++) {
+        int count = counts[i / 2][i % 2];
+        assert_near(count, 1000, 4 * sqrt(6000.0 * 5 / 36));
+    }
 }
 
 /* With a share uniform on (0, 1), a device with r free is of no use to a part 1 - r of the jobs. */

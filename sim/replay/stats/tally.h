@@ -16,7 +16,7 @@ struct cohort {
     struct gauge allocated;
 };
 
-struct wait {
+struct job_wait {
     int64_t ms;
     uint32_t cohort;
 };
@@ -24,7 +24,7 @@ struct wait {
 struct tally {
     struct cohort *cohorts;
     size_t cohort_count;
-    struct wait *waits; /* those above 0 */
+    struct job_wait *waits; /* those above 0 */
     size_t wait_count, wait_capacity;
     uint32_t by_reason[PS_REASON_COUNT], by_cause[PS_CAUSE_COUNT];
     uint32_t finished, abandoned;
@@ -61,7 +61,7 @@ static inline void tally_start(struct tally *tally, uint32_t id, bool first, int
     if (first && wait_ms) {
         cohort->waited++;
         APPEND(tally->waits, tally->wait_count, tally->wait_capacity,
-               (struct wait){.ms = wait_ms, .cohort = id});
+               (struct job_wait){.ms = wait_ms, .cohort = id});
     } else {
         cohort->at_once += first;
     }
