@@ -62,7 +62,7 @@ void evictor_touch(struct evictor *evictor, uint32_t slot)
 
 void evictor_forget(struct evictor *evictor)
 {
-    evictor->movables.known = false;
+    evictor->movables.known = evictor->order.donors_known = false;
 }
 
 bool evictor_shield_ended(struct evictor *evictor)
@@ -73,13 +73,13 @@ bool evictor_shield_ended(struct evictor *evictor)
 bool evictor_has_victims(struct evictor *evictor, const struct claimant *claimant)
 {
     if (claimant->action != CONSOLIDATE)
-        return victim_order_begin(&evictor->order, claimant);
+        return victim_order_any(&evictor->order, claimant);
     if (!evictor->movables.known)
         movables_list(&evictor->movables, &evictor->order, evictor->victims);
     return evictor->movables.count > 0;
 }
 
-/* `index` counts the victims given since evictor_has_victims. */
+/* `index` counts the victims given so far. */
 static uint32_t next_victim(struct evictor *evictor, size_t index)
 {
     if (evictor->claimant->action != CONSOLIDATE)
@@ -224,6 +224,25 @@ static bool find_new_places(struct evictor *evictor)
     return true;
 }
 
+/* A memory request costs its queue more on a smaller card. */
+static bool moves_keep_limits(const struct evictor *evictor)
+{
+    const struct victim *victims = evictor->victims->by_slot;
+    int64_t added = evictor->claimant->charge;
+    int64_t room = shares_limit_room(evictor->shares, evictor->claimant->leaf);
+    for (size_t i = 0; i < evictor->lifted.count; i++) {
+        const struct victim *victim = &victims[evictor->lifted.slots[i]];
+        struct running moved = {.booking = evictor->moved[i], .job = (uint32_t)victim->rank};
+        int64_t rise = run_held_charge(evictor->run, &moved) - victim->charge;
+        if (rise <= 0)
+            continue;
+        int64_t its_room = shares_limit_room(evictor->shares, victim->leaf);
+        room = its_room < room ? its_room : room;
+        added += rise;
+    }
+    return added <= room;
+}
+
 /* The claimant is booked and within its limit. If the action's rules refuse, all is undone. */
 static bool conclude(struct evictor *evictor)
 {
@@ -232,7 +251,7 @@ static bool conclude(struct evictor *evictor)
     if (claimant->action == PREEMPT ||
         (claimant->action == RECLAIM
              ? shares_stay_ordered(evictor->shares, claimant->leaf, claimant->charge)
-             : find_new_places(evictor)))
+             : find_new_places(evictor) && moves_keep_limits(evictor)))
         return true;
     release_bookings(evictor);
     put_back_after(evictor, 0);
@@ -280,10 +299,13 @@ static bool search(struct evictor *evictor)
     bool capped = !within_limit(evictor);
     if (capped && book_claimant(evictor))
         return get_within_limit(evictor) && conclude(evictor);
-    if (!evictor_has_victims(evictor, evictor->claimant) ||
-        (evictor->claimant->action != CONSOLIDATE &&
-         !owners_may_free(evictor->owners, evictor->order.leaves, &evictor->claimant->gang)))
+    if (!evictor_has_victims(evictor, evictor->claimant))
         return false;
+    if (evictor->claimant->action != CONSOLIDATE) {
+        victim_order_begin(&evictor->order, evictor->claimant);
+        if (!owners_may_free(evictor->owners, evictor->order.leaves, &evictor->claimant->gang))
+            return false;
+    }
     uint32_t slot;
     for (size_t index = 0; (slot = next_victim(evictor, index)) != JOB_NONE; index++) {
         evictor->victims->by_slot[slot].marked_in = evictor->search;

@@ -75,7 +75,7 @@ static void stop(struct run *run, uint32_t id, bool finished)
     size_t count = 0;
     const struct ps_hold *holds = ps_booking_holds(slot->running.booking, &count);
     if (run->queue_used)
-        limits_charge(run, slot->running.job, -1);
+        limits_charge(run, id, -1);
     if (run->discipline->stopped)
         run->discipline->stopped(run->queue, id);
     usage_stop(run, slot, holds, count);
@@ -163,7 +163,7 @@ __attribute__((noinline)) static void start_in_slot(struct run *run, uint32_t jo
     if (run->settings->keep & (KEEP_OUTCOMES | KEEP_PLACEMENTS))
         record_start(run, slot);
     if (run->queue_used)
-        limits_charge(run, job, 1);
+        limits_charge(run, id, 1);
     if (run->residents)
         move_in(run, id, holds, count);
     if (run->slowdown.demand)

@@ -94,8 +94,7 @@ static void set_staying(struct outlook *outlook, uint32_t slot, bool staying)
     tenant->copy = staying ? ps_place_copy(outlook->future, running->booking) : NULL;
     if (!outlook->queue_used)
         return;
-    struct ps_gang gang = run_gang(run, running->job);
-    int64_t charge = run_charge(run, &gang);
+    int64_t charge = run_held_charge(run, running);
     for (uint32_t queue = run_leaf(run, running->job); queue != QUEUE_ROOT;
          queue = run_inputs(run)->queues->queues[queue].parent)
         outlook->queue_used[queue] += staying ? charge : -charge;

@@ -93,6 +93,9 @@ uint32_t run_leaf(const struct run *run, uint32_t job);
 /* What the gang costs its queue, in shares: its demand, rounded as the scheduler's rules say. */
 int64_t run_charge(const struct run *run, const struct ps_gang *gang);
 
+/* The same once it runs, which is less where KAI has put a memory request on a larger card. */
+int64_t run_held_charge(const struct run *run, const struct running *running);
+
 /* The charges of the jobs running in this queue of the tree and below it. */
 int64_t run_queue_used(const struct run *run, uint32_t queue);
 

@@ -127,8 +127,8 @@ void run_fail_illegal_choice(struct run *run);
  * in place, has started. */
 bool run_admit_next(struct run *run);
 
-/* limits.c. Adds `sign` times the job's charge to its queues. */
-void limits_charge(struct run *run, uint32_t job, int sign);
+/* limits.c. Adds `sign` times a running job's charge to its queues. */
+void limits_charge(struct run *run, uint32_t slot, int sign);
 int64_t limits_ceiling(const struct run *run, uint32_t queue); /* the headroom of an idle tree */
 
 /* jobs.c */

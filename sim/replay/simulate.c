@@ -116,6 +116,8 @@ static bool settle(const struct stage *stage, struct result *result, struct erro
         return true;
     }
     note_models(result);
+    /* KAI does not consolidate what it has spread. */
+    settings->rules.no_consolidation |= ends_with(settings->policy->name, "spread");
     return settings->gap_scale > 0 || settings->load == 0 ||
            stage_gap_scale(stage, settings->load, &settings->gap_scale, err);
 }

@@ -17,10 +17,14 @@ void victim_order_init(struct victim_order *order, struct run *run, const struct
                                    .victims = victims,
                                    .cursors = allocate(victims->leaves, sizeof(struct cursor)),
                                    .shield_ends_ms = TIME_ENDLESS};
+    for (int list = 0; list < DONOR_LISTS; list++)
+        order->donors[list].leaves = allocate(victims->leaves, sizeof(uint32_t));
 }
 
 void victim_order_release(struct victim_order *order)
 {
+    for (int list = 0; list < DONOR_LISTS; list++)
+        free(order->donors[list].leaves);
     free(order->cursors);
 }
 
@@ -36,22 +40,71 @@ static bool may_take_from(const struct victim_order *order, const struct claiman
            shares_may_reclaim(order->shares, claimant->leaf, claimant->charge, leaf);
 }
 
-bool victim_order_begin(struct victim_order *order, const struct claimant *claimant)
+static void list_donors(struct victim_order *order)
 {
-    bool own = claimant->action == PREEMPT;
-    uint32_t end = own ? claimant->leaf + 1 : order->victims->leaves;
+    const struct share *queues = order->shares->queues;
+    order->donors_known = true;
+    for (int list = 0; list < DONOR_LISTS; list++)
+        order->donors[list].count = 0;
+    for (uint32_t leaf = 0; leaf < order->victims->leaves; leaf++) {
+        int first = ANY_DONOR;
+        if (!order->victims->by_leaf[leaf].count)
+            continue;
+        for (uint32_t id = leaf; id != order->shares->root; id = queues[id].parent) {
+            if (queues[id].allocated > share_entitlement(&queues[id]))
+                first = OVER_ENTITLEMENT;
+            else if (queues[id].allocated > queues[id].quota && first == ANY_DONOR)
+                first = OVER_QUOTA;
+        }
+        for (int list = first; list < DONOR_LISTS; list++)
+            order->donors[list].leaves[order->donors[list].count++] = leaf;
+    }
+}
+
+/* The leaves that are worth asking, in order. */
+static const uint32_t *donors_for(struct victim_order *order, const struct claimant *claimant,
+                                  size_t *count)
+{
+    const struct share *queues = order->shares->queues;
+    enum donors list = claimant->action == RECLAIM ? OVER_ENTITLEMENT : ANY_DONOR;
+    *count = 1;
+    if (claimant->action == PREEMPT)
+        return &claimant->leaf;
+    if (!order->donors_known)
+        list_donors(order);
+    for (uint32_t id = claimant->leaf; list == OVER_ENTITLEMENT && id != order->shares->root;
+         id = queues[id].parent)
+        if (queues[id].allocated + claimant->charge <= queues[id].quota)
+            list = OVER_QUOTA;
+    *count = order->donors[list].count;
+    return order->donors[list].leaves;
+}
+
+bool victim_order_any(struct victim_order *order, const struct claimant *claimant)
+{
+    size_t count = 0;
+    const uint32_t *leaves = donors_for(order, claimant, &count);
+    for (size_t i = 0; i < count; i++)
+        if (may_take_from(order, claimant, leaves[i]))
+            return true;
+    return false;
+}
+
+void victim_order_begin(struct victim_order *order, const struct claimant *claimant)
+{
+    size_t count = 0;
+    const uint32_t *leaves = donors_for(order, claimant, &count);
     order->cursor_count = 0;
     order->leaves = 0;
-    for (uint32_t leaf = own ? claimant->leaf : 0; leaf < end; leaf++) {
-        const struct victim_line *line = &order->victims->by_leaf[leaf];
-        const struct share *queue = &order->shares->queues[leaf];
-        if (!may_take_from(order, claimant, leaf))
+    for (size_t i = 0; i < count; i++) {
+        const struct victim_line *line = &order->victims->by_leaf[leaves[i]];
+        const struct share *queue = &order->shares->queues[leaves[i]];
+        if (!may_take_from(order, claimant, leaves[i]))
             continue;
-        order->leaves |= leaf_bit(leaf);
+        order->leaves |= leaf_bit(leaves[i]);
         order->cursors[order->cursor_count++] =
             (struct cursor){line->items, line->count, queue->allocated - queue->fair};
     }
-    return order->cursor_count > 0;
 }
 
 static uint32_t next_by_excess(struct victim_order *order)

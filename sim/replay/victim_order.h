@@ -15,10 +15,21 @@ struct claimant {
     int64_t charge;
 };
 
+struct leaf_list {
+    uint32_t *leaves;
+    size_t count;
+};
+
+/* Leaves with victims: those below a queue that is over its entitlement; those below one that is
+ * over that or its quota; and all. */
+enum donors { OVER_ENTITLEMENT, OVER_QUOTA, ANY_DONOR, DONOR_LISTS };
+
 struct victim_order {
     struct run *run;
     const struct shares *shares;
     const struct victims *victims;
+    struct leaf_list donors[DONOR_LISTS];
+    bool donors_known; /* clear it when jobs start or stop, or fair shares change */
     struct cursor *cursors;
     size_t cursor_count;
     leaf_set leaves;        /* that have a cursor */
@@ -29,8 +40,11 @@ void victim_order_init(struct victim_order *order, struct run *run, const struct
                        const struct victims *victims);
 void victim_order_release(struct victim_order *order);
 
-/* Begins a list of the claimant's victims. False if no queue has any for it. */
-bool victim_order_begin(struct victim_order *order, const struct claimant *claimant);
+/* Has any queue a victim for the claimant? */
+bool victim_order_any(struct victim_order *order, const struct claimant *claimant);
+
+/* Begins a list of the claimant's victims. */
+void victim_order_begin(struct victim_order *order, const struct claimant *claimant);
 
 /* The slot of the lowest-ranking job of the queue that is furthest above its fair share, were the
  * earlier victims gone. JOB_NONE at the end. */

@@ -46,6 +46,11 @@ const char *system_summary(const struct system *system)
     return system->summary;
 }
 
+bool system_sizes_by_cluster(const struct system *system)
+{
+    return system && system->sizes_by_cluster;
+}
+
 const struct system_option *system_option_at(const struct system *system, size_t index)
 {
     for (size_t i = 0; system && system->options && system->options[i].name; i++)

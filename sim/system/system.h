@@ -33,6 +33,9 @@ const struct system *system_find(const char *name); /* NULL if unknown */
 const char *system_name(const struct system *system);
 const char *system_summary(const struct system *system);
 
+/* Can the cluster change what a job books? False for NULL. */
+bool system_sizes_by_cluster(const struct system *system);
+
 /* NULL past the last one. */
 const struct system_option *system_option_at(const struct system *system, size_t index);
 

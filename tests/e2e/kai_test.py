@@ -63,6 +63,27 @@ class Fractions(Kai):
         run = self.simulate("node,model\nn,H100-80GB", jobs, "--queues", queues)
         self.assert_reasons(run, ["", "", "quota_exceeded"])
 
+    def test_a_memory_request_counts_by_the_smallest_card_until_it_is_placed(self):
+        # 8150 MiB is 0.54 of a T4's 15300, and 0.1 of an H100's 81500. The sixth would need 1.04.
+        queues = self.write("queues.csv", "queue,quota,limit\nq,1,1\n")
+        jobs = "job,gpu_memory,models,queue,duration\n" + "\n".join(
+            f"{i},8150MiB,H100,q,10" for i in "abcdef")
+        for queue in ("fair", "greedy", "easy"):
+            run = self.simulate("node,model\nbig,H100-80GB\nsmall,T4", jobs, "--queues", queues,
+                                "--queue", queue)
+            self.assert_reasons(run, [""] * 5 + ["quota_exceeded"])
+            self.assertEqual(run.jobs["f"]["start_s"], "10")
+
+    def test_a_whole_gpu_preempts_a_memory_request(self):
+        run = self.simulate("node,model\nn,T4", """job,arrival,duration,gpus,gpu_memory,priority
+                                                  low,0,1000,1,2000MiB,50\nhigh,10,100,1,,75""")
+        self.assertEqual([job["end_s"] for job in run.jobs.values()], ["1110", "110"])
+
+    def test_spread_turns_consolidation_off(self):
+        for options, expected in (((), True), (("--policy", "kai-spread"), False)):
+            run = self.simulate("node,model\nn,T4", "job,duration,gpus\na,1,1", *options)
+            self.assertEqual(run.summary["settings"]["rules"]["consolidation"], expected)
+
     def test_a_mig_slice_costs_its_g_number(self):
         queues = self.write("queues.csv", "queue,quota,limit\nq,5,5\n")
         run = self.simulate("node,model,sharing\nn,A100-80GB,mig:2x3g.40gb",

@@ -2,6 +2,7 @@
  * after each eviction the cycle begins again, until it changes nothing. */
 #include "replay/eviction.h"
 #include "replay/sieve.h"
+#include "replay/turns.h"
 
 #include <stdlib.h>
 
@@ -12,20 +13,14 @@ enum tag {
     TAG_RESTING = 1 << 1
 };
 
-/* A queue's next job in the search under way. */
-struct offer {
-    uint32_t job, leaf;
-    int64_t charge;
-};
-
 struct fair {
     struct run *run;
     struct shares shares;
     struct victims victims;
     struct evictor *evictor;
     struct sieve *sieve;
-    uint32_t *waiting;    /* by queue */
-    struct offer *offers; /* likewise */
+    uint32_t *waiting; /* by queue */
+    struct turns turns;
     uint32_t first_extra;
     bool consolidates;
 
@@ -47,13 +42,11 @@ struct fair {
 static void *create(struct run *run)
 {
     const struct queue_tree *tree = run_inputs(run)->queues;
-    const struct settings *settings = run_settings(run);
     struct fair *fair = allocate(1, sizeof *fair);
 
     *fair = (struct fair){.run = run,
                           .first_extra = tree ? (uint32_t)tree->count : 0,
-                          .consolidates = !settings->rules.no_consolidation &&
-                                          !ends_with(settings->policy->name, "spread"),
+                          .consolidates = !run_settings(run)->rules.no_consolidation,
                           .waits = allocate(run_job_count(run), sizeof(bool)),
                           .claimed_in = allocate(run_job_count(run), sizeof(uint32_t)),
                           .era = 1,
@@ -65,7 +58,7 @@ static void *create(struct run *run)
     fair->evictor = evictor_new(run, &fair->shares, &fair->victims);
     fair->sieve = sieve_new(run, fair->shares.root, false);
     fair->waiting = allocate(fair->shares.count, sizeof *fair->waiting);
-    fair->offers = allocate(fair->shares.count, sizeof *fair->offers);
+    turns_init(&fair->turns, &fair->shares);
     return fair;
 }
 
@@ -77,7 +70,7 @@ static void destroy(void *state)
     shares_release(&fair->shares);
     sieve_free(fair->sieve);
     free(fair->waiting);
-    free(fair->offers);
+    turns_release(&fair->turns);
     free(fair->arrived);
     free(fair->waits);
     free(fair->claimed_in);
@@ -107,7 +100,7 @@ static void account(struct fair *fair, struct offer offer, int waiting, int runn
     for (uint32_t id = offer.leaf; id != QUEUE_ROOT; id = queues[id].parent) {
         queues[id].requested += (waiting + running) * offer.charge;
         queues[id].allocated += running * offer.charge;
-        queues[id].guaranteed += guaranteed * running * offer.charge;
+        queues[id].guaranteed += guaranteed ? running * offer.charge : 0;
     }
     fair->stirred |= running != 0;
 }
@@ -124,7 +117,10 @@ static void started(void *state, uint32_t slot)
 {
     struct fair *fair = state;
     struct offer offer = offer_of(fair, run_running(fair->run, slot)->job);
-    account(fair, offer, -fair->waits[offer.job], 1);
+    if (fair->waits[offer.job])
+        account(fair, offer, -1, 0);
+    offer.charge = run_held_charge(fair->run, run_running(fair->run, slot));
+    account(fair, offer, 0, 1);
     evictor_touch(fair->evictor, slot);
     if (!is_guaranteed(fair, offer.job))
         victims_add(&fair->victims, fair->run, slot, offer.leaf, offer.charge);
@@ -135,6 +131,7 @@ static void stopped(void *state, uint32_t slot)
     struct fair *fair = state;
     struct offer offer = offer_of(fair, run_running(fair->run, slot)->job);
     fair->era += !fair->evicting;
+    offer.charge = run_held_charge(fair->run, run_running(fair->run, slot));
     account(fair, offer, 0, -1);
     evictor_touch(fair->evictor, slot);
     if (!is_guaranteed(fair, offer.job))
@@ -238,23 +235,8 @@ static bool may_start(void *context, struct probe *probe)
 static void take_next_offer(struct fair *fair, uint32_t leaf)
 {
     uint32_t job = sieve_next(fair->sieve, leaf);
-    fair->offers[leaf] = job == JOB_NONE ? (struct offer){.job = JOB_NONE} : offer_of(fair, job);
-}
-
-/* A parent's next job is that of the child that it would serve. */
-static void choose_child(struct fair *fair, uint32_t id)
-{
-    const struct share *parent = &fair->shares.queues[id];
-    struct offer *offers = fair->offers;
-    uint32_t best = QUEUE_ROOT;
-    for (uint32_t i = 0; i < parent->child_count; i++) {
-        uint32_t child = parent->children[i];
-        if (offers[child].job != JOB_NONE &&
-            (best == QUEUE_ROOT ||
-             shares_before(&fair->shares, child, offers[child].charge, best, offers[best].charge)))
-            best = child;
-    }
-    offers[id] = best == QUEUE_ROOT ? (struct offer){.job = JOB_NONE} : offers[best];
+    fair->turns.offers[leaf] =
+        job == JOB_NONE ? (struct offer){.job = JOB_NONE} : offer_of(fair, job);
 }
 
 static bool is_worth_a_look(struct fair *fair, uint32_t leaf)
@@ -269,17 +251,14 @@ static bool is_worth_a_look(struct fair *fair, uint32_t leaf)
 static void gather_offers(struct fair *fair)
 {
     struct sieve_test test = {may_start, fair, fair->action, !fair->stirred && !fair->everything};
-    for (uint32_t i = fair->shares.count; i-- > 0;) {
-        uint32_t id = fair->shares.order[i];
-        if (fair->shares.queues[id].child_count) {
-            choose_child(fair, id);
-        } else if (is_worth_a_look(fair, id)) {
-            sieve_begin(fair->sieve, id, test);
-            take_next_offer(fair, id);
-        } else {
-            fair->offers[id].job = JOB_NONE;
+    for (uint32_t leaf = 0; leaf < fair->shares.root; leaf++) {
+        fair->turns.offers[leaf].job = JOB_NONE;
+        if (is_worth_a_look(fair, leaf)) {
+            sieve_begin(fair->sieve, leaf, test);
+            take_next_offer(fair, leaf);
         }
     }
+    turns_play_all(&fair->turns);
 }
 
 /* Serves the queues in their order. An action that evicts stops at its first success, and says so.
@@ -288,7 +267,7 @@ static bool act(struct fair *fair, enum action action)
 {
     fair->action = action;
     gather_offers(fair);
-    for (struct offer offer; (offer = fair->offers[fair->shares.root]).job != JOB_NONE;) {
+    for (struct offer offer; (offer = turns_next(&fair->turns)).job != JOB_NONE;) {
         bool left = action == ALLOCATE ? allocate_job(fair, offer) : evict_for(fair, offer);
         fair->evicting = left && action != ALLOCATE; /* the search is over, so test nothing more */
         fair->waiting[offer.leaf] -= left;
@@ -299,8 +278,7 @@ static bool act(struct fair *fair, enum action action)
             return true;
         }
         take_next_offer(fair, offer.leaf);
-        for (uint32_t id = offer.leaf; id != fair->shares.root;)
-            choose_child(fair, id = fair->shares.queues[id].parent);
+        turns_play_from(&fair->turns, offer.leaf);
     }
     return false;
 }

@@ -93,6 +93,8 @@ static int compare(const struct aim_candidate *a, const struct aim_candidate *b)
 const struct aim_candidate *aim_select(struct aim_candidate *candidates, size_t count,
                                        const struct aim_wishes *wishes)
 {
+    if (!count)
+        return NULL;
     struct aim_candidate *end = candidates + count, *best = NULL;
     int scope = 0;
     for (struct aim_candidate *each = candidates; each < end; each++) {

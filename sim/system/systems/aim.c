@@ -170,6 +170,7 @@ const struct system system_aim = {
     .defaults = {.policy = "kube-default", .queue = "greedy"},
     .options = options,
     .job_fields = "templates|aim_model|min_vram|precision|metric|allow_unoptimized",
+    .sizes_by_cluster = true,
     .adapt_cluster = adapt_cluster,
     .adapt_workload = adapt_workload,
 };

@@ -93,6 +93,7 @@ const struct system system_gpustack = {
     .defaults = {.policy = "gpustack", .queue = "greedy"},
     .options = options,
     .job_fields = "instance_type",
+    .sizes_by_cluster = true,
     .adapt_cluster = adapt_cluster,
     .adapt_workload = gpustack_adapt_workload,
 };

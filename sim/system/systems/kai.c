@@ -30,10 +30,9 @@ static bool adapt_defaults(const struct system_context *context, struct system_d
                            struct error *err)
 {
     (void)err;
-    bool spread = option_says(context, "placement", "spread");
-    if (spread)
+    if (option_says(context, "placement", "spread"))
         defaults->policy = "kai-spread";
-    defaults->rules.no_consolidation = spread || option_says(context, "cpu-placement", "spread");
+    defaults->rules.no_consolidation = option_says(context, "cpu-placement", "spread");
     return true;
 }
 

@@ -222,10 +222,9 @@ static int64_t guaranteed_in(struct run *run, uint32_t queue)
         const struct running *running = run_running(run, slot);
         if (!running || run_job(run, running->job)->flags & JOB_PREEMPTIBLE)
             continue;
-        struct ps_gang gang = run_gang(run, running->job);
         uint32_t leaf = run_leaf(run, running->job);
         if (leaf == queue || run_inputs(run)->queues->queues[leaf].parent == queue)
-            used += run_charge(run, &gang);
+            used += run_held_charge(run, running);
     }
     return used;
 }
