@@ -142,6 +142,9 @@ static void say_why_not(const struct result *result, struct buffer *out)
 void run_answer(const struct result *result, struct buffer *out)
 {
     say_how_full(result, out);
+    /* The reason of a no-fit names the nearest miss, which hides that most had to miss. */
+    if (run_is_fill(result) && result->settings.load > 1)
+        buffer_format(out, " Demand came to %g%% of capacity.", 100 * result->settings.load);
     say_how_long(result, out);
     say_why_not(result, out);
 }

@@ -52,6 +52,10 @@ class Search(PlanCase):
         self.assertEqual(added(plan), {"one": 4})
         self.assertLess(plan["search"]["trials"], 100)
 
+    def test_a_plan_with_no_target_says_that_jobs_may_wait_for_ever(self):
+        said = self.packsim(*self.files(alike(10, "duration,gpus", "1h,1"))).stdout
+        self.assertRegex(said, r"^Add 1 × pair[^$]*No\starget\slimits")
+
     def test_it_agrees_with_running_every_cluster(self):
         sizes, prices = {"big": 8, "half": 4, "pair": 2}, {"big": 20, "half": 11, "pair": 6}
         for seed in range(3):

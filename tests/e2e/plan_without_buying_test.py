@@ -77,6 +77,14 @@ mig-configs:
         self.assertEqual(self.json(*words)["pools"][0]["best"], "fractional")
         self.assertEqual(self.json(*words, "--system", "aim")["pools"][0]["best"], "exclusive")
 
+    def test_a_pool_is_changed_only_for_a_clear_gain(self):
+        # Sharing lets the halves run together, so the last job starts that much sooner.
+        for half_s, best in ((1, "exclusive"), (500, "fractional")):
+            jobs = f"arrival,duration,gpus\n0,1000,1\n0,{half_s},.5\n0,{half_s},.5\n0,1,1\n"
+            plan = self.json(*self.words("model,sharing\nT4,exclusive\n", jobs), "--try-sharing",
+                             "fractional")
+            self.assertEqual(plan["pools"][0]["best"], best)
+
     def test_nothing_changes_without_a_gain(self):
         done = self.packsim(*self.words(A100, "gpus\n" + "1\n" * 5))
         self.assertTrue(done.stdout.startswith("Keep today's sharing"))

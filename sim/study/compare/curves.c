@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_CURVES = 8, MOST_BARS = 30 };
+enum { MOST_CURVES = 8, MOST_BARS = 30, MOST_PLOTTED_TIMES = 64 };
 enum quantity { QUANTITY_ALLOCATED, QUANTITY_WAITING };
 
 static const struct run_record *records_of(const struct comparison *comparison, size_t cell)
@@ -55,13 +55,16 @@ static double value_at(const struct run_record *run, double x, enum quantity qua
     return y + (quantity_of(after, quantity) - y) * (x - before.x) / (after.x - before.x);
 }
 
-static struct estimate point_estimate(const struct comparison *comparison, size_t cell, double x,
+/* Over the seeds, of each one's mean at `count` of the shortest run's points. */
+static struct estimate point_estimate(const struct comparison *comparison, size_t cell,
+                                      const struct curve_point *points, size_t count,
                                       enum quantity quantity)
 {
     const struct run_record *runs = records_of(comparison, cell);
     double *values = allocate(comparison->sweep->seed_count, sizeof *values);
     for (size_t i = 0; i < comparison->sweep->seed_count; i++)
-        values[i] = value_at(&runs[i], x, quantity);
+        for (size_t at = 0; at < count; at++)
+            values[i] += value_at(&runs[i], points[at].x, quantity) / (double)count;
     struct estimate estimate = estimate_of(&comparison->estimator, values);
     free(values);
     return estimate;
@@ -85,7 +88,8 @@ static void add_points(struct csv_writer *csv, const struct comparison *comparis
         add_rounded(csv, fill ? (double)NAN : x, 1e3);
         add_rounded(csv, fill ? x : (double)NAN, 1e6);
         for (enum quantity y = QUANTITY_ALLOCATED; y <= QUANTITY_WAITING; y++) {
-            struct estimate estimate = point_estimate(comparison, standing->cell, x, y);
+            struct estimate estimate =
+                point_estimate(comparison, standing->cell, &shortest->points[at], 1, y);
             add_rounded(csv, estimate.mean, 1e6);
             add_rounded(csv, estimate.margin, 1e6);
         }
@@ -184,10 +188,13 @@ static struct curve make_curve(struct drawing *drawing, const struct standing *s
     /* Until a cluster is nearly full, every variant places everything. */
     double first_x = drawing->contest->fill && last_x(drawing) >= 0.95 ? 0.745 : 0;
     size_t kept = 0;
-    for (size_t at = 0; at < count; at++) {
+    /* Single moments of a replay jump too much to tell the variants apart. */
+    size_t pooled = drawing->contest->fill ? 1 : count / MOST_PLOTTED_TIMES + 1;
+    for (size_t at = 0; at + pooled <= count; at += pooled) {
+        const struct curve_point *points = &shortest->points[at];
         struct estimate estimate =
-            point_estimate(comparison, standing->cell, shortest->points[at].x, quantity);
-        x[kept] = shortest->points[at].x / x_unit;
+            point_estimate(comparison, standing->cell, points, pooled, quantity);
+        x[kept] = ((double)points[0].x + (double)points[pooled - 1].x) / 2 / x_unit;
         y[kept] = estimate.mean;
         low[kept] = fmax(estimate.mean - estimate.margin, 0);
         high[kept] = fmin(estimate.mean + estimate.margin,
@@ -209,9 +216,13 @@ static bool draw_curves(struct drawing *drawing, enum quantity quantity, struct 
     struct display_unit unit = display_unit_for(last_x(drawing), fill ? UNIT_NUMBER : UNIT_SECONDS);
     struct curve curves[MOST_CURVES];
     size_t count = 0;
-    for (; count < drawing->comparison->variant_count && count < MOST_CURVES; count++)
-        curves[count] =
-            make_curve(drawing, &drawing->contest->standings[count], quantity, unit.size);
+    const struct standing *standings = drawing->contest->standings;
+    size_t variants = drawing->comparison->variant_count;
+    /* In the order given, so that a variant keeps its colour from case to case. */
+    for (size_t variant = 0; variant < variants; variant++)
+        for (size_t i = 0; i < variants && i < MOST_CURVES; i++)
+            if (standings[i].variant == variant)
+                curves[count++] = make_curve(drawing, &standings[i], quantity, unit.size);
 
     struct chart chart = {
         .name = "allocated",

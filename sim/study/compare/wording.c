@@ -52,7 +52,8 @@ struct column_format column_format_of(const struct contest *contest, size_t vari
     double least = HUGE_VAL, most = 0;
     for (size_t i = 0; i < variants; i++) {
         const struct figure *figure = &contest->standings[i].figures[measure];
-        double size = fabs(difference ? figure->difference.mean : figure->value.mean);
+        struct estimate estimate = difference ? figure->difference : figure->value;
+        double size = fmax(fabs(estimate.mean), estimate.margin);
         least = size > 0 ? fmin(least, size) : least;
         most = fmax(most, size);
     }
@@ -72,8 +73,9 @@ void estimate_text(struct estimate estimate, struct column_format format, struct
     }
     double size = fabs(estimate.mean) / shown.size;
     bool exact = !(estimate.margin > 0);
-    int decimals =
-        exact && unit != UNIT_RATIO && size == floor(size) ? 0 : decimals_for(size, unit);
+    int decimals = exact && unit != UNIT_RATIO && size == floor(size)
+                       ? 0
+                       : decimals_for(fmax(size, estimate.margin / shown.size), unit);
     bool percent = unit == UNIT_RATIO && !difference;
     buffer_add(out, estimate.mean < 0 ? "-" : difference && estimate.mean > 0 ? "+" : "");
     amount_text(size, decimals, out);

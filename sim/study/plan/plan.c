@@ -69,7 +69,7 @@ static bool work_out(struct plan *plan, struct error *err)
     plan->feasible = plan->planned.met;
     return found &&
            plan_run(&plan->problem, &plan->cluster, (struct run_choice){0}, &plan->verified, err) &&
-           (inputs->cluster->count == 0 ||
+           (inputs->cluster->count == 0 || plan_allows_any_wait(plan) ||
             headroom_find(&request->problem, &plan->headroom, err)) &&
            (!inputs->running || repack_find(inputs, &plan->repack, err));
 }
@@ -95,6 +95,13 @@ void plan_free(struct plan *plan)
     purchase_release(&plan->purchase);
     cases_release(&plan->grown);
     free(plan);
+}
+
+bool plan_allows_any_wait(const struct plan *plan)
+{
+    const struct settings *settings = &plan->problem.settings;
+    return plan->problem.target_count == 0 && settings->mode != MODE_FILL &&
+           !same_text(settings->queue, "none");
 }
 
 double plan_total_cost(const struct plan *plan)

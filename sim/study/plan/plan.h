@@ -39,6 +39,9 @@ struct plan {
 struct plan *plan_new(const struct plan_request *request, struct error *err);
 void plan_free(struct plan *plan);
 
+/* With no target and a queue, any cluster will do that starts each job in the end. */
+bool plan_allows_any_wait(const struct plan *plan);
+
 /* Of all the nodes, an hour; NaN unless each has a price. */
 double plan_total_cost(const struct plan *plan);
 double plan_cost_per_requested_gpu_hour(const struct plan *plan);

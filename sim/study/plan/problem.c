@@ -145,7 +145,7 @@ size_t plan_budget(const struct plan_problem *problem, size_t choices)
     if (problem->max_trials > 0)
         return problem->max_trials;
     size_t size = problem->cases[0].workload->count + problem->inputs.cluster->count;
-    size_t budget = JOBS_PER_SEARCH / (size + RUN_OVERHEAD_JOBS);
+    size_t budget = JOBS_PER_SEARCH / (size + RUN_OVERHEAD_JOBS) / plan_run_count(problem);
     size_t least = choices * TRIALS_PER_CHOICE;
     if (least < LEAST_TRIALS)
         least = LEAST_TRIALS;

@@ -6,6 +6,10 @@
 
 enum { MOST_PASSES = 4 };
 
+/* Less than this part of a wait or a booking is no reason to reconfigure a pool: another week's
+ * jobs could well reverse it. */
+#define CLEAR_GAIN 0.05
+
 /* The better isolated come first, and so win ties. Time-slicing books no memory: it would always
  * seem to win. */
 static const char *const booking_strategies[] = {"exclusive",     "mig",           "partition:DPX",
@@ -38,8 +42,14 @@ static double shortfall(const struct target *target, double value)
     return isnan(value) ? HUGE_VAL : fabs(value - target->amount);
 }
 
+static bool differ(double a, double b, double margin)
+{
+    return fabs(a - b) > margin * fmax(a, b) + 1e-9;
+}
+
+/* Waits and bookings that are within `margin` of each other count as equal. */
 static bool is_better(const struct plan_problem *problem, const struct verdict *a,
-                      const struct verdict *b)
+                      const struct verdict *b, double margin)
 {
     if (a->met != b->met)
         return a->met;
@@ -52,11 +62,11 @@ static bool is_better(const struct plan_problem *problem, const struct verdict *
         if (shortfall(target, a->values[i]) != shortfall(target, b->values[i]))
             return shortfall(target, a->values[i]) < shortfall(target, b->values[i]);
     }
-    if (fabs(a->wait_mean_s - b->wait_mean_s) > 0)
+    if (differ(a->wait_mean_s, b->wait_mean_s, margin))
         return a->wait_mean_s < b->wait_mean_s;
-    if (a->never_started > 0 && fabs(a->requested - b->requested) > 1e-9)
+    if (a->never_started > 0 && differ(a->requested, b->requested, margin))
         return a->requested > b->requested; /* the jobs left out are smaller */
-    return a->allocated < b->allocated - 1e-9;
+    return differ(a->allocated, b->allocated, margin) && a->allocated < b->allocated;
 }
 
 static struct verdict judge(struct tuner *tuner, const struct pool_choice *choices)
@@ -92,7 +102,7 @@ static bool adopt_if_better(struct tuner *tuner, struct arrangement *arrangement
                             const struct pool_choice *choice)
 {
     struct verdict verdict = judge_with(tuner, arrangement, pool, choice);
-    if (!is_better(tuner->problem, &verdict, &arrangement->verdict))
+    if (!is_better(tuner->problem, &verdict, &arrangement->verdict, 0))
         return false;
     arrangement->choices[pool] = *choice;
     arrangement->verdict = verdict;
@@ -211,7 +221,7 @@ static void try_everywhere(struct tuner *tuner)
             if (!option_at(tuning, p, index, &choices[p]))
                 choices[p] = (struct pool_choice){0};
         struct verdict verdict = judge(tuner, choices);
-        if (is_better(tuner->problem, &verdict, &tuning->best.verdict)) {
+        if (is_better(tuner->problem, &verdict, &tuning->best.verdict, 0)) {
             memcpy(tuning->best.choices, choices, tuning->pools.count * sizeof *choices);
             tuning->best.verdict = verdict;
         }
@@ -219,16 +229,20 @@ static void try_everywhere(struct tuner *tuner)
     free(choices);
 }
 
-/* Changes the pool only for a gain over leaving it as it is. */
+/* Changes the pool only for a clear gain over leaving it as it is. */
 static bool improve_pool(struct tuner *tuner, size_t pool)
 {
     struct arrangement *best = &tuner->tuning->best;
     struct pool_choice before = best->choices[pool], choice = {0};
     best->choices[pool] = choice;
-    best->verdict = judge(tuner, best->choices);
-    for (size_t index = 1; index < option_count(tuner->tuning); index++)
-        if (option_at(tuner->tuning, pool, index, &choice))
+    struct verdict unchanged = best->verdict = judge(tuner, best->choices);
+    for (size_t index = 1; index < option_count(tuner->tuning); index++) {
+        if (!option_at(tuner->tuning, pool, index, &choice))
+            continue;
+        struct verdict verdict = judge_with(tuner, best, pool, &choice);
+        if (is_better(tuner->problem, &verdict, &unchanged, CLEAR_GAIN))
             adopt_if_better(tuner, best, pool, &choice);
+    }
     return memcmp(&before, &best->choices[pool], sizeof before) != 0;
 }
 
@@ -271,6 +285,10 @@ bool tuning_find(const struct plan_problem *problem, struct strategies strategie
         changed = false;
         for (size_t p = 0; p < tuning->pools.count; p++)
             changed |= improve_pool(&tuner, p);
+    }
+    if (!is_better(problem, &tuning->best.verdict, &tuning->today, CLEAR_GAIN)) {
+        memset(tuning->best.choices, 0, tuning->pools.count * sizeof *tuning->best.choices);
+        tuning->best.verdict = tuning->today;
     }
     for (size_t p = 0; p < tuning->pools.count; p++)
         list_options(&tuner, p);

@@ -39,7 +39,8 @@ static void add_purchase_tiles(struct draft *draft)
         page_tile(&draft->page, "Lower bound",
                   human_money(plan->purchase.bound.cost / PRICE_UNIT).text,
                   plan_gap(plan) > 0
-                      ? arena_format(&draft->arena, "the plan is %s that", gap_words(plan).text)
+                      ? arena_format(&draft->arena, "for an ideal scheduler; the plan is %s that",
+                                     gap_words(plan).text)
                       : "the plan reaches it");
 }
 
@@ -49,9 +50,9 @@ static void add_tiles(struct draft *draft)
     if (plan->purchase.plan)
         add_purchase_tiles(draft);
     if (isfinite(plan_cost_per_requested_gpu_hour(plan)))
-        page_tile(&draft->page, "Cost per requested GPU-hour",
+        page_tile(&draft->page, "Per requested GPU-hour",
                   human_money(plan_cost_per_requested_gpu_hour(plan)).text,
-                  arena_format(&draft->arena, "of the whole cluster, at %s an hour",
+                  arena_format(&draft->arena, "all nodes cost %s an hour",
                                human_money(plan_total_cost(plan)).text));
     if (plan->feasible)
         page_tile(&draft->page, "GPUs allocated", human_percent(plan->planned.allocated).text,
@@ -128,6 +129,9 @@ static void add_assumptions(struct draft *draft)
     if (plan->request.offers)
         page_item(page, "Prices are as given, in their own currency, and nodes are paid for "
                         "around the clock: 8,760 hours a year.");
+    if (plan->request.tune)
+        page_item(page, "Isolation has no weight in the choice: MIG and partitions keep tenants "
+                        "apart in hardware, and the other strategies do not.");
     if (plan->feasible && plan->request.offers && !isfinite(plan_total_cost(plan)))
         page_item(page, "Some of today's nodes have no cost_per_hour, so there is no cost per "
                         "requested GPU-hour.");

@@ -201,7 +201,8 @@ bool plot_sharing(const struct plan *plan, struct easel *easel, struct error *er
             (struct bar){.label = tuning->pools.count == 1
                                       ? option->sharing
                                       : arena_format(&arena, "%s: %s", pool, option->sharing),
-                         .text = arena_text(&arena, human_metric(value, figure.unit).text),
+                         .text = arena_format(&arena, "%s%s", human_metric(value, figure.unit).text,
+                                              option->is_today ? " (today)" : ""),
                          .value = isnan(value) ? 0 : value,
                          .muted = !option->is_best};
     }

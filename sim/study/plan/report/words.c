@@ -104,7 +104,9 @@ static void add_spare(struct buffer *out, const struct plan *plan, const char *l
 static void add_growth(struct buffer *out, const struct plan *plan)
 {
     double growth = plan->request.growth;
-    if (growth >= 2)
+    if (growth == 2)
+        buffer_add(out, " with twice the jobs");
+    else if (growth > 2)
         buffer_format(out, " with %g times the jobs", growth);
     else if (growth != 1)
         buffer_format(out, " with %s%% more jobs", growth_words(growth).text);
@@ -146,6 +148,8 @@ static void add_purchase(struct buffer *out, const struct plan *plan, struct are
     buffer_add(out, goal(plan));
     add_growth(out, plan);
     buffer_add(out, ".");
+    if (plan_allows_any_wait(plan))
+        buffer_add(out, " No target limits how long jobs wait; add one such as 'wait_s.p95<=2h'.");
 }
 
 /* The first figure that the change moves, with the jobs that never start before the rest. */
@@ -179,7 +183,9 @@ static void add_tuning(struct buffer *out, const struct plan *plan)
             buffer_format(out, "%s %s to %s", changes++ ? "," : "Switch",
                           tuning->pools.items[option->pool].name, option->sharing);
     }
-    buffer_add(out, changes ? ". " : "Keep today's sharing: no other that was tried does better. ");
+    buffer_add(out, changes
+                        ? ". "
+                        : "Keep today's sharing: no other that was tried does clearly better. ");
     if (changes > 0)
         add_gain(out, plan);
     if (plan->feasible)
