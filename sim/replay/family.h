@@ -86,7 +86,7 @@ static inline struct needs family_ceiling(const struct openings *openings,
     most.of[NEED_CPU] = only->cpu_milli;
     most.of[NEED_MEMORY] = only->memory_mib;
     if (only->family == family && only->amount_fails <= INT32_MAX)
-        most.of[NEED_AMOUNT] = (int32_t)(only->amount_fails - 1);
+        most.of[NEED_AMOUNT] = (int32_t)(only->amount_fails - (only->amount_fails > 0));
     return most;
 }
 

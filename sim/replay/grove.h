@@ -46,6 +46,7 @@ struct branch {
             struct entry *entries;
             uint64_t latest; /* no entry has a higher rank */
             uint16_t first, end, capacity;
+            uint16_t resume; /* the caller's place in a search */
         };
     };
 };

@@ -117,49 +117,53 @@ void waiting_begin(struct waiting *waiting, const uint32_t *nodes, uint32_t node
     waiting->open_families = (uint32_t)waiting->frontier.count;
 }
 
-static inline bool exceeds(const struct needs *needs, const struct needs *most)
+/* The first entry from `at` on that needs no more than `most`, or `end`. No need is negative, so
+ * two at a time can be compared by one subtraction. */
+static inline uint32_t first_within(const struct entry *entries, uint32_t at, uint32_t end,
+                                    const struct needs *most)
 {
-    return (needs->of[NEED_AMOUNT] > most->of[NEED_AMOUNT]) |
-           (needs->of[NEED_CPU] > most->of[NEED_CPU]) |
-           (needs->of[NEED_MEMORY] > most->of[NEED_MEMORY]);
-}
-
-static uint32_t first_from(const struct branch *leaf, uint64_t rank)
-{
-    /* It is usually near the front, and the rest of the leaf is not in the cache. */
-    uint32_t at = leaf->first;
-    while (at < leaf->end && leaf->entries[at].rank < rank)
-        at++;
-    return at;
+    const uint64_t signs = UINT64_C(0x8000000080000000);
+    uint64_t limits[2];
+    memcpy(limits, most, sizeof limits);
+    const struct entry *entry = entries + at;
+    for (const struct entry *last = entries + end; entry < last; entry++) {
+        uint64_t needs[2];
+        memcpy(needs, &entry->needs, sizeof needs);
+        if ((((limits[0] | signs) - needs[0]) & ((limits[1] | signs) - needs[1]) & signs) == signs)
+            break;
+    }
+    return (uint32_t)(entry - entries);
 }
 
 /* Finds the leaf's first entry from the item's rank on that may start, if its turn has come. */
 static bool search_leaf(struct waiting *waiting, const struct family *family, struct heap_item item,
                         uint64_t before)
 {
-    const struct branch *leaf = &waiting->grove.branches[item.id];
+    struct branch *leaf = &waiting->grove.branches[item.id];
     if (waiting->frontier.count && waiting->frontier.items[0].key < before)
         before = waiting->frontier.items[0].key;
     const struct entry *entries = leaf->entries;
-    struct needs most = family_ceiling(&waiting->openings, family, item.extra);
-    uint32_t first = first_from(leaf, item.key), at = first, end = leaf->end;
+    uint32_t first = item.key == leaf->rank ? leaf->first : leaf->resume, at = first,
+             end = leaf->end;
     bool may_start = false;
-    for (; at < end && (at < first + SCAN_STRETCH || entries[at].rank < before); at++) {
-        const struct needs *needs = &entries[at].needs;
-        if (exceeds(needs, &most) || has_failed(family, needs))
-            continue;
-        uint32_t witness = item.extra;
-        may_start = family_may_start(&waiting->openings, family, needs, &witness);
-        if (may_start)
-            break;
-        most = family_ceiling(&waiting->openings, family, item.extra);
+    while (!may_start && at < end && (at == first || entries[at].rank < before)) {
+        uint32_t stop = at + SCAN_STRETCH < end ? at + SCAN_STRETCH : end;
+        for (; at < stop; at++) {
+            struct needs most = family_ceiling(&waiting->openings, family, item.extra);
+            at = first_within(entries, at, stop, &most);
+            uint32_t witness = item.extra;
+            may_start = at < stop && !has_failed(family, &entries[at].needs) &&
+                        family_may_start(&waiting->openings, family, &entries[at].needs, &witness);
+            if (may_start || at == stop)
+                break;
+        }
     }
+    leaf->resume = (uint16_t)at;
     waiting->steps += at - first;
     if (at == leaf->end)
         return false;
     item.key = entries[at].rank;
-    if (may_start)
-        prefetch(run_job(waiting->run, (uint32_t)item.key), sizeof(struct job));
+
     if (!may_start || item.key >= before) {
         heap_push(&waiting->frontier, item);
         return false;
@@ -180,8 +184,11 @@ static bool search_branch(struct waiting *waiting, struct heap_item item, uint64
         bool high_first = branches[branch->child[0]].rank != item.key;
         uint32_t other = branch->child[!high_first], witness = item.extra;
         if (branches[other].rank != RANK_NONE &&
-            (!family->plain || may_hold_a_start(waiting, family, &branches[other], &witness)))
+            (!family->plain || may_hold_a_start(waiting, family, &branches[other], &witness))) {
             visit_later(waiting, branches[other].rank, other, witness);
+            if (branches[other].split == SPLIT_NONE)
+                prefetch(&branches[other].entries[branches[other].first], 1);
+        }
         item.id = branch->child[high_first];
         branch = &branches[item.id];
     }
@@ -201,7 +208,7 @@ uint32_t waiting_next(struct waiting *waiting, uint64_t before)
 void waiting_settle(struct waiting *waiting, bool left)
 {
     struct heap_item found = waiting->found;
-    const struct branch *leaf = &waiting->grove.branches[found.id];
+    struct branch *leaf = &waiting->grove.branches[found.id];
     struct family *family = &waiting->families[leaf->tree];
     uint32_t next = waiting->found_index + 1;
     if (left) {
@@ -210,8 +217,7 @@ void waiting_settle(struct waiting *waiting, bool left)
         family->has_failed = true;
         family->failed = leaf->entries[waiting->found_index].needs;
     }
-    if (leaf->rank != RANK_NONE)
-        prefetch(run_job(waiting->run, (uint32_t)leaf->rank), sizeof(struct job));
+    leaf->resume = (uint16_t)next;
     const struct branch *root = &waiting->grove.branches[family->root];
     family->closed = !may_hold_a_start(waiting, family, root, &family->root_witness);
     if (family->closed && --waiting->open_families == 0)
