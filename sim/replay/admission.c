@@ -16,7 +16,8 @@ void run_note_nofit(struct run *run, uint32_t job, struct ps_nofit nofit)
     }
     if (run->observer && run->observer->on_nofit && !run->halted) {
         struct ps_gang gang = run_gang(run, job);
-        struct nofit_moment moment = {.cluster = run->cluster,
+        struct nofit_moment moment = {.run = run,
+                                      .cluster = run->cluster,
                                       .gang = &gang,
                                       .job = arrivals_index(&run->arrivals, job),
                                       .time_ms = run->now_ms,
@@ -77,18 +78,22 @@ enum attempt run_try(struct run *run, uint32_t job)
     return attempt;
 }
 
-/* A dump says where a job is, and that outranks cordons, and taints or labels changed since. */
+enum ps_status book_in_place(const struct workload *workload, struct ps_cluster *cluster,
+                             struct ps_request request, uint32_t node, struct ps_booking **booking)
+{
+    enum ps_status status = ps_place_on(cluster, &request, node, booking);
+    request.constraint = (uint32_t)workload->constraint_count;
+    return status == PS_NO_FIT ? ps_place_on(cluster, &request, node, booking) : status;
+}
+
 static struct ps_booking *book_on(struct run *run, struct ps_request request, const char *name)
 {
     uint32_t node = keys_find_text(&run->stage->inputs.cluster->names, name);
     if (node == KEY_NONE || !outages_node_runs(&run->outages, node))
         return NULL;
     struct ps_booking *booking = NULL;
-    enum ps_status status = ps_place_on(run->cluster, &request, node, &booking);
-    if (status == PS_NO_FIT) {
-        request.constraint = (uint32_t)run->stage->inputs.workload->constraint_count;
-        status = ps_place_on(run->cluster, &request, node, &booking);
-    }
+    enum ps_status status =
+        book_in_place(run->stage->inputs.workload, run->cluster, request, node, &booking);
     if (status == PS_ILLEGAL_CHOICE)
         run_fail_illegal_choice(run);
     return status == PS_PLACED ? booking : NULL;

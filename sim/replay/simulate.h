@@ -20,8 +20,14 @@ const struct cluster *stage_cluster(const struct stage *stage); /* with --sharin
 /* The factor on gaps between arrivals that gives this load on the stage's cluster. */
 bool stage_gap_scale(const struct stage *stage, double load, double *gap_scale, struct error *err);
 
+/* Books a running job on a cluster of the workload's stage. A dump says where the job is, and that
+ * outranks cordons, and taints or labels changed since. */
+enum ps_status book_in_place(const struct workload *workload, struct ps_cluster *cluster,
+                             struct ps_request request, uint32_t node, struct ps_booking **booking);
+
 /* A job's failed try, as it happens. The cluster is as the job found it. */
 struct nofit_moment {
+    const struct run *run; /* for the questions of queue.h, in which the job is `gang->key` */
     const struct ps_cluster *cluster;
     const struct ps_gang *gang;
     uint32_t job;

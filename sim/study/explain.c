@@ -1,6 +1,8 @@
 /* Runs once to learn the job's fate, and again up to its failed try to look at the cluster. */
 #include "study/explain_parts.h"
 
+#include "replay/queue.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -170,6 +172,7 @@ static bool on_nofit(void *context, const struct nofit_moment *moment)
     struct run_inputs inputs = *inquiry->request->inputs;
     inputs.cluster = stage_cluster(inquiry->stage);
     struct scene now = {.inputs = &inputs,
+                        .run = moment->run,
                         .fleet = stage_fleet(inquiry->stage),
                         .cluster = moment->cluster,
                         .job = job_of(inquiry, &explanation->outcome),
@@ -194,15 +197,16 @@ static bool on_nofit(void *context, const struct nofit_moment *moment)
         moment->nofit.cause == PS_NEVER
             ? ps_cluster_new(&(struct ps_cluster_setup){.placer = stage_placer(inquiry->stage)})
             : NULL;
+    uint32_t leaf = run_leaf(moment->run, (uint32_t)moment->gang->key);
+    now.allowance = scene_allowance(&now, leaf, false);
     struct scene judged = now;
+    judged.allowance = scene_allowance(&now, leaf, empty != NULL);
     judged.cluster = empty ? empty : now.cluster;
     scene_group_nodes(&judged, moment->gang, try->groups);
     try->nearest_miss = scene_nearest_miss(&judged, moment->gang, moment->nofit);
-    if (moment->nofit.reason != PS_QUOTA_EXCEEDED) {
-        add_changes(&now, true, try);
-        if (empty)
-            add_changes(&judged, false, try);
-    }
+    add_changes(&now, true, try);
+    if (empty)
+        add_changes(&judged, false, try);
     ps_cluster_free(empty);
     return false;
 }

@@ -117,7 +117,8 @@ static bool fits(const struct scene *scene, const struct dials *dials)
     struct ps_request request = request_of(scene, dials);
     struct ps_gang gang = ps_fleet_gang(scene->fleet, &request, (uint32_t)dials->at[DIAL_REPLICAS],
                                         scene->job->flags & JOB_MULTI_NODE);
-    return scene_room(scene, &gang.member, gang.count) == gang.count &&
+    return scene_allows(scene, &gang) &&
+           scene_room(scene, &gang.member, gang.count) == gang.count &&
            (!gang.rest_count || rest_fits_too(scene, &gang));
 }
 
@@ -202,7 +203,7 @@ static struct request_change describe_turn(const struct scene *scene, const stru
         [DIAL_AMOUNT] = "gpu_fraction", [DIAL_GPUS] = "gpus", [DIAL_REPLICAS] = "replicas",
         [DIAL_COMPUTE] = "gpu_compute", [DIAL_CPU] = "cpu",   [DIAL_MEMORY] = "memory"};
     struct dials asked = dials_asked(scene->job);
-    struct request_change change;
+    struct request_change change = {0};
     if (dial <= DIAL_EXTRA) {
         change = describe_switch(scene, dial);
         change.size = SWITCH_SIZE;
@@ -212,9 +213,11 @@ static struct request_change describe_turn(const struct scene *scene, const stru
     change.columns = by_memory ? "gpu_memory" : columns[dial];
     change.text = arena_format(scene->arena, ASK "%s instead of %s",
                                describe_dial(scene, dials, dial), describe_asked(scene, dial));
+    if (dial == DIAL_AMOUNT && dials->at[DIAL_GPUS] > 1)
+        change.text =
+            arena_format(scene->arena, "%s, on each of its %d", change.text, dials->at[DIAL_GPUS]);
     change.size =
         asked.at[dial] == AS_PROFILE ? SWITCH_SIZE : 1 - (double)dials->at[dial] / asked.at[dial];
-    change.at_once = false;
     return change;
 }
 

@@ -13,12 +13,6 @@ static const char *node_name(const struct scene *scene, uint32_t node)
     return scene->inputs->cluster->nodes[node].name;
 }
 
-static const char *gpus_text(const struct scene *scene, int64_t share)
-{
-    double gpus = (double)share / (double)PS_GPU;
-    return arena_format(scene->arena, "%s GPU%s", human_number(gpus).text, plural(gpus));
-}
-
 static int stop_of(const struct scene *scene, uint32_t node, const struct ps_request *member)
 {
     const struct ps_node *state = ps_cluster_node(scene->cluster, node);
@@ -77,9 +71,11 @@ static uint32_t devices_with_room(const struct scene *scene, uint32_t node,
 static const char *miss_by_count(const struct scene *scene, const struct ps_request *member)
 {
     uint32_t total = 0, most = 0, best = 0;
+    int64_t free_share = 0;
     for (uint32_t node = 0; node < node_count(scene); node++) {
         uint32_t devices = devices_with_room(scene, node, *member);
         total += devices;
+        free_share += ps_cluster_node(scene->cluster, node)->free_share;
         if (devices > most) {
             most = devices;
             best = node;
@@ -87,7 +83,8 @@ static const char *miss_by_count(const struct scene *scene, const struct ps_requ
     }
     const char *state =
         member->ask == PS_ASK_WHOLE
-            ? (total > 1 ? "were free" : "was free")
+            ? arena_format(scene->arena, "%s %sfree", total > 1 ? "were" : "was",
+                           total && free_share > total * PS_GPU ? "wholly " : "")
             : arena_format(scene->arena, "had room for %s",
                            describe_ask(scene->arena, scene->inputs->workload, member));
     if (total == 0)
@@ -181,7 +178,7 @@ static const char *miss_by_capacity(const struct scene *scene, const struct ps_r
                            ? describe_memory(arena, best.state.free_mib)
                            : arena_format(arena, "%.4g", best.state.free_share / (double)PS_GPU);
     return arena_format(arena, "%s %s free in all, at most %s on one (%s, GPU %u); it needs %s%s.",
-                        gpus_text(scene, best.total_share),
+                        describe_gpus(arena, best.total_share),
                         best.total_share == PS_GPU ? "was" : "were", most,
                         node_name(scene, best.node), best.device, need,
                         device_obstacle(scene, &best.state, member));
@@ -238,36 +235,6 @@ static const char *miss_by_constraint(const struct scene *scene, const struct ps
                         wants->min_accel_version);
 }
 
-static const char *miss_by_quota(const struct scene *scene, const struct ps_gang *gang)
-{
-    const char *name = scene->inputs->workload->queues.items[scene->job->queue];
-    const struct queue_tree *tree = scene->inputs->queues;
-    int64_t demand = gang->count * ps_fleet_demand(scene->fleet, &gang->member) +
-                     gang->rest_count * ps_fleet_demand(scene->fleet, &gang->rest);
-    uint32_t queue = 0;
-    while (tree && queue < tree->count && !same_text(tree->queues[queue].name, name))
-        queue++;
-    if (!tree || queue == tree->count)
-        return arena_format(scene->arena, "Its queue, %s, is not in the queue tree.", name);
-
-    struct buffer text = {0};
-    buffer_format(&text, "It needs %s, more than its queue could then be given",
-                  gpus_text(scene, demand));
-    for (; queue != QUEUE_ROOT; queue = tree->queues[queue].parent) {
-        const struct queue_spec *spec = &tree->queues[queue];
-        if (spec->limit != PS_UNLIMITED)
-            buffer_format(&text, "; %s has a limit of %s", spec->name,
-                          gpus_text(scene, spec->limit));
-        if (spec->quota != PS_UNLIMITED && !(scene->job->flags & JOB_PREEMPTIBLE) &&
-            same_text(scene->queue, "fair"))
-            buffer_format(&text, "; jobs that cannot be preempted stay within %s's quota of %s",
-                          spec->name, gpus_text(scene, spec->quota));
-    }
-    const char *sentence = arena_format(scene->arena, "%s.", text.text);
-    buffer_release(&text);
-    return sentence;
-}
-
 /* The latest check at which any node stopped, which a scheduler's own refusal may not be. */
 static enum ps_reason latest_stop(const struct scene *scene, const struct ps_request *member)
 {
@@ -285,7 +252,7 @@ static const char *miss_of_gang(const struct scene *scene, const struct ps_gang 
     struct arena *arena = scene->arena;
     const char *each =
         gang->member.gpus && gang->member.ask == PS_ASK_WHOLE
-            ? arena_format(arena, " of %s", gpus_text(scene, gang->member.gpus * PS_GPU))
+            ? arena_format(arena, " of %s", describe_gpus(arena, gang->member.gpus * PS_GPU))
             : "";
     if (room < gang->count)
         return arena_format(arena,
@@ -303,7 +270,7 @@ const char *scene_nearest_miss(const struct scene *scene, const struct ps_gang *
 {
     const struct ps_request *member = &gang->member;
     if (nofit.reason == PS_QUOTA_EXCEEDED)
-        return miss_by_quota(scene, gang);
+        return scene_miss_by_quota(scene, gang);
     uint32_t room = scene_room(scene, member, gang->count);
     if (room > 0)
         return miss_of_gang(scene, gang, room);

@@ -96,7 +96,8 @@ static void add_try_facts(const struct explanation *explanation, struct grid *gr
     }
     grid_text(grid, "Reason");
     grid_format(grid, "%s: %s", ps_reason_name(try->nofit.reason),
-                reason_meaning(try->nofit.reason));
+                explanation->refusal ? "packsim's nearest to the system's code"
+                                     : reason_meaning(try->nofit.reason));
     grid_text(grid, "Cause");
     if (try->nofit.reason == PS_QUOTA_EXCEEDED || explanation->refusal)
         grid_text(grid, ps_cause_name(try->nofit.cause));

@@ -3,6 +3,12 @@
 
 #include "report/number.h"
 
+const char *describe_gpus(struct arena *arena, int64_t share)
+{
+    double gpus = (double)share / (double)PS_GPU;
+    return arena_format(arena, "%s GPU%s", human_number(gpus).text, plural(gpus));
+}
+
 const char *describe_cores(struct arena *arena, int64_t cpu_milli)
 {
     double cores = (double)cpu_milli / 1000;
@@ -76,10 +82,14 @@ const char *describe_job(struct arena *arena, const struct workload *workload,
     const struct ps_request *request = &job->request;
     const struct ps_constraint *constraint = &workload->constraints[request->constraint];
     const struct ps_extra *extra = &workload->extras[request->extra];
+    const struct job_detail *detail = job_detail(workload, job);
     struct buffer text = {0};
     if (job->replicas > 1)
         buffer_format(&text, "%u members, each with ", job->replicas);
-    buffer_add(&text, describe_devices(arena, workload, request));
+    /* A job that AIM Engine refused never got the GPUs of a template. */
+    if (request->gpus || !detail->refusal || !detail->system_fields)
+        buffer_add(&text, describe_devices(arena, workload, request));
+    add_part(&text, "", detail->refusal ? detail->system_fields : NULL);
     for (size_t i = 0; i < extra->part_count; i++)
         add_part(&text, "a further container with ",
                  describe_devices(arena, workload, &extra->parts[i]));

@@ -58,6 +58,21 @@ class Labels(SystemTest):
         self.assertEqual(self.devices("", 2, 81920, 1, {"gpu": 1, "mig-3g.40gb": 2}, mig_strategy="mixed"),
                          [(1, 81920, "mig:2x3g.40gb"), (1, 81920, "unconfigured")])
 
+    def test_the_static_layouts_of_mig_config(self):
+        balanced = {"mig-1g.10gb": 4, "mig-2g.20gb": 2, "mig-3g.40gb": 2}
+        for config, allocatable, counts in [("all-balanced", balanced, (4, 2, 2, 0)),
+                                            ("all-1g.10gb", {"mig-1g.10gb": 14}, (14, 0, 0, 0)),
+                                            ("all-3g.40gb", {"mig-3g.40gb": 4}, (0, 0, 4, 0)),
+                                            ("all-disabled", {"gpu": 2}, (0, 0, 0, 2))]:
+            self.read_node("", 2, 81920, 1, allocatable, mig_strategy="mixed", mig_config=config)
+            shapes = ("profile=1g.10gb", "profile=2g.20gb", "profile=3g.40gb", "gpus=1")
+            self.assertEqual(tuple(self.room(None, shape, "--cluster", "nodes.json")
+                                   for shape in shapes), counts, config)
+
+    def test_media_engines_do_not_change_an_instances_size(self):
+        self.read_node("", 1, 81920, 0, {"mig-1g.10gb": 6, "mig-1g.10gb.me": 1}, mig_strategy="mixed")
+        self.assertEqual(self.room(None, "profile=1g.10gb", "--cluster", "nodes.json"), 7)
+
     def test_an_invalid_mig_setup_offers_nothing(self):
         found = self.read_node("-MIG-INVALID", 0, 0, 0, {}, mig_strategy="single")
         self.assertEqual(found["cluster"]["gpus"], 0)

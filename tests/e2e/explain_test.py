@@ -117,7 +117,41 @@ class Explain(ProgramTest):
                              "job,arrival,duration,gpus,queue\na,0,9,1,red\nit,1,9,1,red\n",
                              "--queues", "queues.csv")
         self.assertEqual(found["reason"], "quota_exceeded")
-        self.assertIn("red has a limit of 1 GPU", found["nearest_miss"])
+        self.assertIn("red has a limit of 1 GPU, all in use", found["nearest_miss"])
+        self.assertEqual(found["hints"], [])
+
+    def test_changes_keep_within_the_queues_limit(self):
+        self.write("queues.csv", "queue,parent,quota,limit\nall,,8,4\nred,all,3,\nblue,all,3,\n")
+        nodes, options = "node,count,gpus,model\nn,2,4,T4\n", ("--queues", "queues.csv")
+        work = "job,arrival,duration,gpus,queue,priority\na,0,9,2,red,100\nit,1,9,{}\n"
+        found = self.explain(nodes, work.format("3,blue,50"), *options)
+        self.assertIn("the queue all has a limit of 4 GPUs, with 2 GPUs left", found["answer"])
+        self.assertEqual(found["hints"], ["ask for 2 GPUs instead of 3", "ask for 0.6666 of a GPU "
+                                          "instead of a whole GPU, on each of its 3"])
+        found = self.explain(nodes, work.format("5,blue,50"), *options)
+        self.assertEqual([(change["change"], change["fits_at_once"]) for change in found["changes"]],
+                         [("ask for 2 GPUs instead of 5", True),
+                          ("ask for 4 GPUs instead of 5", False)])
+        found = self.explain(nodes, work.format("2,red,100"), *options, "--queue", "fair")
+        self.assertIn("a quota of 3 GPUs for jobs that cannot be preempted, with 1 GPU left",
+                      found["answer"])
+        self.assertIn("ask for 1 GPU instead of 2", found["hints"])
+        found = self.explain(nodes, work.format("1,all,50"), *options)
+        self.assertIn("all, is not a leaf of the queue tree", found["answer"])
+        self.assertEqual(found["hints"], [])
+
+    def test_parts_of_gpus_are_not_counted_as_free_ones(self):
+        found = self.explain("node,gpus,model\nn,4,T4\n", "job,gpus\na,0.5\nit,4\n")
+        self.assertIn("3 GPUs were wholly free", found["answer"])
+
+    def test_jobs_that_never_start_and_namesakes(self):
+        nodes = "node,gpus,model\nn,2,T4\n"
+        found = self.explain(nodes, "job,arrival,gpus\nit,0,2\nit,1,1\n", "--mode", "replay")
+        self.assertIn("still waiting when the run ended", found["answer"])
+        self.assertIn("2 jobs have this name", found["text"])
+        found = self.explain(nodes, "job,arrival,duration,gpus,priority\na,0,9,2,50\nit,1,9,1,75\n",
+                             "--queue", "fair")
+        self.assertIn("did not fit at first, but the queue made room", found["answer"])
 
     def test_offline_nodes_and_evictions(self):
         self.write("events.csv", "time,node,event\n5,n,down\n20,n,up\n")
@@ -132,6 +166,7 @@ class Explain(ProgramTest):
         found = self.json("explain", "aim", "--job", "too-large")
         self.assertEqual((found["system_reason"], found["nodes"]), ("VRAMNotAvailable", []))
         self.assertIn("aim refuses it before any node is tried", found["answer"])
+        self.assertEqual(self.json("explain", "aim", "--job", "coder")["request"], "aim_model=coder")
 
     def test_each_draw_of_an_inflated_fill(self):
         options = ("--mode", "fill", "--load", "2")

@@ -78,6 +78,10 @@ class Modes(GpuStack):
         self.assert_reasons(run, ["", "insufficient_capacity", ""])
         self.assertEqual(run.placements["a"][0]["slot"], "0")
 
+    def test_a_vendor_with_no_partitions_shares_a_mig_card_as_any_other(self):
+        found = self.inspect("node,model,vendor,sharing\nn,A100-80GB,metax,mig")
+        self.assertEqual(found["cluster"]["devices"][0]["sharing"], "any")
+
     def test_amd_partitions_are_not_offered(self):
         found = self.inspect("node,model,sharing\nn,MI300X,partition:CPX")
         self.assertEqual(found["cluster"]["devices"][0]["sharing"], "any")

@@ -48,9 +48,10 @@ class Reading(SystemTest):
     def test_the_text_has_every_section(self):
         text = self.packsim("inspect", *self.arguments(CLUSTER, JOBS, [], {})).stdout
         for words in ["13 GPUs on 6 nodes", "Closed to new jobs: 1", "6 jobs", "11 GPU-hours",
-                      "6.5 GPUs at 30 min", "Rows skipped", "commonest shapes", "8/32Gi/100Gi",
-                      "PartialDiscovery"]:
+                      "6.5 GPUs at 30 min", "Rows skipped", "commonest shapes", "PartialDiscovery"]:
             self.assertIn(words, text)
+        self.assertNotIn("instance types", text)
+        self.assertIn("8/32Gi/100Gi", self.packsim("inspect", "gpustack-views").stdout)
 
     def test_what_it_writes_simulates_alike(self):
         self.system = "kai"
@@ -90,6 +91,13 @@ class Fits(SystemTest):
                          [(0, "insufficient_gpu_count", "fragmented"), (19, None, None)])
         self.assertEqual(found["cluster"]["allocated_gpus"], 2.5)
         self.assertIn("RunningNotPlaced", codes(found))
+
+    def test_a_running_job_outranks_its_nodes_taints_as_in_a_run(self):
+        nodes = "node,model,gpus,taints\nn,T4,4,since:NoSchedule"
+        running = ("--running", self.write("running.csv", "job,gpus,node\na,3,n\n"))
+        found = self.inspect(nodes, None, *running, "--shape", "gpus=1,tolerations=since")
+        self.assertEqual((found["cluster"]["allocated_gpus"], found["fits"][0]["count"]), (3, 1))
+        self.assertEqual(self.simulate(nodes, "job,gpus\nb,1", *running).jobs["a"]["status"], "started")
 
     def test_a_shape_that_needs_nothing(self):
         text = self.packsim("inspect", *self.arguments(self.NODES, None, ["--shape", "gpus=0",

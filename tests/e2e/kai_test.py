@@ -144,6 +144,12 @@ class Pods(Kai):
         self.assert_reasons(run, ["", "quota_exceeded", "quota_exceeded"])
         self.assertEqual(run.summary["refusals"], {"NonPreemptibleOverQuota": 1, "OverLimit": 1})
 
+    def test_the_devices_that_the_scheduler_wrote_are_no_request(self):
+        request = {"nvidia.com/container.c.gpu-memory.request": "2Gi"}
+        plain, bound = self.as_rows((request, {}), (
+            {**request, "nvidia.com/container.c.gpus.devices": "GPU-1,GPU-2"}, {}))
+        self.assertEqual({**bound, "job": ""}, {**plain, "job": ""})
+
     def test_1000m_is_954_mib_and_both_spellings_of_the_compute_mode_count(self):
         request = {"nvidia.com/container.c.gpu-memory.request": "1000M"}
         rows = self.as_rows(*[({**request, key: "sm-sharing"}, {}) for key in [

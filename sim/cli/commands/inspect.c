@@ -62,32 +62,7 @@ static bool read_shapes(struct inspect_run *run, const struct arguments *argumen
     return workload_from_rows(rows, count, &options, &run->shapes, err);
 }
 
-static bool look(struct inspect_run *run, const struct arguments *arguments, struct error *err)
-{
-    struct session *session = &run->session;
-    unsigned flags = SESSION_CLUSTER_OPTIONAL | SESSION_WORKLOAD_OPTIONAL |
-                     SESSION_CLUSTER_UNADAPTED | SESSION_WORKLOAD_UNADAPTED;
-    if (!session_open(session, arguments, flags, err) || !read_shapes(run, arguments, err))
-        return false;
-    if (!session->has_cluster && !session->has_workload)
-        return fail(err, "there is nothing to inspect; add --cluster FILE, --workload FILE or "
-                         "both, or name a scenario such as demo");
-    const char *out = argument_text(arguments, "out");
-    run->folder = out ? folder_open(out, arguments_inputs(arguments), err) : NULL;
-    if (out && !run->folder)
-        return false;
-
-    struct inspect_request request = {
-        .scene = {.system = session->system,
-                  .context = &session->system_context,
-                  .cluster = session->has_cluster ? &session->cluster : NULL,
-                  .settings = &session->settings,
-                  .shapes = &run->shapes},
-        .workload = session->has_workload ? &session->workload : NULL};
-    return inspect(&run->inspection, &request, err);
-}
-
-static bool write_files(struct inspect_run *run, const struct buffer *json, struct error *err)
+static bool write_inputs(struct inspect_run *run, struct error *err)
 {
     const struct session *session = &run->session;
     if (session->has_cluster) {
@@ -104,14 +79,40 @@ static bool write_files(struct inspect_run *run, const struct buffer *json, stru
         if (!file || !folder_end(run->folder, err))
             return false;
     }
-    return folder_write(run->folder, "inspect.json", json, err) && folder_commit(run->folder, err);
+    return true;
+}
+
+static bool look(struct inspect_run *run, const struct arguments *arguments, struct error *err)
+{
+    struct session *session = &run->session;
+    unsigned flags = SESSION_CLUSTER_OPTIONAL | SESSION_WORKLOAD_OPTIONAL |
+                     SESSION_CLUSTER_UNADAPTED | SESSION_WORKLOAD_UNADAPTED;
+    if (!session_open(session, arguments, flags, err) || !read_shapes(run, arguments, err))
+        return false;
+    if (!session->has_cluster && !session->has_workload)
+        return fail(err, "there is nothing to inspect; add --cluster FILE, --workload FILE or "
+                         "both, or name a scenario such as demo");
+    const char *out = argument_text(arguments, "out");
+    run->folder = out ? folder_open(out, arguments_inputs(arguments), err) : NULL;
+    if (out && !(run->folder && write_inputs(run, err)))
+        return false;
+
+    struct inspect_request request = {
+        .scene = {.system = session->system,
+                  .context = &session->system_context,
+                  .cluster = session->has_cluster ? &session->cluster : NULL,
+                  .settings = &session->settings,
+                  .shapes = &run->shapes},
+        .workload = session->has_workload ? &session->workload : NULL};
+    return inspect(&run->inspection, &request, err);
 }
 
 static bool deliver(struct inspect_run *run, const struct arguments *arguments, struct error *err)
 {
     struct buffer text = {0};
     inspection_json(&run->inspection, &text);
-    bool written = !run->folder || write_files(run, &text, err);
+    bool written = !run->folder || (folder_write(run->folder, "inspect.json", &text, err) &&
+                                    folder_commit(run->folder, err));
     if (argument_flag(arguments, "json")) {
         console_notices(arguments, &run->inspection.notices);
     } else {

@@ -61,18 +61,19 @@ static void count_rooms(struct inspection *inspection, size_t job_count)
         count_room(inspection, common[i], false);
 }
 
-static bool snapshot_under_gpustack(struct inspection *inspection,
-                                    const struct system_context *context, struct error *err)
+static void copy_running(struct workload *running, const struct workload *all)
 {
-    const struct workload *all = inspection->request.workload;
-    struct workload *running = &inspection->under_gpustack.workload;
-    workload_init(running);
-    for (size_t i = 0; all && i < all->count; i++) {
+    for (size_t i = 0; i < all->count; i++) {
         if (all->jobs[i].flags & JOB_IN_PLACE) {
             struct job job = workload_import(running, all, &all->jobs[i]);
             (void)workload_add(running, &job, job_name(all, &all->jobs[i])); /* fewer than before */
         }
     }
+}
+
+static bool snapshot_under_gpustack(struct inspection *inspection,
+                                    const struct system_context *context, struct error *err)
+{
     struct settings settings = {.sharing = inspection->request.scene.settings->sharing,
                                 .policy = ps_policy_find("gpustack")};
     struct snapshot_request request = {.system = system_find("gpustack"),
@@ -118,8 +119,15 @@ bool inspect(struct inspection *inspection, const struct inspect_request *reques
     struct snapshot *now = &inspection->now;
     size_t job_count = request->workload ? request->workload->count : 0;
     workload_init(&now->workload);
-    if (request->workload)
-        (void)workload_append(&now->workload, request->workload); /* a copy is within the limits */
+    workload_init(&inspection->under_gpustack.workload);
+    if (request->workload) {
+        if (request->scene.cluster && request->scene.system != system_find("gpustack"))
+            copy_running(&inspection->under_gpustack.workload, request->workload);
+        struct workload empty = now->workload;
+        now->workload = *request->workload;
+        *request->workload = empty;
+        inspection->request.workload = &now->workload;
+    }
     if (!snapshot_take(now, &request->scene, err))
         return false;
 

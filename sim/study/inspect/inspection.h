@@ -7,8 +7,8 @@
 #include "system/gpustack/views.h"
 
 struct inspect_request {
-    struct snapshot_request scene;   /* each of its shapes is named by its text */
-    const struct workload *workload; /* as read, with the running jobs; or NULL */
+    struct snapshot_request scene; /* each of its shapes is named by its text */
+    struct workload *workload;     /* as read, with the running jobs; or NULL. It is left empty */
 };
 
 struct device_group {
@@ -22,7 +22,7 @@ struct shape_room {
     struct room room;
 };
 
-/* It borrows the request's inputs, and must not be moved. */
+/* It borrows the request's other inputs, and must not be moved. */
 struct inspection {
     struct inspect_request request;
     struct snapshot now;

@@ -167,7 +167,9 @@ static void show_types(struct printer *printer, const struct inspection *inspect
     static const char *const views[] = {"EX", "SH", "SL", "PT", "CPU"};
     struct grid *grid = &printer->grid;
     struct buffer unit = {0};
-    buffer_add(&printer->heading, "GPUStack's instance types (most in one request/remaining):");
+    buffer_add(&printer->heading,
+               "GPUStack's instance types, as most in one request/remaining\n"
+               "(EX whole, SH shares, SL percent for slices, PT MIG partitions):");
     grid_column(grid, "Name", ALIGN_LEFT);
     grid_column(grid, "CPU/RAM/storage", ALIGN_LEFT);
     for (size_t i = 0; i < COUNT_OF(views); i++)
@@ -207,6 +209,13 @@ static void show_notices(struct printer *printer, const struct notices *notices)
     flush_section(printer);
 }
 
+/* To other users the instance types would only be noise; the JSON always has them. */
+static bool knows_kubernetes(const struct snapshot_request *scene)
+{
+    return scene->system == system_find("gpustack") ||
+           same_text(scene->cluster->source.format, "kubernetes");
+}
+
 void inspection_text(const struct inspection *inspection, bool colour, struct buffer *out)
 {
     struct printer printer = {.out = out, .colour = colour};
@@ -219,7 +228,7 @@ void inspection_text(const struct inspection *inspection, bool colour, struct bu
         show_workload(&printer, inspection);
     if (!asked && inspection->room_count)
         show_rooms(&printer, inspection);
-    if (inspection->types.count)
+    if (inspection->types.count && knows_kubernetes(&inspection->request.scene))
         show_types(&printer, inspection);
     if (inspection->notices.count)
         show_notices(&printer, &inspection->notices);

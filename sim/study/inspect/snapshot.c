@@ -20,8 +20,10 @@ static bool put_in_place(struct snapshot *snapshot, const struct job *job)
     if (!name || gang.count + gang.rest_count > 1)
         return ps_place(snapshot->state, &gang, &booking, NULL) == PS_PLACED;
     uint32_t node = keys_find_text(&snapshot->cluster.names, name);
-    return node != KEY_NONE && snapshot->cluster.facts[node].state != NODE_DOWN &&
-           ps_place_on(snapshot->state, &job->request, node, &booking) == PS_PLACED;
+    const struct node_facts *facts = node == KEY_NONE ? NULL : &snapshot->cluster.facts[node];
+    return facts && facts->state != NODE_DOWN && !facts->joins_later &&
+           book_in_place(&snapshot->workload, snapshot->state, gang.member, node, &booking) ==
+               PS_PLACED;
 }
 
 static void place_running(struct snapshot *snapshot)
