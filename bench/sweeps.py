@@ -10,7 +10,7 @@ from pathlib import Path
 from measure import FOLDER, PACKSIM, Replay, cost_within, output_of
 
 SIZES = (100, 1_000, 10_000, 100_000)
-MOST_SECONDS = 10
+MOST_SECONDS = 20
 MEASURES = {"jobs_per_second": "Jobs a second", "microseconds_per_decision": "Microseconds a decision",
             "peak_mib": "Peak memory, MiB"}
 
@@ -45,11 +45,11 @@ def measure_point(name: str, replay: Replay) -> Point | None:
 
 
 def measure_series(name: str, replay: Replay) -> list[Point]:
-    """Ends at the first size that takes, or is bound to take, over MOST_SECONDS."""
+    """Ends at the first size that takes, or looks set to take, over MOST_SECONDS."""
     points: list[Point] = []
     for nodes in SIZES:
         jobs = max(JOBS_PER_NODE[replay.requests] * nodes, replay.jobs)
-        if points and jobs / points[-1].jobs_per_second > 2 * MOST_SECONDS:
+        if points and jobs / points[-1].jobs_per_second > 1.5 * MOST_SECONDS:
             break
         point = measure_point(name, replace(replay, nodes=nodes, jobs=jobs))
         if not point:
@@ -63,7 +63,7 @@ def print_series(name: str, points: list[Point]) -> None:
              f"{point.peak_mib:5.0f}" for point in points]
     cells += [f"{f'over {MOST_SECONDS} s':>20}"] * (len(SIZES) - len(points))
     longest = max((point.longest_queue for point in points), default=0)
-    print(f"  {name:<24}{''.join(cells)}{longest:11,}", flush=True)
+    print(f"  {name:<28}{''.join(cells)}{longest:11,}", flush=True)
 
 
 def plot(table: Path, title: str, names: list[str]) -> None:
@@ -80,8 +80,8 @@ def plot(table: Path, title: str, names: list[str]) -> None:
 
 
 def sweep(stem: str, title: str, series: dict[str, Replay]) -> None:
-    print(f"\n  {title}\n  {'':<24}" + "".join(f"{f'{nodes:,} nodes':>20}" for nodes in SIZES)
-          + f"{'longest':>11}\n  {'':<24}" + f"{'kjobs/s':>8}{'us/dec':>7}{'MiB':>5}" * len(SIZES)
+    print(f"\n  {title}\n  {'':<28}" + "".join(f"{f'{nodes:,} nodes':>20}" for nodes in SIZES)
+          + f"{'longest':>11}\n  {'':<28}" + f"{'kjobs/s':>8}{'us/dec':>7}{'MiB':>5}" * len(SIZES)
           + f"{'queue':>11}")
     table = FOLDER / f"{stem}.csv"
     plotted = []
@@ -115,7 +115,7 @@ def hardware() -> None:
     cases = (("shared", "different"), ("mig", "different"), ("mig", "repeated"),
              ("unified", "different"), ("models", "constrained"))
     sweep("hardware", "Hardware classes, by fleet, requests and policy",
-          {f"{fleet}/{requests[:4]}/{policy}":
+          {f"{fleet}/{requests}/{policy}":
            Replay(policy=policy, fleet=fleet, requests=requests, jobs=FEWEST_JOBS)
            for fleet, requests in cases for policy in ("best-fit", "fgd")})
 
