@@ -30,5 +30,6 @@ struct format {
 
 size_t format_count(void);
 const struct format *format_at(size_t index);
+bool format_holds(const struct format *format, enum input_kind kind);
 
 #endif

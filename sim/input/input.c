@@ -32,7 +32,7 @@ const struct format *format_at(size_t index)
     return formats[index];
 }
 
-static bool holds(const struct format *format, enum input_kind kind)
+bool format_holds(const struct format *format, enum input_kind kind)
 {
     return kind == INPUT_CLUSTER    ? format->read_cluster != NULL
            : kind == INPUT_WORKLOAD ? format->read_workload != NULL
@@ -52,7 +52,7 @@ static bool choose_by_name(struct reading *reading, enum input_kind kind, const 
 {
     struct buffer names = {0};
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
-        if (!holds(formats[i], kind))
+        if (!format_holds(formats[i], kind))
             continue;
         if (same_any_case(formats[i]->name, name))
             reading->format = formats[i];
@@ -71,7 +71,7 @@ static const struct format *likeliest(const struct stream *stream, enum input_ki
     *likeness = UNLIKE;
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         enum likeness own =
-            holds(formats[i], kind) ? formats[i]->recognise(stream, kind, options) : UNLIKE;
+            format_holds(formats[i], kind) ? formats[i]->recognise(stream, kind, options) : UNLIKE;
         if (own > *likeness) {
             best = formats[i];
             *likeness = own;

@@ -3,10 +3,9 @@
 #define SIM_INPUT_STREAM_H
 
 #include "base/error.h"
+#include "base/limits.h"
 
 #include <stddef.h>
-
-enum { STREAM_HEAD_BYTES = 65536 };
 
 struct stream;
 

@@ -1,0 +1,37 @@
+#!/bin/sh
+# Usage: run.sh TARGET BUILD [LIBFUZZER OPTIONS]. What it learns stays in BUILD/corpus/TARGET.
+set -eu
+target=$1
+build=$2
+shift 2
+corpus=$build/corpus/$target
+seeds=tests/fuzz/seeds/$target
+length=4096
+
+# The dictionary is the words that the parsers themselves look for, so it is never out of date.
+case $target in
+values) sources='sim/input/*.c sim/input/slurm/gres.c sim/study/target.c engine/device' length=200 ;;
+tables) sources='sim/model/columns.c sim/input/*.c sim/input/table sim/input/formats' ;;
+documents) sources='sim/input/kubernetes sim/input/formats/infinitehbd.c' ;;
+slurm) sources='sim/input/slurm sim/input/formats/s*.c sim/input/formats/nvidia_smi.c' ;;
+scenario) sources='sim/cli/shared_options.c sim/model/columns.c sim/study/gen*.c sim/system' ;;
+stored) sources='sim/study/baseline.c sim/study/check.c sim/study/divergence.c' ;;
+round_trip)
+    sources='sim/model/columns.c sim/input'
+    seeds="$seeds tests/fuzz/seeds/tables tests/fuzz/seeds/documents tests/fuzz/seeds/slurm"
+    ;;
+esac
+mkdir -p "$corpus"
+# shellcheck disable=SC2086 # the lists are meant to be split
+{
+    grep -rhv '^#include' $sources | grep -o '"[^" \\%]*"' | tr -d '"' | tr '|' '\n' |
+        sed -n 's/^.\{2,60\}$/"&"/p' | sort -u >"$corpus.dict"
+    if "$build/${target}_fuzz" -dict="$corpus.dict" -max_len=$length -timeout=20 \
+        -artifact_prefix="$corpus-" "$@" "$corpus" $seeds >"$corpus.log" 2>&1; then
+        echo "ok   fuzz $target ($(tail -n 1 "$corpus.log"))"
+    else
+        tail -n 60 "$corpus.log"
+        echo "FAIL fuzz $target; once it is fixed, keep the input in tests/fuzz/seeds/$target"
+        exit 1
+    fi
+}

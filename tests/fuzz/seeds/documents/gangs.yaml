@@ -1,0 +1,3 @@
+- {kind: Job, metadata: {name: v}, spec: {minAvailable: 2, queue: q, tasks: [{name: w, replicas: 3, template: {spec: {activeDeadlineSeconds: 60, containers: [{resources: {limits: {nvidia.com/gpu.sliced: 1, nvidia.com/gpu.sliced.memory-percentage: 30}}}]}}}]}}
+- {kind: PodGroup, metadata: {name: g}, spec: {minMember: 2}}
+- {kind: Pod, metadata: {name: p, ownerReferences: [{kind: Job, name: v}], annotations: {pod-group-name: g, nvidia.com/container.c.gpu-memory.request: 4Gi}}, spec: {containers: [{name: c}]}}

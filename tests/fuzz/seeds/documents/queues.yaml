@@ -1,0 +1,2 @@
+- {kind: Queue, metadata: {name: org}, spec: {resources: {gpu: {quota: -1, limit: -1}}}}
+- {kind: Queue, metadata: {name: team}, spec: {parentQueue: org, priority: 5, resources: {gpu: {quota: 2, limit: 4, overQuotaWeight: 1}}}}
