@@ -74,6 +74,11 @@ static struct model_reading read_model(struct cluster *cluster, const struct cat
                     "choose another",
                     name, entry->model.name,
                     memory_mib ? "member nearest to the GPU memory given" : "commonest member");
+    if (!entry->model.unified && memory_mib / 3 > entry->memory_mib / 2)
+        notices_add(&cluster->notices, "UnusualMemory",
+                    "%.60s is given %d GiB, but has %d in the catalogue; gpu_memory is that of one "
+                    "device, not of the node",
+                    name, memory_mib / 1024, (entry->memory_mib + 512) / 1024);
     /* A card reports up to a tenth less than the size it is sold as. */
     bool other_size = stated_mib && abs(stated_mib - entry->memory_mib) > stated_mib / 10;
     return (struct model_reading){.model = &entry->model,
@@ -105,6 +110,14 @@ struct ps_device_spec build_device(struct cluster *cluster, const struct catalog
         .reserve_mib = unified ? DEFAULT_RESERVE_MIB : 0};
 }
 
+static bool check_room(const struct cluster *cluster, size_t gpus, struct origin origin,
+                       struct error *err)
+{
+    return cluster->gpus + gpus <= MAX_DEVICES ||
+           fail_at(err, origin, NULL, "the cluster has more than %d devices; simulate a part of it",
+                   MAX_DEVICES);
+}
+
 bool check_devices(const struct cluster *cluster, const struct ps_node_spec *node,
                    struct origin origin, struct error *err)
 {
@@ -114,36 +127,57 @@ bool check_devices(const struct cluster *cluster, const struct ps_node_spec *nod
                        "%.60s has %zu devices, and a node may have %d; give "
                        "the devices of one node",
                        node->name, gpus, PS_MAX_NODE_DEVICES);
-    if (cluster->gpus + gpus > MAX_DEVICES)
-        return fail_at(err, origin, NULL,
-                       "the cluster has more than %d devices; simulate a part of it", MAX_DEVICES);
     struct ps_error error;
-    for (size_t i = 0; i < node->device_spec_count; i++)
+    size_t unified = 0;
+    for (size_t i = 0; i < node->device_spec_count; i++) {
         if (!ps_device_spec_check(&node->devices[i], &error))
             return fail_at(err, origin, "sharing", "%s", error.message);
-    return true;
+        unified += device_is_unified(&node->devices[i]);
+    }
+    if (unified && unified < node->device_spec_count)
+        return fail_at(err, origin, "model",
+                       "%.60s has a unified device beside others, but a pool is its node's only "
+                       "memory; list them as two nodes",
+                       node->name);
+    return check_room(cluster, gpus, origin, err);
+}
+
+static bool add_checked(struct cluster *cluster, const struct ps_node_spec *node,
+                        struct node_facts facts, struct origin origin, struct error *err)
+{
+    if (cluster->count >= MAX_NODES)
+        return fail_at(err, origin, NULL,
+                       "the cluster has more than %d nodes; simulate a part of it", MAX_NODES);
+    facts.line = origin.line;
+    if (cluster_add(cluster, node, &facts))
+        return true;
+    return fail_at(err, origin, "node",
+                   "\"%.60s\" is also the name of a node on line %u; rename one", node->name,
+                   cluster->facts[keys_find_text(&cluster->names, node->name)].line);
 }
 
 bool build_node(struct cluster *cluster, const struct ps_node_spec *node,
                 const struct node_facts *facts, struct origin origin, struct error *err)
 {
-    if (cluster->count >= MAX_NODES)
-        return fail_at(err, origin, NULL,
-                       "the cluster has more than %d nodes; simulate a part of it", MAX_NODES);
     if (!check_devices(cluster, node, origin, err))
         return false;
     struct ps_node_spec kept = *node;
-    struct node_facts placed = *facts;
-    placed.line = origin.line;
     kept.devices = arena_duplicate(&cluster->arena, node->devices, node->device_spec_count,
                                    sizeof *node->devices);
     kept.resources = arena_duplicate(&cluster->arena, node->resources, node->resource_count,
                                      sizeof *node->resources);
-    if (cluster_add(cluster, &kept, &placed))
-        return true;
-    return fail_at(err, origin, "node",
-                   "\"%.60s\" is also the name of a node on line %u; rename one", node->name,
-                   cluster->facts[keys_find_text(&cluster->names, node->name)].line);
+    return add_checked(cluster, &kept, *facts, origin, err);
+}
+
+bool build_twin(struct cluster *cluster, const char *name, struct origin origin, struct error *err)
+{
+    struct ps_node_spec twin = cluster->nodes[cluster->count - 1];
+    struct node_facts facts = cluster->facts[cluster->count - 1];
+    if (facts.row_name == twin.name)
+        facts.row_name = NULL;
+    twin.name = name;
+    return check_room(cluster, node_gpus(&twin), origin, err) &&
+           add_checked(cluster, &twin, facts, origin, err);
 }
 
 static void list_names(const struct keys *names, struct buffer *list)
@@ -175,11 +209,14 @@ void build_device_notices(struct cluster *cluster, const struct catalogue *catal
     struct keys unknown = {0};
     struct keys unsized = {0};
     size_t unsized_gpus = 0;
+    const struct ps_model *last = NULL;
     for (size_t i = 0; i < cluster->count; i++) {
         for (size_t j = 0; j < cluster->nodes[i].device_spec_count; j++) {
             const struct ps_device_spec *device = &cluster->nodes[i].devices[j];
-            if (device->model && !catalogue_entry_of(catalogue, device->model))
+            if (device->model && device->model != last &&
+                !catalogue_entry_of(catalogue, device->model))
                 keys_add_text(&unknown, device->model->name);
+            last = device->model;
             if (!device->memory_mib) {
                 keys_add_text(&unsized, device->model ? device->model->name : "no model given");
                 unsized_gpus += (size_t)device->count;
@@ -223,6 +260,16 @@ bool build_constraint(struct workload *workload, const struct catalogue *catalog
     return true;
 }
 
+bool count_copies(size_t *copies, size_t more, struct origin origin, struct error *err)
+{
+    *copies += more;
+    return *copies <= MAX_COPIES ||
+           fail_at(
+               err, origin, NULL,
+               "replicas and arrays make more than %d jobs; check the counts, or leave some out",
+               MAX_COPIES);
+}
+
 bool check_replicas(const struct job *job, struct origin origin, struct error *err)
 {
     if (job->replicas < 1 || job->replicas > MAX_GANG_MEMBERS)
@@ -241,5 +288,24 @@ bool build_job(struct workload *workload, const struct job *job, const char *nam
                        "there are more than %d jobs, or 4 GiB of names; use a shorter period",
                        MAX_JOBS);
     workload->jobs[workload->count - 1].line = origin.line;
+    return true;
+}
+
+bool check_queue_count(size_t count, struct origin origin, struct error *err)
+{
+    return count < MAX_QUEUES ||
+           fail_at(err, origin, NULL, "there are more than %d queues; merge some", MAX_QUEUES);
+}
+
+bool build_event(struct node_events *events, struct node_event event, const char *node,
+                 struct origin origin, struct error *err)
+{
+    event.node = keys_add_text(&events->nodes, node);
+    event.line = origin.line;
+    if (events->count >= MAX_EVENTS || events->nodes.count > MAX_NODES)
+        return fail_at(err, origin, NULL,
+                       "there are more than %d events, or %d nodes; use a shorter period",
+                       MAX_EVENTS, MAX_NODES);
+    APPEND(events->events, events->count, events->capacity, event);
     return true;
 }

@@ -1,10 +1,11 @@
-/* What every reader does to turn what it has read into nodes and jobs. */
+/* What every reader does to turn what it has read into nodes, jobs and events. */
 #ifndef SIM_INPUT_BUILD_H
 #define SIM_INPUT_BUILD_H
 
 #include "base/error.h"
 #include "model/catalogue.h"
 #include "model/cluster.h"
+#include "model/node_events.h"
 #include "model/workload.h"
 
 /* Devices as a file describes them. NULL, "" and 0 mean not given. */
@@ -26,6 +27,9 @@ struct ps_device_spec build_device(struct cluster *cluster, const struct catalog
 bool build_node(struct cluster *cluster, const struct ps_node_spec *node,
                 const struct node_facts *facts, struct origin origin, struct error *err);
 
+/* One more like the last node, with which it shares all that it points to. */
+bool build_twin(struct cluster *cluster, const char *name, struct origin origin, struct error *err);
+
 /* The checks of build_node on the devices, for a node that the cluster does not count yet. */
 bool check_devices(const struct cluster *cluster, const struct ps_node_spec *node,
                    struct origin origin, struct error *err);
@@ -43,6 +47,17 @@ bool build_constraint(struct workload *workload, const struct catalogue *catalog
 bool build_job(struct workload *workload, const struct job *job, const char *name,
                struct origin origin, struct error *err);
 
+/* Adds to the count of jobs made from templates and arrays, which are far longer than their text.
+ */
+bool count_copies(size_t *copies, size_t more, struct origin origin, struct error *err);
+
 bool check_replicas(const struct job *job, struct origin origin, struct error *err);
+
+/* Fails unless there is room for one more queue. */
+bool check_queue_count(size_t count, struct origin origin, struct error *err);
+
+/* Sets the event's node and line, and checks the limits. */
+bool build_event(struct node_events *events, struct node_event event, const char *node,
+                 struct origin origin, struct error *err);
 
 #endif

@@ -30,8 +30,9 @@ struct builder {
     bool (*visit)(void *context, const struct value *item, struct error *err);
     void *context;
     struct arena item_arena;
-    size_t item_depth; /* that of the elements of the list being streamed, else 0 */
-    bool streamed;     /* this document had such a list */
+    size_t item_depth;                 /* that of the elements of the list being streamed, else 0 */
+    bool streamed;                     /* this document had such a list */
+    size_t document_bytes, item_bytes; /* held in the two arenas */
 };
 
 bool refuse_long_value(struct origin origin, struct error *err)
@@ -39,6 +40,14 @@ bool refuse_long_value(struct origin origin, struct error *err)
     return fail_at(err, origin, NULL,
                    "a value is longer than the limit of %d bytes; look for an unclosed quote",
                    MAX_FIELD_BYTES);
+}
+
+static bool refuse_large_object(struct origin origin, struct error *err)
+{
+    return fail_at(err, origin, NULL,
+                   "one object takes more than the limit of %d MiB; list a dump's objects under "
+                   "\"items\", and give a scenario's long tables as files",
+                   MAX_OBJECT_BYTES >> 20);
 }
 
 static struct origin origin_at(const struct builder *builder, uint32_t line)
@@ -125,11 +134,13 @@ static bool finish_value(struct builder *builder, const struct value *value, str
     if (builder->item_depth && builder->depth == builder->item_depth) {
         ok = builder->visit(builder->context, value, err);
         arena_release(&builder->item_arena);
+        builder->item_bytes = 0;
     } else if (builder->depth == 0 && value->kind != VALUE_NULL) {
         if (builder->visit) {
             ok = builder->streamed || builder->visit(builder->context, value, err);
             builder->streamed = false;
             arena_release(builder->arena);
+            builder->document_bytes = 0;
         } else if (builder->root) {
             return fail_at(err, origin_at(builder, value->line), NULL,
                            "a second document begins here; keep one document in this file");
@@ -177,6 +188,10 @@ static bool take_key(struct builder *builder, struct frame *frame, struct token 
         return fail_at(err, origin_at(builder, token.line), NULL,
                        "a list or map stands where a key should; if this is a template, render "
                        "it first");
+    /* Readers look keys up by walking a map, many times over. */
+    if (builder->visit && frame->count >= MAX_OBJECT_KEYS)
+        return fail_at(err, origin_at(builder, frame->value->line), frame->value->key,
+                       "has more than the limit of %d keys; remove some", MAX_OBJECT_KEYS);
     frame->merges |= token.kind == TOKEN_MERGE;
     frame->key = token.kind == TOKEN_MERGE ? merge_key : keep_text(builder, token);
     frame->key_line = token.line;
@@ -191,6 +206,10 @@ bool builder_take(struct builder *builder, struct token token, struct error *err
         return end_collection(builder, err);
     if (token.length > MAX_FIELD_BYTES)
         return refuse_long_value(origin_at(builder, token.line), err);
+    *(builder->item_depth ? &builder->item_bytes : &builder->document_bytes) +=
+        VALUE_BYTES + token.length;
+    if (builder->item_bytes + builder->document_bytes > MAX_OBJECT_BYTES)
+        return refuse_large_object(origin_at(builder, token.line), err);
     if (parent && parent->value->kind == VALUE_MAP && !parent->key)
         return take_key(builder, parent, token, err);
 

@@ -9,6 +9,8 @@
  * it is escaped. Stopping there keeps its buffer small. */
 #define MAX_TOKEN_BYTES (8 * (size_t)MAX_FIELD_BYTES)
 
+#define VALUE_BYTES 64 /* about what a token costs in memory, besides its text */
+
 enum token_kind {
     TOKEN_NULL,
     TOKEN_TEXT,

@@ -11,7 +11,6 @@
 /* Aliases may add this much, and this many times what has been read. */
 #define ALIAS_ALLOWANCE_BYTES (UINT64_C(32) << 20)
 #define ALIAS_GROWTH 16
-#define VALUE_BYTES 64 /* about what a token costs in memory, besides its text */
 
 struct anchor {
     size_t begin, end; /* in the recording; `end` is 0 until the value is complete */
@@ -24,6 +23,7 @@ struct anchors {
     size_t span_count, span_capacity;
     struct token *recording;
     size_t token_count, token_capacity;
+    size_t recorded_bytes;
     struct arena arena;
 };
 
@@ -112,6 +112,11 @@ static bool emit(struct yaml *yaml, struct token token)
     if (yaml->open_count == 0)
         return true;
 
+    anchors->recorded_bytes += VALUE_BYTES + token.length;
+    if (anchors->recorded_bytes > MAX_OBJECT_BYTES / 2)
+        return fail_at(yaml->err, here(yaml), NULL,
+                       "anchors hold more than the limit of %d MiB; give the file as JSON",
+                       MAX_OBJECT_BYTES >> 21);
     if (token.text)
         token.text = arena_duplicate(&anchors->arena, token.text, token.length + 1, 1);
     APPEND(anchors->recording, anchors->token_count, anchors->token_capacity, token);

@@ -2,6 +2,7 @@
 
 #include "input/build.h"
 #include "input/format.h"
+#include "input/near_misses.h"
 #include "input/schedule_tables.h"
 
 #define ENTRY(name) extern const struct format format_##name;
@@ -87,6 +88,8 @@ static bool choose_by_content(struct reading *reading, enum input_kind kind,
     enum likeness likeness = UNLIKE;
     reading->format = likeliest(reading->stream, kind, options, &likeness);
     bool described = options->columns || options->mapping.count;
+    if (likeness <= POSSIBLE && !described && !refuse_near_miss(reading->stream, err))
+        return false;
     for (enum input_kind other = 0; likeness <= POSSIBLE && !described && other <= INPUT_EVENTS;
          other++) {
         enum likeness instead = UNLIKE;

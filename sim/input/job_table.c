@@ -5,6 +5,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* Under a --system, its own columns may stand for the GPUs. */
+#define DEMAND_COLUMNS                                                                             \
+    (COLUMN_BITS(JOB_GPUS, JOB_GPU_MODE) | COLUMN_BITS(JOB_INSTANCE_TYPE, JOB_SYSTEM_FIELDS))
+
 static const char *row_number(size_t number, char text[24])
 {
     char *at = text + 23;
@@ -68,6 +72,11 @@ static bool read_jobs(struct table *table, const struct job_dialect *dialect, st
     }
     workload->dated |= row->dates > 0;
     note_similar_queues(workload);
+    if (table->stream && table->rows && !(row->bound & DEMAND_COLUMNS))
+        notices_add(&workload->notices, "NoGpuJobs",
+                    "%s has no column of GPUs, so no job asks for one; name it gpus, or give a "
+                    "mapping",
+                    base_name(row->origin.file));
     ok = ok && !table->failed && check_serial_days(row, JOB_ARRIVAL, &workload->notices, err);
     job_reader_release(&reader);
     return table_close(table) && ok;

@@ -6,6 +6,7 @@
 #include "input/table/typography.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 
 /* "Time Slicing: 4" is time-slicing:4, and "Partition:cpx" is partition:CPX. */
 static const char *plain_sharing(char *text)
@@ -55,6 +56,14 @@ static bool read_quirks(const struct row *row, struct ps_quirks *quirks, struct 
     return true;
 }
 
+static bool counts_a_model(const char *text)
+{
+    char *copy = duplicate_text(text);
+    bool counted = split_counted_model(copy, &(int64_t){0}) != NULL;
+    free(copy);
+    return counted;
+}
+
 /* A heading of just "GPU" may stand over a count, a model or both. */
 static bool sort_out_gpu_cells(struct row *row, struct error *err)
 {
@@ -80,7 +89,7 @@ static bool sort_out_gpu_cells(struct row *row, struct error *err)
         text[digits] = '\0';
     if (text_among(text, "none|no")) {
         row_put(row, NODE_GPUS, 0);
-    } else if (!row_has(row, NODE_MODEL) && digits && lower_case(text[digits]) == 'x') {
+    } else if (!row_has(row, NODE_MODEL) && counts_a_model(text)) {
         row_drop(row, NODE_GPUS);
         row_put(row, NODE_MODEL, 0);
         row->text[NODE_MODEL] = text;
@@ -209,7 +218,8 @@ static void add_resources(struct arena *arena, const struct row *row, struct ps_
     for (size_t i = 0; i < count; i++)
         all[i] = node->resources[i];
     for (size_t i = 0; i < row->resource_count; i++) {
-        size_t at = 0;
+        /* Further rows of a node mostly repeat its resources, in their order. */
+        size_t at = i < count && same_text(all[i].name, row->resources[i].name) ? i : 0;
         while (at < node->resource_count && !same_text(all[at].name, row->resources[i].name))
             at++;
         all[at < node->resource_count ? at : count++] =

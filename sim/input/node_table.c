@@ -28,6 +28,7 @@ struct node_reader {
     struct node_group *groups;
     size_t capacity;
     int64_t row_gpus, all_gpus; /* summed down the column, and over counted nodes too */
+    int64_t row_counts;
     size_t named_rows, range_hosts;
 };
 
@@ -52,11 +53,8 @@ static struct node_group *group_for(struct node_reader *reader, const struct tab
         return NULL;
     }
     if (index + 1 == count && !reader->groups[index].hosts && is_host_range(name)) {
-        struct keys hosts = {0};
-        const char *problem = expand_hosts(name, &hosts);
-        reader->groups[index].hosts = hosts.count;
-        reader->range_hosts += hosts.count;
-        keys_release(&hosts);
+        const char *problem = count_hosts(name, &reader->groups[index].hosts);
+        reader->range_hosts += reader->groups[index].hosts;
         if (!value_ok(problem, row->origin, "node", name, err))
             return NULL;
     }
@@ -150,7 +148,8 @@ static bool is_left_out(const struct node_reader *reader, struct table *table)
                  *row->text[NODE_NAME] >= 'A' && *row->text[NODE_NAME] <= 'Z';
     bool total = !row_has(row, NODE_NAME) && !row_has(row, NODE_MODEL) && reader->named_rows > 1 &&
                  reader->named_rows == table->rows - 1 &&
-                 (gpus == reader->row_gpus || gpus == reader->all_gpus);
+                 (gpus == reader->row_gpus || gpus == reader->all_gpus ||
+                  (gpus < 0 && row_value(row, NODE_COUNT, -1) == reader->row_counts));
     if (table->stream && (title || total))
         table_leave_out(table, total ? LEFT_TOTAL : LEFT_NOTE);
     return table->stream && (title || total);
@@ -169,6 +168,7 @@ static bool read_row(struct node_reader *reader, struct table *table, struct err
         row_drop(row, NODE_COUNT);
 
     struct node_group was = *group;
+    reader->row_counts += row_value(row, NODE_COUNT, 1);
     group->count = row_value(row, NODE_COUNT, group->count);
     if (!node_apply_row(reader->cluster, row, &group->node, &group->facts, err))
         return false;
@@ -196,7 +196,8 @@ static bool add_range(struct cluster *cluster, struct node_group *group, struct 
     group->facts.row_name = NULL;
     for (size_t i = 0; ok && i < hosts.count; i++) {
         group->node.name = hosts.items[i];
-        ok = build_node(cluster, &group->node, &group->facts, group->origin, err);
+        ok = i ? build_twin(cluster, hosts.items[i], group->origin, err)
+               : build_node(cluster, &group->node, &group->facts, group->origin, err);
     }
     keys_release(&hosts);
     return ok;
@@ -214,6 +215,10 @@ static bool add_group(struct node_reader *reader, struct node_group *group, cons
         return fail_at(err, group->origin, "count",
                        "the cluster has more than %d nodes or %d devices; simulate a part of it",
                        MAX_NODES, MAX_DEVICES);
+    if (group->count > 1 && strlen(name) > MAX_HOST_BYTES)
+        return fail_at(err, group->origin, "node",
+                       "the name of counted nodes may have %d bytes at most; shorten it",
+                       MAX_HOST_BYTES);
 
     struct buffer numbered = {0};
     bool ok = true;
@@ -221,14 +226,8 @@ static bool add_group(struct node_reader *reader, struct node_group *group, cons
         buffer_clear(&numbered);
         buffer_format(&numbered, "%s-%" PRId64, name, i);
         group->node.name = group->count > 1 ? numbered.text : name;
-        if (i) { /* the others share the first one's arrays, and its checks */
-            struct ps_node_spec twin = cluster->nodes[cluster->count - 1];
-            struct node_facts facts = cluster->facts[cluster->count - 1];
-            twin.name = numbered.text;
-            if (cluster_add(cluster, &twin, &facts))
-                continue;
-        }
-        ok = build_node(cluster, &group->node, &group->facts, group->origin, err);
+        ok = i ? build_twin(cluster, numbered.text, group->origin, err)
+               : build_node(cluster, &group->node, &group->facts, group->origin, err);
     }
     buffer_release(&numbered);
     return ok;

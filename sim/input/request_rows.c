@@ -10,24 +10,56 @@
 #define SHARE_COLUMNS                                                                              \
     (COLUMN_BITS(JOB_GPU_FRACTION, JOB_GPU_MEMORY_LIMIT) | COLUMN_BIT(JOB_GPU_MODE))
 
+enum { MOST_BARE_COUNT = 16, MOST_BRACKETED_COUNT = 10 };
+
 static bool is_times(char c)
 {
     return lower_case(c) == 'x' || c == '*';
 }
 
-char *split_counted_model(char *text, int64_t *count)
+/* "8x A100", or "8 A100" unless that is a size or a name, as in "80 GB A100" and "4090 Ti". */
+static char *split_leading_count(char *text, int64_t *count)
 {
     char *end = text;
     long number = is_digit(*text) ? strtol(text, &end, 10) : 0;
-    char *sign = end + strspn(end, " ");
-    if (number > 0 && is_times(*sign) && sign[1]) {
-        *count = number;
-        return trim_text(sign + 1);
-    }
+    char *word = end + strspn(end, " ");
+    bool signed_count = is_times(*word) && word[1];
+    bool bare_count = word > end && number <= MOST_BARE_COUNT && is_letter(*word) &&
+                      strpbrk(word, "0123456789") &&
+                      !word_among(word, strcspn(word, " "), "g|gb|gi|gib");
+    if (number <= 0 || !(signed_count || bare_count))
+        return NULL;
+    *count = number;
+    return trim_text(word + signed_count);
+}
+
+/* "A100 (x4)", "A100 (4x)" or "A100 (4)". In "A100 (40)" the number is a size. */
+static char *split_bracketed_count(char *text, int64_t *count)
+{
+    char *open = strrchr(text, '(');
+    if (!open || open == text || !is_digit(open[1 + is_times(open[1])]))
+        return NULL;
+    char *end = NULL;
+    long number = strtol(open + 1 + is_times(open[1]), &end, 10);
+    bool signed_count = is_times(open[1]) || is_times(*end);
+    if (!same_text(end + is_times(*end), ")") || !number ||
+        (!signed_count && number > MOST_BRACKETED_COUNT))
+        return NULL;
+    *count = number;
+    *open = '\0';
+    return trim_text(text);
+}
+
+char *split_counted_model(char *text, int64_t *count)
+{
+    char *model = split_leading_count(text, count);
+    model = model ? model : split_bracketed_count(text, count);
+    if (model)
+        return model;
     char *digits = text + strlen(text);
     while (digits > text && is_digit(digits[-1]))
         digits--;
-    sign = digits - (digits > text && digits[-1] == ' ');
+    char *sign = digits - (digits > text && digits[-1] == ' ');
     if (!*digits || sign - text < 3 || !is_times(sign[-1]) || (sign[-2] != ' ' && sign[-1] != '*'))
         return NULL;
     *count = strtol(digits, NULL, 10);

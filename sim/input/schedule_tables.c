@@ -1,6 +1,7 @@
 #include "input/schedule_tables.h"
 
 #include "base/limits.h"
+#include "input/build.h"
 #include "input/host_list.h"
 #include "input/table/table.h"
 #include "input/table/typography.h"
@@ -47,6 +48,8 @@ static bool add_queue(struct queue_tree *tree, const struct row *row, struct err
             return fail_cell(err, row, column, "\"%.60s\" is a percentage; give a number of GPUs",
                              row->text[column]);
     }
+    if (!check_queue_count(tree->count, row->origin, err))
+        return false;
     APPEND(
         tree->queues, tree->count, tree->capacity,
         (struct queue_spec){.name = arena_text(&tree->arena, trim_text(row->text[QUEUE])),
@@ -143,15 +146,9 @@ static bool add_event(struct node_events *events, const struct row *row, struct 
     bool ok = true;
     if (is_host_range(name))
         ok = value_ok(expand_hosts(name, &hosts), row->origin, row_heading(row, NODE), name, err);
-    if (ok && events->count + hosts.count > MAX_JOBS)
-        ok = fail_cell(err, row, NODE, "there are more than %d events; use fewer", MAX_JOBS);
+    struct node_event event = {.time_ms = row->value[TIME], .change = (enum node_change)change};
     for (size_t i = 0; ok && i < hosts.count + !hosts.count; i++)
-        APPEND(events->events, events->count, events->capacity,
-               (struct node_event){
-                   .time_ms = row->value[TIME],
-                   .node = keys_add_text(&events->nodes, hosts.count ? hosts.items[i] : name),
-                   .change = (enum node_change)change,
-                   .line = row->origin.line});
+        ok = build_event(events, event, hosts.count ? hosts.items[i] : name, row->origin, err);
     keys_release(&hosts);
     return ok;
 }

@@ -10,12 +10,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #define ZLIB_CONST
 #include <zlib.h>
 
 /* Every block but the last is full, so the digest does not depend on how the bytes arrived. */
 enum { BLOCK_BYTES = 4 * STREAM_HEAD_BYTES, GZIP_WINDOW = 16 + MAX_WBITS };
+enum { GZIP_ALLOWANCE_BYTES = 64 << 20 }; /* up to here, any ratio is harmless */
 
 struct stream {
     const char *name;
@@ -29,7 +31,7 @@ struct stream {
 
     unsigned char *block; /* preceded by room for a character cut by the block before */
     size_t block_length, carried;
-    int64_t total_bytes;
+    int64_t total_bytes, packed_bytes; /* so far: after decompression, and before */
     uint64_t digest;
     bool ended;
 
@@ -43,6 +45,20 @@ struct stream {
 
 #define fail_in(stream, err, ...)                                                                  \
     fail_at(err, (struct origin){.file = (stream)->name}, NULL, __VA_ARGS__)
+
+static bool refuse_size(const struct stream *stream, struct error *err)
+{
+    return fail_in(stream, err, "holds more than %d GiB; split it, or export a shorter period",
+                   (int)(MAX_INPUT_BYTES >> 30));
+}
+
+/* A file's size is known before any of it is read. */
+static bool check_file_size(const struct stream *stream, struct error *err)
+{
+    struct stat status;
+    return !stream->file || fstat(fileno(stream->file), &status) != 0 || !S_ISREG(status.st_mode) ||
+           status.st_size <= MAX_INPUT_BYTES || refuse_size(stream, err);
+}
 
 static bool read_raw(struct stream *stream, unsigned char *into, size_t *length, struct error *err)
 {
@@ -82,7 +98,9 @@ static bool inflate_block(struct stream *stream, struct error *err)
             inflater->avail_in--;
             continue;
         }
+        stream->packed_bytes += inflater->avail_in;
         int status = inflate(inflater, Z_NO_FLUSH);
+        stream->packed_bytes -= inflater->avail_in;
         stream->inside_member = status != Z_STREAM_END;
         if (status == Z_STREAM_END)
             inflateReset(inflater);
@@ -104,8 +122,13 @@ static bool decode_block(struct stream *stream, size_t skip, struct error *err)
 {
     stream->total_bytes += (int64_t)stream->block_length;
     if (stream->total_bytes > MAX_INPUT_BYTES)
-        return fail_in(stream, err, "holds more than %d GiB; split it, or export a shorter period",
-                       (int)(MAX_INPUT_BYTES >> 30));
+        return refuse_size(stream, err);
+    if (stream->gzipped && stream->total_bytes > GZIP_ALLOWANCE_BYTES &&
+        stream->total_bytes / MAX_GZIP_RATIO > stream->packed_bytes)
+        return fail_in(stream, err,
+                       "unpacks to more than %d times its size, which no real export does; if it "
+                       "is the right file, decompress it first",
+                       MAX_GZIP_RATIO);
     stream->digest = hash_bytes(stream->digest, stream->block, stream->block_length);
     stream->ended = stream->block_length < BLOCK_BYTES;
 
@@ -171,7 +194,7 @@ static struct stream *start(struct stream source, struct error *err)
     stream->block = (unsigned char *)reallocate(NULL, ROOM, 1) + LONGEST_CHARACTER_BYTES;
     stream->text = reallocate(NULL, ROOM, MOST_UTF8_GROWTH);
 
-    if (!read_block(stream, err) ||
+    if (!check_file_size(stream, err) || !read_block(stream, err) ||
         (has_magic(stream, 0, "\x1f\x8b") && !begin_inflating(stream, err)) ||
         !refuse_containers(stream, err) ||
         !decode_block(

@@ -218,8 +218,8 @@ void catalogue_spell_models(const struct catalogue *catalogue, const char *model
                             struct buffer *out)
 {
     struct buffer name = {0};
-    while (*(models += strspn(models, "|,; "))) {
-        size_t length = strcspn(models, "|,;");
+    while (*(models += strspn(models, "|,;/ "))) {
+        size_t length = strcspn(models, "|,;/");
         buffer_clear(&name);
         buffer_add_n(&name, models, length);
         while (name.text[name.length - 1] == ' ')

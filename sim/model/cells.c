@@ -83,8 +83,7 @@ static void add_quirks(struct buffer *out, const struct ps_quirks *quirks)
 static void device_cell(const struct ps_device_spec *device, enum node_column column,
                         struct buffer *out)
 {
-    bool unified =
-        (device->model && device->model->unified) || same_text(device->sharing, "unified");
+    bool unified = device_is_unified(device);
     if (column == NODE_MODEL && device->model)
         add_text(out, device->model->name);
     else if (column == NODE_GPU_MEMORY && device->memory_mib)

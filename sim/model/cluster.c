@@ -1,5 +1,7 @@
 #include "model/cluster.h"
 
+#include "base/text.h"
+
 #include <stdlib.h>
 
 size_t node_gpus(const struct ps_node_spec *node)
@@ -8,6 +10,11 @@ size_t node_gpus(const struct ps_node_spec *node)
     for (size_t i = 0; i < node->device_spec_count; i++)
         gpus += (size_t)node->devices[i].count;
     return gpus;
+}
+
+bool device_is_unified(const struct ps_device_spec *device)
+{
+    return (device->model && device->model->unified) || same_text(device->sharing, "unified");
 }
 
 bool cluster_add(struct cluster *cluster, const struct ps_node_spec *node,

@@ -63,5 +63,6 @@ void cluster_copy(struct cluster *copy, const struct cluster *original);
 void cluster_release(struct cluster *cluster);
 
 size_t node_gpus(const struct ps_node_spec *node);
+bool device_is_unified(const struct ps_device_spec *device);
 
 #endif

@@ -1,8 +1,9 @@
 # Each tests/fuzz/NAME_fuzz.c is a libFuzzer target, with its seeds in seeds/NAME.
 FUZZERS := $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
 FUZZ_CC ?= clang
-FUZZ_FLAGS := -O1 -g -fsanitize=fuzzer-no-link,address,undefined,float-cast-overflow \
-              -fno-sanitize-recover=all -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+# Tracing comparisons makes a run several times slower, and the dictionary has the words anyway.
+FUZZ_FLAGS = -O1 -g $(SANITIZERS) -fsanitize-coverage=inline-8bit-counters,pc-table \
+             -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
 # For a long search: make fuzz FUZZ_FOR=-max_total_time=600
 FUZZ_FOR ?= -seed=1 -runs=3000
 

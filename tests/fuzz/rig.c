@@ -87,21 +87,25 @@ static bool is_listed(const char *name, const char *const *names)
     return *names != NULL;
 }
 
-/* So that a target's corpus does not drift into formats that another one covers. */
-static bool looks_like(const char *path, enum input_kind kind, const struct read_options *options,
-                       const char *const *formats)
+/* Names the likeliest of the target's own formats, so that its time is not spent in the others. */
+static bool choose_format(const char *path, enum input_kind kind, const char *const *formats,
+                          struct read_options *options)
 {
     struct error err = {0};
     struct stream *stream = stream_open(path, &err);
-    bool like = false;
-    for (size_t i = 0; outcome(stream != NULL, &err) && i < format_count() && !like; i++) {
+    enum likeness best = UNLIKE;
+    for (size_t i = 0; outcome(stream != NULL, &err) && i < format_count(); i++) {
         const struct format *format = format_at(i);
-        like = is_listed(format->name, formats) && format_holds(format, kind) &&
-               (same_text(options->format, format->name) ||
-                format->recognise(stream, kind, options) != UNLIKE);
+        enum likeness own = is_listed(format->name, formats) && format_holds(format, kind)
+                                ? format->recognise(stream, kind, options)
+                                : UNLIKE;
+        if (own > best) {
+            best = own;
+            options->format = format->name;
+        }
     }
     stream_close(stream);
-    return like;
+    return best != UNLIKE;
 }
 
 void read_as_every_kind(struct fuzz_case *input, const char *const *formats)
@@ -115,18 +119,18 @@ void read_as_every_kind(struct fuzz_case *input, const char *const *formats)
     struct workload workload;
 
     workload_init(&workload);
-    if (looks_like(path, INPUT_CLUSTER, &options, formats))
+    if (choose_format(path, INPUT_CLUSTER, formats, &options))
         outcome(read_cluster(path, &options, &cluster, &err), &err);
-    if (looks_like(path, INPUT_QUEUES, &options, formats))
+    if (choose_format(path, INPUT_QUEUES, formats, &options))
         outcome(read_queues(path, &options, &queues, &err), &err);
-    if (looks_like(path, INPUT_EVENTS, &options, formats))
+    if (choose_format(path, INPUT_EVENTS, formats, &options))
         outcome(read_events(path, &options, &events, &err), &err);
     if (input->files[1].length &&
         outcome(read_cluster(save("cluster", input->files[1]),
                              &(struct read_options){.catalogue = &catalogue}, &met, &err),
                 &err))
         options.cluster = &met;
-    if (looks_like(path, INPUT_WORKLOAD, &options, formats))
+    if (choose_format(path, INPUT_WORKLOAD, formats, &options))
         outcome(read_workload(path, &options, &workload, &err), &err);
 
     workload_release(&workload);

@@ -53,11 +53,13 @@ static void read_times(const char *text)
 static void read_slurm(const char *text)
 {
     struct keys hosts = {0};
+    size_t count = 0;
     (void)parse_gres(text, true, &(struct slurm_resources){0});
     (void)parse_gres(text, false, &(struct slurm_resources){0});
     (void)parse_tres(text, &(struct slurm_resources){0});
     (void)is_host_range(text);
-    (void)expand_hosts(text, &hosts);
+    require(expand_hosts(text, &hosts) || (!count_hosts(text, &count) && hosts.count <= count),
+            "a list has no more hosts than were counted", text);
     keys_release(&hosts);
 }
 

@@ -1,8 +1,8 @@
 /* The InfiniteHBD fault trace: a JSON list of faults' starts and ends, timed in days. */
 #include "input/format.h"
 
-#include "base/limits.h"
 #include "base/text.h"
+#include "input/build.h"
 #include "input/document.h"
 #include "input/units.h"
 
@@ -28,12 +28,10 @@ static enum likeness recognise(const struct stream *stream, enum input_kind kind
 static bool read_event(void *context, const struct value *item, struct error *err)
 {
     struct trace_reader *reader = context;
-    struct node_events *events = reader->events;
     struct origin origin = {reader->file, item->line};
     const char *node = value_text(item, "node_id"), *time = value_text(item, "event_time");
     const char *type = value_text(item, "event_type");
-    struct node_event event = {.change = same_text(type, "fault_end") ? CHANGE_UP : CHANGE_DOWN,
-                               .line = item->line};
+    struct node_event event = {.change = same_text(type, "fault_end") ? CHANGE_UP : CHANGE_DOWN};
 
     if (!node || !time || !type)
         return fail_at(err, origin,
@@ -44,14 +42,9 @@ static bool read_event(void *context, const struct value *item, struct error *er
     if (event.change == CHANGE_DOWN && !same_text(type, "fault_start"))
         return fail_at(err, origin, "event_type",
                        "\"%.60s\" is not an event; write fault_start or fault_end", type);
-    if (!value_ok(parse_duration(time, DAY_MS, &event.time_ms), origin, "event_time", time, err))
-        return false;
-    event.node = keys_add_text(&events->nodes, node);
-    if (events->nodes.count > MAX_NODES)
-        return fail_at(err, origin, "node_id", "the trace passes the limit of %d nodes; split it",
-                       MAX_NODES);
-    APPEND(events->events, events->count, events->capacity, event);
-    return true;
+    return value_ok(parse_duration(time, DAY_MS, &event.time_ms), origin, "event_time", time,
+                    err) &&
+           build_event(reader->events, event, node, origin, err);
 }
 
 static bool read_trace(struct stream *stream, const struct read_options *options,

@@ -1,14 +1,13 @@
 /* `nvidia-smi --query-gpu=... --format=csv`, of one machine or of several in a row. */
 #include "input/build.h"
 #include "input/format.h"
+#include "input/near_misses.h"
 #include "input/scan.h"
 #include "input/table/table.h"
 
 #include <stdlib.h>
 
-#define EXPORT "nvidia-smi --query-gpu=index,name,uuid,memory.total,mig.mode.current --format=csv"
-
-enum { NAME, MEMORY, INDEX, UUID, BUS, MIG, HOST, TIMESTAMP };
+enum { NAME, MEMORY, INDEX, UUID, HOST, BUS, MIG, TIMESTAMP };
 
 static const struct column columns[] = {
     [NAME] = {.name = "name", .kind = CELL_TEXT, .synonyms = "gpuname"},
@@ -41,10 +40,19 @@ struct survey {
     struct buffer key;
 };
 
+/* Drivers of 2020 left the brand out: "A100-SXM4-40GB". */
 static bool is_product(const char *text)
 {
-    return word_among(text, letter_run(text), "nvidia|tesla|geforce|quadro") &&
-           text[letter_run(text)] == ' ';
+    return (word_among(text, letter_run(text), "nvidia|tesla|geforce|quadro|grid") &&
+            text[letter_run(text)] == ' ') ||
+           starts_with(text, "A100-SXM") || starts_with(text, "A100-PCIE");
+}
+
+/* pdsh and clush begin each line with "HOST: ". Returns the host's length, or 0. */
+static size_t host_prefix(const char *line)
+{
+    size_t length = strcspn(line, ":, \r\n");
+    return starts_with(line + length, ": ") ? length : 0;
 }
 
 /* With no header, the name and the largest size are known by their looks, as are an index that
@@ -53,10 +61,16 @@ static bool split_unlabelled(void *context, const char *text, struct cells *cell
 {
     (void)context;
     struct cells all = {0};
+    size_t host = host_prefix(text);
+    if (host && strstr(text, " name")) /* each host's header */
+        return true;
+    cells_add(&all, text, host);
+    text += host + (host > 0);
     for (size_t length = 0; *text; text += length + (text[length] == ','))
         cells_add_trimmed(&all, text, length = strcspn(text, ","));
-    const char *found[] = {[NAME] = "", [MEMORY] = "", [INDEX] = "", [UUID] = ""};
-    for (size_t i = 0; i < all.count; i++) {
+    const char *found[] = {
+        [NAME] = "", [MEMORY] = "", [INDEX] = "", [UUID] = "", [HOST] = cell_at(&all, 0)};
+    for (size_t i = 1; i < all.count; i++) {
         const char *cell = cell_at(&all, i);
         if (is_product(cell))
             found[NAME] = cell;
@@ -65,7 +79,7 @@ static bool split_unlabelled(void *context, const char *text, struct cells *cell
             found[MEMORY] = cell;
         else if (starts_with(cell, "GPU-"))
             found[UUID] = cell;
-        else if (!i && strlen(cell) <= 2 && !cell[strspn(cell, "0123456789")])
+        else if (i == 1 && strlen(cell) <= 2 && !cell[strspn(cell, "0123456789")])
             found[INDEX] = cell;
     }
     for (size_t i = 0; i < COUNT_OF(found); i++)
@@ -81,7 +95,9 @@ static bool begins_unlabelled(const struct stream *stream)
     struct cells cells = {0};
     buffer_add_n(&line, head, strcspn(head, "\r\n"));
     split_unlabelled(NULL, line.text, &cells);
-    bool found = *cell_at(&cells, NAME) && (strstr(line.text, ", ") || !strpbrk(head, ",;\t|"));
+    bool found =
+        cells.count ? *cell_at(&cells, NAME) && (strstr(line.text, ", ") || !strpbrk(head, ",;\t|"))
+                    : strstr(line.text, "memory.total") != NULL;
     cells_release(&cells);
     buffer_release(&line);
     return found;
@@ -174,7 +190,7 @@ static bool read_row(struct survey *survey, const struct table *table, struct er
     struct ps_device_spec *last = machine->count ? &machine->devices[machine->count - 1] : NULL;
     if (machine->count == PS_MAX_NODE_DEVICES || (last && last->count == PS_MAX_NODE_DEVICES))
         return fail_at(err, row->origin, NULL,
-                       "one machine has too many cards; export with " EXPORT);
+                       "one machine has too many cards; export with " SMI_EXPORT);
     if (last && last->model == device.model && last->memory_mib == device.memory_mib &&
         same_text(last->sharing, device.sharing)) {
         last->count++;
@@ -218,11 +234,12 @@ static bool read_cards(struct stream *stream, const struct read_options *options
     struct table_setup setup = {
         .schema = &schema, .options = &own, .notices = &cluster->notices, .quiet = true};
     if (!options->columns && begins_unlabelled(stream)) {
-        own.columns = "name,memory.total,index,uuid";
+        own.columns = "name,memory.total,index,uuid,node";
         setup.splitter.split = split_unlabelled;
-        notices_add(&cluster->notices, "NoHeader",
-                    "with no header, only each card's name and largest size in MiB were read; give "
-                    "--cluster-columns to read more");
+        notices_add(
+            &cluster->notices, "NoHeader",
+            "with no header, or a host before it, only each card's name and largest size in "
+            "MiB were read; give --cluster-columns to read more");
     }
     struct survey survey = {.cluster = cluster, .catalogue = options->catalogue, .last_index = -1};
     struct table table;

@@ -2,6 +2,7 @@
 #include "input/build.h"
 #include "input/format.h"
 #include "input/host_list.h"
+#include "input/near_misses.h"
 #include "input/scan.h"
 #include "input/slurm/accounting.h"
 #include "input/slurm/layout.h"
@@ -10,9 +11,6 @@
 
 #define DEMAND_HEADINGS "alloctres|reqtres|allocgres|reqgres"
 #define OTHER_HEADINGS "jobidraw|alloccpus|elapsedraw|exitcode"
-#define EXPORT                                                                                     \
-    "sacct -a -X -D -P -S FROM -o "                                                                \
-    "JobID,Submit,Start,ElapsedRaw,TimelimitRaw,State,Partition,ReqTRES,AllocTRES"
 #define NO_TIME "unknown|none|n/a"
 #define YEAR_2001_MS INT64_C(978307200000)
 
@@ -50,7 +48,7 @@ struct sacct {
     struct keys ids;
     uint32_t *run_jobs, *id_runs;
     size_t run_capacity, id_capacity;
-    size_t running, pending, requeued, endless;
+    size_t running, pending, requeued, endless, tasks;
     struct buffer text;
 };
 
@@ -223,6 +221,7 @@ static bool add_tasks(struct sacct *sacct, const struct table *table, const stru
               fail_cell(err, row, SACCT_JOB,
                         "\"%.60s\" is a list of tasks that cannot be read; export with --array",
                         id->text);
+    ok = ok && count_copies(&sacct->tasks, tasks.count, row->origin, err);
     for (size_t i = 0; ok && i < tasks.count; i++)
         ok = add_run(sacct, job, tasks.items[i], row->origin, err);
     keys_release(&tasks);
@@ -234,6 +233,9 @@ static const char *why_left_out(const struct row *row, const struct job_detail *
 {
     if (row_has(row, SACCT_JOB) && strchr(row->text[SACCT_JOB], '.'))
         return "job_step";
+    /* Slurm's word for a job that ended before it began, as a node's wrong clock can make it. */
+    if (same_text(row_text(row, SACCT_ELAPSED), "INVALID"))
+        return "invalid_time";
     if (in_place)
         return has_started(row) && is_running(row) ? NULL : "not_running";
     bool waiting =
@@ -324,7 +326,7 @@ static bool read_jobs(struct stream *stream, const struct read_options *options,
                            "this is sacct output with no header; give its fields in order, as in "
                            "--columns JobID,Submit,Start,ElapsedRaw,AllocTRES");
         return fail_at(err, top, "AllocTRES",
-                       "this column is missing, so no GPU shows; export with " EXPORT);
+                       "this column is missing, so no GPU shows; export with " SACCT_EXPORT);
     }
     struct sacct sacct = {.workload = workload,
                           .demands = {.workload = workload, .options = options}};

@@ -1,4 +1,4 @@
-/* `scontrol show nodes`, in blocks or with --oneliner. */
+/* `scontrol show nodes`, in blocks or with --oneliner, and the same keys in slurm.conf. */
 #include "input/format.h"
 #include "input/host_list.h"
 #include "input/scan.h"
@@ -16,6 +16,9 @@ enum {
     TRES,
     EFFECTIVE_CPUS,
     CPUS,
+    SOCKETS,
+    CORES,
+    THREADS,
     MEMORY,
     KEPT_MEMORY,
     KEYS
@@ -28,7 +31,10 @@ static const char *const keys[KEYS] = {[NAME] = "nodename",
                                        [PARTITIONS] = "partitions",
                                        [TRES] = "cfgtres",
                                        [EFFECTIVE_CPUS] = "cpuefctv",
-                                       [CPUS] = "cputot|cpus",
+                                       [CPUS] = "cputot|cpus|procs",
+                                       [SOCKETS] = "sockets|socketsperboard",
+                                       [CORES] = "corespersocket",
+                                       [THREADS] = "threadspercore",
                                        [MEMORY] = "realmemory",
                                        [KEPT_MEMORY] = "memspeclimit"};
 
@@ -36,6 +42,12 @@ struct block {
     const char *values[KEYS];
     struct origin origin;
     struct arena arena;
+};
+
+struct listing {
+    struct slurm_cluster into;
+    struct block block;
+    struct block defaults; /* of NodeName=DEFAULT */
 };
 
 static enum likeness recognise(const struct stream *stream, enum input_kind kind,
@@ -58,14 +70,27 @@ static bool read_amount(const struct block *block, int key, int64_t unit, int64_
                              key < MEMORY ? "CPUTot" : "RealMemory", text, err);
 }
 
-static bool add_block(const struct block *block, const struct catalogue *catalogue,
-                      struct cluster *cluster, struct error *err)
+/* Where no CPU count is given, Slurm multiplies these. */
+static bool read_topology(const struct block *block, int64_t *cpus, struct error *err)
+{
+    for (int key = SOCKETS; key <= THREADS; key++) {
+        int64_t each = 0;
+        if (!read_amount(block, key, 1, &each, err))
+            return false;
+        if (each)
+            *cpus = each < INT32_MAX && *cpus < INT32_MAX ? each * (*cpus ? *cpus : 1) : INT32_MAX;
+    }
+    *cpus = *cpus < INT32_MAX ? *cpus : INT32_MAX;
+    return true;
+}
+
+static bool add_block(const struct block *block, struct slurm_cluster *into, struct error *err)
 {
     const char *const *values = block->values;
-    if (!values[NAME])
-        return true;
     struct slurm_node node = {.gres = values[GRES],
-                              .state = values[STATE],
+                              /* slurm.conf's word for a node that will report its own state */
+                              .state =
+                                  same_any_case(values[STATE], "unknown") ? NULL : values[STATE],
                               .features = values[FEATURES],
                               .partitions = values[PARTITIONS],
                               .origin = block->origin};
@@ -74,7 +99,7 @@ static bool add_block(const struct block *block, const struct catalogue *catalog
     int64_t kept_mib = 0;
     if (!value_ok(parse_tres(values[TRES] ? values[TRES] : "", &tres), block->origin, "CfgTRES",
                   values[TRES], err) ||
-        !read_amount(block, CPUS, 1, &cpus, err) ||
+        !read_topology(block, &cpus, err) || !read_amount(block, CPUS, 1, &cpus, err) ||
         !read_amount(block, EFFECTIVE_CPUS, 1, &cpus, err) ||
         !read_amount(block, MEMORY, MIB, &node.memory_mib, err) ||
         !read_amount(block, KEPT_MEMORY, MIB, &kept_mib, err))
@@ -88,18 +113,33 @@ static bool add_block(const struct block *block, const struct catalogue *catalog
     node.memory_mib -= kept_mib;
 
     struct keys names = {0};
-    bool ok =
-        value_ok(expand_hosts(values[NAME], &names), block->origin, "NodeName", values[NAME], err);
-    for (size_t i = 0; ok && i < names.count; i++)
-        ok = slurm_add_node(cluster, catalogue, names.items[i], &node, err);
+    bool ok = value_ok(expand_hosts(values[NAME], &names), block->origin, "NodeName", values[NAME],
+                       err) &&
+              slurm_add_nodes(into, &names, &node, err);
     keys_release(&names);
+    return ok;
+}
+
+static bool end_block(struct listing *listing, struct error *err)
+{
+    struct block *block = &listing->block, *defaults = &listing->defaults;
+    bool is_default = same_any_case(block->values[NAME], "default");
+    for (int key = NAME + 1; key < KEYS; key++) {
+        if (!block->values[key])
+            block->values[key] = defaults->values[key];
+        else if (is_default)
+            defaults->values[key] = arena_text(&defaults->arena, block->values[key]);
+    }
+    bool ok = !block->values[NAME] || is_default || add_block(block, &listing->into, err);
+    arena_release(&block->arena);
+    *block = (struct block){0};
     return ok;
 }
 
 /* Free text such as a Reason comes last, so the first value of a key is the true one. */
 static void take_pairs(struct block *block, const char *at, const char *end)
 {
-    for (size_t length = 0; (at = skip_spaces(at)) < end; at += length) {
+    for (size_t length = 0; (at = skip_spaces(at)) < end && *at != '#'; at += length) {
         length = strcspn(at, " \t\r\n");
         const char *equals = memchr(at, '=', length);
         for (int key = 0; equals && key < KEYS; key++)
@@ -113,28 +153,29 @@ static bool read_nodes(struct stream *stream, const struct read_options *options
                        struct cluster *cluster, struct error *err)
 {
     struct lines lines;
-    struct block block = {0};
+    struct listing listing = {.into = {.cluster = cluster, .catalogue = options->catalogue}};
     bool ok = true;
     lines_init(&lines, stream);
     while (ok && lines_next(&lines, err)) {
         const char *text = skip_spaces(lines.text);
-        if (starts_with(text, "NodeName=")) {
-            ok = add_block(&block, options->catalogue, cluster, err);
-            arena_release(&block.arena);
-            block = (struct block){.origin = lines.origin};
-        }
-        if (block.origin.line && *text != '#')
-            take_pairs(&block, text, lines.text + lines.length);
+        bool begins = starts_with(text, "NodeName=");
+        if (begins || word_among(text, strcspn(text, "=\r\n"), "partitionname|downnodes|nodeset"))
+            ok = end_block(&listing, err);
+        if (begins)
+            listing.block.origin = lines.origin;
+        if (listing.block.origin.line)
+            take_pairs(&listing.block, text, lines.text + lines.length);
     }
-    ok = ok && !lines.failed && add_block(&block, options->catalogue, cluster, err);
-    arena_release(&block.arena);
+    ok = ok && !lines.failed && end_block(&listing, err);
+    arena_release(&listing.block.arena);
+    arena_release(&listing.defaults.arena);
     lines_release(&lines);
     return ok;
 }
 
 const struct format format_scontrol = {
     .name = "scontrol",
-    .summary = "Slurm's `scontrol show nodes`",
+    .summary = "Slurm's `scontrol show nodes`, and the nodes of slurm.conf",
     .recognise = recognise,
     .read_cluster = read_nodes,
 };

@@ -166,9 +166,9 @@ static bool name_nodes(const struct row *row, struct cluster *cluster, struct ke
     return ok;
 }
 
-static bool read_row(const struct row *row, const struct catalogue *catalogue,
-                     struct cluster *cluster, struct error *err)
+static bool read_row(const struct row *row, struct slurm_cluster *into, struct error *err)
 {
+    struct cluster *cluster = into->cluster;
     struct slurm_node node = {.gres = row_text(row, GRES),
                               .state = row_text(row, STATE),
                               .features = row_text(row, FEATURES),
@@ -179,8 +179,7 @@ static bool read_row(const struct row *row, const struct catalogue *catalogue,
               read_amount(row, MEMORY, &node.memory_mib, &cluster->notices, err) &&
               name_nodes(row, cluster, &names, err);
     node.cpu_milli *= 1000;
-    for (size_t i = 0; ok && i < names.count; i++)
-        ok = slurm_add_node(cluster, catalogue, names.items[i], &node, err);
+    ok = ok && slurm_add_nodes(into, &names, &node, err);
     keys_release(&names);
     return ok;
 }
@@ -201,13 +200,14 @@ static bool read_nodes(struct stream *stream, const struct read_options *options
                     "with no header, only hosts, Gres and state were read, and CPU and memory are "
                     "unlimited; give --cluster-columns to read more");
     }
+    struct slurm_cluster into = {.cluster = cluster, .catalogue = options->catalogue};
     struct table table;
     bool ok = table_open(&table, stream, &setup, err);
     if (ok && !(table.row.bound >> GRES & 1))
         ok = fail_at(err, table.row.origin, "GRES",
                      "this column is missing, so no GPU shows; export with " EXPORT);
     while (ok && table_next(&table, err))
-        ok = read_row(&table.row, options->catalogue, cluster, err);
+        ok = read_row(&table.row, &into, err);
     return table_close(&table) && ok;
 }
 

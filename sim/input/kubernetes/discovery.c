@@ -122,8 +122,7 @@ static bool alike(const struct ps_device_spec *a, const struct ps_device_spec *b
 static void settle_sharing(struct discovery *node, struct ps_device_spec *device)
 {
     struct ps_error why;
-    bool unified =
-        (device->model && device->model->unified) || same_text(device->sharing, "unified");
+    bool unified = device_is_unified(device);
     bool keep = device->sharing && (!unified || starts_with(device->sharing, "partition:"));
 
     if (keep && !ps_device_spec_check(device, &why)) {

@@ -1,4 +1,4 @@
-/* NVIDIA's device plugin, with the labels of GPU Feature Discovery or of GKE. */
+/* NVIDIA's device plugin, with the labels of GPU Feature Discovery, GKE or EKS. */
 #include "input/kubernetes/discovery.h"
 
 #include <inttypes.h>
@@ -30,9 +30,12 @@ static const struct {
     {"nvidia-tesla-p4", "Tesla-P4", 8192},
 };
 
-static void read_gke_labels(struct discovery *node, struct gpu_labels *gpu)
+static void read_cloud_labels(struct discovery *node, struct gpu_labels *gpu)
 {
-    const char *name = label_text(node, GKE "accelerator");
+    static const char *const names[] = {GKE "accelerator", "k8s.amazonaws.com/accelerator",
+                                        "karpenter.k8s.aws/instance-gpu-name",
+                                        "eks.amazonaws.com/instance-gpu-name", NULL};
+    const struct value *label = first_of(node->labels, names);
     const char *strategy = label_text(node, GKE "gpu-sharing-strategy");
 
     if (strategy) {
@@ -42,8 +45,11 @@ static void read_gke_labels(struct discovery *node, struct gpu_labels *gpu)
     }
     if (!gpu->profile)
         gpu->profile = label_text(node, GKE "gpu-partition-size");
-    if (!name || gpu->card.model)
+    /* AWS puts other makers' devices under the same labels. */
+    if (!label || gpu->card.model ||
+        (!starts_with(label->key, GKE) && !advertised_as(node, "nvidia", ROLE_DEVICES)))
         return;
+    const char *name = label->text;
     const char *product = starts_with(name, "nvidia-") ? after_prefix(name, "nvidia-") : name;
     int32_t memory_mib = 0;
     for (size_t i = 0; i < COUNT_OF(gke_names); i++) {
@@ -85,7 +91,7 @@ static struct gpu_labels read_labels(struct discovery *node)
         if (!gpu.profile && !gpu.card.model->unified)
             gpu.card.memory_mib = memory_mib;
     }
-    read_gke_labels(node, &gpu);
+    read_cloud_labels(node, &gpu);
     return gpu;
 }
 

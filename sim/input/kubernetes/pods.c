@@ -16,6 +16,7 @@ struct reader {
     uint32_t *detail_numbers;
     size_t detail_count, detail_capacity;
     size_t workloads; /* pods and their makers seen, skipped ones included */
+    size_t copies;
 };
 
 struct object {
@@ -160,6 +161,8 @@ static bool add_jobs(struct reader *reader, const struct replicas *replicas, con
     struct origin origin = {reader->pods.file, replicas->pod.line};
     struct buffer *name = &reader->pods.text;
 
+    if (replicas->count > 1 && !count_copies(&reader->copies, (size_t)replicas->count, origin, err))
+        return false;
     for (int64_t i = 0; i < replicas->count; i++) {
         buffer_clear(name);
         buffer_add(name, replicas->pod.name);

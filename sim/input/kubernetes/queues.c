@@ -1,6 +1,7 @@
 /* KAI Scheduler's Queue objects, as a queue tree. */
 #include "input/kubernetes/object.h"
 
+#include "input/build.h"
 #include "input/units.h"
 
 #include <stdlib.h>
@@ -105,7 +106,8 @@ static bool visit_object(void *context, const struct value *object, struct error
                     "%s: objects that are not KAI queues are ignored", base_name(reader->file));
         return true;
     }
-    if (!read_queue(reader, object, &queue, err))
+    if (!check_queue_count(reader->count, (struct origin){reader->file, object->line}, err) ||
+        !read_queue(reader, object, &queue, err))
         return false;
     APPEND(reader->queues, reader->count, reader->capacity, queue);
     return true;

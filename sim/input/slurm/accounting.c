@@ -27,11 +27,8 @@ static bool read_amount(const struct row *row, int column, size_t length, int64_
 
 static size_t host_count(const char *hosts)
 {
-    struct keys names = {0};
-    size_t count =
-        strchr(hosts, ' ') || strchr(hosts, '+') || expand_hosts(hosts, &names) ? 0 : names.count;
-    keys_release(&names);
-    return count;
+    size_t count = 0;
+    return strpbrk(hosts, " +") || count_hosts(hosts, &count) ? 0 : count;
 }
 
 /* What the TRES leave out may be in the older columns. "64Gn" is per node, and "4Gc" per CPU. */
@@ -177,6 +174,16 @@ static void ask_for_share(struct sacct_demands *demands, const struct slurm_reso
     }
 }
 
+/* One for each node. Where the GPUs do not divide so, the next count that divides them, as members
+ * no larger than the job's mean node fit wherever it ran. */
+static int64_t member_count(const struct slurm_resources *total)
+{
+    int64_t members = total->nodes;
+    while (members && total->gpus % members && members < total->gpus && members < MAX_GANG_MEMBERS)
+        members++;
+    return members && total->gpus % members == 0 ? members : 1;
+}
+
 bool sacct_read_demand(struct sacct_demands *demands, const struct row *row, struct job *job,
                        struct error *err)
 {
@@ -184,7 +191,7 @@ bool sacct_read_demand(struct sacct_demands *demands, const struct row *row, str
     struct slurm_resources asked;
     if (!read_totals(row, &total, &asked, err))
         return false;
-    int64_t members = total.nodes && total.gpus % total.nodes == 0 ? total.nodes : 1;
+    int64_t members = member_count(&total);
     if (total.gpus / members > MAX_JOB_GPUS || total.cpu_milli / members >= INT32_MAX ||
         total.memory_mib / members >= INT32_MAX)
         return fail_at(
@@ -192,7 +199,7 @@ bool sacct_read_demand(struct sacct_demands *demands, const struct row *row, str
             "the job has too many GPUs or CPUs, or too much memory, for one node; export "
             "NNodes too");
     job->replicas = (uint32_t)members;
-    job->flags |= members != total.nodes && total.gpus > 1 ? JOB_MULTI_NODE : 0;
+    job->flags |= members == 1 && total.nodes != 1 && total.gpus > 1 ? JOB_MULTI_NODE : 0;
     job->request = (struct ps_request){.cpu_milli = (int32_t)(total.cpu_milli / members),
                                        .memory_mib = (int32_t)(total.memory_mib / members),
                                        .gpus = (uint16_t)(total.gpus / members)};

@@ -1,5 +1,6 @@
 #include "input/slurm/node.h"
 
+#include "base/limits.h"
 #include "input/build.h"
 #include "input/kubernetes/discovery.h"
 #include "input/scan.h"
@@ -9,7 +10,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { LARGEST_GPU_MIB = 512 * 1024 };
+enum { LARGEST_GPU_MIB = 512 * 1024, MOST_LISTINGS = 5 * MAX_NODES };
 
 #define DOWN_STATES                                                                                \
     "down|fail|failed|future|futr|inval|invalid_reg|not_responding|no_respond|unk|unknown"
@@ -38,18 +39,35 @@ static enum node_state state_of(const char *text)
     return down ? NODE_DOWN : state;
 }
 
-static void add_labels(struct buffer *labels, const char *prefix, const char *list)
+/* "|a=true|b=true", with each label once. */
+struct labels {
+    struct buffer text;
+    struct keys seen;
+};
+
+static void add_labels(struct labels *labels, const char *prefix, const char *list)
 {
-    struct buffer label = {0};
     for (size_t length = 0; list && *(list += strspn(list, ",*| ")); list += length) {
+        size_t start = labels->text.length, known = labels->seen.count;
         length = strcspn(list, ",*| ");
-        buffer_clear(&label);
-        buffer_format(&label, "|%s%.*s%s", prefix, (int)length, list,
+        buffer_format(&labels->text, "|%s%.*s%s", prefix, (int)length, list,
                       memchr(list, '=', length) ? "" : "=true");
-        if (!word_among(list, length, "(null)|n/a") && !strstr(buffer_text(labels), label.text))
-            buffer_add(labels, label.text);
+        if (word_among(list, length, "(null)|n/a") ||
+            keys_add_text(&labels->seen, labels->text.text + start) < known)
+            labels->text.length = start;
     }
-    buffer_release(&label);
+}
+
+/* Releases them. */
+static const char *keep_labels(struct slurm_cluster *into, struct labels *labels)
+{
+    size_t length = labels->text.length;
+    const char *text =
+        length ? arena_text_n(&into->cluster->arena, labels->text.text + 1, length - 1) : NULL;
+    into->label_bytes += length;
+    buffer_release(&labels->text);
+    keys_release(&labels->seen);
+    return text;
 }
 
 /* Gres has no field for GPU memory, and may name no model; a site's features often do. */
@@ -172,40 +190,30 @@ static void find_devices(struct discovery *found, const struct slurm_node *node,
     add_instances(found, node, gres);
 }
 
-static void join_partitions(struct cluster *cluster, struct ps_node_spec *node,
-                            const char *partitions)
+static const char *with_partitions(struct slurm_cluster *into, const char *had,
+                                   const char *partitions)
 {
-    struct buffer labels = {0};
-    if (node->labels)
-        buffer_format(&labels, "|%s", node->labels);
-    size_t length = labels.length;
+    struct labels labels = {0};
+    add_labels(&labels, "", had);
     add_labels(&labels, "partition/", partitions);
-    if (labels.length > length)
-        node->labels = arena_text(&cluster->arena, labels.text + 1);
-    buffer_release(&labels);
+    return keep_labels(into, &labels);
 }
 
-static const char *labels_of(struct cluster *cluster, const struct slurm_node *node,
+static const char *labels_of(struct slurm_cluster *into, const struct slurm_node *node,
                              const struct slurm_resources *gres)
 {
-    struct buffer labels = {0};
+    struct labels labels = {0};
     add_labels(&labels, "", node->features);
     if (gres->shards && gres->gpus)
-        buffer_format(&labels, "|" SHARDS_LABEL "=%" PRId64, gres->shards / gres->gpus);
+        buffer_format(&labels.text, "|" SHARDS_LABEL "=%" PRId64, gres->shards / gres->gpus);
     add_labels(&labels, "partition/", node->partitions);
-    const char *text = labels.length ? arena_text(&cluster->arena, labels.text + 1) : NULL;
-    buffer_release(&labels);
-    return text;
+    return keep_labels(into, &labels);
 }
 
-bool slurm_add_node(struct cluster *cluster, const struct catalogue *catalogue, const char *name,
-                    const struct slurm_node *node, struct error *err)
+static bool add_node(struct slurm_cluster *into, const char *name, const struct slurm_node *node,
+                     struct error *err)
 {
-    uint32_t index = keys_find_text(&cluster->names, name);
-    if (index != KEY_NONE) {
-        join_partitions(cluster, &cluster->nodes[index], node->partitions);
-        return true;
-    }
+    struct cluster *cluster = into->cluster;
     struct slurm_resources gres;
     const char *text = node->gres ? node->gres : "";
     if (!value_ok(parse_gres(text, true, &gres), node->origin, "Gres", text, err))
@@ -216,7 +224,7 @@ bool slurm_add_node(struct cluster *cluster, const struct catalogue *catalogue, 
                        "%.60s has more GPUs, CPUs or memory than a node may; check the export",
                        name);
 
-    struct discovery found = {.catalogue = catalogue, .cluster = cluster};
+    struct discovery found = {.catalogue = into->catalogue, .cluster = cluster};
     find_devices(&found, node, &gres);
     if (found.doubts.length)
         notices_add(&cluster->notices, "PartialDiscovery",
@@ -228,7 +236,36 @@ bool slurm_add_node(struct cluster *cluster, const struct catalogue *catalogue, 
         .memory_mib = node->memory_mib > 0 ? (int32_t)node->memory_mib : PS_UNLIMITED,
         .devices = found.groups,
         .device_spec_count = found.group_count,
-        .labels = labels_of(cluster, node, &gres)};
+        .labels = labels_of(into, node, &gres)};
     return build_node(cluster, &spec, &(struct node_facts){.state = state_of(node->state)},
                       node->origin, err);
+}
+
+bool slurm_add_nodes(struct slurm_cluster *into, const struct keys *names,
+                     const struct slurm_node *node, struct error *err)
+{
+    struct cluster *cluster = into->cluster;
+    size_t count_before = cluster->count;
+    const char *had = "", *joined = NULL; /* nodes that shared their labels go on sharing them */
+    bool ok = true;
+
+    into->listed += names->count;
+    for (size_t i = 0; ok && i < names->count; i++) {
+        uint32_t known = keys_find_text(&cluster->names, names->items[i]);
+        if (into->listed > MOST_LISTINGS || into->label_bytes > MAX_OBJECT_BYTES)
+            return fail_at(err, node->origin, NULL,
+                           "nodes are listed under too many partitions; export fewer of them");
+        if (known == KEY_NONE) {
+            ok = cluster->count > count_before
+                     ? build_twin(cluster, names->items[i], node->origin, err)
+                     : add_node(into, names->items[i], node, err);
+            continue;
+        }
+        if (cluster->nodes[known].labels != had) {
+            had = cluster->nodes[known].labels;
+            joined = with_partitions(into, had, node->partitions);
+        }
+        cluster->nodes[known].labels = joined;
+    }
+    return ok;
 }

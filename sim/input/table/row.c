@@ -107,6 +107,9 @@ static const char *parse_moment(struct row *row, const char *text, struct unit u
         if (strstr(problem, "not a duration"))
             problem = "is not a time; write seconds, a duration such as 90m, or a date such as "
                       "2024-01-31 14:30:00, with any zone as +01:00";
+        else if (strstr(problem, "1,000 years") && !unit.size)
+            problem = "is more than 1,000 years of seconds; if it has another unit, end the "
+                      "heading with _ms, _us or _ns";
     } else {
         row->offsets++;
         if (could_be_serial(*ms, unit)) {
@@ -138,6 +141,9 @@ static bool refuse_cell(const struct row *row, int column, const char *problem, 
             "\"%.60s\" has no unit; give one in the cell, as in %.20sGiB or %.20sMiB, or "
             "in the heading, as in %s_gib or %s_mib",
             text, text, text, about->name, about->name);
+    if (about->kind == CELL_CPU && row->schema == &node_schema && strchr(text, ' '))
+        problem = "is not a number of cores; give one, or if this column names the processor, "
+                  "pass over it with --cluster-mapping cpu=";
     return value_ok(problem, row->origin, row_heading(row, column), text, err);
 }
 
