@@ -16,13 +16,14 @@
 #else
 #define MAX_NODES 1000000
 #define MAX_DEVICES 8000000
-#define MAX_JOBS 50000000
+#define MAX_JOBS 15000000
 #define MAX_COPIES 1000000 /* jobs made from one file's templates and arrays */
 #define MAX_EVENTS 5000000
 #define MAX_INPUT_BYTES (INT64_C(16) << 30) /* after decompression */
 #define STREAM_HEAD_BYTES 65536             /* in which a format must show itself */
 #endif
 
+#define MAX_NODE_TEXT_BYTES (512 << 20) /* labels, taints and resources, over all nodes */
 #define MAX_QUEUES 100000
 #define MAX_HOST_BYTES 255 /* of a name that a count or a range multiplies */
 #define MAX_GANG_MEMBERS 100000

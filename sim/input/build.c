@@ -148,6 +148,15 @@ static bool add_checked(struct cluster *cluster, const struct ps_node_spec *node
     if (cluster->count >= MAX_NODES)
         return fail_at(err, origin, NULL,
                        "the cluster has more than %d nodes; simulate a part of it", MAX_NODES);
+    /* Nodes may share these here, but a simulation goes through them for each. */
+    cluster->text_bytes += (node->labels ? strlen(node->labels) : 0) +
+                           (node->taints ? strlen(node->taints) : 0) +
+                           node->resource_count * sizeof *node->resources;
+    if (cluster->text_bytes > MAX_NODE_TEXT_BYTES)
+        return fail_at(err, origin, NULL,
+                       "the nodes' labels, taints and resources add up to more than %d MiB; keep "
+                       "those that jobs ask for",
+                       MAX_NODE_TEXT_BYTES >> 20);
     facts.line = origin.line;
     if (cluster_add(cluster, node, &facts))
         return true;

@@ -43,6 +43,7 @@ struct cluster {
     struct node_facts *facts;
     size_t count, capacity;
     size_t gpus;
+    size_t text_bytes; /* that a reader has counted against MAX_NODE_TEXT_BYTES */
     struct keys names; /* a node's number here is its index */
     struct keys spellings;
     struct model_reading *readings; /* of each spelling */

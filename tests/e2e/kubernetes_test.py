@@ -142,6 +142,14 @@ class KubernetesTest(ProgramTest):
                      "--queues", "q.yaml", "--system", "kai", "--out", "out", "--no-plots")
         self.assertEqual([float(row["end_s"]) for row in self.rows("out/jobs.csv")], [100, 160, 60])
 
+    def test_aws_labels_name_the_model_of_nvidia_devices_only(self):
+        nodes = [node("a", {GPU: "4"}), node("b", {"amd.com/gpu": "1"})]
+        nodes[0]["metadata"]["labels"]["karpenter.k8s.aws/instance-gpu-name"] = "a10g"
+        nodes[1]["metadata"]["labels"]["karpenter.k8s.aws/instance-gpu-name"] = "radeon-pro-v520"
+        self.packsim("inspect", "--cluster", self.listed("nodes.json", nodes), "--out", "csv")
+        self.assertEqual([(row["model"], row["gpus"], row["vendor"]) for row in self.rows("csv/cluster.csv")],
+                         [("A10G", "4", "nvidia"), ("", "1", "amd")])
+
     def test_our_csv_gives_the_same_simulation(self):
         taint = {"taints": [{"key": "team", "value": "x", "effect": "NoSchedule"}]}
         a100 = {"gpu_product": "NVIDIA-A100-SXM4-40GB", "gpu_memory": 40960}

@@ -27,7 +27,7 @@ NodeName=n1 Arch=x86_64 CoresPerSocket=16
    AllocTRES=
    Reason=fan State=DOWN [root@2025-01-01T00:00:00]
 
-NodeName=n2 CPUTot=8 AvailableFeatures=(null) Gres=gpu:nvidia_a100_1g.5gb:21(S:0-1) RealMemory=1000 State=IDLE CfgTRES=cpu=6,mem=1000M
+NodeName=n2 CPUTot=8 OS=Linux 5.15.0 #1 SMP AvailableFeatures=(null) Gres=gpu:nvidia_a100_1g.5gb:21(S:0-1) RealMemory=1000 State=IDLE CfgTRES=cpu=6,mem=1000M
 NodeName=n3 CPUTot=8 AvailableFeatures=48gb Gres=gpu:quadro9:2 RealMemory=256000 State=DOWN*
 NodeName=n4 CPUTot=8 AvailableFeatures=avx2,l4 Gres=gpu:2,shard:16 RealMemory=256000 State=IDLE
 NodeName=n5 CPUTot=8 Gres=gpu:a100_80:2,gpu:t4:1,gpu:2g.20gb:3 RealMemory=4096000 State=IDLE
@@ -82,7 +82,9 @@ class Sacct(ReadingTest):
                  {"gpus": "1", "profile": "4g.71gb", "containers": "gpus=1 profile=4g.71gb"}),
                 ({"AllocTRES": "gres/gpu=2,gres/gpu:a100_mig_1g.10gb+me=1"},
                  {"profile": "1g.10gb", "containers": "gpus=1"}),
-                ({"AllocTRES": "gres/gpu=12,node=5"}, {"gpus": "12", "multi_node": "yes"}),
+                ({"AllocTRES": "gres/gpu=12,node=5"}, {"gpus": "2", "replicas": "6", "multi_node": None}),
+                ({"AllocTRES": "cpu=192,gres/gpu=4,node=3"}, {"gpus": "1", "replicas": "4", "cpu": "48"}),
+                ({"AllocTRES": "gres/gpu=12"}, {"gpus": "12", "multi_node": "yes"}),
                 ({"AllocTRES": "gres/mps=25,node=1"}, {"gpu_fraction": "0.25"}),
                 ({"AllocTRES": "gres/shard=2,node=1"}, {"gpus": "1", "gpu_fraction": None}),
                 ({"ReqGRES": "gpu:2", "NNodes": "2", "NCPUS": "8", "ReqMem": "64Gn", "Timelimit": "1-00:00:00"},
@@ -91,6 +93,12 @@ class Sacct(ReadingTest):
                  {"gpus": "1", "replicas": "5", "memory": "2GiB"})]:
             with self.subTest(cells):
                 self.assert_cells(self.jobs(one_job(**cells)), expected)
+
+    def test_arrays_with_a_step_and_times_that_slurm_calls_invalid(self):
+        rows = self.jobs("JobID|State|Elapsed|Timelimit|ReqTRES\n7_[1-6:2]|PENDING|0|10:00|cpu=1\n"
+                         "8|COMPLETED|INVALID|10:00|cpu=1\n")
+        self.assertEqual([row["job"] for row in rows], ["7_1", "7_3", "7_5"])
+        self.assertEqual(self.found["workload"]["skipped"], {"invalid_time": 1})
 
     def test_shards_take_their_size_from_the_nodes(self):
         rows = self.jobs(one_job(AllocTRES="gres/shard=2"), "--cluster", self.write("n", SCONTROL))
@@ -118,7 +126,7 @@ class Sacct(ReadingTest):
             (one_job(AllocTRES="gres/gpu=1e18"), "too large"),
             (one_job(AllocTRES="gres/gpu=70000"), "too many GPUs"),
             (one_job(AllocTRES="node=200000"), "more than 100000 nodes"),
-            (one_job(AllocTRES="cpu=1").replace("\n1|", "\n1_[1-9:2]|"), "export with --array"),
+            (one_job(AllocTRES="cpu=1").replace("\n1|", "\n1_[1,3,5...]|"), "export with --array"),
             (f"JobID|Start|End|AllocTRES\n1|{T1}|{T0}|cpu=1\n", "clock change")])
 
 
@@ -134,6 +142,15 @@ class SlurmNodes(ReadingTest):
             {"model": "L4", "sharing": "fractional"},
             {"model": "A100-80GB", "gpus": "2"}, {"model": "T4", "gpus": "1"},
             {"model": "A100-80GB", "gpus": "1", "sharing": "mig:3x2g.20gb"})
+
+    def test_slurm_conf(self):
+        self.assert_cells(
+            self.nodes("GresTypes=gpu\nNodeName=DEFAULT RealMemory=1024 Gres=gpu:l4:4 State=UNKNOWN\n"
+                       "NodeName=g[1-2] CPUs=64 # was Gres=gpu:1\n"
+                       "NodeName=h Sockets=2 CoresPerSocket=16 ThreadsPerCore=2 \\\n  Gres=gpu:t4:2\n"
+                       "PartitionName=old Nodes=h State=DOWN\n"),
+            {"node": "g1", "model": "L4", "gpus": "4", "cpu": "64", "memory": "1GiB", "state": None},
+            {"node": "g2", "gpus": "4"}, {"node": "h", "model": "T4", "gpus": "2", "cpu": "64", "state": None})
 
     def test_sinfo_in_every_layout(self):
         expected = [{"node": "g01", "model": "T4", "gpus": "3", "state": "cordoned"},
@@ -181,6 +198,13 @@ class NvidiaSmi(ReadingTest):
                               {"node": "node1", "gpus": "1", "sharing": "mig"})
             self.assertIn("layout is not shown", self.notice("PartialDiscovery"))
         self.assert_round_trip("in.csv", self.write("w.csv", "gpu_memory\n4Gi\n30Gi\n30Gi\n9Gi\n"))
+
+    def test_machines_gathered_by_pdsh(self):
+        cards = "a: 0, A100-SXM4-40GB, 40536 MiB\nb: 0, NVIDIA L4, 23034 MiB\na: 1, A100-SXM4-40GB, 40536 MiB\n"
+        header = "index, name, memory.total [MiB]\n"
+        for content in (cards, f"a: {header}b: {header}{cards}"):
+            self.assert_cells(self.nodes(content), {"node": "a", "model": "A100-40GB", "gpus": "2"},
+                              {"node": "b", "model": "L4", "gpus": "1"})
 
     def test_several_machines_and_no_header(self):
         spark = "0, NVIDIA GB10, GPU-d, [N/A], [N/A], [N/A]\n"

@@ -65,6 +65,29 @@ class ClusterFile(ReadingTest):
         self.assert_cells(self.nodes("node,gpus\na,4x L4\nb,2 GPUs\nc,none\n"),
                           {"model": "L4", "gpus": "4"}, {"gpus": "2"}, {"gpus": "0"})
 
+    def test_a_count_needs_no_sign_and_is_never_taken_for_a_size(self):
+        self.assert_cells(
+            self.nodes("Host,GPU\na,8 H100\nb,RTX A6000 (2)\nc,L4 (x12)\nd,A100 (40)\ne,16 GB V100\n"),
+            {"model": "H100-80GB", "gpus": "8"}, {"gpus": "2", "gpu_memory": "48GiB"},
+            {"model": "L4", "gpus": "12"}, {"model": "A100-40GB", "gpus": "1"}, {"gpus": "1"})
+        self.assert_cells(self.nodes("node,gpus\na,4 L4\nb,T4 x2\n"),
+                          {"model": "L4", "gpus": "4"}, {"model": "T4", "gpus": "2"})
+
+    def test_totals_of_memory_and_of_nodes_are_noticed(self):
+        rows = self.nodes("node,count,model,gpu_memory\na,3,8x H100,640 GB\nb,2,T4,16 GB\n,5,,\n")
+        self.assertEqual([row["node"] for row in rows], ["a", "b"])
+        self.assertRegex(self.notice("UnusualMemory"), "^H100 is given 640 GiB[^\n]*$")
+
+    def test_other_output_is_named_with_the_command_to_use(self):
+        self.assert_refusals("cluster", [
+            ("NAME   STATUS   ROLES    AGE\nn1     Ready    <none>   4d\n", "kubectl get nodes -o json"),
+            ("+---+\n| NVIDIA-SMI 550.54   Driver Version: 550.54 |\n", "nvidia-smi --query-gpu="),
+            ("GPU 0: Tesla T4 (UUID: GPU-1)\n", "nvidia-smi --query-gpu="),
+            ('{"nodes": [{"name": "a", "gres": "gpu:1"}]}', "scontrol show nodes")])
+        self.assert_refusals("workload", [
+            ("NAME   READY   STATUS    RESTARTS   AGE\np      1/1     Running   0   2d\n", "kubectl get pods -A"),
+            ("JOBID|PARTITION|TRES_PER_NODE\n1|gpu|gres/gpu:2\n", "squeue, which packsim does not read")])
+
     def test_a_site_inventory(self):
         rows = self.nodes("Name,GPU,,,CPUs,Memory (GB)\n,Model,Mem (GB),#,,\nCompute nodes,,,,,\n"
                           "cn-a[009-010],A100,40,4,48,1024\nStorage,,,,,\ncn-b1,-,-,-,32,256\n"
@@ -84,6 +107,8 @@ class ClusterFile(ReadingTest):
              "the cell, as in 40GiB or 40MiB, or in the heading, as in gpu_memory_gib"),
             ("node,model,sharing\na,L4,\nb,T4,mig\n", "in.csv:3: sharing:"),
             ("node,gpus\na,many\n", 'gpus: "many" is not a whole number'),
+            ("node,cpu\na,2x AMD EPYC 7742\n", "pass over it with --cluster-mapping cpu="),
+            ("node,model\na,GB10\na,T4\n", "in.csv:2: model: a has a unified device beside others"),
             ("node,gpus\na,1025\n", "1024 devices at most"),
             ("node,model\na,2000x T4\n", "too many devices"),
             ("node,count\na,1000001\n", "count: the cluster has more than"),
@@ -151,6 +176,13 @@ class WorkloadFile(ReadingTest):
         self.assertIn('"Prod" and "prod."', self.notice("SimilarNames"))
         self.assertEqual(self.jobs("job,gpus\n"), [])
         self.assertIn("lists no jobs", self.notice("NoJobs"))
+
+    def test_a_table_without_gpus_is_pointed_out(self):
+        self.jobs("job,duration,cards\na,1,2\n")
+        self.assertIn("has no column of GPUs", self.notice("NoGpuJobs"))
+        self.assert_cells(self.jobs("job,gpus,models\na,1,A100/H100\n"), {"models": "A100|H100"})
+        self.assertEqual(self.notice("NoGpuJobs"), "")
+        self.assert_refusals("workload", [("job,arrival\na,1710408600000\n", "end the heading with _ms")])
 
     def test_mappings_and_given_columns(self):
         rows = self.jobs("ticket;Card size (GB);mins;cpu\nx;10;2;4\n", "--mapping", "job=ticket",

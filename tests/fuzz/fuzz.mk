@@ -22,3 +22,8 @@ fuzz-target-%: $(BUILD)/%_fuzz
 fuzz: ## fuzz every parser briefly, from a fixed seed (needs clang)
 	@$(MAKE) --no-print-directory $(PARALLEL) fuzz-each BUILD=$(BUILD)/fuzz CC='$(FUZZ_CC)' \
 	    CFLAGS='$(FUZZ_FLAGS)'
+
+tsan: ## run the threaded commands under ThreadSanitizer (needs clang)
+	@$(MAKE) --no-print-directory $(PARALLEL) all BUILD=$(BUILD)/tsan CC='$(FUZZ_CC)' \
+	    CFLAGS='-O1 -g -fsanitize=thread'
+	@sh tests/fuzz/threads.sh '$(BUILD)/tsan'

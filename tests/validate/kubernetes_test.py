@@ -5,13 +5,14 @@ import os
 import subprocess
 import sys
 
-from harness import PACKSIM, SHARED, ProgramTest
+from harness import PACKSIM, SHARED
+from reading import ReadingTest
 
 SAMPLES = SHARED / "samples"
 FAULTS = SHARED / "traces/infinitehbd-faults-2024/fault_trace.json"
 
 
-class KubernetesSamples(ProgramTest):
+class KubernetesSamples(ReadingTest):
     def test_unlabelled_node(self):
         found = self.json("inspect", "--cluster", SAMPLES / "k8s-nodes-unlabelled.json", "--out", "csv")
         device, = found["cluster"]["devices"]
@@ -36,23 +37,32 @@ class KubernetesSamples(ProgramTest):
         self.assertAlmostEqual(used["cpu"], 4 / 24)
         self.assertAlmostEqual(used["memory"], 40 * 1024 / (227951272 // 1024))
 
+    def test_round_trips(self):
+        for nodes in ("k8s-nodes-unlabelled.json", "k8s-labels-h100-mig-mixed.json"):
+            self.write("jobs.csv", "gpus,gpu_fraction\n" + "1,0.2\n" * 6)
+            self.assert_round_trip(SAMPLES / nodes, "jobs.csv")
+        self.assert_round_trip(SAMPLES / "k8s-nodes-unlabelled.json", SAMPLES / "k8s-pods-pending.json")
+
     def test_fault_trace(self):
         self.write("nodes.csv", "node,count,gpus\nn,400,1\n")
         self.write("jobs.csv", "job,arrival,duration,gpus\nfirst,0,1,1\nlast,400d,1,1\n")
         found = self.json("run", "--cluster", "nodes.csv", "--workload", "jobs.csv", "--events", FAULTS)
         days = found["gpu_hours"]["offline"] / 24
         print(f"{found['faults']}, {days:.1f} node-days down")
-        self.assertEqual(round(days, 1), 3231.3)
+        self.assertEqual((round(days, 1), found["faults"]["count"]), (3231.3, 584))
+        self.assertIn("the 231 nodes with faults", json.dumps(found["notices"]))
 
     def peak_mb(self, start, item, end):
         """Of reading 500 MB of pods from a pipe. `item` holds NUMBER where they differ."""
         child = subprocess.Popen([PACKSIM, "inspect", "--workload", "-", "--json"], stdin=subprocess.PIPE,
                                  stdout=subprocess.PIPE, text=True)
-        pods = 500_000_000 // len(item) + 1
+        thousand = "".join(item.replace("NUMBER", f"NUMBER{i:03}").replace("NODE", f"{i:04}") for i in range(1000))
+        batches = 500_000_000 // (1000 * len(item)) + 1
+        pods = 1000 * batches
         with child.stdin as pipe:
             pipe.write(start)
-            for number in range(pods):
-                pipe.write(item.replace("NUMBER", f"{number:06}").replace("NODE", f"{number % 5000:04}"))
+            for batch in range(batches):
+                pipe.write(thousand.replace("NUMBER", f"{batch:03}"))
             pipe.write(end)
         with child.stdout as pipe:
             self.assertEqual(json.load(pipe)["workload"]["jobs"], pods)

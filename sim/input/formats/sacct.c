@@ -231,7 +231,8 @@ static bool add_tasks(struct sacct *sacct, const struct table *table, const stru
 static const char *why_left_out(const struct row *row, const struct job_detail *detail,
                                 bool in_place)
 {
-    if (row_has(row, SACCT_JOB) && strchr(row->text[SACCT_JOB], '.'))
+    const char *id = row_text(row, SACCT_JOB);
+    if (id && id[strcspn(id, ".[")] == '.') /* a long list of tasks is cut off with "..." */
         return "job_step";
     /* Slurm's word for a job that ended before it began, as a node's wrong clock can make it. */
     if (same_text(row_text(row, SACCT_ELAPSED), "INVALID"))

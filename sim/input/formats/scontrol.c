@@ -136,10 +136,16 @@ static bool end_block(struct listing *listing, struct error *err)
     return ok;
 }
 
+/* A kernel's version, in the middle of a line, has a "#1". */
+static bool begins_comment(const char *at)
+{
+    return *at == '#' && !is_digit(at[1]);
+}
+
 /* Free text such as a Reason comes last, so the first value of a key is the true one. */
 static void take_pairs(struct block *block, const char *at, const char *end)
 {
-    for (size_t length = 0; (at = skip_spaces(at)) < end && *at != '#'; at += length) {
+    for (size_t length = 0; (at = skip_spaces(at)) < end && !begins_comment(at); at += length) {
         length = strcspn(at, " \t\r\n");
         const char *equals = memchr(at, '=', length);
         for (int key = 0; equals && key < KEYS; key++)

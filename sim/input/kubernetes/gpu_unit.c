@@ -8,7 +8,8 @@
 
 static bool has_label(const char *labels, const char *key, const char *value)
 {
-    for (const char *at = labels; at; at = strchr(at, '|'), at += at != NULL) {
+    for (const char *at = labels; at; at = strchr(at, '|')) {
+        at += *at == '|';
         const char *rest = after_prefix(at, key);
         rest = rest && *rest == '=' ? after_prefix(rest + 1, value) : NULL;
         if (rest && (*rest == '|' || *rest == '\0'))

@@ -1,6 +1,8 @@
 /* Kamiwaza's standalone clusters: its own labels, and a memory budget for each card. */
 #include "input/kubernetes/discovery.h"
 
+#include "input/build.h"
+
 #include <ctype.h>
 #include <stdlib.h>
 
@@ -40,6 +42,18 @@ static int64_t add_budgets(struct discovery *node, struct ps_device_spec card)
     return cards;
 }
 
+/* NULL if the catalogue knows that it is not. */
+static const struct ps_model *as_unified(struct discovery *node, const struct ps_model *model)
+{
+    if (!catalogue_entry_of(node->catalogue, model))
+        return build_device(node->cluster, node->catalogue,
+                            &(struct device_words){.model = model->name, .sharing = "unified"})
+            .model;
+    doubt(node, "%s has its own memory but is labelled unified, so the model is taken as unknown",
+          model->name);
+    return NULL;
+}
+
 void discover_kamiwaza(struct discovery *node)
 {
     const char *memory_class = label_text(node, KAMIWAZA "gpu-memory-class");
@@ -63,11 +77,8 @@ void discover_kamiwaza(struct discovery *node)
         (card.model && card.model->unified)) {
         if (card.memory_mib == 0 && budget_gb > 0 && budget_gb <= MOST_BUDGET_GB)
             card.memory_mib = (int32_t)budget_gb * 1024 + DEFAULT_RESERVE_MIB;
-        if (card.model && !card.model->unified) {
-            struct ps_model model = *card.model;
-            model.unified = true;
-            card.model = arena_duplicate(&node->cluster->arena, &model, 1, sizeof model);
-        }
+        if (card.model && !card.model->unified)
+            card.model = as_unified(node, card.model);
         add_devices(node, card, 1, "unified");
     } else if (add_budgets(node, card) == 0) {
         if (found == 0)

@@ -51,7 +51,7 @@ static void remark_on_unmodelled(struct queue_reader *reader, const struct value
     if (text_at(spec, "preemptMinRuntime") || text_at(spec, "reclaimMinRuntime"))
         remarks_add(&reader->remarks, "NotModelled", name,
                     "a queue's own minimum runtimes are ignored; set them for all queues with "
-                    "--system-option");
+                    "--preempt-min-runtime and --reclaim-min-runtime");
 }
 
 static bool read_queue(struct queue_reader *reader, const struct value *object,

@@ -252,7 +252,7 @@ bool slurm_add_nodes(struct slurm_cluster *into, const struct keys *names,
     into->listed += names->count;
     for (size_t i = 0; ok && i < names->count; i++) {
         uint32_t known = keys_find_text(&cluster->names, names->items[i]);
-        if (into->listed > MOST_LISTINGS || into->label_bytes > MAX_OBJECT_BYTES)
+        if (into->listed > MOST_LISTINGS || into->label_bytes > MAX_NODE_TEXT_BYTES)
             return fail_at(err, node->origin, NULL,
                            "nodes are listed under too many partitions; export fewer of them");
         if (known == KEY_NONE) {

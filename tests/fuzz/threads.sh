@@ -1,0 +1,16 @@
+#!/bin/sh
+# Usage: threads.sh BUILD. Runs each threaded command, on inputs that its threads share.
+set -eu
+build=$1
+export TSAN_OPTIONS='halt_on_error=1 exitcode=66'
+
+run() {
+    "$build/packsim" "$@" --threads 4 --quiet >"$build/threads.log"
+    echo "ok   tsan $*"
+}
+
+run compare tests/fuzz/threads.yaml --policy best-fit,fgd,least-waste,random \
+    --sharing fractional,mig --queue greedy,easy,fair --out "$build/sweep" --no-plots
+run compare tests/fuzz/threads.yaml --mode fill --load 1.2 --policy fgd,least-waste
+run compare kai --seeds 1..8
+run plan tests/fuzz/threads.yaml
