@@ -3,6 +3,7 @@
 #define SIM_MODEL_RESULT_H
 
 #include "model/cluster.h"
+#include "model/field.h"
 #include "model/metrics.h"
 #include "model/node_events.h"
 #include "model/queue_tree.h"
@@ -15,6 +16,7 @@ struct run_inputs {
     const struct queue_tree *queues;  /* or NULL */
     const struct node_events *events; /* or NULL */
     const struct source *running;     /* or NULL; for the record */
+    struct fields others; /* what else bears on a run, each as a name and a digest or value */
 };
 
 enum job_status { STATUS_WAITING, STATUS_STARTED, STATUS_REJECTED };

@@ -6,6 +6,9 @@
 
 enum { MOST_ROWS_ABOVE = 40 };
 
+/* A row that names four columns is the header, unless the next row is its lower level. */
+enum { SURE_SCORE = 4 * 4 };
+
 static const char delimiters[] = ",;\t|";
 
 struct contest {
@@ -118,6 +121,7 @@ static void try_delimiter(struct contest *contest, const struct stream *stream, 
     for (size_t rows = 0; rows < MOST_ROWS_ABOVE; rows += !records.comment) {
         if (!records_next(&records, &ignored) && !records.failed)
             break;
+        bool last = contest->best_score >= SURE_SCORE;
         struct header where = {.delimiter = delimiter,
                                .line = records.origin.line,
                                .last_line = records.lines.origin.line};
@@ -134,6 +138,8 @@ static void try_delimiter(struct contest *contest, const struct stream *stream, 
                 offer(contest, &joined, 4 * together, where);
         }
         offer(contest, &row, score, where);
+        if (last && contest->best->line < where.line)
+            break;
         cells_clear(&above);
         if (!records.comment)
             copy_cells(&above, &row);
@@ -187,7 +193,8 @@ bool header_find(const struct stream *stream, const struct header_search *search
         return true;
     }
     struct contest contest = {.search = search, .best = header};
-    for (const char *delimiter = delimiters; *delimiter; delimiter++)
+    for (const char *delimiter = delimiters; *delimiter && contest.best_score < SURE_SCORE;
+         delimiter++)
         if (!search->splitter.split || delimiter == delimiters)
             try_delimiter(&contest, stream, *delimiter);
     return contest.best_score > 0;

@@ -242,33 +242,57 @@ static const char *scan_thousandths(const char *at, bool allow_point, int64_t *t
     return at;
 }
 
-/* The few forms that fill large files: seconds, cores, MiB and GiB. The rest go the long way. */
-static bool read_quickly(struct row *row, int column, enum cell_kind kind)
+static bool take_memory(int64_t thousandths, const char *rest, int64_t unit, int64_t *mib)
 {
-    int64_t value = 0;
-    const char *rest = scan_thousandths(row->text[column], !row->style.points_doubted, &value);
-    struct unit unit = row->bindings[column].unit;
-    if (!rest || unit.shift)
-        return false;
-    if (kind == CELL_MEMORY && (*rest == 'M' || *rest == 'G') && rest[1] == 'i') {
-        unit.size = *rest == 'M' ? MIB : GIB;
+    if ((*rest == 'M' || *rest == 'G') && rest[1] == 'i') {
+        unit = *rest == 'M' ? MIB : GIB;
         rest += rest[2] == 'B' ? 3 : 2;
     }
-    if (*rest)
+    if (*rest || unit < MIB || unit > GIB || (thousandths && thousandths < 1000))
         return false;
-    if (kind == CELL_MEMORY && unit.size >= MIB && unit.size <= GIB && value >= 1000) {
-        row->value[column] = value * (unit.size / MIB) / 1000;
-        return row->value[column] < INT32_MAX;
+    *mib = thousandths * (unit / MIB) / 1000;
+    return *mib < INT32_MAX;
+}
+
+/* The few forms that fill large files: plain numbers, MiB and GiB. The rest go the long way. */
+static bool read_quickly(struct row *row, int column, enum cell_kind kind)
+{
+    int64_t milli = 0;
+    int64_t *value = &row->value[column];
+    const char *rest = scan_thousandths(row->text[column], !row->style.points_doubted, &milli);
+    struct unit unit = row->bindings[column].unit;
+    if (rest && kind == CELL_MEMORY)
+        return take_memory(milli, rest, unit.size, value);
+    if (!rest || *rest)
+        return false;
+    if (unit.shift) {
+        if (unit.shift != -3 || unit.size || milli % 1000)
+            return false;
+        milli /= 1000;
     }
-    row->value[column] = value;
-    if (kind == CELL_CPU)
-        return value < INT32_MAX;
-    if (kind < CELL_DURATION || (unit.size && unit.size != SECOND_MS) ||
-        (kind == CELL_MOMENT && row->dates))
+    switch (kind) {
+    case CELL_CPU:
+        *value = milli;
+        return milli < INT32_MAX;
+    case CELL_COUNT:
+    case CELL_INTEGER:
+        *value = milli / 1000;
+        return milli % 1000 == 0 && *value <= INT32_MAX;
+    case CELL_AMOUNT:
+    case CELL_FRACTION:
+        *value = milli * (PS_PPM / 1000);
+        return kind == CELL_AMOUNT || *value <= PS_PPM;
+    case CELL_MOMENT:
+    case CELL_DURATION:
+        if ((unit.size && unit.size != SECOND_MS) || (kind == CELL_MOMENT && row->dates))
+            return false;
+        *value = milli;
+        row->offsets += kind == CELL_MOMENT;
+        row->serials += kind == CELL_MOMENT && could_be_serial(milli, unit);
+        return true;
+    default:
         return false;
-    row->offsets += kind == CELL_MOMENT;
-    row->serials += kind == CELL_MOMENT && could_be_serial(value, unit);
-    return true;
+    }
 }
 
 bool row_load(struct row *row, const struct cells *cells, struct error *err)
