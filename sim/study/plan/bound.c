@@ -330,12 +330,6 @@ static bool visit_market(struct market market, const struct run_inputs *inputs,
     return true;
 }
 
-static bool sizes_by_cluster(const struct system *system)
-{
-    return system &&
-           (same_text(system_name(system), "aim") || same_text(system_name(system), "gpustack"));
-}
-
 /* Leaves only what a job needs on every cluster. A running pod keeps its node whatever labels and
  * taints now say. Where the cluster decides what a job books, all that is certain is the GPUs of a
  * job that leaves the system no choice. */
@@ -343,7 +337,7 @@ static void keep_certain_needs(struct workload *adapted, const struct workload *
                                const struct system *system)
 {
     uint32_t anywhere = workload_constraint(adapted, &(struct ps_constraint){.tolerations = "*"});
-    bool uncertain = sizes_by_cluster(system);
+    bool uncertain = system_sizes_by_cluster(system);
     for (size_t j = 0; j < given->count; j++) {
         const struct job *job = &given->jobs[j];
         struct ps_request *request = &adapted->jobs[j].request;

@@ -264,7 +264,7 @@ const char *proof_words(const struct plan *plan, struct arena *arena)
     else if (purchase->plan)
         buffer_format(&text,
                       "This is the cheapest of %s purchases simulated, and fails with any one node "
-                      "fewer; it is not proved the cheapest of all. ",
+                      "fewer; it is not proved the cheapest of all (--max-trials searches further). ",
                       human_count((double)purchase->trials.count).text);
     else if (!purchase->proved)
         buffer_format(&text, "%s purchases were simulated, which is not all of them. ",
