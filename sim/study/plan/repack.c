@@ -141,7 +141,7 @@ bool repack_find(const struct run_inputs *inputs, struct repack *repack, struct 
 
     struct site *order = duplicate(packer.sites, nodes, sizeof *order);
     qsort(order, nodes, sizeof *order, easier_first);
-    for (size_t i = 0; i < nodes; i++)
+    for (size_t i = 0; i < nodes && packer.pod_count > 0; i++)
         if (order[i].pod_count > 0 && !packer.sites[order[i].node].stays)
             try_to_free(&packer, &order[i]);
 
