@@ -1,6 +1,7 @@
 #include "cli/session.h"
 
 #include "cli/load.h"
+#include "cli/other_inputs.h"
 #include "cli/run_settings.h"
 #include "study/generator.h"
 
@@ -52,6 +53,7 @@ bool session_open(struct session *session, const struct arguments *arguments, un
 {
     if (!load_shared(session, arguments, err) || !read_settings(session, err))
         return false;
+    session->inputs.others = other_inputs(session);
     const struct argument *cluster = argument_at(arguments, "cluster", 0);
     session->has_workload =
         argument_count(arguments, "workload") || argument_count(arguments, "running");

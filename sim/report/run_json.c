@@ -10,6 +10,12 @@ void run_inputs_json(struct json *json, const struct run_inputs *inputs)
     json_source(json, "running", inputs->running);
     json_source(json, "queues", inputs->queues ? &inputs->queues->source : NULL);
     json_source(json, "events", inputs->events ? &inputs->events->source : NULL);
+    if (inputs->others.count > 0) {
+        json_object(json, "other");
+        for (size_t i = 0; i < inputs->others.count; i++)
+            json_text(json, inputs->others.items[i].name, inputs->others.items[i].value);
+        json_end(json);
+    }
     json_end(json);
 }
 

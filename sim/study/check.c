@@ -80,7 +80,7 @@ static void add_change(struct check *check, const char *name)
     if (!starts_with(name, "inputs.") &&
         !(find_fact(&check->before, name) && find_fact(&check->after, name)))
         return;
-    if (starts_with(name, "inputs.")) {
+    if (starts_with(name, "inputs.") && !starts_with(name, "inputs.other.")) {
         if (!ends_with(name, ".digest"))
             return;
         struct arena *arena = &check->arena;

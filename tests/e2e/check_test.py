@@ -51,6 +51,18 @@ class Check(ProgramTest):
         self.write("base.json", '{"schema": 1, "jobs": {"total": 3}}')
         self.assertIn("none of the figures", self.check(status=2))
 
+    def test_a_changed_catalogue_or_system_option_is_listed(self):
+        def changed(memory, policy):
+            self.write("more.csv", f"name,vendor,memory_mib\nMine,nvidia,{memory}\n")
+            found = self.json("check", *INPUTS, "--baseline", "base.json", "--update", "--catalogue",
+                              "more.csv", "--system", "hami", "--system-option", f"gpu-policy={policy}")
+            return [change["name"] for change in found["changed"]]
+
+        changed(1000, "spread")
+        self.assertEqual(changed(1000, "spread"), [])
+        self.assertEqual(changed(2000, "spread"), ["inputs.other.catalogue"])
+        self.assertEqual(changed(2000, "binpack"), ["inputs.other.gpu-policy"])
+
     def test_the_reports(self):
         self.inputs(duration=110)
         options = ("--limit", "wait_s.max<=+5%", "--limit", "jobs.rejected==0")

@@ -52,6 +52,9 @@ class OwnPolicy(ProgramTest):
         self.assertEqual(len(commands), 5)
         for words in commands:
             self.packsim(*words)
+        self.build("mine.c", "-O0")
+        self.assertEqual([change["name"] for change in self.json(*commands[-1])["changed"]],
+                         ["inputs.other.plugin"])
         limits = self.json(*commands[-1], "--engine", "scan", status=1)["limits"]
         self.assertEqual([limit["metric"] for limit in limits if limit["verdict"] != "met"],
                          ["work.scores", "work.node_checks"])

@@ -262,10 +262,11 @@ const char *proof_words(const struct plan *plan, struct arena *arena)
         buffer_add(&text, "This is proved the cheapest under this policy: every cheaper "
                           "purchase was simulated or ruled out. ");
     else if (purchase->plan)
-        buffer_format(&text,
-                      "This is the cheapest of %s purchases simulated, and fails with any one node "
-                      "fewer; it is not proved the cheapest of all (--max-trials searches further). ",
-                      human_count((double)purchase->trials.count).text);
+        buffer_format(
+            &text,
+            "This is the cheapest of %s purchases simulated, and fails with any one node "
+            "fewer; it is not proved the cheapest of all (--max-trials searches further). ",
+            human_count((double)purchase->trials.count).text);
     else if (!purchase->proved)
         buffer_format(&text, "%s purchases were simulated, which is not all of them. ",
                       human_count((double)purchase->trials.count).text);
