@@ -11,8 +11,15 @@ struct listing {
     size_t count, capacity;
 };
 
+/* Of a system option given twice, the last counts. */
 static void add(struct listing *listing, const char *name, const char *value)
 {
+    for (size_t i = 0; i < listing->count; i++) {
+        if (same_text(listing->items[i].name, name)) {
+            listing->items[i].value = value;
+            return;
+        }
+    }
     APPEND(listing->items, listing->count, listing->capacity, (struct field){name, value});
 }
 

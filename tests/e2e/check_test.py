@@ -55,7 +55,8 @@ class Check(ProgramTest):
         def changed(memory, policy):
             self.write("more.csv", f"name,vendor,memory_mib\nMine,nvidia,{memory}\n")
             found = self.json("check", *INPUTS, "--baseline", "base.json", "--update", "--catalogue",
-                              "more.csv", "--system", "hami", "--system-option", f"gpu-policy={policy}")
+                              "more.csv", "--system", "hami", "--system-option", "gpu-policy=spread",
+                              "--system-option", f"gpu-policy={policy}")
             return [change["name"] for change in found["changed"]]
 
         changed(1000, "spread")

@@ -41,7 +41,7 @@ static void one_grid_serves_every_medium(void **state)
                  "a b &  \\\\\n\\hline\n\\end{tabular}\n");
     grid_html(*state, &out);
     assert_contains(out.text,
-                    "<td class=\"left\">日本|&lt;b&gt;</td><td class=\"right strong\">5%");
+                    "<td class=\"left short\">日本|&lt;b&gt;</td><td class=\"right strong\">5%");
     grid_terminal(*state, true, &out);
     assert_contains(out.text, "    \033[1m5%\033[0m\n");
     buffer_release(&out);
