@@ -1,9 +1,10 @@
 """The speed targets, each a ratio of two times taken in the same minute."""
 
+import shlex
 from dataclasses import replace
 from pathlib import Path
 
-from measure import FOLDER, INPUTS, PACKSIM, SHARED, Command, Cost, Replay, least_costs
+from measure import FOLDER, INPUTS, PACKSIM, SHARED, Command, Cost, Replay, least_costs, words
 
 SEEDS = 60
 MILLION = Replay()
@@ -80,8 +81,14 @@ def tenfold() -> None:
 
 def threads() -> None:
     """A sweep of 480 runs on one thread and on two, in wall time"""
-    one, two = least_costs([
-        inflation("compare", "fgd,best-fit", "--seeds", "1..240", "--threads", count)
-        for count in (1, 2)], 3)
-    print(f"  {'one thread':<52}{one.wall_s:9.3f} s\n  {'two threads':<52}{two.wall_s:9.3f} s")
-    judge("two against one, times as fast", one.wall_s / two.wall_s, least=1.8)
+    def sweep(seeds: str, count: int) -> Command:
+        return inflation("compare", "fgd,best-fit", "--seeds", seeds, "--threads", count)
+
+    # Two cores may be the two halves of one, so the machine's own ceiling is measured too.
+    halves = " & ".join(shlex.join(words(sweep(seeds, 1))) for seeds in ("1..120", "121..240"))
+    commands = {"one thread": sweep("1..240", 1), "two threads": sweep("1..240", 2),
+                "two processes, with half of the seeds each": ["sh", "-c", f"{halves}; wait"]}
+    costs = least_costs(list(commands.values()), 5)
+    for name, cost in zip(commands, costs):
+        print(f"  {name:<52}{cost.wall_s:9.3f} s")
+    judge("two threads against one, times as fast", costs[0].wall_s / costs[1].wall_s, least=1.8)

@@ -8,7 +8,7 @@ set ylabel ARG3
 set logscale xy
 set xrange [80:125000]
 set xtics ('100' 100, '1,000' 1000, '10,000' 10000, '100,000' 100000)
-set format y '%.10g'
+set format y '%.0s%c'
 set border 3
 set tics out nomirror
 set grid linecolor rgb '#dbe1e7' dashtype solid

@@ -7,6 +7,7 @@ import subprocess
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from inputs import FLEETS
 from measure import FOLDER, PACKSIM, Replay, cost_within, output_of
 
 SIZES = (100, 1_000, 10_000, 100_000)
@@ -14,8 +15,8 @@ MOST_SECONDS = 20
 MEASURES = {"jobs_per_second": "Jobs a second", "microseconds_per_decision": "Microseconds a decision",
             "peak_mib": "Peak memory, MiB"}
 
-# Jobs for each node: enough to fill it, and then to replace most of them.
-JOBS_PER_NODE = {"repeated": 10, "different": 25, "constrained": 25}
+# Enough to fill most of the cluster while the first jobs leave.
+JOBS_PER_GPU = {"repeated": 1.25, "different": 3, "constrained": 3}
 FEWEST_JOBS = 20_000
 
 
@@ -48,7 +49,8 @@ def measure_series(name: str, replay: Replay) -> list[Point]:
     """Ends at the first size that takes, or looks set to take, over MOST_SECONDS."""
     points: list[Point] = []
     for nodes in SIZES:
-        jobs = max(JOBS_PER_NODE[replay.requests] * nodes, replay.jobs)
+        gpus = nodes * int(FLEETS[replay.fleet][0].split(",")[1])
+        jobs = max(int(JOBS_PER_GPU[replay.requests] * gpus), replay.jobs)
         if points and jobs / points[-1].jobs_per_second > 1.5 * MOST_SECONDS:
             break
         point = measure_point(name, replace(replay, nodes=nodes, jobs=jobs))

@@ -53,6 +53,12 @@ static inline bool has_parts(const struct ps_fleet *fleet, const struct ps_reque
     return request->extra && fleet->extras[request->extra].spec.part_count > 0;
 }
 
+/* As a sum, lest the two counts be read in one load, which stalls if they were just written. */
+static inline bool is_single(const struct ps_gang *gang)
+{
+    return gang->count + 2 * (uint64_t)gang->rest_count == 1;
+}
+
 /* Nodes without a GPU are left out for a job that needs one. */
 static inline bool left_out(const struct type *type, const struct ps_request *request)
 {

@@ -110,7 +110,7 @@ static int64_t fill_alike(const struct type *type, const struct ps_gang *gang, i
  * the remainder of a split job. */
 enum ps_reason ps_fleet_check(const struct ps_fleet *fleet, const struct ps_gang *gang)
 {
-    if (gang->count == 1 && gang->rest_count == 0)
+    if (is_single(gang))
         return member_check(fleet, &gang->member);
 
     struct shortfall left = {.members = gang->count, .rests = gang->rest_count};

@@ -97,13 +97,17 @@ static enum ps_status add_member(struct ps_cluster *cluster, struct ps_booking *
         struct ps_offer lent = *offered;
         placer->policy->settle(placer->state, &lent, draw);
     }
-    if (!picks_are_legal(offered))
-        return PS_ILLEGAL_CHOICE;
-
     struct node *node = &cluster->nodes[rank];
     struct ps_hold *holds = &booking->holds[booking->hold_count];
     uint32_t member = booking->hold_count ? holds[-1].member + 1 : 0;
-    uint32_t count = member_holds(offered, holds);
+    uint32_t count = 1;
+    if (offered->pick_count == 1 && offered->picks[0] < offered->option_count &&
+        !offered->request->extra)
+        holds[0] = hold_for(node, offered->request, &offered->options[offered->picks[0]]);
+    else if (picks_are_legal(offered))
+        count = member_holds(offered, holds);
+    else
+        return PS_ILLEGAL_CHOICE;
     booking->hold_count += count;
     for (struct ps_hold *hold = holds; hold < holds + count; hold++) {
         hold->member = member;
@@ -219,7 +223,7 @@ enum ps_status ps_place(struct ps_cluster *cluster, const struct ps_gang *gang,
     const struct ps_request *request = &gang->member;
     enum ps_status status = PS_NO_FIT;
     *booking = NULL;
-    if (gang->count == 1 && gang->rest_count == 0 && !policy->choose && !policy->settle)
+    if (is_single(gang) && !policy->choose && !policy->settle)
         status = place_member(cluster, gang, request, 0, booking);
     else if (nofit || !lacks_whole_devices(cluster, gang))
         status = place_members(cluster, gang, &request, booking);

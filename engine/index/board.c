@@ -49,7 +49,7 @@ static void begin(struct fast *fast, struct recall *recall)
     for (uint32_t pool = 0; recall->even && pool < fleet->pool_count; pool++) {
         const struct pool_ask *ask = &recall->asks[pool];
         recall->even = ask->plain.takers && ask->plain.need == recall->asks->plain.need &&
-                       ask->least_reach == recall->least_reach;
+                       ask->least_reach == recall->need.reach;
     }
 }
 
@@ -167,11 +167,11 @@ static void catch_up(struct fast *fast, struct recall *recall)
     if (!recall->cursor)
         begin(fast, recall);
     ps_fast_digest(fast);
-    struct entry need = need_of(&recall->request, recall->least_reach);
     for (uint32_t at = roster_since(roster, recall->cursor); at < roster->count;
          at += SIEVE_BATCH) {
         uint32_t kept[SIEVE_BATCH];
-        uint32_t found = fast_sift(fast, roster->entries + at, roster->count - at, &need, kept);
+        uint32_t found =
+            fast_sift(fast, roster->entries + at, roster->count - at, &recall->need, kept);
         if (found)
             mark_all(fast, recall, (struct batch){roster->entries + at, kept, found});
     }

@@ -55,9 +55,9 @@ struct pool_ask {
 struct recall {
     struct ps_request request;
     uint64_t last_used;
-    uint64_t cursor; /* 0: nothing is remembered yet */
-    uint64_t debt;   /* spent in the grid since the cursor last moved, in about nanoseconds */
-    int32_t least_reach;
+    uint64_t cursor;   /* 0: nothing is remembered yet */
+    uint64_t debt;     /* spent in the grid since the cursor last moved, in about nanoseconds */
+    struct entry need; /* over all pools */
     bool has_fitted;
     struct refusal refusal;
     uint64_t refusal_cursor; /* 0: there is none */

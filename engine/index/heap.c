@@ -65,11 +65,11 @@ static void catch_up(struct fast *fast, struct recall *recall)
             ps_memo_forget(fast, fast->memo.recalls[slot]);
     if (!recall->cursor)
         ps_memo_begin(fast, recall);
-    struct entry need = need_of(&recall->request, recall->least_reach);
     for (uint32_t at = roster_since(roster, recall->cursor); at < roster->count;
          at += SIEVE_BATCH) {
         uint32_t kept[SIEVE_BATCH];
-        uint32_t found = fast_sift(fast, roster->entries + at, roster->count - at, &need, kept);
+        uint32_t found =
+            fast_sift(fast, roster->entries + at, roster->count - at, &recall->need, kept);
         for (uint32_t i = 0; i < found; i++) {
             merit_t merit = search_merit(fast->cluster, entry_item(&roster->entries[at + kept[i]]),
                                          &recall->request);

@@ -8,10 +8,16 @@ enum { WAYS = 4 };
 /* Its high bits are the better ones. */
 static uint64_t hash_of(const struct ps_request *request)
 {
-    uint64_t words[4];
-    memcpy(words, request, sizeof words);
-    return words[0] * UINT64_C(0x9e3779b97f4a7c15) + words[1] * UINT64_C(0xd6e8feb86659fd93) +
-           words[2] * UINT64_C(0xbf58476d1ce4e5b9) + words[3] * UINT64_C(0x94d049bb133111eb);
+    static const uint64_t odd[4] = {UINT64_C(0x9e3779b97f4a7c15), UINT64_C(0xd6e8feb86659fd93),
+                                    UINT64_C(0xbf58476d1ce4e5b9), UINT64_C(0x94d049bb133111eb)};
+    uint64_t hash = 0;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < 4; i++) {
+        uint64_t word = 0;
+        memcpy(&word, (const char *)request + i * sizeof word, sizeof word);
+        hash += word * odd[i];
+    }
+    return hash;
 }
 
 void ps_memo_forget(struct fast *fast, struct recall *recall)
@@ -64,10 +70,10 @@ void ps_memo_begin(struct fast *fast, struct recall *recall)
 {
     const struct ps_fleet *fleet = fast->cluster->fleet;
     fast->memo.begun++;
-    recall->least_reach = INT32_MAX;
+    recall->need = need_of(&recall->request, INT32_MAX);
     for (uint32_t pool = 0; pool < fleet->pool_count; pool++) {
         struct demand demand = ps_pool_demand(fleet, pool, &recall->request);
-        recall->least_reach = LEAST(recall->least_reach, demand.least_reach);
+        recall->need.reach = LEAST(recall->need.reach, demand.least_reach);
         if (recall->asks)
             recall->asks[pool] =
                 (struct pool_ask){.plain = plain_ask(fast->cluster->placer->mix, pool,
@@ -94,7 +100,7 @@ enum ps_reason ps_memo_reason(struct fast *fast, struct recall *recall)
     uint32_t kept[SIEVE_BATCH];
     uint32_t found =
         fast_sift(fast, roster->entries + at, roster->count - at,
-                  &(struct entry){.reach = recall->least_reach, .order = ANY_ORDER}, kept);
+                  &(struct entry){.reach = recall->need.reach, .order = ANY_ORDER}, kept);
     for (uint32_t i = 0; i < found; i++) {
         uint32_t rank = entry_item(&roster->entries[at + kept[i]]);
         enum ps_reason reason = search_check(fast->cluster, rank, &recall->request);

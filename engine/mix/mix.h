@@ -57,7 +57,8 @@ struct pool_mix {
 
     /* Set if free shares alone decide what the pool's devices can take, odd tenants aside. */
     const struct takers *plain;
-    int64_t *idle_usable; /* then: to all shapes, by [CPU level][idle devices] */
+    const struct pool_mix *twin; /* then: the first pool if its tables are equal, else this one */
+    int64_t *idle_usable;        /* then: to all shapes, by [CPU level][idle devices] */
 };
 
 /* Scores change at least 0.04 GPUs apart, and only within 5 GPUs of no change. */

@@ -4,13 +4,13 @@
 static bool find_parts(const struct ps_node *view, const struct takers *takers,
                        struct plain_node *plain)
 {
-    uint32_t count = 0;
-    for (uint32_t i = 0; i < view->device_count && count <= MOST_PLAIN_PARTS; i++) {
+    size_t count = 0;
+    for (uint32_t i = 0; i < view->device_count; i++) {
         plain->parts[count] = view->device_free[i];
         count += (uint32_t)(view->device_free[i] - 1) < PS_GPU - 1;
+        if (count > MOST_PLAIN_PARTS)
+            return false;
     }
-    if (count > MOST_PLAIN_PARTS)
-        return false;
     plain->parts[count] = 0;
     for (uint32_t i = 1; i < count; i++) {
         for (uint32_t j = i; j > 0; j--) {
@@ -33,8 +33,8 @@ void ps_plain_node(const struct ps_mix *mix, const struct node *node, struct pla
     *plain = (struct plain_node){.cpu_milli = LEAST(view->free_cpu_milli, INT32_MAX - 1),
                                  .pool = (uint16_t)LEAST(id, UINT16_MAX),
                                  .idle = (uint16_t)view->idle_devices};
-    const struct pool_mix *pool = &mix->pools[id];
-    if (!pool->plain || node->odd_holds || view->idle_devices >= IDLE_COLUMNS)
+    const struct pool_mix *pool = mix->pools[id].twin;
+    if (!pool || node->odd_holds || view->idle_devices >= IDLE_COLUMNS)
         return;
     plain->is_plain =
         view->free_share == view->idle_devices * PS_GPU || find_parts(view, pool->plain, plain);
@@ -55,11 +55,10 @@ int32_t ps_plain_pick_part(const struct ps_mix *mix, const struct plain_node *no
     for (uint32_t i = 0; i < offer->option_count; i++) {
         int32_t part = MOST(offer->node->device_free[offer->options[i].device], ask->share);
         uint32_t score =
-            (uint32_t)(part == PS_GPU
-                           ? opening
-                           : fgd_score_of(mix, plain_joining_change(
-                                                   &basis, node, ask, part,
-                                                   ladder_climb(&ask->takers->shares, part))));
+            (uint32_t)(part == PS_GPU ? opening
+                                      : fgd_score_of(mix, plain_joining_change(
+                                                              &basis, node, ask, part,
+                                                              ladder_climb(ask->shares, part))));
         best = MOST(best, score << 16 | (UINT16_MAX - i));
     }
     offer->picks[0] = UINT16_MAX - (best & UINT16_MAX);
@@ -77,10 +76,9 @@ static uint32_t first_to_earn(const struct ps_mix *mix, const struct plain_node 
     for (; device < view->device_count; device++) {
         int32_t part = view->device_free[device];
         if (part >= ask->share &&
-            (part == PS_GPU
-                 ? plain_opening_change(&basis, node, ask)
-                 : plain_joining_change(&basis, node, ask, part,
-                                        ladder_climb(&ask->takers->shares, part))) <= most_change)
+            (part == PS_GPU ? plain_opening_change(&basis, node, ask)
+                            : plain_joining_change(&basis, node, ask, part,
+                                                   ladder_climb(ask->shares, part))) <= most_change)
             break;
     }
     return device;

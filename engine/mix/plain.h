@@ -25,7 +25,8 @@ enum plain_need { NEEDS_NO_DEVICE, NEEDS_IDLE_DEVICES, NEEDS_PART };
 /* A request, as it bears on the plain nodes of one pool. */
 struct plain_ask {
     const struct takers *takers; /* NULL: the request or the pool is not plain */
-    const uint32_t *weights;     /* the takers' */
+    const struct ladder *shares;
+    const uint32_t *weights;
     size_t levels;
     const int64_t *idle_usable;
     int64_t taken; /* its share over all devices, times the total weight */
@@ -49,11 +50,13 @@ static inline struct plain_ask plain_ask(const struct ps_mix *mix, uint32_t pool
     if (!takers || is_odd_tenant(takers->kind, request) || request->cpu_milli > MOST_PLAIN_CPU ||
         (request->gpus > 0 && share <= 0) || (request->gpus > 1 && share != PS_GPU))
         return (struct plain_ask){0};
+    const struct pool_mix *twin = mix->pools[pool].twin;
     int32_t left = (int32_t)PS_GPU - share;
     return (struct plain_ask){.takers = takers,
-                              .weights = takers->weights,
+                              .shares = &twin->plain->shares,
+                              .weights = twin->plain->weights,
                               .levels = takers->levels,
-                              .idle_usable = mix->pools[pool].idle_usable,
+                              .idle_usable = twin->idle_usable,
                               .taken = request->gpus * (share * mix->total_weight),
                               .need = !request->gpus ? NEEDS_NO_DEVICE
                                       : left         ? NEEDS_PART
@@ -64,7 +67,7 @@ static inline struct plain_ask plain_ask(const struct ps_mix *mix, uint32_t pool
                               .left = left,
                               .is_simple =
                                   takers->kind->info.strategy == PS_FRACTIONAL && !request->extra,
-                              .left_level = ladder_level(&takers->shares, left)};
+                              .left_level = ladder_level(&twin->plain->shares, left)};
 }
 
 /* The node once the request's CPU is taken. */
@@ -111,7 +114,7 @@ static inline int64_t plain_joining_change(const struct plain_basis *basis,
 {
     int32_t left = part - ask->share;
     return basis->change - basis->idle_usable[node->idle] + (int64_t)part * basis->weights[level] -
-           (int64_t)left * basis->weights[ladder_climb(&ask->takers->shares, left)];
+           (int64_t)left * basis->weights[ladder_climb(ask->shares, left)];
 }
 
 /* The score; or more, if something besides free share keeps a part off a device. The node must have

@@ -152,6 +152,17 @@ static void sort_wide_shapes(struct ps_mix *mix, uint32_t p)
         sorted->whole_weights[i] += sorted->whole_weights[i - columns];
 }
 
+static bool are_alike(const struct ps_mix *mix, const struct pool_mix *a, const struct pool_mix *b)
+{
+    size_t rows = mix->cpus.count + 1;
+    return a->plain && a->plain->levels == b->plain->levels &&
+           memcmp(a->plain->shares.rungs, b->plain->shares.rungs,
+                  a->plain->levels * sizeof(int32_t)) == 0 &&
+           memcmp(a->plain->weights, b->plain->weights,
+                  rows * a->plain->levels * sizeof(uint32_t)) == 0 &&
+           memcmp(a->idle_usable, b->idle_usable, rows * IDLE_COLUMNS * sizeof(int64_t)) == 0;
+}
+
 static void make_plain(const struct ps_mix *mix, struct pool_mix *pool, const struct takers *takers)
 {
     pool->plain = takers;
@@ -162,6 +173,8 @@ static void make_plain(const struct ps_mix *mix, struct pool_mix *pool, const st
             pool->idle_usable[level * IDLE_COLUMNS + idle] =
                 whole_usable(pool, level, idle) +
                 idle * PS_GPU * takers_row(takers, level)[takers->levels - 1];
+    /* One set of tables stays in the cache, where one for each GPU model would not. */
+    pool->twin = are_alike(mix, mix->pools, pool) ? mix->pools : pool;
 }
 
 static void build_scale(struct ps_mix *mix)
