@@ -11,6 +11,7 @@
 /* Aliases may add this much, and this many times what has been read. */
 #define ALIAS_ALLOWANCE_BYTES (UINT64_C(32) << 20)
 #define ALIAS_GROWTH 16
+#define MOST_DIRECTIVES 1000
 
 struct anchor {
     size_t begin, end; /* in the recording; `end` is 0 until the value is complete */
@@ -38,7 +39,7 @@ struct yaml {
     struct error *err;
     const char *piece;
     size_t length;
-    size_t quiet_bytes; /* since the last event */
+    size_t quiet_bytes, directives; /* since the last event */
     uint64_t read_bytes, alias_bytes;
     bool read_failed;
     uint32_t line;
@@ -58,13 +59,25 @@ static uint32_t line_of(yaml_mark_t mark)
     return mark.line < UINT32_MAX ? (uint32_t)mark.line + 1 : UINT32_MAX;
 }
 
+/* libyaml compares each %TAG directive with all before it. */
+static bool count_directives(struct yaml *yaml)
+{
+    const char *end = yaml->piece + yaml->length;
+    for (const char *at = yaml->piece; (at = memchr(at, '%', (size_t)(end - at))); at++)
+        yaml->directives += end - at > 4 && memcmp(at, "%TAG", 4) == 0;
+    return yaml->directives <= MOST_DIRECTIVES ||
+           fail_at(yaml->err, here(yaml), NULL, "has more than %d %%TAG directives; remove them",
+                   MOST_DIRECTIVES);
+}
+
 static int read_more(void *context, unsigned char *buffer, size_t size, size_t *count)
 {
     struct yaml *yaml = context;
     if (yaml->quiet_bytes > MAX_TOKEN_BYTES)
         yaml->read_failed = !refuse_long_value(here(yaml), yaml->err);
     else if (yaml->length == 0)
-        yaml->read_failed = !stream_next(yaml->stream, &yaml->piece, &yaml->length, yaml->err);
+        yaml->read_failed = !stream_next(yaml->stream, &yaml->piece, &yaml->length, yaml->err) ||
+                            !count_directives(yaml);
     if (yaml->read_failed)
         return 0;
     *count = size < yaml->length ? size : yaml->length;
@@ -172,7 +185,7 @@ static enum token_kind scalar_kind(const yaml_event_t *event)
 static bool take_event(struct yaml *yaml, const yaml_event_t *event)
 {
     yaml->line = line_of(event->start_mark);
-    yaml->quiet_bytes = 0;
+    yaml->quiet_bytes = yaml->directives = 0;
     switch (event->type) {
     case YAML_SCALAR_EVENT:
         open_anchor(yaml, event->data.scalar.anchor);

@@ -41,10 +41,12 @@ static bool read_times(struct row *row, struct job *job, struct error *err)
     return true;
 }
 
-/* "2x A100" in the gpus cell. */
+/* "2x A100" or "none" in the gpus cell. */
 static void read_counted_model(struct row *row)
 {
     int64_t count = 0;
+    if (text_among(row->text[JOB_GPUS], "none|no"))
+        row_put(row, JOB_GPUS, 0);
     char *model =
         row_has(row, JOB_MODELS) ? NULL : split_counted_model(row->text[JOB_GPUS], &count);
     if (model) {

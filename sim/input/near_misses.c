@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#define KUBECTL_ALONE "kubectl get -o json, and keep warnings and other lines out of the file"
+
 static const struct {
     const char *marks[2]; /* both are in the file's head */
     const char *what, *command;
@@ -17,6 +19,8 @@ static const struct {
     {{"JOBID", "TRES_PER_NODE"}, "the output of squeue", SACCT_EXPORT},
     {{"\"jobs\":", "\"job_id\":"}, "a list of jobs in JSON, such as Slurm's", SACCT_EXPORT},
     {{"\"nodes\":", "\"gres\":"}, "Slurm's JSON", "scontrol show nodes"},
+    {{"kind:", "metadata:"}, "Kubernetes YAML with stray text", KUBECTL_ALONE},
+    {{"\"kind\":", "\"metadata\":"}, "Kubernetes JSON with stray text", KUBECTL_ALONE},
 };
 
 bool refuse_near_miss(const struct stream *stream, struct error *err)

@@ -117,7 +117,10 @@ static int32_t profile_number(struct workload *workload, char *name)
     for (char *at = name; *at; at++)
         *at = lower_case(*at);
     bool prefixed = starts_with(name, "mig") && name[3] && strchr("-_: ", name[3]);
-    return (int32_t)keys_add_text(&workload->profiles, name + (prefixed ? 4 : 0));
+    name += prefixed ? 4 : 0;
+    /* Media engines ("+me") do not change an instance's size. */
+    size_t length = strlen(name) - (ends_with(name, "gb+me") || ends_with(name, "gb.me") ? 3 : 0);
+    return (int32_t)keys_add(&workload->profiles, name, length);
 }
 
 static bool read_ask(struct workload *workload, struct row *row, struct ps_request *request,

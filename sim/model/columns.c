@@ -10,13 +10,13 @@
 #define GPU_COUNT "gpucount|numgpu|numgpus|ngpus|gpunum|numberofgpus|numofgpus|noofgpus|devices"
 #define GPU_MEMORY                                                                                 \
     "gpumem|vram|gpuram|gpuvram|memorypergpu|memorygpu|mempergpu|gpumemorypergpu|"                 \
-    "gpumemorypercard|vrampergpu|devicememory|videomemory"
+    "gpumemorygpu|gpumemgpu|vramgpu|gpumemorypercard|vrampergpu|devicememory|videomemory"
 
 static const struct column node_columns[NODE_COLUMNS] = {
     [NODE_NAME] = {.name = "node",
                    .kind = CELL_NAME,
-                   .synonyms =
-                       "nodename|hostname|host|name|server|servername|machine|nodeid|nodetype|id"},
+                   .synonyms = "nodename|hostname|host|name|server|servername|machine|nodeid|"
+                               "nodetype|instancetype|id"},
     [NODE_COUNT] = {.name = "count",
                     .kind = CELL_COUNT,
                     .synonyms = "nodes|nodecount|numnodes|numberofnodes|servers|quantity|qty"},

@@ -102,6 +102,7 @@ class PastALimit(Confined):
             ('{"kind": ' + "[" * 100000, "deeper than the limit of 64"),
             ("kind: " + "{a: " * 100000, "deeper than the limit of 64"),
             ('{"kind": "' + "a" * 1100000 + '"}', "longer than the limit"),
+            ("kind: X\n...\n" + joined("%TAG !a#! t:\n", 100000, "") + "---\nkind: Pod\n", "1000 %TAG directives"),
             (laughs, "aliases expand past the limit"),
             (json.dumps({"kind": "Pod", "metadata": {"labels": labels(10001)}}), "limit of 10000 keys"),
             (packed('{"kind": [', "1," * 500000, 20), "more than the limit of 512 MiB")])

@@ -86,6 +86,7 @@ class ClusterFile(ReadingTest):
             ('{"nodes": [{"name": "a", "gres": "gpu:1"}]}', "scontrol show nodes")])
         self.assert_refusals("workload", [
             ("NAME   READY   STATUS    RESTARTS   AGE\np      1/1     Running   0   2d\n", "kubectl get pods -A"),
+            ("```yaml\nkind: Pod\nmetadata:\n  name: a\n```\n", "Kubernetes YAML with stray text"),
             ("JOBID|PARTITION|TRES_PER_NODE\n1|gpu|gres/gpu:2\n", "squeue, which packsim does not read")])
 
     def test_a_site_inventory(self):
@@ -177,7 +178,13 @@ class WorkloadFile(ReadingTest):
         self.assertEqual(self.jobs("job,gpus\n"), [])
         self.assertIn("lists no jobs", self.notice("NoJobs"))
 
+    def test_a_profile_is_named_however_it_is_spelt(self):
+        rows = self.jobs("profile\n1g.10gb\nMIG-1g.10GB\n1g.10gb+me\nmig-1g.10gb.me\n")
+        self.assertEqual([row["profile"] for row in rows], ["1g.10gb"] * 4)
+
     def test_a_table_without_gpus_is_pointed_out(self):
+        self.assert_cells(self.jobs("job,gpus,nodes\na,none,2\n"), {"gpus": "0"})
+        self.assertIn("name it replicas", self.notice("UnknownColumn"))
         self.jobs("job,duration,cards\na,1,2\n")
         self.assertIn("has no column of GPUs", self.notice("NoGpuJobs"))
         self.assert_cells(self.jobs("job,gpus,models\na,1,A100/H100\n"), {"models": "A100|H100"})

@@ -57,6 +57,7 @@ static bool split_unlabelled(void *context, const char *text, struct cells *cell
     struct buffer found[3] = {{0}};
     struct buffer word = {0};
     const char *line = text;
+    bool host_is_numbered = false;
     for (; *(text += strspn(text, " \t|")); text += word.length) {
         buffer_clear(&word);
         buffer_add_n(&word, text, word_length(text));
@@ -64,12 +65,13 @@ static bool split_unlabelled(void *context, const char *text, struct cells *cell
                    : is_slurm_state(word.text) ? 2
                    : is_letter(*text)          ? 0
                                                : -1;
-        bool numbered =
-            strpbrk(word.text, "0123456789") && !strpbrk(buffer_text(&found[0]), "0123456789");
+        bool numbered = strpbrk(word.text, "0123456789") && !host_is_numbered;
         if (slot == 0 && (is_host_range(word.text) || (numbered && !found[1].length)))
             buffer_clear(&found[0]); /* that was the partition */
-        if (slot >= 0 && !found[slot].length)
+        if (slot >= 0 && !found[slot].length) {
             buffer_add(&found[slot], word.text);
+            host_is_numbered |= slot == 0 && numbered;
+        }
     }
     bool of_node = found[1].length > 0;
     if (!of_node)

@@ -32,9 +32,9 @@ static const struct {
 
 static void read_cloud_labels(struct discovery *node, struct gpu_labels *gpu)
 {
-    static const char *const names[] = {GKE "accelerator", "k8s.amazonaws.com/accelerator",
-                                        "karpenter.k8s.aws/instance-gpu-name",
-                                        "eks.amazonaws.com/instance-gpu-name", NULL};
+    static const char *const names[] = {
+        "cloud.google.com/gke-accelerator", "k8s.amazonaws.com/accelerator",
+        "karpenter.k8s.aws/instance-gpu-name", "eks.amazonaws.com/instance-gpu-name", NULL};
     const struct value *label = first_of(node->labels, names);
     const char *strategy = label_text(node, GKE "gpu-sharing-strategy");
 

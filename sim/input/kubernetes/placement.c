@@ -89,7 +89,7 @@ static bool add_node_selector(struct pod_reader *reader, const struct pod *pod, 
             !add_word(reader, "=", text_or_empty(need), need, err))
             return false;
     }
-    if (!*text_or_empty(pinned))
+    if (!pinned || !*text_or_empty(pinned))
         return true;
     separate(&reader->text);
     return add_word(reader, "metadata.name=", pinned->text, pinned, err);

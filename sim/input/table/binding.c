@@ -1,6 +1,7 @@
 #include "input/table/row.h"
 
 #include "base/keys.h"
+#include "input/scan.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -170,6 +171,8 @@ static bool report_unused(const struct binder *binder, const char *text, struct 
     if (column != NO_COLUMN)
         buffer_format(&advice, "%s is read from \"%.60s\"", row->schema->columns[column].name,
                       row_heading(row, column));
+    else if (row->schema == &job_schema && text_among(text, "nodes|nnodes|num_nodes|node_count"))
+        buffer_add(&advice, "if the other columns are per node, name it replicas");
     else if (nearest)
         buffer_format(&advice, "did you mean %s?", nearest);
     else
