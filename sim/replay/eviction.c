@@ -26,10 +26,11 @@ struct evictor {
     uint64_t search;
     const struct claimant *claimant;
     int64_t member_share, gang_share; /* no more than the smallest member, and all, would block */
-    bool had_room;                    /* on a victim's node, before it was lifted */
+    const uint16_t
+        *idle;     /* by node, were all victims gone; NULL unless whole devices are evicted for */
+    bool had_room; /* on a victim's node, before it was lifted */
     struct slot_list lifted;
     struct ps_booking *booking;
-    struct ps_booking *moved[MOST_TO_CONSOLIDATE]; /* the new places of those lifted */
 };
 
 struct evictor *evictor_new(struct run *run, struct shares *shares, struct victims *victims)
@@ -138,10 +139,17 @@ static uint32_t room_on(const struct evictor *evictor, uint32_t node)
            (gang->rest_count ? ps_node_room(evictor->cluster, node, &gang->rest, 1) : 0);
 }
 
+static bool has_devices_to_free(const struct evictor *evictor, uint32_t node)
+{
+    return !evictor->idle || evictor->idle[node] >= smallest_member(&evictor->claimant->gang)->gpus;
+}
+
 /* Lifts the newly marked `slot` and as many other marked jobs of the node as it takes to make room
  * for one more member, or else none. */
 static bool gain_room(struct evictor *evictor, uint32_t slot, uint32_t node)
 {
+    if (!has_devices_to_free(evictor, node))
+        return false;
     const struct slot_list *residents = &evictor->victims->by_node[node];
     struct node_marks *marks = &evictor->nodes[node];
     const struct ps_node *state = ps_cluster_node(evictor->cluster, node);
@@ -195,52 +203,10 @@ static void spare_the_needless(struct evictor *evictor)
 
 static void release_bookings(struct evictor *evictor)
 {
-    for (size_t i = 0; i < MOST_TO_CONSOLIDATE && evictor->moved[i]; i++) {
-        ps_release(evictor->cluster, evictor->moved[i]);
-        evictor->moved[i] = NULL;
-    }
+    movables_give_up_places(&evictor->movables, evictor->cluster);
     if (evictor->booking)
         ps_release(evictor->cluster, evictor->booking);
     evictor->booking = NULL;
-}
-
-static bool find_new_places(struct evictor *evictor)
-{
-    const struct victim *victims = evictor->victims->by_slot;
-    uint32_t *slots = evictor->lifted.slots;
-    for (size_t i = 0; i < evictor->lifted.count; i++) {
-        for (size_t other = i + 1; other < evictor->lifted.count; other++) {
-            uint32_t slot = slots[other];
-            if (victims[slot].charge > victims[slots[i]].charge) { /* the largest first */
-                slots[other] = slots[i];
-                slots[i] = slot;
-            }
-        }
-        struct ps_gang gang = run_gang(evictor->run, (uint32_t)victims[slots[i]].rank);
-        evictor->moved[i] = run_trial(evictor->run, evictor->cluster, &gang);
-        if (!evictor->moved[i])
-            return false;
-    }
-    return true;
-}
-
-/* A memory request costs its queue more on a smaller card. */
-static bool moves_keep_limits(const struct evictor *evictor)
-{
-    const struct victim *victims = evictor->victims->by_slot;
-    int64_t added = evictor->claimant->charge;
-    int64_t room = shares_limit_room(evictor->shares, evictor->claimant->leaf);
-    for (size_t i = 0; i < evictor->lifted.count; i++) {
-        const struct victim *victim = &victims[evictor->lifted.slots[i]];
-        struct running moved = {.booking = evictor->moved[i], .job = (uint32_t)victim->rank};
-        int64_t rise = run_held_charge(evictor->run, &moved) - victim->charge;
-        if (rise <= 0)
-            continue;
-        int64_t its_room = shares_limit_room(evictor->shares, victim->leaf);
-        room = its_room < room ? its_room : room;
-        added += rise;
-    }
-    return added <= room;
 }
 
 /* The claimant is booked and within its limit. If the action's rules refuse, all is undone. */
@@ -251,7 +217,8 @@ static bool conclude(struct evictor *evictor)
     if (claimant->action == PREEMPT ||
         (claimant->action == RECLAIM
              ? shares_stay_ordered(evictor->shares, claimant->leaf, claimant->charge)
-             : find_new_places(evictor) && moves_keep_limits(evictor)))
+             : movables_find_places(&evictor->movables, &evictor->order, claimant,
+                                    &evictor->lifted)))
         return true;
     release_bookings(evictor);
     put_back_after(evictor, 0);
@@ -294,18 +261,34 @@ static bool get_within_limit(struct evictor *evictor)
     return false;
 }
 
+/* False if the search is bound to fail, as under overload most are. */
+static bool list_victims(struct evictor *evictor)
+{
+    const struct claimant *claimant = evictor->claimant;
+    if (claimant->action == CONSOLIDATE)
+        return true;
+    victim_order_begin(&evictor->order, claimant);
+    if (!takes_whole_devices(&claimant->gang.member))
+        return true;
+    evictor->idle = owners_idle_without(evictor->owners, evictor->order.leaves, &claimant->gang);
+    if (!evictor->idle || claimant->action == PREEMPT)
+        return evictor->idle != NULL;
+    for (uint32_t node = 0; node < evictor->victims->nodes; node++)
+        if (has_devices_to_free(evictor, node) &&
+            victim_order_yield(&evictor->order, claimant, node) + 1 >=
+                (double)(evictor->member_share -
+                         ps_cluster_node(evictor->cluster, node)->free_share))
+            return true;
+    return false;
+}
+
 static bool search(struct evictor *evictor)
 {
     bool capped = !within_limit(evictor);
     if (capped && book_claimant(evictor))
         return get_within_limit(evictor) && conclude(evictor);
-    if (!evictor_has_victims(evictor, evictor->claimant))
+    if (!evictor_has_victims(evictor, evictor->claimant) || !list_victims(evictor))
         return false;
-    if (evictor->claimant->action != CONSOLIDATE) {
-        victim_order_begin(&evictor->order, evictor->claimant);
-        if (!owners_may_free(evictor->owners, evictor->order.leaves, &evictor->claimant->gang))
-            return false;
-    }
     uint32_t slot;
     for (size_t index = 0; (slot = next_victim(evictor, index)) != JOB_NONE; index++) {
         evictor->victims->by_slot[slot].marked_in = evictor->search;
@@ -326,8 +309,8 @@ static void carry_out(struct evictor *evictor, uint32_t job)
         uint32_t slot = evictor->lifted.slots[i];
         count_as_taken(evictor, &evictor->victims->by_slot[slot], -1);
         if (evictor->claimant->action == CONSOLIDATE) {
-            run_move(evictor->run, slot, evictor->moved[i]);
-            evictor->moved[i] = NULL;
+            run_move(evictor->run, slot, evictor->movables.places[i]);
+            evictor->movables.places[i] = NULL;
         } else {
             run_preempt(evictor->run, slot);
         }
@@ -364,6 +347,7 @@ static void begin(struct evictor *evictor, const struct claimant *claimant)
     evictor->claimant = claimant;
     evictor->search++;
     evictor->had_room = false;
+    evictor->idle = NULL;
     evictor->member_share = each * (gang->rest_count ? gang->rest.gpus : gang->member.gpus);
     evictor->gang_share = each * ((int64_t)gang->count * gang->member.gpus +
                                   (int64_t)gang->rest_count * gang->rest.gpus);

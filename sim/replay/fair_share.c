@@ -220,7 +220,8 @@ int64_t shares_quota_room(const struct shares *shares, uint32_t leaf, bool when_
     return room > 0 ? room : 0;
 }
 
-bool shares_may_reclaim(const struct shares *shares, uint32_t leaf, int64_t charge, uint32_t victim)
+int64_t shares_reclaimable(const struct shares *shares, uint32_t leaf, int64_t charge,
+                           uint32_t victim)
 {
     /* Two queues are compared where their ways from the root part. */
     const struct share *queues = shares->queues, *own = &queues[leaf], *other = &queues[victim];
@@ -230,9 +231,10 @@ bool shares_may_reclaim(const struct shares *shares, uint32_t leaf, int64_t char
         else
             other = &queues[other->parent];
     }
-    int64_t holds = other->allocated - other->taken;
-    return holds > share_entitlement(other) ||
-           (holds > other->quota && own->allocated + charge <= own->quota);
+    int64_t keeps = share_entitlement(other);
+    if (own->allocated + charge <= own->quota)
+        keeps = least(keeps, other->quota);
+    return other->allocated - other->taken - keeps;
 }
 
 bool shares_stay_ordered(const struct shares *shares, uint32_t leaf, int64_t charge)

@@ -48,9 +48,16 @@ bool shares_before(const struct shares *shares, uint32_t a, int64_t a_next, uint
 int64_t shares_limit_room(const struct shares *shares, uint32_t leaf); /* less what is `taken` */
 int64_t shares_quota_room(const struct shares *shares, uint32_t leaf, bool when_idle);
 
-/* May a job of `leaf` that costs `charge` take one more job from `victim`, another leaf? */
-bool shares_may_reclaim(const struct shares *shares, uint32_t leaf, int64_t charge,
-                        uint32_t victim);
+/* How much more `victim`, another leaf, holds than is safe from a job of `leaf` that costs
+ * `charge`. While that is above 0, one more job may be taken. */
+int64_t shares_reclaimable(const struct shares *shares, uint32_t leaf, int64_t charge,
+                           uint32_t victim);
+
+static inline bool shares_may_reclaim(const struct shares *shares, uint32_t leaf, int64_t charge,
+                                      uint32_t victim)
+{
+    return shares_reclaimable(shares, leaf, charge, victim) > 0;
+}
 
 /* With all that is `taken` gone: does no queue above the job end both over its fair share and
  * further over than a sibling that it took from? */

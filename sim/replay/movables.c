@@ -103,3 +103,47 @@ bool movables_may_help(const struct movables *movables, struct probe *probe, int
     }
     return false;
 }
+
+static void put_largest_at(const struct victim *victims, struct slot_list *list, size_t at)
+{
+    for (size_t other = at + 1; other < list->count; other++) {
+        uint32_t slot = list->slots[other];
+        if (victims[slot].charge > victims[list->slots[at]].charge) {
+            list->slots[other] = list->slots[at];
+            list->slots[at] = slot;
+        }
+    }
+}
+
+bool movables_find_places(struct movables *movables, const struct victim_order *order,
+                          const struct claimant *claimant, struct slot_list *lifted)
+{
+    struct run *run = order->run;
+    int64_t added = claimant->charge, room = shares_limit_room(order->shares, claimant->leaf);
+    for (size_t i = 0; i < lifted->count; i++) {
+        put_largest_at(order->victims->by_slot, lifted, i);
+        const struct victim *victim = &order->victims->by_slot[lifted->slots[i]];
+        struct ps_gang gang = run_gang(run, (uint32_t)victim->rank);
+        movables->places[i] = run_trial(run, run_cluster(run), &gang);
+        if (!movables->places[i])
+            return false;
+
+        /* A memory request costs its queue more on a smaller card. */
+        struct running moved = {.booking = movables->places[i], .job = (uint32_t)victim->rank};
+        int64_t rise = run_held_charge(run, &moved) - victim->charge;
+        if (rise > 0) {
+            int64_t its_room = shares_limit_room(order->shares, victim->leaf);
+            room = its_room < room ? its_room : room;
+            added += rise;
+        }
+    }
+    return added <= room;
+}
+
+void movables_give_up_places(struct movables *movables, struct ps_cluster *cluster)
+{
+    for (size_t i = 0; i < MOST_TO_CONSOLIDATE && movables->places[i]; i++) {
+        ps_release(cluster, movables->places[i]);
+        movables->places[i] = NULL;
+    }
+}

@@ -20,6 +20,7 @@ struct movables {
     size_t count;
     struct reach *reaches;
     size_t reach_count, reach_capacity;
+    struct ps_booking *places[MOST_TO_CONSOLIDATE]; /* of the jobs being moved, then NULL */
 };
 
 /* Of the first victims, those for which there is room somewhere as things stand. */
@@ -29,5 +30,11 @@ void movables_release(struct movables *movables);
 /* Could moving them make room for a member that blocks at least `each` of every device that it
  * takes? A no lowers the needs that are not to blame. */
 bool movables_may_help(const struct movables *movables, struct probe *probe, int64_t each);
+
+/* With the claimant booked: sorts the lifted jobs, the largest first, and books their `places`.
+ * False if one finds none, or a queue would pass its limit. */
+bool movables_find_places(struct movables *movables, const struct victim_order *order,
+                          const struct claimant *claimant, struct slot_list *lifted);
+void movables_give_up_places(struct movables *movables, struct ps_cluster *cluster);
 
 #endif

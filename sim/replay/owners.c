@@ -137,11 +137,10 @@ static struct census *census_of(struct owners *owners, leaf_set leaves)
     return census;
 }
 
-bool owners_may_free(struct owners *owners, leaf_set leaves, const struct ps_gang *gang)
+const uint16_t *owners_idle_without(struct owners *owners, leaf_set leaves,
+                                    const struct ps_gang *gang)
 {
     uint32_t gpus = gang->member.gpus, members = 0;
-    if (!gpus || gang->member.ask != PS_ASK_WHOLE || gang->member.flags & PS_MODE_SHARED)
-        return true;
     if (owners->node_changes != run_node_changes(owners->run))
         drop_censuses(owners);
     owners->node_changes = run_node_changes(owners->run);
@@ -152,5 +151,5 @@ bool owners_may_free(struct owners *owners, leaf_set leaves, const struct ps_gan
     census->asked = ++owners->questions;
     for (uint32_t idle = ps_fleet_size(run_fleet(owners->run))->most_devices; idle >= gpus; idle--)
         members += idle / gpus * census->nodes[idle];
-    return members >= gang->count;
+    return members >= gang->count ? census->idle : NULL;
 }

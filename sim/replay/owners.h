@@ -14,8 +14,10 @@ void owners_free(struct owners *owners);
 /* It must hear of every start and stop. */
 void owners_touch(struct owners *owners, uint32_t slot);
 
-/* Would the gang find enough idle devices if all victims of these leaves were gone? It may say yes
- * in vain, and does for any but whole devices. No job may be lifted. */
-bool owners_may_free(struct owners *owners, leaf_set leaves, const struct ps_gang *gang);
+/* Would a gang of whole devices find enough of them idle if all victims of these leaves were gone?
+ * If not, NULL; else at least how many would be on each node, until the next call. No job may be
+ * lifted. */
+const uint16_t *owners_idle_without(struct owners *owners, leaf_set leaves,
+                                    const struct ps_gang *gang);
 
 #endif

@@ -52,7 +52,7 @@ bool probe_fits(struct run *run, struct probe *probe)
     int64_t gpus =
         (int64_t)gang->count * gang->member.gpus + (int64_t)gang->rest_count * gang->rest.gpus;
 
-    if (gang->member.ask == PS_ASK_WHOLE && !(gang->member.flags & PS_MODE_SHARED) &&
+    if (takes_whole_devices(&gang->member) &&
         gpus * PS_GPU > totals->capacity - totals->allocated - totals->offline)
         return blame_host(probe, 0, 0);
     if (is_one_member(gang) && ps_node_may_fit(cluster, *probe->witness, &gang->member))

@@ -27,6 +27,11 @@ static inline bool is_one_member(const struct ps_gang *gang)
     return gang->count == 1 && !gang->rest_count;
 }
 
+static inline bool takes_whole_devices(const struct ps_request *member)
+{
+    return member->gpus && member->ask == PS_ASK_WHOLE && !(member->flags & PS_MODE_SHARED);
+}
+
 static inline const struct ps_request *smallest_member(const struct ps_gang *gang)
 {
     return gang->rest_count ? &gang->rest : &gang->member;

@@ -1,9 +1,11 @@
 #include "replay/victim_order.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* A leaf's victims that have not been given yet. */
 struct cursor {
+    uint32_t leaf;
     const struct ranked_slot *items;
     size_t left;
     int64_t excess; /* over its fair share, without those given */
@@ -103,7 +105,7 @@ void victim_order_begin(struct victim_order *order, const struct claimant *claim
             continue;
         order->leaves |= leaf_bit(leaves[i]);
         order->cursors[order->cursor_count++] =
-            (struct cursor){line->items, line->count, queue->allocated - queue->fair};
+            (struct cursor){leaves[i], line->items, line->count, queue->allocated - queue->fair};
     }
 }
 
@@ -156,6 +158,39 @@ uint32_t victim_order_next(struct victim_order *order, const struct claimant *cl
             return slot;
     }
     return JOB_NONE;
+}
+
+/* All of a leaf's jobs that are taken but the last must cost less than what it can lose. */
+static double yield_of(const struct victim_order *order, uint32_t leaf, int64_t reclaimable,
+                       uint32_t node)
+{
+    const struct slot_list *residents = &order->victims->by_node[node];
+    double all = 0, largest = 0, share_per_charge = 0;
+    for (size_t i = 0; i < residents->count; i++) {
+        const struct victim *victim = &order->victims->by_slot[residents->slots[i]];
+        if (victim->leaf != leaf)
+            continue;
+        double share =
+            (double)victims_share_on(order->victims, order->run, residents->slots[i], node);
+        all += share;
+        largest = fmax(largest, share);
+        if (victim->charge < reclaimable)
+            share_per_charge = fmax(share_per_charge, share / fmax((double)victim->charge, 1e-9));
+    }
+    return fmin(all, largest + share_per_charge * (double)reclaimable);
+}
+
+double victim_order_yield(const struct victim_order *order, const struct claimant *claimant,
+                          uint32_t node)
+{
+    double yield = 0;
+    for (size_t i = 0; i < order->cursor_count; i++) {
+        uint32_t leaf = order->cursors[i].leaf;
+        yield += yield_of(order, leaf,
+                          shares_reclaimable(order->shares, claimant->leaf, claimant->charge, leaf),
+                          node);
+    }
+    return yield;
 }
 
 bool victim_order_shield_ended(struct victim_order *order)

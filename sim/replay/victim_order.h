@@ -50,6 +50,10 @@ void victim_order_begin(struct victim_order *order, const struct claimant *claim
  * earlier victims gone. JOB_NONE at the end. */
 uint32_t victim_order_next(struct victim_order *order, const struct claimant *claimant);
 
+/* No less than the share that a reclaim could free on the node, after victim_order_begin. */
+double victim_order_yield(const struct victim_order *order, const struct claimant *claimant,
+                          uint32_t node);
+
 /* Has a minimum runtime that shielded some victim run out since this last said so? */
 bool victim_order_shield_ended(struct victim_order *order);
 

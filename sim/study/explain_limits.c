@@ -36,7 +36,7 @@ struct allowance scene_allowance(const struct scene *scene, uint32_t leaf, bool 
     struct allowance allowance = {.left =
                                       tree && tree->count && leaf == QUEUE_ROOT ? -1 : INT64_MAX};
 
-    for (uint32_t queue = leaf; queue != QUEUE_ROOT; queue = tree->queues[queue].parent) {
+    for (uint32_t queue = leaf; tree && queue != QUEUE_ROOT; queue = tree->queues[queue].parent) {
         const struct queue_spec *spec = &tree->queues[queue];
         tighten(&allowance, (struct allowance){.queue = spec->name, .cap = spec->limit},
                 when_idle ? 0 : run_queue_used(scene->run, queue));

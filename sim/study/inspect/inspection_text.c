@@ -228,7 +228,8 @@ void inspection_text(const struct inspection *inspection, bool colour, struct bu
         show_workload(&printer, inspection);
     if (!asked && inspection->room_count)
         show_rooms(&printer, inspection);
-    if (inspection->types.count && knows_kubernetes(&inspection->request.scene))
+    if (inspection->request.scene.cluster && inspection->types.count &&
+        knows_kubernetes(&inspection->request.scene))
         show_types(&printer, inspection);
     if (inspection->notices.count)
         show_notices(&printer, &inspection->notices);

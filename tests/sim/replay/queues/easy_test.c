@@ -25,15 +25,17 @@ static void set_limit(struct world *world, struct job *job, int64_t limit_ms)
         workload_detail(&world->workload, &(struct job_detail){.time_limit_ms = limit_ms});
 }
 
-static void expect_starts(struct world *world, const int *starts_s)
+static void expect_starts(struct world *world, const int *starts_s, size_t count)
 {
     world_run(world);
-    for (size_t i = 0; i < world->workload.count; i++)
+    assert_int_equal(world->workload.count, count);
+    for (size_t i = 0; i < count; i++)
         assert_start(world, i, starts_s[i] < 0 ? TIME_NONE : SECONDS(starts_s[i]));
     world_free(world);
 }
 
-#define STARTS(...) expect_starts(world, (const int[]){__VA_ARGS__})
+#define STARTS(...)                                                                                \
+    expect_starts(world, (const int[]){__VA_ARGS__}, sizeof(int[]){__VA_ARGS__} / sizeof(int))
 
 static void a_job_passes_if_it_ends_in_time_or_takes_what_is_spare(void **state)
 {
@@ -185,7 +187,7 @@ static void one_pool_gives_the_textbook_schedule(void **state)
         for (int i = now = 0; i < POOL_JOBS; now++)
             for (textbook_pass(jobs, now); i < POOL_JOBS && jobs[i].start >= 0; i++)
                 starts[i] = jobs[i].start;
-        expect_starts(world, starts);
+        expect_starts(world, starts, COUNT_OF(starts));
     }
 }
 

@@ -36,14 +36,16 @@ static void add_many(struct world *world, int count, int arrival_s, uint32_t que
         add(world, arrival_s, queue, TRAIN, whole(1));
 }
 
-static void expect_ends(struct world *world, const int *ends_s)
+static void expect_ends(struct world *world, const int *ends_s, size_t count)
 {
     world_run(world);
-    for (size_t i = 0; i < world->workload.count; i++)
+    assert_int_equal(world->workload.count, count);
+    for (size_t i = 0; i < count; i++)
         assert_end(world, i, ends_s[i] < 0 ? TIME_NONE : SECONDS(ends_s[i]));
 }
 
-#define ENDS(...) expect_ends(world, (const int[]){__VA_ARGS__})
+#define ENDS(...)                                                                                  \
+    expect_ends(world, (const int[]){__VA_ARGS__}, sizeof(int[]){__VA_ARGS__} / sizeof(int))
 
 static void weights_divide_an_idle_cluster(void **state)
 {
