@@ -178,6 +178,10 @@ class WorkloadFile(ReadingTest):
         self.assertEqual(self.jobs("job,gpus\n"), [])
         self.assertIn("lists no jobs", self.notice("NoJobs"))
 
+    def test_cells_do_not_make_our_file_another_format(self):
+        self.assert_cells(self.jobs("job,gpus\nfix AllocTRES export,1\n"), {"gpus": "1"})
+        self.assert_cells(self.nodes("node,gpus,rack\nn1,2,gres gpu:2\nNodeName=n2,1,\n"), {"gpus": "2"}, {"gpus": "1"})
+
     def test_a_profile_is_named_however_it_is_spelt(self):
         rows = self.jobs("profile\n1g.10gb\nMIG-1g.10GB\n1g.10gb+me\nmig-1g.10gb.me\n")
         self.assertEqual([row["profile"] for row in rows], ["1g.10gb"] * 4)

@@ -12,5 +12,7 @@ run() {
 run compare tests/fuzz/threads.yaml --policy best-fit,fgd,least-waste,random \
     --sharing fractional,mig --queue greedy,easy,fair --out "$build/sweep" --no-plots
 run compare tests/fuzz/threads.yaml --mode fill --load 1.2 --policy fgd,least-waste
+run compare tests/fuzz/threads.yaml --workload tests/fuzz/seeds/tables/openb-pods.csv \
+    --workload tests/fuzz/seeds/tables/spot.csv
 run compare kai --seeds 1..8
 run plan tests/fuzz/threads.yaml

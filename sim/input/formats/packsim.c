@@ -1,6 +1,31 @@
 /* Our own tables, and any other through a mapping. */
+#include "input/scan.h"
 #include "input/schedule_tables.h"
 #include "input/trace.h"
+
+static bool is_own_heading(const struct schema *schema, const char *text, size_t length)
+{
+    for (size_t i = 0; i < schema->count; i++)
+        if (word_among(text, length, schema->columns[i].name))
+            return true;
+    return starts_with(text, "res:");
+}
+
+/* A file that begins as packsim writes it is ours, whatever other formats' words its cells hold. */
+static bool begins_as_written(const struct stream *stream, const struct schema *schema)
+{
+    const char *at = stream_head(stream, NULL);
+    size_t length = strcspn(at, ",\r\n");
+    if (at[length] != ',' || !word_among(at, length, schema->columns[0].name))
+        return false;
+    while (at[length] == ',') {
+        at += length + 1;
+        length = strcspn(at, ",\r\n");
+        if (!is_own_heading(schema, at, length))
+            return false;
+    }
+    return true;
+}
 
 /* Any table may be ours. These headings say which of the four it is. */
 static enum likeness recognise(const struct stream *stream, enum input_kind kind,
@@ -11,6 +36,9 @@ static enum likeness recognise(const struct stream *stream, enum input_kind kind
         [INPUT_WORKLOAD] = {"job|arrival", "job|duration", "arrival|duration", "job|gpus"},
         [INPUT_QUEUES] = {"queue|quota", "queue|parent"},
         [INPUT_EVENTS] = {"time|node|event"}};
+    if (kind <= INPUT_WORKLOAD && !options->columns &&
+        begins_as_written(stream, kind == INPUT_CLUSTER ? &node_schema : &job_schema))
+        return CERTAIN;
     for (size_t i = 0; i < COUNT_OF(marks[kind]) && marks[kind][i]; i++)
         if (has_headings(stream, options->columns, marks[kind][i]))
             return LIKELY;

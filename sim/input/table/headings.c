@@ -49,15 +49,22 @@ static bool time_unit(const char *key, struct unit *unit)
     return unit->size || text_among(key, "utc|hhmmss|hmmss");
 }
 
+static const char *past(const char *key, const char *prefix)
+{
+    const char *at = key;
+    for (; *prefix && *at == *prefix; prefix++)
+        at++;
+    return *prefix ? key : at;
+}
+
 bool unit_for(enum cell_kind kind, const char *key, struct unit *unit)
 {
     *unit = (struct unit){0};
     if (kind <= CELL_BOOLEAN)
         return !*key;
-    key += starts_with(key, "pernode") ? strlen("pernode")
-           : starts_with(key, "node")  ? strlen("node")
-                                       : 0;
-    key += starts_with(key, "in") && key[2] ? strlen("in") : 0;
+    key = past(past(key, "pernode"), "node");
+    if (!same_text(key, "in"))
+        key = past(key, "in");
     if (!*key)
         return true;
     switch (kind) {
