@@ -8,6 +8,10 @@
 #include "model/node_events.h"
 #include "model/workload.h"
 
+/* Ends a notice about a doubtful reading, until an override has changed devices. */
+#define OVERRIDE_ADVICE                                                                            \
+    "To correct this, set model, gpus, gpu_memory or sharing under `override:` in a scenario"
+
 /* Devices as a file describes them. NULL, "" and 0 mean not given. */
 struct device_words {
     const char *model; /* however it is spelt; an unknown one keeps its name */

@@ -354,6 +354,17 @@ static bool override_node(struct override *override, size_t index, struct error 
     return true;
 }
 
+static void withdraw_advice(struct notices *notices)
+{
+    static const char instead[] = "That is as read, before the overrides";
+    _Static_assert(sizeof instead <= sizeof OVERRIDE_ADVICE, "it is written in place");
+    for (size_t i = 0; i < notices->count; i++) {
+        char *advice = strstr(notices->items[i].message, OVERRIDE_ADVICE);
+        if (advice)
+            memcpy(advice, instead, sizeof instead);
+    }
+}
+
 bool cluster_override(struct cluster *cluster, const struct fields *where, const struct fields *set,
                       const struct read_options *options, struct error *err)
 {
@@ -364,6 +375,8 @@ bool cluster_override(struct cluster *cluster, const struct fields *where, const
     if (ok) {
         note_edit(&override.edit, &cluster->notices, override.changed, "node", "");
         build_device_notices(cluster, options->catalogue);
+        if (override.changed && override.edit.row.bound & DEVICE_COLUMNS)
+            withdraw_advice(&cluster->notices);
     }
     edit_release(&override.edit);
     return ok;

@@ -121,7 +121,9 @@ class KubernetesTest(ProgramTest):
         self.listed("nodes.json", [node("n", {GPU: "4"})])
         self.write("s.yaml", "cluster: nodes.json\noverride:\n- where: {node: n}\n"
                              "  set: {model: T4, gpus: 1, sharing: 'time-slicing:4'}\n")
-        device, = self.json("inspect", "s.yaml")["cluster"]["devices"]
+        found = self.json("inspect", "s.yaml")
+        self.assertIn("before the overrides", found["notices"][0]["message"])
+        device, = found["cluster"]["devices"]
         self.assertEqual((device["gpus"], device["gpu_memory_mib"], device["sharing"]),
                          (1, 15360, "time-slicing:4"))
 

@@ -156,12 +156,8 @@ static void remark_on(struct node_reader *reader, const struct discovery *node,
 {
     struct remarks *remarks = &reader->remarks;
     if (node->doubts.length)
-        remarks_add(
-            remarks, "PartialDiscovery", spec->name,
-            arena_format(node->scratch,
-                         "%s. To correct this, set model, gpus, gpu_memory or sharing under "
-                         "`override:` in a scenario",
-                         node->doubts.text));
+        remarks_add(remarks, "PartialDiscovery", spec->name,
+                    arena_format(node->scratch, "%s. " OVERRIDE_ADVICE, node->doubts.text));
     if (facts->state != NODE_UP)
         remarks_add(remarks, "NodesOffline", spec->name,
                     facts->state == NODE_DOWN ? "not ready, so offline"
