@@ -24,6 +24,7 @@ enum dial {
 #define AS_PROFILE INT32_MAX /* below this, a profile request becomes one for memory */
 #define SPLIT_SIZE 0.5       /* ranks a change that keeps every GPU but spreads them over nodes */
 #define SWITCH_SIZE 0.75
+#define LEAST_MIB 256
 #define ASK "ask for "
 
 struct dials {
@@ -67,16 +68,18 @@ static struct dials dials_asked(const struct job *job)
     return dials;
 }
 
-/* A GPU job stays one, with a share that is of some use. */
+/* A GPU job stays one, and no amount falls below what is of some use. */
 static int32_t lowest(const struct job *job, int dial)
 {
-    int32_t asked = dials_asked(job).at[dial];
-    bool by_memory = job->request.ask == PS_ASK_MEMORY || job->request.ask == PS_ASK_PROFILE;
-    int32_t least = dial == DIAL_GPUS || dial == DIAL_REPLICAS ? 1
-                    : dial != DIAL_AMOUNT                      ? 0
-                    : job->request.gpus == 0                   ? asked
-                    : by_memory                                ? 256
-                                                               : PS_PPM / 100;
+    static const int32_t floors[DIAL_COUNT] = {
+        [DIAL_AMOUNT] = PS_PPM / 100,  [DIAL_GPUS] = 1,  [DIAL_REPLICAS] = 1,
+        [DIAL_COMPUTE] = PS_PPM / 100, [DIAL_CPU] = 100, [DIAL_MEMORY] = LEAST_MIB};
+    int32_t asked = dials_asked(job).at[dial], least = floors[dial];
+    if (dial == DIAL_AMOUNT && job->request.gpus == 0)
+        return asked;
+    if (dial == DIAL_AMOUNT &&
+        (job->request.ask == PS_ASK_MEMORY || job->request.ask == PS_ASK_PROFILE))
+        least = LEAST_MIB;
     return least < asked ? least : asked;
 }
 

@@ -86,7 +86,7 @@ static const char *miss_by_count(const struct scene *scene, const struct ps_requ
             ? arena_format(scene->arena, "%s %sfree", total > 1 ? "were" : "was",
                            total && free_share > total * PS_GPU ? "wholly " : "")
             : arena_format(scene->arena, "had room for %s",
-                           describe_ask(scene->arena, scene->inputs->workload, member));
+                           describe_need(scene->arena, scene->inputs->workload, member));
     if (total == 0)
         return arena_format(scene->arena, "No GPU that it may use %s; it needs %u.", state,
                             member->gpus);
@@ -99,6 +99,7 @@ struct roomiest {
     struct ps_device_state state;
     uint32_t node, device;
     int64_t total_share; /* over all eligible devices */
+    bool any;            /* is eligible */
 };
 
 static int64_t room_of(const struct ps_device_state *state, const struct ps_request *member)
@@ -124,8 +125,9 @@ static struct roomiest find_roomiest(const struct scene *scene, const struct ps_
                  ps_fleet_share(scene->fleet, now.kind->id, &least) < 0))
                 continue;
             best.total_share += now.free_share;
+            best.any = true;
             if (room_of(&now, member) > room_of(&best.state, member))
-                best = (struct roomiest){now, node, device, best.total_share};
+                best = (struct roomiest){now, node, device, best.total_share, true};
         }
     }
     return best;
@@ -153,8 +155,7 @@ static const char *device_obstacle(const struct scene *scene, const struct ps_de
         return ", and no legal MIG start for it was free there";
     if (device->mode == PS_BY_BUDGET && kind->strategy != PS_FRACTIONAL &&
         member->compute_ppm > device->free_compute_ppm)
-        return arena_format(scene->arena, " with %g of its compute, of which %g was free",
-                            (double)member->compute_ppm / PS_PPM,
+        return arena_format(scene->arena, ", of which %g was free",
                             (double)device->free_compute_ppm / PS_PPM);
     if (kind->strategy == PS_FRACTIONAL && device->tenants &&
         device->sm_sharing != ((member->flags & PS_SM_SHARING) != 0))
@@ -171,7 +172,9 @@ static const char *miss_by_capacity(const struct scene *scene, const struct ps_r
     struct arena *arena = scene->arena;
     struct roomiest best = find_roomiest(scene, member);
     const char *need =
-        member->gpus ? describe_ask(arena, scene->inputs->workload, member) : "no GPU";
+        member->gpus ? describe_need(arena, scene->inputs->workload, member) : "no GPU";
+    if (!best.any && member->ask == PS_ASK_PROFILE)
+        return arena_format(arena, "No GPU that it may use offered %s.", need);
     if (!best.state.kind)
         return arena_format(arena, "No GPU that it may use had anything free; it needs %s.", need);
     const char *most = member->ask == PS_ASK_MEMORY || member->gpus == 0

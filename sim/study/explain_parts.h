@@ -54,6 +54,8 @@ const char *describe_job(struct arena *arena, const struct workload *workload,
                          const struct job *job);
 const char *describe_ask(struct arena *arena, const struct workload *workload,
                          const struct ps_request *request); /* of one device: "20 GiB" */
+const char *describe_need(struct arena *arena, const struct workload *workload,
+                          const struct ps_request *request); /* the same, with its compute */
 const char *describe_gpus(struct arena *arena, int64_t share);
 const char *describe_cores(struct arena *arena, int64_t cpu_milli);
 const char *describe_memory(struct arena *arena, int64_t mib); /* never rounded */

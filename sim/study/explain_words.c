@@ -37,6 +37,16 @@ const char *describe_ask(struct arena *arena, const struct workload *workload,
     }
 }
 
+const char *describe_need(struct arena *arena, const struct workload *workload,
+                          const struct ps_request *request)
+{
+    const char *ask = describe_ask(arena, workload, request);
+    return request->compute_ppm && request->ask != PS_ASK_WHOLE
+               ? arena_format(arena, "%s with %g of its compute", ask,
+                              (double)request->compute_ppm / PS_PPM)
+               : ask;
+}
+
 static void add_part(struct buffer *text, const char *lead, const char *part)
 {
     if (part && *part)
@@ -69,10 +79,7 @@ static const char *describe_devices(struct arena *arena, const struct workload *
         return "no GPU";
     if (request->ask == PS_ASK_WHOLE)
         return arena_format(arena, "%u whole GPU%s", request->gpus, plural(request->gpus));
-    const char *ask = describe_ask(arena, workload, request);
-    if (request->compute_ppm)
-        ask = arena_format(arena, "%s with %g of its compute", ask,
-                           (double)request->compute_ppm / PS_PPM);
+    const char *ask = describe_need(arena, workload, request);
     return request->gpus == 1 ? ask : arena_format(arena, "%u x %s", request->gpus, ask);
 }
 

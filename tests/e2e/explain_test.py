@@ -46,6 +46,9 @@ class Explain(ProgramTest):
     def test_what_else_a_device_can_lack(self):
         cases = [
             ("A100-SXM4-40GB,mig", "profile\na,1g.5gb\nit,7g.40gb", "it needs a 7g.40gb instance"),
+            ("T4,fractional", "profile\nit,1g.5gb", "No GPU that it may use offered a 1g.5gb"),
+            ("A100-SXM4-40GB,mig", "gpus,gpu_compute\na,0.1,\nit,0.1,0.5",
+             "0.1 of a GPU with 0.5 of its compute, and no legal MIG start"),
             ("T4,sliced", "gpu_fraction,gpu_compute\na,0.1,0.8\nit,0.1,0.5", "of which 0.2 was free"),
             ("T4,fractional", "gpus,compute_mode\na,0.1,sm-sharing\nit,0.1,", "other compute mode"),
             ("T4,mps:4", "gpus\nit,0.5", "could not give under the strategy mps:4"),
@@ -70,6 +73,10 @@ class Explain(ProgramTest):
             self.assertEqual(found["cause"], "stranded")
             self.assertIn(miss, found["nearest_miss"])
             self.assertIn(hint, found["hints"][0])
+
+    def test_no_change_asks_for_nothing(self):
+        found = self.explain("node,gpus,model,cpu\nn,2,T4,4\n", "job,gpus,cpu\na,1,4\nit,1,1\n")
+        self.assertIn("No smaller request would have fitted", found["text"])
 
     def test_constraints(self):
         nodes = "node,model,labels,accel_version,taints\nn,T4,zone=a,12.1,\n"
