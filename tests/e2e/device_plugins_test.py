@@ -126,6 +126,20 @@ class Mig(SystemTest):
 
 
 class Amd(SystemTest):
+    def test_every_device_id_that_aim_engine_knows(self):
+        known = {"MI100": "738c 738e", "MI210": "740f 7410", "MI250X": "7408 740c", "MI300A": "74a0",
+                 "MI300X": "74a1 74a9 74b5 74bd", "MI308X": "74a2 74a8 74b6", "MI325X": "74a5 74b9",
+                 "MI350X": "75a0 75b0", "MI355X": "75a3 75b3", "V710": "7460 7461", "V620": "73a1 73ae",
+                 "W7900": "7448 744a", "W7800": "7449 745e", "W6900X": "73a2", "W6800": "73a3",
+                 "W6800X": "73ab", "RX9070": "7550", "RX7900": "744c", "RX6900": "73af",
+                 "RX6800": "73bf", "R9700": "7551"}
+        nodes = [{"kind": "Node", "metadata": {"name": each, "labels": {"amd.com/gpu.device-id": each}},
+                  "status": {"allocatable": {"amd.com/gpu": "1"}}}
+                 for ids in known.values() for each in ids.split()]
+        found = self.json("inspect", "--cluster", self.write("nodes.json", json.dumps({"items": nodes})))
+        self.assertEqual({each["model"]: each["gpus"] for each in found["cluster"]["devices"]},
+                         {model: len(ids.split()) for model, ids in known.items()})
+
     def test_even_shares_of_an_mi300x(self):
         for mode, count, gib in [("SPX", 1, 192), ("DPX", 2, 96), ("QPX", 4, 48), ("CPX", 8, 24)]:
             found = self.inspect(node("MI300X", f"partition:{mode}", 8), None,
