@@ -39,7 +39,8 @@ struct lw_need lw_request_need(const struct lw_host *host, const struct ps_reque
 static inline size_t lw_host_bin(double amount)
 {
     double bin = amount * LW_BINS_PER_GPU;
-    return bin < LW_HOST_BINS - 1 ? (size_t)bin : LW_HOST_BINS - 1;
+    int64_t whole = (int64_t)(bin < 1e18 ? bin : 1e18);
+    return (size_t)(whole < LW_HOST_BINS - 1 ? whole : LW_HOST_BINS - 1);
 }
 
 #endif

@@ -99,20 +99,21 @@ static void release(void *state)
 }
 
 /* Shares are rounded down, so what is left may fall short of a whole cell by two units. */
-static unsigned cells_in(const struct lw_kind *kind, int32_t share)
+ALWAYS_INLINE unsigned cells_in(const struct lw_kind *kind, int32_t share)
 {
     return (unsigned)((uint64_t)(share + 2) * kind->cells / PS_GPU);
 }
 
-static unsigned state_of(const struct lw_kind *kind, const struct ps_node *node, uint32_t device)
+ALWAYS_INLINE unsigned state_of(const struct lw_kind *kind, const struct ps_node *node,
+                                uint32_t device)
 {
     if (!kind->profiles || node->device_free[device] == 0)
         return cells_in(kind, node->device_free[device]);
     return ~(unsigned)node_of(node)->devices[device].slices & ((1U << kind->cells) - 1);
 }
 
-static struct change change_by(const struct tables *tables, const struct ps_node *node,
-                               const struct ps_option *option)
+ALWAYS_INLINE struct change change_by(const struct tables *tables, const struct ps_node *node,
+                                      const struct ps_option *option)
 {
     const struct lw_kind *kind = &tables->kinds[node->type->device_kinds[option->device]];
     int32_t left = node->device_free[option->device] - option->share;
@@ -124,9 +125,11 @@ static struct change change_by(const struct tables *tables, const struct ps_node
     return (struct change){kind, &kind->states[before], &kind->states[after]};
 }
 
-static void add_value(struct lw_value *total, double times, const struct lw_value *value)
+ALWAYS_INLINE void add_value(struct lw_value *total, double times, const struct lw_value *value)
 {
     total->usable += times * value->usable;
+
+#pragma GCC unroll 2
     for (int r = 0; r < LW_RESOURCES; r++) {
         total->mean[r] += times * value->mean[r];
         total->variance[r] += times * value->variance[r];
@@ -138,9 +141,8 @@ static struct summary summarise(const struct tables *tables, const struct ps_nod
     struct summary summary = {.cpu_milli = node->free_cpu_milli,
                               .memory_mib = node->free_memory_mib};
     for (uint32_t device = 0; device < node->device_count; device++) {
-        if (node->device_free[device] == PS_GPU) {
-            summary.idle++;
-        } else if (node->device_free[device] > 0) {
+        summary.idle += node->device_free[device] == PS_GPU;
+        if (node->device_free[device] > 0 && node->device_free[device] < PS_GPU) {
             const struct lw_kind *kind = &tables->kinds[node->type->device_kinds[device]];
             add_value(&summary.devices, 1, &kind->states[state_of(kind, node, device)]);
         }
@@ -150,12 +152,12 @@ static struct summary summarise(const struct tables *tables, const struct ps_nod
 }
 
 /* max(lack, 0), rounded off to allow for the variance of the need. */
-static double smooth_excess(double lack, double variance)
+ALWAYS_INLINE double smooth_excess(double lack, double variance)
 {
     return (lack + sqrt(lack * lack + SMOOTHING * SMOOTHING * MOST(variance, 0))) / 2;
 }
 
-static double large_job_pressure(const struct lw_type *type, const struct summary *node)
+ALWAYS_INLINE double large_job_pressure(const struct lw_type *type, const struct summary *node)
 {
     double pressure = 0;
     for (size_t i = 0; i < type->large_job_count && type->large_jobs[i].gpus <= node->idle; i++) {
@@ -166,7 +168,7 @@ static double large_job_pressure(const struct lw_type *type, const struct summar
     return pressure;
 }
 
-static struct cost cost_of(const struct appraisal *appraisal, const struct summary *node)
+ALWAYS_INLINE struct cost cost_of(const struct appraisal *appraisal, const struct summary *node)
 {
     const struct lw_host *host = &appraisal->tables->host;
     const double *weights = appraisal->tables->weights;
@@ -176,6 +178,8 @@ static struct cost cost_of(const struct appraisal *appraisal, const struct summa
     double locked_out = 0;
 
     add_value(&need, node->idle, &appraisal->type->idle[LEAST(node->idle, LW_MOST_IDLE)]);
+
+#pragma GCC unroll 2
     for (int r = 0; r < LW_RESOURCES; r++) {
         double have = amounts[r] * host->scale[r];
         double lack = need.mean[r] - LEAST(have, PLENTY);
@@ -195,8 +199,8 @@ static double compute_shortfall(const struct lw_kind *kind, double usable, int32
     return smooth_excess(usable - MOST(PS_PPM - used_ppm, 0) * kind->memory_per_compute, usable);
 }
 
-static double device_loss(const struct appraisal *appraisal, const struct ps_option *option,
-                          struct change change)
+ALWAYS_INLINE double device_loss(const struct appraisal *appraisal, const struct ps_option *option,
+                                 struct change change)
 {
     const double *weights = appraisal->tables->weights;
     const struct lw_kind *kind = change.kind;
@@ -214,7 +218,8 @@ static double device_loss(const struct appraisal *appraisal, const struct ps_opt
 }
 
 /* What the node loses, in GPUs, if the request takes these options. */
-static double loss_by(const struct appraisal *appraisal, const uint32_t *picks, uint32_t count)
+ALWAYS_INLINE double loss_by(const struct appraisal *appraisal, const uint32_t *picks,
+                             uint32_t count)
 {
     const struct ps_offer *offer = appraisal->offer;
     struct summary node = appraisal->booked;
@@ -234,8 +239,7 @@ static double loss_by(const struct appraisal *appraisal, const uint32_t *picks, 
     }
     struct cost after = cost_of(appraisal, &node);
     double shortfall = after.shortfall - appraisal->before.shortfall;
-    if (opens && shortfall < 0)
-        shortfall *= OPENING_CREDIT;
+    shortfall = opens ? MOST(shortfall, shortfall * OPENING_CREDIT) : shortfall;
     return loss + shortfall + (after.rest - appraisal->before.rest);
 }
 
@@ -252,9 +256,9 @@ static bool repeats(const struct ps_offer *offer, uint32_t index)
     const struct ps_option *option = &offer->options[index];
     const struct ps_option *previous = option - 1;
     const struct device *devices = node_of(node)->devices;
-    return devices[option->device].compute_ppm == devices[previous->device].compute_ppm &&
+    return node->device_free[option->device] == node->device_free[previous->device] &&
+           devices[option->device].compute_ppm == devices[previous->device].compute_ppm &&
            option->slot < 0 && option->share == previous->share &&
-           node->device_free[option->device] == node->device_free[previous->device] &&
            node->type->device_kinds[option->device] == node->type->device_kinds[previous->device];
 }
 
