@@ -10,12 +10,14 @@ from pathlib import Path
 # A sanitizer's own status is 1, which a test that expects a failed check would accept.
 SANITIZERS = {f"{name}_OPTIONS": "exitcode=99:" + os.environ.get(f"{name}_OPTIONS", "")
               for name in ("ASAN", "UBSAN")}
+# Debian's MPICH would print its transport's complaints among the program's results.
+MPI = {"UCX_LOG_FILE": "stderr"}
 
 
 def run(path: str) -> tuple[int, str, float]:
     """The exit status, the output and the seconds of CPU."""
     command = [sys.executable, "-B", "-m", "unittest", path] if path.endswith(".py") else [path]
-    variables = {**os.environ, **SANITIZERS, "PYTHONPATH": str(Path(__file__).resolve().parent)}
+    variables = {**os.environ, **SANITIZERS, **MPI, "PYTHONPATH": str(Path(__file__).resolve().parent)}
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=variables,
                           stdin=subprocess.DEVNULL, encoding="utf-8", errors="replace") as child:
         output = child.stdout.read()
