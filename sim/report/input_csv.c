@@ -79,14 +79,23 @@ static size_t row_count(const struct ps_node_spec *node)
     return node->device_spec_count ? node->device_spec_count : 1;
 }
 
+/* Could a reader take part of this name for a count, as in "2x3090" or "Z1 x4"? */
+static bool may_seem_counted(const char *model)
+{
+    return (*model >= '0' && *model <= '9') || strpbrk(model, "*(") || strstr(model, " x") ||
+           strstr(model, " X");
+}
+
 static void device_row_cell(const struct cluster *cluster, size_t index, size_t row, int column,
                             struct buffer *out)
 {
     const struct ps_node_spec *node = &cluster->nodes[index];
+    const struct ps_device_spec *device = node->device_spec_count ? &node->devices[row] : NULL;
+    /* After the true count, the rest of the cell is read as the name. */
+    if (column == NODE_MODEL && device && device->model && may_seem_counted(device->model->name))
+        buffer_format(out, "%dx ", device->count);
     if (!row || column < NODE_CPU)
-        node_cell(node, &cluster->facts[index],
-                  node->device_spec_count ? &node->devices[row] : NULL, (enum node_column)column,
-                  out);
+        node_cell(node, &cluster->facts[index], device, (enum node_column)column, out);
 }
 
 static void describe_node(const struct cluster *cluster, size_t index, struct buffer *out)

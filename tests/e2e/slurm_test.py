@@ -118,6 +118,10 @@ class Sacct(ReadingTest):
     def test_round_trip(self):
         self.assert_round_trip(self.write("nodes", SCONTROL), self.write("jobs", sacct()))
 
+    def test_round_trip_of_a_type_that_looks_like_a_count(self):
+        self.assert_round_trip(self.write("nodes", "NodeName=a Gres=gpu:2x3090:3\n"),
+                               self.write("jobs", one_job(AllocTRES="gres/gpu:2x3090=3,node=1")))
+
     def test_refusals(self):
         self.assert_refusals("workload", [
             (sacct(header=False), "sacct output with no header; give its fields"),
