@@ -144,6 +144,11 @@ class KubernetesTest(ProgramTest):
                      "--queues", "q.yaml", "--system", "kai", "--out", "out", "--no-plots")
         self.assertEqual([float(row["end_s"]) for row in self.rows("out/jobs.csv")], [100, 160, 60])
 
+    def test_a_resource_needs_a_name_that_kubernetes_allows(self):
+        for name in ("nvidia.com/mig-1g 10gb", "nvidia.com/mig-", "a|b"):
+            for option, item in (("--workload", pod("p", {name: "1"})), ("--cluster", node("n", {name: "1"}))):
+                self.assertIn("does not allow", self.refused("inspect", option, self.listed("in.json", [item])))
+
     def test_aws_labels_name_the_model_of_nvidia_devices_only(self):
         nodes = [node("a", {GPU: "4"}), node("b", {"amd.com/gpu": "1"})]
         nodes[0]["metadata"]["labels"]["karpenter.k8s.aws/instance-gpu-name"] = "a10g"

@@ -62,6 +62,7 @@ static bool add_totals(struct pod_reader *reader, const struct value *resources,
             continue;
         int64_t milli = 0, *total = amount_named(totals, item->key);
         const char *problem = parse_quantity_milli(text_or_empty(item), &milli);
+        problem = problem ? problem : resource_name_problem(item->key);
         if (!total)
             problem = "is one resource too many; a pod may name 64";
         else if (!problem && __builtin_add_overflow(replace ? 0 : *total, milli, total))

@@ -109,6 +109,7 @@ static bool read_resources(struct node_reader *reader, const struct value *alloc
         enum resource_role role = resource_meaning(item->key).role;
         int64_t milli = 0;
         const char *problem = parse_quantity_milli(text_or_empty(item), &milli);
+        problem = problem ? problem : resource_name_problem(item->key);
         if (!problem && role == ROLE_HOST_MEMORY)
             problem = parse_quantity_mib(item->text, ROUND_DOWN, &spec->memory_mib);
         if (!problem && role == ROLE_CPU && milli >= INT32_MAX)

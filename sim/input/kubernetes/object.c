@@ -1,5 +1,6 @@
 #include "input/kubernetes/object.h"
 
+#include "input/scan.h"
 #include "input/units.h"
 
 #include <stdlib.h>
@@ -114,6 +115,16 @@ bool check_word(const char *text, const char *file, const struct value *member, 
            fail_at(err, (struct origin){file, member->line}, member->key,
                    "\"%.60s\" holds \"%c\", which Kubernetes does not allow here; remove it", text,
                    *odd);
+}
+
+const char *resource_name_problem(const char *name)
+{
+    bool ends_well = false;
+    for (; is_letter(*name) || is_digit(*name) || (*name && strchr("./_-+", *name)); name++)
+        ends_well = is_letter(*name) || is_digit(*name);
+    return ends_well && !*name ? NULL
+                               : "is under a name that Kubernetes does not allow; use letters, "
+                                 "digits and . / _ -, and end with a letter or digit";
 }
 
 void remarks_add(struct remarks *remarks, const char *code, const char *name, const char *text)

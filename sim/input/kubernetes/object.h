@@ -37,6 +37,9 @@ bool member_ok(const char *problem, const char *file, const struct value *member
 /* Refuses text that Kubernetes would, and that our "k=v|k=v" syntaxes would misread. */
 bool check_word(const char *text, const char *file, const struct value *member, struct error *err);
 
+/* What is wrong with the name of a resource, or NULL if Kubernetes would take it. */
+const char *resource_name_problem(const char *name);
+
 /* Counts the objects that share a remark, so that a dump gives one notice for each. */
 struct remarks {
     struct keys texts;
