@@ -292,6 +292,11 @@ bool build_job(struct workload *workload, const struct job *job, const char *nam
 {
     if (!check_replicas(job, origin, err))
         return false;
+    /* Each date is within range, but two of them may still be too far apart. */
+    if ((job->duration_ms != TIME_ENDLESS && job->duration_ms > MAX_TIME_MS) ||
+        (job->detail && job_detail(workload, job)->recorded_wait_ms > MAX_TIME_MS))
+        return fail_at(err, origin, NULL,
+                       "the job waits or runs for more than 1,000 years; check its dates");
     if (!workload_add(workload, job, name))
         return fail_at(err, origin, NULL,
                        "there are more than %d jobs, or 4 GiB of names; use a shorter period",

@@ -129,7 +129,11 @@ class PastALimit(Confined):
             self.assert_refusals("--cluster", [
                 (f"node,{column}\na,{number}{unit}\n", f"in:2: {column}:")
                 for column, unit in [("gpus", ""), ("count", ""), ("cpu", ""), ("memory", "MiB")]])
-        self.assert_refusals("--workload", [("job,arrival\na,9999-01-01\n", "1,000 years")])
+        self.assert_refusals("--workload", [
+            ("job,arrival\na,9999-01-01\n", "1,000 years"),
+            ("job,arrival,end\na,1012-01-01,2025-01-01\n", "runs for more than 1,000 years"),
+            ("JobID|Submit|Start|ElapsedRaw|State|AllocTRES\n"
+             "1|1012-01-01T00:00:00|2025-01-01T00:00:00|5|COMPLETED|gres/gpu=1\n", "waits or runs")])
 
 
 class BelowTheLimits(Confined):
