@@ -73,7 +73,7 @@ def tenfold() -> None:
             few, many = measure({
                 f"{count:,} jobs on {nodes:,} nodes at load {load}":
                 Replay(nodes=nodes, jobs=count, load=load).command() for count in (jobs, 10 * jobs)},
-                3 if jobs < MILLION.jobs else 1)
+                5 if jobs < MILLION.jobs else 2)
             judge("the second over the first", many.cpu_s / few.cpu_s, most=12)
             if jobs == MILLION.jobs:
                 judge("GiB for 10,000,000 jobs", many.peak_mib / 1024, most=2)

@@ -115,15 +115,36 @@ static bool is_trusting(const struct fast *fast)
     return !fast->shortcut.ranking && fast->memo.begun < SHAPES_ON_TRUST;
 }
 
+static uint64_t changes_missed(const struct fast *fast, const struct recall *recall)
+{
+    return LEAST(fast->roster.clock - recall->cursor, fast->roster.live_count);
+}
+
 /* Remembering a shape means looking at every change to the cluster. That starts once the grid has
  * cost the shape as much as catching up would, so neither mistake can cost more than double. */
 static bool is_worth_remembering(const struct fast *fast, const struct recall *recall)
 {
-    uint64_t changes = LEAST(fast->roster.clock - recall->cursor, fast->roster.live_count);
-    uint64_t next = fast->shortcut.ranking ? COST_OF_LOOKUP : COST_OF_SEARCH;
+    uint64_t catching_up = changes_missed(fast, recall) * COST_OF_CHANGE;
     if (!recall->cursor)
-        return is_trusting(fast) || recall->debt > changes * COST_OF_CHANGE;
-    return recall->debt + next > changes * COST_OF_CHANGE;
+        return is_trusting(fast) || recall->debt > catching_up;
+    if (!fast->shortcut.ranking)
+        return recall->debt + COST_OF_SEARCH > catching_up;
+    return recall->debt + recall->grid_cost > changes_missed(fast, recall) * recall->change_cost;
+}
+
+static uint64_t cost_since(const struct ps_work *now, const struct ps_work *before)
+{
+    return COST_OF_CHECK * (now->scores - before->scores) + now->index_steps - before->index_steps;
+}
+
+/* Under a ranking either way may be far the cheaper, so each one's last cost is kept. */
+static merit_t best_by_heap(struct fast *fast, struct recall *recall)
+{
+    struct ps_work before = fast->cluster->work;
+    uint64_t changes = changes_missed(fast, recall);
+    merit_t best = ps_heap_best(fast, recall);
+    recall->change_cost = cost_since(&fast->cluster->work, &before) / (changes + 1) + 1;
+    return best;
 }
 
 static uint32_t fast_best(struct ps_cluster *cluster, const struct ps_request *request)
@@ -135,16 +156,16 @@ static uint32_t fast_best(struct ps_cluster *cluster, const struct ps_request *r
     if (is_worth_remembering(fast, recall)) {
         merit_t best = fast->digests && cluster->fleet->size.nodes < MOST_BOARD_NODES
                            ? ps_board_best(fast, recall)
-                           : ps_heap_best(fast, recall);
+                           : best_by_heap(fast, recall);
         cluster->has_fitted = recall->has_fitted |= best != 0;
         return merit_rank(best);
     }
 
     struct ps_work before = cluster->work;
     merit_t best = ps_grid_best(fast, request);
-    recall->debt += COST_OF_LOOKUP * (uint64_t)cluster->fleet->pool_count +
-                    COST_OF_CHECK * (cluster->work.scores - before.scores) +
-                    (cluster->work.index_steps - before.index_steps);
+    recall->grid_cost =
+        COST_OF_LOOKUP * (uint64_t)cluster->fleet->pool_count + cost_since(&cluster->work, &before);
+    recall->debt += recall->grid_cost;
     return merit_rank(best);
 }
 

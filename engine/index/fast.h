@@ -55,8 +55,10 @@ struct pool_ask {
 struct recall {
     struct ps_request request;
     uint64_t last_used;
-    uint64_t cursor;   /* 0: nothing is remembered yet */
-    uint64_t debt;     /* spent in the grid since the cursor last moved, in about nanoseconds */
+    uint64_t cursor; /* 0: nothing is remembered yet */
+    uint64_t debt;   /* spent in the grid since the cursor last moved, in about nanoseconds */
+    uint64_t grid_cost,
+        change_cost;   /* likewise: of the last search there, and of catching up with one change */
     struct entry need; /* over all pools */
     bool has_fitted;
     struct refusal refusal;

@@ -2,12 +2,15 @@
 
 #include <stdalign.h>
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { FIRST_BLOCK_BYTES = 2048, LARGEST_BLOCK_BYTES = 1 << 20, OUT_OF_MEMORY_STATUS = 2 };
+
+enum { LEAST_MIDDLING_BYTES = 1 << 14, MOST_MIDDLING_BYTES = 1 << 19 };
 
 struct arena_block {
     struct arena_block *next;
@@ -57,7 +60,11 @@ void *grow_array(void *items, size_t *capacity, size_t needed, size_t size)
 {
     if (needed <= *capacity)
         return items;
-    size_t roomier = *capacity + *capacity / 2 + 8;
+    /* A middling array is copied to fresh pages each time, while pages never touched cost nothing.
+     */
+    size_t bytes = *capacity * size;
+    bool middling = bytes >= LEAST_MIDDLING_BYTES && bytes < MOST_MIDDLING_BYTES;
+    size_t roomier = middling ? 8 * *capacity : *capacity + *capacity / 2 + 8;
     *capacity = needed > roomier ? needed : roomier;
     return reallocate(items, *capacity, size);
 }

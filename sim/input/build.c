@@ -3,7 +3,9 @@
 #include "base/limits.h"
 #include "input/scan.h"
 
+#include <ctype.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { ASSUMED_IDLE_WATTS = 30, ASSUMED_BUSY_WATTS = 300, MOST_NAMES_SHOWN = 8 };
 enum { LITERAL = -1, LITERAL_UNIFIED = -2 }; /* in place of a size */
@@ -168,6 +170,14 @@ static bool add_checked(struct cluster *cluster, const struct ps_node_spec *node
 bool build_node(struct cluster *cluster, const struct ps_node_spec *node,
                 const struct node_facts *facts, struct origin origin, struct error *err)
 {
+    size_t length = node->name ? strlen(node->name) : 0;
+    /* A table would drop the space, and so make one node of two. */
+    if (length &&
+        (isspace((unsigned char)node->name[0]) || isspace((unsigned char)node->name[length - 1])))
+        return fail_at(err, origin, NULL,
+                       "the node name \"%.80s\" begins or ends with a space; remove it, or line "
+                       "the columns up",
+                       node->name);
     if (!check_devices(cluster, node, origin, err))
         return false;
     struct ps_node_spec kept = *node;

@@ -54,6 +54,10 @@ class KubernetesTest(ProgramTest):
     def held(self, *columns):
         return [tuple(row[column] for column in columns) for row in self.rows("out/placements.csv")]
 
+    def test_a_node_name_with_a_space_at_its_end_is_refused(self):
+        self.write("nodes.json", json.dumps({"items": [node("a", {}), node("a ", {})]}))
+        self.assertIn('"a " begins or ends with a space', self.refused("inspect", "--cluster", "nodes.json"))
+
     def test_unknown_memory_is_not_replaced(self):
         nodes = [node("bare", {GPU: "1"}, gpu_product="NVIDIA-A100-SXM4-40GB"),
                  node("known", {GPU: "1"}, gpu_product="NVIDIA-A100-SXM4-40GB", gpu_memory=40960)]
