@@ -150,6 +150,14 @@ static bool add_checked(struct cluster *cluster, const struct ps_node_spec *node
     if (cluster->count >= MAX_NODES)
         return fail_at(err, origin, NULL,
                        "the cluster has more than %d nodes; simulate a part of it", MAX_NODES);
+    size_t length = node->name ? strlen(node->name) : 0;
+    /* A table would drop the space, and so make one node of two. */
+    if (length &&
+        (isspace((unsigned char)node->name[0]) || isspace((unsigned char)node->name[length - 1])))
+        return fail_at(err, origin, NULL,
+                       "the node name \"%.80s\" begins or ends with a space; remove it, or line "
+                       "the columns up",
+                       node->name);
     /* Nodes may share these here, but a simulation goes through them for each. */
     cluster->text_bytes += (node->labels ? strlen(node->labels) : 0) +
                            (node->taints ? strlen(node->taints) : 0) +
@@ -170,14 +178,6 @@ static bool add_checked(struct cluster *cluster, const struct ps_node_spec *node
 bool build_node(struct cluster *cluster, const struct ps_node_spec *node,
                 const struct node_facts *facts, struct origin origin, struct error *err)
 {
-    size_t length = node->name ? strlen(node->name) : 0;
-    /* A table would drop the space, and so make one node of two. */
-    if (length &&
-        (isspace((unsigned char)node->name[0]) || isspace((unsigned char)node->name[length - 1])))
-        return fail_at(err, origin, NULL,
-                       "the node name \"%.80s\" begins or ends with a space; remove it, or line "
-                       "the columns up",
-                       node->name);
     if (!check_devices(cluster, node, origin, err))
         return false;
     struct ps_node_spec kept = *node;
