@@ -42,7 +42,7 @@ def fgd() -> None:
     """FGD's inflation experiment, against the scan and a stand-alone FGD"""
     print(f"  on {openb()[1].name}")
     scan, fast = measure({f"one run, --engine {engine}": inflation("run", "fgd", "--engine", engine)
-                          for engine in ("scan", "fast")}, 5)
+                          for engine in ("scan", "fast")}, 15)
     judge("fast against scan, times as fast", scan.cpu_s / fast.cpu_s, least=30)
     sweep = ("--seeds", f"1..{SEEDS}", "--threads", 1)
     plain, ours, least_waste = measure({
@@ -88,7 +88,7 @@ def threads() -> None:
     halves = " & ".join(shlex.join(words(sweep(seeds, 1))) for seeds in ("1..120", "121..240"))
     commands = {"one thread": sweep("1..240", 1), "two threads": sweep("1..240", 2),
                 "two processes, with half of the seeds each": ["sh", "-c", f"{halves}; wait"]}
-    costs = least_costs(list(commands.values()), 5)
+    costs = least_costs(list(commands.values()), 9)
     for name, cost in zip(commands, costs):
         print(f"  {name:<52}{cost.wall_s:9.3f} s")
     judge("two threads against one, times as fast", costs[0].wall_s / costs[1].wall_s, least=1.8)
