@@ -148,7 +148,7 @@ bool ps_kind_init(struct kind *kind, const struct ps_device_spec *spec, struct p
         kind->info.strategy = (enum ps_strategy)i;
         kind->info.hardware_class = sharings[i].hardware_class;
         kind->strategy = sharings[i].strategy;
-        snprintf(kind->class_names[0], CLASS_NAME_BYTES, "%s", sharings[i].class_name);
+        memcpy(kind->class_names[0], sharings[i].class_name, strlen(sharings[i].class_name) + 1);
         if (!check_sizes(spec, error) || !init_strategy(kind, span_trim(argument), error))
             return false;
         int64_t steps = kind->info.spec.quirks.budget_steps;

@@ -16,7 +16,7 @@
 #include <zlib.h>
 
 /* Every block but the last is full, so the digest does not depend on how the bytes arrived. */
-enum { BLOCK_BYTES = 4 * STREAM_HEAD_BYTES, GZIP_WINDOW = 16 + MAX_WBITS };
+enum { BLOCK_BYTES = 2 * STREAM_HEAD_BYTES, GZIP_WINDOW = 16 + MAX_WBITS };
 enum { GZIP_ALLOWANCE_BYTES = 64 << 20 }; /* up to here, any ratio is harmless */
 
 struct stream {

@@ -204,12 +204,12 @@ static bool line_has(const char *line, size_t length, const char *key, size_t ke
 {
     size_t same = 0;
     for (size_t i = 0; i <= length; i++) {
-        if (i == length || strchr(delimiters, line[i])) {
+        if (i < length && (is_letter(line[i]) || is_digit(line[i]))) {
+            same = same < key_length && key[same] == lower_case(line[i]) ? same + 1 : SIZE_MAX;
+        } else if (i == length || strchr(delimiters, line[i])) {
             if (same == key_length)
                 return true;
             same = 0;
-        } else if (is_letter(line[i]) || is_digit(line[i])) {
-            same = same < key_length && key[same] == lower_case(line[i]) ? same + 1 : SIZE_MAX;
         }
     }
     return false;
