@@ -1,4 +1,5 @@
 /* Picks the command, and turns what came of it into the exit status. */
+#include "base/huge_heap.h"
 #include "cli/console.h"
 #include "cli/help.h"
 #include "report/escape.h"
@@ -7,6 +8,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -94,7 +96,9 @@ int main(int argc, char **argv)
         return EXIT_BAD_INPUT;
     }
     struct error err = {0};
+    void *heap_start = huge_heap_prepare();
     enum command_status status = dispatch((const char *const *)argv + 1, (size_t)argc - 1, &err);
+    free(heap_start);
     if (status == COMMAND_FAILED)
         return (int)report_failure(&err);
 
