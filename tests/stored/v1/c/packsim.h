@@ -1,0 +1,595 @@
+/* libpacksim: places GPU jobs on a cluster. No files, clock or global state.
+ *
+ * Four objects, each built on the one before and each borrowing it:
+ *
+ *   ps_fleet    the hardware, and the constraints that jobs may put on it     immutable
+ *   ps_mix      the workload's shapes and their frequencies                   immutable
+ *   ps_placer   a policy, prepared for that fleet and mix                     immutable
+ *   ps_cluster  what is booked now                                            one thread at a time
+ *
+ * Fill structures with designated initialisers: zero is the default of every optional field, and
+ * later releases add fields only at the end. Running out of memory ends the process.
+ */
+#ifndef PACKSIM_H
+#define PACKSIM_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define PS_VERSION "1.0.0"
+
+/* One device, in the unit of every "share". Millionths, thirds, sevenths and 64ths are exact. */
+#define PS_GPU INT64_C(63000000)
+#define PS_PPM 1000000
+#define PS_UNLIMITED (-1)
+
+#define PS_MAX_NODE_DEVICES 1024
+#define PS_MAX_SLOTS 4096      /* time-slicing and MPS slots of one device */
+#define PS_MAX_MIG_SLICES 8    /* memory slices of one device */
+#define PS_MAX_MIG_PROFILES 16 /* of one model */
+#define PS_MAX_PARTS 16        /* further GPU containers of one member */
+
+/* Says what is wrong and, after a semicolon, what to do. */
+struct ps_error {
+    char message[400];
+};
+
+/* ---- Hardware ---------------------------------------------------------------------------- */
+
+struct ps_profile {
+    const char *name; /* "2g.20gb" */
+    int32_t compute_slices;
+    int32_t memory_slices;
+    int32_t memory_mib;    /* usable, not the size in the name */
+    int32_t max_instances; /* 0: as many as the starts allow */
+    uint32_t starts;       /* bit i: an instance may begin at memory slice i */
+};
+
+struct ps_model {
+    const char *name;
+    const char *family;  /* "H100", or NULL */
+    const char *aliases; /* "A|B", or NULL */
+    bool unified;
+    const struct ps_profile *profiles; /* the MIG table; the largest profile spans the device */
+    size_t profile_count;
+    uint32_t partition_counts; /* bit n: the device splits into n equal partitions */
+    int32_t idle_watts;
+    int32_t busy_watts;
+};
+
+/* How real schedulers depart from the plain model. All zero is the plain model. */
+struct ps_quirks {
+    int64_t budget_steps;  /* the memory budget has this many steps, and requests round down */
+    int32_t max_tenants;   /* on a device shared by budget */
+    bool compute_oversold; /* a sliced device does not book compute */
+    bool compute_strict;   /* all of the compute needs an idle device; none needs some left */
+    bool profile_only;     /* a MIG device serves only requests that name a profile */
+};
+
+/* `count` identical devices of one node. */
+struct ps_device_spec {
+    const struct ps_model *model; /* NULL: unknown */
+    const char *vendor;           /* NULL: unknown */
+    /* exclusive, unconfigured, fractional, sliced, any, unified, time-slicing:N, mps:N, mig,
+     * mig:3g.40gb+2x1g.10gb, the same with "/R" for R time-slices per instance, or
+     * partition:SPX|DPX|TPX|QPX|CPX. NULL: unified on a unified model, else fractional. */
+    const char *sharing;
+    int32_t count;
+    int32_t memory_mib;  /* 0: unknown. The whole pool of a unified device */
+    int32_t reserve_mib; /* held back from a unified pool */
+    struct ps_quirks quirks;
+};
+
+struct ps_resource {
+    const char *name;
+    int64_t amount_milli;
+};
+
+struct ps_node_spec {
+    const char *name;
+    int32_t cpu_milli;  /* or PS_UNLIMITED */
+    int32_t memory_mib; /* or PS_UNLIMITED; ignored on a unified node */
+    const struct ps_device_spec *devices;
+    size_t device_spec_count;
+    const char *labels;        /* "k=v|k=v", or NULL */
+    const char *taints;        /* "key[=value][:Effect]|...", or NULL; PreferNoSchedule bars none */
+    const char *accel_version; /* "12.4"; NULL meets no minimum */
+    const struct ps_resource *resources; /* a resource not listed has an amount of 0 */
+    size_t resource_count;
+};
+
+/* Can this model do this strategy? A fixed MIG layout needs some legal assignment of starts. */
+bool ps_device_spec_check(const struct ps_device_spec *spec, struct ps_error *error);
+
+/* Is `name` the model's name, an alias or its family? Case and "-", "_", " " do not matter. */
+bool ps_model_matches(const struct ps_model *model, const char *name);
+
+/* ---- Requests ---------------------------------------------------------------------------- */
+
+enum ps_ask {
+    PS_ASK_WHOLE,
+    PS_ASK_FRACTION, /* amount: millionths of the device, from 1 to 999,999 */
+    PS_ASK_MEMORY,   /* amount: MiB, at least 1 */
+    PS_ASK_PROFILE   /* amount: index into ps_fleet_spec.profile_names */
+};
+
+enum ps_request_flag {
+    PS_SM_SHARING = 1 << 0,     /* compute mode; the default is time-slicing */
+    PS_MODE_SHARED = 1 << 1,    /* on an `any` device, take one of its ten slots */
+    PS_HINT_NODE_PACK = 1 << 2, /* the hints are for policies; fitting ignores them */
+    PS_HINT_NODE_SPREAD = 1 << 3,
+    PS_HINT_DEVICE_PACK = 1 << 4,
+    PS_HINT_DEVICE_SPREAD = 1 << 5
+};
+
+/* What one member needs on one node. It has no padding, so it can be hashed and compared whole. */
+struct ps_request {
+    int32_t cpu_milli;
+    int32_t memory_mib;
+    uint16_t gpus;  /* different devices; 0 for none */
+    uint8_t ask;    /* enum ps_ask: what it needs of each */
+    uint8_t flags;  /* enum ps_request_flag */
+    int32_t amount; /* see enum ps_ask; 0 for a whole device */
+    int32_t compute_ppm;
+    int32_t limit;       /* burst ceiling: MiB, or millionths if negative; never placed by */
+    uint32_t constraint; /* index into ps_fleet_spec.constraints; entry 0 constrains nothing */
+    uint32_t extra;      /* index into ps_fleet_spec.extras; entry 0 adds nothing */
+};
+
+/* Every field is optional. */
+struct ps_constraint {
+    const char *models; /* "A|B": any one */
+    const char *vendor;
+    const char *min_accel_version;
+    /* Requirements joined by "|" must all hold; "||" separates alternatives. A requirement is
+     * k=v, k=v1,v2 (any one), k!=v1,v2, k (present), !k (absent), k>N or k<N. The key
+     * metadata.name is the node's name. */
+    const char *selector;
+    const char *tolerations; /* "key[=value][:Effect]|..."; a bare key takes any value; "*" all */
+};
+
+/* The less common needs of a member. */
+struct ps_extra {
+    const struct ps_resource *resources;
+    size_t resource_count;
+    uint32_t group;       /* members with the same nonzero group count against max_per_node */
+    int32_t max_per_node; /* 0: no cap */
+    /* Further GPU containers, on the same node and perhaps the same devices. Only gpus, ask,
+     * flags, amount, compute_ppm and limit are read. */
+    const struct ps_request *parts;
+    size_t part_count;
+};
+
+/* Checks the syntax of the selector and the version. */
+bool ps_constraint_check(const struct ps_constraint *constraint, struct ps_error *error);
+
+/* Compares part by part, as strcmp does: 12.10 is later than 12.9, and 12 equals 12.0. */
+int ps_version_compare(const char *a, const char *b);
+
+/* Members that start together or not at all: `count` of `member`, then `rest_count` of `rest`. */
+struct ps_gang {
+    struct ps_request member;
+    struct ps_request rest;
+    uint32_t count;
+    uint32_t rest_count;
+    uint64_t key; /* with the cluster's seed, decides the draws of a random policy */
+};
+
+/* ---- Fleet ------------------------------------------------------------------------------- */
+
+/* Everything that it points to must outlive the fleet. Tables may be empty. */
+struct ps_fleet_spec {
+    const struct ps_node_spec *nodes; /* a node's id is its index here */
+    size_t node_count;
+    const struct ps_constraint *constraints;
+    size_t constraint_count;
+    const struct ps_extra *extras;
+    size_t extra_count;
+    const char *const *profile_names;
+    size_t profile_name_count;
+};
+
+enum ps_hardware_class { PS_SOFTWARE_SHARED, PS_HARDWARE_ISOLATED, PS_UNIFIED_MEMORY };
+#define PS_HARDWARE_CLASS_COUNT 3
+
+enum ps_strategy {
+    PS_EXCLUSIVE,
+    PS_UNCONFIGURED,
+    PS_FRACTIONAL,
+    PS_SLICED,
+    PS_TIME_SLICING,
+    PS_MPS,
+    PS_ANY,
+    PS_MIG_FIXED,
+    PS_MIG,
+    PS_PARTITION,
+    PS_UNIFIED
+};
+
+/* Devices that behave alike are one kind. */
+struct ps_kind {
+    uint32_t id;
+    struct ps_device_spec spec; /* sharing is never NULL here; count is over the whole fleet */
+    enum ps_strategy strategy;
+    enum ps_hardware_class hardware_class;
+    int32_t slots;  /* of time-slicing, MPS, `any` or partitions; else 0 */
+    int32_t slices; /* memory slices, under MIG; else 0 */
+};
+
+/* Nodes that no request can tell apart while they are empty are one type. */
+struct ps_node_type {
+    uint32_t id;
+    uint32_t node_count;
+    const struct ps_node_spec *spec; /* of its first node */
+    uint32_t device_count;
+    const uint32_t *device_kinds;
+};
+
+struct ps_fleet_size {
+    uint32_t nodes, devices, kinds, types;
+    uint32_t most_devices;   /* on one node */
+    int32_t most_cpu_milli;  /* on one node with a limit; 0 if none has one */
+    int64_t cpu_milli;       /* over the nodes with a limit */
+    int64_t memory_mib;      /* likewise; unified pools are not host memory */
+    int64_t mean_device_mib; /* over the devices of known memory; 0 if there is none */
+};
+
+struct ps_fleet;
+
+struct ps_fleet *ps_fleet_new(const struct ps_fleet_spec *spec, struct ps_error *error);
+void ps_fleet_free(struct ps_fleet *fleet);
+const struct ps_fleet_size *ps_fleet_size(const struct ps_fleet *fleet);
+const struct ps_kind *ps_fleet_kind(const struct ps_fleet *fleet, uint32_t kind);
+const struct ps_node_type *ps_fleet_type(const struct ps_fleet *fleet, uint32_t type);
+uint32_t ps_fleet_type_of(const struct ps_fleet *fleet, uint32_t node);
+
+/* The share that the request blocks on each idle device of a kind, or -1 if it is barred from the
+ * kind or too large for it. */
+int64_t ps_fleet_share(const struct ps_fleet *fleet, uint32_t kind,
+                       const struct ps_request *request);
+
+/* The member's GPU demand wherever it lands: a memory request as its share of the mean device, a
+ * profile as its share of the first kind that has it. Further parts are included. */
+int64_t ps_fleet_demand(const struct ps_fleet *fleet, const struct ps_request *request);
+
+/* The gang of `replicas` members. With `multi_node`, a member with more GPUs than any eligible
+ * node has is split over nodes. `key` is left 0. */
+struct ps_gang ps_fleet_gang(const struct ps_fleet *fleet, const struct ps_request *request,
+                             uint32_t replicas, bool multi_node);
+
+/* ---- No fit ------------------------------------------------------------------------------ */
+
+/* Where nodes differ, the highest value is the job's reason. */
+enum ps_reason {
+    PS_FITS,
+    PS_SELECTOR_MISMATCH,
+    PS_VENDOR_MISMATCH,
+    PS_MODEL_MISMATCH,
+    PS_ACCEL_VERSION_UNMET,
+    PS_SHARING_NOT_CONFIGURED,
+    PS_INSUFFICIENT_SYSTEM_MEMORY,
+    PS_INSUFFICIENT_CAPACITY,
+    PS_INSUFFICIENT_GPU_COUNT,
+    PS_INSUFFICIENT_CPU,
+    PS_INSUFFICIENT_HOST_MEMORY,
+    PS_INSUFFICIENT_RESOURCE,
+    PS_QUOTA_EXCEEDED /* for the caller's queues; the engine never gives it */
+};
+#define PS_REASON_COUNT 13
+
+enum ps_cause { PS_NO_CAUSE, PS_NEVER, PS_STRANDED, PS_FRAGMENTED, PS_FULL };
+#define PS_CAUSE_COUNT 5
+
+struct ps_nofit {
+    enum ps_reason reason;
+    enum ps_cause cause;
+};
+
+/* Would the gang fit with every node empty and open? PS_FITS, or the empty cluster's reason. */
+enum ps_reason ps_fleet_check(const struct ps_fleet *fleet, const struct ps_gang *gang);
+
+/* The same for one member on an empty node of one type. */
+enum ps_reason ps_type_check(const struct ps_fleet *fleet, uint32_t type,
+                             const struct ps_request *request);
+
+/* Why free capacity is of no use to a shape. */
+enum ps_waste {
+    PS_WASTE_DEVICE,
+    PS_WASTE_GEOMETRY,
+    PS_WASTE_COUNT,
+    PS_WASTE_HOST,
+    PS_WASTE_CONSTRAINT
+};
+#define PS_WASTE_KINDS 5
+
+/* The names used in result files; "" for PS_FITS and PS_NO_CAUSE. */
+const char *ps_reason_name(enum ps_reason reason);
+const char *ps_cause_name(enum ps_cause cause);
+const char *ps_waste_name(enum ps_waste waste);
+const char *ps_hardware_class_name(enum ps_hardware_class hardware_class);
+
+/* ---- Workload mix ------------------------------------------------------------------------ */
+
+struct ps_shape {
+    struct ps_request request;
+    uint64_t weight; /* how many members of the workload have this shape */
+};
+
+struct ps_mix;
+
+/* Copies the shapes, which may repeat. There may be none. */
+struct ps_mix *ps_mix_new(const struct ps_fleet *fleet, const struct ps_shape *shapes,
+                          size_t count);
+void ps_mix_free(struct ps_mix *mix);
+
+/* ---- Policies ---------------------------------------------------------------------------- */
+
+/* A node as it is now. Unlimited CPU or memory reads as INT32_MAX. */
+struct ps_node {
+    const struct ps_node_type *type;
+    const int32_t *device_free; /* each device's free share */
+    int64_t free_share;
+    int32_t free_cpu_milli;
+    int32_t free_memory_mib;
+    uint32_t device_count;
+    uint32_t idle_devices;
+    uint32_t members; /* placed here */
+    bool open;
+};
+
+enum ps_device_mode { PS_IDLE, PS_HELD_WHOLE, PS_BY_BUDGET, PS_BY_SLOT, PS_BY_INSTANCE };
+
+struct ps_device_state {
+    const struct ps_kind *kind;
+    enum ps_device_mode mode;
+    int32_t free_share;
+    int32_t free_mib; /* 0 where the memory is unknown */
+    int32_t free_compute_ppm;
+    uint32_t tenants;
+    uint32_t slices_used; /* bit i: MIG memory slice i is taken */
+    uint32_t whole_count; /* the `gpus` of a whole request that holds it; else 0 */
+    bool sm_sharing;
+    bool overcommitted; /* its tenants' requests or limits add up past its memory */
+};
+
+struct ps_device_state ps_node_device(const struct ps_node *node, uint32_t device);
+
+/* The node's draw: a device is at full power once it has a tenant, a socket once a core is busy.
+ * `more_cpu_milli` is counted as if it were booked too. */
+int64_t ps_node_cpu_watts(const struct ps_node *node, int32_t more_cpu_milli);
+
+/* One way to give the request one device. On-demand MIG gives an option for each legal start. */
+struct ps_option {
+    int32_t share; /* that it would block */
+    uint16_t device;
+    int8_t slot;     /* the MIG start, else -1 */
+    uint8_t profile; /* index into the model's MIG table, under MIG */
+};
+
+/* A node where the request fits. Options are in order of device, then slot. */
+struct ps_offer {
+    const struct ps_node *node;
+    const struct ps_request *request;
+    const struct ps_option *options;
+    uint32_t option_count;
+    uint32_t pick_count; /* request->gpus; 1 for a job with no GPU that draws on a unified pool */
+    /* Indices of the chosen options, each on another device. They arrive set to the fullest
+     * devices and their lowest slots, and a policy may change them. */
+    uint32_t *picks;
+};
+
+struct ps_candidate {
+    uint32_t node;
+    int32_t score;
+};
+
+struct ps_policy_setup {
+    const struct ps_fleet *fleet;
+    const struct ps_mix *mix;
+    const struct ps_shape *shapes; /* the mix's distinct shapes, the commonest first */
+    size_t shape_count;
+    const char *argument; /* the text after the colon in "name:argument", or NULL */
+};
+
+/* Raised whenever a plug-in built against an older header would misread this one. */
+#define PS_POLICY_ABI 1
+
+struct ps_shortcut;
+
+struct ps_policy {
+    uint32_t abi; /* PS_POLICY_ABI */
+    const char *name;
+    const char *summary;
+
+    /* Optional. Builds what `score` reads; it is shared by threads and never changed again. */
+    bool (*prepare)(const struct ps_policy_setup *setup, void **state, struct ps_error *error);
+    void (*release)(void *state);
+
+    /* The highest score wins, and the earliest node among equals. The score and the picks must
+     * follow from the state and the offer alone: the fast search remembers them, and asks once
+     * for all the empty nodes of a type. */
+    int32_t (*score)(const void *state, struct ps_offer *offer);
+
+    /* Optional, for rules that weigh nodes against each other. Gets every node that fits, the
+     * earliest first, and returns an index into them. `draw` is a fresh random number. */
+    size_t (*choose)(const void *state, const struct ps_candidate *candidates, size_t count,
+                     uint64_t draw);
+
+    /* Optional. The last word on the winning node's picks. */
+    void (*settle)(const void *state, struct ps_offer *offer, uint64_t draw);
+
+    const struct ps_shortcut *shortcut; /* for built-in policies; leave it NULL */
+};
+
+/* A plug-in defines this one symbol. */
+extern const struct ps_policy packsim_policy;
+
+size_t ps_policy_count(void);
+const struct ps_policy *ps_policy_at(size_t index);
+const struct ps_policy *ps_policy_find(const char *name); /* NULL if unknown */
+
+/* The share that the offer's picks block together. */
+int64_t ps_offer_share(const struct ps_offer *offer);
+
+/* Sets the picks to the devices with the highest `rank`, and the lowest device and slot among
+ * equals. */
+void ps_offer_pick_by(struct ps_offer *offer,
+                      int64_t (*rank)(const void *context, const struct ps_offer *offer,
+                                      const struct ps_option *option),
+                      const void *context);
+void ps_offer_pick_first(struct ps_offer *offer);
+void ps_offer_pick_emptiest(struct ps_offer *offer);
+
+/* FGD's fragmentation of the offer's node in GPUs, as it is or with the picks booked. */
+double ps_mix_before(const struct ps_mix *mix, const struct ps_offer *offer);
+double ps_mix_after(const struct ps_mix *mix, const struct ps_offer *offer);
+
+struct ps_placer;
+
+struct ps_placer *ps_placer_new(const struct ps_mix *mix, const struct ps_policy *policy,
+                                const char *argument, struct ps_error *error);
+void ps_placer_free(struct ps_placer *placer);
+
+/* ---- Cluster ----------------------------------------------------------------------------- */
+
+enum ps_search { PS_SEARCH_FAST, PS_SEARCH_SCAN };
+
+struct ps_cluster_setup {
+    const struct ps_placer *placer;
+    enum ps_search search;
+    const uint32_t *node_order; /* node ids, the winner of ties first; NULL: by id */
+    uint64_t seed;
+};
+
+/* One device held by one member, or with `device` -1 a member that holds none. */
+struct ps_hold {
+    uint32_t member;
+    uint32_t node;
+    uint32_t kind;      /* of the device, if any */
+    int32_t allocated;  /* share blocked */
+    int32_t requested;  /* share asked for, at most `allocated` */
+    int32_t memory_mib; /* of the device that it may use; 0 where unknown */
+    int16_t device;
+    int8_t slot;     /* the MIG start, else -1 */
+    uint8_t profile; /* index into the model's MIG table, under MIG */
+    uint8_t mode;    /* enum ps_device_mode */
+    uint8_t part;    /* 0 for the request itself, else 1 + the index of a further part */
+    bool host_only;  /* a job with no GPU, drawing on a unified pool */
+};
+
+/* Kept up to date by every call that changes the cluster. */
+struct ps_totals {
+    int64_t capacity; /* shares, like the next three */
+    int64_t allocated;
+    int64_t requested;
+    int64_t offline;    /* free on closed nodes */
+    int64_t cpu_milli;  /* booked on nodes with a limit */
+    int64_t memory_mib; /* likewise */
+    int64_t gpu_watts;
+    int64_t cpu_watts; /* of nodes with a CPU limit */
+    int64_t tenants;   /* holds on devices */
+    int64_t busy_devices;
+    int64_t overcommitted_devices;
+};
+
+/* Effort, counted rather than timed. It is the same on every machine. */
+struct ps_work {
+    uint64_t decisions;   /* searches for one member's node */
+    uint64_t node_checks; /* of one request against one node */
+    uint64_t scores;      /* calls of the policy */
+    uint64_t index_steps; /* entries of the fast search visited or updated */
+};
+
+enum ps_status {
+    PS_PLACED,
+    PS_NO_FIT,
+    PS_ILLEGAL_CHOICE /* the policy chose what it was not offered; nothing was booked */
+};
+
+struct ps_cluster;
+struct ps_booking; /* belongs to its cluster, and is freed with it */
+
+struct ps_cluster *ps_cluster_new(const struct ps_cluster_setup *setup);
+void ps_cluster_free(struct ps_cluster *cluster);
+const struct ps_totals *ps_cluster_totals(const struct ps_cluster *cluster);
+const struct ps_work *ps_cluster_work(const struct ps_cluster *cluster);
+const struct ps_node *ps_cluster_node(const struct ps_cluster *cluster, uint32_t node);
+
+/* Books the whole gang or nothing. `nofit` may be NULL, which saves working out why. */
+enum ps_status ps_place(struct ps_cluster *cluster, const struct ps_gang *gang,
+                        struct ps_booking **booking, struct ps_nofit *nofit);
+
+/* Books one member on the given node, even a closed one; the policy picks the devices. */
+enum ps_status ps_place_on(struct ps_cluster *cluster, const struct ps_request *request,
+                           uint32_t node, struct ps_booking **booking);
+
+/* Books exactly what `original` holds, which may be in another cluster of the same fleet.
+ * NULL if some of it is not free here. Closed nodes are no obstacle. */
+struct ps_booking *ps_place_copy(struct ps_cluster *cluster, const struct ps_booking *original);
+
+void ps_release(struct ps_cluster *cluster, struct ps_booking *booking);
+
+/* For a job that will never leave: discards the record, and keeps what it holds booked. */
+void ps_keep(struct ps_cluster *cluster, struct ps_booking *booking);
+
+/* For asking "what if it were gone": frees what the booking holds but keeps the record, which
+ * ps_restore books again exactly (false if the room has been taken) or ps_release discards. */
+void ps_lift(struct ps_cluster *cluster, struct ps_booking *booking);
+bool ps_restore(struct ps_cluster *cluster, struct ps_booking *booking);
+
+/* A hint that the booking will soon be released, so that its node's state is in the cache by then.
+ */
+void ps_prefetch(const struct ps_cluster *cluster, const struct ps_booking *booking);
+
+/* In order of member. Valid until the booking is released. */
+const struct ps_hold *ps_booking_holds(const struct ps_booking *booking, size_t *count);
+
+/* "whole_gpu", "mig_2g_20gb", ...; "" for a hold with no device. It lives as long as the fleet. */
+const char *ps_sharing_class(const struct ps_fleet *fleet, const struct ps_hold *hold);
+
+/* A closed node keeps its bookings and takes no more. All nodes begin open. */
+void ps_set_open(struct ps_cluster *cluster, uint32_t node, bool open);
+
+/* PS_FITS, or the first check that stops one member on this node. */
+enum ps_reason ps_node_check(const struct ps_cluster *cluster, uint32_t node,
+                             const struct ps_request *request);
+
+/* False only if the node takes neither this request nor one that differs from it by more CPU,
+ * memory, fraction, GPU memory or compute. It lets a queue rule out many waiting jobs at once. */
+bool ps_node_may_fit(const struct ps_cluster *cluster, uint32_t node,
+                     const struct ps_request *least);
+
+/* What is quick to tell of ps_node_may_fit as `amount` varies in a fraction or memory request that
+ * needs no CPU, host memory or compute. It passes up to `fits`, and never from `fails` on. */
+struct ps_amounts {
+    int64_t fits, fails;
+};
+struct ps_amounts ps_node_amounts(const struct ps_cluster *cluster, uint32_t node,
+                                  const struct ps_request *request);
+
+/* Does any node pass ps_node_may_fit? `node` becomes one that does; which depends on the search. */
+bool ps_cluster_may_fit(struct ps_cluster *cluster, const struct ps_request *least, uint32_t *node);
+
+/* How many such members the node would take now, one after another on the fullest devices; at
+ * most `limit`. */
+uint32_t ps_node_room(const struct ps_cluster *cluster, uint32_t node,
+                      const struct ps_request *request, uint32_t limit);
+
+/* Adds the node's free share that a GPU request could not use to `waste`, by enum ps_waste. A
+ * closed node adds nothing. */
+void ps_node_waste(const struct ps_cluster *cluster, uint32_t node,
+                   const struct ps_request *request, int64_t waste[PS_WASTE_KINDS]);
+
+/* The sum over open nodes of FGD's fragmentation, in GPUs, under the placer's mix. */
+double ps_cluster_fgd_fragmentation(const struct ps_cluster *cluster);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
