@@ -45,8 +45,8 @@ all: $(BUILD)/packsim ## build the program
 
 # The linker's list of the functions that the public header declares.
 EXPORTS := $(BUILD)/generated/exports.list
-$(EXPORTS): engine/packsim.h .ci/exports.sh
-	@mkdir -p $(@D) && sh .ci/exports.sh $(DARWIN) <$< >$@
+$(EXPORTS): engine/packsim.h sim/mk/exports.sh
+	@mkdir -p $(@D) && sh sim/mk/exports.sh $(DARWIN) <$< >$@
 
 # A policy plug-in may call any of those, so the whole engine is linked in. Nothing else is
 # exported, or it would take the place of a plug-in's own function of the same name.
@@ -80,7 +80,7 @@ $(BUILD)/generated/formats.inc: FORCE
 $(BUILD)/generated/queues.inc: FORCE
 	$(call remember,$(call entries,sim/replay/queues))
 $(BUILD)/generated/systems.inc: FORCE
-	$(call remember,$(call entries,sim/system/systems))
+	$(call remember,$(patsubst sim/system/%/system.c,'ENTRY(%)',$(sort $(wildcard sim/system/*/system.c))) '')
 $(BUILD)/generated/commands.inc: FORCE
 	$(call remember,$(call entries,sim/cli/commands))
 $(BUILD)/generated/sources.list: FORCE
@@ -91,7 +91,7 @@ FLAGS := $(subst ',,$(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(LDLIBS))
 $(BUILD)/generated/flags.list: FORCE
 	$(call remember,'$(FLAGS)')
 
-$(BUILD)/generated/libraries.found: .ci/libraries.sh $(BUILD)/generated/flags.list
+$(BUILD)/generated/libraries.found: sim/mk/libraries.sh $(BUILD)/generated/flags.list
 	@sh $< $(LINK) $(BREW:%=-isystem %/include) $(CPPFLAGS) && touch $@
 $(SIM_OBJECTS) $(BUILD)/sim/cli/main.o: | $(BUILD)/generated/libraries.found
 
@@ -111,6 +111,14 @@ help: ## list the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1	\2/p' $(filter-out %.d,$(MAKEFILE_LIST)) | \
 	    sort | expand -t 16
 
-# Each area keeps its own targets beside its files.
-include $(call files,.ci bench sim tests,-name '*.mk')
+include sim/mk/install.mk
+include sim/study/compare/runner/mpi.mk
+include tests/tests.mk
+include tests/browser/browser.mk
+include tests/fuzz/fuzz.mk
+include tests/stored/stored.mk
+include bench/bench.mk
+include bench/traces.mk
+include .ci/coverage.mk
+include .ci/lint.mk
 -include $(call files,$(addprefix $(BUILD)/,engine sim tests bench pic),-name '*.d')

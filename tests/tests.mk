@@ -17,7 +17,7 @@ $(BUILD)/tests/%_test: $(BUILD)/tests/%_test.o $(BUILD)/libsupport.a $(ARCHIVES)
 	$(call step,LD) $(LINK) -o $@ $^ -lcmocka $(LIBRARIES)
 
 test: ## install missing packages, build, and run the tests
-	@sh .ci/packages.sh build plots test
+	@sh sim/mk/packages.sh build plots test
 	@$(MAKE) --no-print-directory $(PARALLEL) check
 
 chosen = $(foreach test,$(1),$(if $(findstring $(or $(ONLY),/),$(test)),$(test)))
@@ -35,7 +35,7 @@ validate: all ## check against real traces and published results, kept in SHARED
 	else echo "validate: skipped, as there are no reference traces in $(SHARED)"; fi
 
 demo: ## install missing packages, build, and run the demo
-	@sh .ci/packages.sh build plots
+	@sh sim/mk/packages.sh build plots
 	@$(MAKE) --no-print-directory $(PARALLEL) all
 	@echo
 	$(BUILD)/packsim run demo --out $(BUILD)/demo

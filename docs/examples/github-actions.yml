@@ -15,7 +15,7 @@ jobs:
       - name: Build packsim
         working-directory: tools/packsim
         run: |
-          sh .ci/packages.sh build plots
+          sh sim/mk/packages.sh build plots
           make -j"$(nproc)"
           echo "$PWD/build" >>"$GITHUB_PATH"
       - name: Check against the baseline

@@ -2,8 +2,8 @@
 #ifndef ENGINE_DEVICE_DEVICE_H
 #define ENGINE_DEVICE_DEVICE_H
 
-#include "span.h"
-#include "support.h"
+#include "util/span.h"
+#include "util/support.h"
 
 enum { ANY_SLOTS = 10, NO_PROFILE = -1, CLASS_NAME_BYTES = 48 };
 

@@ -4,8 +4,8 @@
 #ifndef ENGINE_INDEX_FAST_H
 #define ENGINE_INDEX_FAST_H
 
-#include "index/roster.h"
-#include "index/sheet.h"
+#include "index/bucket_grid.h"
+#include "index/change_log.h"
 #include "mix/plain.h"
 
 enum {

@@ -2,7 +2,7 @@
 #ifndef ENGINE_INDEX_SEARCH_H
 #define ENGINE_INDEX_SEARCH_H
 
-#include "cluster.h"
+#include "cluster/cluster.h"
 
 struct search {
     void (*start)(struct ps_cluster *cluster);

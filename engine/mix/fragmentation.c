@@ -1,8 +1,8 @@
 /* FGD's fragmentation of a node, before and after a placement. "Usable" is free share summed over
  * the typical shapes that could use it, by their weights. */
-#include "book.h"
-#include "cluster.h"
+#include "cluster/cluster.h"
 #include "mix/plain.h"
+#include "node/book.h"
 
 /* The CPU left on a node, and its level among the shapes' needs. */
 struct cpu_left {

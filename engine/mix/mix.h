@@ -2,7 +2,7 @@
 #ifndef ENGINE_MIX_MIX_H
 #define ENGINE_MIX_MIX_H
 
-#include "fleet.h"
+#include "fleet/fleet.h"
 
 enum { MOST_TYPICAL = 256, LADDER_BUCKETS = 1024, IDLE_COLUMNS = 17 };
 

@@ -1,6 +1,6 @@
 /* Best-fit, with MIG instances made at the preferred starts of Turkkan et al. (arXiv 2409.06646).
  */
-#include "scoring.h"
+#include "policy/common/scoring.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "scoring.h"
+#include "policy/common/scoring.h"
 
 #include <stdlib.h>
 

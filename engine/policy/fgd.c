@@ -1,7 +1,7 @@
 /* Fragmentation gradient descent (Weng et al., USENIX ATC '23):
  * score = trunc(100 / (1 + exp(change in fragmentation))). */
 #include "mix/plain.h"
-#include "scoring.h"
+#include "policy/common/scoring.h"
 
 enum { CHUNK = 64 };
 

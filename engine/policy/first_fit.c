@@ -1,4 +1,4 @@
-#include "placer.h"
+#include "policy/common/placer.h"
 
 static int32_t first_fit_score(const void *state, struct ps_offer *offer)
 {

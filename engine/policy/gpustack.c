@@ -1,6 +1,6 @@
 /* In GPUStack, Kueue picks the node by a ranking that is not published: here, the least free GPU.
  * The fullest device of that node that fits then wins, and the lowest position among equals. */
-#include "scoring.h"
+#include "policy/common/scoring.h"
 
 #include <stdlib.h>
 

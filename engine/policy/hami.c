@@ -1,6 +1,6 @@
 /* HAMi scores nodes and devices alike by the sum of their used parts of slots, compute and memory.
  * It packs nodes and spreads over devices, unless a request's hints say otherwise. */
-#include "placer.h"
+#include "policy/common/placer.h"
 
 extern const struct ps_policy ps_policy_kube_default;
 

@@ -1,7 +1,7 @@
 /* KAI Scheduler's binpack. Its node term, 9 (1 - (free - min) / (max - min)), only falls as `free`
  * rises, and its bonuses exceed 9, so ordering by bonus and then by `free` picks the same node
  * without knowing the other candidates. */
-#include "scoring.h"
+#include "policy/common/scoring.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
 /* KAI Scheduler's spread: the node with the largest free part, then its emptiest device. */
-#include "placer.h"
+#include "policy/common/placer.h"
 
 extern const struct ps_policy ps_policy_kai_binpack;
 

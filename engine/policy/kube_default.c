@@ -1,6 +1,6 @@
 /* The two resource scores of the default Kubernetes scheduler, which take no notice of GPUs:
  * NodeResourcesFit (LeastAllocated) plus NodeResourcesBalancedAllocation, each from 0 to 100. */
-#include "placer.h"
+#include "policy/common/placer.h"
 
 enum { KEY_SHIFT = 16, FULL_KEY = 100 << KEY_SHIFT };
 

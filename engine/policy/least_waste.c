@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "least_waste/types.h"
-#include "node.h"
+#include "node/node.h"
+#include "policy/least_waste/types.h"
 
 enum term { FILLING, SHORTFALL, LOCKOUT, SCARCITY, LARGE_JOBS, TERM_COUNT };
 

@@ -1,6 +1,6 @@
 /* Minimum fragmentation increment (arXiv 2511.18906): the MIG device and start whose fragmentation
  * rises least. Devices that do not make instances on demand are left to best-fit. */
-#include "scoring.h"
+#include "policy/common/scoring.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 /* Power-aware FGD (arXiv 2412.17484): a x PWR + (1 - a) x FGD, where PWR is minus the rise in the
  * node's power, scaled from 0 to 100 over the nodes that fit. */
-#include "scoring.h"
+#include "policy/common/scoring.h"
 
 #include <stdlib.h>
 

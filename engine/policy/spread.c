@@ -1,4 +1,4 @@
-#include "placer.h"
+#include "policy/common/placer.h"
 
 /* The mean free share of its devices. */
 static int32_t free_part(const struct ps_node *node)

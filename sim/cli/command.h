@@ -4,8 +4,8 @@
 #define SIM_CLI_COMMAND_H
 
 #include "base/error.h"
-#include "cli/arguments.h"
-#include "cli/option.h"
+#include "session/arguments.h"
+#include "session/option.h"
 
 enum command_status {
     COMMAND_FAILED, /* `err` is filled; main prints it, and exits with 2 or 3 by its kind */

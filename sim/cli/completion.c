@@ -1,7 +1,7 @@
 /* Completion scripts. All that goes into them is our own text, and only help texts need quoting. */
 #include "cli/help.h"
 
-#include "cli/scenario.h"
+#include "session/scenario.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include "cli/console.h"
 
+#include "base/number.h"
 #include "report/escape.h"
-#include "report/number.h"
 #include "report/terminal.h"
 
 #include <math.h>

@@ -2,10 +2,10 @@
 #ifndef SIM_CLI_CONSOLE_H
 #define SIM_CLI_CONSOLE_H
 
-#include "cli/arguments.h"
 #include "model/notices.h"
 #include "replay/simulate.h"
 #include "report/chart.h"
+#include "session/arguments.h"
 
 #include <stdio.h>
 

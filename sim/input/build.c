@@ -1,7 +1,7 @@
 #include "input/build.h"
 
 #include "base/limits.h"
-#include "input/scan.h"
+#include "input/values/scan.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #define SIM_INPUT_FORMAT_H
 
 #include "input/input.h"
-#include "input/stream.h"
+#include "input/io/stream.h"
 
 enum input_kind { INPUT_CLUSTER, INPUT_WORKLOAD, INPUT_QUEUES, INPUT_EVENTS };
 

@@ -2,8 +2,8 @@
 
 #include "input/build.h"
 #include "input/format.h"
-#include "input/near_misses.h"
-#include "input/schedule_tables.h"
+#include "input/native/near_misses.h"
+#include "input/native/schedule_tables.h"
 
 #define ENTRY(name) extern const struct format format_##name;
 #include "formats.inc"

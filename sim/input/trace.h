@@ -3,8 +3,8 @@
 #define SIM_INPUT_TRACE_H
 
 #include "input/format.h"
-#include "input/job_rows.h"
-#include "input/node_rows.h"
+#include "input/native/job_rows.h"
+#include "input/native/node_rows.h"
 
 #define MAPPING(fields) .mapping = (fields), .mapping_count = COUNT_OF(fields)
 

@@ -1,7 +1,7 @@
 #include "report/csv_writer.h"
 
+#include "base/number.h"
 #include "report/escape.h"
-#include "report/number.h"
 
 enum { PENDING_BYTES = 1 << 16 };
 

@@ -1,7 +1,7 @@
 #include "report/json.h"
 
+#include "base/number.h"
 #include "report/escape.h"
-#include "report/number.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -2,8 +2,8 @@
 #ifndef SIM_REPORT_SCALE_H
 #define SIM_REPORT_SCALE_H
 
+#include "base/number.h"
 #include "report/chart.h"
-#include "report/number.h"
 
 enum { MOST_TICS = 16 };
 

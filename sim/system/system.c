@@ -1,7 +1,7 @@
 #include "system/definition.h"
 
-#include "input/units.h"
-#include "system/model_size.h"
+#include "input/values/units.h"
+#include "system/common/model_size.h"
 
 #include <string.h>
 #include <strings.h>

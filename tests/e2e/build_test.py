@@ -36,11 +36,11 @@ class Build(ProgramTest):
     def test_only_missing_packages_are_installed_and_it_says_so(self):
         for user, tool in ((0, "apt-get"), (1000, "sudo")):
             self.machine_without("*libcsv-dev", user)
-            done = self.start("sh", ".ci/packages.sh", "build", "test")
+            done = self.start("sh", "sim/mk/packages.sh", "build", "test")
             self.assertEqual(done.stdout, "Installing missing packages with apt-get: libcsv-dev\n")
             self.assertRegex(self.read("log"), rf"(?m)^{tool} .*install .*recommends libcsv-dev$")
         self.machine_without("nothing")
-        done = self.start("sh", ".ci/packages.sh", "build", "test")
+        done = self.start("sh", "sim/mk/packages.sh", "build", "test")
         self.assertEqual((done.returncode, done.stdout, self.read("log")), (0, "", ""))
 
     def test_the_coverage_gate_fails_just_below_each_floor(self):

@@ -1,9 +1,9 @@
 /* Command lines and scenarios, with inline tables, edits, generators and each system's files. The
  * words are a command and its options. The files are the scenario, and "a" and "b" beside it. */
 #include "cli/command.h"
-#include "cli/sweep_setup.h"
 #include "fuzz/rig.h"
 #include "replay/simulate.h"
+#include "study/compare/sweep_setup.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,8 +2,8 @@
  * first word says which. */
 #include "fuzz/rig.h"
 #include "report/folder.h"
-#include "study/check.h"
-#include "study/compare/journal.h"
+#include "study/check/check.h"
+#include "study/compare/runner/journal.h"
 
 static void judge_baselines(struct fuzz_case *input)
 {

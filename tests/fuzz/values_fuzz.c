@@ -1,8 +1,8 @@
 /* Every parser of one cell or option, with the bounds that its header promises. */
 #include "fuzz/rig.h"
-#include "input/host_list.h"
 #include "input/slurm/gres.h"
-#include "input/units.h"
+#include "input/values/host_list.h"
+#include "input/values/units.h"
 #include "study/target.h"
 
 #include <math.h>

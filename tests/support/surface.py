@@ -131,7 +131,7 @@ def c_interface(header, soversion):
 
 
 def soversion():
-    return re.search(r"^SOVERSION := (\d+)", (ROOT / ".ci/install.mk").read_text(), re.MULTILINE)[1]
+    return re.search(r"^SOVERSION := (\d+)", (ROOT / "sim/mk/install.mk").read_text(), re.MULTILINE)[1]
 
 
 def facts():

@@ -1,7 +1,7 @@
 #include "support/world.h"
 
 #include "base/random.h"
-#include "replay/run.h"
+#include "replay/core/run.h"
 
 #include <stdio.h>
 

@@ -1,9 +1,9 @@
-#include "study/check.h"
+#include "study/check/check.h"
 #include "cli/command.h"
 #include "cli/console.h"
-#include "cli/session.h"
-#include "report/run_csv.h"
-#include "report/run_report.h"
+#include "session/session.h"
+#include "study/run/report/csv.h"
+#include "study/run/report/report.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>

@@ -1,11 +1,11 @@
+#include "base/number.h"
 #include "cli/command.h"
 #include "cli/console.h"
-#include "cli/file_digest.h"
-#include "cli/sweep_setup.h"
-#include "report/number.h"
-#include "study/compare/campaign.h"
+#include "session/file_digest.h"
 #include "study/compare/measures.h"
-#include "study/compare/report.h"
+#include "study/compare/report/report.h"
+#include "study/compare/runner/runner.h"
+#include "study/compare/sweep_setup.h"
 
 #include <inttypes.h>
 

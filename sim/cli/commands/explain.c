@@ -1,7 +1,7 @@
-#include "study/explain.h"
+#include "study/explain/explain.h"
 #include "cli/command.h"
 #include "cli/console.h"
-#include "cli/session.h"
+#include "session/session.h"
 
 static bool explain_job(struct session *session, const struct arguments *arguments,
                         struct error *err)

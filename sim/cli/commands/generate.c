@@ -1,10 +1,10 @@
 #include "base/limits.h"
+#include "base/number.h"
 #include "cli/command.h"
 #include "cli/console.h"
-#include "cli/load.h"
+#include "input/generator/generator.h"
 #include "report/input_csv.h"
-#include "report/number.h"
-#include "study/generator.h"
+#include "session/load.h"
 
 struct generate {
     struct session session;

@@ -1,8 +1,8 @@
 #include "cli/command.h"
 #include "cli/console.h"
-#include "cli/session.h"
 #include "report/folder.h"
 #include "report/input_csv.h"
+#include "session/session.h"
 #include "study/inspect/inspection.h"
 
 #include <string.h>

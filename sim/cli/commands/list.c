@@ -1,9 +1,9 @@
+#include "base/number.h"
 #include "cli/console.h"
-#include "cli/scenario.h"
 #include "input/format.h"
 #include "report/grid.h"
 #include "report/json.h"
-#include "report/number.h"
+#include "session/scenario.h"
 #include "system/system.h"
 
 /* Every topic is written both ways, and one of the two is printed. */

@@ -1,7 +1,7 @@
 #include "base/limits.h"
 #include "cli/command.h"
 #include "cli/console.h"
-#include "cli/session.h"
+#include "session/session.h"
 #include "study/plan/report/report.h"
 
 #include <math.h>

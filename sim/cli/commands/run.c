@@ -1,7 +1,7 @@
 #include "cli/command.h"
 #include "cli/console.h"
-#include "cli/session.h"
-#include "report/run_report.h"
+#include "session/session.h"
+#include "study/run/report/report.h"
 
 struct run {
     struct session session;

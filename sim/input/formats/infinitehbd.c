@@ -3,8 +3,8 @@
 
 #include "base/text.h"
 #include "input/build.h"
-#include "input/document.h"
-#include "input/units.h"
+#include "input/io/document.h"
+#include "input/values/units.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 /* `nvidia-smi --query-gpu=... --format=csv`, of one machine or of several in a row. */
 #include "input/build.h"
 #include "input/format.h"
-#include "input/near_misses.h"
-#include "input/scan.h"
+#include "input/native/near_misses.h"
 #include "input/table/table.h"
+#include "input/values/scan.h"
 
 #include <stdlib.h>
 

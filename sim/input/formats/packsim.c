@@ -1,7 +1,7 @@
 /* Our own tables, and any other through a mapping. */
-#include "input/scan.h"
-#include "input/schedule_tables.h"
+#include "input/native/schedule_tables.h"
 #include "input/trace.h"
+#include "input/values/scan.h"
 
 static bool is_own_heading(const struct schema *schema, const char *text, size_t length)
 {

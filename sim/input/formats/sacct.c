@@ -1,11 +1,11 @@
 /* Slurm's accounting records. */
 #include "input/build.h"
 #include "input/format.h"
-#include "input/host_list.h"
-#include "input/near_misses.h"
-#include "input/scan.h"
+#include "input/native/near_misses.h"
 #include "input/slurm/accounting.h"
 #include "input/slurm/layout.h"
+#include "input/values/host_list.h"
+#include "input/values/scan.h"
 
 #include <stdlib.h>
 

@@ -1,11 +1,11 @@
 /* `scontrol show nodes`, in blocks or with --oneliner, and the same keys in slurm.conf. */
 #include "input/format.h"
-#include "input/host_list.h"
-#include "input/scan.h"
 #include "input/slurm/gres.h"
 #include "input/slurm/node.h"
 #include "input/table/lines.h"
-#include "input/units.h"
+#include "input/values/host_list.h"
+#include "input/values/scan.h"
+#include "input/values/units.h"
 
 enum {
     NAME,

@@ -1,11 +1,11 @@
 /* Slurm's `sinfo`, by node or by partition, with or without its header. */
 #include "input/format.h"
-#include "input/host_list.h"
-#include "input/scan.h"
 #include "input/slurm/gres.h"
 #include "input/slurm/layout.h"
 #include "input/slurm/node.h"
 #include "input/table/table.h"
+#include "input/values/host_list.h"
+#include "input/values/scan.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 #include "input/kubernetes/object.h"
 
-#include "input/scan.h"
-#include "input/units.h"
+#include "input/values/scan.h"
+#include "input/values/units.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,8 +2,8 @@
 #ifndef SIM_INPUT_KUBERNETES_OBJECT_H
 #define SIM_INPUT_KUBERNETES_OBJECT_H
 
-#include "input/document.h"
 #include "input/input.h"
+#include "input/io/document.h"
 
 bool read_kubernetes_nodes(struct stream *stream, const struct read_options *options,
                            struct cluster *cluster, struct error *err);

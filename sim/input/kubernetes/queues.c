@@ -2,7 +2,7 @@
 #include "input/kubernetes/object.h"
 
 #include "input/build.h"
-#include "input/units.h"
+#include "input/values/units.h"
 
 #include <stdlib.h>
 #include <string.h>

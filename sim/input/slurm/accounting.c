@@ -2,8 +2,8 @@
 
 #include "base/limits.h"
 #include "input/build.h"
-#include "input/host_list.h"
 #include "input/slurm/gres.h"
+#include "input/values/host_list.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 #include "input/slurm/gres.h"
 
 #include "base/text.h"
-#include "input/scan.h"
-#include "input/units.h"
+#include "input/values/scan.h"
+#include "input/values/units.h"
 
 #include <stdio.h>
 

@@ -1,6 +1,6 @@
 #include "input/slurm/layout.h"
 
-#include "input/scan.h"
+#include "input/values/scan.h"
 
 enum { MOST_LINES_ABOVE = 20 };
 

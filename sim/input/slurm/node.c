@@ -2,10 +2,10 @@
 
 #include "base/limits.h"
 #include "input/build.h"
-#include "input/kubernetes/discovery.h"
-#include "input/scan.h"
+#include "input/kubernetes/nodes/discovery.h"
 #include "input/slurm/gres.h"
-#include "input/units.h"
+#include "input/values/scan.h"
+#include "input/values/units.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

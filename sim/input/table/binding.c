@@ -1,7 +1,7 @@
 #include "input/table/row.h"
 
 #include "base/keys.h"
-#include "input/scan.h"
+#include "input/values/scan.h"
 
 #include <stdlib.h>
 #include <string.h>

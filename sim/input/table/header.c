@@ -1,8 +1,8 @@
 #include "input/table/header.h"
 
-#include "input/scan.h"
 #include "input/table/headings.h"
 #include "input/table/typography.h"
+#include "input/values/scan.h"
 
 enum { MOST_ROWS_ABOVE = 40 };
 

@@ -1,8 +1,8 @@
 #include "input/table/headings.h"
 
 #include "base/text.h"
-#include "input/scan.h"
-#include "input/units.h"
+#include "input/values/scan.h"
+#include "input/values/units.h"
 
 void heading_key(const char *text, char key[HEADING_KEY_BYTES])
 {

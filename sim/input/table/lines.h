@@ -3,7 +3,7 @@
 #define SIM_INPUT_TABLE_LINES_H
 
 #include "base/text.h"
-#include "input/stream.h"
+#include "input/io/stream.h"
 
 struct lines {
     /* The current line. It is not NUL-terminated: text[length] is '\n' or '\r'. */

@@ -2,7 +2,7 @@
 
 #include "base/limits.h"
 #include "base/memory.h"
-#include "input/scan.h"
+#include "input/values/scan.h"
 
 #include <stdlib.h>
 

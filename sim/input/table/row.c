@@ -1,7 +1,7 @@
 #include "input/table/row.h"
 
-#include "input/scan.h"
 #include "input/table/typography.h"
+#include "input/values/scan.h"
 
 #include <inttypes.h>
 #include <stdio.h>

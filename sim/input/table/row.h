@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "input/table/headings.h"
 #include "input/table/records.h"
-#include "input/units.h"
+#include "input/values/units.h"
 #include "model/field.h"
 #include "model/notices.h"
 #include "packsim.h"

@@ -1,7 +1,7 @@
 #include "input/table/table.h"
 
-#include "input/scan.h"
 #include "input/table/typography.h"
+#include "input/values/scan.h"
 
 static bool read_style_options(const struct read_options *options, struct style *style,
                                struct error *err)

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "input/scan.h"
+#include "input/values/scan.h"
 
 #include <stdint.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* EASY backfill: first come, first served, but a later job starts if it ends before the head is
  * expected to, or can stay without being in the head's way. */
-#include "replay/outlook.h"
-#include "replay/sieve.h"
+#include "replay/queues/backfill/reservation.h"
+#include "replay/queues/common/pending_index.h"
 
 #include <stdlib.h>
 

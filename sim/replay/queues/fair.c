@@ -1,8 +1,8 @@
 /* KAI Scheduler's cycle: allocate, consolidate, reclaim, preempt. Scheduling takes no time, so
  * after each eviction the cycle begins again, until it changes nothing. */
-#include "replay/eviction.h"
-#include "replay/sieve.h"
-#include "replay/turns.h"
+#include "replay/queues/common/pending_index.h"
+#include "replay/queues/fair/eviction.h"
+#include "replay/queues/fair/queue_tournament.h"
 
 #include <stdlib.h>
 

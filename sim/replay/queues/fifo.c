@@ -1,4 +1,4 @@
-#include "replay/line.h"
+#include "replay/queues/common/strict_queue.h"
 
 const struct discipline queue_fifo = {
     .name = "fifo",

@@ -1,7 +1,7 @@
 /* After each schedule no waiting job fits. So the next one need try only the jobs that are new,
  * and those that the index says may fit a node freed since. */
-#include "replay/heap.h"
-#include "replay/waiting.h"
+#include "base/heap.h"
+#include "replay/queues/common/waiting.h"
 
 #include <stdlib.h>
 

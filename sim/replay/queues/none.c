@@ -1,4 +1,4 @@
-#include "replay/line.h"
+#include "replay/queues/common/strict_queue.h"
 
 static void start_or_reject(void *state)
 {

@@ -1,4 +1,4 @@
-#include "replay/line.h"
+#include "replay/queues/common/strict_queue.h"
 
 static void join_by_duration(void *state, uint32_t job)
 {

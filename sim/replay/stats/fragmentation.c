@@ -1,5 +1,5 @@
 #include "base/random.h"
-#include "replay/run.h"
+#include "replay/core/run.h"
 
 #include <math.h>
 #include <stdlib.h>

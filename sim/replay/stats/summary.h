@@ -2,7 +2,7 @@
 #ifndef SIM_REPLAY_STATS_SUMMARY_H
 #define SIM_REPLAY_STATS_SUMMARY_H
 
-#include "replay/run.h"
+#include "replay/core/run.h"
 
 #define MS_PER_HOUR 3600000.0
 

@@ -1,4 +1,4 @@
-#include "replay/run.h"
+#include "replay/core/run.h"
 
 #include <stdlib.h>
 

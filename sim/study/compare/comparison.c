@@ -1,6 +1,6 @@
 #include "study/compare/comparison.h"
 
-#include "report/number.h"
+#include "base/number.h"
 #include "study/compare/measures.h"
 
 #include <math.h>

@@ -4,7 +4,7 @@
 #define SIM_STUDY_COMPARE_COMPARISON_H
 
 #include "study/compare/estimate.h"
-#include "study/compare/run_log.h"
+#include "study/compare/runner/run_log.h"
 #include "study/compare/sweep.h"
 
 #define NEVER_STARTED "jobs.never_started" /* jobs.rejected + jobs.waiting */

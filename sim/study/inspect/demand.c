@@ -1,6 +1,6 @@
 #include "study/inspect/demand.h"
 
-#include "report/number.h"
+#include "base/number.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "model/cluster.h"
-#include "study/plan/strategies.h"
+#include "study/plan/tuning/strategies.h"
 
 enum { MAX_OFFERS = 128 };
 

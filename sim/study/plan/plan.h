@@ -3,9 +3,9 @@
 #define SIM_STUDY_PLAN_PLAN_H
 
 #include "study/plan/growth.h"
-#include "study/plan/purchase.h"
 #include "study/plan/repack.h"
-#include "study/plan/tuning.h"
+#include "study/plan/search/purchase.h"
+#include "study/plan/tuning/tuning.h"
 
 struct plan_request {
     struct plan_problem problem; /* before growth */

@@ -1,8 +1,8 @@
 #include "system/aim/hardware.h"
 
+#include "system/common/devices.h"
+#include "system/common/jobs.h"
 #include "system/definition.h"
-#include "system/devices.h"
-#include "system/jobs.h"
 
 #include <ctype.h>
 #include <stdlib.h>

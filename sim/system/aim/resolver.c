@@ -1,6 +1,6 @@
 #include "system/aim/resolver.h"
 
-#include "input/units.h"
+#include "input/values/units.h"
 #include "system/definition.h"
 
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #define SIM_SYSTEM_AIM_RESOLVER_H
 
 #include "system/aim/selection.h"
-#include "system/jobs.h"
+#include "system/common/jobs.h"
 
 /* What becomes of all the jobs that ask alike. */
 struct aim_resolution {

@@ -1,7 +1,7 @@
 #include "system/aim/templates.h"
 
+#include "system/common/records.h"
 #include "system/definition.h"
-#include "system/records.h"
 
 #include <stdio.h>
 #include <stdlib.h>

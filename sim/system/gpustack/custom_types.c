@@ -1,8 +1,8 @@
 /* The administrator's part of the instance types: custom ones, and those made inactive. */
+#include "system/common/jobs.h"
+#include "system/common/records.h"
 #include "system/definition.h"
 #include "system/gpustack/types.h"
-#include "system/jobs.h"
-#include "system/records.h"
 
 enum { NAME, MODEL, OS, ARCH, CPU, MEMORY, STORAGE, INACTIVE, CPU_KEY };
 

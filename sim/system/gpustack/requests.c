@@ -1,8 +1,8 @@
 #include "system/gpustack/requests.h"
 
+#include "system/common/jobs.h"
 #include "system/definition.h"
 #include "system/gpustack/types.h"
-#include "system/jobs.h"
 
 #include <stdlib.h>
 

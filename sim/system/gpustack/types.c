@@ -1,7 +1,7 @@
 #include "system/gpustack/types.h"
 
+#include "system/common/devices.h"
 #include "system/definition.h"
-#include "system/devices.h"
 
 #include <stdlib.h>
 #include <string.h>

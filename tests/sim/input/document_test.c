@@ -2,7 +2,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
-#include "input/document.h"
+#include "input/io/document.h"
 
 /* Writes a value as "{key:text,list:[a,~]}", with "@LINE" after each scalar if asked. */
 static void show(struct buffer *out, const struct value *value, bool lines)

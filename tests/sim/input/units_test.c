@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/random.h"
-#include "input/units.h"
+#include "input/values/units.h"
 
 #include <inttypes.h>
 #include <stdio.h>

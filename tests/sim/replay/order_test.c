@@ -1,10 +1,10 @@
 /* The radix sort, selection and event queue, against qsort and the binary heap. */
 #include "support/test.h"
 
+#include "base/heap.h"
+#include "base/order.h"
 #include "base/random.h"
-#include "replay/departures.h"
-#include "replay/heap.h"
-#include "replay/order.h"
+#include "replay/core/event_queue.h"
 
 enum { MOST = 700 };
 

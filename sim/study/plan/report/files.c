@@ -1,7 +1,7 @@
 #include "report/csv_writer.h"
 #include "report/input_csv.h"
-#include "study/plan/mig_parted.h"
 #include "study/plan/report/report.h"
+#include "study/plan/tuning/mig_parted.h"
 
 static bool write_cluster(const struct cluster *cluster, const char *name, struct folder *folder,
                           struct error *err)

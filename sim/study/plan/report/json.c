@@ -1,6 +1,6 @@
-#include "report/run_report.h"
 #include "study/plan/report/report.h"
 #include "study/plan/report/words.h"
+#include "study/run/report/report.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 #include "study/plan/report/tables.h"
 
-#include "study/explain_parts.h"
+#include "study/explain/parts.h"
 #include "study/plan/report/words.h"
 
 #include <math.h>

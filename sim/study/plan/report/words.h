@@ -3,7 +3,7 @@
 #ifndef SIM_STUDY_PLAN_REPORT_WORDS_H
 #define SIM_STUDY_PLAN_REPORT_WORDS_H
 
-#include "report/number.h"
+#include "base/number.h"
 #include "study/plan/plan.h"
 
 struct human human_money(double amount); /* "1,234.50"; the currency is the user's */

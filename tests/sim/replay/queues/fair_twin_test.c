@@ -5,7 +5,7 @@
 #include "support/world.h"
 
 #include "base/random.h"
-#include "replay/fair_share.h"
+#include "replay/queues/fair/fair_share.h"
 
 enum { MOST_JOBS = 160, MOST_NODES = 8, MOST_MOVED = 16 };
 enum step { ALLOCATE, CONSOLIDATE, RECLAIM, PREEMPT };

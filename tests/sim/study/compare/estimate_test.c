@@ -1,7 +1,7 @@
 #include "study/compare/estimate.h"
 
 #include "base/random.h"
-#include "study/draws.h"
+#include "input/generator/draws.h"
 #include "support/test.h"
 
 static void matches_a_table_of_t(void **state)

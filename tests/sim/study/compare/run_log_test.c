@@ -1,4 +1,4 @@
-#include "study/compare/run_log.h"
+#include "study/compare/runner/run_log.h"
 
 #include "support/test.h"
 

@@ -2,7 +2,7 @@
 #include "support/test.h"
 
 #include "base/random.h"
-#include "study/plan/purchase.h"
+#include "study/plan/search/purchase.h"
 
 #include <stdio.h>
 

@@ -2,7 +2,7 @@
 #include "support/test.h"
 
 #include "base/random.h"
-#include "study/plan/window.h"
+#include "study/plan/bound/window.h"
 
 enum { JOBS = 6, SHAPES = 3, LAST_ARRIVAL = 12, LONGEST = 9, LONGEST_WAIT = 3, HORIZON = 32 };
 

@@ -1,0 +1,114 @@
+#include "cluster/cluster.h"
+
+#include "index/search.h"
+
+#include <stdlib.h>
+
+static void tally_node(struct ps_cluster *cluster, const struct node *node, int sign)
+{
+    const struct type *type = type_of(node);
+    for (uint32_t r = 0; r < type->run_count; r++)
+        for (uint32_t i = 0; i < type->runs[r].count; i++)
+            cluster->tallies[type->runs[r].tally] +=
+                sign * node->view.device_free[type->runs[r].first + i];
+}
+
+static void start_totals(struct ps_cluster *cluster)
+{
+    const struct ps_fleet *fleet = cluster->fleet;
+    cluster->totals.capacity = fleet->size.devices * PS_GPU;
+    for (uint32_t t = 0; t < fleet->size.types; t++) {
+        const struct type *type = &fleet->types[t];
+        int64_t nodes = type->info.node_count;
+        cluster->totals.cpu_watts += nodes * ps_node_cpu_watts(&type->empty.view, 0);
+        for (uint32_t r = 0; r < type->run_count; r++) {
+            const struct run *run = &type->runs[r];
+            const struct ps_model *model = run->kind->info.spec.model;
+            cluster->tallies[run->tally] += nodes * run->count * PS_GPU;
+            cluster->totals.gpu_watts += model ? nodes * run->count * model->idle_watts : 0;
+        }
+    }
+}
+
+struct ps_cluster *ps_cluster_new(const struct ps_cluster_setup *setup)
+{
+    const struct ps_fleet *fleet = setup->placer->fleet;
+    uint32_t count = fleet->size.nodes;
+    struct ps_cluster *cluster = ps_alloc(1, sizeof *cluster);
+    *cluster = (struct ps_cluster){
+        .fleet = fleet,
+        .placer = setup->placer,
+        .search = setup->search == PS_SEARCH_SCAN ? &ps_scan_search : &ps_fast_search,
+        .seed = setup->seed,
+        .nodes = ps_realloc(NULL, count, sizeof *cluster->nodes),
+        .ids = ps_realloc(NULL, count, sizeof *cluster->ids),
+        .ranks = ps_realloc(NULL, count, sizeof *cluster->ranks),
+        .first_devices = ps_realloc(NULL, count, sizeof *cluster->first_devices),
+        .devices = ps_alloc_lines(fleet->size.devices, sizeof *cluster->devices),
+        .device_free = ps_alloc_lines(fleet->size.devices, sizeof *cluster->device_free),
+        .tallies = ps_alloc(fleet->tally_count, sizeof *cluster->tallies),
+        .workspace = ps_workspace_new(fleet->most_options),
+        .candidates = ps_realloc(NULL, setup->placer->policy->choose ? count : 0,
+                                 sizeof *cluster->candidates),
+    };
+    for (uint32_t rank = 0, first = 0; rank < count; rank++) {
+        uint32_t id = setup->node_order ? setup->node_order[rank] : rank;
+        const struct type *type = &fleet->types[fleet->node_types[id]];
+        cluster->ids[rank] = id;
+        cluster->ranks[id] = rank;
+        cluster->first_devices[rank] = first;
+        ps_node_init(&cluster->nodes[rank], type, cluster->devices + first,
+                     cluster->device_free + first);
+        first += type->info.device_count;
+    }
+    start_totals(cluster);
+    cluster->search->start(cluster);
+    return cluster;
+}
+
+void ps_cluster_free(struct ps_cluster *cluster)
+{
+    if (!cluster)
+        return;
+    cluster->search->finish(cluster);
+    for (uint32_t rank = 0; cluster->fleet->extra_count > 1 && rank < cluster->fleet->size.nodes;
+         rank++)
+        ps_node_drop_extras(&cluster->nodes[rank]);
+    ps_booking_store_release(&cluster->store);
+    ps_workspace_release(&cluster->workspace);
+    free(cluster->nodes);
+    free(cluster->ids);
+    free(cluster->ranks);
+    free(cluster->first_devices);
+    free(cluster->devices);
+    free(cluster->device_free);
+    free(cluster->tallies);
+    free(cluster->candidates);
+    free(cluster);
+}
+
+const struct ps_totals *ps_cluster_totals(const struct ps_cluster *cluster)
+{
+    return &cluster->totals;
+}
+
+const struct ps_work *ps_cluster_work(const struct ps_cluster *cluster)
+{
+    return &cluster->work;
+}
+
+const struct ps_node *ps_cluster_node(const struct ps_cluster *cluster, uint32_t node)
+{
+    return &cluster->nodes[cluster->ranks[node]].view;
+}
+
+void ps_set_open(struct ps_cluster *cluster, uint32_t node, bool open)
+{
+    struct node *changed = &cluster->nodes[cluster->ranks[node]];
+    if (changed->view.open == open)
+        return;
+    changed->view.open = open;
+    cluster->totals.offline += open ? -changed->view.free_share : changed->view.free_share;
+    tally_node(cluster, changed, open ? 1 : -1);
+    cluster->search->changed(cluster, cluster->ranks[node]);
+}

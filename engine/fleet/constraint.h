@@ -1,0 +1,19 @@
+/* Steps 1 to 4 of the checks: what a job may ask of a node whatever is booked on it. */
+#ifndef ENGINE_FLEET_CONSTRAINT_H
+#define ENGINE_FLEET_CONSTRAINT_H
+
+#include "util/span.h"
+#include "util/support.h"
+
+#define NODE_NAME_KEY "metadata.name"
+
+bool ps_selector_holds(const char *selector, const char *name, const char *labels);
+bool ps_taints_tolerated(const char *taints, const char *tolerations);
+bool ps_vendor_allowed(const struct ps_constraint *constraint, const struct ps_device_spec *device);
+bool ps_model_allowed(const struct ps_constraint *constraint, const struct ps_device_spec *device);
+bool ps_version_allowed(const struct ps_constraint *constraint, const char *version);
+
+/* Registers each label key that the selector looks at. */
+void ps_selector_keys(const char *selector, struct ps_register *keys);
+
+#endif

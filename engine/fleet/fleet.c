@@ -1,0 +1,284 @@
+#include "fleet/fleet.h"
+
+#include "fleet/constraint.h"
+
+#include <stdlib.h>
+
+enum { MOST_NODES = 1 << 24, MOST_DEVICES = 1 << 26, MOST_GATES = 1 << 28 };
+
+static void add_resource(struct extra *extra, uint32_t name, int64_t amount_milli)
+{
+    uint32_t i = 0;
+    while (i < extra->resource_count && extra->resources[i].name != name)
+        i++;
+    extra->resource_count = MOST(extra->resource_count, i + 1);
+    extra->resources[i].name = name;
+    int64_t *sum = &extra->resources[i].amount_milli;
+    *sum += LEAST(amount_milli, INT64_MAX - *sum);
+}
+
+static void mark_varying_caps(struct ps_fleet *fleet)
+{
+    struct ps_register groups = {0};
+    struct caps {
+        int32_t first;
+        bool vary;
+    } *caps = ps_alloc(fleet->extra_count, sizeof *caps);
+    for (int pass = 0; pass < 2; pass++) {
+        for (struct extra *extra = fleet->extras; extra < fleet->extras + fleet->extra_count;
+             extra++) {
+            uint32_t known = groups.count;
+            ps_register_write(&groups, &extra->spec.group, sizeof extra->spec.group);
+            struct caps *group = &caps[ps_register_add(&groups)];
+            group->first = groups.count > known ? extra->spec.max_per_node : group->first;
+            group->vary |= group->first != extra->spec.max_per_node;
+            extra->cap_varies = group->vary;
+        }
+    }
+    ps_register_release(&groups);
+    free(caps);
+}
+
+static bool compile_extras(struct ps_fleet *fleet, const struct ps_fleet_spec *spec,
+                           struct ps_register *resource_names, struct ps_error *error)
+{
+    fleet->extra_count = (uint32_t)MOST(spec->extra_count, 1);
+    fleet->extras = ps_alloc(fleet->extra_count, sizeof *fleet->extras);
+    for (size_t i = 1; i < spec->extra_count; i++) {
+        struct extra *extra = &fleet->extras[i];
+        extra->spec = spec->extras[i];
+        if (extra->spec.part_count > PS_MAX_PARTS)
+            return ps_fail(error, "a member has more than %d further GPU containers; merge some",
+                           PS_MAX_PARTS);
+        extra->resources = ps_alloc(extra->spec.resource_count, sizeof *extra->resources);
+        for (size_t r = 0; r < extra->spec.resource_count; r++) {
+            if (extra->spec.resources[r].amount_milli <= 0)
+                continue;
+            ps_register_write_text(resource_names, extra->spec.resources[r].name);
+            add_resource(extra, ps_register_add(resource_names),
+                         extra->spec.resources[r].amount_milli);
+        }
+    }
+    mark_varying_caps(fleet);
+    return true;
+}
+
+static void lay_out_type(struct ps_fleet *fleet, struct type *type)
+{
+    uint32_t devices = type->info.device_count;
+    uint32_t capacity = 0;
+    type->most_options = 1; /* offers write one entry ahead */
+    for (uint32_t i = 0; i < devices; i++) {
+        struct kind *kind = &fleet->kinds[type->info.device_kinds[i]];
+        if (i == 0 || type->runs[type->run_count - 1].kind != kind)
+            PS_APPEND(type->runs, type->run_count, capacity,
+                      (struct run){.kind = kind, .first = i});
+        type->runs[type->run_count - 1].count++;
+        type->unified |= kind->info.strategy == PS_UNIFIED;
+        type->has_room_rule |= kind->strategy->room != NULL;
+        type->most_options += kind->info.strategy == PS_MIG ? PS_MAX_MIG_SLICES : 1;
+        kind->info.spec.count += (int32_t)type->info.node_count;
+    }
+    fleet->most_options = MOST(fleet->most_options, type->most_options);
+    ps_node_init(&type->empty, type, ps_alloc(devices, sizeof(struct device)),
+                 ps_alloc(devices, sizeof(int32_t)));
+}
+
+static bool lay_out(struct ps_fleet *fleet, struct ps_error *error)
+{
+    struct ps_fleet_size *size = &fleet->size;
+    for (uint32_t i = 0; i < size->types; i++) {
+        struct type *type = &fleet->types[i];
+        int64_t nodes = type->info.node_count;
+        if (size->devices + nodes * type->info.device_count > MOST_DEVICES)
+            return ps_fail(error, "the fleet has more than %d devices; model a part of it",
+                           MOST_DEVICES);
+        lay_out_type(fleet, type);
+        size->devices += type->info.node_count * type->info.device_count;
+        size->most_devices = MOST(size->most_devices, type->info.device_count);
+        size->most_cpu_milli = MOST(size->most_cpu_milli, type->info.spec->cpu_milli);
+        size->cpu_milli += nodes * MOST(type->info.spec->cpu_milli, 0);
+        size->memory_mib += type->unified ? 0 : nodes * MOST(type->info.spec->memory_mib, 0);
+    }
+    int64_t known = 0;
+    int64_t known_mib = 0;
+    for (uint32_t i = 0; i < size->kinds; i++) {
+        known += fleet->kinds[i].usable_mib ? fleet->kinds[i].info.spec.count : 0;
+        known_mib += (int64_t)fleet->kinds[i].usable_mib * fleet->kinds[i].info.spec.count;
+    }
+    size->mean_device_mib = known ? (known_mib + known / 2) / known : 0;
+    return true;
+}
+
+static enum ps_reason gate(const struct type *type, const struct ps_constraint *constraint)
+{
+    const struct ps_node_spec *node = type->info.spec;
+    if (!ps_selector_holds(constraint->selector, node->name, type->labels) ||
+        !ps_taints_tolerated(node->taints, constraint->tolerations))
+        return PS_SELECTOR_MISMATCH;
+
+    static const struct ps_device_spec no_device;
+    enum ps_reason reason = PS_VENDOR_MISMATCH;
+    for (uint32_t i = 0; i < MOST(type->run_count, 1); i++) {
+        const struct ps_device_spec *device =
+            type->run_count ? &type->runs[i].kind->info.spec : &no_device;
+        if (!ps_vendor_allowed(constraint, device))
+            continue;
+        if (ps_model_allowed(constraint, device))
+            return ps_version_allowed(constraint, node->accel_version) ? PS_FITS
+                                                                       : PS_ACCEL_VERSION_UNMET;
+        reason = PS_MODEL_MISMATCH;
+    }
+    return reason;
+}
+
+/* The type's different kinds in order of appearance; each run's `tally` becomes its kind's place.
+ */
+static uint32_t list_kinds(struct type *type, uint32_t *kinds)
+{
+    uint32_t count = 0;
+    for (struct run *run = type->runs; run && run < type->runs + type->run_count; run++) {
+        run->tally = 0;
+        while (run->tally < count && kinds[run->tally] != run->kind->info.id)
+            run->tally++;
+        kinds[run->tally] = run->kind->info.id;
+        count = MOST(count, run->tally + 1);
+    }
+    return count;
+}
+
+static void form_pools(struct ps_fleet *fleet, const struct ps_constraint *constraints)
+{
+    struct ps_register known = {0};
+    uint32_t tally_capacity = 0;
+    uint32_t kinds[PS_MAX_NODE_DEVICES];
+    fleet->pools = ps_alloc(fleet->size.types, sizeof *fleet->pools);
+    fleet->gates = ps_alloc(fleet->size.types, fleet->constraint_count);
+
+    for (uint32_t t = 0; t < fleet->size.types; t++) {
+        struct type *type = &fleet->types[t];
+        uint8_t *gates = fleet->gates + (size_t)fleet->pool_count * fleet->constraint_count;
+        for (uint32_t c = 0; c < fleet->constraint_count; c++)
+            gates[c] = (uint8_t)gate(type, &constraints[c]);
+        uint32_t kind_count = list_kinds(type, kinds);
+        ps_register_write(&known, gates, fleet->constraint_count);
+        ps_register_write(&known, kinds, kind_count * sizeof *kinds);
+        type->pool = ps_register_add(&known);
+
+        struct pool *pool = &fleet->pools[type->pool];
+        if (type->pool == fleet->pool_count) {
+            fleet->pool_count++;
+            *pool = (struct pool){
+                .type = type, .first_tally = fleet->tally_count, .tally_count = kind_count};
+            for (uint32_t k = 0; k < kind_count; k++)
+                PS_APPEND(fleet->tally_kinds, fleet->tally_count, tally_capacity, kinds[k]);
+        }
+        pool->node_count += type->info.node_count;
+        for (uint32_t r = 0; r < type->run_count; r++)
+            type->runs[r].tally += pool->first_tally;
+    }
+    ps_register_release(&known);
+}
+
+static bool compile_constraints(struct ps_fleet *fleet, const struct ps_fleet_spec *spec,
+                                struct ps_error *error)
+{
+    static const struct ps_constraint none;
+    const struct ps_constraint *constraints = spec->constraint_count ? spec->constraints : &none;
+    size_t count = MOST(spec->constraint_count, 1);
+    if (count > MOST_GATES / MOST(MOST(fleet->size.types, fleet->size.kinds), 1))
+        return ps_fail(error,
+                       "%zu different constraints on %u different nodes are too many to check; "
+                       "drop the selectors that name single nodes",
+                       count, fleet->size.types);
+    fleet->constraint_count = (uint32_t)count;
+    fleet->allowed = ps_alloc(fleet->size.kinds, count);
+    for (size_t c = 0; c < count; c++) {
+        if (!ps_constraint_check(&constraints[c], error))
+            return false;
+        for (uint32_t k = 0; k < fleet->size.kinds; k++)
+            fleet->allowed[k * count + c] =
+                ps_vendor_allowed(&constraints[c], &fleet->kinds[k].info.spec) &&
+                ps_model_allowed(&constraints[c], &fleet->kinds[k].info.spec);
+    }
+    form_pools(fleet, constraints);
+    return true;
+}
+
+struct ps_fleet *ps_fleet_new(const struct ps_fleet_spec *spec, struct ps_error *error)
+{
+    if (spec->node_count > MOST_NODES) {
+        ps_fail(error, "the fleet has more than %d nodes; model a part of it", MOST_NODES);
+        return NULL;
+    }
+    struct ps_fleet *fleet = ps_alloc(1, sizeof *fleet);
+    struct ps_register resource_names = {0};
+    fleet->size.nodes = (uint32_t)spec->node_count;
+    bool sound = compile_extras(fleet, spec, &resource_names, error) &&
+                 ps_fleet_sort_nodes(fleet, spec, &resource_names, error) &&
+                 lay_out(fleet, error) && compile_constraints(fleet, spec, error);
+    ps_register_release(&resource_names);
+    if (sound)
+        return fleet;
+    ps_fleet_free(fleet);
+    return NULL;
+}
+
+void ps_fleet_free(struct ps_fleet *fleet)
+{
+    if (!fleet)
+        return;
+    for (uint32_t i = 0; i < fleet->size.kinds; i++)
+        free(fleet->kinds[i].named_profiles);
+    for (uint32_t i = 0; i < fleet->size.types; i++) {
+        struct type *type = &fleet->types[i];
+        ps_node_release_clone(&type->empty);
+        free((void *)type->info.device_kinds);
+        free(type->runs);
+        free(type->resources);
+        free(type->labels);
+    }
+    for (uint32_t i = 0; i < fleet->extra_count; i++)
+        free(fleet->extras[i].resources);
+    free(fleet->kinds);
+    free(fleet->types);
+    free(fleet->node_types);
+    free(fleet->pools);
+    free(fleet->tally_kinds);
+    free(fleet->extras);
+    free(fleet->gates);
+    free(fleet->allowed);
+    free(fleet);
+}
+
+const struct ps_fleet_size *ps_fleet_size(const struct ps_fleet *fleet)
+{
+    return &fleet->size;
+}
+
+const struct ps_kind *ps_fleet_kind(const struct ps_fleet *fleet, uint32_t kind)
+{
+    return &fleet->kinds[kind].info;
+}
+
+const struct ps_node_type *ps_fleet_type(const struct ps_fleet *fleet, uint32_t type)
+{
+    return &fleet->types[type].info;
+}
+
+uint32_t ps_fleet_type_of(const struct ps_fleet *fleet, uint32_t node)
+{
+    return fleet->node_types[node];
+}
+
+const char *ps_sharing_class(const struct ps_fleet *fleet, const struct ps_hold *hold)
+{
+    if (hold->device < 0)
+        return "";
+    const struct kind *kind = &fleet->kinds[hold->kind];
+    if (kind->info.hardware_class == PS_SOFTWARE_SHARED && hold->mode == PS_HELD_WHOLE)
+        return "whole_gpu";
+    if (kind->info.strategy == PS_ANY && hold->mode == PS_BY_SLOT)
+        return "time_slicing";
+    return kind->class_names[hold->profile];
+}

@@ -1,0 +1,187 @@
+/* What the empty fleet says of a request: its demand, its split over nodes, whether it ever fits.
+ */
+#include "fleet/fleet.h"
+
+#include <stdlib.h>
+
+enum { STACK_OPTIONS = 256 };
+
+int64_t ps_fleet_share(const struct ps_fleet *fleet, uint32_t kind,
+                       const struct ps_request *request)
+{
+    const struct kind *device = &fleet->kinds[kind];
+    if (request->gpus == 0 && (device->info.strategy != PS_UNIFIED || request->memory_mib == 0))
+        return 0;
+    return kind_allowed(fleet, kind, request) ? kind_share(device, request) : -1;
+}
+
+static int64_t device_demand(const struct ps_fleet *fleet, const struct ps_request *request)
+{
+    if (request->ask == PS_ASK_FRACTION)
+        return request->amount * SHARE_PER_PPM;
+    if (request->ask == PS_ASK_MEMORY && fleet->size.mean_device_mib)
+        return request->amount * PS_GPU / fleet->size.mean_device_mib;
+    if (request->ask == PS_ASK_PROFILE || (request->flags & PS_MODE_SHARED)) {
+        for (uint32_t i = 0; i < fleet->size.kinds; i++) {
+            int32_t share = kind_share(&fleet->kinds[i], request);
+            if (share >= 0 && share < PS_GPU)
+                return share;
+        }
+    }
+    return PS_GPU;
+}
+
+int64_t ps_fleet_demand(const struct ps_fleet *fleet, const struct ps_request *request)
+{
+    /* A request far beyond any device must not overflow the sums that it goes into. */
+    const int64_t most = PS_MAX_NODE_DEVICES * PS_GPU;
+    const struct ps_extra *extra = &fleet->extras[request->extra].spec;
+    int64_t demand = 0;
+    for (size_t i = 0; i <= extra->part_count; i++) {
+        const struct ps_request *part = i ? &extra->parts[i - 1] : request;
+        int64_t each = part->gpus ? device_demand(fleet, part) : 0;
+        demand += part->gpus * LEAST(each, most);
+    }
+    return demand;
+}
+
+enum ps_reason ps_type_check(const struct ps_fleet *fleet, uint32_t type,
+                             const struct ps_request *request)
+{
+    const struct type *checked = &fleet->types[type];
+    struct ps_option options[STACK_OPTIONS];
+    struct workspace workspace = {.options = options};
+    if (checked->most_options > STACK_OPTIONS)
+        workspace.options = ps_realloc(NULL, checked->most_options, sizeof *options);
+    struct ps_offer offer;
+    enum ps_reason reason = ps_node_offer(&checked->empty, request, &workspace, &offer);
+    if (workspace.options != options)
+        free(workspace.options);
+    return reason;
+}
+
+static enum ps_reason member_check(const struct ps_fleet *fleet, const struct ps_request *request)
+{
+    /* A type that plainly falls short is asked for its reason only if no other fits. */
+    for (uint32_t t = 0; t < fleet->size.types; t++) {
+        const struct ps_node *empty = &fleet->types[t].empty.view;
+        if (empty->device_count >= request->gpus && empty->free_cpu_milli >= request->cpu_milli &&
+            ps_type_check(fleet, t, request) == PS_FITS)
+            return PS_FITS;
+    }
+    enum ps_reason latest = PS_FITS;
+    for (uint32_t t = 0; t < fleet->size.types; t++) {
+        enum ps_reason reason =
+            left_out(&fleet->types[t], request) ? PS_FITS : ps_type_check(fleet, t, request);
+        latest = MOST(latest, reason);
+    }
+    return reason_or_default(latest, request);
+}
+
+/* What is still to be placed of a gang, and the latest check that has stopped each size. */
+struct shortfall {
+    int64_t members, rests;
+    enum ps_reason member_stop, rest_stop;
+};
+
+/* Fills one node, and as many more of the `nodes` as would be filled alike. Returns how many. */
+static int64_t fill_alike(const struct type *type, const struct ps_gang *gang, int64_t nodes,
+                          struct shortfall *left)
+{
+    struct node node = ps_node_clone(&type->empty);
+    enum ps_reason member_stop = PS_FITS;
+    enum ps_reason rest_stop = PS_FITS;
+    int64_t members = ps_node_fill(&node, &gang->member, (uint32_t)left->members, &member_stop);
+    int64_t rests = ps_node_fill(&node, &gang->rest, (uint32_t)left->rests, &rest_stop);
+    ps_node_release_clone(&node);
+
+    if (members > 0)
+        nodes = LEAST(nodes, left->members / members);
+    left->members -= nodes * members;
+    left->rests = MOST(left->rests - nodes * rests, 0);
+    if (member_stop == PS_FITS && members > 0)
+        member_stop = ps_device_shortage(type, &gang->member);
+    left->member_stop = MOST(left->member_stop, member_stop);
+    left->rest_stop = MOST(left->rest_stop, rest_stop);
+    return nodes;
+}
+
+/* Members go to the nodes that they fill exactly before any others, which leaves the most room for
+ * the remainder of a split job. */
+enum ps_reason ps_fleet_check(const struct ps_fleet *fleet, const struct ps_gang *gang)
+{
+    if (is_single(gang))
+        return member_check(fleet, &gang->member);
+
+    struct shortfall left = {.members = gang->count, .rests = gang->rest_count};
+    for (int exact = 1; exact >= 0; exact--) {
+        for (uint32_t t = 0; t < fleet->size.types; t++) {
+            const struct type *type = &fleet->types[t];
+            if (left_out(type, &gang->member) ||
+                (type->info.device_count % MOST(gang->member.gpus, 1U) == 0) != exact)
+                continue;
+            for (int64_t nodes = type->info.node_count; nodes > 0 && left.members + left.rests > 0;)
+                nodes -= fill_alike(type, gang, nodes, &left);
+        }
+    }
+    if (left.members > 0)
+        return reason_or_default(left.member_stop, &gang->member);
+    return left.rests > 0 ? reason_or_default(left.rest_stop, &gang->rest) : PS_FITS;
+}
+
+static uint32_t usable_devices(const struct type *type, const struct ps_request *request)
+{
+    uint32_t count = 0;
+    for (uint32_t r = 0; r < type->run_count; r++)
+        if (kind_allowed(type->fleet, type->runs[r].kind->info.id, request))
+            count += type->runs[r].count;
+    return pool_gate(type->fleet, type->pool, request) == PS_FITS ? count : 0;
+}
+
+/* The largest number of usable devices on one node that is below `bound`; 0 if there is none. */
+static uint32_t node_size_below(const struct ps_fleet *fleet, const struct ps_request *request,
+                                uint32_t bound)
+{
+    uint32_t largest = 0;
+    for (uint32_t t = 0; t < fleet->size.types; t++) {
+        uint32_t size = usable_devices(&fleet->types[t], request);
+        if (size < bound)
+            largest = MOST(largest, size);
+    }
+    return largest;
+}
+
+/* Rounds down, so that the members never need more than the job asked for. */
+static struct ps_request portion(struct ps_request request, uint32_t gpus)
+{
+    request.cpu_milli = (int32_t)((int64_t)request.cpu_milli * gpus / request.gpus);
+    request.memory_mib = (int32_t)((int64_t)request.memory_mib * gpus / request.gpus);
+    request.gpus = (uint16_t)gpus;
+    return request;
+}
+
+static struct ps_gang split(const struct ps_request *request, uint32_t replicas, uint32_t size)
+{
+    uint64_t count = (uint64_t)replicas * (request->gpus / size);
+    uint32_t rest = request->gpus % size;
+    return (struct ps_gang){.member = portion(*request, size),
+                            .count = (uint32_t)LEAST(count, UINT32_MAX),
+                            .rest = rest ? portion(*request, rest) : (struct ps_request){0},
+                            .rest_count = rest ? replicas : 0};
+}
+
+struct ps_gang ps_fleet_gang(const struct ps_fleet *fleet, const struct ps_request *request,
+                             uint32_t replicas, bool multi_node)
+{
+    uint32_t largest =
+        multi_node && request->gpus > 1 ? node_size_below(fleet, request, PS_NONE) : 0;
+    if (largest == 0 || request->gpus <= largest)
+        return (struct ps_gang){.member = *request, .count = replicas};
+
+    for (uint32_t size = largest; size > 0; size = node_size_below(fleet, request, size)) {
+        struct ps_gang gang = split(request, replicas, size);
+        if (ps_fleet_check(fleet, &gang) == PS_FITS)
+            return gang;
+    }
+    return split(request, replicas, largest);
+}

@@ -1,0 +1,39 @@
+/* A prepared policy, and what a built-in one may tell the fast search about its scores. */
+#ifndef ENGINE_POLICY_COMMON_PLACER_H
+#define ENGINE_POLICY_COMMON_PLACER_H
+
+#include "fleet/fleet.h"
+
+struct ps_placer {
+    const struct ps_fleet *fleet;
+    const struct ps_mix *mix;
+    const struct ps_policy *policy;
+    void *state;
+};
+
+/* For a policy that prefers nodes in one order whatever the request. It promises that
+ *
+ *     score <= (ceiling(request) - key(node)) >> shift
+ *
+ * so the search can go through nodes by rising key and stop early. The closer the bound, the
+ * fewer nodes are scored; the choice is exact however loose it is. */
+struct ps_ranking {
+    int32_t (*key)(const void *state, const struct ps_node *node); /* 0 to most_key */
+    int32_t (*most_key)(const void *state);
+    /* `share` is the most that the request could block on a node, over all its devices. */
+    int64_t (*ceiling)(const void *state, const struct ps_request *request, int64_t share);
+    int shift;
+};
+
+/* Each is optional, and none may change a choice: the scan search ignores all but `uniform`. */
+struct ps_shortcut {
+    const struct ps_ranking *ranking;
+
+    /* With no ranking: no node scores more. The search goes by rank and stops at one that does. */
+    int32_t (*top_score)(const void *state, const struct ps_request *request, int64_t share);
+
+    bool by_fragmentation; /* the score is FGD's, which the search can bound and estimate */
+    bool uniform; /* `choose` is a uniform draw, so the first random node that fits will do */
+};
+
+#endif

@@ -1,0 +1,147 @@
+#include "util/support.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct ps_register_slot {
+    size_t start, length;
+    uint32_t hash;
+    uint32_t number_plus_one; /* 0: empty */
+};
+
+static void *checked(void *memory)
+{
+    if (!memory) {
+        fputs("packsim: out of memory; use a smaller cluster or fewer threads\n", stderr);
+        _Exit(2);
+    }
+    return memory;
+}
+
+void *ps_alloc(size_t count, size_t size)
+{
+    return checked(calloc(MOST(count, 1), size));
+}
+
+void *ps_alloc_lines(size_t count, size_t size)
+{
+    enum { LINE_BYTES = 64 };
+    size_t bytes = 0;
+    if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX)
+        checked(NULL);
+    bytes = (bytes / LINE_BYTES + 1) * LINE_BYTES;
+    return memset(checked(aligned_alloc(LINE_BYTES, bytes)), 0, bytes);
+}
+
+void *ps_realloc(void *items, size_t count, size_t size)
+{
+    return checked(count > PTRDIFF_MAX / size ? NULL : realloc(items, MOST(count, 1) * size));
+}
+
+void *ps_clone(const void *items, size_t count, size_t size)
+{
+    void *copy = ps_realloc(NULL, count, size);
+    return count ? memcpy(copy, items, count * size) : copy;
+}
+
+void *ps_grow(void *items, uint32_t *capacity, size_t needed, size_t size)
+{
+    if (needed <= *capacity)
+        return items;
+    size_t roomier = MOST(needed, 2 * (size_t)*capacity + 4);
+    if (roomier > UINT32_MAX)
+        checked(NULL);
+    *capacity = (uint32_t)roomier;
+    return ps_realloc(items, roomier, size);
+}
+
+bool ps_fail(struct ps_error *error, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    if (error)
+        vsnprintf(error->message, sizeof error->message, format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+void ps_register_write(struct ps_register *known, const void *bytes, size_t length)
+{
+    if (known->length + length >= known->room) {
+        known->room = 2 * (known->length + length) + 256;
+        known->bytes = ps_realloc(known->bytes, known->room, 1);
+    }
+    if (length)
+        memcpy(known->bytes + known->length, bytes, length);
+    known->length += length;
+}
+
+void ps_register_write_text(struct ps_register *known, const char *text)
+{
+    ps_register_write(known, text ? text : "", text ? strlen(text) + 1 : 1);
+}
+
+static struct ps_register_slot pending(const struct ps_register *known)
+{
+    uint64_t hash = 0;
+    for (size_t at = known->start; at < known->length; at += sizeof hash) {
+        uint64_t word = 0;
+        memcpy(&word, known->bytes + at, LEAST(sizeof word, known->length - at));
+        hash = ps_redraw(hash ^ word);
+    }
+    return (struct ps_register_slot){.start = known->start,
+                                     .length = known->length - known->start,
+                                     .hash = (uint32_t)hash,
+                                     .number_plus_one = known->count + 1};
+}
+
+static struct ps_register_slot *slot_of(const struct ps_register *known,
+                                        const struct ps_register_slot *wanted)
+{
+    for (uint32_t i = wanted->hash;; i++) {
+        struct ps_register_slot *slot = &known->slots[i & (known->slot_count - 1)];
+        if (!slot->number_plus_one ||
+            (slot->hash == wanted->hash && slot->length == wanted->length &&
+             !memcmp(known->bytes + slot->start, known->bytes + wanted->start, slot->length)))
+            return slot;
+    }
+}
+
+uint32_t ps_register_find(struct ps_register *known)
+{
+    struct ps_register_slot wanted = pending(known);
+    known->length = known->start;
+    return known->count ? slot_of(known, &wanted)->number_plus_one - 1 : PS_NONE;
+}
+
+uint32_t ps_register_add(struct ps_register *known)
+{
+    if (2 * known->count >= known->slot_count) {
+        struct ps_register_slot *old = known->slots;
+        uint32_t old_count = known->slot_count;
+        known->slot_count = MOST(16, 2 * old_count);
+        known->slots = ps_alloc(known->slot_count, sizeof *old);
+        for (uint32_t i = 0; i < old_count; i++)
+            if (old[i].number_plus_one)
+                *slot_of(known, &old[i]) = old[i];
+        free(old);
+    }
+    struct ps_register_slot wanted = pending(known);
+    struct ps_register_slot *slot = slot_of(known, &wanted);
+    if (!slot->number_plus_one) {
+        *slot = wanted;
+        known->count++;
+        known->start = known->length;
+    }
+    known->length = known->start;
+    return slot->number_plus_one - 1;
+}
+
+void ps_register_release(struct ps_register *known)
+{
+    free(known->bytes);
+    free(known->slots);
+    *known = (struct ps_register){0};
+}

@@ -1,0 +1,25 @@
+/* A binary heap, least first by key and then id. A zeroed heap is empty. */
+#ifndef SIM_BASE_HEAP_H
+#define SIM_BASE_HEAP_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct heap_item {
+    uint64_t key;
+    uint32_t id;
+    uint32_t extra; /* the caller's */
+};
+
+struct heap {
+    struct heap_item *items; /* the least is the first */
+    size_t count, capacity;
+    bool ordered; /* a few items are quicker to search than to keep in order */
+};
+
+void heap_push(struct heap *heap, struct heap_item item);
+struct heap_item heap_pop(struct heap *heap); /* it must not be empty */
+void heap_release(struct heap *heap);
+
+#endif

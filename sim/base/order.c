@@ -1,0 +1,111 @@
+#include "base/order.h"
+
+#include "base/memory.h"
+
+#include <math.h>
+#include <stdbool.h>
+#include <stdlib.h>
+
+enum { SORT_BITS = 11, SORT_DIGITS = 1 << SORT_BITS, SELECT_DIGITS = 256 };
+
+struct column {
+    int64_t *keys;
+    uint32_t *ids;
+};
+
+static void sort_by_digit(struct column from, struct column to, size_t count, int shift)
+{
+    uint32_t starts[SORT_DIGITS + 1] = {0};
+    for (size_t i = 0; i < count; i++)
+        starts[(from.keys[i] >> shift) % SORT_DIGITS + 1]++;
+    for (size_t digit = 1; digit < SORT_DIGITS; digit++)
+        starts[digit] += starts[digit - 1];
+    for (size_t i = 0; i < count; i++) {
+        uint32_t at = starts[(from.keys[i] >> shift) % SORT_DIGITS]++;
+        to.keys[at] = from.keys[i];
+        to.ids[at] = from.ids[i];
+    }
+}
+
+uint32_t *sorted_order(int64_t *keys, size_t count)
+{
+    bool sorted = true;
+    int64_t least = count ? keys[0] : 0, most = least;
+    for (size_t i = 1; i < count; i++) {
+        sorted &= keys[i - 1] <= keys[i];
+        least = keys[i] < least ? keys[i] : least;
+        most = keys[i] > most ? keys[i] : most;
+    }
+    if (sorted)
+        return NULL;
+
+    int64_t *spare_keys = allocate(count, sizeof *keys);
+    struct column from = {keys, allocate(count, sizeof *from.ids)};
+    struct column to = {spare_keys, allocate(count, sizeof *to.ids)};
+    for (size_t i = 0; i < count; i++) {
+        keys[i] -= least;
+        from.ids[i] = (uint32_t)i;
+    }
+    for (int shift = 0; shift < 64 && (most - least) >> shift; shift += SORT_BITS) {
+        sort_by_digit(from, to, count, shift);
+        struct column filled = to;
+        to = from;
+        from = filled;
+    }
+    free(spare_keys);
+    free(to.ids);
+    return from.ids;
+}
+
+/* The value at `index` in rising order. Each round moves the values that share its next digit to
+ * the front and goes on with those. */
+static int64_t select_value(int64_t *values, size_t count, size_t index, int64_t most)
+{
+    int shift = 0;
+    while (most >> shift >= SELECT_DIGITS)
+        shift += 8;
+    for (; shift >= 0 && count > 1; shift -= 8) {
+        uint32_t counts[SELECT_DIGITS] = {0};
+        for (size_t i = 0; i < count; i++)
+            counts[(values[i] >> shift) & (SELECT_DIGITS - 1)]++;
+        int64_t digit = 0;
+        for (; index >= counts[digit]; digit++)
+            index -= counts[digit];
+        size_t kept = 0;
+        for (size_t i = 0; i < count; i++) {
+            int64_t value = values[i];
+            if (((value >> shift) & (SELECT_DIGITS - 1)) == digit) {
+                values[i] = values[kept];
+                values[kept++] = value;
+            }
+        }
+        count = kept;
+    }
+    return values[0];
+}
+
+struct spread spread_of(int64_t *values, size_t count, size_t zeros)
+{
+    size_t all = count + zeros;
+    if (!all)
+        return (struct spread){.mean = NAN, .p50 = NAN, .p95 = NAN, .p99 = NAN, .max = NAN};
+    double sum = 0;
+    int64_t most = 0;
+    for (size_t i = 0; i < count; i++) {
+        sum += (double)values[i];
+        most = values[i] > most ? values[i] : most;
+    }
+    static const size_t percents[] = {50, 95, 99};
+    double at[COUNT_OF(percents)] = {0};
+    for (size_t i = 0; i < COUNT_OF(percents); i++) {
+        size_t rank = (percents[i] * all + 99) / 100;
+        if (rank > zeros)
+            at[i] = (double)select_value(values, count, rank - zeros - 1, most);
+    }
+    return (struct spread){.count = all,
+                           .mean = sum / (double)all,
+                           .p50 = at[0],
+                           .p95 = at[1],
+                           .p99 = at[2],
+                           .max = (double)most};
+}

@@ -1,0 +1,225 @@
+/* NVIDIA's device plugin, with the labels of GPU Feature Discovery, GKE or EKS. */
+#include "input/kubernetes/nodes/discovery.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define NVIDIA "nvidia.com/"
+#define GKE "cloud.google.com/gke-"
+
+struct gpu_labels {
+    struct ps_device_spec card;
+    const char *profile;  /* under MIG single */
+    const char *strategy; /* "time-slicing" or "mps" */
+    int64_t count;        /* cards, or instances under MIG single; or ABSENT */
+    int64_t replicas;     /* or ABSENT */
+    bool shared;          /* some label says so */
+    bool present;
+};
+
+/* GKE's accelerator names that the catalogue would miss or misjudge. */
+static const struct {
+    const char *label, *product;
+    int32_t memory_mib;
+} gke_names[] = {
+    {"nvidia-tesla-a100", "A100-40GB", 0},
+    {"nvidia-h100-mega-80gb", "H100-80GB", 0},
+    {"nvidia-rtx-pro-6000", "RTX-PRO-6000-Blackwell", 0},
+    {"nvidia-tesla-v100", "Tesla-V100-SXM2-16GB", 16384},
+    {"nvidia-tesla-p100", "Tesla-P100", 16384},
+    {"nvidia-tesla-p4", "Tesla-P4", 8192},
+};
+
+static void read_cloud_labels(struct discovery *node, struct gpu_labels *gpu)
+{
+    static const char *const names[] = {
+        "cloud.google.com/gke-accelerator", "k8s.amazonaws.com/accelerator",
+        "karpenter.k8s.aws/instance-gpu-name", "eks.amazonaws.com/instance-gpu-name", NULL};
+    const struct value *label = first_of(node->labels, names);
+    const char *strategy = label_text(node, GKE "gpu-sharing-strategy");
+
+    if (strategy) {
+        gpu->shared = true;
+        gpu->strategy = same_text(strategy, "mps") ? "mps" : "time-slicing";
+        gpu->replicas = label_count(node, GKE "max-shared-clients-per-gpu");
+    }
+    if (!gpu->profile)
+        gpu->profile = label_text(node, GKE "gpu-partition-size");
+    /* AWS puts other makers' devices under the same labels. */
+    if (!label || gpu->card.model ||
+        (!starts_with(label->key, GKE) && !advertised_as(node, "nvidia", ROLE_DEVICES)))
+        return;
+    const char *name = label->text;
+    const char *product = starts_with(name, "nvidia-") ? after_prefix(name, "nvidia-") : name;
+    int32_t memory_mib = 0;
+    for (size_t i = 0; i < COUNT_OF(gke_names); i++) {
+        if (same_text(name, gke_names[i].label)) {
+            product = gke_names[i].product;
+            memory_mib = gke_names[i].memory_mib;
+        }
+    }
+    gpu->present = true;
+    gpu->card = identify(node, "nvidia", product, memory_mib);
+}
+
+static char *cut_at(char *text, const char *mark)
+{
+    char *at = text ? strstr(text, mark) : NULL;
+    if (at)
+        *at = '\0';
+    return at ? at + strlen(mark) : NULL;
+}
+
+static struct gpu_labels read_labels(struct discovery *node)
+{
+    const char *strategy = label_text(node, NVIDIA "gpu.sharing-strategy");
+    char *product = arena_text(node->scratch, label_text(node, NVIDIA "gpu.product"));
+    struct gpu_labels gpu = {.strategy = same_text(strategy, "mps") ? "mps" : "time-slicing"};
+
+    gpu.count = label_count(node, NVIDIA "gpu.count");
+    gpu.replicas = label_count(node, NVIDIA "gpu.replicas");
+    gpu.shared =
+        cut_at(product, "-SHARED") || gpu.replicas > 1 || same_text(strategy, gpu.strategy);
+    gpu.profile = cut_at(product, "-MIG-");
+    gpu.present = product || gpu.count > 0 || is_true(label_text(node, NVIDIA "gpu.present"));
+
+    /* Under MIG single the memory label is that of one instance. */
+    int32_t memory_mib = gpu.profile ? 0 : label_memory(node, NVIDIA "gpu.memory");
+    gpu.card = identify(node, "nvidia", product, memory_mib);
+    if (product) {
+        node->product = product;
+        if (!gpu.profile && !gpu.card.model->unified)
+            gpu.card.memory_mib = memory_mib;
+    }
+    read_cloud_labels(node, &gpu);
+    return gpu;
+}
+
+/* Replicas of each of `devices` (perhaps ABSENT) that are advertised as `units` together. */
+static int64_t replicas_of(struct discovery *node, const struct gpu_labels *gpu, int64_t units,
+                           int64_t devices)
+{
+    if (gpu->replicas > 1 && units % gpu->replicas == 0 && units != devices)
+        return gpu->replicas;
+    if (devices > 0 && units > devices && units % devices == 0) {
+        doubt(node,
+              "%" PRId64 " devices are advertised as %" PRId64
+              " and no label agrees, so they are read as %s",
+              devices, units, gpu->strategy);
+        return units / devices;
+    }
+    if (devices <= 0 && gpu->shared && units > 1) {
+        doubt(node, "no label says how many devices the %" PRId64 " replicas are, so 1 is assumed",
+              units);
+        return units;
+    }
+    if (gpu->shared && units > 0)
+        doubt(node, "labels speak of sharing but allocatable shows none, so none is assumed");
+    return 1;
+}
+
+static void add_cards(struct discovery *node, const struct gpu_labels *gpu, int64_t cards,
+                      int64_t replicas)
+{
+    add_devices(node, gpu->card, cards,
+                replicas > 1 ? arena_format(node->scratch, "%s:%" PRId64, gpu->strategy, replicas)
+                             : NULL);
+}
+
+static void discover_mig_single(struct discovery *node, const struct gpu_labels *gpu, int64_t units)
+{
+    struct instances instances = {.count = 1, .replicas = gpu->replicas};
+    if (node->allocatable)
+        instances.replicas = replicas_of(node, gpu, units, gpu->count);
+    instances.items[0].profile = gpu->profile;
+    instances.items[0].count =
+        usable_devices(node, gpu->count, node->allocatable ? units / instances.replicas : 0);
+    add_mig_cards(node, gpu->card, &instances, ABSENT);
+}
+
+/* Allocatable is believed over the labels, whose names have been wrong. */
+static struct instances mixed_instances(struct discovery *node)
+{
+    struct instances instances = {0};
+    const struct value *item = members_of(node->allocatable ? node->allocatable : node->labels);
+
+    for (; item && instances.count < PS_MAX_MIG_PROFILES; item = item->next) {
+        char *name = arena_text(node->scratch, after_prefix(item->key, NVIDIA "mig-"));
+        if (!name || !(node->allocatable || cut_at(name, ".count")) || amount_of(item) == 0)
+            continue;
+        cut_at(name, ".shared");
+        int64_t replicas =
+            label_count(node, arena_format(node->scratch, NVIDIA "mig-%s.replicas", name));
+        int64_t count = amount_of(item);
+        if (replicas > 1 && node->allocatable)
+            count = (count + replicas - 1) / replicas;
+        replicas = replicas > 1 ? replicas : 1;
+        if (instances.count && replicas != instances.replicas)
+            doubt(node, "MIG profiles differ in their replicas, so the fewest are used for all");
+        if (instances.count == 0 || replicas < instances.replicas)
+            instances.replicas = replicas;
+        instances.items[instances.count++] = (struct instance_count){name, count};
+    }
+    return instances;
+}
+
+static void discover_from_labels(struct discovery *node, const struct gpu_labels *gpu,
+                                 const struct instances *instances)
+{
+    int64_t cards = instances->count ? gpu->count : usable_devices(node, gpu->count, 0);
+    if (instances->count) {
+        bool all_split = gpu->replicas == 0 || cards == 1;
+        cards -= add_mig_cards(node, gpu->card, instances, all_split ? cards : ABSENT);
+        if (all_split)
+            return;
+        doubt(node, "labels do not say which cards are split, so the fewest are assumed");
+    }
+    if (gpu->shared && gpu->replicas <= 1)
+        doubt(node, "no label gives the number of replicas, so no sharing is assumed");
+    add_cards(node, gpu, cards, gpu->replicas);
+}
+
+static void discover_from_resources(struct discovery *node, struct gpu_labels *gpu,
+                                    const struct instances *instances)
+{
+    int64_t plain = advertised_as(node, "nvidia", ROLE_DEVICES);
+    int64_t renamed = advertised_as(node, "nvidia", ROLE_SHARES);
+    int64_t whole = renamed ? plain : 0; /* beside a renamed resource, the plain one is unshared */
+    int64_t units = renamed ? renamed : plain;
+    int64_t labelled = gpu->count == ABSENT ? ABSENT : gpu->count > whole ? gpu->count - whole : 0;
+
+    gpu->shared |= renamed > 0;
+    add_cards(node, gpu, whole, 1);
+    if (instances->count == 0) {
+        int64_t replicas = replicas_of(node, gpu, units, labelled);
+        add_cards(node, gpu, usable_devices(node, labelled, units / replicas), replicas);
+        return;
+    }
+    int64_t replicas = replicas_of(node, gpu, units, ABSENT);
+    int64_t cards = units / replicas;
+    if (labelled != ABSENT && cards >= labelled)
+        cards = usable_devices(node, labelled > 0 ? labelled - 1 : 0, cards);
+    add_cards(node, gpu, cards, replicas);
+    add_mig_cards(node, gpu->card, instances, labelled > cards ? labelled - cards : ABSENT);
+}
+
+void discover_nvidia(struct discovery *node)
+{
+    struct gpu_labels gpu = read_labels(node);
+    struct instances instances = mixed_instances(node);
+    int64_t units =
+        advertised_as(node, "nvidia", ROLE_DEVICES) + advertised_as(node, "nvidia", ROLE_SHARES);
+
+    if (units == 0 && instances.count == 0 && !gpu.present)
+        return;
+    if (same_text(gpu.profile, "INVALID"))
+        doubt(node, "the MIG set-up is labelled invalid, so the GPUs are left out");
+    else if (node->allocatable && units == 0 && instances.count == 0)
+        doubt(node, "NVIDIA GPUs are labelled but none is allocatable, so they are left out");
+    else if (gpu.profile && instances.count == 0)
+        discover_mig_single(node, &gpu, units);
+    else if (node->allocatable)
+        discover_from_resources(node, &gpu, &instances);
+    else
+        discover_from_labels(node, &gpu, &instances);
+}

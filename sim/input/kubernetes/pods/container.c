@@ -1,0 +1,206 @@
+/* The accelerators that one container asks for, under any vendor's or scheduler's names. */
+#include "input/kubernetes/pods/pod.h"
+
+#include "base/limits.h"
+#include "input/kubernetes/resources.h"
+#include "input/values/units.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_DEVICE_MIB = (1 << 20) - 1 }; /* so that "16Gi" in a field of MiB cannot pass */
+
+/* Zero means not given, as it does to HAMi. */
+struct container_ask {
+    int64_t devices, shares, memory_mib, percent, compute_ppm;
+    bool sliced, compute_given;
+};
+
+struct reading {
+    struct pod_reader *reader;
+    struct gpu_parts *parts;
+    struct container_ask ask;
+    const struct value *item; /* the last accelerator resource, for errors */
+};
+
+static bool refuse(const struct reading *reading, const char *problem, struct error *err)
+{
+    return member_ok(problem, reading->reader->file, reading->item, err);
+}
+
+static bool is_whole(const struct ps_request *part)
+{
+    return part->ask == PS_ASK_WHOLE && !(part->flags & PS_MODE_SHARED);
+}
+
+/* Whole devices of several containers are one larger request. */
+static bool add_part(struct reading *reading, struct ps_request part, struct error *err)
+{
+    struct gpu_parts *parts = reading->parts;
+    for (size_t i = 0; is_whole(&part) && i < parts->count; i++) {
+        if (is_whole(&parts->items[i])) {
+            if (parts->items[i].gpus + part.gpus > MAX_JOB_GPUS)
+                return refuse(reading, "makes too many devices for one pod; check the count", err);
+            parts->items[i].gpus = (uint16_t)(parts->items[i].gpus + part.gpus);
+            return true;
+        }
+    }
+    if (parts->count == COUNT_OF(parts->items))
+        return refuse(reading, "passes the limit of 17 partial GPU requests in a pod; split it",
+                      err);
+    parts->items[parts->count++] = part;
+    return true;
+}
+
+/* Instances and partitions may share a card, while the devices of one part are all different. So
+ * there is a part for each, until there are more than a card holds. */
+static bool add_pieces(struct reading *reading, struct ps_request piece, int64_t count,
+                       struct error *err)
+{
+    int64_t per_card = piece.ask == PS_ASK_FRACTION ? PS_PPM / piece.amount : 7;
+    if (count <= (int64_t)(COUNT_OF(reading->parts->items) - reading->parts->count))
+        per_card = count;
+    for (int64_t i = 0; i < per_card && i < count; i++) {
+        piece.gpus = (uint16_t)(count / per_card + (i < count % per_card));
+        if (!add_part(reading, piece, err))
+            return false;
+    }
+    return true;
+}
+
+/* The catalogue's name for a profile whose size some driver rounded up or down by one. */
+static uint32_t profile_number(struct pod_reader *reader, const char *text)
+{
+    const struct catalogue *catalogue = reader->options->catalogue;
+    int32_t slices = 0, gb = 0, own_slices, own_gb;
+    size_t length = scan_profile(text, &slices, &gb);
+    const char *name = length ? arena_text_n(&reader->scratch, text, length) : text;
+    const char *near = NULL;
+    bool settled = keys_find_text(&reader->workload->profiles, name) != KEY_NONE;
+
+    for (size_t e = 0; length && !settled && e < catalogue->count; e++) {
+        const struct ps_model *model = &catalogue->entries[e].model;
+        for (size_t i = 0; i < model->profile_count; i++) {
+            const char *own = model->profiles[i].name;
+            if (scan_profile(own, &own_slices, &own_gb) && own_slices == slices &&
+                abs(own_gb - gb) <= 1) {
+                settled |= own_gb == gb || (near && !same_text(near, own));
+                near = own;
+            }
+        }
+    }
+    return keys_add_text(&reader->workload->profiles, near && !settled ? near : name);
+}
+
+static bool read_memory(struct reading *reading, int32_t unit_mib, struct error *err)
+{
+    const char *text = reading->item->text;
+    int64_t count = 0;
+    int32_t mib = 0;
+
+    /* MetaX alone takes a unit here. */
+    if (starts_with(reading->item->key, "metax-tech.com/v") && ends_with(text, "i") &&
+        !parse_quantity_mib(text, ROUND_UP, &mib))
+        count = mib;
+    else if (parse_quantity_count(text, MOST_DEVICE_MIB / unit_mib, &count))
+        return refuse(reading,
+                      arena_format(&reading->reader->scratch,
+                                   "is no amount of one device's memory; this field counts units "
+                                   "of %d MiB, so write a whole number with no unit, such as %d",
+                                   unit_mib, 16384 / unit_mib),
+                      err);
+    else
+        count *= unit_mib;
+    reading->ask.memory_mib = count > reading->ask.memory_mib ? count : reading->ask.memory_mib;
+    return true;
+}
+
+static bool read_resource(struct reading *reading, struct resource_meaning meaning,
+                          struct error *err)
+{
+    struct container_ask *ask = &reading->ask;
+    bool percent = meaning.role == ROLE_MEMORY_PERCENT;
+    int64_t most = percent ? 100 : meaning.role == ROLE_COMPUTE ? meaning.scale : MAX_JOB_GPUS;
+    int64_t count = 0;
+
+    if (meaning.role == ROLE_MEMORY || meaning.role == ROLE_DEVICE_MEMORY) {
+        ask->shares += meaning.role == ROLE_DEVICE_MEMORY && !same_text(reading->item->text, "0");
+        return read_memory(reading, meaning.scale, err);
+    }
+    if (!refuse(reading, parse_quantity_count(reading->item->text, most, &count), err))
+        return false;
+    struct ps_request piece = {.ask = PS_ASK_PROFILE};
+    switch (meaning.role) {
+    case ROLE_MEMORY_PERCENT:
+        ask->percent = count;
+        return true;
+    case ROLE_COMPUTE:
+        ask->compute_ppm = count * PS_PPM / meaning.scale;
+        ask->compute_given = true;
+        return true;
+    case ROLE_SHARES:
+        ask->shares += count;
+        return true;
+    case ROLE_INSTANCES:
+        piece.amount = count ? (int32_t)profile_number(reading->reader, meaning.detail) : 0;
+        return add_pieces(reading, piece, count, err);
+    case ROLE_PARTITIONS:
+        if (partitions_of_mode(meaning.detail) > 1) {
+            piece = (struct ps_request){.ask = PS_ASK_FRACTION,
+                                        .amount = PS_PPM / partitions_of_mode(meaning.detail)};
+            return add_pieces(reading, piece, count, err);
+        }
+        break;
+    default:
+        ask->sliced |= meaning.role == ROLE_SLICES;
+    }
+    ask->devices += count;
+    return true;
+}
+
+static bool add_ask(struct reading *reading, const struct pod *pod, struct error *err)
+{
+    const struct container_ask *ask = &reading->ask;
+    bool sized = ask->memory_mib || ask->percent || ask->compute_ppm || ask->sliced;
+    int64_t devices = ask->devices + ask->shares;
+    struct ps_request part = {.gpus = (uint16_t)(devices ? devices : 1)};
+
+    if (devices == 0 && !ask->memory_mib && !ask->percent && !ask->compute_ppm)
+        return true;
+    if (devices > MAX_JOB_GPUS)
+        return refuse(reading, "makes too many devices for one pod; check the count", err);
+    if (ask->memory_mib || (ask->percent && ask->percent < 100)) {
+        part.ask = ask->memory_mib ? PS_ASK_MEMORY : PS_ASK_FRACTION;
+        part.amount = (int32_t)(ask->memory_mib ? ask->memory_mib : ask->percent * (PS_PPM / 100));
+        part.compute_ppm = ask->sliced && !ask->compute_given ? PS_PPM : (int32_t)ask->compute_ppm;
+    }
+    if (sized)
+        return add_part(reading, part, err);
+
+    struct gpu_unit unit = pod_gpu_unit(reading->reader, pod);
+    part.flags = ask->shares || unit.slot ? PS_MODE_SHARED : 0;
+    if (unit.whole || unit.piece_ppm == 0)
+        return add_part(reading, part, err);
+    part = (struct ps_request){.ask = PS_ASK_FRACTION, .amount = unit.piece_ppm};
+    return add_pieces(reading, part, devices, err);
+}
+
+bool add_container_gpus(struct pod_reader *reader, const struct pod *pod,
+                        const struct value *resources, struct gpu_parts *parts, struct error *err)
+{
+    struct reading reading = {.reader = reader, .parts = parts};
+    for (const struct value *item = resources; item; item = item->next) {
+        struct resource_meaning meaning = resource_meaning(item->key);
+        if (meaning.role <= ROLE_UNBOOKED || !item->text)
+            continue;
+        reading.item = item;
+        if (meaning.vendor && !same_text(item->text, "0")) {
+            if (parts->vendor && !same_text(parts->vendor, meaning.vendor))
+                return refuse(&reading, "is of a second vendor; give each vendor its own pod", err);
+            parts->vendor = meaning.vendor;
+        }
+        if (!read_resource(&reading, meaning, err))
+            return false;
+    }
+    return !reading.item || add_ask(&reading, pod, err);
+}

@@ -1,0 +1,207 @@
+/* A pod's demand by Kubernetes' rule: the larger of its containers with all sidecars, and its
+ * largest init step with the sidecars started before that. */
+#include "input/kubernetes/pods/pod.h"
+
+#include "input/kubernetes/resources.h"
+#include "input/values/units.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MOST_RESOURCES = 64,
+    NOMINAL_DEVICE_MIB = 81920 /* only to compare an amount of memory with a fraction */
+};
+
+struct totals {
+    struct ps_resource items[MOST_RESOURCES];
+    size_t count;
+};
+
+struct phase {
+    struct totals totals;
+    struct gpu_parts gpus;
+};
+
+const struct value *container_resources(struct pod_reader *reader, const struct value *container)
+{
+    const struct value *requests = value_at(container, "resources.requests");
+    const struct value *list = members_of(requests);
+    size_t count = 0;
+
+    /* Past the limit the pod is refused anyway, and the search must not grow with its square. */
+    for (const struct value *limit = members_of(value_at(container, "resources.limits"));
+         limit && count++ <= MOST_RESOURCES; limit = limit->next) {
+        if (!value_text(requests, limit->key)) {
+            struct value *copy = arena_duplicate(&reader->scratch, limit, 1, sizeof *limit);
+            copy->next = list;
+            list = copy;
+        }
+    }
+    return list;
+}
+
+static int64_t *amount_named(struct totals *totals, const char *name)
+{
+    size_t i = 0;
+    while (i < totals->count && strcmp(totals->items[i].name, name) != 0)
+        i++;
+    if (i == MOST_RESOURCES)
+        return NULL;
+    if (i == totals->count)
+        totals->items[totals->count++] = (struct ps_resource){name, 0};
+    return &totals->items[i].amount_milli;
+}
+
+/* With `replace`, as for a pod's own `resources`, the amounts stand in for the sums. */
+static bool add_totals(struct pod_reader *reader, const struct value *resources, bool replace,
+                       struct totals *totals, struct error *err)
+{
+    for (const struct value *item = resources; item; item = item->next) {
+        if (item->kind == VALUE_NULL)
+            continue;
+        int64_t milli = 0, *total = amount_named(totals, item->key);
+        const char *problem = parse_quantity_milli(text_or_empty(item), &milli);
+        problem = problem ? problem : resource_name_problem(item->key);
+        if (!total)
+            problem = "is one resource too many; a pod may name 64";
+        else if (!problem && __builtin_add_overflow(replace ? 0 : *total, milli, total))
+            problem = "makes the pod's total too large; check the unit";
+        if (!member_ok(problem, reader->file, item, err))
+            return false;
+    }
+    return true;
+}
+
+static bool add_container(struct pod_reader *reader, const struct pod *pod,
+                          const struct value *container, struct phase *phase, struct error *err)
+{
+    const struct value *resources = container_resources(reader, container);
+    return add_totals(reader, resources, false, &phase->totals, err) &&
+           add_container_gpus(reader, pod, resources, &phase->gpus, err);
+}
+
+/* In millionths of a device. */
+static int64_t gpu_size(const struct workload *workload, const struct gpu_parts *parts)
+{
+    int64_t size = 0;
+    for (const struct ps_request *part = parts->items; part < parts->items + parts->count; part++) {
+        int64_t each = part->ask == PS_ASK_FRACTION ? part->amount : PS_PPM;
+        int32_t slices = 0, gb = 0;
+        if (part->ask == PS_ASK_MEMORY)
+            each = (int64_t)part->amount * PS_PPM / NOMINAL_DEVICE_MIB;
+        if (part->ask == PS_ASK_PROFILE &&
+            scan_profile(workload->profiles.items[part->amount], &slices, &gb))
+            each = (int64_t)gb * 1024 * PS_PPM / NOMINAL_DEVICE_MIB;
+        size += part->gpus * (part->ask != PS_ASK_WHOLE && each >= PS_PPM ? PS_PPM - 1 : each);
+    }
+    return size;
+}
+
+static bool raise_peak(struct pod_reader *reader, const struct pod *pod, struct phase *peak,
+                       const struct phase *phase, struct error *err)
+{
+    for (size_t i = 0; i < phase->totals.count; i++) {
+        int64_t *most = amount_named(&peak->totals, phase->totals.items[i].name);
+        if (!most)
+            return fail_at(err, (struct origin){reader->file, pod->line}, "resources",
+                           "the pod names more than %d resources; remove some", MOST_RESOURCES);
+        if (*most < phase->totals.items[i].amount_milli)
+            *most = phase->totals.items[i].amount_milli;
+    }
+    if (gpu_size(reader->workload, &phase->gpus) >= gpu_size(reader->workload, &peak->gpus))
+        peak->gpus = phase->gpus;
+    return true;
+}
+
+static bool read_peak(struct pod_reader *reader, const struct pod *pod, struct phase *peak,
+                      struct error *err)
+{
+    struct phase steady = {0};
+    for (const struct value *init = elements_of(value_get(pod->spec, "initContainers")); init;
+         init = init->next) {
+        struct phase step = steady;
+        if (!add_container(reader, pod, init, &step, err) ||
+            !raise_peak(reader, pod, peak, &step, err))
+            return false;
+        if (same_text(value_text(init, "restartPolicy"), "Always"))
+            steady = step;
+    }
+    for (const struct value *container = elements_of(value_get(pod->spec, "containers")); container;
+         container = container->next)
+        if (!add_container(reader, pod, container, &steady, err))
+            return false;
+    return raise_peak(reader, pod, peak, &steady, err) &&
+           add_totals(reader, members_of(value_at(pod->spec, "resources.requests")), true,
+                      &peak->totals, err) &&
+           add_totals(reader, members_of(value_get(pod->spec, "overhead")), false, &peak->totals,
+                      err) &&
+           add_kai_gpus(reader, pod, &peak->gpus, err);
+}
+
+static int by_name(const void *a, const void *b)
+{
+    return strcmp(((const struct ps_resource *)a)->name, ((const struct ps_resource *)b)->name);
+}
+
+static bool book_totals(struct pod_reader *reader, const struct pod *pod, struct totals *totals,
+                        struct pod_needs *needs, struct error *err)
+{
+    size_t named = 0;
+    for (size_t i = 0; i < totals->count; i++) {
+        struct ps_resource item = totals->items[i];
+        enum resource_role role = resource_meaning(item.name).role;
+        int64_t unit = role == ROLE_HOST_MEMORY ? MIB * 1000 : 1;
+        int64_t amount = item.amount_milli / unit + (item.amount_milli % unit > 0);
+
+        if ((role == ROLE_CPU || role == ROLE_HOST_MEMORY) && amount >= INT32_MAX)
+            return fail_at(err, (struct origin){reader->file, pod->line}, item.name,
+                           "the pod asks for more than any machine has; check the unit");
+        if (role == ROLE_CPU)
+            needs->request.cpu_milli = (int32_t)amount;
+        else if (role == ROLE_HOST_MEMORY)
+            needs->request.memory_mib = (int32_t)amount;
+        else if (role == ROLE_NAMED && amount > 0)
+            totals->items[named++] = item;
+        else if (same_text(item.name, "ephemeral-storage") && amount > 0)
+            remarks_add(&reader->remarks, "NotModelled", pod->name,
+                        "ephemeral-storage is not booked");
+    }
+    qsort(totals->items, named, sizeof totals->items[0], by_name);
+    needs->extra.resources =
+        arena_duplicate(&reader->scratch, totals->items, named, sizeof totals->items[0]);
+    needs->extra.resource_count = named;
+    return true;
+}
+
+static uint8_t hami_hint(const struct pod *pod, const char *key, uint8_t pack, uint8_t spread)
+{
+    const char *policy = text_or_empty(pod_annotation(pod, (const char *const[]){key, NULL}));
+    return same_text(policy, "binpack") ? pack : same_text(policy, "spread") ? spread : 0;
+}
+
+bool read_demand(struct pod_reader *reader, const struct pod *pod, struct pod_needs *needs,
+                 struct error *err)
+{
+    struct phase peak = {0};
+    if (!read_peak(reader, pod, &peak, err))
+        return false;
+
+    struct gpu_parts *gpus = &peak.gpus;
+    uint8_t hints =
+        hami_hint(pod, "hami.io/node-scheduler-policy", PS_HINT_NODE_PACK, PS_HINT_NODE_SPREAD) |
+        hami_hint(pod, "hami.io/gpu-scheduler-policy", PS_HINT_DEVICE_PACK, PS_HINT_DEVICE_SPREAD);
+    for (size_t i = 0; i < gpus->count; i++)
+        gpus->items[i].flags |= hints;
+    *needs = (struct pod_needs){.request = gpus->items[0], .vendor = gpus->vendor};
+    if (gpus->count > 1) {
+        needs->extra.part_count = gpus->count - 1;
+        needs->extra.parts = arena_duplicate(&reader->scratch, gpus->items + 1, gpus->count - 1,
+                                             sizeof gpus->items[0]);
+    }
+    if (elements_of(value_get(pod->spec, "resourceClaims")))
+        remarks_add(&reader->remarks, "NotModelled", pod->name,
+                    "devices asked for through resourceClaims are not counted; state them under "
+                    "`assume:` in a scenario");
+    return book_totals(reader, pod, &peak.totals, needs, err);
+}

@@ -1,0 +1,178 @@
+#include "input/kubernetes/pods/relations.h"
+
+#include "base/limits.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The jobs into which the pods of groups are being joined, one for each group and shape. */
+struct joining {
+    struct keys shapes;
+    size_t *jobs;
+    size_t count, capacity;
+    uint32_t *members; /* by subject: pods joined so far */
+};
+
+static void spell_key(struct relations *relations, const char *kind, const char *space,
+                      const char *name)
+{
+    buffer_clear(&relations->key);
+    buffer_format(&relations->key, "%s %s/%s", kind, space ? space : "default", name);
+}
+
+void relations_add_owner(struct relations *relations, const char *kind, const char *space,
+                         const char *name)
+{
+    spell_key(relations, kind, space, name);
+    APPEND(relations->owners, relations->owner_count, relations->owner_capacity,
+           hash_bytes(0, relations->key.text, relations->key.length));
+}
+
+static void find_owners(struct relations *relations)
+{
+    struct keys hashes = {0}; /* numbered as the subjects are */
+    for (size_t i = 0; i < relations->subject_count; i++) {
+        uint64_t hash = hash_bytes(0, relations->names.items[i], strlen(relations->names.items[i]));
+        keys_add(&hashes, &hash, sizeof hash);
+    }
+    for (size_t i = 0; i < relations->owner_count; i++) {
+        uint32_t subject = keys_find(&hashes, &relations->owners[i], sizeof relations->owners[i]);
+        if (subject != KEY_NONE)
+            relations->subjects[subject].owns = true;
+    }
+    keys_release(&hashes);
+}
+
+uint32_t relations_subject(struct relations *relations, const char *kind, const char *space,
+                           const char *name)
+{
+    spell_key(relations, kind, space, name);
+    uint32_t number = keys_add_text(&relations->names, relations->key.text);
+    if (number == relations->subject_count)
+        APPEND(relations->subjects, relations->subject_count, relations->subject_capacity,
+               (struct subject){0});
+    return number;
+}
+
+static bool well_known_priority(const char *name, int32_t *priority)
+{
+    static const struct {
+        const char *name;
+        int32_t priority;
+    } classes[] = {{"train", 50},
+                   {"build-preemptible", 75},
+                   {"build", 100},
+                   {"inference", 125},
+                   {"system-cluster-critical", 2000000000},
+                   {"system-node-critical", 2000001000}};
+    for (size_t i = 0; i < COUNT_OF(classes); i++) {
+        if (same_text(classes[i].name, name)) {
+            *priority = classes[i].priority;
+            return true;
+        }
+    }
+    return false;
+}
+
+static void settle_priority(const struct relations *relations, const struct job_relations *own,
+                            struct job *job, const char *name, struct remarks *remarks)
+{
+    if (own->priority_class != KEY_NONE) {
+        const struct subject *class = &relations->subjects[own->priority_class];
+        const char *class_name = strchr(relations->names.items[own->priority_class], '/') + 1;
+        if (class->has_value)
+            job->priority = class->value;
+        else if (*class_name && !well_known_priority(class_name, &job->priority))
+            remarks_add(remarks, "Assumption", name,
+                        "the priority class is not defined, so the priority is the default; add "
+                        "the PriorityClass to the file");
+    }
+    bool preemptible = own->preemptibility == PREEMPTIBLE_BY_PRIORITY
+                           ? job->priority < FIRST_GUARANTEED_PRIORITY
+                           : own->preemptibility == PREEMPTIBLE_ALWAYS;
+    job->flags = (job->flags & ~(uint32_t)JOB_PREEMPTIBLE) | (preemptible ? JOB_PREEMPTIBLE : 0);
+}
+
+/* Returns the earlier job that this pod joins, or `next` if it stands alone or begins a gang. */
+static size_t join(const struct relations *relations, struct joining *joining, uint32_t gang,
+                   const struct job *job, size_t next)
+{
+    const struct subject *group = &relations->subjects[gang];
+    uint32_t most = group->has_value ? (uint32_t)group->value : MAX_GANG_MEMBERS;
+    uint32_t shape[4 + sizeof job->request / sizeof(uint32_t)] = {gang, job->queue, job->flags,
+                                                                  (uint32_t)job->priority};
+    if (joining->members[gang] + job->replicas > most)
+        return next;
+    joining->members[gang] += job->replicas;
+    memcpy(shape + 4, &job->request, sizeof job->request);
+    uint32_t number = keys_add(&joining->shapes, shape, sizeof shape);
+    if (number == joining->count)
+        APPEND(joining->jobs, joining->count, joining->capacity, next);
+    return joining->jobs[number];
+}
+
+static int64_t latest_arrival(const struct relations *relations, const struct job *jobs)
+{
+    int64_t latest = TIME_NONE;
+    for (size_t i = 0; i < relations->count; i++)
+        if (!relations->jobs[i].undated && jobs[i].arrival_ms > latest)
+            latest = jobs[i].arrival_ms;
+    return latest;
+}
+
+static void settle_jobs(const struct relations *relations, struct joining *joining,
+                        struct workload *workload, struct remarks *remarks)
+{
+    struct job *jobs = workload->jobs + relations->first_job;
+    int64_t latest_ms = latest_arrival(relations, jobs);
+    size_t kept = 0;
+
+    for (size_t i = 0; i < relations->count; i++) {
+        const struct job_relations *own = &relations->jobs[i];
+        struct job job = jobs[i];
+        if (own->source != KEY_NONE && relations->subjects[own->source].owns) {
+            if (i == 0 || own[-1].source != own->source)
+                workload_skip(workload, "owner_of_listed_pods", 1);
+            continue;
+        }
+        settle_priority(relations, own, &job, job_name(workload, &job), remarks);
+        if (own->undated && latest_ms != TIME_NONE)
+            job.arrival_ms = latest_ms;
+        workload->has_times |= !own->undated;
+        workload->dated |= !own->undated;
+
+        uint32_t before = own->gang == KEY_NONE ? 0 : joining->members[own->gang];
+        size_t into =
+            own->gang == KEY_NONE ? kept : join(relations, joining, own->gang, &job, kept);
+        if (into < kept) {
+            jobs[into].replicas += job.replicas;
+            if (jobs[into].arrival_ms < job.arrival_ms)
+                jobs[into].arrival_ms = job.arrival_ms;
+            continue;
+        }
+        if (before && joining->members[own->gang] > before)
+            remarks_add(remarks, "NotModelled", job_name(workload, &job),
+                        "the pods of its group differ, so each kind starts as a gang of its own");
+        jobs[kept++] = job;
+    }
+    workload->count = relations->first_job + kept;
+}
+
+void relations_settle(struct relations *relations, struct workload *workload,
+                      struct remarks *remarks)
+{
+    struct joining joining = {.members = allocate(relations->subject_count, sizeof(uint32_t))};
+    find_owners(relations);
+    if (relations->count)
+        settle_jobs(relations, &joining, workload, remarks);
+    keys_release(&joining.shapes);
+    free(joining.jobs);
+    free(joining.members);
+
+    free(relations->jobs);
+    free(relations->owners);
+    keys_release(&relations->names);
+    free(relations->subjects);
+    buffer_release(&relations->key);
+    *relations = (struct relations){0};
+}

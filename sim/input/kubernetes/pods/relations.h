@@ -1,0 +1,51 @@
+/* What a job owes to other objects of its file, which may come before or after it: owners,
+ * priority classes and pod groups. */
+#ifndef SIM_INPUT_KUBERNETES_PODS_RELATIONS_H
+#define SIM_INPUT_KUBERNETES_PODS_RELATIONS_H
+
+#include "input/kubernetes/object.h"
+
+enum preemptibility { PREEMPTIBLE_BY_PRIORITY, PREEMPTIBLE_ALWAYS, PREEMPTIBLE_NEVER };
+
+/* Numbers are those of relations_subject, or KEY_NONE. */
+struct job_relations {
+    uint32_t source;         /* the workload object that it is a replica of */
+    uint32_t priority_class; /* if that decides its priority; "" stands for the default class */
+    uint32_t gang;
+    uint8_t preemptibility;
+    bool undated;
+};
+
+/* An object that others refer to by name. */
+struct subject {
+    int32_t value; /* of a priority class, or a pod group's minMember */
+    bool has_value;
+    bool owns; /* some object of the file is its work */
+};
+
+/* A zeroed one is empty. */
+struct relations {
+    struct job_relations *jobs; /* one for each job of the workload, from `first_job` on */
+    size_t count, capacity, first_job;
+    struct keys names;
+    struct subject *subjects;
+    size_t subject_count, subject_capacity;
+    uint64_t
+        *owners; /* hashes of names: a dump may have an owner for each pod, and few are there */
+    size_t owner_count, owner_capacity;
+    struct buffer key;
+};
+
+uint32_t relations_subject(struct relations *relations, const char *kind, const char *space,
+                           const char *name);
+
+/* Notes that an object of the file is the work of this one. */
+void relations_add_owner(struct relations *relations, const char *kind, const char *space,
+                         const char *name);
+
+/* Sets priorities and missing arrivals, drops the replicas of objects whose pods are in the file,
+ * and joins gangs. Then it releases the relations. */
+void relations_settle(struct relations *relations, struct workload *workload,
+                      struct remarks *remarks);
+
+#endif

@@ -1,0 +1,48 @@
+/* Jobs from the rows of our workload table, and of any trace that maps onto its columns. */
+#ifndef SIM_INPUT_NATIVE_JOB_ROWS_H
+#define SIM_INPUT_NATIVE_JOB_ROWS_H
+
+#include "input/table/table.h"
+
+/* A trace's headings and habits. A zeroed one is our own file. */
+struct job_dialect {
+    const struct field *mapping;
+    size_t mapping_count;
+    bool counts_gpus; /* it says nothing of nodes, so a large job is split over them */
+    /* May change the row. Returns why it is left out, in snake_case, or NULL. */
+    const char *(*prepare)(struct row *row);
+};
+
+bool read_job_table(struct stream *stream, const struct read_options *options,
+                    const struct job_dialect *dialect, struct workload *workload,
+                    struct error *err);
+
+/* Fill the first two members, zero the rest, and release it. */
+struct job_reader {
+    struct workload *workload;
+    const struct catalogue *catalogue;
+    struct keys constraints_seen; /* as typed */
+    uint32_t *constraint_indices;
+    size_t constraint_capacity;
+    struct buffer scratch;
+};
+
+/* Changes `job` by each cell that the row has. `name` is its group, if it needs one. */
+bool job_apply_row(struct job_reader *reader, struct row *row, const char *name, struct job *job,
+                   struct error *err);
+void job_reader_release(struct job_reader *reader);
+
+/* The columns from `gpus` to `device_policy`. */
+#define GPU_COLUMNS COLUMN_BITS(JOB_GPUS, JOB_DEVICE_POLICY)
+bool request_apply_row(struct workload *workload, struct row *row, struct ps_request *request,
+                       struct error *err);
+
+/* The `containers` cell: "gpus=1 gpu_memory=10GiB|gpu_fraction=0.5". */
+bool containers_from_row(struct workload *workload, const struct row *row,
+                         struct ps_request parts[PS_MAX_PARTS], size_t *count, struct error *err);
+
+/* In "8x A100" or "A100 x8", cuts out the count and returns the model; NULL if there is no count.
+ */
+char *split_counted_model(char *text, int64_t *count);
+
+#endif

@@ -1,0 +1,110 @@
+#include "input/native/job_rows.h"
+
+#include "input/build.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+/* Under a --system, its own columns may stand for the GPUs. */
+#define DEMAND_COLUMNS                                                                             \
+    (COLUMN_BITS(JOB_GPUS, JOB_GPU_MODE) | COLUMN_BITS(JOB_INSTANCE_TYPE, JOB_SYSTEM_FIELDS))
+
+static const char *row_number(size_t number, char text[24])
+{
+    char *at = text + 23;
+    *at = '\0';
+    for (; number; number /= 10)
+        *--at = (char)('0' + number % 10);
+    return at;
+}
+
+/* A log gives no length for a job that never ran. */
+static const char *never_started(struct row *row)
+{
+    bool log = row->bound >> JOB_START & 1 && row_has(row, JOB_ARRIVAL);
+    return log && !row_has(row, JOB_START) && !row_has(row, JOB_DURATION) ? "never_started" : NULL;
+}
+
+static void note_similar_queues(struct workload *workload)
+{
+    struct keys seen = {0};
+    uint32_t *firsts = allocate(workload->queues.count, sizeof *firsts);
+    for (uint32_t i = 0; i < workload->queues.count; i++) {
+        const char *name = workload->queues.items[i];
+        char key[HEADING_KEY_BYTES];
+        heading_key(name, key);
+        size_t count = seen.count;
+        uint32_t index = keys_add_text(&seen, key);
+        if (index == count)
+            firsts[index] = i;
+        else if (same_heading(name, workload->queues.items[firsts[index]]))
+            notices_add(&workload->notices, "SimilarNames",
+                        "\"%.60s\" and \"%.60s\" are two queues; spell them alike if they are one",
+                        workload->queues.items[firsts[index]], name);
+    }
+    free(firsts);
+    keys_release(&seen);
+}
+
+static bool read_jobs(struct table *table, const struct job_dialect *dialect, struct error *err)
+{
+    const struct read_options *options = table->setup.options;
+    struct workload *workload = table->setup.workload;
+    struct job_reader reader = {.workload = workload, .catalogue = options->catalogue};
+    struct row *row = &table->row;
+    struct job blank = job_default();
+    blank.flags |= dialect->counts_gpus ? JOB_MULTI_NODE : 0;
+
+    bool ok = true;
+    while (ok && table_next(table, err)) {
+        const char *left_out = dialect->prepare ? dialect->prepare(row) : never_started(row);
+        if (left_out) {
+            workload_skip(workload, left_out, 1);
+            continue;
+        }
+        char number[24];
+        const char *name =
+            row_has(row, JOB_NAME) ? row->text[JOB_NAME] : row_number(table->rows, number);
+        struct job job = blank;
+        job.flags |= options->running && row_has(row, JOB_NODE) ? JOB_IN_PLACE : 0;
+        ok = job_apply_row(&reader, row, name, &job, err) &&
+             build_job(workload, &job, name, row->origin, err);
+    }
+    workload->dated |= row->dates > 0;
+    note_similar_queues(workload);
+    if (table->stream && table->rows && !(row->bound & DEMAND_COLUMNS))
+        notices_add(&workload->notices, "NoGpuJobs",
+                    "%s has no column of GPUs, so no job asks for one; name it gpus, or give a "
+                    "mapping",
+                    base_name(row->origin.file));
+    ok = ok && !table->failed && check_serial_days(row, JOB_ARRIVAL, &workload->notices, err);
+    job_reader_release(&reader);
+    return table_close(table) && ok;
+}
+
+static struct table_setup setup_for(const struct read_options *options, struct workload *workload)
+{
+    return (struct table_setup){.schema = &job_schema,
+                                .options = options,
+                                .notices = &workload->notices,
+                                .workload = workload};
+}
+
+bool read_job_table(struct stream *stream, const struct read_options *options,
+                    const struct job_dialect *dialect, struct workload *workload, struct error *err)
+{
+    struct table table;
+    struct table_setup setup = setup_for(options, workload);
+    setup.preset = (struct fields){.items = dialect->mapping, .count = dialect->mapping_count};
+    table_open(&table, stream, &setup, err);
+    return read_jobs(&table, dialect, err);
+}
+
+bool workload_from_rows(const struct fields *rows, size_t count, const struct read_options *options,
+                        struct workload *workload, struct error *err)
+{
+    struct table table;
+    struct table_setup setup = setup_for(options, workload);
+    table_open_rows(&table, rows, count, &setup);
+    return read_jobs(&table, &(struct job_dialect){0}, err);
+}

@@ -1,0 +1,16 @@
+/* Output that is easily given in place of one that can be read. */
+#ifndef SIM_INPUT_NATIVE_NEAR_MISSES_H
+#define SIM_INPUT_NATIVE_NEAR_MISSES_H
+
+#include "input/io/stream.h"
+
+#define SACCT_EXPORT                                                                               \
+    "sacct -a -X -D -P -S FROM -o "                                                                \
+    "JobID,Submit,Start,ElapsedRaw,TimelimitRaw,State,Partition,ReqTRES,AllocTRES"
+#define SMI_EXPORT                                                                                 \
+    "nvidia-smi --query-gpu=index,name,uuid,memory.total,mig.mode.current --format=csv"
+
+/* Fails, with the command to use, if the stream is such output. */
+bool refuse_near_miss(const struct stream *stream, struct error *err);
+
+#endif

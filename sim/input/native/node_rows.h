@@ -1,0 +1,29 @@
+/* Nodes from the rows of our cluster table, and of any trace that maps onto its columns. */
+#ifndef SIM_INPUT_NATIVE_NODE_ROWS_H
+#define SIM_INPUT_NATIVE_NODE_ROWS_H
+
+#include "input/table/table.h"
+
+/* A trace's headings and habits. A zeroed one is our own file. */
+struct node_dialect {
+    const struct field *mapping;
+    size_t mapping_count;
+    void (*prepare)(struct row *row); /* may change the row */
+};
+
+bool read_node_table(struct stream *stream, const struct read_options *options,
+                     const struct node_dialect *dialect, struct cluster *cluster,
+                     struct error *err);
+
+enum { MOST_ROW_MODELS = 8 };
+
+/* The row's devices. A row with none gives a count of 0. */
+bool devices_from_row(struct cluster *cluster, const struct catalogue *catalogue, struct row *row,
+                      struct ps_device_spec devices[MOST_ROW_MODELS], size_t *count,
+                      struct error *err);
+
+/* Changes the node by each of the row's cells that describes a node rather than its devices. */
+bool node_apply_row(struct cluster *cluster, struct row *row, struct ps_node_spec *node,
+                    struct node_facts *facts, struct error *err);
+
+#endif

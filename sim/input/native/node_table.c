@@ -1,0 +1,279 @@
+#include "input/native/node_rows.h"
+
+#include "base/limits.h"
+#include "input/build.h"
+#include "input/table/typography.h"
+#include "input/values/host_list.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The rows that share a name, which become nodes once the whole table is read. */
+struct node_group {
+    struct ps_node_spec node;
+    struct node_facts facts;
+    struct ps_device_spec *devices;
+    struct origin origin;
+    uint64_t given; /* the columns that some row has filled */
+    int64_t count;
+    size_t hosts; /* that the name lists, if it is a range */
+    bool unnamed;
+};
+
+struct node_reader {
+    struct cluster *cluster;
+    const struct read_options *options;
+    struct keys names;
+    struct node_group *groups;
+    size_t capacity;
+    int64_t row_gpus, all_gpus; /* summed down the column, and over counted nodes too */
+    int64_t row_counts;
+    size_t named_rows, range_hosts;
+};
+
+static struct node_group *group_for(struct node_reader *reader, const struct table *table,
+                                    struct error *err)
+{
+    const struct row *row = &table->row;
+    bool unnamed = !row_has(row, NODE_NAME);
+    const char *name = unnamed ? arena_format(&reader->cluster->arena, "node%zu", table->rows)
+                               : trim_text(row->text[NODE_NAME]);
+    size_t count = reader->names.count;
+    uint32_t index = keys_add_text(&reader->names, name);
+    if (index == count)
+        APPEND(reader->groups, count, reader->capacity,
+               (struct node_group){.node = {.cpu_milli = PS_UNLIMITED, .memory_mib = PS_UNLIMITED},
+                                   .origin = row->origin,
+                                   .count = 1,
+                                   .unnamed = unnamed});
+    else if (unnamed || reader->groups[index].unnamed) {
+        error_set(err, ERROR_INPUT, row->origin, "node",
+                  "a row with no name would be called %s, as another is; name every row", name);
+        return NULL;
+    }
+    if (index + 1 == count && !reader->groups[index].hosts && is_host_range(name)) {
+        const char *problem = count_hosts(name, &reader->groups[index].hosts);
+        reader->range_hosts += reader->groups[index].hosts;
+        if (!value_ok(problem, row->origin, "node", name, err))
+            return NULL;
+    }
+    if (count > MAX_NODES || reader->range_hosts > MAX_NODES) {
+        error_set(err, ERROR_INPUT, row->origin, NULL,
+                  "the cluster has more than %d nodes; simulate a part of it", MAX_NODES);
+        return NULL;
+    }
+    return &reader->groups[index];
+}
+
+static bool same_resources(const struct ps_node_spec *a, const struct ps_node_spec *b)
+{
+    for (size_t i = 0; i < a->resource_count; i++)
+        if (a->resources[i].amount_milli != b->resources[i].amount_milli)
+            return false;
+    return true;
+}
+
+/* The columns in which a later row changed what an earlier one of the same node said. */
+static uint64_t changes(const struct node_group *was, const struct node_group *now)
+{
+    const bool changed[NODE_COLUMNS] = {
+        [NODE_COUNT] = was->count != now->count,
+        [NODE_CPU] = was->node.cpu_milli != now->node.cpu_milli,
+        [NODE_MEMORY] = was->node.memory_mib != now->node.memory_mib,
+        [NODE_ACCEL_VERSION] = !same_text(was->node.accel_version, now->node.accel_version),
+        [NODE_LABELS] = !same_text(was->node.labels, now->node.labels),
+        [NODE_TAINTS] = !same_text(was->node.taints, now->node.taints),
+        [NODE_RACK] = !same_text(was->facts.rack, now->facts.rack),
+        [NODE_COST] = was->facts.cost_per_hour != now->facts.cost_per_hour,
+        [NODE_MAX_COUNT] = was->facts.max_count != now->facts.max_count,
+        [NODE_STATE] = was->facts.state != now->facts.state,
+        [NODE_JOINS] = was->facts.joins_ms != now->facts.joins_ms};
+    uint64_t columns = 0;
+    for (int i = 0; i < NODE_COLUMNS; i++)
+        columns |= changed[i] ? COLUMN_BIT(i) : 0;
+    return columns & was->given;
+}
+
+static bool same_devices(const struct ps_device_spec *a, const struct ps_device_spec *b)
+{
+    const struct ps_quirks *p = &a->quirks;
+    const struct ps_quirks *q = &b->quirks;
+    return a->model == b->model && same_text(a->vendor, b->vendor) &&
+           same_text(a->sharing, b->sharing) && a->memory_mib == b->memory_mib &&
+           a->reserve_mib == b->reserve_mib && p->budget_steps == q->budget_steps &&
+           p->max_tenants == q->max_tenants && p->compute_oversold == q->compute_oversold &&
+           p->compute_strict == q->compute_strict && p->profile_only == q->profile_only;
+}
+
+static bool add_devices(struct node_reader *reader, struct row *row, struct node_group *group,
+                        struct error *err)
+{
+    struct ps_device_spec devices[MOST_ROW_MODELS];
+    size_t count = 0;
+    if (!devices_from_row(reader->cluster, reader->options->catalogue, row, devices, &count, err))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        struct ps_error error;
+        size_t *held = &group->node.device_spec_count;
+        if (node_gpus(&group->node) + (size_t)devices[i].count > PS_MAX_NODE_DEVICES)
+            return fail_cell(err, row, NODE_GPUS,
+                             "a node may have %d devices at most; give those of one node, and the "
+                             "nodes as count",
+                             PS_MAX_NODE_DEVICES);
+        if (!ps_device_spec_check(&devices[i], &error))
+            return fail_cell(err, row, NODE_SHARING, "%s", error.message);
+        if (*held && same_devices(&group->devices[*held - 1], &devices[i])) {
+            group->devices[*held - 1].count += devices[i].count;
+        } else {
+            group->devices = reallocate(group->devices, *held + 1, sizeof *group->devices);
+            group->devices[(*held)++] = devices[i];
+        }
+        group->node.devices = group->devices;
+        reader->row_gpus += devices[i].count;
+        reader->all_gpus += devices[i].count * (group->hosts               ? (int64_t)group->hosts
+                                                : group->count < MAX_NODES ? group->count
+                                                                           : MAX_NODES);
+    }
+    return true;
+}
+
+/* A title or a total that the table could not tell from a node. */
+static bool is_left_out(const struct node_reader *reader, struct table *table)
+{
+    const struct row *row = &table->row;
+    int64_t gpus = row_value(row, NODE_GPUS, -1);
+    bool title = row->present == COLUMN_BIT(NODE_NAME) && !row->resource_count &&
+                 row->bound >> NODE_CPU & 1 && !strpbrk(row->text[NODE_NAME], "0123456789") &&
+                 *row->text[NODE_NAME] >= 'A' && *row->text[NODE_NAME] <= 'Z';
+    bool total = !row_has(row, NODE_NAME) && !row_has(row, NODE_MODEL) && reader->named_rows > 1 &&
+                 reader->named_rows == table->rows - 1 &&
+                 (gpus == reader->row_gpus || gpus == reader->all_gpus ||
+                  (gpus < 0 && row_value(row, NODE_COUNT, -1) == reader->row_counts));
+    if (table->stream && (title || total))
+        table_leave_out(table, total ? LEFT_TOTAL : LEFT_NOTE);
+    return table->stream && (title || total);
+}
+
+static bool read_row(struct node_reader *reader, struct table *table, struct error *err)
+{
+    struct row *row = &table->row;
+    if (is_left_out(reader, table))
+        return true;
+    struct node_group *group = group_for(reader, table, err);
+    if (!group)
+        return false;
+    reader->named_rows += row_has(row, NODE_NAME);
+    if (reader->options->node_types)
+        row_drop(row, NODE_COUNT);
+
+    struct node_group was = *group;
+    reader->row_counts += row_value(row, NODE_COUNT, 1);
+    group->count = row_value(row, NODE_COUNT, group->count);
+    if (!node_apply_row(reader->cluster, row, &group->node, &group->facts, err))
+        return false;
+    uint64_t changed = changes(&was, group);
+    if (changed || !same_resources(&was.node, &group->node))
+        return fail_at(err, row->origin,
+                       changed ? row_heading(row, __builtin_ctzll(changed)) : "res",
+                       "differs from line %u, which has the same node; give it once, or name the "
+                       "nodes apart",
+                       group->origin.line);
+    group->given |= row->present;
+    return add_devices(reader, row, group, err);
+}
+
+static bool add_range(struct cluster *cluster, struct node_group *group, struct error *err)
+{
+    struct keys hosts = {0};
+    const char *range = group->facts.row_name;
+    bool ok = true;
+    expand_hosts(range, &hosts);
+    if (group->given >> NODE_COUNT & 1 && group->count != (int64_t)hosts.count)
+        ok = fail_at(err, group->origin, "count",
+                     "is %" PRId64 ", but %.60s names %zu nodes; make them agree", group->count,
+                     range, hosts.count);
+    group->facts.row_name = NULL;
+    for (size_t i = 0; ok && i < hosts.count; i++) {
+        group->node.name = hosts.items[i];
+        ok = i ? build_twin(cluster, hosts.items[i], group->origin, err)
+               : build_node(cluster, &group->node, &group->facts, group->origin, err);
+    }
+    keys_release(&hosts);
+    return ok;
+}
+
+static bool add_group(struct node_reader *reader, struct node_group *group, const char *name,
+                      struct error *err)
+{
+    struct cluster *cluster = reader->cluster;
+    group->facts.row_name = arena_text(&cluster->arena, name);
+    if (group->hosts && !reader->options->node_types)
+        return add_range(cluster, group, err);
+    if ((int64_t)cluster->count + group->count > MAX_NODES ||
+        (int64_t)cluster->gpus + group->count * (int64_t)node_gpus(&group->node) > MAX_DEVICES)
+        return fail_at(err, group->origin, "count",
+                       "the cluster has more than %d nodes or %d devices; simulate a part of it",
+                       MAX_NODES, MAX_DEVICES);
+    if (group->count > 1 && strlen(name) > MAX_HOST_BYTES)
+        return fail_at(err, group->origin, "node",
+                       "the name of counted nodes may have %d bytes at most; shorten it",
+                       MAX_HOST_BYTES);
+
+    struct buffer numbered = {0};
+    bool ok = true;
+    for (int64_t i = 0; ok && i < group->count; i++) {
+        buffer_clear(&numbered);
+        buffer_format(&numbered, "%s-%" PRId64, name, i);
+        group->node.name = group->count > 1 ? numbered.text : name;
+        ok = i ? build_twin(cluster, numbered.text, group->origin, err)
+               : build_node(cluster, &group->node, &group->facts, group->origin, err);
+    }
+    buffer_release(&numbered);
+    return ok;
+}
+
+static bool read_nodes(struct table *table, const struct node_dialect *dialect,
+                       struct cluster *cluster, struct error *err)
+{
+    struct node_reader reader = {.cluster = cluster, .options = table->setup.options};
+    bool ok = true;
+    while (ok && table_next(table, err)) {
+        if (dialect->prepare)
+            dialect->prepare(&table->row);
+        ok = read_row(&reader, table, err);
+    }
+    ok = table_close(table) && ok;
+    for (size_t i = 0; i < reader.names.count; i++) {
+        ok = ok && add_group(&reader, &reader.groups[i], reader.names.items[i], err);
+        free(reader.groups[i].devices);
+    }
+    free(reader.groups);
+    keys_release(&reader.names);
+    return ok;
+}
+
+bool read_node_table(struct stream *stream, const struct read_options *options,
+                     const struct node_dialect *dialect, struct cluster *cluster, struct error *err)
+{
+    struct table table;
+    struct table_setup setup = {
+        .schema = &node_schema,
+        .options = options,
+        .notices = &cluster->notices,
+        .preset = {.items = dialect->mapping, .count = dialect->mapping_count}};
+    table_open(&table, stream, &setup, err);
+    return read_nodes(&table, dialect, cluster, err);
+}
+
+bool cluster_from_rows(const struct fields *rows, size_t count, const struct read_options *options,
+                       struct cluster *cluster, struct error *err)
+{
+    struct table table;
+    struct table_setup setup = {.schema = &node_schema, .options = options};
+    table_open_rows(&table, rows, count, &setup);
+    if (!read_nodes(&table, &(struct node_dialect){0}, cluster, err))
+        return false;
+    build_device_notices(cluster, options->catalogue);
+    return true;
+}

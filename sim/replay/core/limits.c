@@ -1,0 +1,116 @@
+/* What each queue of the tree is charged, and its limit, which binds under every discipline. */
+#include "replay/core/run.h"
+
+#include <stdlib.h>
+
+uint32_t run_leaf(const struct run *run, uint32_t job)
+{
+    return run->stage->leaf ? run->stage->leaf[job_at(run, job)->queue] : QUEUE_ROOT;
+}
+
+static const struct ps_request *container_of(const struct run *run, const struct ps_request *member,
+                                             size_t part)
+{
+    return part ? &run->stage->inputs.workload->extras[member->extra].parts[part - 1] : member;
+}
+
+/* What KAI charges for each device of a request, if that has this much memory. */
+static int64_t in_hundredths(const struct run *run, const struct ps_request *request,
+                             int64_t card_mib)
+{
+    const int64_t hundredth = PS_GPU / 100;
+    if (request->ask == PS_ASK_FRACTION)
+        return (request->amount + PS_PPM / 200) / (PS_PPM / 100) * hundredth;
+    if (request->ask == PS_ASK_MEMORY && request->amount < card_mib)
+        return (100 * (int64_t)request->amount + card_mib - 1) / card_mib * hundredth;
+    if (request->ask != PS_ASK_PROFILE)
+        return PS_GPU;
+    long slices = strtol(run->stage->inputs.workload->profiles.items[request->amount], NULL, 10);
+    return slices > 0 && slices <= PS_MAX_MIG_SLICES ? slices * PS_GPU : PS_GPU;
+}
+
+static int64_t smallest_card_mib(const struct run *run)
+{
+    int32_t least = 0;
+    for (uint32_t kind = 0; kind < run->stage->size->kinds; kind++) {
+        int32_t mib = ps_fleet_kind(run->stage->fleet, kind)->spec.memory_mib;
+        least = mib && (!least || mib < least) ? mib : least;
+    }
+    return least;
+}
+
+static int64_t member_charge(const struct run *run, const struct ps_request *member)
+{
+    if (!run->settings->rules.quota_in_hundredths)
+        return ps_fleet_demand(run->stage->fleet, member);
+    size_t parts =
+        member->extra ? run->stage->inputs.workload->extras[member->extra].part_count : 0;
+    int64_t charge = 0;
+    for (size_t i = 0; i <= parts; i++) {
+        const struct ps_request *part = container_of(run, member, i);
+        int64_t card_mib = part->ask == PS_ASK_MEMORY ? smallest_card_mib(run) : 0;
+        charge += part->gpus * in_hundredths(run, part, card_mib);
+    }
+    return charge;
+}
+
+int64_t run_charge(const struct run *run, const struct ps_gang *gang)
+{
+    int64_t charge = capped_product(member_charge(run, &gang->member), gang->count);
+    if (gang->rest_count)
+        charge += capped_product(member_charge(run, &gang->rest), gang->rest_count);
+    return charge;
+}
+
+int64_t run_held_charge(const struct run *run, const struct running *running)
+{
+    struct ps_gang gang = run_gang(run, running->job);
+    if (!run->settings->rules.quota_in_hundredths)
+        return run_charge(run, &gang);
+    size_t count = 0;
+    const struct ps_hold *holds = ps_booking_holds(running->booking, &count);
+    int64_t charge = 0;
+    for (const struct ps_hold *hold = holds; hold < holds + count; hold++)
+        if (holds_device(hold))
+            charge += in_hundredths(run, container_of(run, &gang.member, hold->part),
+                                    ps_fleet_kind(run->stage->fleet, hold->kind)->spec.memory_mib);
+    return charge;
+}
+
+int64_t run_queue_used(const struct run *run, uint32_t queue)
+{
+    return run->queue_used[queue];
+}
+
+static int64_t headroom(const struct run *run, uint32_t queue, const int64_t *used)
+{
+    int64_t least = INT64_MAX;
+    while (queue != QUEUE_ROOT) {
+        const struct queue_spec *spec = &run->stage->inputs.queues->queues[queue];
+        int64_t left = spec->limit - (used ? used[queue] : 0);
+        if (spec->limit != PS_UNLIMITED && left < least)
+            least = left;
+        queue = spec->parent;
+    }
+    /* Jobs in place may be past the limit; a job that costs nothing can still start. */
+    return least < 0 ? 0 : least;
+}
+
+int64_t run_headroom(const struct run *run, uint32_t queue)
+{
+    return headroom(run, queue, run->queue_used);
+}
+
+int64_t limits_ceiling(const struct run *run, uint32_t queue)
+{
+    return headroom(run, queue, NULL);
+}
+
+void limits_charge(struct run *run, uint32_t slot, int sign)
+{
+    uint32_t job = run->slots[slot].running.job;
+    int64_t charge = sign * run_held_charge(run, &run->slots[slot].running);
+    const struct queue_spec *queues = run->stage->inputs.queues->queues;
+    for (uint32_t queue = run_leaf(run, job); queue != QUEUE_ROOT; queue = queues[queue].parent)
+        run->queue_used[queue] += charge;
+}

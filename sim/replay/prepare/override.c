@@ -1,0 +1,82 @@
+/* --sharing: one strategy on every device that can do it. */
+#include "replay/prepare/prepared_inputs.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct refusal {
+    size_t devices;
+    const char *model, *kept;
+    struct ps_error why;
+};
+
+struct refusals {
+    struct keys keys;
+    struct refusal *items;
+    size_t count, capacity;
+};
+
+/* Tells a misspelt strategy from one that this cluster's devices happen not to have. Only a MIG
+ * table can judge a layout. */
+static bool check_spelling(const char *sharing, struct error *err)
+{
+    if (same_text(sharing, "mig") || (starts_with(sharing, "mig:") && strstr(sharing, "g.")))
+        return true;
+    struct ps_model able = {
+        .name = "a device", .unified = same_text(sharing, "unified"), .partition_counts = ~0U};
+    struct ps_device_spec spec = {
+        .model = &able, .sharing = sharing, .count = 1, .memory_mib = 1 << 20};
+    struct ps_error why;
+    return ps_device_spec_check(&spec, &why) || fail(err, "--sharing: %s", why.message);
+}
+
+static void count_refusal(struct refusals *refusals, const struct ps_device_spec *spec,
+                          const struct ps_error *why)
+{
+    const char *model = spec->model ? spec->model->name : "unknown";
+    const char *usual = spec->model && spec->model->unified ? "unified" : "fractional";
+    const char *kept = spec->sharing ? spec->sharing : usual;
+    struct buffer key = {0};
+    buffer_format(&key, "%s\n%s", model, kept);
+    uint32_t index = keys_add_text(&refusals->keys, key.text);
+    buffer_release(&key);
+    if (index == refusals->count)
+        APPEND(refusals->items, refusals->count, refusals->capacity,
+               (struct refusal){.model = model, .kept = kept, .why = *why});
+    refusals->items[index].devices += (size_t)spec->count;
+}
+
+bool stage_override_sharing(struct stage *stage, const char *sharing, struct error *err)
+{
+    if (!check_spelling(sharing, err))
+        return false;
+    struct cluster *cluster = &stage->overridden;
+    cluster_copy(cluster, stage->inputs.cluster);
+    sharing = arena_text(&cluster->arena, sharing);
+
+    struct refusals refusals = {0};
+    for (size_t i = 0; i < cluster->count; i++) {
+        struct ps_node_spec *node = &cluster->nodes[i];
+        struct ps_device_spec *devices = arena_duplicate(&cluster->arena, node->devices,
+                                                         node->device_spec_count, sizeof *devices);
+        for (size_t d = 0; d < node->device_spec_count; d++) {
+            struct ps_error why;
+            devices[d].sharing = sharing;
+            if (!ps_device_spec_check(&devices[d], &why)) {
+                devices[d] = node->devices[d];
+                count_refusal(&refusals, &devices[d], &why);
+            }
+        }
+        node->devices = devices;
+    }
+    for (size_t i = 0; i < refusals.count; i++) {
+        const struct refusal *refusal = &refusals.items[i];
+        notices_add(&stage->notices, "SharingNotApplied",
+                    "--sharing %s does not apply to %zu %s GPU%s, left as %s: %.*s", sharing,
+                    refusal->devices, refusal->model, refusal->devices == 1 ? "" : "s",
+                    refusal->kept, (int)strcspn(refusal->why.message, ";"), refusal->why.message);
+    }
+    keys_release(&refusals.keys);
+    free(refusals.items);
+    return true;
+}

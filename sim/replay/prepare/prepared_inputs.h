@@ -1,0 +1,110 @@
+/* The inside of a stage: all that can be worked out once for many runs. */
+#ifndef SIM_REPLAY_PREPARE_PREPARED_INPUTS_H
+#define SIM_REPLAY_PREPARE_PREPARED_INPUTS_H
+
+#include "base/order.h"
+#include "replay/simulate.h"
+
+#define DOMAIN_NONE UINT32_MAX
+
+/* A GPU shape that fragmentation is measured against. */
+struct probe {
+    struct ps_request request;
+    double weight;  /* they add up to 1 */
+    double through; /* the weights up to and with this one */
+};
+
+/* How far the tenants of a device are kept apart. */
+enum isolation {
+    ISOLATION_NONE,     /* one fault domain, and the same compute */
+    ISOLATION_BY_MODE,  /* the same compute; one fault domain only under sm-sharing */
+    ISOLATION_PROCESS,  /* the same compute, but a crash stays in its process */
+    ISOLATION_INSTANCE, /* none within a time-sliced MIG instance, and full between instances */
+    ISOLATION_FULL
+};
+
+struct stage {
+    struct run_inputs inputs;
+    struct cluster overridden; /* what inputs.cluster points to, under --sharing */
+    /* Where jobs name their nodes: the workload's constraints, then one that bars no node. */
+    struct ps_constraint *constraints;
+    struct ps_fleet *fleet;
+    const struct ps_fleet_size *size;
+    struct ps_mix *mix;
+    struct ps_placer *placer;
+    struct notices notices;
+
+    /* Jobs in place, those with a node first; then the others by arrival. NULL: file order. */
+    uint32_t *order;
+    uint32_t in_place_count;
+    int64_t first_arrival_ms, last_arrival_ms, longest_ms;
+    int64_t *demand;   /* of each job, in shares; at most DEMAND_CAP */
+    double offered_ms; /* demand x duration of the jobs not in place */
+    bool has_endless;  /* among those */
+    bool has_memory_requests;
+    bool has_refusals, has_time_limits; /* without them, a run need not read the jobs' details */
+    struct spread recorded_waits;
+
+    struct probe *probes;
+    size_t probe_count;
+    bool probes_sampled;
+
+    uint32_t *first_device; /* of each node, in a numbering of all devices */
+    uint32_t domain_count;
+    uint8_t *isolation; /* of each kind */
+    bool has_on_demand_mig, has_unconfigured;
+    bool can_overcommit; /* some device has slots, or some job a burst limit */
+
+    uint32_t *leaf; /* of each of the workload's queues; NULL without a queue tree */
+};
+
+/* Far above any cluster, and low enough that sums of a few cannot overflow. */
+#define DEMAND_CAP (INT64_C(1) << 60)
+
+/* `each` x `count`, at most DEMAND_CAP. */
+static inline int64_t capped_product(int64_t each, uint32_t count)
+{
+    int64_t all = 0;
+    return __builtin_mul_overflow(each, (int64_t)count, &all) || all > DEMAND_CAP ? DEMAND_CAP
+                                                                                  : all;
+}
+
+static inline struct ps_gang stage_gang(const struct stage *stage, const struct job *job)
+{
+    if (job->flags & JOB_MULTI_NODE)
+        return ps_fleet_gang(stage->fleet, &job->request, job->replicas, true);
+    return (struct ps_gang){.member = job->request, .count = job->replicas};
+}
+
+static inline bool holds_device(const struct ps_hold *hold)
+{
+    return hold->device >= 0 && !hold->host_only;
+}
+
+static inline uint32_t stage_device(const struct stage *stage, const struct ps_hold *hold)
+{
+    return stage->first_device[hold->node] + (uint16_t)hold->device;
+}
+
+/* The tenants of one domain run on the same compute. It is numbered as its device, unless it is a
+ * MIG instance. DOMAIN_NONE for a hold that can have no such neighbour. */
+static inline uint32_t stage_domain(const struct stage *stage, const struct ps_hold *hold)
+{
+    if (!holds_device(hold) || hold->mode == PS_HELD_WHOLE)
+        return DOMAIN_NONE;
+    enum isolation isolation = stage->isolation[hold->kind];
+    if (isolation < ISOLATION_INSTANCE)
+        return stage_device(stage, hold);
+    if (isolation == ISOLATION_FULL || hold->slot < 0)
+        return DOMAIN_NONE;
+    return stage->size->devices + stage_device(stage, hold) * PS_MAX_MIG_SLICES +
+           (uint8_t)hold->slot;
+}
+
+/* Fills `overridden` from the inputs' cluster. */
+bool stage_override_sharing(struct stage *stage, const char *sharing, struct error *err);
+
+/* Fills `mix` and the probes. */
+void stage_find_shapes(struct stage *stage);
+
+#endif

@@ -1,0 +1,41 @@
+/* The cluster as it is expected to be at the first moment when a blocked job fits. It is a second
+ * cluster that holds the running jobs which outlast that moment, so fractions, MIG starts and gangs
+ * are judged by the same engine as in the present. */
+#ifndef SIM_REPLAY_QUEUES_BACKFILL_RESERVATION_H
+#define SIM_REPLAY_QUEUES_BACKFILL_RESERVATION_H
+
+#include "replay/queue.h"
+
+struct outlook;
+
+struct outlook *outlook_new(struct run *run);
+void outlook_free(struct outlook *outlook);
+
+/* It must hear of every start and stop. */
+void outlook_started(struct outlook *outlook, uint32_t slot);
+void outlook_stopped(struct outlook *outlook, uint32_t slot);
+
+/* Was a reservation made for this job that no longer stands? */
+bool outlook_changed(const struct outlook *outlook, uint32_t head);
+
+/* Reserves for the head, and returns when it is expected to start: TIME_ENDLESS if no expected end
+ * makes room for it. The calls below need a reservation with an end. */
+int64_t outlook_reserve(struct outlook *outlook, uint32_t head);
+
+bool outlook_reserves(const struct outlook *outlook, uint32_t node);
+
+/* Would the limits of the head's queue still let it start, with this charge added to `leaf`? */
+bool outlook_allows(const struct outlook *outlook, uint32_t leaf, int64_t charge);
+
+/* Books a gang now, in the run's cluster, where it can stay without keeping the head out. NULL if
+ * it finds no such place. With `starting`, the reservation moves if it has to. */
+struct ps_booking *outlook_place(struct outlook *outlook, const struct ps_gang *gang,
+                                 bool starting);
+
+/* Gives, once each, the nodes that were reserved when outlook_place found no place. */
+bool outlook_take_withheld(struct outlook *outlook, uint32_t *node);
+
+/* Books now what is reserved for `head`, if there is such a reservation and it is all free. */
+struct ps_booking *outlook_redeem(struct outlook *outlook, uint32_t head);
+
+#endif

@@ -1,0 +1,73 @@
+/* k-d trees of waiting jobs by what they need. Each branch knows the least of every need below it
+ * and the lowest rank, so a search for the first job that fits can pass over it whole.
+ *
+ * A branch splits on the need that best tells old jobs from new ones. Jobs stay behind because of
+ * the needs that are scarce, so the trees come to be cut along those, and not along needs that
+ * never bind. A subtree is built afresh after some times as many additions as it held.
+ *
+ * Leaves are lists by rank. Jobs mostly join at the back and leave near the front, so with long
+ * leaves the branches and both ends of each leaf stay in the cache however long the queue is. */
+#ifndef SIM_REPLAY_QUEUES_COMMON_KD_FOREST_H
+#define SIM_REPLAY_QUEUES_COMMON_KD_FOREST_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define GROVE_NONE UINT32_MAX
+#define RANK_NONE UINT64_MAX
+
+enum { NEED_AMOUNT, NEED_CPU, NEED_MEMORY, NEED_COMPUTE, NEEDS };
+enum { SPLIT_BY_RANK = NEEDS, SPLIT_NONE };
+
+struct needs {
+    int32_t of[NEEDS];
+};
+
+struct entry {
+    struct needs needs;
+    uint64_t rank;
+};
+
+struct branch {
+    struct needs least;
+    uint64_t rank; /* RANK_NONE if it is empty */
+    uint32_t parent;
+    uint32_t tree; /* the caller's number for it */
+    uint32_t additions_left;
+    uint8_t split; /* a need, SPLIT_BY_RANK where all are equal, or SPLIT_NONE for a leaf */
+    bool mixed;    /* if not, every job below has exactly the least needs */
+    union {
+        struct {
+            uint64_t pivot;
+            uint32_t child[2]; /* the first has the values up to the pivot */
+        };
+        struct {
+            struct entry *entries;
+            uint64_t latest; /* no entry has a higher rank */
+            uint16_t first, end, capacity;
+            uint16_t resume; /* the caller's place in a search */
+        };
+    };
+};
+
+/* With only `leaf_entries` set, a grove is empty. */
+struct grove {
+    uint16_t leaf_entries; /* the most that a leaf is built with; few if they are dear to test */
+    struct branch *branches;
+    size_t branch_count, branch_capacity;
+    uint32_t *spares; /* branches not in use */
+    size_t spare_count, spare_capacity;
+};
+
+/* A new, empty tree. Its root never changes. */
+uint32_t grove_plant(struct grove *grove, uint32_t tree);
+
+/* May move and renumber every other branch of the tree. No need may be negative. */
+void grove_add(struct grove *grove, uint32_t root, const struct entry *entry);
+
+/* Every branch, and every later entry of the leaf, stays where it is. */
+void grove_remove(struct grove *grove, uint32_t leaf, uint32_t index);
+void grove_release(struct grove *grove);
+
+#endif

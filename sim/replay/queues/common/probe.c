@@ -1,0 +1,69 @@
+#include "replay/queues/common/probe.h"
+
+static bool find_node(const struct ps_cluster *cluster, const struct ps_request *member,
+                      const uint32_t *nodes, uint32_t count, uint32_t *node)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        if (ps_node_may_fit(cluster, nodes[i], member)) {
+            *node = nodes[i];
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool blame_host(struct probe *probe, int32_t cpu_milli, int32_t memory_mib)
+{
+    struct ps_request *member = &probe->gang.member;
+    member->amount = member->compute_ppm = probe->job.time = 0;
+    member->cpu_milli = cpu_milli;
+    member->memory_mib = memory_mib;
+    return false;
+}
+
+bool probe_fits_on(struct run *run, struct probe *probe, const uint32_t *nodes, uint32_t count)
+{
+    const struct ps_cluster *cluster = run_cluster(run);
+    struct ps_request member = *smallest_member(&probe->gang);
+    int32_t most_cpu = -1, most_memory = -1;
+
+    if (find_node(cluster, &member, nodes, count, probe->witness))
+        return true;
+    for (uint32_t i = 0; i < count; i++) {
+        const struct ps_node *node = ps_cluster_node(cluster, nodes[i]);
+        most_cpu = node->free_cpu_milli > most_cpu ? node->free_cpu_milli : most_cpu;
+        most_memory = node->free_memory_mib > most_memory ? node->free_memory_mib : most_memory;
+    }
+    if (member.cpu_milli > most_cpu)
+        return blame_host(probe, most_cpu + 1, 0);
+    if (member.memory_mib > most_memory)
+        return blame_host(probe, 0, most_memory + 1);
+    probe->job.time = member.cpu_milli = member.memory_mib = 0;
+    if (!find_node(cluster, &member, nodes, count, &(uint32_t){0}))
+        probe->gang.member.cpu_milli = probe->gang.member.memory_mib = 0;
+    return false;
+}
+
+bool probe_fits(struct run *run, struct probe *probe)
+{
+    struct ps_cluster *cluster = run_cluster(run);
+    const struct ps_gang *gang = &probe->gang;
+    const struct ps_totals *totals = ps_cluster_totals(cluster);
+    int64_t gpus =
+        (int64_t)gang->count * gang->member.gpus + (int64_t)gang->rest_count * gang->rest.gpus;
+
+    if (takes_whole_devices(&gang->member) &&
+        gpus * PS_GPU > totals->capacity - totals->allocated - totals->offline)
+        return blame_host(probe, 0, 0);
+    if (is_one_member(gang) && ps_node_may_fit(cluster, *probe->witness, &gang->member))
+        return true;
+    struct ps_booking *booking = run_trial(run, cluster, gang);
+    if (!booking) {
+        probe->job.time = 0;
+        return false;
+    }
+    size_t count = 0;
+    *probe->witness = ps_booking_holds(booking, &count)[0].node;
+    ps_release(cluster, booking);
+    return true;
+}

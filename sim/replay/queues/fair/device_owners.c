@@ -1,0 +1,155 @@
+#include "replay/queues/fair/device_owners.h"
+
+#include <stdlib.h>
+
+/* The bit that no leaf has, for the jobs that cannot be preempted. */
+#define GUARANTEED (UINT64_C(1) << LEAF_SET_BITS)
+
+enum { MOST_CENSUSES = 16 };
+
+/* The devices that would be idle without the victims of some leaves. The queues that are over
+ * their shares change all the time, but mostly to a set that was seen lately. */
+struct census {
+    leaf_set leaves;
+    uint64_t asked;  /* when it last was */
+    uint16_t *idle;  /* by node; 0 on a closed one */
+    uint32_t *nodes; /* by their number of such devices */
+};
+
+struct owners {
+    struct run *run;
+    const struct victims *victims;
+    leaf_set *by_device;
+    uint32_t *first_device; /* by node, and one more */
+    uint32_t *stale;        /* nodes, which are brought up to date only when it is asked */
+    uint32_t stale_count;
+    bool *is_stale;
+    struct census censuses[MOST_CENSUSES];
+    size_t census_count;
+    uint64_t questions, node_changes;
+};
+
+struct owners *owners_new(struct run *run, const struct victims *victims)
+{
+    struct owners owners = {.run = run,
+                            .victims = victims,
+                            .by_device =
+                                allocate(ps_fleet_size(run_fleet(run))->devices, sizeof(leaf_set)),
+                            .first_device = allocate((size_t)victims->nodes + 1, sizeof(uint32_t)),
+                            .stale = allocate(victims->nodes, sizeof(uint32_t)),
+                            .is_stale = allocate(victims->nodes, sizeof(bool))};
+    for (uint32_t node = 0; node < victims->nodes; node++)
+        owners.first_device[node + 1] =
+            owners.first_device[node] + ps_cluster_node(run_cluster(run), node)->device_count;
+    return duplicate(&owners, 1, sizeof owners);
+}
+
+static void drop_censuses(struct owners *owners)
+{
+    while (owners->census_count) {
+        struct census *census = &owners->censuses[--owners->census_count];
+        free(census->idle);
+        free(census->nodes);
+    }
+}
+
+void owners_free(struct owners *owners)
+{
+    drop_censuses(owners);
+    free(owners->by_device);
+    free(owners->first_device);
+    free(owners->stale);
+    free(owners->is_stale);
+    free(owners);
+}
+
+void owners_touch(struct owners *owners, uint32_t slot)
+{
+    size_t count = 0;
+    const struct ps_hold *holds = ps_booking_holds(run_running(owners->run, slot)->booking, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (!owners->is_stale[holds[i].node])
+            owners->stale[owners->stale_count++] = holds[i].node;
+        owners->is_stale[holds[i].node] = true;
+    }
+}
+
+static void recount(const struct owners *owners, struct census *census, uint32_t node)
+{
+    uint32_t idle = 0;
+    for (uint32_t i = owners->first_device[node]; i < owners->first_device[node + 1]; i++)
+        idle += !(owners->by_device[i] & ~census->leaves);
+    idle = idle && ps_cluster_node(run_cluster(owners->run), node)->open ? idle : 0;
+    census->nodes[census->idle[node]]--;
+    census->idle[node] = (uint16_t)idle;
+    census->nodes[idle]++;
+}
+
+static void refresh(struct owners *owners, uint32_t id)
+{
+    const struct ps_node *node = ps_cluster_node(run_cluster(owners->run), id);
+    const struct slot_list *residents = &owners->victims->by_node[id];
+    leaf_set *sets = &owners->by_device[owners->first_device[id]];
+    int64_t freeable[PS_MAX_NODE_DEVICES];
+
+    for (uint32_t device = 0; device < node->device_count; device++) {
+        sets[device] = 0;
+        freeable[device] = node->device_free[device];
+    }
+    for (size_t i = 0; i < residents->count; i++) {
+        uint32_t slot = residents->slots[i];
+        size_t count = 0;
+        const struct ps_hold *holds =
+            ps_booking_holds(run_running(owners->run, slot)->booking, &count);
+        for (const struct ps_hold *hold = holds; hold < holds + count; hold++) {
+            if (hold->node == id && hold->device >= 0) {
+                sets[hold->device] |= leaf_bit(owners->victims->by_slot[slot].leaf);
+                freeable[hold->device] += most_freed(hold);
+            }
+        }
+    }
+    for (uint32_t device = 0; device < node->device_count; device++)
+        sets[device] |= freeable[device] < PS_GPU ? GUARANTEED : 0;
+    for (size_t i = 0; i < owners->census_count; i++)
+        recount(owners, &owners->censuses[i], id);
+    owners->is_stale[id] = false;
+}
+
+static struct census *census_of(struct owners *owners, leaf_set leaves)
+{
+    struct census *census = owners->censuses;
+    for (size_t i = 0; i < owners->census_count; i++) {
+        if (owners->censuses[i].leaves == leaves)
+            return &owners->censuses[i];
+        if (owners->censuses[i].asked < census->asked)
+            census = &owners->censuses[i];
+    }
+    if (owners->census_count < MOST_CENSUSES) {
+        const struct ps_fleet_size *size = ps_fleet_size(run_fleet(owners->run));
+        census = &owners->censuses[owners->census_count++];
+        census->idle = allocate(size->nodes, sizeof *census->idle);
+        census->nodes = allocate((size_t)size->most_devices + 1, sizeof *census->nodes);
+        census->nodes[0] = size->nodes;
+    }
+    census->leaves = leaves;
+    for (uint32_t node = 0; node < owners->victims->nodes; node++)
+        recount(owners, census, node);
+    return census;
+}
+
+const uint16_t *owners_idle_without(struct owners *owners, leaf_set leaves,
+                                    const struct ps_gang *gang)
+{
+    uint32_t gpus = gang->member.gpus, members = 0;
+    if (owners->node_changes != run_node_changes(owners->run))
+        drop_censuses(owners);
+    owners->node_changes = run_node_changes(owners->run);
+    while (owners->stale_count)
+        refresh(owners, owners->stale[--owners->stale_count]);
+
+    struct census *census = census_of(owners, leaves);
+    census->asked = ++owners->questions;
+    for (uint32_t idle = ps_fleet_size(run_fleet(owners->run))->most_devices; idle >= gpus; idle--)
+        members += idle / gpus * census->nodes[idle];
+    return members >= gang->count ? census->idle : NULL;
+}

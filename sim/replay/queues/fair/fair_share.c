@@ -1,0 +1,253 @@
+#include "replay/queues/fair/fair_share.h"
+
+#include <stdlib.h>
+
+__extension__ typedef __int128 wide;
+
+/* A queue's part in dividing its parent's share. */
+struct claim {
+    uint32_t queue;
+    int32_t priority;
+    int64_t wanted; /* beyond what it has been given */
+    int64_t given;
+    int64_t dropped; /* what rounding took off its last offer */
+};
+
+static int64_t least(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static int by_priority_then_dropped(const void *left, const void *right)
+{
+    const struct claim *a = left, *b = right;
+    if (a->priority != b->priority)
+        return a->priority > b->priority ? -1 : 1;
+    if (a->dropped != b->dropped)
+        return a->dropped > b->dropped ? -1 : 1;
+    return (a->queue > b->queue) - (a->queue < b->queue);
+}
+
+static void link_children(struct shares *shares)
+{
+    struct share *queues = shares->queues;
+    for (uint32_t i = 0; i < shares->root; i++) {
+        shares->claims[i] = (struct claim){.queue = i, .priority = queues[i].priority};
+        queues[queues[i].parent].child_count++;
+    }
+    for (uint32_t i = 0; i < shares->count; i++) {
+        queues[i].children = allocate(queues[i].child_count, sizeof(uint32_t));
+        queues[i].child_count = 0;
+    }
+    qsort(shares->claims, shares->root, sizeof *shares->claims, by_priority_then_dropped);
+    for (uint32_t i = 0; i < shares->root; i++) {
+        struct share *parent = &queues[queues[shares->claims[i].queue].parent];
+        parent->children[parent->child_count++] = shares->claims[i].queue;
+    }
+    shares->order[0] = shares->root;
+    for (uint32_t done = 0, listed = 1; done < listed; done++) {
+        const struct share *parent = &queues[shares->order[done]];
+        for (uint32_t i = 0; i < parent->child_count; i++) {
+            shares->order[listed++] = parent->children[i];
+            queues[parent->children[i]].depth = parent->depth + 1;
+        }
+    }
+}
+
+void shares_init(struct shares *shares, const struct queue_tree *tree, uint32_t extra)
+{
+    uint32_t given = tree ? (uint32_t)tree->count : 0, count = given + extra + 1;
+    *shares = (struct shares){.queues = allocate(count, sizeof(struct share)),
+                              .count = count,
+                              .root = count - 1,
+                              .order = allocate(count, sizeof(uint32_t)),
+                              .claims = allocate(count, sizeof(struct claim))};
+    const struct queue_spec open = {.parent = QUEUE_ROOT,
+                                    .quota = PS_UNLIMITED,
+                                    .limit = PS_UNLIMITED,
+                                    .weight_milli = 1000,
+                                    .priority = DEFAULT_QUEUE_PRIORITY};
+    for (uint32_t i = 0; i < count; i++) {
+        const struct queue_spec *spec = i < given ? &tree->queues[i] : &open;
+        shares->queues[i] = (struct share){
+            .quota = spec->quota == PS_UNLIMITED ? AMOUNT_UNLIMITED : spec->quota,
+            .limit = spec->limit == PS_UNLIMITED ? AMOUNT_UNLIMITED : spec->limit,
+            .weight = spec->weight_milli,
+            .priority = spec->priority,
+            .parent =
+                spec->parent == QUEUE_ROOT && i != shares->root ? shares->root : spec->parent};
+    }
+    link_children(shares);
+}
+
+void shares_release(struct shares *shares)
+{
+    for (uint32_t i = 0; i < shares->count; i++)
+        free(shares->queues[i].children);
+    free(shares->queues);
+    free(shares->order);
+    free(shares->claims);
+}
+
+/* Divides among the claims of one priority by weight, and returns what is left. */
+static int64_t divide_by_weight(const struct share *queues, struct claim *claims, size_t count,
+                                int64_t left)
+{
+    for (bool again = true; again && left > 0;) {
+        int64_t round = left;
+        wide weights = 0;
+        for (size_t i = 0; i < count; i++)
+            weights += claims[i].wanted ? queues[claims[i].queue].weight : 0;
+        again = false;
+        for (struct claim *claim = claims; weights && claim < claims + count; claim++) {
+            if (!claim->wanted)
+                continue;
+            int64_t offer = (int64_t)((wide)round * queues[claim->queue].weight / weights);
+            int64_t given = claim->wanted <= offer ? claim->wanted : offer / PS_GPU * PS_GPU;
+            again |= claim->wanted < offer;
+            claim->wanted -= given;
+            claim->given += given;
+            claim->dropped = claim->wanted ? offer - given : 0;
+            left -= given;
+        }
+    }
+    return left;
+}
+
+static bool divide_among_children(struct shares *shares, const struct share *parent)
+{
+    struct claim *claims = shares->claims;
+    size_t count = parent->child_count;
+    int64_t left = parent->fair;
+    bool changed = false;
+
+    for (size_t i = 0; i < count; i++) {
+        const struct share *child = &shares->queues[parent->children[i]];
+        int64_t demand = least(child->requested, child->limit);
+        int64_t given =
+            least(demand, child->quota == AMOUNT_UNLIMITED ? parent->fair : child->quota);
+        claims[i] = (struct claim){parent->children[i], child->priority, demand - given, given, 0};
+        left -= given;
+    }
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && claims[end].priority == claims[first].priority)
+            end++;
+        left = divide_by_weight(shares->queues, claims + first, end - first, left);
+    }
+    if (left > 0)
+        qsort(claims, count, sizeof *claims, by_priority_then_dropped);
+    for (size_t i = 0; i < count; i++) {
+        int64_t more = left > 0 && claims[i].dropped ? least(left, PS_GPU) : 0;
+        int64_t *fair = &shares->queues[claims[i].queue].fair;
+        left -= more;
+        changed |= *fair != claims[i].given + more;
+        *fair = claims[i].given + more;
+    }
+    return changed;
+}
+
+bool shares_divide(struct shares *shares, int64_t total)
+{
+    bool changed = false;
+    shares->queues[shares->root].fair = total;
+    for (uint32_t i = 0; i < shares->count; i++)
+        if (shares->queues[shares->order[i]].child_count)
+            changed |= divide_among_children(shares, &shares->queues[shares->order[i]]);
+    return changed;
+}
+
+int64_t share_entitlement(const struct share *queue)
+{
+    return least(queue->limit, queue->quota > queue->fair ? queue->quota : queue->fair);
+}
+
+/* Compares two amounts as parts of their queues' entitlements, as strcmp does. */
+static int compare_parts(const int64_t amounts[2], const int64_t entitlements[2])
+{
+    wide a = (wide)amounts[0] * entitlements[1], b = (wide)amounts[1] * entitlements[0];
+    if (entitlements[0] == 0 && entitlements[1] == 0) {
+        a = amounts[0];
+        b = amounts[1];
+    }
+    return (a > b) - (a < b);
+}
+
+bool shares_before(const struct shares *shares, uint32_t a, int64_t a_next, uint32_t b,
+                   int64_t b_next)
+{
+    const struct share *x = &shares->queues[a], *y = &shares->queues[b];
+    int64_t total = shares->queues[shares->root].fair;
+    const int64_t now[] = {x->allocated, y->allocated};
+    const int64_t then[] = {x->allocated + a_next, y->allocated + b_next};
+    int64_t entitled[] = {share_entitlement(x), share_entitlement(y)};
+
+    if ((now[0] > x->fair) != (now[1] > y->fair))
+        return now[1] > y->fair;
+    if ((then[0] <= x->quota) != (then[1] <= y->quota))
+        return then[0] <= x->quota;
+    if (x->priority != y->priority)
+        return x->priority > y->priority;
+    if ((!entitled[0] && then[0]) != (!entitled[1] && then[1]))
+        return !entitled[1] && then[1];
+    for (int i = 0; i < 2; i++)
+        entitled[i] = entitled[i] == AMOUNT_UNLIMITED ? total : entitled[i];
+    int order = compare_parts(then, entitled);
+    order = order ? order : compare_parts(now, entitled);
+    if (order)
+        return order < 0;
+    return entitled[0] != entitled[1] ? entitled[0] < entitled[1] : a < b;
+}
+
+int64_t shares_limit_room(const struct shares *shares, uint32_t leaf)
+{
+    int64_t room = AMOUNT_UNLIMITED;
+    for (uint32_t id = leaf; id != shares->root; id = shares->queues[id].parent) {
+        const struct share *queue = &shares->queues[id];
+        if (queue->limit != AMOUNT_UNLIMITED)
+            room = least(room, queue->limit - queue->allocated + queue->taken);
+    }
+    return room > 0 ? room : 0;
+}
+
+int64_t shares_quota_room(const struct shares *shares, uint32_t leaf, bool when_idle)
+{
+    int64_t room = AMOUNT_UNLIMITED;
+    for (uint32_t id = leaf; id != shares->root; id = shares->queues[id].parent) {
+        const struct share *queue = &shares->queues[id];
+        if (queue->quota != AMOUNT_UNLIMITED)
+            room = least(room, queue->quota - (when_idle ? 0 : queue->guaranteed));
+    }
+    return room > 0 ? room : 0;
+}
+
+int64_t shares_reclaimable(const struct shares *shares, uint32_t leaf, int64_t charge,
+                           uint32_t victim)
+{
+    /* Two queues are compared where their ways from the root part. */
+    const struct share *queues = shares->queues, *own = &queues[leaf], *other = &queues[victim];
+    while (own->parent != other->parent) {
+        if (own->depth > other->depth)
+            own = &queues[own->parent];
+        else
+            other = &queues[other->parent];
+    }
+    int64_t keeps = share_entitlement(other);
+    if (own->allocated + charge <= own->quota)
+        keeps = least(keeps, other->quota);
+    return other->allocated - other->taken - keeps;
+}
+
+bool shares_stay_ordered(const struct shares *shares, uint32_t leaf, int64_t charge)
+{
+    for (uint32_t id = leaf; id != shares->root; id = shares->queues[id].parent) {
+        const struct share *own = &shares->queues[id], *parent = &shares->queues[own->parent];
+        int64_t holds = own->allocated - own->taken + charge;
+        for (uint32_t i = 0; holds > own->fair && i < parent->child_count; i++) {
+            const struct share *other = &shares->queues[parent->children[i]];
+            if (other != own && other->taken && other->fair &&
+                (wide)holds * other->fair >= (wide)(other->allocated - other->taken) * own->fair)
+                return false;
+        }
+    }
+    return true;
+}

@@ -1,0 +1,386 @@
+#include "session/arguments.h"
+
+#include "base/text.h"
+#include "session/scenario.h"
+#include "system/system.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The values of one option. */
+struct slot {
+    const struct option_spec *option;
+    struct argument *values;
+    size_t count, capacity;
+};
+
+struct arguments {
+    const struct command *command;
+    struct scenario scenario;
+    struct slot *slots;
+    size_t slot_count;
+    const char **operands;
+    size_t operand_count;
+    const char **inputs;
+    size_t input_count, input_capacity;
+    struct arena arena;
+};
+
+static struct slot *find_slot(const struct arguments *arguments, const char *name)
+{
+    for (size_t i = 0; i < arguments->slot_count; i++)
+        if (same_text(arguments->slots[i].option->name, name))
+            return &arguments->slots[i];
+    return NULL;
+}
+
+/* Is `word` one of "a|b|c"? */
+static bool among(const char *word, const char *words)
+{
+    size_t length = strlen(word);
+    for (;; words++) {
+        size_t span = strcspn(words, "|");
+        if (span == length && strncmp(words, word, length) == 0)
+            return true;
+        words += span;
+        if (!*words)
+            return false;
+    }
+}
+
+static bool means_yes(const char *text)
+{
+    return among(text, "true|True|TRUE|yes|on|1");
+}
+
+static bool check_text(const struct option_spec *option, const struct argument *value,
+                       struct error *err)
+{
+    const char *text = value->text;
+    if (!option->value)
+        return means_yes(text) || among(text, "false|False|FALSE|no|off|0") ||
+               fail_argument(err, value, "'%.80s' is neither true nor false", text);
+    if (!*text)
+        return fail_argument(err, value, "a value is empty; give %s", option->value);
+    if (strchr(option->value, '|') && !among(text, option->value))
+        return fail_argument(err, value, "unknown value '%.80s'; give one of %s", text,
+                             option->value);
+    if (option->traits & OPTION_PAIRS && (text[0] == '=' || !strchr(text, '=')))
+        return fail_argument(err, value, "'%.80s' is not of the form %s", text, option->value);
+    return true;
+}
+
+/* Does the command line already give the name of this NAME=VALUE? */
+static bool pair_overridden(const struct slot *slot, const char *pair)
+{
+    size_t length = strcspn(pair, "=") + 1;
+    for (size_t i = 0; i < slot->count && slot->values[i].source == FROM_COMMAND_LINE; i++)
+        if (strncmp(slot->values[i].text, pair, length) == 0)
+            return true;
+    return false;
+}
+
+/* If the value names an input, makes it ready to open, and records it. */
+static void settle_path(struct arguments *arguments, const struct option_spec *option,
+                        struct argument *value)
+{
+    struct arena *arena = &arguments->arena;
+    size_t start = 0;
+    if (same_text(option->name, "system-option")) {
+        start = strcspn(value->text, "=") + 1;
+        if (!system_option_is_path(arena_text_n(arena, value->text, start - 1)))
+            return;
+    } else if (!(option->traits & OPTION_PATH) || option->traits & OPTION_COMMAND_LINE_ONLY) {
+        return;
+    }
+    if (value->source == FROM_SCENARIO) {
+        const char *path = scenario_resolve(arguments->scenario.path, value->text + start, arena);
+        value->text = arena_format(arena, "%.*s%s", (int)start, value->text, path);
+    }
+    APPEND(arguments->inputs, arguments->input_count, arguments->input_capacity,
+           value->text + start);
+}
+
+static bool add_one(struct arguments *arguments, struct slot *slot, struct argument value,
+                    struct error *err)
+{
+    const struct option_spec *option = slot->option;
+    if (value.text && !check_text(option, &value, err))
+        return false;
+    if (slot->count && !(option->traits & OPTION_MANY)) {
+        if (value.source == FROM_SCENARIO)
+            return fail_argument(err, &value,
+                                 "`%s` takes one value; choose it with --%s, or move the list "
+                                 "under a `compare:` key",
+                                 arguments->command->name, option->name);
+        if (!same_text(slot->values[0].text, value.text))
+            return fail_argument(err, &value, "is given twice, but `%s` takes one value",
+                                 arguments->command->name);
+        return true;
+    }
+    if (value.text && value.source == FROM_SCENARIO && option->traits & OPTION_PAIRS &&
+        pair_overridden(slot, value.text))
+        return true;
+    if (value.text)
+        settle_path(arguments, option, &value);
+    APPEND(slot->values, slot->count, slot->capacity, value);
+    return true;
+}
+
+static bool add(struct arguments *arguments, struct slot *slot, struct argument value,
+                struct error *err)
+{
+    if (!value.text || !(slot->option->traits & OPTION_COMMAS))
+        return add_one(arguments, slot, value, err);
+    for (const char *rest = value.text;; rest++) {
+        rest += strspn(rest, " ");
+        size_t span = strcspn(rest, ",");
+        size_t length = span;
+        while (length && rest[length - 1] == ' ')
+            length--;
+        value.text = arena_text_n(&arguments->arena, rest, length);
+        if (!add_one(arguments, slot, value, err))
+            return false;
+        rest += span;
+        if (!*rest)
+            return true;
+    }
+}
+
+static bool fail_option(const struct arguments *arguments, const char *word, const char *name,
+                        struct error *err)
+{
+    const char *command = arguments->command->name;
+    struct suggestion suggestion = {.typed = name};
+    for (size_t i = 0; i < arguments->slot_count; i++) {
+        const struct option_spec *option = arguments->slots[i].option;
+        if (!(option->traits & OPTION_SCENARIO_ONLY))
+            suggestion_offer(&suggestion, option->name);
+        else if (same_text(option->name, name))
+            return fail(err, "--%s is not an option; write `%s:` in a scenario", name, name);
+    }
+    if (suggestion.best)
+        return fail(err, "unknown option '%.80s' for `%s`; did you mean --%s?", word, command,
+                    suggestion.best);
+    return fail(err, "unknown option '%.80s'; see `packsim %s --help`", word, command);
+}
+
+static bool could_be_scenario(const char *path)
+{
+    return ends_with(path, ".yaml") || ends_with(path, ".yml");
+}
+
+/* Takes the option at words[*at] with its value, and leaves *at on the last word used. */
+static bool take_option(struct arguments *arguments, const char *const *words, size_t count,
+                        size_t *at, struct error *err)
+{
+    const char *word = words[*at];
+    size_t length = strcspn(word, "=");
+    const char *label = arena_text_n(&arguments->arena, word, length);
+    const char *name = label + strspn(label, "-");
+    struct slot *slot = find_slot(arguments, name);
+    if (!slot || name != label + 2 || slot->option->traits & OPTION_SCENARIO_ONLY)
+        return fail_option(arguments, label, name, err);
+
+    struct argument value = {.label = label, .text = "true", .source = FROM_COMMAND_LINE};
+    if (word[length])
+        value.text = word + length + 1;
+    else if (slot->option->value && (*at + 1 == count || starts_with(words[*at + 1], "--")))
+        return fail_argument(err, &value, "needs a value; write %s %s", label, slot->option->value);
+    else if (slot->option->value)
+        value.text = words[++*at];
+    const char *extension = strrchr(base_name(value.text), '.');
+    while (add(arguments, slot, value, err)) {
+        const char *next = *at + 1 < count ? words[*at + 1] : "-";
+        if (!(slot->option->traits & OPTION_GREEDY) || next[0] == '-' || !extension ||
+            !ends_with(next, extension) || could_be_scenario(next))
+            return true;
+        value.text = words[++*at];
+    }
+    return false;
+}
+
+static bool take_words(struct arguments *arguments, const char *const *words, size_t count,
+                       struct error *err)
+{
+    const struct command *command = arguments->command;
+    size_t most = command->most_operands ? command->most_operands : command->takes_scenario;
+    bool options_ended = false;
+    arguments->operands = arena_allocate(&arguments->arena, count + 1, sizeof(const char *));
+    for (size_t at = 0; at < count; at++) {
+        const char *word = words[at];
+        if (!options_ended && same_text(word, "--")) {
+            options_ended = true;
+        } else if (!options_ended && word[0] == '-' && word[1]) {
+            if (!take_option(arguments, words, count, &at, err))
+                return false;
+        } else if (arguments->operand_count < most) {
+            arguments->operands[arguments->operand_count++] = word;
+        } else {
+            return fail(err,
+                        "unexpected argument '%.200s'; each file needs its own option: see "
+                        "`packsim %s --help`",
+                        word, command->name);
+        }
+    }
+    return true;
+}
+
+/* Rows are a list of maps; a list of several inputs holds paths, lists or maps with a list. */
+static bool is_rows(const struct value *list)
+{
+    for (const struct value *item = list->first; item; item = item->next)
+        if (item->kind != VALUE_MAP || value_get(item, "rows") || value_get(item, "shapes"))
+            return false;
+    return true;
+}
+
+static bool take_item(struct arguments *arguments, struct slot *slot, const char *key,
+                      const struct value *item, struct error *err)
+{
+    const struct option_spec *option = slot->option;
+    struct argument value = {.label = key,
+                             .text = item->text,
+                             .origin = {arguments->scenario.path, item->line},
+                             .source = FROM_SCENARIO};
+    if (item->kind == VALUE_MAP && option->traits & OPTION_PAIRS) {
+        for (const struct value *pair = item->first; pair; pair = pair->next) {
+            value.origin.line = pair->line;
+            if (!pair->text)
+                return fail_argument(err, &value, "'%.80s' needs text as its value", pair->key);
+            value.text = arena_format(&arguments->arena, "%s=%s", pair->key, pair->text);
+            if (!add(arguments, slot, value, err))
+                return false;
+        }
+        return true;
+    }
+    if (item->kind == VALUE_NULL)
+        return fail_argument(err, &value, "has no value; give one, or remove the key");
+    if (!item->text && !(option->traits & OPTION_INLINE))
+        return fail_argument(err, &value, "needs plain text, not a list or a map; give %s",
+                             option->value ? option->value : "true or false");
+    value.tree = item->text ? NULL : item;
+    return add(arguments, slot, value, err);
+}
+
+static bool fill_slot(struct arguments *arguments, struct slot *slot, struct error *err)
+{
+    const struct option_spec *option = slot->option;
+    if (slot->count && !(option->traits & OPTION_PAIRS))
+        return true;
+    const struct value *entry = scenario_value(&arguments->scenario, arguments->command, option);
+    if (!entry) {
+        const char *label = arena_format(&arguments->arena, "--%s", option->name);
+        struct argument value = {.label = label, .text = option->fallback};
+        return !option->fallback || add(arguments, slot, value, err);
+    }
+    if (entry->kind != VALUE_LIST || (option->traits & OPTION_INLINE && is_rows(entry)))
+        return take_item(arguments, slot, entry->key, entry, err);
+    for (const struct value *item = entry->first; item; item = item->next)
+        if (!take_item(arguments, slot, entry->key, item, err))
+            return false;
+    return true;
+}
+
+static bool check_standard_input(const struct arguments *arguments, struct error *err)
+{
+    size_t uses = 0;
+    for (size_t i = 0; i < arguments->input_count; i++)
+        uses += same_text(arguments->inputs[i], "-");
+    return uses < 2 || fail(err, "only one input can be standard input (-); name a file");
+}
+
+static bool gather(struct arguments *arguments, const char *const *words, size_t count,
+                   struct error *err)
+{
+    if (!take_words(arguments, words, count, err))
+        return false;
+    if (arguments->command->takes_scenario && arguments->operand_count == 1 &&
+        !scenario_read(&arguments->scenario, arguments->operands[0], &arguments->arena, err))
+        return false;
+    if (arguments->scenario.path)
+        APPEND(arguments->inputs, arguments->input_count, arguments->input_capacity,
+               arguments->scenario.path);
+    for (size_t i = 0; i < arguments->slot_count; i++)
+        if (!fill_slot(arguments, &arguments->slots[i], err))
+            return false;
+    return check_standard_input(arguments, err);
+}
+
+struct arguments *arguments_new(const struct command *command, const char *const *words,
+                                size_t count, struct error *err)
+{
+    struct arguments *arguments = allocate(1, sizeof *arguments);
+    arguments->command = command;
+    size_t capacity = 0;
+    const struct option_spec *option;
+    while ((option = command_option_at(command, arguments->slot_count)))
+        APPEND(arguments->slots, arguments->slot_count, capacity, (struct slot){.option = option});
+    if (gather(arguments, words, count, err))
+        return arguments;
+    arguments_free(arguments);
+    return NULL;
+}
+
+void arguments_free(struct arguments *arguments)
+{
+    if (!arguments)
+        return;
+    for (size_t i = 0; i < arguments->slot_count; i++)
+        free(arguments->slots[i].values);
+    free(arguments->slots);
+    free(arguments->inputs);
+    arena_release(&arguments->arena);
+    free(arguments);
+}
+
+const char *arguments_operand(const struct arguments *arguments, size_t index)
+{
+    return index < arguments->operand_count ? arguments->operands[index] : NULL;
+}
+
+const char *arguments_scenario(const struct arguments *arguments)
+{
+    return arguments->scenario.path;
+}
+
+const char *arguments_title(const struct arguments *arguments)
+{
+    return arguments->scenario.title;
+}
+
+struct input_paths arguments_inputs(const struct arguments *arguments)
+{
+    return (struct input_paths){arguments->inputs, arguments->input_count};
+}
+
+size_t argument_count(const struct arguments *arguments, const char *name)
+{
+    const struct slot *slot = find_slot(arguments, name);
+    return slot ? slot->count : 0;
+}
+
+const struct argument *argument_at(const struct arguments *arguments, const char *name,
+                                   size_t index)
+{
+    const struct slot *slot = find_slot(arguments, name);
+    return slot && index < slot->count ? &slot->values[index] : NULL;
+}
+
+const char *argument_text(const struct arguments *arguments, const char *name)
+{
+    const struct argument *value = argument_at(arguments, name, 0);
+    return value ? value->text : NULL;
+}
+
+bool argument_given(const struct arguments *arguments, const char *name)
+{
+    const struct argument *value = argument_at(arguments, name, 0);
+    return value && value->source != FROM_DEFAULT;
+}
+
+bool argument_flag(const struct arguments *arguments, const char *name)
+{
+    const char *text = argument_text(arguments, name);
+    return text && means_yes(text);
+}

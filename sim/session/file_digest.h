@@ -1,0 +1,11 @@
+/* Tells whether a file that no reader digests has changed. */
+#ifndef SIM_SESSION_FILE_DIGEST_H
+#define SIM_SESSION_FILE_DIGEST_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Mixes the bytes into `digest`. False, with errno set, unless it is a readable, regular file. */
+bool digest_file(const char *path, uint64_t *digest);
+
+#endif

@@ -1,0 +1,35 @@
+/* The steps of opening a session, for a command that has several clusters or workloads. Threads may
+ * call at once those that take a const session. Each result is the caller's to release, even
+ * after a failure. */
+#ifndef SIM_SESSION_LOAD_H
+#define SIM_SESSION_LOAD_H
+
+#include "session/session.h"
+
+#define NO_CLUSTER_GIVEN "no cluster is given; add --cluster FILE, or name a scenario such as demo"
+#define NO_WORKLOAD_GIVEN                                                                          \
+    "no workload is given; add --workload FILE, or name a scenario such as demo"
+
+/* Starts a session with the catalogue, the system's options, --queues and --events. */
+bool load_shared(struct session *session, const struct arguments *arguments, struct error *err);
+
+/* With `override` applied, but no system. */
+bool load_cluster(const struct session *session, const struct argument *argument,
+                  struct cluster *cluster, struct error *err);
+
+/* Call it once the session has its cluster, if any, which says what a pod's "GPU" is. */
+bool load_running(struct session *session, struct error *err);
+
+/* Sets `generator` if that is what the argument holds, and otherwise reads `workload`, with
+ * --running and `assume` applied, but no system. `argument` is NULL for --running alone. */
+bool load_workload(const struct session *session, const struct argument *argument,
+                   struct workload *workload, struct generator **generator, struct error *err);
+
+/* Initialises `workload` as one seed's draw, likewise. */
+bool load_draw(const struct session *session, const struct generator *generator, uint64_t seed,
+               struct workload *workload, struct error *err);
+
+/* What results call an input: a file's base name, or the `name` of one held inline; or NULL. */
+const char *load_name(const struct argument *argument);
+
+#endif

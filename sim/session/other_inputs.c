@@ -1,0 +1,70 @@
+#include "session/other_inputs.h"
+
+#include "session/file_digest.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+struct listing {
+    struct session *session;
+    struct field *items;
+    size_t count, capacity;
+};
+
+/* Of a system option given twice, the last counts. */
+static void add(struct listing *listing, const char *name, const char *value)
+{
+    for (size_t i = 0; i < listing->count; i++) {
+        if (same_text(listing->items[i].name, name)) {
+            listing->items[i].value = value;
+            return;
+        }
+    }
+    APPEND(listing->items, listing->count, listing->capacity, (struct field){name, value});
+}
+
+static const char *digest_text(struct listing *listing, uint64_t digest)
+{
+    return arena_format(&listing->session->arena, "%016" PRIx64, digest);
+}
+
+/* A pipe cannot be read again, and a built-in file changes only with the program. */
+static const char *file_text(struct listing *listing, const char *path)
+{
+    uint64_t digest = 0;
+    return digest_file(path, &digest) ? digest_text(listing, digest) : base_name(path);
+}
+
+static void add_option(struct listing *listing, const char *name, bool is_file)
+{
+    struct buffer text = {0};
+    const struct argument *value;
+    for (size_t i = 0; (value = argument_at(listing->session->arguments, name, i)); i++)
+        buffer_format(&text, "%s%s", i ? ", " : "",
+                      is_file ? file_text(listing, value->text) : value->text);
+    if (text.length)
+        add(listing, name, arena_text(&listing->session->arena, text.text));
+    buffer_release(&text);
+}
+
+struct fields other_inputs(struct session *session)
+{
+    static const char *const reading[] = {"columns",         "mapping",    "cluster-columns",
+                                          "cluster-mapping", "date-order", "decimal"};
+    struct listing listing = {.session = session};
+    if (session->policy.library)
+        add(&listing, "plugin", digest_text(&listing, session->policy.digest));
+    add_option(&listing, "catalogue", true);
+    for (size_t i = 0; i < COUNT_OF(reading); i++)
+        add_option(&listing, reading[i], false);
+    for (size_t i = 0; i < session->system_context.options.count; i++) {
+        struct field option = session->system_context.options.items[i];
+        add(&listing, option.name,
+            system_option_is_path(option.name) ? file_text(&listing, option.value) : option.value);
+    }
+    struct fields others = {.items = arena_duplicate(&session->arena, listing.items, listing.count,
+                                                     sizeof(struct field)),
+                            .count = listing.count};
+    free(listing.items);
+    return others;
+}

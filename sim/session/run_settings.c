@@ -1,0 +1,96 @@
+#include "session/run_settings.h"
+
+#include "base/text.h"
+#include "session/option.h"
+
+bool choose_system(const struct argument *value, const struct system **system, struct error *err)
+{
+    *system = NULL;
+    if (!value || same_text(value->text, "none"))
+        return true;
+    *system = system_find(value->text);
+    return *system || fail_unknown(value, "system", system_name_at, err);
+}
+
+bool check_queue(const struct argument *value, struct error *err)
+{
+    for (size_t i = 0; queue_name_at(i); i++)
+        if (same_text(queue_name_at(i), value->text))
+            return true;
+    return fail_unknown(value, "queue", queue_name_at, err);
+}
+
+static bool read_times(struct settings *settings, const struct arguments *arguments,
+                       struct error *err)
+{
+    const struct {
+        const char *option;
+        int64_t *ms;
+    } times[] = {
+        {"warmup", &settings->warmup_ms},
+        {"mtbf", &settings->mean_up_ms},
+        {"mttr", &settings->mean_repair_ms},
+        {"checkpoint", &settings->checkpoint_ms},
+        {"mig-setup", &settings->mig_setup_ms},
+        {"preempt-min-runtime", &settings->rules.preempt_min_runtime_ms},
+        {"reclaim-min-runtime", &settings->rules.reclaim_min_runtime_ms},
+    };
+    for (size_t i = 0; i < COUNT_OF(times); i++)
+        if (!argument_duration(argument_at(arguments, times[i].option, 0), times[i].ms, err))
+            return false;
+
+    const struct argument *up = argument_at(arguments, "mtbf", 0);
+    const struct argument *repair = argument_at(arguments, "mttr", 0);
+    if (up && settings->mean_up_ms > 0 && settings->mean_repair_ms == 0)
+        return fail_argument(err, up, "faults need a time to repair as well; give --mttr above 0");
+    if (repair && !up)
+        return fail_argument(err, repair, "there are no faults to repair; give --mtbf as well");
+    return true;
+}
+
+static bool read_load(struct settings *settings, const struct arguments *arguments,
+                      struct error *err)
+{
+    const struct argument *load = argument_at(arguments, "load", 0);
+    const struct argument *scale = argument_at(arguments, "gap-scale", 0);
+    if (load && scale && load->source == scale->source)
+        return fail_argument(err, scale, "cannot go with a load; give one of them");
+    if (load && (!scale || load->source > scale->source))
+        return argument_positive(load, &settings->load, err);
+    return argument_positive(scale, &settings->gap_scale, err);
+}
+
+bool run_settings_read(struct settings *settings, const struct arguments *arguments,
+                       const struct system *system, const struct system_defaults *defaults,
+                       struct error *err)
+{
+    const char *mode = argument_text(arguments, "mode");
+    const char *sharing = argument_text(arguments, "sharing");
+    *settings = (struct settings){
+        .mode = !mode                     ? MODE_AUTOMATIC
+                : same_text(mode, "fill") ? MODE_FILL
+                                          : MODE_REPLAY,
+        .queue = defaults->queue,
+        .sharing = same_text(sharing, SHARING_AS_IS) ? NULL : sharing,
+        .system = system ? system_name(system) : NULL,
+        .rules = defaults->rules,
+        .search =
+            same_text(argument_text(arguments, "engine"), "scan") ? PS_SEARCH_SCAN : PS_SEARCH_FAST,
+        .slowdown = argument_flag(arguments, "slowdown"),
+    };
+    if (argument_given(arguments, "ties"))
+        settings->rules.ties_by_name = same_text(argument_text(arguments, "ties"), "name");
+    if (argument_given(arguments, "no-consolidation"))
+        settings->rules.no_consolidation = argument_flag(arguments, "no-consolidation");
+    if (argument_given(arguments, "queue")) {
+        if (!check_queue(argument_at(arguments, "queue", 0), err))
+            return false;
+        settings->queue = argument_text(arguments, "queue");
+    }
+
+    int64_t seed = 1;
+    if (!argument_integer(argument_at(arguments, "seed", 0), 0, INT64_MAX, &seed, err))
+        return false;
+    settings->seed = (uint64_t)seed;
+    return read_load(settings, arguments, err) && read_times(settings, arguments, err);
+}

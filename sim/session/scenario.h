@@ -1,0 +1,32 @@
+/* A scenario: a YAML file whose keys are the options of the commands. */
+#ifndef SIM_SESSION_SCENARIO_H
+#define SIM_SESSION_SCENARIO_H
+
+#include "base/assets.h"
+#include "cli/command.h"
+
+enum { SCENARIO_VERSION = 1 };
+
+/* A zeroed one has no keys. */
+struct scenario {
+    const char *path; /* for stream_open */
+    const char *title;
+    const struct value *root;
+};
+
+/* Reads the file of this name, or else the built-in scenario, and checks its version and keys. */
+bool scenario_read(struct scenario *scenario, const char *name, struct arena *arena,
+                   struct error *err);
+
+/* What the command's section, or else the top level, gives for the option; or NULL. */
+const struct value *scenario_value(const struct scenario *scenario, const struct command *command,
+                                   const struct option_spec *option);
+
+/* A path that the scenario at `scenario_path` names, as it must be opened. */
+const char *scenario_resolve(const char *scenario_path, const char *path, struct arena *arena);
+
+/* The built-in scenarios by name, then NULL. */
+const char *builtin_scenario_name(size_t index, struct arena *arena);
+const struct asset *builtin_scenario(const char *name); /* or NULL */
+
+#endif

@@ -1,0 +1,100 @@
+#include "session/session.h"
+
+#include "input/generator/generator.h"
+#include "session/load.h"
+#include "session/other_inputs.h"
+#include "session/run_settings.h"
+
+static bool read_settings(struct session *session, struct error *err)
+{
+    const struct arguments *arguments = session->arguments;
+    struct system_defaults defaults;
+    if (!choose_system(argument_at(arguments, "system", 0), &session->system, err) ||
+        !system_defaults(session->system, &session->system_context, &defaults, err) ||
+        !run_settings_read(&session->settings, arguments, session->system, &defaults, err))
+        return false;
+
+    struct argument policy = {.label = "--system", .text = defaults.policy};
+    if (argument_given(arguments, "policy"))
+        policy = *argument_at(arguments, "policy", 0);
+    if (!policy_choose(&session->policy, arguments, &policy, err))
+        return false;
+    session->settings.policy = session->policy.policy;
+    session->settings.policy_argument = session->policy.argument;
+    return true;
+}
+
+static bool read_first_workload(struct session *session, struct error *err)
+{
+    const struct argument *argument = argument_at(session->arguments, "workload", 0);
+    if (!load_running(session, err) ||
+        !load_workload(session, argument, &session->workload, &session->generator, err))
+        return false;
+    if (!session->generator)
+        return true;
+    workload_release(&session->workload);
+    return load_draw(session, session->generator, session->settings.seed, &session->workload, err);
+}
+
+static bool adapt(struct session *session, unsigned flags, struct error *err)
+{
+    const struct system_context *context = &session->system_context;
+    if (session->has_cluster && !(flags & SESSION_CLUSTER_UNADAPTED) &&
+        !system_adapt_cluster(session->system, context, &session->cluster, err))
+        return false;
+    session->settings.rules.topology = system_topology(session->system, context, &session->cluster);
+    return !session->has_workload || flags & SESSION_WORKLOAD_UNADAPTED ||
+           system_adapt_workload(session->system, context, &session->cluster, &session->workload,
+                                 err);
+}
+
+bool session_open(struct session *session, const struct arguments *arguments, unsigned flags,
+                  struct error *err)
+{
+    if (!load_shared(session, arguments, err) || !read_settings(session, err))
+        return false;
+    session->inputs.others = other_inputs(session);
+    const struct argument *cluster = argument_at(arguments, "cluster", 0);
+    session->has_workload =
+        argument_count(arguments, "workload") || argument_count(arguments, "running");
+    if (!cluster && !(flags & SESSION_CLUSTER_OPTIONAL))
+        return fail(err, NO_CLUSTER_GIVEN);
+    if (!session->has_workload && !(flags & SESSION_WORKLOAD_OPTIONAL))
+        return fail(err, NO_WORKLOAD_GIVEN);
+
+    if (cluster && !load_cluster(session, cluster, &session->cluster, err))
+        return false;
+    session->has_cluster = cluster != NULL;
+    return (!session->has_workload || read_first_workload(session, err)) &&
+           adapt(session, flags, err);
+}
+
+void session_close(struct session *session)
+{
+    generator_free(session->generator);
+    workload_release(&session->workload);
+    workload_release(&session->running);
+    cluster_release(&session->cluster);
+    queue_tree_release(&session->queues);
+    node_events_release(&session->events);
+    catalogue_release(&session->catalogue);
+    policy_choice_release(&session->policy);
+    arena_release(&session->arena);
+}
+
+bool session_read_cluster(struct session *session, const struct argument *argument,
+                          struct cluster *cluster, struct error *err)
+{
+    return load_cluster(session, argument, cluster, err) &&
+           system_adapt_cluster(session->system, &session->system_context, cluster, err);
+}
+
+bool session_workload(const struct session *session, uint64_t seed, struct workload *workload,
+                      struct error *err)
+{
+    if (session->generator)
+        return load_draw(session, session->generator, seed, workload, err);
+    workload_init(workload);
+    (void)workload_append(workload, &session->workload); /* a copy is within the limits */
+    return true;
+}

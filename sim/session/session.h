@@ -1,0 +1,58 @@
+/* The inputs and settings that a command's arguments name, read and ready to simulate. */
+#ifndef SIM_SESSION_SESSION_H
+#define SIM_SESSION_SESSION_H
+
+#include "input/input.h"
+#include "model/result.h"
+#include "session/arguments.h"
+#include "session/policy_choice.h"
+#include "system/system.h"
+
+enum session_flag {
+    SESSION_CLUSTER_OPTIONAL = 1 << 0,
+    SESSION_WORKLOAD_OPTIONAL = 1 << 1,
+    /* Leaves `workload` as it was read, for a caller that gets each one by session_workload. */
+    SESSION_WORKLOAD_UNADAPTED = 1 << 2,
+    SESSION_CLUSTER_UNADAPTED = 1 << 3 /* leaves `cluster` as it was before --system */
+};
+
+/* It points into itself, so it must not be moved. */
+struct session {
+    /* With `override`, `assume`, --running and --system applied. An optional input that was not
+     * given is empty, not NULL. */
+    struct run_inputs inputs;
+    struct settings settings; /* `keep` is 0 */
+    bool has_cluster, has_workload;
+    struct generator *generator; /* if set, each seed has its own workload */
+
+    const struct system *system; /* or NULL */
+    struct system_context system_context;
+    struct catalogue catalogue;
+    struct cluster cluster;
+    struct workload workload;
+
+    const struct arguments *arguments;
+    struct workload running;
+    struct queue_tree queues;
+    struct node_events events;
+    struct policy_choice policy;
+    struct arena arena;
+};
+
+/* `flags` are of enum session_flag. Close the session even after a failure, and after freeing
+ * every stage made from it. */
+bool session_open(struct session *session, const struct arguments *arguments, unsigned flags,
+                  struct error *err);
+void session_close(struct session *session);
+
+/* Reads a further cluster, such as the node types of --add (an option with OPTION_PATH and
+ * OPTION_INLINE), with `override` and --system applied. The caller releases it. */
+bool session_read_cluster(struct session *session, const struct argument *argument,
+                          struct cluster *cluster, struct error *err);
+
+/* The workload of one seed, before --system adapts it: a fresh draw if there is a generator, else
+ * a copy. Needs SESSION_WORKLOAD_UNADAPTED. Initialises `workload`, which the caller releases. */
+bool session_workload(const struct session *session, uint64_t seed, struct workload *workload,
+                      struct error *err);
+
+#endif

@@ -1,0 +1,134 @@
+#include "session/option.h"
+
+#include "input/format.h"
+#include "replay/simulate.h"
+#include "system/system.h"
+
+#define INPUT_FILE (OPTION_PATH | OPTION_INLINE)
+#define EDITS (OPTION_SCENARIO_ONLY | OPTION_INLINE)
+
+const char *policy_name_at(size_t index)
+{
+    return index < ps_policy_count() ? ps_policy_at(index)->name : NULL;
+}
+
+const char *queue_name_at(size_t index)
+{
+    return index < queue_discipline_count() ? queue_discipline_name(index) : NULL;
+}
+
+const char *system_name_at(size_t index)
+{
+    if (index < system_count())
+        return system_name(system_at(index));
+    return index == system_count() ? "none" : NULL;
+}
+
+const char *format_name_at(size_t index)
+{
+    return index < format_count() ? format_at(index)->name : NULL;
+}
+
+static const struct option_spec input_options[] = {
+    {"cluster", "FILE", "the nodes: a table, or a kubectl, Slurm or nvidia-smi dump",
+     .traits = INPUT_FILE},
+    {"workload", "FILE", "the jobs: a table, a trace, or a kubectl or sacct dump",
+     .traits = INPUT_FILE},
+    {"running", "FILE", "a pod dump, whose pods are in place when the run begins",
+     .traits = INPUT_FILE},
+    {"catalogue", "FILE", "a table of further devices or MIG profiles",
+     .traits = OPTION_PATH | OPTION_REPEATED},
+    {"system", "NAME", "take a real scheduler's defaults and quirks", .choice = system_name_at},
+    {"system-option", "NAME=VALUE", "a setting of that system", .traits = OPTION_PAIRS},
+    {"sharing", "STRATEGY",
+     "share every device that can this way, such as exclusive, fractional, time-slicing:4 or mig",
+     .traits = 0},
+    {"seed", "N", "decides everything that is random", .fallback = "1"},
+    {"format", "NAME", "the workload's format, where it is not recognised",
+     .choice = format_name_at},
+    {"columns", "A,B,...", "the headings of a workload that has none", .traits = 0},
+    {"mapping", "COLUMN=HEADING", "read a column of the workload from under another heading",
+     .traits = OPTION_PAIRS},
+    {"cluster-format", "NAME", "as --format, for the cluster", .choice = format_name_at},
+    {"cluster-columns", "A,B,...", "as --columns, for the cluster", .traits = 0},
+    {"cluster-mapping", "COLUMN=HEADING", "as --mapping, for the cluster", .traits = OPTION_PAIRS},
+    {"date-order", "dmy|mdy", "how to read a date that could be either", .traits = 0},
+    {"decimal", "point|comma", "how to read a number that could be either", .traits = 0},
+    {"assume", "EDITS", "columns to set on matching jobs", .traits = EDITS},
+    {"override", "EDITS", "columns to set on matching nodes", .traits = EDITS},
+};
+
+static const struct option_spec simulation_options[] = {
+    {"mode", "replay|fill",
+     "follow the workload's clock, or place jobs that never leave (default: replay, if the "
+     "workload has times)",
+     .traits = 0},
+    {"policy", "NAME", "how to place a job: NAME, NAME:ARGUMENT or a plug-in, ./mine.so",
+     .fallback = "best-fit", .choice = policy_name_at},
+    {"queue", "NAME", "what becomes of a job that does not fit now", .fallback = "greedy",
+     .choice = queue_name_at},
+    {"load", "X", "scale the demand to X times the cluster's capacity", .traits = 0},
+    {"gap-scale", "X", "multiply the gaps between arrivals by X, in place of --load", .traits = 0},
+    {"warmup", "TIME", "leave the start of the run out of the means", .traits = 0},
+    {"queues", "FILE", "queues and their quotas: a table, or KAI's manifests",
+     .traits = INPUT_FILE},
+    {"events", "FILE", "nodes going down, draining and returning: a table, or a fault trace",
+     .traits = INPUT_FILE},
+    {"mtbf", "TIME", "seeded faults: a node's mean time up between them", .traits = 0},
+    {"mttr", "TIME", "seeded faults: the mean time to repair", .traits = 0},
+    {"checkpoint", "TIME", "how often a job saves its work, unless it says (default: never)",
+     .traits = 0},
+    {"slowdown", NULL, "let the tenants of a device slow each other down", .traits = 0},
+    {"mig-setup", "TIME", "how long it takes to create a MIG instance on demand", .traits = 0},
+    {"ties", "file|name", "which of equally good nodes wins (default: the first in the file)",
+     .traits = 0},
+    {"no-consolidation", NULL, "under --queue fair, never move jobs to make room", .traits = 0},
+    {"preempt-min-runtime", "TIME", "under --queue fair, how long a job is safe from preemption",
+     .traits = 0},
+    {"reclaim-min-runtime", "TIME", "under --queue fair, how long a job is safe from reclaim",
+     .traits = 0},
+    {"engine", "fast|scan", "how to search for a node; both choose alike", .fallback = "fast"},
+    {"allow-plugins", NULL, "let the scenario load a policy plug-in, which can run any code",
+     .traits = OPTION_COMMAND_LINE_ONLY},
+};
+
+static const struct option_spec seed_options[] = {
+    {"seeds", "A..B", "run once for each of these seeds: a range, a comma list or both",
+     .traits = OPTION_COMMAS},
+    {"threads", "N", "how many runs at a time (default: one for each processor)", .traits = 0},
+};
+
+static const struct option_spec folder_options[] = {
+    {"out", "DIR", "write the result files and the report page here",
+     .traits = OPTION_PATH | OPTION_COMMAND_LINE_ONLY},
+    {"no-plots", NULL, "write the numbers without plots", .traits = 0},
+};
+
+static const struct option_spec print_options[] = {
+    {"json", NULL, "print the result as JSON", .traits = 0},
+    {"quiet", NULL, "print no notices or progress", .traits = 0},
+};
+
+static const struct {
+    enum option_group group;
+    const struct option_spec *options;
+    size_t count;
+} tables[] = {
+    {OPTIONS_INPUT, input_options, COUNT_OF(input_options)},
+    {OPTIONS_SIMULATION, simulation_options, COUNT_OF(simulation_options)},
+    {OPTIONS_SEEDS, seed_options, COUNT_OF(seed_options)},
+    {OPTIONS_FOLDER, folder_options, COUNT_OF(folder_options)},
+    {OPTIONS_PRINT, print_options, COUNT_OF(print_options)},
+};
+
+const struct option_spec *shared_option_at(unsigned groups, size_t index)
+{
+    for (size_t i = 0; i < COUNT_OF(tables); i++) {
+        if (!(groups & tables[i].group))
+            continue;
+        if (index < tables[i].count)
+            return &tables[i].options[index];
+        index -= tables[i].count;
+    }
+    return NULL;
+}

@@ -1,0 +1,60 @@
+/* Did a change make things worse? One result, judged against another by limits. */
+#ifndef SIM_STUDY_CHECK_CHECK_H
+#define SIM_STUDY_CHECK_CHECK_H
+
+#include "study/check/baseline.h"
+#include "study/check/divergence.h"
+#include "study/target.h"
+
+struct limit {
+    struct target target;
+    enum metric_unit unit;
+    double before, after, bound; /* NaN for null */
+    enum target_verdict verdict;
+};
+
+/* An input or a setting. A side that lacks it is NULL. */
+struct changed_fact {
+    const char *name, *before, *after;
+};
+
+/* A zeroed one is empty. Add the limits and fill the two results, then judge. */
+struct check {
+    const char *title;         /* of the scenario, or NULL */
+    const char *baseline_name; /* as the user gave it */
+    struct baseline before, after;
+    struct limit *limits;
+    size_t limit_count, limit_capacity;
+    bool default_limits;
+    struct changed_fact *changes;
+    size_t change_count, change_capacity;
+
+    bool compared_placements;
+    bool must_place_alike;
+    struct divergence divergence;
+
+    bool two_folders;
+    bool updated;  /* the result has become the baseline, so the check passes */
+    bool is_first; /* and there was none before */
+    struct arena arena;
+};
+
+bool check_add_limit(struct check *check, const char *text, struct error *err); /* borrows it */
+
+/* With no limits, it takes the default ones. A metric that neither result has is an error. */
+bool check_judge(struct check *check, struct error *err);
+
+size_t check_failures(const struct check *check);
+bool check_passed(const struct check *check);
+/* How many more jobs never start than before, with no limit to notice it. */
+double check_unguarded_drops(const struct check *check);
+bool check_needs_work(const struct check *check); /* is there a limit on work.*? */
+void check_release(struct check *check);
+
+/* Each appends a whole report. */
+void check_text(const struct check *check, bool colour, struct buffer *out);
+void check_markdown(const struct check *check, struct buffer *out);
+void check_junit(const struct check *check, struct buffer *out);
+void check_json(const struct check *check, struct buffer *out);
+
+#endif

@@ -1,0 +1,54 @@
+/* All that `compare` prints and writes. */
+#ifndef SIM_STUDY_COMPARE_REPORT_REPORT_H
+#define SIM_STUDY_COMPARE_REPORT_REPORT_H
+
+#include "report/chart.h"
+#include "study/compare/comparison.h"
+
+void comparison_text(const struct comparison *comparison, bool colour, struct buffer *out);
+void comparison_json(const struct comparison *comparison, struct buffer *out);
+
+/* Drafts every file of the result folder, which the caller commits.  */
+bool comparison_files(const struct comparison *comparison, unsigned threads, struct easel *easel,
+                      struct error *err);
+
+/* ---- Their parts ---- */
+
+/* Paragraphs, on one line each. */
+void comparison_answer(const struct comparison *comparison, struct buffer *out);
+void comparison_method(const struct comparison *comparison, struct buffer *out);
+
+/* With `wide`, every measure; otherwise only those that rank or were asked for. */
+void contest_grid(const struct comparison *comparison, const struct contest *contest, bool wide,
+                  struct grid *grid);
+void overview_grid(const struct comparison *comparison, struct grid *grid); /* over the contests */
+
+struct display_unit {
+    double size; /* in the metric's own unit */
+    const char *symbol, *name;
+};
+
+/* What suits a value of this size; for a ratio, points. */
+struct display_unit display_unit_for(double value, enum metric_unit unit);
+
+struct column_format {
+    enum metric_unit unit;
+    struct display_unit shown;
+    bool difference;
+};
+
+/* One unit for a measure's values, or its differences, so that the variants compare at a glance. */
+struct column_format column_format_of(const struct contest *contest, size_t variants,
+                                      size_t measure, bool difference);
+
+/* "95.23% ± 0.08"; or as a difference, "+1.20 ± 0.10 pt". */
+void estimate_text(struct estimate estimate, struct column_format format, struct buffer *out);
+
+bool write_runs_csv(const struct comparison *comparison, unsigned threads, struct folder *folder,
+                    struct error *err);
+bool write_curves_csv(const struct comparison *comparison, struct folder *folder,
+                      struct error *err);
+bool draw_contest(const struct comparison *comparison, const struct contest *contest,
+                  struct easel *easel, struct error *err);
+
+#endif

@@ -1,0 +1,363 @@
+/* A comparison in words and tables. */
+#include "study/compare/report/report.h"
+
+#include "base/number.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define PLUS_MINUS " \u00b1 "
+
+/* How one variant did over all the contests. */
+struct tally {
+    const char *name;
+    size_t variant, firsts, rank_sum;
+    size_t verdicts[VERDICT_WORSE + 1];
+};
+
+/* To three figures, or in points to two decimals. */
+static int decimals_for(double value, enum metric_unit unit)
+{
+    int decimals = unit == UNIT_RATIO ? 2 : value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+    while (value > 0 && value * pow(10, decimals) < 0.5 && decimals < 6)
+        decimals++;
+    return decimals;
+}
+
+static void amount_text(double value, int decimals, struct buffer *out)
+{
+    if (decimals == 0 || value == 0)
+        buffer_add(out, human_count(value).text);
+    else
+        buffer_format(out, "%.*f", decimals, value);
+}
+
+struct display_unit display_unit_for(double value, enum metric_unit unit)
+{
+    static const struct display_unit times[] = {
+        {86400, " d", "days"}, {3600, " h", "hours"}, {60, " min", "minutes"}};
+    if (unit == UNIT_RATIO)
+        return (struct display_unit){0.01, " pt", "points"};
+    if (unit != UNIT_SECONDS)
+        return (struct display_unit){1, "", unit == UNIT_GPU_HOURS ? "GPU-hours" : "absolute"};
+    for (size_t i = 0; i < COUNT_OF(times); i++)
+        if (value >= 2 * times[i].size)
+            return times[i];
+    return (struct display_unit){1, " s", "seconds"};
+}
+
+struct column_format column_format_of(const struct contest *contest, size_t variants,
+                                      size_t measure, bool difference)
+{
+    double least = HUGE_VAL, most = 0;
+    for (size_t i = 0; i < variants; i++) {
+        const struct figure *figure = &contest->standings[i].figures[measure];
+        struct estimate estimate = difference ? figure->difference : figure->value;
+        double size = fmax(fabs(estimate.mean), estimate.margin);
+        least = size > 0 ? fmin(least, size) : least;
+        most = fmax(most, size);
+    }
+    enum metric_unit unit = contest->measures[measure].unit;
+    double typical = most > 0 ? sqrt(least * most) : 0;
+    return (struct column_format){unit, display_unit_for(typical, unit), difference};
+}
+
+void estimate_text(struct estimate estimate, struct column_format format, struct buffer *out)
+{
+    enum metric_unit unit = format.unit;
+    struct display_unit shown = format.shown;
+    bool difference = format.difference;
+    if (isnan(estimate.mean)) {
+        buffer_add(out, "n/a");
+        return;
+    }
+    double size = fabs(estimate.mean) / shown.size;
+    bool exact = !(estimate.margin > 0);
+    int decimals = exact && unit != UNIT_RATIO && size == floor(size)
+                       ? 0
+                       : decimals_for(fmax(size, estimate.margin / shown.size), unit);
+    bool percent = unit == UNIT_RATIO && !difference;
+    buffer_add(out, estimate.mean < 0 ? "-" : difference && estimate.mean > 0 ? "+" : "");
+    amount_text(size, decimals, out);
+    buffer_add(out, percent ? "%" : "");
+    if (!exact) {
+        double margin = estimate.margin / shown.size;
+        buffer_add(out, PLUS_MINUS);
+        amount_text(margin,
+                    margin * pow(10, decimals) < 0.5 ? decimals_for(margin, unit) : decimals, out);
+    }
+    buffer_add(out, percent ? "" : shown.symbol);
+}
+
+static void say_estimate(struct estimate estimate, enum metric_unit unit, bool difference,
+                         struct buffer *out)
+{
+    struct display_unit shown = display_unit_for(fabs(estimate.mean), unit);
+    estimate_text(estimate, (struct column_format){unit, shown, difference}, out);
+}
+
+static void add_estimate(struct grid *grid, struct estimate estimate, struct column_format format)
+{
+    struct buffer text = {0};
+    estimate_text(estimate, format, &text);
+    grid_text(grid, text.text);
+    buffer_release(&text);
+}
+
+/* A gain on the main measure does not count if jobs were dropped to get it. */
+static void add_verdict(struct grid *grid, const struct comparison *comparison,
+                        const struct standing *standing)
+{
+    static const char *const words[] = {"n/a", "same", "within noise", "better", "worse"};
+    enum verdict main = standing->figures[MEASURE_MAIN].verdict;
+    enum verdict started = standing->figures[MEASURE_NEVER_STARTED].verdict;
+    bool mixed = started != main && started >= VERDICT_BETTER;
+    grid_format(grid, "%s%s%s", words[main],
+                main >= VERDICT_BETTER && comparison->sweep->seed_count == 1 ? " (1 seed)" : "",
+                !mixed                     ? ""
+                : started == VERDICT_WORSE ? "; starts fewer"
+                                           : "; starts more");
+    if (mixed || main >= VERDICT_BETTER)
+        grid_tone(grid, mixed ? TONE_WARNING : main == VERDICT_BETTER ? TONE_GOOD : TONE_BAD);
+}
+
+void contest_grid(const struct comparison *comparison, const struct contest *contest, bool wide,
+                  struct grid *grid)
+{
+    const struct measure *measures = contest->measures;
+    size_t shown = wide || comparison->others_requested ? contest->measure_count : MEASURE_MAIN + 1;
+    bool compared = comparison->variant_count > 1;
+    grid_column(grid, "#", ALIGN_RIGHT);
+    grid_column(grid, "Variant", ALIGN_LEFT);
+    struct column_format *formats = arena_allocate(&grid->arena, shown, sizeof *formats);
+    struct column_format differences =
+        column_format_of(contest, comparison->variant_count, MEASURE_MAIN, true);
+    for (size_t i = 0; i < shown; i++) {
+        formats[i] = column_format_of(contest, comparison->variant_count, i, false);
+        grid_column(grid, measures[i].heading, ALIGN_RIGHT);
+        if (i == MEASURE_MAIN && compared) {
+            grid_column(grid, "Difference", ALIGN_RIGHT);
+            grid_column(grid, "Verdict", ALIGN_LEFT);
+        }
+    }
+    for (size_t row = 0; row < comparison->variant_count; row++) {
+        const struct standing *standing = &contest->standings[row];
+        grid_format(grid, "%zu", standing->rank);
+        grid_text(grid, standing->name);
+        grid_tone(grid, standing->rank == 1 ? TONE_STRONG : TONE_PLAIN);
+        for (size_t i = 0; i < shown; i++) {
+            add_estimate(grid, standing->figures[i].value, formats[i]);
+            if (i != MEASURE_MAIN || !compared)
+                continue;
+            if (standing == contest->baseline) {
+                grid_text(grid, NULL);
+                grid_text(grid, "baseline");
+            } else {
+                add_estimate(grid, standing->figures[i].difference, differences);
+                add_verdict(grid, comparison, standing);
+            }
+        }
+    }
+}
+
+static int by_success(const void *first, const void *second)
+{
+    const struct tally *a = first;
+    const struct tally *b = second;
+    if (a->firsts != b->firsts)
+        return a->firsts > b->firsts ? -1 : 1;
+    if (a->rank_sum != b->rank_sum)
+        return a->rank_sum < b->rank_sum ? -1 : 1;
+    return (a->variant > b->variant) - (a->variant < b->variant);
+}
+
+/* The most successful first. The caller frees them. */
+static struct tally *tally_variants(const struct comparison *comparison)
+{
+    struct tally *tallies = allocate(comparison->variant_count, sizeof *tallies);
+    for (size_t c = 0; c < comparison->contest_count; c++) {
+        for (size_t i = 0; i < comparison->variant_count; i++) {
+            const struct standing *standing = &comparison->contests[c].standings[i];
+            struct tally *tally = &tallies[standing->variant];
+            tally->name = standing->name;
+            tally->variant = standing->variant;
+            tally->firsts += standing->rank == 1;
+            tally->rank_sum += standing->rank;
+            tally->verdicts[standing->figures[MEASURE_MAIN].verdict]++;
+        }
+    }
+    qsort(tallies, comparison->variant_count, sizeof *tallies, by_success);
+    return tallies;
+}
+
+void overview_grid(const struct comparison *comparison, struct grid *grid)
+{
+    static const char *const headings[] = {"First in", "Mean rank", "Better in", "Level in",
+                                           "Worse in"};
+    grid_column(grid, "Variant", ALIGN_LEFT);
+    for (size_t i = 0; i < COUNT_OF(headings); i++)
+        grid_column(grid, headings[i], ALIGN_RIGHT);
+    struct tally *tallies = tally_variants(comparison);
+    for (size_t i = 0; i < comparison->variant_count; i++) {
+        const struct tally *tally = &tallies[i];
+        const size_t *verdicts = tally->verdicts;
+        size_t counts[] = {verdicts[VERDICT_BETTER],
+                           verdicts[VERDICT_SAME] + verdicts[VERDICT_NOISE],
+                           verdicts[VERDICT_WORSE]};
+        grid_format(grid, "%s%s", tally->name, tally->variant ? "" : " (baseline)");
+        grid_format(grid, "%zu", tally->firsts);
+        grid_format(grid, "%.1f", (double)tally->rank_sum / (double)comparison->contest_count);
+        for (size_t j = 0; j < COUNT_OF(counts); j++)
+            grid_text(grid, tally->variant ? human_count((double)counts[j]).text : "-");
+    }
+    free(tallies);
+}
+
+/* On the first measure by which the two differ, as that is what ranks them. */
+static void add_lead(const struct comparison *comparison, const struct standing *winner,
+                     const struct standing *other, struct buffer *out)
+{
+    const struct contest *contest = winner->contest;
+    for (size_t i = 0; i < contest->measure_count; i++) {
+        const struct measure *measure = &contest->measures[i];
+        struct figure figure = comparison_figure(comparison, measure, winner->cell, other->cell);
+        if (isnan(figure.difference.mean) || figure.difference.mean == 0)
+            continue;
+        buffer_format(out, " Its lead over %s in %s (", other->name, measure->phrase);
+        say_estimate(figure.difference, measure->unit, true, out);
+        buffer_add(out, comparison->sweep->seed_count == 1 ? ") rests on one seed."
+                        : figure.verdict == VERDICT_NOISE  ? ") is within noise."
+                        : figure.difference.margin == 0    ? ") is the same on every seed."
+                                                           : ") is beyond noise.");
+        return;
+    }
+}
+
+/* The best on the main measure. It ranks first unless another variant starts more jobs. */
+static const struct standing *best_on_main(const struct comparison *comparison,
+                                           const struct contest *contest)
+{
+    const struct standing *best = contest->standings;
+    for (size_t i = 1; i < comparison->variant_count; i++) {
+        double gain = contest->standings[i].figures[MEASURE_MAIN].value.mean -
+                      best->figures[MEASURE_MAIN].value.mean;
+        if (contest->measures[MEASURE_MAIN].higher_is_better ? gain > 0 : gain < 0)
+            best = &contest->standings[i];
+    }
+    return best;
+}
+
+static void add_rival(const struct comparison *comparison, const struct contest *contest,
+                      struct buffer *out)
+{
+    const struct measure *main = &contest->measures[MEASURE_MAIN];
+    const struct standing *best = best_on_main(comparison, contest);
+    if (best == contest->standings)
+        return;
+    buffer_format(out, " On %s alone %s is best, at ", main->phrase, best->name);
+    say_estimate(best->figures[MEASURE_MAIN].value, main->unit, false, out);
+    buffer_add(out, ", but it starts fewer jobs.");
+}
+
+static void answer_one(const struct comparison *comparison, struct buffer *out)
+{
+    const struct contest *contest = comparison->contests;
+    const struct standing *winner = contest->standings;
+    size_t count = comparison->variant_count;
+    size_t tied = 1;
+    while (tied < count && contest->standings[tied].rank == 1)
+        tied++;
+    if (count == 1)
+        buffer_format(out, "%s is the only variant: ", winner->name);
+    else if (tied == count)
+        buffer_format(out, "All %zu variants do equally well; for each, ", count);
+    else if (tied > 1)
+        buffer_format(out, "%s and %zu more tie for first of %zu; for each, ", winner->name,
+                      tied - 1, count);
+    else
+        buffer_format(out, "%s ranks first of %zu: ", winner->name, count);
+
+    const struct measure *main = &contest->measures[MEASURE_MAIN];
+    buffer_format(out, "its %s is ", main->phrase);
+    say_estimate(winner->figures[MEASURE_MAIN].value, main->unit, false, out);
+    double never = winner->figures[MEASURE_NEVER_STARTED].value.mean;
+    if (never > 0)
+        buffer_format(out, ", and %s job%s never started.", human_number(never).text,
+                      plural(never));
+    else
+        buffer_add(out, ", and every job started.");
+    if (tied < count)
+        add_lead(comparison, winner, &contest->standings[tied], out);
+    add_rival(comparison, contest, out);
+}
+
+static void add_rival_over_all(const struct comparison *comparison, struct buffer *out)
+{
+    size_t *wins = allocate(comparison->variant_count, sizeof *wins);
+    const struct standing *most = NULL;
+    bool differs = false;
+    for (size_t i = 0; i < comparison->contest_count; i++) {
+        const struct standing *best = best_on_main(comparison, &comparison->contests[i]);
+        differs |= best->rank > 1;
+        wins[best->variant]++;
+        if (!most || wins[best->variant] > wins[most->variant])
+            most = best;
+    }
+    if (differs)
+        buffer_format(out, " Ranks go by jobs never started first; on %s alone, %s is best in %zu.",
+                      most->contest->measures[MEASURE_MAIN].phrase, most->name,
+                      wins[most->variant]);
+    free(wins);
+}
+
+static void answer_many(const struct comparison *comparison, struct buffer *out)
+{
+    struct tally *tallies = tally_variants(comparison);
+    const struct contest *first = comparison->contests;
+    buffer_format(out, "%s ranks first in %zu of %zu cases", tallies->name, tallies->firsts,
+                  comparison->contest_count);
+    if (comparison->variant_count > 1 && tallies[1].firsts)
+        buffer_format(out, ", and %s in %zu", tallies[1].name, tallies[1].firsts);
+    buffer_add(out, ".");
+    if (tallies->variant)
+        buffer_format(
+            out, " Against %s, the baseline, it is better in %zu, level in %zu and worse in %zu.",
+            first->baseline->name, tallies->verdicts[VERDICT_BETTER],
+            tallies->verdicts[VERDICT_SAME] + tallies->verdicts[VERDICT_NOISE],
+            tallies->verdicts[VERDICT_WORSE]);
+    add_rival_over_all(comparison, out);
+    free(tallies);
+}
+
+void comparison_answer(const struct comparison *comparison, struct buffer *out)
+{
+    if (comparison->contest_count == 1)
+        answer_one(comparison, out);
+    else if (comparison->variant_count == 1)
+        buffer_format(out, "%s ran on %zu cases, with no other variant to compare.",
+                      comparison->contests->baseline->name, comparison->contest_count);
+    else
+        answer_many(comparison, out);
+}
+
+void comparison_method(const struct comparison *comparison, struct buffer *out)
+{
+    double runs = (double)comparison->records->count;
+    size_t seeds = comparison->sweep->seed_count;
+    buffer_format(out, "%s run%s, ranked by jobs never started, then by the next column. ",
+                  human_count(runs).text, plural(runs));
+    if (seeds == 1)
+        buffer_add(out, "One seed gives no interval: if anything is random, add --seeds 1..10.");
+    else if (!comparison->seeds_matter)
+        buffer_format(out,
+                      "All %zu seeds gave the same figures, which are exact for these jobs and say "
+                      "nothing of others.",
+                      seeds);
+    else
+        buffer_format(out,
+                      "Figures are means over %zu seeds" PLUS_MINUS "their 95%% intervals. "
+                      "Differences from the baseline are taken seed by seed, and are within noise "
+                      "if their interval includes 0.",
+                      seeds);
+    buffer_add(out, " Allocation counts bookings, not measured GPU activity.");
+}

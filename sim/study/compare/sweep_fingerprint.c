@@ -1,0 +1,134 @@
+/* What tells one sweep from another: for its journal, and for its report. */
+#include "study/compare/sweep_setup.h"
+
+#include "cli/command.h"
+#include "input/native/inline_rows.h"
+#include "session/file_digest.h"
+
+#include <string.h>
+
+static void mix_number(uint64_t *digest, uint64_t number)
+{
+    *digest = hash_bytes(*digest, &number, sizeof number);
+}
+
+static void mix_text(uint64_t *digest, const char *text)
+{
+    *digest = hash_bytes(*digest, text, strlen(text));
+}
+
+/* An option that is not listed here counts, so one added later errs on the safe side. */
+static bool changes_runs(const char *name)
+{
+    static const char *const harmless[] = {"threads", "out",     "no-plots", "json",
+                                           "quiet",   "rank-by", "metric",   "allow-plugins",
+                                           "seed",    "seeds",   "engine"};
+    for (size_t i = 0; i < COUNT_OF(harmless); i++)
+        if (same_text(harmless[i], name))
+            return false;
+    return true;
+}
+
+/* The file behind a value, if no reader has a digest of it; else NULL. */
+static const char *undigested_file(const struct option_spec *option, const char *text,
+                                   struct arena *arena)
+{
+    if (same_text(option->name, "system-option")) {
+        size_t length = strcspn(text, "=");
+        return system_option_is_path(arena_text_n(arena, text, length)) ? text + length + 1 : NULL;
+    }
+    return option->traits & OPTION_PATH && !(option->traits & OPTION_INLINE) ? text : NULL;
+}
+
+static bool mix_options(uint64_t *digest, const struct arguments *arguments)
+{
+    const struct command *command = command_find("compare");
+    const struct option_spec *option;
+    struct arena arena = {0};
+    bool checked = true;
+    for (size_t i = 0; (option = command_option_at(command, i)); i++) {
+        if (!changes_runs(option->name))
+            continue;
+        mix_text(digest, option->name);
+        const struct argument *value;
+        for (size_t j = 0; (value = argument_at(arguments, option->name, j)); j++) {
+            mix_number(digest, value->source);
+            if (value->tree) {
+                mix_number(digest, inline_digest(value->tree));
+                continue;
+            }
+            /* Notices name files by their base names. */
+            mix_text(digest, option->traits & OPTION_PATH ? base_name(value->text) : value->text);
+            const char *file = undigested_file(option, value->text, &arena);
+            if (file && !starts_with(file, "builtin:"))
+                checked &= digest_file(file, digest);
+        }
+    }
+    arena_release(&arena);
+    return checked;
+}
+
+static bool is_axis(const char *name)
+{
+    for (enum sweep_axis axis = 0; axis < AXIS_COUNT; axis++)
+        if (same_text(sweep_axis_name(axis), name))
+            return true;
+    return false;
+}
+
+static const char *option_values(const struct arguments *arguments,
+                                 const struct option_spec *option, struct arena *arena)
+{
+    struct buffer text = {0};
+    const struct argument *value;
+    for (size_t i = 0; (value = argument_at(arguments, option->name, i)); i++) {
+        const char *file = value->tree ? NULL : undigested_file(option, value->text, arena);
+        if (!file && option->traits & OPTION_PATH)
+            file = value->text;
+        buffer_add(&text, i ? ", " : "");
+        if (file)
+            buffer_format(&text, "%.*s%s", (int)(file - value->text), value->text, base_name(file));
+        else
+            buffer_add(&text, value->tree ? "as in the scenario" : value->text);
+    }
+    const char *kept = arena_text(arena, buffer_text(&text));
+    buffer_release(&text);
+    return kept;
+}
+
+struct fields sweep_options(const struct arguments *arguments, struct arena *arena)
+{
+    const struct command *command = command_find("compare");
+    size_t most = 0;
+    while (command_option_at(command, most))
+        most++;
+    struct field *items = arena_allocate(arena, most, sizeof *items);
+    size_t count = 0;
+    for (size_t i = 0; i < most; i++) {
+        const struct option_spec *option = command_option_at(command, i);
+        if (argument_given(arguments, option->name) && changes_runs(option->name) &&
+            !is_axis(option->name))
+            items[count++] = (struct field){option->name, option_values(arguments, option, arena)};
+    }
+    return (struct fields){.items = items, .count = count};
+}
+
+bool sweep_fingerprint(const struct sweep_setup *setup, uint64_t *fingerprint)
+{
+    const struct sweep *sweep = &setup->sweep;
+    const struct session *session = &setup->session;
+    const char *scenario = arguments_scenario(session->arguments);
+    *fingerprint = hash_bytes(0, sweep->seeds, sweep->seed_count * sizeof *sweep->seeds);
+    mix_text(fingerprint, PS_VERSION);
+    mix_text(fingerprint, scenario ? base_name(scenario) : "");
+    for (size_t i = 0; i < sweep->sizes[AXIS_WORKLOAD]; i++)
+        mix_number(fingerprint, setup->workloads[i].source.digest);
+    for (size_t i = 0; i < sweep->sizes[AXIS_CLUSTER]; i++)
+        mix_number(fingerprint, sweep->values[AXIS_CLUSTER][i].cluster->source.digest);
+    for (size_t i = 0; i < setup->policy_count; i++)
+        mix_number(fingerprint, setup->policies[i].digest);
+    mix_number(fingerprint, session->running.source.digest);
+    mix_number(fingerprint, session->queues.source.digest);
+    mix_number(fingerprint, session->events.source.digest);
+    return mix_options(fingerprint, session->arguments);
+}

@@ -1,0 +1,286 @@
+#include "study/compare/sweep_setup.h"
+
+#include "base/limits.h"
+#include "base/number.h"
+#include "base/parallel.h"
+#include "input/generator/generator.h"
+#include "session/load.h"
+#include "session/run_settings.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* NULL if the axis has no value but the default. */
+static const struct argument *given(const struct sweep_setup *setup, enum sweep_axis axis,
+                                    size_t index)
+{
+    const struct argument *value =
+        argument_at(setup->session.arguments, sweep_axis_name(axis), index);
+    return value && value->source != FROM_DEFAULT ? value : NULL;
+}
+
+static bool size_axes(struct sweep_setup *setup, const struct arguments *arguments,
+                      struct error *err)
+{
+    struct sweep *sweep = &setup->sweep;
+    if (!arguments_seeds(arguments, &setup->seeds, err))
+        return false;
+    sweep->seeds = setup->seeds.values;
+    sweep->seed_count = setup->seeds.count;
+    double runs = (double)sweep->seed_count;
+    for (enum sweep_axis axis = 0; axis < AXIS_COUNT; axis++) {
+        size_t count = argument_count(arguments, sweep_axis_name(axis));
+        sweep->sizes[axis] = count ? count : 1;
+        sweep->values[axis] =
+            arena_allocate(&setup->arena, sweep->sizes[axis], sizeof(struct sweep_value));
+        runs *= (double)sweep->sizes[axis];
+    }
+    setup->clusters = allocate(sweep->sizes[AXIS_CLUSTER], sizeof *setup->clusters);
+    setup->workloads = allocate(sweep->sizes[AXIS_WORKLOAD], sizeof *setup->workloads);
+    setup->generators = allocate(sweep->sizes[AXIS_WORKLOAD], sizeof *setup->generators);
+    setup->policies =
+        allocate(sweep->sizes[AXIS_POLICY] + sweep->sizes[AXIS_SYSTEM], sizeof *setup->policies);
+
+    if (runs > MAX_SWEEP_RUNS)
+        return fail(err, "that is %s runs, more than the limit of %s; split the sweep",
+                    human_count(runs).text, human_count(MAX_SWEEP_RUNS).text);
+    if (!argument_count(arguments, "cluster"))
+        return fail(err, NO_CLUSTER_GIVEN);
+    return argument_count(arguments, "workload") || argument_count(arguments, "running") ||
+           fail(err, NO_WORKLOAD_GIVEN);
+}
+
+static const struct policy_choice *add_policy(struct sweep_setup *setup,
+                                              const struct argument *value, struct error *err)
+{
+    struct policy_choice *choice = &setup->policies[setup->policy_count++];
+    return policy_choose(choice, setup->session.arguments, value, err) ? choice : NULL;
+}
+
+static bool set_system(struct sweep_setup *setup, const struct argument *name,
+                       struct sweep_value *value, struct error *err)
+{
+    struct settings *settings = arena_allocate(&setup->arena, 1, sizeof *settings);
+    struct system_defaults defaults;
+    if (!choose_system(name, &value->system, err) ||
+        !system_defaults(value->system, &setup->session.system_context, &defaults, err) ||
+        !run_settings_read(settings, setup->session.arguments, value->system, &defaults, err))
+        return false;
+    const struct policy_choice *choice =
+        add_policy(setup, &(struct argument){.label = "--system", .text = defaults.policy}, err);
+    if (!choice)
+        return false;
+    settings->policy = choice->policy;
+    settings->policy_argument = choice->argument;
+    value->settings = settings;
+    value->policy_label = defaults.policy;
+    return true;
+}
+
+static bool set_policy(struct sweep_setup *setup, const struct argument *name,
+                       struct sweep_value *value, struct error *err)
+{
+    const struct policy_choice *choice = add_policy(setup, name, err);
+    if (!choice)
+        return false;
+    value->policy = choice->policy;
+    value->text = choice->argument;
+    if (choice->library)
+        value->label = base_name(name->text);
+    return true;
+}
+
+static bool set_load(struct sweep_setup *setup, const struct argument *load,
+                     struct sweep_value *value, struct error *err)
+{
+    /* --gap-scale on the command line overrides a scenario's loads. */
+    if (setup->sweep.values[AXIS_SYSTEM][0].settings->gap_scale > 0) {
+        setup->sweep.sizes[AXIS_LOAD] = 1;
+        value->label = NULL;
+        return true;
+    }
+    if (!argument_positive(load, &value->load, err))
+        return false;
+    struct buffer text = {0};
+    number_exact(&text, value->load);
+    if (ends_with(load->text, "%") || load->text[0] == '+')
+        value->label = arena_text(&setup->arena, buffer_text(&text));
+    buffer_release(&text);
+    return true;
+}
+
+static bool set_value(struct sweep_setup *setup, enum sweep_axis axis, size_t index,
+                      struct error *err)
+{
+    const struct argument *argument = given(setup, axis, index);
+    struct sweep_value *value = &setup->sweep.values[axis][index];
+    value->label = argument ? argument->text : NULL;
+    if (axis == AXIS_SYSTEM)
+        return set_system(setup, argument, value, err);
+    if (!argument)
+        return true;
+    if (axis == AXIS_SHARING)
+        value->text = same_text(argument->text, SHARING_AS_IS) ? NULL : argument->text;
+    return axis == AXIS_POLICY  ? set_policy(setup, argument, value, err)
+           : axis == AXIS_QUEUE ? check_queue(argument, err)
+           : axis == AXIS_LOAD  ? set_load(setup, argument, value, err)
+                                : true;
+}
+
+static const char *with_folder(const char *path)
+{
+    const char *start = base_name(path);
+    if (start > path)
+        start--;
+    while (start > path && start[-1] != '/')
+        start--;
+    return start;
+}
+
+/* Files of one name in different folders get their folders, and if need be a number. */
+static void tell_apart(struct sweep_setup *setup, enum sweep_axis axis)
+{
+    struct sweep_value *values = setup->sweep.values[axis];
+    size_t count = setup->sweep.sizes[axis];
+    for (int numbered = 0; count > 1 && numbered < 2; numbered++) {
+        struct keys labels = {0};
+        size_t *uses = allocate(count, sizeof *uses);
+        for (size_t i = 0; i < count; i++)
+            uses[keys_add_text(&labels, values[i].label)]++;
+        for (size_t i = 0; i < count; i++) {
+            const char *path = given(setup, axis, i)->text;
+            if (uses[keys_find_text(&labels, values[i].label)] == 1)
+                continue;
+            if (numbered)
+                values[i].label = arena_format(&setup->arena, "%s#%zu", values[i].label, i + 1);
+            else if (path)
+                values[i].label = with_folder(path);
+        }
+        free(uses);
+        keys_release(&labels);
+    }
+}
+
+static void name_inputs(struct sweep_setup *setup, enum sweep_axis axis)
+{
+    const struct arguments *arguments = setup->session.arguments;
+    for (size_t i = 0; i < setup->sweep.sizes[axis]; i++) {
+        const struct argument *argument = given(setup, axis, i);
+        const char *name = load_name(argument ? argument : argument_at(arguments, "running", 0));
+        setup->sweep.values[axis][i].label = name ? name : base_name(arguments_scenario(arguments));
+    }
+    tell_apart(setup, axis);
+}
+
+struct reading {
+    struct sweep_setup *setup;
+    struct error *errors; /* for each workload, then each cluster after the first */
+};
+
+static bool read_input(void *context, size_t task)
+{
+    struct reading *reading = context;
+    struct sweep_setup *setup = reading->setup;
+    struct sweep *sweep = &setup->sweep;
+    struct error *err = &reading->errors[task];
+    if (task >= sweep->sizes[AXIS_WORKLOAD]) {
+        size_t index = task - sweep->sizes[AXIS_WORKLOAD] + 1;
+        sweep->values[AXIS_CLUSTER][index].cluster = &setup->clusters[index];
+        return load_cluster(&setup->session, given(setup, AXIS_CLUSTER, index),
+                            &setup->clusters[index], err);
+    }
+    struct sweep_value *value = &sweep->values[AXIS_WORKLOAD][task];
+    workload_init(&setup->workloads[task]);
+    if (!load_workload(&setup->session, given(setup, AXIS_WORKLOAD, task), &setup->workloads[task],
+                       &setup->generators[task], err))
+        return false;
+    value->generator = setup->generators[task];
+    value->workload = value->generator ? NULL : &setup->workloads[task];
+    return true;
+}
+
+static bool read_inputs(struct sweep_setup *setup, unsigned threads, struct error *err)
+{
+    struct session *session = &setup->session;
+    struct sweep *sweep = &setup->sweep;
+    sweep->values[AXIS_CLUSTER][0].cluster = &session->cluster;
+    if (!load_cluster(session, given(setup, AXIS_CLUSTER, 0), &session->cluster, err))
+        return false;
+    session->has_cluster = true;
+    if (!load_running(session, err))
+        return false;
+
+    size_t count = sweep->sizes[AXIS_WORKLOAD] + sweep->sizes[AXIS_CLUSTER] - 1;
+    struct reading reading = {setup, allocate(count, sizeof(struct error))};
+    bool read = parallel_for(count, threads, read_input, &reading);
+    for (size_t i = count; i-- > 0;)
+        if (reading.errors[i].kind != ERROR_NONE)
+            *err = reading.errors[i];
+    free(reading.errors);
+    return read;
+}
+
+/* The plain model changes a workload alike for any cluster, so that need be done only once. */
+static bool adapt_once(struct sweep_setup *setup, struct error *err)
+{
+    struct sweep *sweep = &setup->sweep;
+    const struct system *system = sweep->values[AXIS_SYSTEM][0].system;
+    struct cluster *first = &setup->session.cluster;
+    sweep->adapted = sweep->sizes[AXIS_SYSTEM] == 1 && !system;
+    for (size_t i = 0; sweep->adapted && i < sweep->sizes[AXIS_CLUSTER]; i++)
+        if (!system_adapt_cluster(NULL, sweep->system_context, i ? &setup->clusters[i] : first,
+                                  err))
+            return false;
+    for (size_t i = 0; sweep->adapted && i < sweep->sizes[AXIS_WORKLOAD]; i++)
+        if (!setup->generators[i] &&
+            !system_adapt_workload(NULL, sweep->system_context, first, &setup->workloads[i], err))
+            return false;
+    return true;
+}
+
+static bool draw(const void *session, const struct generator *generator, uint64_t seed,
+                 struct workload *workload, struct error *err)
+{
+    return load_draw(session, generator, seed, workload, err);
+}
+
+bool sweep_setup_open(struct sweep_setup *setup, const struct arguments *arguments,
+                      unsigned threads, struct error *err)
+{
+    *setup = (struct sweep_setup){.sweep = {.system_context = &setup->session.system_context,
+                                            .curves = argument_given(arguments, "out"),
+                                            .draw = draw,
+                                            .draw_context = &setup->session}};
+    if (!size_axes(setup, arguments, err) || !load_shared(&setup->session, arguments, err))
+        return false;
+    for (enum sweep_axis axis = AXIS_SYSTEM; axis < AXIS_COUNT; axis++)
+        for (size_t i = 0; i < setup->sweep.sizes[axis]; i++)
+            if (!set_value(setup, axis, i, err))
+                return false;
+    tell_apart(setup, AXIS_POLICY);
+    name_inputs(setup, AXIS_WORKLOAD);
+    name_inputs(setup, AXIS_CLUSTER);
+    if (!read_inputs(setup, threads, err))
+        return false;
+    setup->sweep.shared = setup->session.inputs;
+    return adapt_once(setup, err);
+}
+
+void sweep_setup_close(struct sweep_setup *setup)
+{
+    for (size_t i = 0; i < setup->sweep.sizes[AXIS_WORKLOAD]; i++) {
+        workload_release(&setup->workloads[i]);
+        generator_free(setup->generators[i]);
+    }
+    for (size_t i = 0; i < setup->sweep.sizes[AXIS_CLUSTER]; i++)
+        cluster_release(&setup->clusters[i]);
+    for (size_t i = 0; i < setup->policy_count; i++)
+        policy_choice_release(&setup->policies[i]);
+    session_close(&setup->session);
+    free(setup->workloads);
+    free(setup->generators);
+    free(setup->clusters);
+    free(setup->policies);
+    free(setup->seeds.values);
+    arena_release(&setup->arena);
+}

@@ -1,0 +1,280 @@
+/* Runs once to learn the job's fate, and again up to its failed try to look at the cluster. */
+#include "study/explain/parts.h"
+
+#include "replay/queue.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_COMPARED_NAMES = 200000 };
+
+struct inquiry {
+    const struct explain_request *request;
+    struct explanation *explanation;
+    const char *name; /* of the job, without the "#N" of a further draw */
+    size_t draw;      /* that N, or SIZE_MAX */
+    struct looser_forms looser;
+    struct stage *stage;
+    struct result result;
+    size_t outcome;
+    size_t tries_to_skip; /* failed tries of earlier draws of the same job */
+};
+
+static size_t first_named(const struct workload *workload, const char *name)
+{
+    size_t job = 0;
+    while (job < workload->count && !same_text(job_name(workload, &workload->jobs[job]), name))
+        job++;
+    return job;
+}
+
+static bool fail_unknown_job(const struct workload *workload, const char *name, struct error *err)
+{
+    struct suggestion suggestion = {.typed = name};
+    for (size_t job = 0; job < workload->count && job < MOST_COMPARED_NAMES; job++)
+        suggestion_offer(&suggestion, job_name(workload, &workload->jobs[job]));
+    if (suggestion.best)
+        return fail(err, "--job: there is no job '%.200s'; did you mean '%s'?", name,
+                    suggestion.best);
+    return fail(err,
+                "--job: there is no job '%.200s'; give a name from the first column of the "
+                "jobs.csv that `packsim run --out DIR` writes",
+                name);
+}
+
+static bool find_job(struct inquiry *inquiry, struct error *err)
+{
+    const struct workload *workload = inquiry->request->workload;
+    const char *asked = inquiry->request->job;
+    const char *mark = strrchr(asked, '#');
+    inquiry->name = asked;
+    inquiry->draw = SIZE_MAX;
+    if (first_named(workload, asked) < workload->count)
+        return true;
+    if (mark && mark[1] && !mark[1 + strspn(mark + 1, "0123456789")]) {
+        inquiry->name = arena_text_n(&inquiry->explanation->arena, asked, (size_t)(mark - asked));
+        inquiry->draw = strtoul(mark + 1, NULL, 10);
+    }
+    return first_named(workload, inquiry->name) < workload->count ||
+           fail_unknown_job(workload, asked, err);
+}
+
+static const struct job *job_of(const struct inquiry *inquiry, const struct outcome *outcome)
+{
+    return &inquiry->request->workload->jobs[outcome->job];
+}
+
+static bool had_trouble(const struct outcome *outcome)
+{
+    return outcome->reason != PS_FITS || outcome->start_ms != outcome->arrival_ms;
+}
+
+/* Of several jobs with the name, the first that had trouble is the one that the user is after. */
+static bool find_outcome(struct inquiry *inquiry, struct error *err)
+{
+    const struct result *result = &inquiry->result;
+    const struct outcome *chosen = NULL;
+    for (size_t i = 0; i < result->outcome_count; i++) {
+        const struct outcome *outcome = &result->outcomes[i];
+        if ((outcome->redrawn ? i != inquiry->draw : inquiry->draw != SIZE_MAX) ||
+            !same_text(job_name(result->inputs.workload, job_of(inquiry, outcome)), inquiry->name))
+            continue;
+        inquiry->explanation->namesakes += chosen != NULL;
+        if (!chosen || (!had_trouble(chosen) && had_trouble(outcome)))
+            chosen = outcome;
+    }
+    if (!chosen)
+        return fail(err,
+                    "--job: '%.200s' does not arrive in this run; with --load, a fill draws "
+                    "its jobs by seed, so take a name from this run's jobs.csv",
+                    inquiry->request->job);
+    inquiry->outcome = (size_t)(chosen - result->outcomes);
+    for (const struct outcome *earlier = result->outcomes; earlier < chosen; earlier++)
+        inquiry->tries_to_skip += earlier->job == chosen->job && earlier->reason != PS_FITS;
+    return true;
+}
+
+static void note_starts(struct inquiry *inquiry)
+{
+    const struct result *result = &inquiry->result;
+    struct explanation *explanation = inquiry->explanation;
+    struct keys nodes = {0};
+    int64_t last_start_ms = TIME_NONE;
+    for (size_t i = 0; i < result->placement_count; i++) {
+        const struct placement *placement = &result->placements[i];
+        if (placement->outcome != inquiry->outcome)
+            continue;
+        explanation->starts += placement->start_ms != last_start_ms;
+        last_start_ms = placement->start_ms;
+        if (explanation->starts == 1)
+            keys_add_text(&nodes, result->inputs.cluster->nodes[placement->hold.node].name);
+    }
+    if (nodes.count == 1)
+        explanation->placed = arena_text(&explanation->arena, nodes.items[0]);
+    else if (nodes.count > 1)
+        explanation->placed =
+            arena_format(&explanation->arena, "%s and %zu more", nodes.items[0], nodes.count - 1);
+    keys_release(&nodes);
+}
+
+/* The order of the queues in which one job can hold up another. */
+static bool goes_before(const struct inquiry *inquiry, const struct outcome *a,
+                        const struct outcome *b)
+{
+    const struct job *first = job_of(inquiry, a), *second = job_of(inquiry, b);
+    if (same_text(inquiry->result.settings.queue, "sjf") &&
+        first->duration_ms != second->duration_ms)
+        return first->duration_ms < second->duration_ms;
+    return a->arrival_ms != b->arrival_ms ? a->arrival_ms < b->arrival_ms : a < b;
+}
+
+static void note_queue(struct inquiry *inquiry)
+{
+    const struct result *result = &inquiry->result;
+    const struct outcome *own = &result->outcomes[inquiry->outcome];
+    const struct outcome *head = NULL;
+    for (const struct outcome *other = result->outcomes;
+         other < result->outcomes + result->outcome_count; other++) {
+        bool waits = other->start_ms == TIME_NONE ? other->status == STATUS_WAITING
+                                                  : other->start_ms > own->arrival_ms;
+        if (!waits || other->arrival_ms > own->arrival_ms || !goes_before(inquiry, other, own))
+            continue;
+        inquiry->explanation->jobs_ahead++;
+        if (other->reason != PS_FITS && (!head || goes_before(inquiry, other, head)))
+            head = other;
+    }
+    const struct explanation *explanation = inquiry->explanation;
+    if (head && own->start_ms != own->arrival_ms &&
+        (!explanation->failed || explanation->try.time_ms > own->arrival_ms))
+        inquiry->explanation->blocker = job_name(result->inputs.workload, job_of(inquiry, head));
+}
+
+static void add_changes(const struct scene *scene, bool at_once, struct failed_try *try)
+{
+    struct request_change changes[MOST_CHANGES];
+    size_t count = scene_changes(scene, changes);
+    for (size_t i = 0; i < count; i++) {
+        size_t known = 0;
+        while (known < try->change_count && !same_text(try->changes[known].text, changes[i].text))
+            known++;
+        changes[i].at_once = at_once;
+        if (known == try->change_count)
+            try->changes[try->change_count++] = changes[i];
+    }
+}
+
+static bool on_nofit(void *context, const struct nofit_moment *moment)
+{
+    struct inquiry *inquiry = context;
+    struct explanation *explanation = inquiry->explanation;
+    if (moment->job != explanation->outcome.job || inquiry->tries_to_skip-- > 0)
+        return true;
+    struct run_inputs inputs = *inquiry->request->inputs;
+    inputs.cluster = stage_cluster(inquiry->stage);
+    struct scene now = {.inputs = &inputs,
+                        .run = moment->run,
+                        .fleet = stage_fleet(inquiry->stage),
+                        .cluster = moment->cluster,
+                        .job = job_of(inquiry, &explanation->outcome),
+                        .looser = &inquiry->looser,
+                        .queue = explanation->queue,
+                        .arena = &explanation->arena};
+    struct failed_try *try = &explanation->try;
+    explanation->failed = true;
+    try->time_ms = moment->time_ms;
+    try->nofit = moment->nofit;
+    try->totals = *ps_cluster_totals(moment->cluster);
+
+    if (explanation->refusal) {
+        try->nearest_miss =
+            arena_format(&explanation->arena, "The system %s refuses it before any node is tried.",
+                         inquiry->request->settings.system);
+        return false;
+    }
+
+    /* What would never fit is judged on the empty cluster, as its reason is. */
+    struct ps_cluster *empty =
+        moment->nofit.cause == PS_NEVER
+            ? ps_cluster_new(&(struct ps_cluster_setup){.placer = stage_placer(inquiry->stage)})
+            : NULL;
+    uint32_t leaf = run_leaf(moment->run, (uint32_t)moment->gang->key);
+    now.allowance = scene_allowance(&now, leaf, false);
+    struct scene judged = now;
+    judged.allowance = scene_allowance(&now, leaf, empty != NULL);
+    judged.cluster = empty ? empty : now.cluster;
+    scene_group_nodes(&judged, moment->gang, try->groups);
+    try->nearest_miss = scene_nearest_miss(&judged, moment->gang, moment->nofit);
+    add_changes(&now, true, try);
+    if (empty)
+        add_changes(&judged, false, try);
+    ps_cluster_free(empty);
+    return false;
+}
+
+static bool on_progress(void *context, double done)
+{
+    const struct observer *progress = ((struct inquiry *)context)->request->progress;
+    return !progress || progress->on_progress(progress->context, done);
+}
+
+static bool look_at_failed_try(struct inquiry *inquiry, struct error *err)
+{
+    const struct explain_request *request = inquiry->request;
+    inquiry->looser =
+        looser_forms_add(request->workload, job_of(inquiry, &inquiry->explanation->outcome));
+    struct stage *first_stage = inquiry->stage;
+    struct observer observer = {inquiry, on_nofit, on_progress};
+    struct result result = {0};
+    inquiry->stage = stage_new(request->inputs, &request->settings, err);
+    bool done =
+        inquiry->stage && simulate(inquiry->stage, &request->settings, &observer, &result, err);
+    result_release(&result);
+    stage_free(inquiry->stage);
+    inquiry->stage = first_stage;
+    return done;
+}
+
+static bool learn_fate(struct inquiry *inquiry, struct error *err)
+{
+    const struct explain_request *request = inquiry->request;
+    struct explanation *explanation = inquiry->explanation;
+    struct settings settings = request->settings;
+    settings.keep = KEEP_OUTCOMES | KEEP_PLACEMENTS;
+    inquiry->stage = stage_new(request->inputs, &settings, err);
+    if (!inquiry->stage ||
+        !simulate(inquiry->stage, &settings, request->progress, &inquiry->result, err) ||
+        !find_outcome(inquiry, err))
+        return false;
+
+    const struct result *result = &inquiry->result;
+    explanation->outcome = result->outcomes[inquiry->outcome];
+    const struct job *job = job_of(inquiry, &explanation->outcome);
+    explanation->request = describe_job(&explanation->arena, request->workload, job);
+    explanation->refusal = job_detail(request->workload, job)->refusal;
+    explanation->fill = result->settings.mode == MODE_FILL;
+    explanation->dated = request->workload->dated && !explanation->fill;
+    explanation->queue = result->settings.queue ? result->settings.queue : "greedy";
+    notices_add_all(&explanation->notices, &result->notices);
+    note_starts(inquiry);
+    return true;
+}
+
+bool explain(const struct explain_request *request, struct explanation *explanation,
+             struct error *err)
+{
+    *explanation = (struct explanation){.job = request->job};
+    struct inquiry inquiry = {.request = request, .explanation = explanation};
+    bool done = find_job(&inquiry, err) && learn_fate(&inquiry, err) &&
+                (explanation->outcome.reason == PS_FITS || look_at_failed_try(&inquiry, err));
+    if (done && had_trouble(&explanation->outcome))
+        note_queue(&inquiry);
+    result_release(&inquiry.result);
+    stage_free(inquiry.stage);
+    return done;
+}
+
+void explanation_release(struct explanation *explanation)
+{
+    notices_release(&explanation->notices);
+    arena_release(&explanation->arena);
+}

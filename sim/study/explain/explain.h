@@ -1,0 +1,72 @@
+/* Why one job waited, or never started. */
+#ifndef SIM_STUDY_EXPLAIN_EXPLAIN_H
+#define SIM_STUDY_EXPLAIN_EXPLAIN_H
+
+#include "replay/simulate.h"
+
+enum { NAMED_EXAMPLES = 3, MOST_CHANGES = 4 };
+
+/* What stopped a node: an enum ps_reason, or one of these. */
+enum { STOP_OFFLINE = PS_REASON_COUNT, STOP_NO_GPU, STOP_COUNT };
+
+struct node_group {
+    uint32_t nodes;
+    int64_t free_share;
+    const char *examples[NAMED_EXAMPLES];
+};
+
+struct request_change {
+    const char *columns; /* of the workload file, as "gpus" or "cpu,memory" */
+    const char *text;    /* "ask for 3 GPUs instead of 4" */
+    double size;         /* how much of the request it gives up; for ranking only */
+    bool at_once;        /* else it would fit only the empty cluster */
+};
+
+/* The job's first failed try. */
+struct failed_try {
+    int64_t time_ms;
+    struct ps_nofit nofit;
+    struct ps_totals totals;
+    struct node_group groups[STOP_COUNT];
+    const char *nearest_miss;
+    struct request_change changes[2 * MOST_CHANGES]; /* those at once first, then the smallest */
+    size_t change_count;
+};
+
+/* It borrows from the inputs. */
+struct explanation {
+    const char *job;
+    const char *request; /* in words */
+    const char *refusal; /* a system's own code, or NULL */
+    struct outcome outcome;
+    const char *placed;  /* where it first started, or NULL */
+    uint32_t starts;     /* more than one after evictions */
+    uint32_t jobs_ahead; /* that were waiting when it arrived */
+    const char *blocker; /* if it waited untried: the job then first in line, or NULL */
+    uint32_t namesakes;  /* other jobs of the same name */
+    bool dated, fill;
+    const char *queue; /* the discipline */
+    bool failed;
+    struct failed_try try; /* if `failed` */
+    struct notices notices;
+    struct arena arena;
+};
+
+/* `workload` is that of `inputs`; looser forms of the job's constraints are added to its tables.
+ * `progress` may be NULL. Release the explanation even after a failure. */
+struct explain_request {
+    const struct run_inputs *inputs;
+    struct workload *workload;
+    struct settings settings;
+    const char *job;
+    const struct observer *progress;
+};
+
+bool explain(const struct explain_request *request, struct explanation *explanation,
+             struct error *err);
+void explanation_release(struct explanation *explanation);
+
+void explanation_text(const struct explanation *explanation, bool colour, struct buffer *out);
+void explanation_json(const struct explanation *explanation, struct buffer *out);
+
+#endif

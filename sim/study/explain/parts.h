@@ -1,0 +1,64 @@
+/* What the files of `explain` share. */
+#ifndef SIM_STUDY_EXPLAIN_PARTS_H
+#define SIM_STUDY_EXPLAIN_PARTS_H
+
+#include "study/explain/explain.h"
+
+/* The parts of a constraint that a request can do without. */
+enum loosening { DROP_MODELS, DROP_VENDOR, DROP_VERSION, DROP_SELECTOR, TOLERATE_ALL, LOOSENINGS };
+
+/* The engine knows only the constraints that its fleet was built with, so these come first. */
+struct looser_forms {
+    uint32_t constraints[1 << LOOSENINGS]; /* by a set of enum loosening, as bits */
+    uint32_t extra;                        /* without named resources or max_per_node */
+};
+
+struct looser_forms looser_forms_add(struct workload *workload, const struct job *job);
+
+/* The tightest limit above a job's queue, or quota if it cannot be preempted. In shares. */
+struct allowance {
+    const char *queue; /* NULL if there is none */
+    int64_t cap, left;
+    bool is_quota;
+};
+
+/* One job against one state of the cluster. Texts go into `arena`. */
+struct scene {
+    const struct run_inputs *inputs;
+    const struct run *run;
+    const struct ps_fleet *fleet;
+    const struct ps_cluster *cluster;
+    const struct job *job;
+    const struct looser_forms *looser;
+    const char *queue; /* the discipline */
+    struct allowance allowance;
+    struct arena *arena;
+};
+
+struct allowance scene_allowance(const struct scene *scene, uint32_t leaf, bool when_idle);
+bool scene_allows(const struct scene *scene, const struct ps_gang *gang);
+const char *scene_miss_by_quota(const struct scene *scene, const struct ps_gang *gang);
+
+/* How many such members the open nodes would take, up to `limit`. */
+uint32_t scene_room(const struct scene *scene, const struct ps_request *member, uint32_t limit);
+void scene_group_nodes(const struct scene *scene, const struct ps_gang *gang,
+                       struct node_group groups[STOP_COUNT]);
+const char *scene_nearest_miss(const struct scene *scene, const struct ps_gang *gang,
+                               struct ps_nofit nofit);
+
+/* Changes with which the job would have fitted, the smallest first. Returns how many. */
+size_t scene_changes(const struct scene *scene, struct request_change changes[MOST_CHANGES]);
+
+/* In words. */
+const char *describe_job(struct arena *arena, const struct workload *workload,
+                         const struct job *job);
+const char *describe_ask(struct arena *arena, const struct workload *workload,
+                         const struct ps_request *request); /* of one device: "20 GiB" */
+const char *describe_need(struct arena *arena, const struct workload *workload,
+                          const struct ps_request *request); /* the same, with its compute */
+const char *describe_gpus(struct arena *arena, int64_t share);
+const char *describe_cores(struct arena *arena, int64_t cpu_milli);
+const char *describe_memory(struct arena *arena, int64_t mib); /* never rounded */
+const char *describe_extra(struct arena *arena, const struct ps_extra *extra);
+
+#endif

@@ -1,0 +1,237 @@
+#include "base/number.h"
+#include "report/grid.h"
+#include "study/inspect/inspection.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+struct printer {
+    struct buffer *out;
+    bool colour;
+    struct buffer heading;
+    struct grid grid;
+};
+
+/* Prints the heading and the grid, and empties both. */
+static void flush_section(struct printer *printer)
+{
+    if (printer->out->length)
+        buffer_add(printer->out, "\n");
+    blank_controls(printer->heading.text);
+    terminal_paragraph(printer->out, printer->heading.text, TONE_STRONG, printer->colour);
+    printer->grid.indent = 2;
+    if (printer->grid.columns && grid_rows(&printer->grid))
+        grid_terminal(&printer->grid, printer->colour, printer->out);
+    buffer_clear(&printer->heading);
+    grid_release(&printer->grid);
+    printer->grid = (struct grid){0};
+}
+
+static void add_source(struct buffer *heading, const struct source *source)
+{
+    if (source->path && source->format)
+        buffer_format(heading, " (%s, read as %s)", base_name(source->path), source->format);
+    buffer_add(heading, ".");
+}
+
+static void show_cluster(struct printer *printer, const struct inspection *inspection)
+{
+    const struct ps_fleet_size *size = ps_fleet_size(stage_fleet(inspection->now.stage));
+    struct buffer *heading = &printer->heading;
+    struct grid *grid = &printer->grid;
+    buffer_format(heading, "Cluster: %s GPU%s on %s node%s", human_count(size->devices).text,
+                  plural(size->devices), human_count(size->nodes).text, plural(size->nodes));
+    add_source(heading, &inspection->request.scene.cluster->source);
+    if (inspection->closed_nodes)
+        buffer_format(heading, " Closed to new jobs: %zu node%s with %zu GPU%s.",
+                      inspection->closed_nodes, plural((double)inspection->closed_nodes),
+                      inspection->closed_gpus, plural((double)inspection->closed_gpus));
+
+    grid_column(grid, "GPUs", ALIGN_RIGHT);
+    grid_column(grid, "Model", ALIGN_LEFT);
+    grid_column(grid, "Memory", ALIGN_RIGHT);
+    grid_column(grid, "Class", ALIGN_LEFT);
+    grid_column(grid, "Sharing", ALIGN_LEFT);
+    for (size_t i = 0; i < inspection->device_count; i++) {
+        const struct ps_device_spec *spec = &inspection->devices[i].spec;
+        grid_text(grid, human_count(spec->count).text);
+        grid_text(grid, spec->model ? spec->model->name : "unknown");
+        grid_text(grid, spec->memory_mib ? human_memory(spec->memory_mib).text : "unknown");
+        grid_text(grid, ps_hardware_class_name(inspection->devices[i].hardware_class));
+        grid_text(grid, spec->sharing);
+    }
+    flush_section(printer);
+}
+
+static struct human when(const struct workload *workload, int64_t ms)
+{
+    return workload->dated ? human_date(ms) : human_duration((double)ms / 1000);
+}
+
+static void add_count(struct grid *grid, const char *name, size_t count, const char *remark)
+{
+    if (count) {
+        grid_text(grid, name);
+        grid_format(grid, "%s%s", human_count((double)count).text, remark);
+    }
+}
+
+static void add_kinds(struct grid *grid, const struct demand *demand)
+{
+    static const char *const kinds[] = {"whole GPUs", "a fraction", "GPU memory", "a MIG profile",
+                                        "no GPU"};
+    struct buffer text = {0};
+    for (size_t i = 0; i < REQUEST_KINDS; i++)
+        if (demand->by_kind[i])
+            buffer_format(&text, "%s%s: %s", text.length ? "; " : "", kinds[i],
+                          human_count((double)demand->by_kind[i]).text);
+    grid_text(grid, "Asking for");
+    grid_text(grid, buffer_text(&text));
+    buffer_release(&text);
+}
+
+static void show_workload(struct printer *printer, const struct inspection *inspection)
+{
+    const struct workload *workload = inspection->request.workload;
+    const struct demand *demand = &inspection->demand;
+    struct grid *grid = &printer->grid;
+    buffer_format(&printer->heading, "Workload: %s job%s, %s GPU%s requested",
+                  human_count((double)demand->jobs).text, plural((double)demand->jobs),
+                  human_number(demand->gpus).text, plural(demand->gpus));
+    if (!isnan(demand->gpu_hours))
+        buffer_format(&printer->heading, ", %s GPU-hours", human_number(demand->gpu_hours).text);
+    add_source(&printer->heading, &workload->source);
+
+    grid->width = TERMINAL_WIDTH;
+    grid_column(grid, "", ALIGN_LEFT);
+    grid_column(grid, "", ALIGN_LEFT);
+    add_kinds(grid, demand);
+    if (demand->peak_ms != TIME_NONE) {
+        grid_text(grid, "Arrivals");
+        grid_format(grid, "from %s to %s", when(workload, demand->first_arrival_ms).text,
+                    when(workload, demand->last_arrival_ms).text);
+        grid_text(grid, "Peak demand");
+        grid_format(grid, "%s GPU%s at %s, if no job waited", human_number(demand->peak_gpus).text,
+                    plural(demand->peak_gpus), when(workload, demand->peak_ms).text);
+    }
+    grid_text(grid, "Largest job");
+    grid_format(grid, "%s GPU%s", human_number(demand->largest_gpus).text,
+                plural(demand->largest_gpus));
+    add_count(grid, "Gangs", demand->gangs, "");
+    add_count(grid, "Running now", inspection->now.running, "");
+    add_count(grid, "Never end", demand->endless,
+              isnan(demand->gpu_hours) ? "" : ", which the GPU-hours leave out");
+    add_count(grid, "Refused", demand->refused, ", by the system");
+    for (size_t i = 0; i < workload->skipped_count; i++) {
+        grid_text(grid, i ? "" : "Rows skipped");
+        grid_format(grid, "%s %s", human_count((double)workload->skipped[i].rows).text,
+                    workload->skipped[i].reason);
+    }
+    flush_section(printer);
+}
+
+static void show_rooms(struct printer *printer, const struct inspection *inspection)
+{
+    struct grid *grid = &printer->grid;
+    buffer_add(&printer->heading, inspection->request.scene.shapes->count
+                                      ? "How many more fit now, each shape alone:"
+                                      : "How many of the commonest shapes fit now, each alone:");
+    grid_column(grid, "", ALIGN_RIGHT);
+    grid_column(grid, "", ALIGN_LEFT);
+    for (size_t i = 0; i < inspection->room_count; i++) {
+        const struct shape_room *shape = &inspection->rooms[i];
+        const struct room *room = &shape->room;
+        grid_format(grid, "%s%s", room->more ? "over " : "", human_count((double)room->count).text);
+        if (room->count)
+            grid_text(grid, shape->shape);
+        else
+            grid_format(grid, "%s  (%s, %s)", shape->shape,
+                        shape->refusal ? shape->refusal : ps_reason_name(room->nofit.reason),
+                        ps_cause_name(room->nofit.cause));
+    }
+    flush_section(printer);
+}
+
+static void add_size(struct buffer *text, int32_t mib)
+{
+    buffer_format(text, "/%d%s", mib % 1024 ? mib : mib / 1024, mib % 1024 ? "Mi" : "Gi");
+}
+
+static void add_view(struct grid *grid, struct view view)
+{
+    grid_format(grid, "%" PRId64 "/%" PRId64, view.once, view.remaining);
+}
+
+static void show_types(struct printer *printer, const struct inspection *inspection)
+{
+    static const char *const views[] = {"EX", "SH", "SL", "PT", "CPU"};
+    struct grid *grid = &printer->grid;
+    struct buffer unit = {0};
+    buffer_add(&printer->heading,
+               "GPUStack's instance types, as most in one request/remaining\n"
+               "(EX whole, SH shares, SL percent for slices, PT MIG partitions):");
+    grid_column(grid, "Name", ALIGN_LEFT);
+    grid_column(grid, "CPU/RAM/storage", ALIGN_LEFT);
+    for (size_t i = 0; i < COUNT_OF(views); i++)
+        grid_column(grid, views[i], ALIGN_RIGHT);
+
+    for (size_t i = 0; i < inspection->types.count; i++) {
+        const struct instance_type *type = &inspection->types.items[i];
+        struct pool_views free_now = inspection_views(inspection, type);
+        buffer_clear(&unit);
+        number_exact(&unit, type->unit.cpu_milli / 1000.0);
+        add_size(&unit, type->unit.ram_mib);
+        add_size(&unit, type->storage_mib);
+        grid_format(grid, "%s%s", type->name, type->inactive ? " (Inactive)" : "");
+        grid_text(grid, unit.text);
+        add_view(grid, free_now.exclusive);
+        add_view(grid, free_now.shared);
+        add_view(grid, free_now.sliced);
+        add_view(grid, free_now.partitioned);
+        add_view(grid, free_now.cpu);
+    }
+    buffer_release(&unit);
+    flush_section(printer);
+}
+
+static void show_notices(struct printer *printer, const struct notices *notices)
+{
+    struct grid *grid = &printer->grid;
+    buffer_add(&printer->heading, "Assumptions and notices:");
+    grid->width = TERMINAL_WIDTH;
+    grid_column(grid, "", ALIGN_LEFT);
+    grid_column(grid, "", ALIGN_LEFT);
+    for (size_t i = 0; i < notices->count; i++) {
+        grid_text(grid, notices->items[i].code);
+        grid_tone(grid, TONE_WARNING);
+        grid_text(grid, notices->items[i].message);
+    }
+    flush_section(printer);
+}
+
+/* To other users the instance types would only be noise; the JSON always has them. */
+static bool knows_kubernetes(const struct snapshot_request *scene)
+{
+    return scene->system == system_find("gpustack") ||
+           same_text(scene->cluster->source.format, "kubernetes");
+}
+
+void inspection_text(const struct inspection *inspection, bool colour, struct buffer *out)
+{
+    struct printer printer = {.out = out, .colour = colour};
+    bool asked = inspection->request.scene.shapes->count;
+    if (asked)
+        show_rooms(&printer, inspection);
+    if (inspection->request.scene.cluster)
+        show_cluster(&printer, inspection);
+    if (inspection->request.workload)
+        show_workload(&printer, inspection);
+    if (!asked && inspection->room_count)
+        show_rooms(&printer, inspection);
+    if (inspection->request.scene.cluster && inspection->types.count &&
+        knows_kubernetes(&inspection->request.scene))
+        show_types(&printer, inspection);
+    if (inspection->notices.count)
+        show_notices(&printer, &inspection->notices);
+    buffer_release(&printer.heading);
+}

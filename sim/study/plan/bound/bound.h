@@ -1,0 +1,38 @@
+/* What any purchase that meets the targets must cost, under any policy. docs/plan.md gives the
+ * arguments. */
+#ifndef SIM_STUDY_PLAN_BOUND_BOUND_H
+#define SIM_STUDY_PLAN_BOUND_BOUND_H
+
+#include "study/plan/offers.h"
+#include "study/plan/problem.h"
+
+enum { MAX_CUTS = 32 };
+
+enum bound_method { BOUND_NONE, BOUND_LARGEST_JOB, BOUND_CONFIGURATION, BOUND_WORK };
+
+/* A basket can meet the targets only if its nodes' worth adds up to `need`. */
+struct cut {
+    double need;
+    double worth[MAX_OFFERS];
+    double cost; /* the least at which it does, with fractions of nodes allowed */
+};
+
+struct bound {
+    double cost; /* in millionths; HUGE_VAL if the supply cannot meet the targets */
+    enum bound_method method;
+    struct cut cuts[MAX_CUTS];
+    size_t cut_count;
+
+    /* Not bounds, only places for a search to begin. */
+    struct basket relaxed; /* the LP's own mix, rounded up */
+    struct basket ample;   /* of each offer alone, about enough for all that it fits at the peak */
+};
+
+/* The settings' mode must not be MODE_AUTOMATIC. */
+bool bound_find(const struct plan_problem *problem, const struct offers *offers,
+                struct bound *bound, struct error *err);
+
+bool bound_allows(const struct bound *bound, const struct offers *offers,
+                  const struct basket *basket);
+
+#endif

@@ -1,0 +1,103 @@
+#include "study/plan/bound/demand.h"
+
+#include <stdlib.h>
+
+enum { ALL_BITS = 31 };
+
+static int32_t leading_bits(int32_t value, int bits)
+{
+    int drop = 0;
+    while ((int64_t)value >> (drop + bits) > 0)
+        drop++;
+    return value >> drop << drop;
+}
+
+/* A request that fits wherever the job's members do, and how many of it the job comes to. */
+static struct ps_request relaxed(const struct job *job, const struct demand_rules *rules, int bits,
+                                 double *members)
+{
+    struct ps_request request = job->request;
+    *members = job->replicas;
+    request.limit = 0;
+    request.flags &= PS_SM_SHARING | PS_MODE_SHARED;
+    if (job->flags & JOB_MULTI_NODE && request.gpus > rules->smallest_node_gpus) {
+        *members *= request.gpus;
+        request.cpu_milli /= request.gpus;
+        request.memory_mib /= request.gpus;
+        request.gpus = 1;
+        request.extra = 0;
+    }
+    if (bits < ALL_BITS) {
+        request.extra = 0;
+        request.cpu_milli = bits > 0 ? leading_bits(request.cpu_milli, bits) : 0;
+        request.memory_mib = bits > 0 ? leading_bits(request.memory_mib, bits) : 0;
+        request.compute_ppm = bits > 0 ? leading_bits(request.compute_ppm, bits) : 0;
+        if (request.ask != PS_ASK_PROFILE)
+            request.amount = leading_bits(request.amount, bits + 3);
+    }
+    return request;
+}
+
+/* False if there are too many shapes; at 0 bits the later ones are left out instead. */
+static bool find_shapes(struct demand *demand, const struct workload *workload,
+                        const struct demand_rules *rules, int bits)
+{
+    struct keys seen = {0};
+    bool fits = true;
+    for (size_t j = 0; j < workload->count && (fits || bits == 0); j++) {
+        struct demand_job *job = &demand->jobs[j];
+        struct ps_request request = relaxed(&workload->jobs[j], rules, bits, &job->members);
+        job->shape = keys_find(&seen, &request, sizeof request);
+        if (job->shape == KEY_NONE && seen.count < rules->most_shapes) {
+            job->shape = keys_add(&seen, &request, sizeof request);
+            demand->shapes[job->shape] = request;
+        }
+        fits &= job->shape != SHAPE_NONE;
+    }
+    demand->shape_count = seen.count;
+    keys_release(&seen);
+    return fits;
+}
+
+static void time_jobs(struct demand *demand, const struct workload *workload,
+                      const struct demand_rules *rules)
+{
+    int64_t first_ms = MAX_TIME_MS;
+    for (size_t j = 0; j < workload->count; j++)
+        if (!(workload->jobs[j].flags & JOB_IN_PLACE) && workload->jobs[j].arrival_ms < first_ms)
+            first_ms = workload->jobs[j].arrival_ms;
+
+    for (size_t j = 0; j < workload->count; j++) {
+        const struct job *from = &workload->jobs[j];
+        struct demand_job *job = &demand->jobs[j];
+        bool endless = rules->fill || from->duration_ms == TIME_ENDLESS;
+        bool in_place = from->flags & JOB_IN_PLACE;
+        bool yields = rules->evicts || (rules->preempts && from->flags & JOB_PREEMPTIBLE);
+        job->arrival_ms = rules->fill ? 0 : in_place ? first_ms : from->arrival_ms;
+        job->duration_ms = endless ? 2 * FAR_MS : from->duration_ms;
+        job->stays_put = !yields;
+        if (job->shape != SHAPE_NONE)
+            demand->members[job->shape] += job->members;
+    }
+}
+
+void demand_init(struct demand *demand, const struct workload *workload,
+                 const struct demand_rules *rules)
+{
+    static const int precisions[] = {ALL_BITS, ALL_BITS - 1, 6, 4, 3, 2, 1, 0};
+    *demand = (struct demand){.shapes = allocate(rules->most_shapes, sizeof *demand->shapes),
+                              .members = allocate(rules->most_shapes, sizeof *demand->members),
+                              .jobs = allocate(workload->count, sizeof *demand->jobs),
+                              .job_count = workload->count};
+    for (size_t i = 0; i < COUNT_OF(precisions); i++)
+        if (find_shapes(demand, workload, rules, precisions[i]))
+            break;
+    time_jobs(demand, workload, rules);
+}
+
+void demand_release(struct demand *demand)
+{
+    free(demand->shapes);
+    free(demand->members);
+    free(demand->jobs);
+}

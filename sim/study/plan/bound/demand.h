@@ -1,0 +1,38 @@
+/* What a workload must hold at once, whatever the policy, if its jobs are to start in time. Every
+ * simplification here lowers the demand, so that a bound drawn from it stays valid. */
+#ifndef SIM_STUDY_PLAN_BOUND_DEMAND_H
+#define SIM_STUDY_PLAN_BOUND_DEMAND_H
+
+#include "base/limits.h"
+#include "model/workload.h"
+
+#define SHAPE_NONE UINT32_MAX
+#define FAR_MS (8 * MAX_TIME_MS) /* later than any finite job can end, and safe to add to */
+
+struct demand_job {
+    int64_t arrival_ms, duration_ms;
+    double members;
+    uint32_t shape; /* or SHAPE_NONE */
+    bool stays_put; /* once started, it runs to its end */
+};
+
+struct demand {
+    struct ps_request *shapes;
+    size_t shape_count;
+    double *members; /* of each shape, in the whole workload */
+    struct demand_job *jobs;
+    size_t job_count;
+};
+
+struct demand_rules {
+    size_t most_shapes;
+    uint32_t smallest_node_gpus; /* a multi-node job with more may be split */
+    bool fill;
+    bool preempts, evicts;
+};
+
+void demand_init(struct demand *demand, const struct workload *workload,
+                 const struct demand_rules *rules);
+void demand_release(struct demand *demand);
+
+#endif

@@ -1,0 +1,16 @@
+/* What the targets and the queue imply about when jobs start. */
+#ifndef SIM_STUDY_PLAN_BOUND_PROMISES_H
+#define SIM_STUDY_PLAN_BOUND_PROMISES_H
+
+#include "study/plan/bound/window.h"
+#include "study/plan/problem.h"
+
+struct promises {
+    struct promise items[1 + 2 * MAX_TARGETS];
+    size_t count;
+};
+
+/* Every run of this many jobs that meets the targets keeps each of them. */
+struct promises promises_of(const struct plan_problem *problem, size_t jobs);
+
+#endif

@@ -1,0 +1,34 @@
+/* The least that the running jobs can weigh, as a weighted mean over time, if a promise is kept.
+ * Every instant's jobs fit the cluster, so any such mean does too. */
+#ifndef SIM_STUDY_PLAN_BOUND_WINDOW_H
+#define SIM_STUDY_PLAN_BOUND_WINDOW_H
+
+#include "study/plan/bound/demand.h"
+
+enum { MOST_WINDOW_STEPS = 2048 };
+
+/* All jobs but `excused` of them start within `wait_ms`, or with TIME_ENDLESS just start. */
+struct promise {
+    int64_t wait_ms;
+    size_t excused;
+};
+
+/* Equal steps of time, each with its part in the mean. */
+struct window {
+    struct promise promise;
+    int64_t from_ms;
+    double step_ms;
+    size_t steps;
+    double before[MOST_WINDOW_STEPS + 1]; /* the part of all earlier steps: from 0 up to 1 */
+};
+
+/* `weights` has one for each shape. `mean` is optional, and gets the members of each shape that
+ * make up the result. */
+double window_weight(const struct demand *demand, const struct window *window,
+                     const double *weights, double *mean);
+
+/* Looks for the window of the greatest weight. Any window gives a valid bound. */
+void window_find(struct window *window, const struct demand *demand, struct promise promise,
+                 const double *weights);
+
+#endif

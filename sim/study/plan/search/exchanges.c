@@ -1,0 +1,100 @@
+#include "study/plan/search/search.h"
+
+#include "base/limits.h"
+
+#include <math.h>
+
+/* Gives up `count` nodes of one offer for as many of another as cost less; for none if the two
+ * offers are the same. True if the result is enough, and so the new leanest basket. */
+static bool exchange(struct trials *trials, size_t from, size_t to, uint32_t count)
+{
+    const struct offers *offers = trials->offers;
+    const struct trial *before = trials->leanest;
+    struct basket basket = before->basket;
+    if (count > basket.counts[from])
+        return false;
+    basket.counts[from] -= count;
+    if (to != from) {
+        double saved = count * offers->items[from].price, price = offers->items[to].price;
+        double more = price > 0 ? ceil(saved / price) - 1 : offers->items[to].supply;
+        if (more < 1)
+            return false;
+        basket.counts[to] += (uint32_t)fmin(more, MAX_NODES);
+        basket_cut_to_supply(offers, &basket);
+    }
+    return trials_enough(trials, &basket) && trials->leanest != before;
+}
+
+/* Doubles a step that works. */
+static bool exchange_onward(struct trials *trials, size_t from, size_t to, uint32_t count)
+{
+    bool gained = false;
+    for (; exchange(trials, from, to, count); count *= 2)
+        gained = true;
+    return gained;
+}
+
+/* Success is not monotonic, so a larger step may work where a smaller one failed. */
+static void remove_nodes(struct trials *trials)
+{
+    for (bool gained = true; gained;) {
+        gained = false;
+        for (size_t from = 0; from < trials->offers->count; from++)
+            for (uint32_t count = 1; count <= 3; count++)
+                gained |= exchange_onward(trials, from, from, count);
+    }
+}
+
+static bool exchange_any(struct trials *trials, uint32_t count)
+{
+    bool gained = false;
+    for (size_t from = 0; from < trials->offers->count; from++)
+        for (size_t to = 0; to < trials->offers->count; to++)
+            gained |= to != from && exchange_onward(trials, from, to, count);
+    return gained;
+}
+
+void search_exchanges(struct trials *trials)
+{
+    if (!trials->leanest)
+        return;
+    remove_nodes(trials);
+    for (uint32_t count = 1; count <= basket_nodes(trials->offers, &trials->leanest->basket);) {
+        if (exchange_any(trials, count)) {
+            remove_nodes(trials);
+            count = 1;
+        } else {
+            count = count < 4 ? count + 1 : count * 2;
+        }
+    }
+}
+
+/* A search that ran out of trials may have left far too many nodes to take them singly. */
+static void remove_doubling(struct trials *trials, size_t offer)
+{
+    for (uint32_t count = 2; count <= trials->best->basket.counts[offer]; count *= 2) {
+        struct basket fewer = trials->best->basket;
+        fewer.counts[offer] -= count;
+        if (trials_run(trials, &fewer) != trials->best)
+            return;
+    }
+}
+
+void search_confirm(struct trials *trials)
+{
+    for (const struct trial *plan = NULL; plan != trials->best;) {
+        struct basket fewer[MAX_OFFERS];
+        size_t count = 0;
+        plan = trials->best;
+        for (size_t i = 0; i < trials->offers->count; i++) {
+            if (plan->basket.counts[i] > 0) {
+                fewer[count] = plan->basket;
+                fewer[count++].counts[i]--;
+            }
+        }
+        trials_run_all(trials, fewer, count);
+        for (size_t i = 0; i < trials->offers->count; i++)
+            if (trials->best->basket.counts[i] < plan->basket.counts[i])
+                remove_doubling(trials, i);
+    }
+}

@@ -1,0 +1,174 @@
+#include "study/plan/search/search.h"
+
+#include "base/limits.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    BATCH = 16, /* fixed, so that the same baskets are simulated on any number of threads */
+    VISITS_PER_TRIAL = 200,
+    CEILING_STEPS = 24
+};
+
+struct listed {
+    struct basket basket;
+    const struct offers *offers;
+};
+
+/* Lists the untried baskets between two others that pass the cuts, and cost at least a floor and
+ * less than a ceiling. */
+struct listing {
+    struct trials *trials;
+    struct basket low, high;
+    double floor, ceiling;
+    double best_value[MAX_CUTS][MAX_OFFERS + 1]; /* worth for the price, from this offer on */
+
+    struct basket basket;
+    size_t visits_left;
+    struct listed *items;
+    size_t count, capacity;
+};
+
+/* Could what the later offers add, for the money left, still pass every cut? */
+static bool within_reach(const struct listing *listing, size_t next, double cost)
+{
+    const struct bound *bound = listing->trials->bound;
+    for (size_t c = 0; c < bound->cut_count; c++) {
+        double worth = (listing->ceiling - cost) * listing->best_value[c][next];
+        for (size_t i = 0; i < next; i++)
+            worth += listing->basket.counts[i] * bound->cuts[c].worth[i];
+        if (worth < bound->cuts[c].need)
+            return false;
+    }
+    return true;
+}
+
+/* False if there are more than the budget can take. */
+static bool list_from(struct listing *listing, size_t offer, double cost)
+{
+    const struct trials *trials = listing->trials;
+    if (offer == trials->offers->count) {
+        if (cost >= listing->floor && basket_in_supply(trials->offers, &listing->basket) &&
+            !trials_find(trials, &listing->basket))
+            APPEND(listing->items, listing->count, listing->capacity,
+                   (struct listed){listing->basket, trials->offers});
+        return listing->count <= trials_left(trials);
+    }
+    for (uint32_t n = listing->low.counts[offer]; n <= listing->high.counts[offer]; n++) {
+        double with = cost + n * trials->offers->items[offer].price;
+        if (with >= listing->ceiling)
+            break;
+        listing->basket.counts[offer] = n;
+        if (listing->visits_left-- == 0 ||
+            (within_reach(listing, offer + 1, with) && !list_from(listing, offer + 1, with)))
+            return false;
+    }
+    return true;
+}
+
+static bool list_below(struct listing *listing, double ceiling)
+{
+    listing->ceiling = ceiling;
+    listing->count = 0;
+    listing->visits_left = VISITS_PER_TRIAL * (listing->trials->budget + 1000);
+    return list_from(listing, 0, 0);
+}
+
+static int cheaper_first(const void *left, const void *right)
+{
+    const struct listed *a = left, *b = right;
+    return basket_compare(a->offers, &a->basket, &b->basket);
+}
+
+/* The cheapest first, until one meets the targets. */
+static void run_listed(struct listing *listing)
+{
+    const struct trial *before = listing->trials->best;
+    if (listing->count > 0)
+        qsort(listing->items, listing->count, sizeof *listing->items, cheaper_first);
+    for (size_t at = 0; at < listing->count && listing->trials->best == before;) {
+        struct basket batch[BATCH];
+        size_t count = 0;
+        while (count < BATCH && at < listing->count)
+            batch[count++] = listing->items[at++].basket;
+        trials_screen(listing->trials, batch, count);
+    }
+}
+
+static void set_box(struct listing *listing, const struct basket *centre, uint32_t reach)
+{
+    const struct offers *offers = listing->trials->offers;
+    for (size_t i = 0; i < offers->count; i++) {
+        uint32_t at = centre->counts[i], supply = offers->items[i].supply;
+        listing->low.counts[i] = at > reach ? at - reach : 0;
+        listing->high.counts[i] = at + reach < supply ? at + reach : supply;
+    }
+}
+
+/* A basket that is cheaper by more than this could take another node and still be cheaper. */
+static double least_price(const struct offers *offers)
+{
+    double least = HUGE_VAL;
+    for (size_t i = 0; i < offers->count; i++)
+        if (offers->items[i].price > 0)
+            least = fmin(least, offers->items[i].price);
+    return least;
+}
+
+static bool beat_best(struct listing *listing)
+{
+    struct trials *trials = listing->trials;
+    for (uint32_t reach = 1; reach < MAX_NODES;) {
+        const struct trial *best = trials->best;
+        if (best->cost <= trials->bound->cost)
+            return true;
+        set_box(listing, &best->basket, MAX_NODES);
+        listing->floor = 0;
+        if (list_below(listing, best->cost)) {
+            run_listed(listing);
+            return true;
+        }
+        set_box(listing, &best->basket, reach);
+        listing->floor = best->cost - least_price(trials->offers);
+        if (!list_below(listing, best->cost))
+            break;
+        run_listed(listing);
+        reach = trials->best != best ? 1 : reach + 1 + reach / 4;
+    }
+    return false;
+}
+
+static bool find_any(struct listing *listing, double ceiling)
+{
+    set_box(listing, &(struct basket){0}, MAX_NODES);
+    double everything = basket_cost(listing->trials->offers, &listing->high) + 1;
+    bool complete = list_below(listing, everything);
+    if (!complete && !list_below(listing, ceiling)) {
+        double low = 0;
+        for (int i = 0; i < CEILING_STEPS; i++) {
+            double middle = (low + ceiling) / 2;
+            *(list_below(listing, middle) ? &low : &ceiling) = middle;
+        }
+        list_below(listing, low);
+    }
+    run_listed(listing);
+    return complete || listing->trials->best;
+}
+
+bool search_exhaustively(struct trials *trials, double ceiling)
+{
+    struct listing *listing = allocate(1, sizeof *listing);
+    listing->trials = trials;
+    for (size_t c = 0; c < trials->bound->cut_count; c++) {
+        for (size_t i = trials->offers->count; i-- > 0;) {
+            double worth = trials->bound->cuts[c].worth[i], price = trials->offers->items[i].price;
+            double value = price > 0 ? worth / price : HUGE_VAL;
+            listing->best_value[c][i] = fmax(listing->best_value[c][i + 1], value);
+        }
+    }
+    bool proved = trials->best ? beat_best(listing) : find_any(listing, ceiling);
+    free(listing->items);
+    free(listing);
+    return proved;
+}

@@ -1,0 +1,38 @@
+#include "study/plan/tuning/strategies.h"
+
+const char *device_sharing(const struct ps_device_spec *device)
+{
+    if (device->sharing)
+        return device->sharing;
+    return device->model && device->model->unified ? "unified" : "fractional";
+}
+
+static bool system_keeps(const struct strategies *strategies, struct ps_device_spec *device)
+{
+    struct ps_node_spec node = {.name = "node",
+                                .cpu_milli = PS_UNLIMITED,
+                                .memory_mib = PS_UNLIMITED,
+                                .devices = device,
+                                .device_spec_count = 1};
+    struct cluster cluster = {0};
+    struct error refusal;
+    cluster_add(&cluster, &node, &(struct node_facts){0});
+    bool kept = system_adapt_cluster(strategies->system, strategies->context, &cluster, &refusal) &&
+                same_text(device_sharing(cluster.nodes[0].devices), device->sharing);
+    device->quirks = cluster.nodes[0].devices->quirks;
+    cluster_release(&cluster);
+    return kept;
+}
+
+bool strategies_apply(const struct strategies *strategies, struct ps_device_spec *device,
+                      const char *sharing)
+{
+    struct ps_device_spec changed = *device;
+    struct ps_error why;
+    changed.sharing = sharing;
+    if (!ps_device_spec_check(&changed, &why) ||
+        (strategies->system && !system_keeps(strategies, &changed)))
+        return false;
+    *device = changed;
+    return true;
+}

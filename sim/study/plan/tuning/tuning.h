@@ -1,0 +1,38 @@
+/* Planning without buying: how to share each pool, and which fixed MIG layouts serve best. */
+#ifndef SIM_STUDY_PLAN_TUNING_TUNING_H
+#define SIM_STUDY_PLAN_TUNING_TUNING_H
+
+#include "study/plan/tuning/pools.h"
+
+struct arrangement {
+    struct pool_choice *choices; /* one for each pool */
+    struct verdict verdict;
+};
+
+/* One pool shared one way, with the others as in the best arrangement. */
+struct sharing_option {
+    size_t pool;
+    const char *sharing; /* or "fixed MIG layouts" */
+    bool is_today, is_best;
+    struct verdict verdict;
+};
+
+struct tuning {
+    struct pools pools;
+    struct verdict today;
+    struct arrangement best;
+    struct arrangement fixed; /* each pool that can do MIG in fixed layouts; no choices if none */
+    struct sharing_option *options;
+    size_t option_count, option_capacity;
+    size_t trials;
+};
+
+/* With no strategies it tries those that book memory. The best misses the fewest targets, then
+ * starts the most jobs, then waits least. Release the tuning even after a failure. */
+bool tuning_find(const struct plan_problem *problem, struct strategies strategies,
+                 struct tuning *tuning, struct error *err);
+void tuning_release(struct tuning *tuning);
+
+bool choice_is_fixed(const struct pool_choice *choice);
+
+#endif

@@ -1,0 +1,150 @@
+/* The sentences that lead a report. */
+#include "study/run/report/findings.h"
+
+#include "report/glossary.h"
+
+#include <math.h>
+
+double run_value(const struct result *result, const char *dotted)
+{
+    return metrics_value(&result->metrics, dotted);
+}
+
+struct human run_figure(const struct result *result, const char *dotted)
+{
+    const struct metric *metric = metrics_find(&result->metrics, dotted);
+    return metric ? human_metric(metric->value, metric->unit) : human_number((double)NAN);
+}
+
+bool run_is_fill(const struct result *result)
+{
+    return result->settings.mode == MODE_FILL;
+}
+
+bool run_has_waits(const struct result *result)
+{
+    return !run_is_fill(result) && !same_text(result->settings.queue, "none") &&
+           isfinite(run_value(result, "wait_s.max"));
+}
+
+void run_subject(const struct result *result, struct buffer *out)
+{
+    const char *workload = result->inputs.workload->source.path;
+    const char *cluster = result->inputs.cluster->source.path;
+    buffer_add(out, workload ? base_name(workload) : "the workload");
+    if (cluster && !same_text(workload, cluster))
+        buffer_format(out, " on %s", base_name(cluster));
+}
+
+void run_method(const struct result *result, struct buffer *out)
+{
+    const struct settings *settings = &result->settings;
+    buffer_add(out, run_is_fill(result) ? "fill" : "replay");
+    if (settings->system)
+        buffer_format(out, " as %s", settings->system);
+    if (settings->load > 0)
+        buffer_format(out, " at load %g", settings->load);
+    buffer_format(out, ", policy %s", settings->policy->name);
+    if (settings->policy_argument)
+        buffer_format(out, ":%s", settings->policy_argument);
+    if (!run_is_fill(result))
+        buffer_format(out, ", queue %s", settings->queue ? settings->queue : "greedy");
+    if (settings->sharing)
+        buffer_format(out, ", sharing %s", settings->sharing);
+    if (settings->warmup_ms > 0)
+        buffer_format(out, ", warm-up %s", human_duration((double)settings->warmup_ms / 1000).text);
+    buffer_format(out, ", seed%c%llu", GRID_GLUE, (unsigned long long)settings->seed);
+}
+
+/* The mean leaves out the draining tail, which misleads if that is much of the run. */
+static void say_mean_and_peak(const struct result *result, const char *verb, struct buffer *out)
+{
+    double arrivals_s = run_value(result, "run_s.arrivals");
+    buffer_format(out, " %s %s allocated on average", verb,
+                  run_figure(result, "utilization.allocated").text);
+    if (arrivals_s > 0 && arrivals_s < 0.75 * run_value(result, "run_s.total"))
+        buffer_format(out, " while jobs arrived (%s of %s)", human_duration(arrivals_s).text,
+                      run_figure(result, "run_s.total").text);
+    buffer_format(out, ", and %s at the peak.", run_figure(result, "utilization.peak").text);
+}
+
+static void say_how_full(const struct result *result, struct buffer *out)
+{
+    double gpus = run_value(result, "cluster.gpus");
+    if (!(gpus > 0)) {
+        buffer_add(out, "The cluster has no GPUs.");
+        return;
+    }
+    if (gpus == 1)
+        buffer_add(out, "The one GPU");
+    else
+        buffer_format(out, "The %s GPUs", human_count(gpus).text);
+    if (run_is_fill(result) || !isfinite(run_value(result, "utilization.allocated")))
+        buffer_format(out, " ended %s allocated.", run_figure(result, "utilization.final").text);
+    else
+        say_mean_and_peak(result, gpus == 1 ? "was" : "were", out);
+}
+
+static void say_how_long(const struct result *result, struct buffer *out)
+{
+    double never = run_value(result, "jobs.rejected") + run_value(result, "jobs.waiting");
+    const char *which = never > 0 ? " that started" : "";
+    if (!run_has_waits(result))
+        return;
+    if (run_value(result, "wait_s.max") == 0)
+        buffer_format(out, " No job%s had to wait.", which);
+    else if (run_value(result, "wait_s.p95") == 0)
+        buffer_format(out, " At least 95%% of jobs%s did not wait; the longest wait was %s.", which,
+                      run_figure(result, "wait_s.max").text);
+    else
+        buffer_format(out, " Jobs%s waited %s on average, and 95%% at most %s.", which,
+                      run_figure(result, "wait_s.mean").text,
+                      run_figure(result, "wait_s.p95").text);
+}
+
+static void say_why_not(const struct result *result, struct buffer *out)
+{
+    double nofits = run_value(result, "nofit.count");
+    double total = run_value(result, "jobs.total");
+    if (!(nofits > 0)) {
+        buffer_add(out, total > 0 ? " Every job fitted at its first try." : " There were no jobs.");
+        return;
+    }
+    enum ps_reason commonest = PS_FITS;
+    double most = 0;
+    for (int reason = PS_FITS + 1; reason < PS_REASON_COUNT; reason++) {
+        char name[64];
+        snprintf(name, sizeof name, "nofit.by_reason.%s", ps_reason_name((enum ps_reason)reason));
+        if (run_value(result, name) > most) {
+            most = run_value(result, name);
+            commonest = (enum ps_reason)reason;
+        }
+    }
+    double rejected = run_value(result, "jobs.rejected");
+    double waiting = run_value(result, "jobs.waiting");
+    /* One such node gives the job its reason, however full the others are. */
+    bool stranded = commonest >= PS_INSUFFICIENT_CPU && commonest <= PS_INSUFFICIENT_RESOURCE &&
+                    2 * run_value(result, "nofit.by_cause.stranded") > most;
+    buffer_format(out, " Of %s job%s, %s did not fit%s, %sbecause %s%s", human_count(total).text,
+                  plural(total), human_count(nofits).text, nofits > rejected ? " at first" : "",
+                  most < nofits ? "most often " : "",
+                  stranded ? "the only GPUs with room were on nodes where " : "",
+                  reason_meaning(commonest));
+    if (rejected > 0 && rejected < nofits)
+        buffer_format(out, "; %s %s rejected", human_count(rejected).text,
+                      rejected == 1 ? "was" : "were");
+    if (waiting > 0)
+        buffer_format(out, "; %s %s still waiting at the end", human_count(waiting).text,
+                      waiting == 1 ? "was" : "were");
+    buffer_add(out, ".");
+}
+
+void run_answer(const struct result *result, struct buffer *out)
+{
+    say_how_full(result, out);
+    /* The reason of a no-fit names the nearest miss, which hides that most had to miss. */
+    if (run_is_fill(result) && result->settings.load > 1)
+        buffer_format(out, " Demand came to %g%% of capacity.", 100 * result->settings.load);
+    say_how_long(result, out);
+    say_why_not(result, out);
+}

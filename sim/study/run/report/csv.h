@@ -1,0 +1,14 @@
+/* The tables of a result folder. */
+#ifndef SIM_STUDY_RUN_REPORT_CSV_H
+#define SIM_STUDY_RUN_REPORT_CSV_H
+
+#include "model/result.h"
+#include "report/csv_writer.h"
+
+void run_jobs_csv(const struct result *result, struct csv_writer *csv);
+void run_placements_csv(const struct result *result, struct csv_writer *csv);
+void run_series_csv(const struct result *result, struct csv_writer *csv);
+
+double sample_fragmented(const struct sample *sample); /* over all causes */
+
+#endif

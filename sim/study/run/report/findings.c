@@ -1,0 +1,269 @@
+#include "study/run/report/findings.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { MOST_LISTED = 4 };
+
+/* A line of figures being put together. */
+struct line {
+    const struct result *result;
+    struct buffer text;
+    const char *separator; /* before the next figure */
+};
+
+static void add(struct line *line, const char *before, const char *figure, const char *after)
+{
+    buffer_add(&line->text, line->text.length ? line->separator : "");
+    size_t start = line->text.length;
+    buffer_format(&line->text, "%s%s%s", before, figure, after);
+    for (size_t i = start; i < line->text.length; i++)
+        if (line->text.text[i] == ' ')
+            line->text.text[i] = GRID_GLUE;
+    line->separator = ", ";
+}
+
+static void add_known(struct line *line, const char *before, const char *metric, const char *after)
+{
+    if (isfinite(run_value(line->result, metric)))
+        add(line, before, run_figure(line->result, metric).text, after);
+}
+
+static void add_nonzero(struct line *line, const char *before, const char *metric,
+                        const char *after)
+{
+    if (run_value(line->result, metric) > 0)
+        add_known(line, before, metric, after);
+}
+
+/* The largest of the metrics under group.part (or under group, if part is NULL), as "name value".
+ */
+static void add_largest(struct line *line, const char *group, const char *part)
+{
+    const struct metrics *metrics = &line->result->metrics;
+    bool *listed = allocate(metrics->count + 1, sizeof *listed);
+    for (size_t count = 0;; count++) {
+        const struct metric *largest = NULL;
+        for (size_t i = 0; i < metrics->count; i++) {
+            const struct metric *metric = &metrics->items[i];
+            if (!listed[i] && metric->value > (largest ? largest->value : 0) &&
+                same_text(metric->path[0], group) && (!part || same_text(metric->path[1], part)))
+                largest = metric;
+        }
+        if (!largest)
+            break;
+        if (count == MOST_LISTED) {
+            add(line, "and others", "", "");
+            break;
+        }
+        listed[largest - metrics->items] = true;
+        add(line, largest->path[part ? 2 : 1], " ",
+            human_metric(largest->value, largest->unit).text);
+    }
+    free(listed);
+}
+
+static void jobs_line(struct line *line)
+{
+    add_known(line, "", "jobs.total", "");
+    line->separator = ": ";
+    add_known(line, "", "jobs.started", " started");
+    line->separator = " ";
+    add_nonzero(line, "(", "jobs.waited", " after a wait)");
+    line->separator = ", ";
+    add_known(line, "", "jobs.rejected", " rejected");
+    add_nonzero(line, "", "jobs.waiting", " still waiting");
+}
+
+static void booked_line(struct line *line)
+{
+    add_known(line, "GPUs ", "utilization.allocated", "");
+    line->separator = " ";
+    add_known(line, "(", "utilization.requested", " requested)");
+    line->separator = ", ";
+    add_nonzero(line, "CPU ", "utilization.cpu", "");
+    add_nonzero(line, "host memory ", "utilization.memory", "");
+}
+
+static void class_line(struct line *line)
+{
+    const struct metrics *metrics = &line->result->metrics;
+    size_t classes = 0;
+    for (size_t i = 0; i < metrics->count; i++) {
+        const struct metric *metric = &metrics->items[i];
+        if (same_text(metric->path[0], "by_class") && same_text(metric->path[2], "allocated") &&
+            isfinite(metric->value)) {
+            add(line, metric->path[1], " ", human_percent(metric->value).text);
+            classes++;
+        }
+    }
+    if (classes < 2)
+        buffer_clear(&line->text);
+}
+
+static void fill_line(struct line *line)
+{
+    add_known(line, "", "fill.allocated_at_50", " allocated at 50% arrived demand");
+    add_known(line, "", "fill.allocated_at_100", " at 100%");
+}
+
+static void add_spread(struct line *line, const char *group)
+{
+    static const char *const parts[] = {"mean", "p50", "p95", "max"};
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        char name[64];
+        snprintf(name, sizeof name, "%s.%s", group, parts[i]);
+        add(line, parts[i], " ", run_figure(line->result, name).text);
+    }
+}
+
+static void waits_line(struct line *line)
+{
+    if (run_has_waits(line->result))
+        add_spread(line, "wait_s");
+}
+
+static void recorded_line(struct line *line)
+{
+    if (run_is_fill(line->result) || !(run_value(line->result, "recorded_wait_s.jobs") > 0))
+        return;
+    add_spread(line, "recorded_wait_s");
+    line->separator = " ";
+    add_known(line, "(the trace's own waits, of ", "recorded_wait_s.jobs", " jobs)");
+}
+
+static void reasons_line(struct line *line)
+{
+    add_largest(line, "nofit", "by_reason");
+}
+
+static void causes_line(struct line *line)
+{
+    add_largest(line, "nofit", "by_cause");
+}
+
+static void refusals_line(struct line *line)
+{
+    add_largest(line, "refusals", NULL);
+}
+
+static void fragmentation_line(struct line *line)
+{
+    add_known(line, "", "fragmentation.mean", " of capacity");
+    line->separator = ": ";
+    add_largest(line, "fragmentation", "by_cause");
+}
+
+static void ledger_line(struct line *line)
+{
+    static const char *const terms[] = {"requested", "rounding", "fragmented", "idle", "offline"};
+    double capacity = run_value(line->result, "gpu_hours.capacity");
+    if (!(capacity > 0))
+        return;
+    add(line, "", human_number(capacity).text, "");
+    line->separator = " = ";
+    for (size_t i = 0; i < COUNT_OF(terms); i++) {
+        char name[64];
+        snprintf(name, sizeof name, "gpu_hours.%s", terms[i]);
+        if (run_value(line->result, name) > 0) {
+            add(line, human_number(run_value(line->result, name)).text, " ", terms[i]);
+            line->separator = " + ";
+        }
+    }
+}
+
+static void sharing_line(struct line *line)
+{
+    if (!(run_value(line->result, "sharing.most_tenants") > 1))
+        return;
+    add_known(line, "", "sharing.tenants_per_device", " tenants per busy GPU");
+    add_known(line, "at most ", "sharing.most_tenants", "");
+    line->separator = "; ";
+    add(line, "a crash takes down ",
+        human_hundredths(run_value(line->result, "sharing.crash_neighbours")).text, " others");
+}
+
+static void overcommit_line(struct line *line)
+{
+    add_nonzero(line, "GPU memory at risk for ", "sharing.overcommit_jobs", " jobs");
+    add_nonzero(line, "", "sharing.overcommit_time", " of the time");
+}
+
+static void evictions_line(struct line *line)
+{
+    add_nonzero(line, "preempted ", "evictions.preemptions", "");
+    add_nonzero(line, "moved ", "evictions.moves", "");
+    add_nonzero(line, "by faults ", "evictions.by_faults", "");
+    line->separator = "; ";
+    if (line->text.length)
+        add_known(line, "", "gpu_hours.lost", " of work lost");
+}
+
+static void faults_line(struct line *line)
+{
+    add_nonzero(line, "", "faults.count", "");
+    line->separator = ": ";
+    add_nonzero(line, "", "faults.node_days_down", " node-days down");
+    add_nonzero(line, "", "gpu_hours.offline", " offline");
+    add_nonzero(line, "", "faults.abandoned_jobs", " jobs abandoned");
+}
+
+static void models_line(struct line *line)
+{
+    const struct settings *settings = &line->result->settings;
+    if (settings->slowdown) {
+        add(line, "slowdown on", "", "");
+        line->separator = " ";
+        add_known(line, "(run times x", "slowdown.mean", ")");
+        line->separator = ", ";
+    } else {
+        add(line, "slowdown off", "", "");
+    }
+    add(line, "MIG set-up ",
+        settings->mig_setup_ms ? human_duration((double)settings->mig_setup_ms / 1000).text : "off",
+        "");
+    if (settings->mean_up_ms)
+        add(line, "a fault per node every ",
+            human_duration((double)settings->mean_up_ms / 1000).text, "");
+    else
+        add(line, "seeded faults off", "", "");
+    if (run_is_fill(line->result)) /* none of them applies where time stands still */
+        buffer_clear(&line->text);
+}
+
+void run_findings(const struct result *result, struct grid *grid)
+{
+    static const struct {
+        const char *topic;
+        void (*write)(struct line *line);
+    } topics[] = {
+        {"Jobs", jobs_line},
+        {"Allocated", booked_line},
+        {"By class", class_line},
+        {"On the way", fill_line},
+        {"Waits", waits_line},
+        {"Recorded", recorded_line},
+        {"No fit", reasons_line},
+        {"Causes", causes_line},
+        {"Refusals", refusals_line},
+        {"Fragmented", fragmentation_line},
+        {"GPU-hours", ledger_line},
+        {"Sharing", sharing_line},
+        {"Overcommit", overcommit_line},
+        {"Evictions", evictions_line},
+        {"Faults", faults_line},
+        {"Models", models_line},
+    };
+    grid_column(grid, "", ALIGN_LEFT);
+    grid_column(grid, "", ALIGN_LEFT);
+    for (size_t i = 0; i < COUNT_OF(topics); i++) {
+        struct line line = {.result = result};
+        topics[i].write(&line);
+        if (line.text.length) {
+            grid_text(grid, topics[i].topic);
+            grid_tone(grid, TONE_FAINT);
+            grid_text(grid, line.text.text);
+        }
+        buffer_release(&line.text);
+    }
+}

@@ -1,0 +1,24 @@
+/* A run's figures in words, for the terminal and the page alike. */
+#ifndef SIM_STUDY_RUN_REPORT_FINDINGS_H
+#define SIM_STUDY_RUN_REPORT_FINDINGS_H
+
+#include "base/number.h"
+#include "model/result.h"
+#include "report/grid.h"
+
+#define BOOKINGS_NOTE "Figures are bookings, not measured GPU activity."
+
+double run_value(const struct result *result, const char *dotted);        /* NaN if absent */
+struct human run_figure(const struct result *result, const char *dotted); /* in its unit */
+bool run_is_fill(const struct result *result);
+bool run_has_waits(const struct result *result); /* could a job wait, and did any start? */
+
+/* Each appends. */
+void run_subject(const struct result *result, struct buffer *out); /* "jobs.csv on nodes.csv" */
+void run_method(const struct result *result, struct buffer *out);  /* "replay, best-fit, ..." */
+void run_answer(const struct result *result, struct buffer *out);
+
+/* Fills an empty grid with a topic and a line of figures for each topic that applies. */
+void run_findings(const struct result *result, struct grid *grid);
+
+#endif

@@ -1,0 +1,73 @@
+#include "study/run/report/report.h"
+
+#include "study/run/report/csv.h"
+#include "study/run/report/findings.h"
+#include "study/run/report/page.h"
+
+bool run_report_shows(const struct notice *notice)
+{
+    return same_text(notice->code, "Assumption");
+}
+
+static void add_topic(struct grid *grid, const char *topic, const char *text)
+{
+    grid_text(grid, topic);
+    grid_tone(grid, TONE_FAINT);
+    grid_text(grid, text);
+}
+
+void run_report_text(const struct result *result, bool colour, struct buffer *out)
+{
+    struct buffer text = {0};
+    run_answer(result, &text);
+    terminal_paragraph(out, text.text, TONE_STRONG, colour);
+    buffer_add(out, "\n");
+
+    struct grid grid = {.width = TERMINAL_WIDTH};
+    run_findings(result, &grid);
+    buffer_clear(&text);
+    run_subject(result, &text);
+    buffer_add(&text, ": ");
+    run_method(result, &text);
+    add_topic(&grid, "Run", text.text);
+    for (size_t i = 0; i < result->notices.count; i++)
+        if (run_report_shows(&result->notices.items[i]))
+            add_topic(&grid, "Assumed", result->notices.items[i].message);
+    grid_terminal(&grid, colour, out);
+    buffer_add(out, "\n");
+    terminal_paragraph(out, BOOKINGS_NOTE, TONE_FAINT, colour);
+    grid_release(&grid);
+    buffer_release(&text);
+}
+
+static bool write_csv(const struct result *result, struct folder *folder, const char *name,
+                      void (*rows)(const struct result *, struct csv_writer *), struct error *err)
+{
+    struct csv_writer csv = {.file = folder_begin(folder, name, err)};
+    if (!csv.file)
+        return false;
+    rows(result, &csv);
+    csv_finish(&csv);
+    return folder_end(folder, err);
+}
+
+static bool write_json(const struct result *result, struct folder *folder, const char *name,
+                       void (*keys)(const struct result *, struct buffer *), struct error *err)
+{
+    struct buffer text = {0};
+    keys(result, &text);
+    bool written = folder_write(folder, name, &text, err);
+    buffer_release(&text);
+    return written;
+}
+
+bool run_report_files(const struct result *result, struct easel *easel, struct error *err)
+{
+    struct folder *folder = easel->folder;
+    return write_csv(result, folder, "jobs.csv", run_jobs_csv, err) &&
+           write_csv(result, folder, "placements.csv", run_placements_csv, err) &&
+           write_csv(result, folder, "series.csv", run_series_csv, err) &&
+           run_page_write(result, easel, err) &&
+           write_json(result, folder, "work.json", run_work_json, err) &&
+           write_json(result, folder, "summary.json", run_summary_json, err);
+}

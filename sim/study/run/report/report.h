@@ -1,0 +1,29 @@
+/* All that `run` prints and writes about one result. */
+#ifndef SIM_STUDY_RUN_REPORT_REPORT_H
+#define SIM_STUDY_RUN_REPORT_REPORT_H
+
+#include "model/result.h"
+#include "report/chart.h"
+#include "report/json.h"
+
+/* Raised only if a key of summary.json or work.json changes its meaning or goes. */
+enum { RESULT_SCHEMA = 1 };
+
+/* One screen. It needs only the metrics, and prints the notices of run_report_shows. */
+void run_report_text(const struct result *result, bool colour, struct buffer *out);
+bool run_report_shows(const struct notice *notice);
+
+/* Drafts every file of the result folder, which the caller commits. Needs KEEP_ALL. The easel's
+ * page is not used. */
+bool run_report_files(const struct result *result, struct easel *easel, struct error *err);
+
+void run_summary_json(const struct result *result, struct buffer *out);
+void run_work_json(const struct result *result, struct buffer *out);
+
+/* Parts of those, added to an open object. */
+void run_summary_keys(struct json *json, const struct result *result);
+void run_work_keys(struct json *json, const struct result *result);         /* "engine", "work" */
+void run_inputs_json(struct json *json, const struct run_inputs *inputs);   /* "inputs" */
+void run_settings_json(struct json *json, const struct settings *settings); /* "settings" */
+
+#endif

@@ -1,0 +1,82 @@
+#include "system/common/devices.h"
+
+#include "system/definition.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const char *sharing_of(const struct ps_device_spec *device)
+{
+    if (device->sharing)
+        return device->sharing;
+    return device->model && device->model->unified ? "unified" : "fractional";
+}
+
+bool device_uses(const struct ps_device_spec *device, const char *strategies)
+{
+    const char *sharing = sharing_of(device);
+    char name[32];
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(sharing, ":"), sharing);
+    return one_of(name, strategies);
+}
+
+struct ps_device_spec *own_devices(struct cluster *cluster, size_t node)
+{
+    struct ps_node_spec *spec = &cluster->nodes[node];
+    struct ps_device_spec *devices =
+        arena_duplicate(&cluster->arena, spec->devices, spec->device_spec_count, sizeof *devices);
+    spec->devices = devices;
+    return devices;
+}
+
+void replace_sharing(struct cluster *cluster, const char *replaced, const char *sharing,
+                     const char *why)
+{
+    size_t changed = 0;
+    for (size_t n = 0; n < cluster->count; n++) {
+        struct ps_device_spec *devices = NULL;
+        for (size_t i = 0; i < cluster->nodes[n].device_spec_count; i++) {
+            const struct ps_device_spec *device = &cluster->nodes[n].devices[i];
+            if (!device_uses(device, replaced) || same_text(sharing_of(device), sharing))
+                continue;
+            devices = devices ? devices : own_devices(cluster, n);
+            devices[i].sharing = sharing;
+            changed += (size_t)devices[i].count;
+        }
+    }
+    if (changed)
+        notices_add(&cluster->notices, "Assumption",
+                    "%s, so sharing is '%s' on %zu GPU%s; --sharing overrides that", why, sharing,
+                    changed, changed == 1 ? "" : "s");
+}
+
+const char *list_with(struct arena *arena, const char *list, const char *item)
+{
+    return list && *list ? arena_format(arena, "%s|%s", list, item) : arena_text(arena, item);
+}
+
+const char *node_label(const struct ps_node_spec *node, const char *key, struct arena *arena)
+{
+    size_t length = strlen(key);
+    for (const char *at = node->labels; at && *at;) {
+        size_t span = strcspn(at, "|");
+        if (span >= length && strncmp(at, key, length) == 0) {
+            if (span == length)
+                return "";
+            if (at[length] == '=')
+                return arena_text_n(arena, at + length + 1, span - length - 1);
+        }
+        at += span + (at[span] == '|');
+    }
+    return NULL;
+}
+
+bool node_has_label(const struct ps_node_spec *node, const char *key_prefix)
+{
+    for (const char *at = node->labels; at; at = strchr(at, '|')) {
+        at += *at == '|';
+        if (starts_with(at, key_prefix))
+            return true;
+    }
+    return false;
+}

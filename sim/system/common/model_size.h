@@ -1,0 +1,13 @@
+/* The GPU memory that a served model needs, from its size. docs/systems.md has the formula. */
+#ifndef SIM_SYSTEM_COMMON_MODEL_SIZE_H
+#define SIM_SYSTEM_COMMON_MODEL_SIZE_H
+
+#include "system/common/jobs.h"
+
+#define MODEL_SIZE_FIELDS                                                                          \
+    "parameters|precision|context|sequences|layers|kv_heads|head_dim|kv_precision|vision"
+
+/* Turns a job that has `parameters` into a memory request on each of its GPUs. */
+bool size_job(struct visit *visit, struct error *err);
+
+#endif

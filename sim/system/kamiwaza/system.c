@@ -1,0 +1,109 @@
+#include "system/common/devices.h"
+#include "system/common/jobs.h"
+#include "system/definition.h"
+
+#define MANAGED "managed_cluster"
+#define STANDALONE "standalone_cluster"
+
+static const struct system_option options[] = {
+    {"topology", "standalone|managed",
+     "managed: someone else's GPU operator decides the sharing (default: as the cluster shows)"},
+    {"fractional", "on|off", "off makes every card exclusive (default on)"},
+    {0},
+};
+
+static const struct remark one_node = {
+    .code = "Assumption",
+    .text = "multi_node is ignored, as Kamiwaza keeps all of a model's GPUs on one node"};
+
+static bool has_operator_labels(const struct ps_node_spec *node)
+{
+    return !node_has_label(node, "kamiwaza.ai/gpu-") &&
+           (node_has_label(node, "nvidia.com/gpu.product") ||
+            node_has_label(node, "nvidia.com/mig.capable") ||
+            node_has_label(node, "amd.com/gpu.cu-count") ||
+            node_has_label(node, "dcm.amd.com/gpu-config-profile"));
+}
+
+static bool looks_managed(const struct ps_node_spec *node)
+{
+    for (size_t i = 0; i < node->device_spec_count; i++)
+        if (device_uses(&node->devices[i], "unconfigured|time-slicing|mps"))
+            return true;
+    return has_operator_labels(node);
+}
+
+static const char *topology(const struct system_context *context, const struct cluster *cluster)
+{
+    if (option_text(context, "topology"))
+        return option_says(context, "topology", "managed") ? MANAGED : STANDALONE;
+    for (size_t i = 0; cluster && i < cluster->count; i++)
+        if (looks_managed(&cluster->nodes[i]))
+            return MANAGED;
+    return STANDALONE;
+}
+
+static bool adapt_defaults(const struct system_context *context, struct system_defaults *defaults,
+                           struct error *err)
+{
+    (void)err;
+    defaults->rules.topology = topology(context, NULL);
+    return true;
+}
+
+/* Whole cards under someone else's operator are what Kamiwaza calls sharing not configured. */
+static void mark_unconfigured(struct cluster *cluster)
+{
+    for (size_t n = 0; n < cluster->count; n++) {
+        if (!has_operator_labels(&cluster->nodes[n]))
+            continue;
+        struct ps_device_spec *devices = own_devices(cluster, n);
+        for (size_t i = 0; i < cluster->nodes[n].device_spec_count; i++)
+            if (device_uses(&devices[i], "exclusive"))
+                devices[i].sharing = "unconfigured";
+    }
+}
+
+static bool adapt_cluster(const struct system_context *context, struct cluster *cluster,
+                          struct error *err)
+{
+    (void)err;
+    mark_unconfigured(cluster);
+    if (option_says(context, "topology", "managed"))
+        replace_sharing(cluster, "exclusive|fractional|sliced|any", "unconfigured",
+                        "Kamiwaza does not book memory on a managed cluster");
+    if (option_says(context, "topology", "standalone"))
+        replace_sharing(cluster, "unconfigured|time-slicing|mps", "fractional",
+                        "Kamiwaza books memory on a standalone cluster");
+    replace_sharing(cluster, "sliced|any", "fractional", "Kamiwaza books only memory");
+    if (option_says(context, "fractional", "off"))
+        replace_sharing(cluster, "fractional", "exclusive", "fractional booking is off");
+    return true;
+}
+
+static bool adapt_job(void *context, struct visit *visit, struct error *err)
+{
+    (void)context, (void)err;
+    if (visit->job->flags & JOB_MULTI_NODE && visit->job->request.gpus > 1)
+        job_remark(visit, &one_node);
+    visit->job->flags &= ~(uint32_t)JOB_MULTI_NODE;
+    return true;
+}
+
+static bool adapt_workload(const struct system_context *context, const struct cluster *cluster,
+                           struct workload *workload, struct error *err)
+{
+    (void)context, (void)cluster;
+    return visit_jobs(workload, adapt_job, NULL, err);
+}
+
+const struct system system_kamiwaza = {
+    .name = "kamiwaza",
+    .summary = "memory budgets on one card, tensor parallelism on one node, and no queue",
+    .defaults = {.policy = "best-fit", .queue = "none"},
+    .options = options,
+    .adapt_defaults = adapt_defaults,
+    .adapt_cluster = adapt_cluster,
+    .adapt_workload = adapt_workload,
+    .topology = topology,
+};
