@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_NODES = 4096, MOST_JOBS = 1 << 16, MOST_SHAPES = 1024, MOST_STATES = 1 << 15 };
+enum { MAX_NODES = 4096, MAX_JOBS = 1 << 16, MAX_SHAPES = 1024, MAX_STATES = 1 << 15 };
 enum { GPUS = 8, WHOLE = 1000, UNKNOWN = 0, NO_FIT = 1, ZERO_SCORE = 2 };
 
 struct shape {
@@ -21,17 +21,17 @@ struct state {
 };
 
 struct study {
-    struct state nodes[MOST_NODES];
-    struct shape shapes[MOST_SHAPES], typical[MOST_SHAPES];
-    int jobs[MOST_JOBS];
+    struct state nodes[MAX_NODES];
+    struct shape shapes[MAX_SHAPES], typical[MAX_SHAPES];
+    int jobs[MAX_JOBS];
     int node_count, shape_count, typical_count, job_count, typical_jobs;
     long capacity;
 
-    struct state states[MOST_STATES];
-    double fragmentation[MOST_STATES];
-    int slots[2 * MOST_STATES];
+    struct state states[MAX_STATES];
+    double fragmentation[MAX_STATES];
+    int slots[2 * MAX_STATES];
     int state_count;
-    unsigned char scores[MOST_SHAPES][MOST_STATES];
+    unsigned char scores[MAX_SHAPES][MAX_STATES];
 };
 
 static double fragmentation(const struct study *study, const struct state *state)
@@ -56,7 +56,7 @@ static int state_number(struct study *study, const struct state *state)
     uint64_t words[3];
     memcpy(words, state, sizeof words);
     for (uint64_t i = scramble(words[0] ^ scramble(words[1] ^ scramble(words[2])));; i++) {
-        int *slot = &study->slots[i % (2 * MOST_STATES)];
+        int *slot = &study->slots[i % (2 * MAX_STATES)];
         if (!*slot) {
             study->fragmentation[study->state_count] = fragmentation(study, state);
             study->states[study->state_count++] = *state;
@@ -129,7 +129,7 @@ static int place(struct study *study, int *nodes, int job)
             winner = node;
         }
     }
-    if (winner < 0 || study->state_count == MOST_STATES)
+    if (winner < 0 || study->state_count == MAX_STATES)
         return 0;
     best_score(study, nodes[winner], shape, &after);
     nodes[winner] = state_number(study, &after);
@@ -143,7 +143,7 @@ static double inflate(struct study *study, uint64_t seed)
         memset(study->scores[i], UNKNOWN, (size_t)study->state_count);
     memset(study->slots, 0, sizeof study->slots);
     study->state_count = 0;
-    int nodes[MOST_NODES] = {0};
+    int nodes[MAX_NODES] = {0};
     for (int i = 0; i < study->node_count; i++)
         nodes[i] = state_number(study, &study->nodes[i]);
     shuffle(nodes, study->node_count, &random);
@@ -191,7 +191,7 @@ static int commonest_first(const void *a, const void *b)
 static void read_study(struct study *study, FILE *nodes, FILE *pods)
 {
     int row[4];
-    for (read_row(nodes, row); study->node_count < MOST_NODES && read_row(nodes, row);) {
+    for (read_row(nodes, row); study->node_count < MAX_NODES && read_row(nodes, row);) {
         struct state *node = &study->nodes[study->node_count++];
         *node = (struct state){.cpu = row[0], .memory = row[1]};
         for (int i = 0; i < row[2] && i < GPUS; i++, study->capacity += WHOLE)
@@ -199,7 +199,7 @@ static void read_study(struct study *study, FILE *nodes, FILE *pods)
     }
     int kinds = 0;
     for (read_row(pods, row);
-         study->job_count < MOST_JOBS && study->shape_count < MOST_SHAPES && read_row(pods, row);) {
+         study->job_count < MAX_JOBS && study->shape_count < MAX_SHAPES && read_row(pods, row);) {
         struct shape shape = {.cpu = row[0], .memory = row[1], .gpus = row[2], .milli = row[3]};
         study->jobs[study->job_count++] = tally(study->shapes, &study->shape_count, shape);
         shape.memory = 0;

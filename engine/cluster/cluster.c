@@ -22,7 +22,7 @@ static void start_totals(struct ps_cluster *cluster)
         int64_t nodes = type->info.node_count;
         cluster->totals.cpu_watts += nodes * ps_node_cpu_watts(&type->empty.view, 0);
         for (uint32_t r = 0; r < type->run_count; r++) {
-            const struct run *run = &type->runs[r];
+            const struct device_run *run = &type->runs[r];
             const struct ps_model *model = run->kind->info.spec.model;
             cluster->tallies[run->tally] += nodes * run->count * PS_GPU;
             cluster->totals.gpu_watts += model ? nodes * run->count * model->idle_watts : 0;
@@ -42,7 +42,7 @@ struct ps_cluster *ps_cluster_new(const struct ps_cluster_setup *setup)
         .seed = setup->seed,
         .nodes = ps_realloc(NULL, count, sizeof *cluster->nodes),
         .ids = ps_realloc(NULL, count, sizeof *cluster->ids),
-        .ranks = ps_realloc(NULL, count, sizeof *cluster->ranks),
+        .ordinals = ps_realloc(NULL, count, sizeof *cluster->ordinals),
         .first_devices = ps_realloc(NULL, count, sizeof *cluster->first_devices),
         .devices = ps_alloc_lines(fleet->size.devices, sizeof *cluster->devices),
         .device_free = ps_alloc_lines(fleet->size.devices, sizeof *cluster->device_free),
@@ -51,13 +51,13 @@ struct ps_cluster *ps_cluster_new(const struct ps_cluster_setup *setup)
         .candidates = ps_realloc(NULL, setup->placer->policy->choose ? count : 0,
                                  sizeof *cluster->candidates),
     };
-    for (uint32_t rank = 0, first = 0; rank < count; rank++) {
-        uint32_t id = setup->node_order ? setup->node_order[rank] : rank;
+    for (uint32_t ordinal = 0, first = 0; ordinal < count; ordinal++) {
+        uint32_t id = setup->node_order ? setup->node_order[ordinal] : ordinal;
         const struct type *type = &fleet->types[fleet->node_types[id]];
-        cluster->ids[rank] = id;
-        cluster->ranks[id] = rank;
-        cluster->first_devices[rank] = first;
-        ps_node_init(&cluster->nodes[rank], type, cluster->devices + first,
+        cluster->ids[ordinal] = id;
+        cluster->ordinals[id] = ordinal;
+        cluster->first_devices[ordinal] = first;
+        ps_node_init(&cluster->nodes[ordinal], type, cluster->devices + first,
                      cluster->device_free + first);
         first += type->info.device_count;
     }
@@ -71,14 +71,14 @@ void ps_cluster_free(struct ps_cluster *cluster)
     if (!cluster)
         return;
     cluster->search->finish(cluster);
-    for (uint32_t rank = 0; cluster->fleet->extra_count > 1 && rank < cluster->fleet->size.nodes;
-         rank++)
-        ps_node_drop_extras(&cluster->nodes[rank]);
+    for (uint32_t ordinal = 0;
+         cluster->fleet->extra_count > 1 && ordinal < cluster->fleet->size.nodes; ordinal++)
+        ps_node_drop_extras(&cluster->nodes[ordinal]);
     ps_booking_store_release(&cluster->store);
     ps_workspace_release(&cluster->workspace);
     free(cluster->nodes);
     free(cluster->ids);
-    free(cluster->ranks);
+    free(cluster->ordinals);
     free(cluster->first_devices);
     free(cluster->devices);
     free(cluster->device_free);
@@ -99,16 +99,16 @@ const struct ps_work *ps_cluster_work(const struct ps_cluster *cluster)
 
 const struct ps_node *ps_cluster_node(const struct ps_cluster *cluster, uint32_t node)
 {
-    return &cluster->nodes[cluster->ranks[node]].view;
+    return &cluster->nodes[cluster->ordinals[node]].view;
 }
 
 void ps_set_open(struct ps_cluster *cluster, uint32_t node, bool open)
 {
-    struct node *changed = &cluster->nodes[cluster->ranks[node]];
+    struct node *changed = &cluster->nodes[cluster->ordinals[node]];
     if (changed->view.open == open)
         return;
     changed->view.open = open;
     cluster->totals.offline += open ? -changed->view.free_share : changed->view.free_share;
     tally_node(cluster, changed, open ? 1 : -1);
-    cluster->search->changed(cluster, cluster->ranks[node]);
+    cluster->search->changed(cluster, cluster->ordinals[node]);
 }

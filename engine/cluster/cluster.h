@@ -1,4 +1,4 @@
-/* The state of a simulation. Inside, a node goes by its rank: its place in the order of ties. */
+/* The state of a simulation. Inside, a node goes by its ordinal: its place in the order of ties. */
 #ifndef ENGINE_CLUSTER_CLUSTER_H
 #define ENGINE_CLUSTER_CLUSTER_H
 
@@ -30,9 +30,9 @@ struct ps_cluster {
     void *index; /* the search's own */
     uint64_t seed;
 
-    struct node *nodes; /* by rank */
-    uint32_t *ids, *ranks;
-    uint32_t *first_devices; /* by rank: where its entries begin in the next two */
+    struct node *nodes; /* by ordinal */
+    uint32_t *ids, *ordinals;
+    uint32_t *first_devices; /* by ordinal: where its entries begin in the next two */
     struct device *devices;
     int32_t *device_free;
     int64_t *tallies; /* free shares on open nodes, by pool and kind */
@@ -40,9 +40,9 @@ struct ps_cluster {
     struct ps_totals totals;
     struct ps_work work;
     struct workspace workspace;
-    struct ps_offer offer; /* the search's latest, in the workspace */
-    uint32_t scored_rank;  /* whose it is, if the policy has set its picks; else PS_NONE */
-    bool has_fitted;       /* the search remembers that its latest request once found a node */
+    struct ps_offer offer;   /* the search's latest, in the workspace */
+    uint32_t scored_ordinal; /* whose it is, if the policy has set its picks; else PS_NONE */
+    bool has_fitted;         /* the search remembers that its latest request once found a node */
     struct ps_candidate *candidates;
     struct booking_store store;
 };

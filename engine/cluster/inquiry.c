@@ -7,7 +7,7 @@
 
 static const struct node *node_with_id(const struct ps_cluster *cluster, uint32_t id)
 {
-    return &cluster->nodes[cluster->ranks[id]];
+    return &cluster->nodes[cluster->ordinals[id]];
 }
 
 /* Would the eligible devices hold the gang, if their free shares could be poured together? */
@@ -24,7 +24,7 @@ static bool free_shares_add_up(const struct ps_cluster *cluster, const struct ps
     }
     double held = 0;
     for (uint32_t p = 0; p < fleet->pool_count; p++) {
-        const struct pool *pool = &fleet->pools[p];
+        const struct node_pool *pool = &fleet->pools[p];
         uint32_t end =
             pool_gate(fleet, p, request) == PS_FITS ? pool->first_tally + pool->tally_count : 0;
         for (uint32_t t = pool->first_tally; t < end; t++) {
@@ -71,7 +71,7 @@ bool ps_node_may_fit(const struct ps_cluster *cluster, uint32_t node,
     uint32_t wanted = draws_on_pool(type, least) ? 1 : least->gpus;
     uint32_t found = 0;
     for (uint32_t r = 0; found < wanted && r < type->run_count; r++) {
-        const struct run *run = &type->runs[r];
+        const struct device_run *run = &type->runs[r];
         if (!kind_allowed(cluster->fleet, run->kind->info.id, least))
             continue;
         if (run->kind->info.strategy != PS_MIG) {
@@ -101,10 +101,10 @@ struct ps_amounts ps_node_amounts(const struct ps_cluster *cluster, uint32_t nod
 
     int32_t most = 0;
     for (uint32_t i = 0; i < checked->view.device_count; i++)
-        most = MOST(most, checked->view.device_free[i]);
+        most = MAX(most, checked->view.device_free[i]);
     /* The share was rounded down, by less than one unit. */
     return (struct ps_amounts){.fits = whole ? most * whole / PS_GPU : -1,
-                               .fails = MOST(((int64_t)most + 1) * whole - 1, 0) / PS_GPU + 1};
+                               .fails = MAX(((int64_t)most + 1) * whole - 1, 0) / PS_GPU + 1};
 }
 
 bool ps_cluster_may_fit(struct ps_cluster *cluster, const struct ps_request *least, uint32_t *node)

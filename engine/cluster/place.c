@@ -20,7 +20,7 @@ ALWAYS_INLINE void book_device(struct ps_cluster *cluster, struct node *node,
 {
     if (hold->device < 0)
         return;
-    const struct run *run = run_of(node, (uint32_t)hold->device);
+    const struct device_run *run = run_of(node, (uint32_t)hold->device);
     const struct device *device = &node->devices[hold->device];
     struct ps_totals *totals = &cluster->totals;
     struct ps_request part;
@@ -60,7 +60,7 @@ ALWAYS_INLINE void book_host(struct ps_cluster *cluster, struct node *node,
 ALWAYS_INLINE void book_hold(struct ps_cluster *cluster, struct ps_booking *booking, uint32_t i,
                              int sign)
 {
-    struct node *node = &cluster->nodes[cluster->ranks[booking->holds[i].node]];
+    struct node *node = &cluster->nodes[cluster->ordinals[booking->holds[i].node]];
     book_device(cluster, node, member_of(booking, i), &booking->holds[i], sign);
     if (begins_member(booking, i))
         book_host(cluster, node, member_of(booking, i), sign);
@@ -71,7 +71,7 @@ static void give_back(struct ps_cluster *cluster, struct ps_booking *booking, ui
     while (holds-- > 0) {
         book_hold(cluster, booking, holds, -1);
         if (holds == 0 || booking->holds[holds].node != booking->holds[holds - 1].node)
-            cluster->search->changed(cluster, cluster->ranks[booking->holds[holds].node]);
+            cluster->search->changed(cluster, cluster->ordinals[booking->holds[holds].node]);
     }
 }
 
@@ -89,7 +89,7 @@ static bool picks_are_legal(const struct ps_offer *offer)
 
 /* Books the cluster's offer, which has been scored, as the next member. */
 static enum ps_status add_member(struct ps_cluster *cluster, struct ps_booking *booking,
-                                 uint32_t rank, uint64_t draw)
+                                 uint32_t ordinal, uint64_t draw)
 {
     const struct ps_placer *placer = cluster->placer;
     const struct ps_offer *offered = &cluster->offer;
@@ -97,7 +97,7 @@ static enum ps_status add_member(struct ps_cluster *cluster, struct ps_booking *
         struct ps_offer lent = *offered;
         placer->policy->settle(placer->state, &lent, draw);
     }
-    struct node *node = &cluster->nodes[rank];
+    struct node *node = &cluster->nodes[ordinal];
     struct ps_hold *holds = &booking->holds[booking->hold_count];
     uint32_t member = booking->hold_count ? holds[-1].member + 1 : 0;
     uint32_t count = 1;
@@ -111,23 +111,23 @@ static enum ps_status add_member(struct ps_cluster *cluster, struct ps_booking *
     booking->hold_count += count;
     for (struct ps_hold *hold = holds; hold < holds + count; hold++) {
         hold->member = member;
-        hold->node = cluster->ids[rank];
+        hold->node = cluster->ids[ordinal];
         book_device(cluster, node, offered->request, hold, 1);
     }
     book_host(cluster, node, offered->request, 1);
-    cluster->search->changed(cluster, rank);
+    cluster->search->changed(cluster, ordinal);
     return PS_PLACED;
 }
 
 static enum ps_status choose_among_all(struct ps_cluster *cluster, const struct ps_request *request,
-                                       uint64_t draw, uint32_t *rank)
+                                       uint64_t draw, uint32_t *ordinal)
 {
     const struct ps_policy *policy = cluster->placer->policy;
     uint32_t nodes = cluster->fleet->size.nodes;
     for (int i = 0; policy->shortcut && policy->shortcut->uniform && nodes && i < RANDOM_PROBES;
          i++) {
-        *rank = (uint32_t)(draw % nodes);
-        if (search_check(cluster, *rank, request) == PS_FITS)
+        *ordinal = (uint32_t)(draw % nodes);
+        if (search_check(cluster, *ordinal, request) == PS_FITS)
             return PS_PLACED;
         draw = ps_redraw(draw);
     }
@@ -138,21 +138,21 @@ static enum ps_status choose_among_all(struct ps_cluster *cluster, const struct 
     size_t chosen = policy->choose(cluster->placer->state, cluster->candidates, count, draw);
     if (chosen >= count)
         return PS_ILLEGAL_CHOICE;
-    *rank = cluster->ranks[cluster->candidates[chosen].node];
+    *ordinal = cluster->ordinals[cluster->candidates[chosen].node];
     return PS_PLACED;
 }
 
 ALWAYS_INLINE enum ps_status choose_node(struct ps_cluster *cluster,
                                          const struct ps_request *request, uint64_t draw,
-                                         uint32_t *rank)
+                                         uint32_t *ordinal)
 {
     cluster->work.decisions++;
     cluster->has_fitted = false;
-    cluster->scored_rank = PS_NONE;
+    cluster->scored_ordinal = PS_NONE;
     if (cluster->placer->policy->choose)
-        return choose_among_all(cluster, request, draw, rank);
-    *rank = cluster->search->best(cluster, request);
-    return *rank == PS_NONE ? PS_NO_FIT : PS_PLACED;
+        return choose_among_all(cluster, request, draw, ordinal);
+    *ordinal = cluster->search->best(cluster, request);
+    return *ordinal == PS_NONE ? PS_NO_FIT : PS_PLACED;
 }
 
 /* Makes room for `more` holds. A gang's booking grows as it goes, since one that is far too large
@@ -190,14 +190,14 @@ ALWAYS_INLINE enum ps_status place_member(struct ps_cluster *cluster, const stru
                                           const struct ps_request *request, uint64_t draw,
                                           struct ps_booking **made)
 {
-    uint32_t rank = 0;
-    enum ps_status status = choose_node(cluster, request, draw, &rank);
+    uint32_t ordinal = 0;
+    enum ps_status status = choose_node(cluster, request, draw, &ordinal);
     if (status != PS_PLACED)
         return status;
-    if (cluster->scored_rank != rank)
-        search_merit(cluster, rank, request);
+    if (cluster->scored_ordinal != ordinal)
+        search_packed_score(cluster, ordinal, request);
     *made = with_room(cluster, *made, gang, most_holds(cluster->fleet, request));
-    return add_member(cluster, *made, rank, ~draw);
+    return add_member(cluster, *made, ordinal, ~draw);
 }
 
 /* Leaves `*request` at the member that failed, if one did. */
@@ -244,7 +244,7 @@ enum ps_status ps_place_on(struct ps_cluster *cluster, const struct ps_request *
 {
     *booking = NULL;
     cluster->work.node_checks++;
-    if (ps_node_offer(&cluster->nodes[cluster->ranks[node]], request, &cluster->workspace,
+    if (ps_node_offer(&cluster->nodes[cluster->ordinals[node]], request, &cluster->workspace,
                       &cluster->offer) != PS_FITS)
         return PS_NO_FIT;
     search_score(cluster);
@@ -253,7 +253,7 @@ enum ps_status ps_place_on(struct ps_cluster *cluster, const struct ps_request *
         with_room(cluster, NULL, &(struct ps_gang){.member = *request, .count = 1},
                   most_holds(cluster->fleet, request));
     enum ps_status status =
-        add_member(cluster, made, cluster->ranks[node], ps_redraw(cluster->seed ^ node));
+        add_member(cluster, made, cluster->ordinals[node], ps_redraw(cluster->seed ^ node));
     if (status == PS_PLACED)
         *booking = made;
     else
@@ -265,7 +265,7 @@ static bool hold_is_free(const struct ps_cluster *cluster, const struct ps_booki
                          uint32_t i)
 {
     const struct ps_hold *hold = &booking->holds[i];
-    const struct node *node = &cluster->nodes[cluster->ranks[hold->node]];
+    const struct node *node = &cluster->nodes[cluster->ordinals[hold->node]];
     if (begins_member(booking, i) && host_check(node, member_of(booking, i), true) != PS_FITS)
         return false;
     if (hold->device < 0)
@@ -287,7 +287,7 @@ bool ps_restore(struct ps_cluster *cluster, struct ps_booking *booking)
         }
         book_hold(cluster, booking, i, 1);
         if (i + 1 == booking->hold_count || booking->holds[i + 1].node != booking->holds[i].node)
-            cluster->search->changed(cluster, cluster->ranks[booking->holds[i].node]);
+            cluster->search->changed(cluster, cluster->ordinals[booking->holds[i].node]);
     }
     booking->lifted = false;
     return true;
@@ -297,13 +297,13 @@ void ps_prefetch(const struct ps_cluster *cluster, const struct ps_booking *book
 {
     if (booking->hold_count == 0)
         return;
-    uint32_t rank = cluster->ranks[booking->holds[0].node];
-    uint32_t first = cluster->first_devices[rank];
-    __builtin_prefetch(&cluster->nodes[rank]);
-    __builtin_prefetch(&cluster->nodes[rank].odd_holds);
+    uint32_t ordinal = cluster->ordinals[booking->holds[0].node];
+    uint32_t first = cluster->first_devices[ordinal];
+    __builtin_prefetch(&cluster->nodes[ordinal]);
+    __builtin_prefetch(&cluster->nodes[ordinal].odd_holds);
     __builtin_prefetch(&cluster->device_free[first]);
     if (cluster->search->prefetch)
-        cluster->search->prefetch(cluster, rank);
+        cluster->search->prefetch(cluster, ordinal);
     if (booking->holds[0].device >= 0)
         __builtin_prefetch(cluster->devices + first + booking->holds[0].device);
 }

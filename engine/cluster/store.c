@@ -8,7 +8,7 @@ enum { BLOCK_BYTES = 32768 };
 void ps_booking_store_stock(struct booking_store *store, uint8_t size)
 {
     size_t bytes = sizeof(struct ps_booking) + (sizeof(struct ps_hold) << size);
-    size_t count = MOST(BLOCK_BYTES / bytes, 1);
+    size_t count = MAX(BLOCK_BYTES / bytes, 1);
     char *block = ps_realloc(NULL, count, bytes);
     PS_APPEND(store->blocks, store->block_count, store->block_capacity, block);
     while (count-- > 0) {

@@ -6,7 +6,7 @@ static const struct strategy *chosen_by(const struct ps_request *request)
     return request->flags & PS_MODE_SHARED ? &ps_slot_strategy : &ps_budget_strategy;
 }
 
-static uint32_t any_offer(const struct run *run, const struct device *devices,
+static uint32_t any_offer(const struct device_run *run, const struct device *devices,
                           const struct ps_request *request, struct ps_option *options)
 {
     return chosen_by(request)->offer(run, devices, request, options);

@@ -10,13 +10,13 @@ ALWAYS_INLINE int64_t steps_for(const struct kind *kind, const struct ps_request
         return kind->budget + 1;
     int64_t steps = memory_asked(kind, request);
     if (kind->info.strategy == PS_UNIFIED) {
-        int64_t devices = MOST(request->gpus, 1);
+        int64_t devices = MAX(request->gpus, 1);
         return steps + ((int64_t)request->memory_mib * PS_PPM + devices - 1) / devices;
     }
     if (kind->info.spec.quirks.budget_steps) {
         steps = request->amount * kind->budget /
                 (request->ask == PS_ASK_MEMORY ? kind->scale_mib : PS_PPM);
-        return MOST(steps, 1);
+        return MAX(steps, 1);
     }
     return steps;
 }
@@ -50,7 +50,7 @@ static bool may_join(const struct kind *kind, const struct device *device,
     return device->compute_ppm + request->compute_ppm <= PS_PPM;
 }
 
-static uint32_t budget_offer(const struct run *run, const struct device *devices,
+static uint32_t budget_offer(const struct device_run *run, const struct device *devices,
                              const struct ps_request *request, struct ps_option *options)
 {
     const struct kind *kind = run->kind;
@@ -79,7 +79,7 @@ static uint32_t budget_offer(const struct run *run, const struct device *devices
     return count;
 }
 
-uint32_t ps_plain_offer(const struct run *run, const struct device *devices,
+uint32_t ps_plain_offer(const struct device_run *run, const struct device *devices,
                         const int32_t *device_free, const struct ps_request *request,
                         struct ps_option *options)
 {
@@ -112,7 +112,7 @@ static int64_t burst_ceiling(const struct kind *kind, const struct ps_request *r
     int64_t limit = request->limit < 0 ? -(int64_t)request->limit * kind->scale_mib
                                        : (int64_t)request->limit * PS_PPM;
     /* Two devices' worth shows overcommit as well as any more would, and sums cannot overflow. */
-    return LEAST(limit, 2 * kind->scale_mib * PS_PPM);
+    return MIN(limit, 2 * kind->scale_mib * PS_PPM);
 }
 
 static void budget_book(const struct kind *kind, struct device *device,
@@ -132,7 +132,7 @@ static void budget_book(const struct kind *kind, struct device *device,
 
     int64_t booked = stepped ? steps * kind->scale_mib / kind->budget * PS_PPM : steps;
     int64_t ceiling = burst_ceiling(kind, request);
-    device->asked += sign * MOST(booked, ceiling);
+    device->asked += sign * MAX(booked, ceiling);
     hold->mode = PS_BY_BUDGET;
     hold->memory_mib = kind->usable_mib ? (int32_t)(booked / PS_PPM) : 0;
     if (stepped && request->ask == PS_ASK_MEMORY)

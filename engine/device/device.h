@@ -44,7 +44,7 @@ struct kind {
 };
 
 /* Devices of one kind that are next to each other on a node. */
-struct run {
+struct device_run {
     const struct kind *kind;
     uint32_t first, count;
     uint32_t tally; /* the cluster sums free shares by pool and kind; this is the run's sum */
@@ -52,7 +52,7 @@ struct run {
 
 struct strategy {
     /* Writes the options that the run's devices give the request, and returns how many. */
-    uint32_t (*offer)(const struct run *run, const struct device *devices,
+    uint32_t (*offer)(const struct device_run *run, const struct device *devices,
                       const struct ps_request *request, struct ps_option *options);
 
     /* Takes (sign 1) or gives back (sign -1) the hold's room. Taking sets its mode and memory. */
@@ -79,7 +79,8 @@ bool ps_kind_init(struct kind *kind, const struct ps_device_spec *spec, struct p
 static inline uint32_t device_offer(const struct kind *kind, const struct device *device,
                                     const struct ps_request *request, struct ps_option *options)
 {
-    return kind->strategy->offer(&(struct run){.kind = kind, .count = 1}, device, request, options);
+    return kind->strategy->offer(&(struct device_run){.kind = kind, .count = 1}, device, request,
+                                 options);
 }
 
 static inline bool device_takes(const struct kind *kind, const struct device *device,
@@ -143,12 +144,12 @@ static inline struct ps_option plain_option(uint32_t device, int32_t share)
 }
 
 /* The whole of each idle device. */
-uint32_t ps_offer_idle(const struct run *run, const struct device *devices,
+uint32_t ps_offer_idle(const struct device_run *run, const struct device *devices,
                        struct ps_option *options);
 
 /* The offer of `fractional` devices, where neither the request nor a tenant is odd. Their free
  * shares, which lie close together, then nearly always tell. */
-uint32_t ps_plain_offer(const struct run *run, const struct device *devices,
+uint32_t ps_plain_offer(const struct device_run *run, const struct device *devices,
                         const int32_t *device_free, const struct ps_request *request,
                         struct ps_option *options);
 

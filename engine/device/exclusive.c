@@ -1,7 +1,7 @@
 /* exclusive, unconfigured: every request takes an idle device. */
 #include "device/device.h"
 
-uint32_t ps_offer_idle(const struct run *run, const struct device *devices,
+uint32_t ps_offer_idle(const struct device_run *run, const struct device *devices,
                        struct ps_option *options)
 {
     uint32_t count = 0;
@@ -12,7 +12,7 @@ uint32_t ps_offer_idle(const struct run *run, const struct device *devices,
     return count;
 }
 
-static uint32_t exclusive_offer(const struct run *run, const struct device *devices,
+static uint32_t exclusive_offer(const struct device_run *run, const struct device *devices,
                                 const struct ps_request *request, struct ps_option *options)
 {
     return within_part(run->kind, request, 1) ? ps_offer_idle(run, devices, options) : 0;

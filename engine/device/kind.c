@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-enum { MOST_MPS_CLIENTS = 48, MOST_DEVICE_MIB = 1 << 24, MOST_BUDGET_STEPS = 1 << 30 };
+enum { MAX_MPS_CLIENTS = 48, MAX_DEVICE_MIB = 1 << 24, MAX_BUDGET_STEPS = 1 << 30 };
 
 static const struct sharing {
     const char *name;
@@ -36,7 +36,7 @@ static bool init_slots(struct kind *kind, struct span argument, struct ps_error 
 {
     const struct ps_device_spec *spec = &kind->info.spec;
     bool mps = kind->info.strategy == PS_MPS;
-    int most = mps ? MOST_MPS_CLIENTS : PS_MAX_SLOTS;
+    int most = mps ? MAX_MPS_CLIENTS : PS_MAX_SLOTS;
     int64_t slots = 0;
     if (!span_number(argument, &slots) || slots < 1 || slots > most)
         return ps_fail(error,
@@ -120,17 +120,17 @@ static bool init_strategy(struct kind *kind, struct span argument, struct ps_err
 
 static bool check_sizes(const struct ps_device_spec *spec, struct ps_error *error)
 {
-    if (spec->memory_mib < 0 || spec->memory_mib > MOST_DEVICE_MIB || spec->reserve_mib < 0)
+    if (spec->memory_mib < 0 || spec->memory_mib > MAX_DEVICE_MIB || spec->reserve_mib < 0)
         return ps_fail(error,
                        "a device of %d MiB with a reserve of %d MiB is out of range; give "
                        "each from 0 to 16 TiB",
                        spec->memory_mib, spec->reserve_mib);
-    if (spec->quirks.budget_steps < 0 || spec->quirks.budget_steps > MOST_BUDGET_STEPS ||
+    if (spec->quirks.budget_steps < 0 || spec->quirks.budget_steps > MAX_BUDGET_STEPS ||
         spec->quirks.max_tenants < 0)
         return ps_fail(error,
                        "a device's budget steps or tenant limit is out of range; give each "
                        "from 0 to %d",
-                       MOST_BUDGET_STEPS);
+                       MAX_BUDGET_STEPS);
     return true;
 }
 
@@ -152,7 +152,7 @@ bool ps_kind_init(struct kind *kind, const struct ps_device_spec *spec, struct p
         if (!check_sizes(spec, error) || !init_strategy(kind, span_trim(argument), error))
             return false;
         int64_t steps = kind->info.spec.quirks.budget_steps;
-        kind->scale_mib = MOST(kind->usable_mib, 1);
+        kind->scale_mib = MAX(kind->usable_mib, 1);
         kind->budget = steps ? steps : kind->scale_mib * PS_PPM;
         kind->waking_watts = spec->model ? spec->model->busy_watts - spec->model->idle_watts : 0;
         return true;

@@ -14,7 +14,7 @@ static uint32_t free_starts(const struct kind *kind, const struct device *device
     return size->starts & ~blocked;
 }
 
-static uint32_t mig_offer(const struct run *run, const struct device *devices,
+static uint32_t mig_offer(const struct device_run *run, const struct device *devices,
                           const struct ps_request *request, struct ps_option *options)
 {
     const struct kind *kind = run->kind;

@@ -18,7 +18,7 @@ static int32_t share_of(const struct kind *kind, uint32_t profile, int32_t slots
     return (int32_t)((int64_t)mig_share(kind, profile) * slots / kind->instance_slots);
 }
 
-static uint32_t fixed_offer(const struct run *run, const struct device *devices,
+static uint32_t fixed_offer(const struct device_run *run, const struct device *devices,
                             const struct ps_request *request, struct ps_option *options)
 {
     const struct kind *kind = run->kind;

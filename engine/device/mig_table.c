@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-enum { MOST_INSTANCE_SLOTS = 255 };
+enum { MAX_INSTANCE_SLOTS = 255 };
 
 static bool is_smaller(const struct ps_profile *a, const struct ps_profile *b)
 {
@@ -45,8 +45,8 @@ bool ps_mig_init(struct kind *kind, struct ps_error *error)
         for (; place > 0 && is_smaller(profile, &kind->profiles[kind->by_size[place - 1]]); place--)
             kind->by_size[place] = kind->by_size[place - 1];
         kind->by_size[place] = (uint8_t)i;
-        kind->info.slices = MOST(kind->info.slices, profile->memory_slices);
-        kind->compute_slices = MOST(kind->compute_slices, profile->compute_slices);
+        kind->info.slices = MAX(kind->info.slices, profile->memory_slices);
+        kind->compute_slices = MAX(kind->compute_slices, profile->compute_slices);
     }
     for (uint32_t i = 0; i < kind->profile_count; i++) {
         if (!profile_is_sound(&kind->profiles[i], kind->info.slices))
@@ -84,7 +84,7 @@ bool ps_mig_holds(const struct kind *kind, uint32_t profile, const struct ps_req
         (int64_t)size->compute_slices * PS_PPM)
         return false;
     if (request->ask == PS_ASK_MEMORY)
-        return request->amount <= LEAST(size->memory_mib, kind->usable_mib);
+        return request->amount <= MIN(size->memory_mib, kind->usable_mib);
     return request->amount * kind->info.slices <= size->memory_slices * PS_PPM;
 }
 
@@ -96,7 +96,7 @@ static bool unknown_profile(const struct kind *kind, struct span name, struct ps
         snprintf(known + used, sizeof known - used, "%s%s", i ? ", " : "", kind->profiles[i].name);
     }
     return ps_fail(error, "%.60s has no MIG profile '%.*s'; use one of %s", model_name(kind),
-                   (int)LEAST(name.length, 40), name.at, known);
+                   (int)MIN(name.length, 40), name.at, known);
 }
 
 static bool count_instances(const struct kind *kind, struct span layout, int64_t *counts,
@@ -113,7 +113,7 @@ static bool count_instances(const struct kind *kind, struct span layout, int64_t
         int profile = ps_mig_profile_named(kind, span_trim(name));
         if (profile == NO_PROFILE)
             return unknown_profile(kind, name, error);
-        counts[profile] = LEAST(counts[profile] + count, PS_MAX_MIG_SLICES + 1);
+        counts[profile] = MIN(counts[profile] + count, PS_MAX_MIG_SLICES + 1);
     }
     return true;
 }
@@ -154,11 +154,11 @@ bool ps_mig_layout(struct kind *kind, struct span layout, struct ps_error *error
     struct span terms = span_cut(&layout, "/");
     int64_t slots = 1;
     if (layout.at &&
-        (!span_number(span_trim(layout), &slots) || slots < 1 || slots > MOST_INSTANCE_SLOTS))
+        (!span_number(span_trim(layout), &slots) || slots < 1 || slots > MAX_INSTANCE_SLOTS))
         return ps_fail(error,
                        "the time-slices of each MIG instance must number 1 to %d; write, for "
                        "example, mig:7x1g.10gb/4",
-                       MOST_INSTANCE_SLOTS);
+                       MAX_INSTANCE_SLOTS);
     kind->instance_slots = (int32_t)slots;
 
     int64_t counts[PS_MAX_MIG_PROFILES] = {0};
@@ -177,7 +177,7 @@ bool ps_mig_layout(struct kind *kind, struct span layout, struct ps_error *error
         return ps_fail(error,
                        "the MIG layout '%.*s' does not fit %.60s at any legal starts; take an "
                        "instance out",
-                       (int)LEAST(terms.length, 120), terms.at, model_name(kind));
+                       (int)MIN(terms.length, 120), terms.at, model_name(kind));
     order_equal_instances(kind);
     return true;
 }

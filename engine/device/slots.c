@@ -13,7 +13,7 @@ static bool takes_every_slot(const struct kind *kind, const struct ps_request *r
            (!(request->flags & PS_MODE_SHARED) || kind->info.strategy == PS_PARTITION);
 }
 
-static uint32_t slot_offer(const struct run *run, const struct device *devices,
+static uint32_t slot_offer(const struct device_run *run, const struct device *devices,
                            const struct ps_request *request, struct ps_option *options)
 {
     const struct kind *kind = run->kind;

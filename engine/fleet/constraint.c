@@ -215,7 +215,7 @@ static bool check_requirement(struct span text, struct ps_error *error)
     return sound || ps_fail(error,
                             "'%.*s' is not a requirement; write k=v, k=v1,v2, k!=v, k, !k, k>N or "
                             "k<N, and join several with |",
-                            (int)LEAST(text.length, 100), text.at);
+                            (int)MIN(text.length, 100), text.at);
 }
 
 bool ps_constraint_check(const struct ps_constraint *constraint, struct ps_error *error)

@@ -4,17 +4,17 @@
 
 #include <stdlib.h>
 
-enum { MOST_NODES = 1 << 24, MOST_DEVICES = 1 << 26, MOST_GATES = 1 << 28 };
+enum { MAX_FLEET_NODES = 1 << 24, MAX_FLEET_DEVICES = 1 << 26, MAX_GATES = 1 << 28 };
 
 static void add_resource(struct extra *extra, uint32_t name, int64_t amount_milli)
 {
     uint32_t i = 0;
     while (i < extra->resource_count && extra->resources[i].name != name)
         i++;
-    extra->resource_count = MOST(extra->resource_count, i + 1);
+    extra->resource_count = MAX(extra->resource_count, i + 1);
     extra->resources[i].name = name;
     int64_t *sum = &extra->resources[i].amount_milli;
-    *sum += LEAST(amount_milli, INT64_MAX - *sum);
+    *sum += MIN(amount_milli, INT64_MAX - *sum);
 }
 
 static void mark_varying_caps(struct ps_fleet *fleet)
@@ -42,7 +42,7 @@ static void mark_varying_caps(struct ps_fleet *fleet)
 static bool compile_extras(struct ps_fleet *fleet, const struct ps_fleet_spec *spec,
                            struct ps_register *resource_names, struct ps_error *error)
 {
-    fleet->extra_count = (uint32_t)MOST(spec->extra_count, 1);
+    fleet->extra_count = (uint32_t)MAX(spec->extra_count, 1);
     fleet->extras = ps_alloc(fleet->extra_count, sizeof *fleet->extras);
     for (size_t i = 1; i < spec->extra_count; i++) {
         struct extra *extra = &fleet->extras[i];
@@ -72,14 +72,14 @@ static void lay_out_type(struct ps_fleet *fleet, struct type *type)
         struct kind *kind = &fleet->kinds[type->info.device_kinds[i]];
         if (i == 0 || type->runs[type->run_count - 1].kind != kind)
             PS_APPEND(type->runs, type->run_count, capacity,
-                      (struct run){.kind = kind, .first = i});
+                      (struct device_run){.kind = kind, .first = i});
         type->runs[type->run_count - 1].count++;
         type->unified |= kind->info.strategy == PS_UNIFIED;
         type->has_room_rule |= kind->strategy->room != NULL;
         type->most_options += kind->info.strategy == PS_MIG ? PS_MAX_MIG_SLICES : 1;
         kind->info.spec.count += (int32_t)type->info.node_count;
     }
-    fleet->most_options = MOST(fleet->most_options, type->most_options);
+    fleet->most_options = MAX(fleet->most_options, type->most_options);
     ps_node_init(&type->empty, type, ps_alloc(devices, sizeof(struct device)),
                  ps_alloc(devices, sizeof(int32_t)));
 }
@@ -90,15 +90,15 @@ static bool lay_out(struct ps_fleet *fleet, struct ps_error *error)
     for (uint32_t i = 0; i < size->types; i++) {
         struct type *type = &fleet->types[i];
         int64_t nodes = type->info.node_count;
-        if (size->devices + nodes * type->info.device_count > MOST_DEVICES)
+        if (size->devices + nodes * type->info.device_count > MAX_FLEET_DEVICES)
             return ps_fail(error, "the fleet has more than %d devices; model a part of it",
-                           MOST_DEVICES);
+                           MAX_FLEET_DEVICES);
         lay_out_type(fleet, type);
         size->devices += type->info.node_count * type->info.device_count;
-        size->most_devices = MOST(size->most_devices, type->info.device_count);
-        size->most_cpu_milli = MOST(size->most_cpu_milli, type->info.spec->cpu_milli);
-        size->cpu_milli += nodes * MOST(type->info.spec->cpu_milli, 0);
-        size->memory_mib += type->unified ? 0 : nodes * MOST(type->info.spec->memory_mib, 0);
+        size->most_devices = MAX(size->most_devices, type->info.device_count);
+        size->most_cpu_milli = MAX(size->most_cpu_milli, type->info.spec->cpu_milli);
+        size->cpu_milli += nodes * MAX(type->info.spec->cpu_milli, 0);
+        size->memory_mib += type->unified ? 0 : nodes * MAX(type->info.spec->memory_mib, 0);
     }
     int64_t known = 0;
     int64_t known_mib = 0;
@@ -119,7 +119,7 @@ static enum ps_reason gate(const struct type *type, const struct ps_constraint *
 
     static const struct ps_device_spec no_device;
     enum ps_reason reason = PS_VENDOR_MISMATCH;
-    for (uint32_t i = 0; i < MOST(type->run_count, 1); i++) {
+    for (uint32_t i = 0; i < MAX(type->run_count, 1); i++) {
         const struct ps_device_spec *device =
             type->run_count ? &type->runs[i].kind->info.spec : &no_device;
         if (!ps_vendor_allowed(constraint, device))
@@ -137,12 +137,12 @@ static enum ps_reason gate(const struct type *type, const struct ps_constraint *
 static uint32_t list_kinds(struct type *type, uint32_t *kinds)
 {
     uint32_t count = 0;
-    for (struct run *run = type->runs; run && run < type->runs + type->run_count; run++) {
+    for (struct device_run *run = type->runs; run && run < type->runs + type->run_count; run++) {
         run->tally = 0;
         while (run->tally < count && kinds[run->tally] != run->kind->info.id)
             run->tally++;
         kinds[run->tally] = run->kind->info.id;
-        count = MOST(count, run->tally + 1);
+        count = MAX(count, run->tally + 1);
     }
     return count;
 }
@@ -165,10 +165,10 @@ static void form_pools(struct ps_fleet *fleet, const struct ps_constraint *const
         ps_register_write(&known, kinds, kind_count * sizeof *kinds);
         type->pool = ps_register_add(&known);
 
-        struct pool *pool = &fleet->pools[type->pool];
+        struct node_pool *pool = &fleet->pools[type->pool];
         if (type->pool == fleet->pool_count) {
             fleet->pool_count++;
-            *pool = (struct pool){
+            *pool = (struct node_pool){
                 .type = type, .first_tally = fleet->tally_count, .tally_count = kind_count};
             for (uint32_t k = 0; k < kind_count; k++)
                 PS_APPEND(fleet->tally_kinds, fleet->tally_count, tally_capacity, kinds[k]);
@@ -185,8 +185,8 @@ static bool compile_constraints(struct ps_fleet *fleet, const struct ps_fleet_sp
 {
     static const struct ps_constraint none;
     const struct ps_constraint *constraints = spec->constraint_count ? spec->constraints : &none;
-    size_t count = MOST(spec->constraint_count, 1);
-    if (count > MOST_GATES / MOST(MOST(fleet->size.types, fleet->size.kinds), 1))
+    size_t count = MAX(spec->constraint_count, 1);
+    if (count > MAX_GATES / MAX(MAX(fleet->size.types, fleet->size.kinds), 1))
         return ps_fail(error,
                        "%zu different constraints on %u different nodes are too many to check; "
                        "drop the selectors that name single nodes",
@@ -207,8 +207,8 @@ static bool compile_constraints(struct ps_fleet *fleet, const struct ps_fleet_sp
 
 struct ps_fleet *ps_fleet_new(const struct ps_fleet_spec *spec, struct ps_error *error)
 {
-    if (spec->node_count > MOST_NODES) {
-        ps_fail(error, "the fleet has more than %d nodes; model a part of it", MOST_NODES);
+    if (spec->node_count > MAX_FLEET_NODES) {
+        ps_fail(error, "the fleet has more than %d nodes; model a part of it", MAX_FLEET_NODES);
         return NULL;
     }
     struct ps_fleet *fleet = ps_alloc(1, sizeof *fleet);

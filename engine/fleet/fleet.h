@@ -5,7 +5,7 @@
 #include "node/node.h"
 
 /* Types that have the same kinds of device and pass the same constraints. */
-struct pool {
+struct node_pool {
     const struct type *type; /* its first */
     uint32_t node_count;
     uint32_t first_tally, tally_count;
@@ -23,7 +23,7 @@ struct ps_fleet {
     struct kind *kinds;
     struct type *types;
     uint32_t *node_types;
-    struct pool *pools;
+    struct node_pool *pools;
     uint32_t pool_count;
     uint32_t *tally_kinds; /* a tally is one kind of one pool */
     uint32_t tally_count;

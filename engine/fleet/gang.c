@@ -40,7 +40,7 @@ int64_t ps_fleet_demand(const struct ps_fleet *fleet, const struct ps_request *r
     for (size_t i = 0; i <= extra->part_count; i++) {
         const struct ps_request *part = i ? &extra->parts[i - 1] : request;
         int64_t each = part->gpus ? device_demand(fleet, part) : 0;
-        demand += part->gpus * LEAST(each, most);
+        demand += part->gpus * MIN(each, most);
     }
     return demand;
 }
@@ -73,7 +73,7 @@ static enum ps_reason member_check(const struct ps_fleet *fleet, const struct ps
     for (uint32_t t = 0; t < fleet->size.types; t++) {
         enum ps_reason reason =
             left_out(&fleet->types[t], request) ? PS_FITS : ps_type_check(fleet, t, request);
-        latest = MOST(latest, reason);
+        latest = MAX(latest, reason);
     }
     return reason_or_default(latest, request);
 }
@@ -96,13 +96,13 @@ static int64_t fill_alike(const struct type *type, const struct ps_gang *gang, i
     ps_node_release_clone(&node);
 
     if (members > 0)
-        nodes = LEAST(nodes, left->members / members);
+        nodes = MIN(nodes, left->members / members);
     left->members -= nodes * members;
-    left->rests = MOST(left->rests - nodes * rests, 0);
+    left->rests = MAX(left->rests - nodes * rests, 0);
     if (member_stop == PS_FITS && members > 0)
         member_stop = ps_device_shortage(type, &gang->member);
-    left->member_stop = MOST(left->member_stop, member_stop);
-    left->rest_stop = MOST(left->rest_stop, rest_stop);
+    left->member_stop = MAX(left->member_stop, member_stop);
+    left->rest_stop = MAX(left->rest_stop, rest_stop);
     return nodes;
 }
 
@@ -118,7 +118,7 @@ enum ps_reason ps_fleet_check(const struct ps_fleet *fleet, const struct ps_gang
         for (uint32_t t = 0; t < fleet->size.types; t++) {
             const struct type *type = &fleet->types[t];
             if (left_out(type, &gang->member) ||
-                (type->info.device_count % MOST(gang->member.gpus, 1U) == 0) != exact)
+                (type->info.device_count % MAX(gang->member.gpus, 1U) == 0) != exact)
                 continue;
             for (int64_t nodes = type->info.node_count; nodes > 0 && left.members + left.rests > 0;)
                 nodes -= fill_alike(type, gang, nodes, &left);
@@ -146,7 +146,7 @@ static uint32_t node_size_below(const struct ps_fleet *fleet, const struct ps_re
     for (uint32_t t = 0; t < fleet->size.types; t++) {
         uint32_t size = usable_devices(&fleet->types[t], request);
         if (size < bound)
-            largest = MOST(largest, size);
+            largest = MAX(largest, size);
     }
     return largest;
 }
@@ -165,7 +165,7 @@ static struct ps_gang split(const struct ps_request *request, uint32_t replicas,
     uint64_t count = (uint64_t)replicas * (request->gpus / size);
     uint32_t rest = request->gpus % size;
     return (struct ps_gang){.member = portion(*request, size),
-                            .count = (uint32_t)LEAST(count, UINT32_MAX),
+                            .count = (uint32_t)MIN(count, UINT32_MAX),
                             .rest = rest ? portion(*request, rest) : (struct ps_request){0},
                             .rest_count = rest ? replicas : 0};
 }

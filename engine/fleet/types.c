@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_KINDS = 65536 };
+enum { MAX_KINDS = 65536 };
 
 struct sorter {
     struct ps_fleet *fleet;
@@ -39,11 +39,11 @@ static bool find_kind(struct sorter *sorter, const struct ps_device_spec *device
     struct ps_fleet *fleet = sorter->fleet;
     if (*id < fleet->size.kinds)
         return true;
-    if (*id == MOST_KINDS)
+    if (*id == MAX_KINDS)
         return ps_fail(error,
                        "there are more than %d different kinds of device; describe alike "
                        "devices alike",
-                       MOST_KINDS);
+                       MAX_KINDS);
     struct kind kind;
     if (!ps_kind_init(&kind, device, error))
         return false;

@@ -2,26 +2,27 @@
 
 #include <stdlib.h>
 
-static const struct entry nothing = {.reach = -1, .order = ANY_ORDER};
+static const struct room_entry nothing = {.largest_free = -1, .order = ANY_ORDER};
 
-void ps_sheet_init(struct sheet *sheet, uint32_t rows)
+void ps_bucket_grid_init(struct bucket_grid *bucket_grid, uint32_t rows)
 {
-    size_t cells = (size_t)rows * SHEET_COLUMNS;
-    *sheet = (struct sheet){.cells = ps_alloc(cells, sizeof *sheet->cells),
-                            .summaries = ps_alloc(cells + SIEVE_OVERREAD, sizeof *sheet->summaries),
-                            .filled = ps_alloc(rows, sizeof *sheet->filled),
-                            .rows = rows};
-    for (size_t i = 0; i < cells; i++)
-        sheet->summaries[i] = nothing;
+    size_t buckets = (size_t)rows * BUCKET_GRID_COLUMNS;
+    *bucket_grid = (struct bucket_grid){
+        .buckets = ps_alloc(buckets, sizeof *bucket_grid->buckets),
+        .summaries = ps_alloc(buckets + FILTER_OVERREAD, sizeof *bucket_grid->summaries),
+        .filled = ps_alloc(rows, sizeof *bucket_grid->filled),
+        .rows = rows};
+    for (size_t i = 0; i < buckets; i++)
+        bucket_grid->summaries[i] = nothing;
 }
 
-void ps_sheet_release(struct sheet *sheet)
+void ps_bucket_grid_release(struct bucket_grid *bucket_grid)
 {
-    for (size_t i = 0; i < (size_t)sheet->rows * SHEET_COLUMNS; i++)
-        free(sheet->cells[i].entries);
-    free(sheet->cells);
-    free(sheet->summaries);
-    free(sheet->filled);
+    for (size_t i = 0; i < (size_t)bucket_grid->rows * BUCKET_GRID_COLUMNS; i++)
+        free(bucket_grid->buckets[i].entries);
+    free(bucket_grid->buckets);
+    free(bucket_grid->summaries);
+    free(bucket_grid->filled);
 }
 
 static uint32_t columns_spanned(uint32_t filled)
@@ -29,50 +30,54 @@ static uint32_t columns_spanned(uint32_t filled)
     return 63U - (uint32_t)__builtin_clzll((uint64_t)filled << 1 | 1);
 }
 
-/* For a cell that gains its first entry, or loses its last. */
-static void toggle_filled(struct sheet *sheet, uint32_t cell)
+/* For a bucket that gains its first entry, or loses its last. */
+static void toggle_filled(struct bucket_grid *bucket_grid, uint32_t bucket)
 {
-    uint32_t row = cell / SHEET_COLUMNS;
-    uint32_t before = columns_spanned(sheet->filled[row]);
-    uint32_t after = columns_spanned(sheet->filled[row] ^= 1U << cell % SHEET_COLUMNS);
-    for (uint32_t column = LEAST(before, after); column < MOST(before, after); column++)
-        sheet->rows_from[column][row / 64] ^= UINT64_C(1) << row % 64;
+    uint32_t row = bucket / BUCKET_GRID_COLUMNS;
+    uint32_t before = columns_spanned(bucket_grid->filled[row]);
+    uint32_t after =
+        columns_spanned(bucket_grid->filled[row] ^= 1U << bucket % BUCKET_GRID_COLUMNS);
+    for (uint32_t column = MIN(before, after); column < MAX(before, after); column++)
+        bucket_grid->rows_from[column][row / 64] ^= UINT64_C(1) << row % 64;
 }
 
-void ps_sheet_add(struct sheet *sheet, uint32_t cell, struct entry entry, struct pin *pins)
+void ps_bucket_grid_add(struct bucket_grid *bucket_grid, uint32_t bucket, struct room_entry entry,
+                        struct bucket_ref *refs)
 {
-    struct cell *into = &sheet->cells[cell];
-    pins[entry_item(&entry)] = (struct pin){.sheet = sheet, .cell = cell, .slot = into->count};
+    struct bucket *into = &bucket_grid->buckets[bucket];
+    refs[entry_item(&entry)] =
+        (struct bucket_ref){.bucket_grid = bucket_grid, .bucket = bucket, .position = into->count};
     if (into->count == 0)
-        toggle_filled(sheet, cell);
-    sheet->summaries[cell] = best_of(sheet->summaries[cell], entry);
-    if (into->count + SIEVE_OVERREAD >= into->capacity)
-        into->entries =
-            ps_grow(into->entries, &into->capacity, into->count + 1 + SIEVE_OVERREAD, sizeof entry);
+        toggle_filled(bucket_grid, bucket);
+    bucket_grid->summaries[bucket] = best_of(bucket_grid->summaries[bucket], entry);
+    if (into->count + FILTER_OVERREAD >= into->capacity)
+        into->entries = ps_grow(into->entries, &into->capacity, into->count + 1 + FILTER_OVERREAD,
+                                sizeof entry);
     into->entries[into->count++] = entry;
 }
 
-void ps_sheet_remove(struct pin *pins, uint32_t item)
+void ps_bucket_grid_remove(struct bucket_ref *refs, uint32_t item)
 {
-    struct pin pin = pins[item];
-    if (!pin.sheet)
+    struct bucket_ref ref = refs[item];
+    if (!ref.bucket_grid)
         return;
-    struct cell *cell = &pin.sheet->cells[pin.cell];
-    struct entry last = cell->entries[--cell->count];
-    cell->entries[pin.slot] = last;
-    cell->flattered = true;
-    pins[entry_item(&last)].slot = pin.slot;
-    pins[item].sheet = NULL;
-    if (cell->count == 0) {
-        toggle_filled(pin.sheet, pin.cell);
-        pin.sheet->summaries[pin.cell] = nothing;
+    struct bucket *bucket = &ref.bucket_grid->buckets[ref.bucket];
+    struct room_entry last = bucket->entries[--bucket->count];
+    bucket->entries[ref.position] = last;
+    bucket->summary_is_loose = true;
+    refs[entry_item(&last)].position = ref.position;
+    refs[item].bucket_grid = NULL;
+    if (bucket->count == 0) {
+        toggle_filled(ref.bucket_grid, ref.bucket);
+        ref.bucket_grid->summaries[ref.bucket] = nothing;
     }
 }
 
-void ps_sheet_tighten(struct sheet *sheet, uint32_t cell, const struct vectors *vectors)
+void ps_bucket_grid_tighten(struct bucket_grid *bucket_grid, uint32_t bucket,
+                            const struct vectors *vectors)
 {
-    struct cell *tightened = &sheet->cells[cell];
-    if (tightened->flattered && tightened->count)
-        sheet->summaries[cell] = vectors->summarise(tightened->entries, tightened->count);
-    tightened->flattered = false;
+    struct bucket *tightened = &bucket_grid->buckets[bucket];
+    if (tightened->summary_is_loose && tightened->count)
+        bucket_grid->summaries[bucket] = vectors->summarise(tightened->entries, tightened->count);
+    tightened->summary_is_loose = false;
 }

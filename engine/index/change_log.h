@@ -1,60 +1,62 @@
 /* The nodes worth asking, in the order that they last changed. The indexes read it from where they
  * left off, so a change costs nothing until one of them is used.
  *
- * Closed nodes are not on it. Nor are empty nodes, bar the earliest of each type, its delegate:
- * the others would score the same and lose the tie. */
+ * Closed nodes are not on it. Nor are empty nodes, bar the earliest of each type, its
+ * representative: the others would score the same and lose the tie. */
 #ifndef ENGINE_INDEX_CHANGE_LOG_H
 #define ENGINE_INDEX_CHANGE_LOG_H
 
 #include "index/search.h"
 #include "index/simd_filter.h"
 
-/* Each type's nodes have adjoining seats, by rank. */
-struct bench {
-    uint32_t first_seat, end_seat;
+/* Each type's nodes have adjoining offsets, by ordinal. */
+struct type_range {
+    uint32_t first_offset, end_offset;
     uint32_t empty_count;
-    uint32_t delegate_seat; /* or PS_NONE */
+    uint32_t representative_offset; /* or PS_NONE */
 };
 
-struct listing {
+struct log_record {
     uint64_t stamp;    /* when its entry was made; 0: it has none */
     uint32_t position; /* of that entry */
-    uint32_t seat;
+    uint32_t offset;
 };
 
-struct roster {
-    struct entry *entries;
+struct change_log {
+    struct room_entry *entries;
     uint32_t count, live_count;
     uint64_t clock; /* the next entry's stamp */
 
-    /* Dead entries are squeezed out when it is full. Later ones have consecutive stamps. */
-    uint64_t *squeezed_stamps;
-    uint32_t squeezed_count;
+    /* Dead entries are compacted away when it is full. Later ones have consecutive stamps. */
+    uint64_t *compacted_stamps;
+    uint32_t compacted_count;
 
-    struct listing *listings; /* by rank */
-    struct bench *benches;    /* by type */
-    uint32_t *seat_ranks;
-    uint64_t *empty_seats; /* bits */
+    struct log_record *records;     /* by ordinal */
+    struct type_range *type_ranges; /* by type */
+    uint32_t *offset_ordinals;
+    uint64_t *empty_offsets; /* bits */
 };
 
-void ps_roster_init(struct roster *roster, const struct ps_cluster *cluster);
-void ps_roster_release(struct roster *roster);
+void ps_change_log_init(struct change_log *change_log, const struct ps_cluster *cluster);
+void ps_change_log_release(struct change_log *change_log);
 
-/* Returns the rank of another node that left the roster because of it, or PS_NONE. */
-uint32_t ps_roster_update(struct roster *roster, const struct ps_cluster *cluster, uint32_t rank);
+/* Returns the ordinal of another node that left the change log because of it, or PS_NONE. */
+uint32_t ps_change_log_update(struct change_log *change_log, const struct ps_cluster *cluster,
+                              uint32_t ordinal);
 
-uint32_t ps_roster_find_squeezed(const struct roster *roster, uint64_t stamp);
+uint32_t ps_change_log_find_compacted(const struct change_log *change_log, uint64_t stamp);
 
 /* The position of the first entry made at or after `stamp`. */
-static inline uint32_t roster_since(const struct roster *roster, uint64_t stamp)
+static inline uint32_t change_log_since(const struct change_log *change_log, uint64_t stamp)
 {
-    if (roster->clock - stamp <= roster->count - roster->squeezed_count)
-        return roster->count - (uint32_t)(roster->clock - stamp);
-    return ps_roster_find_squeezed(roster, stamp);
+    if (change_log->clock - stamp <= change_log->count - change_log->compacted_count)
+        return change_log->count - (uint32_t)(change_log->clock - stamp);
+    return ps_change_log_find_compacted(change_log, stamp);
 }
 
-/* The first empty seat from `seat` on and below `end`, or PS_NONE. */
-uint32_t ps_roster_next_empty(const struct roster *roster, uint32_t seat, uint32_t end);
+/* The first empty offset from `offset` on and below `end`, or PS_NONE. */
+uint32_t ps_change_log_next_empty(const struct change_log *change_log, uint32_t offset,
+                                  uint32_t end);
 
 static inline bool is_empty_and_open(const struct node *node)
 {

@@ -1,12 +1,13 @@
-/* Nodes filed by the policy's key (rows) and by reach (columns). A search goes through the rows in
- * order, and stops where no key can beat what it has found. With no ranking, the key is the rank.
+/* Nodes filed by the policy's key (rows) and by largest free share (columns). A search goes through
+ * the rows in order, and stops where no key can beat what it has found. With no ranking, the key is
+ * the ordinal.
  */
 #include "index/fast.h"
 
 #include <stdlib.h>
 
-enum { NODES_PER_KEY_ROW = 8, NODES_PER_RANK_ROW = 128 };
-enum { PARTIAL_COLUMNS = SHEET_COLUMNS - IDLE_CLASSES };
+enum { NODES_PER_KEY_ROW = 8, NODES_PER_ORDINAL_ROW = 128 };
+enum { PARTIAL_COLUMNS = BUCKET_GRID_COLUMNS - IDLE_CLASSES };
 
 enum errand {
     BOUND_MERIT, /* take each node's bound for its merit, and score nothing */
@@ -19,132 +20,136 @@ enum errand {
 struct walk {
     enum errand errand;
     const struct ps_request *request;
-    struct sheet *sheet;
+    struct bucket_grid *bucket_grid;
     int key_shift;
-    struct entry need;
+    struct room_entry need;
     int64_t ceiling; /* the ranking's, the top score, or the last reason that is looked for */
     uint64_t best;
-    uint32_t best_rank;
+    uint32_t best_ordinal;
 };
 
 static void lay_out(struct fast *fast)
 {
     const struct ps_fleet *fleet = fast->cluster->fleet;
     const struct ps_ranking *ranking = fast->shortcut.ranking;
-    struct grid *grid = &fast->grid;
+    struct node_grid *grid = &fast->grid;
     uint32_t most_key =
         ranking ? (uint32_t)ranking->most_key(fast->cluster->placer->state) : fleet->size.nodes;
 
-    grid->sheets = ps_alloc(fleet->pool_count, sizeof *grid->sheets);
+    grid->bucket_grids = ps_alloc(fleet->pool_count, sizeof *grid->bucket_grids);
     grid->key_shifts = ps_alloc(fleet->pool_count, sizeof *grid->key_shifts);
-    grid->pins = ps_alloc(fleet->size.nodes, sizeof *grid->pins);
+    grid->refs = ps_alloc(fleet->size.nodes, sizeof *grid->refs);
     grid->keys = ps_alloc(fleet->size.nodes, sizeof *grid->keys);
     for (uint32_t pool = 0; pool < fleet->pool_count; pool++) {
         uint32_t rows =
-            fleet->pools[pool].node_count / (ranking ? NODES_PER_KEY_ROW : NODES_PER_RANK_ROW) + 1;
-        while (most_key >> grid->key_shifts[pool] >= LEAST(rows, MOST_SHEET_ROWS))
+            fleet->pools[pool].node_count / (ranking ? NODES_PER_KEY_ROW : NODES_PER_ORDINAL_ROW) +
+            1;
+        while (most_key >> grid->key_shifts[pool] >= MIN(rows, MAX_BUCKET_GRID_ROWS))
             grid->key_shifts[pool]++;
-        ps_sheet_init(&grid->sheets[pool], (most_key >> grid->key_shifts[pool]) + 1);
+        ps_bucket_grid_init(&grid->bucket_grids[pool], (most_key >> grid->key_shifts[pool]) + 1);
     }
 }
 
-static void insert(struct fast *fast, struct entry entry)
+static void insert(struct fast *fast, struct room_entry entry)
 {
-    struct grid *grid = &fast->grid;
+    struct node_grid *grid = &fast->grid;
     const struct ps_ranking *ranking = fast->shortcut.ranking;
-    uint32_t rank = entry_item(&entry);
-    const struct node *node = &fast->cluster->nodes[rank];
+    uint32_t ordinal = entry_item(&entry);
+    const struct node *node = &fast->cluster->nodes[ordinal];
     uint32_t pool = type_of(node)->pool;
-    grid->keys[rank] =
-        ranking ? ranking->key(fast->cluster->placer->state, &node->view) : (int32_t)rank;
-    uint32_t row =
-        LEAST((uint32_t)grid->keys[rank] >> grid->key_shifts[pool], grid->sheets[pool].rows - 1);
-    ps_sheet_add(&grid->sheets[pool],
-                 row * SHEET_COLUMNS + reach_class(entry.reach, PARTIAL_COLUMNS), entry,
-                 grid->pins);
+    grid->keys[ordinal] =
+        ranking ? ranking->key(fast->cluster->placer->state, &node->view) : (int32_t)ordinal;
+    uint32_t row = MIN((uint32_t)grid->keys[ordinal] >> grid->key_shifts[pool],
+                       grid->bucket_grids[pool].rows - 1);
+    ps_bucket_grid_add(&grid->bucket_grids[pool],
+                       row * BUCKET_GRID_COLUMNS + free_class(entry.largest_free, PARTIAL_COLUMNS),
+                       entry, grid->refs);
 }
 
 static void catch_up(struct fast *fast)
 {
-    const struct roster *roster = &fast->roster;
-    if (!fast->grid.sheets)
+    const struct change_log *change_log = &fast->change_log;
+    if (!fast->grid.bucket_grids)
         lay_out(fast);
-    for (uint32_t at = roster_since(roster, fast->grid.cursor); at < roster->count; at++)
-        if (roster->entries[at].reach >= 0)
-            insert(fast, roster->entries[at]);
-    fast->grid.cursor = roster->clock;
+    for (uint32_t at = change_log_since(change_log, fast->grid.cursor); at < change_log->count;
+         at++)
+        if (change_log->entries[at].largest_free >= 0)
+            insert(fast, change_log->entries[at]);
+    fast->grid.cursor = change_log->clock;
 }
 
-static merit_t ranked_bound(const struct fast *fast, const struct walk *walk, int32_t key,
-                            uint32_t rank)
+static packed_score_t ranked_bound(const struct fast *fast, const struct walk *walk, int32_t key,
+                                   uint32_t ordinal)
 {
     int64_t score = (walk->ceiling - key) >> fast->shortcut.ranking->shift;
-    return merit_of((int32_t)LEAST(score, INT32_MAX), rank);
+    return pack_score((int32_t)MIN(score, INT32_MAX), ordinal);
 }
 
-/* No node with this key or a higher one, and this rank or a later one, can do better. */
-static uint64_t bound(const struct fast *fast, const struct walk *walk, int32_t key, uint32_t rank)
+/* No node with this key or a higher one, and this ordinal or a later one, can do better. */
+static uint64_t bound(const struct fast *fast, const struct walk *walk, int32_t key,
+                      uint32_t ordinal)
 {
     if (walk->errand >= LATEST_STOP)
         return (uint64_t)walk->ceiling;
     if (fast->shortcut.ranking)
-        return ranked_bound(fast, walk, key, rank);
-    return merit_of((int32_t)walk->ceiling, (uint32_t)key);
+        return ranked_bound(fast, walk, key, ordinal);
+    return pack_score((int32_t)walk->ceiling, (uint32_t)key);
 }
 
-static uint64_t visit(struct ps_cluster *cluster, const struct walk *walk, uint32_t rank)
+static uint64_t visit(struct ps_cluster *cluster, const struct walk *walk, uint32_t ordinal)
 {
     if (walk->errand == EXACT_MERIT)
-        return search_merit(cluster, rank, walk->request);
+        return search_packed_score(cluster, ordinal, walk->request);
     if (walk->errand == LATEST_STOP)
-        return search_check(cluster, rank, walk->request);
-    return search_may_fit(cluster, rank, walk->request) ? cluster->ids[rank] + 1 : 0;
+        return search_check(cluster, ordinal, walk->request);
+    return search_may_fit(cluster, ordinal, walk->request) ? cluster->ids[ordinal] + 1 : 0;
 }
 
-static void bound_kept(const struct fast *fast, struct walk *walk, const struct entry *entries,
+static void bound_kept(const struct fast *fast, struct walk *walk, const struct room_entry *entries,
                        const uint32_t *kept, uint32_t count)
 {
-    merit_t best = walk->best;
+    packed_score_t best = walk->best;
     for (uint32_t i = 0; i < count; i++) {
-        uint32_t rank = entry_item(&entries[kept[i]]);
-        merit_t merit = ranked_bound(fast, walk, fast->grid.keys[rank], rank);
-        best = MOST(best, merit);
+        uint32_t ordinal = entry_item(&entries[kept[i]]);
+        packed_score_t packed = ranked_bound(fast, walk, fast->grid.keys[ordinal], ordinal);
+        best = MAX(best, packed);
     }
     walk->best = best;
 }
 
-static void visit_kept(struct fast *fast, struct walk *walk, const struct entry *entries,
+static void visit_kept(struct fast *fast, struct walk *walk, const struct room_entry *entries,
                        const uint32_t *kept, uint32_t count)
 {
     for (uint32_t i = 0; i < count; i++) {
-        uint32_t rank = entry_item(&entries[kept[i]]);
-        if (bound(fast, walk, fast->grid.keys[rank], rank) <= walk->best)
+        uint32_t ordinal = entry_item(&entries[kept[i]]);
+        if (bound(fast, walk, fast->grid.keys[ordinal], ordinal) <= walk->best)
             continue;
-        uint64_t value = visit(fast->cluster, walk, rank);
+        uint64_t value = visit(fast->cluster, walk, ordinal);
         if (value > walk->best) {
             walk->best = value;
-            walk->best_rank = rank;
+            walk->best_ordinal = ordinal;
         }
     }
 }
 
-static void walk_cell(struct fast *fast, struct walk *walk, uint32_t index)
+static void walk_bucket(struct fast *fast, struct walk *walk, uint32_t index)
 {
-    const struct cell *cell = &walk->sheet->cells[index];
+    const struct bucket *bucket = &walk->bucket_grid->buckets[index];
     uint32_t passed = 0;
-    for (uint32_t at = 0; at < cell->count; at += SIEVE_BATCH) {
-        uint32_t kept[SIEVE_BATCH];
-        uint32_t found = fast_sift(fast, cell->entries + at, cell->count - at, &walk->need, kept);
+    for (uint32_t at = 0; at < bucket->count; at += FILTER_BATCH) {
+        uint32_t kept[FILTER_BATCH];
+        uint32_t found =
+            fast_filter(fast, bucket->entries + at, bucket->count - at, &walk->need, kept);
         if (walk->errand == BOUND_MERIT)
-            bound_kept(fast, walk, cell->entries + at, kept, found);
+            bound_kept(fast, walk, bucket->entries + at, kept, found);
         else
-            visit_kept(fast, walk, cell->entries + at, kept, found);
+            visit_kept(fast, walk, bucket->entries + at, kept, found);
         passed += found;
         if (walk->errand >= LATEST_STOP && walk->best >= (uint64_t)walk->ceiling)
             break;
     }
     if (passed == 0)
-        ps_sheet_tighten(walk->sheet, index, fast->vectors);
+        ps_bucket_grid_tighten(walk->bucket_grid, index, fast->vectors);
 }
 
 /* False if neither this row nor a later one can do better. */
@@ -153,20 +158,21 @@ static bool walk_row(struct fast *fast, struct walk *walk, uint32_t row, uint32_
     uint64_t row_bound = bound(fast, walk, (int32_t)(row << walk->key_shift), 0);
     if (row_bound <= walk->best)
         return false;
-    uint32_t kept[SIEVE_BATCH];
-    uint32_t start = row * SHEET_COLUMNS + first_column;
-    uint32_t columns = 32 - (uint32_t)__builtin_clz(walk->sheet->filled[row]) - first_column;
-    uint32_t found = fast_sift(fast, &walk->sheet->summaries[start], columns, &walk->need, kept);
+    uint32_t kept[FILTER_BATCH];
+    uint32_t start = row * BUCKET_GRID_COLUMNS + first_column;
+    uint32_t columns = 32 - (uint32_t)__builtin_clz(walk->bucket_grid->filled[row]) - first_column;
+    uint32_t found =
+        fast_filter(fast, &walk->bucket_grid->summaries[start], columns, &walk->need, kept);
     for (uint32_t i = 0; i < found && row_bound > walk->best; i++)
-        walk_cell(fast, walk, start + kept[i]);
+        walk_bucket(fast, walk, start + kept[i]);
     return true;
 }
 
-static void walk_sheet(struct fast *fast, struct walk *walk)
+static void walk_bucket_grid(struct fast *fast, struct walk *walk)
 {
-    uint32_t first = reach_class(walk->need.reach, PARTIAL_COLUMNS);
-    for (uint32_t word = 0; word < MOST_SHEET_ROWS / 64; word++)
-        for (uint64_t rows = walk->sheet->rows_from[first][word]; rows; rows &= rows - 1)
+    uint32_t first = free_class(walk->need.largest_free, PARTIAL_COLUMNS);
+    for (uint32_t word = 0; word < MAX_BUCKET_GRID_ROWS / 64; word++)
+        for (uint64_t rows = walk->bucket_grid->rows_from[first][word]; rows; rows &= rows - 1)
             if (!walk_row(fast, walk, 64 * word + (uint32_t)__builtin_ctzll(rows), first))
                 return;
 }
@@ -176,13 +182,13 @@ static bool begin_walk(struct fast *fast, uint32_t pool, struct walk *walk)
 {
     const struct ps_shortcut *shortcut = &fast->shortcut;
     const void *state = fast->cluster->placer->state;
-    struct demand demand = ps_pool_demand(fast->cluster->fleet, pool, walk->request);
-    if (demand.least_reach == INT32_MAX)
+    struct pool_demand demand = ps_pool_demand(fast->cluster->fleet, pool, walk->request);
+    if (demand.min_free == INT32_MAX)
         return false;
     catch_up(fast);
-    walk->sheet = &fast->grid.sheets[pool];
+    walk->bucket_grid = &fast->grid.bucket_grids[pool];
     walk->key_shift = fast->grid.key_shifts[pool];
-    walk->need = need_of(walk->request, demand.least_reach);
+    walk->need = need_of(walk->request, demand.min_free);
     if (walk->errand >= LATEST_STOP)
         return true;
     if (shortcut->ranking)
@@ -194,26 +200,26 @@ static bool begin_walk(struct fast *fast, uint32_t pool, struct walk *walk)
     return true;
 }
 
-static merit_t best_in_pools(struct fast *fast, const struct ps_request *request,
-                             enum errand errand, merit_t best)
+static packed_score_t best_in_pools(struct fast *fast, const struct ps_request *request,
+                                    enum errand errand, packed_score_t best)
 {
     struct walk walk = {.errand = errand, .request = request, .best = best};
     for (uint32_t pool = 0; pool < fast->cluster->fleet->pool_count; pool++) {
-        if (fast->shortcut.by_fragmentation && ps_slopes_cover(fast, pool, request))
-            walk.best = ps_slopes_best(fast, pool, request, walk.best);
+        if (fast->shortcut.by_fragmentation && ps_bound_index_cover(fast, pool, request))
+            walk.best = ps_bound_index_best(fast, pool, request, walk.best);
         else if (begin_walk(fast, pool, &walk))
-            walk_sheet(fast, &walk);
+            walk_bucket_grid(fast, &walk);
     }
     return walk.best;
 }
 
 /* Under a ranking the node with the best bound usually lives up to it, and no other is scored. */
-merit_t ps_grid_best(struct fast *fast, const struct ps_request *request)
+packed_score_t ps_grid_best(struct fast *fast, const struct ps_request *request)
 {
-    merit_t found = 0;
+    packed_score_t found = 0;
     if (fast->shortcut.ranking) {
-        merit_t hoped = best_in_pools(fast, request, BOUND_MERIT, 0);
-        found = hoped ? search_merit(fast->cluster, merit_rank(hoped), request) : 0;
+        packed_score_t hoped = best_in_pools(fast, request, BOUND_MERIT, 0);
+        found = hoped ? search_packed_score(fast->cluster, packed_ordinal(hoped), request) : 0;
         if (found == hoped)
             return found;
     }
@@ -225,7 +231,7 @@ uint32_t ps_grid_any(struct fast *fast, const struct ps_request *least)
     struct walk walk = {.errand = ANY_ROOM, .request = least, .ceiling = 1};
     for (uint32_t pool = 0; !walk.best && pool < fast->cluster->fleet->pool_count; pool++)
         if (begin_walk(fast, pool, &walk))
-            walk_sheet(fast, &walk);
+            walk_bucket_grid(fast, &walk);
     return (uint32_t)walk.best - 1;
 }
 
@@ -233,22 +239,22 @@ static void look_for_stop(struct fast *fast, struct walk *walk, enum ps_reason s
 {
     walk->ceiling = stop;
     if (walk->best < stop)
-        walk_sheet(fast, walk);
+        walk_bucket_grid(fast, walk);
 }
 
 /* Steps 1 to 5 give the same reason throughout a pool. A later step needs a node with room on its
  * devices, and each is looked for only among the nodes that pass the steps before it. */
-struct refusal ps_grid_refusal(struct fast *fast, const struct ps_request *request)
+struct cached_refusal ps_grid_refusal(struct fast *fast, const struct ps_request *request)
 {
     const struct ps_fleet *fleet = fast->cluster->fleet;
-    struct walk walk = {.errand = LATEST_STOP, .request = request, .best_rank = PS_NONE};
+    struct walk walk = {.errand = LATEST_STOP, .request = request, .best_ordinal = PS_NONE};
     for (uint32_t pool = 0; pool < fleet->pool_count; pool++) {
         const struct type *type = fleet->pools[pool].type;
         if (left_out(type, request))
             continue;
         enum ps_reason early = pool_gate(fleet, pool, request);
         early = early == PS_FITS ? ps_device_shortage(type, request) : early;
-        walk.best = MOST(walk.best, early);
+        walk.best = MAX(walk.best, early);
         if (!begin_walk(fast, pool, &walk))
             continue;
         if (request->extra)
@@ -260,17 +266,18 @@ struct refusal ps_grid_refusal(struct fast *fast, const struct ps_request *reque
         if (request->cpu_milli)
             look_for_stop(fast, &walk, PS_INSUFFICIENT_CPU);
     }
-    return (struct refusal){.reason = reason_or_default((enum ps_reason)walk.best, request),
-                            .witness = walk.best >= PS_INSUFFICIENT_CPU ? walk.best_rank : PS_NONE};
+    return (struct cached_refusal){.reason = reason_or_default((enum ps_reason)walk.best, request),
+                                   .hint = walk.best >= PS_INSUFFICIENT_CPU ? walk.best_ordinal
+                                                                            : PS_NONE};
 }
 
 void ps_grid_release(struct fast *fast)
 {
-    struct grid *grid = &fast->grid;
-    for (uint32_t pool = 0; grid->sheets && pool < fast->cluster->fleet->pool_count; pool++)
-        ps_sheet_release(&grid->sheets[pool]);
-    free(grid->sheets);
+    struct node_grid *grid = &fast->grid;
+    for (uint32_t pool = 0; grid->bucket_grids && pool < fast->cluster->fleet->pool_count; pool++)
+        ps_bucket_grid_release(&grid->bucket_grids[pool]);
+    free(grid->bucket_grids);
     free(grid->key_shifts);
-    free(grid->pins);
+    free(grid->refs);
     free(grid->keys);
 }

@@ -6,30 +6,30 @@ static void keep_nothing(struct ps_cluster *cluster)
     (void)cluster;
 }
 
-static void ignore_change(struct ps_cluster *cluster, uint32_t rank)
+static void ignore_change(struct ps_cluster *cluster, uint32_t ordinal)
 {
     (void)cluster;
-    (void)rank;
+    (void)ordinal;
 }
 
 static uint32_t scan_best(struct ps_cluster *cluster, const struct ps_request *request)
 {
-    merit_t best = 0;
-    for (uint32_t rank = 0; rank < cluster->fleet->size.nodes; rank++) {
-        merit_t merit = search_merit(cluster, rank, request);
-        best = MOST(best, merit);
+    packed_score_t best = 0;
+    for (uint32_t ordinal = 0; ordinal < cluster->fleet->size.nodes; ordinal++) {
+        packed_score_t packed = search_packed_score(cluster, ordinal, request);
+        best = MAX(best, packed);
     }
-    return merit_rank(best);
+    return packed_ordinal(best);
 }
 
 static size_t scan_list(struct ps_cluster *cluster, const struct ps_request *request)
 {
     size_t count = 0;
-    for (uint32_t rank = 0; rank < cluster->fleet->size.nodes; rank++) {
-        merit_t merit = search_merit(cluster, rank, request);
-        if (merit)
+    for (uint32_t ordinal = 0; ordinal < cluster->fleet->size.nodes; ordinal++) {
+        packed_score_t packed = search_packed_score(cluster, ordinal, request);
+        if (packed)
             cluster->candidates[count++] =
-                (struct ps_candidate){.node = cluster->ids[rank], .score = merit_score(merit)};
+                (struct ps_candidate){.node = cluster->ids[ordinal], .score = unpack_score(packed)};
     }
     return count;
 }
@@ -37,20 +37,20 @@ static size_t scan_list(struct ps_cluster *cluster, const struct ps_request *req
 static enum ps_reason scan_reason(struct ps_cluster *cluster, const struct ps_request *request)
 {
     enum ps_reason latest = PS_FITS;
-    for (uint32_t rank = 0; rank < cluster->fleet->size.nodes; rank++) {
-        if (left_out(type_of(&cluster->nodes[rank]), request))
+    for (uint32_t ordinal = 0; ordinal < cluster->fleet->size.nodes; ordinal++) {
+        if (left_out(type_of(&cluster->nodes[ordinal]), request))
             continue;
-        enum ps_reason reason = search_check(cluster, rank, request);
-        latest = MOST(latest, reason);
+        enum ps_reason reason = search_check(cluster, ordinal, request);
+        latest = MAX(latest, reason);
     }
     return reason_or_default(latest, request);
 }
 
 static uint32_t scan_any(struct ps_cluster *cluster, const struct ps_request *least)
 {
-    for (uint32_t rank = 0; rank < cluster->fleet->size.nodes; rank++)
-        if (search_may_fit(cluster, rank, least))
-            return cluster->ids[rank];
+    for (uint32_t ordinal = 0; ordinal < cluster->fleet->size.nodes; ordinal++)
+        if (search_may_fit(cluster, ordinal, least))
+            return cluster->ids[ordinal];
     return PS_NONE;
 }
 

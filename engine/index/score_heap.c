@@ -4,118 +4,119 @@
 
 #include <stdlib.h>
 
-enum { MOST_HEAP_ROOM = 1 << 23 };
+enum { MAX_HEAP_ROOM = 1 << 23 };
 
-void ps_heap_release(struct fast *fast, struct recall *recall)
+void ps_heap_release(struct fast *fast, struct cached_shape *cached)
 {
-    fast->memo.heap_room -= recall->capacity;
-    free(recall->heap);
+    fast->shape_cache.heap_room -= cached->capacity;
+    free(cached->heap);
 }
 
 static bool is_current(const struct fast *fast, struct scored scored)
 {
-    return fast->roster.listings[merit_rank(scored.merit)].stamp == scored.stamp;
+    return fast->change_log.records[packed_ordinal(scored.packed)].stamp == scored.stamp;
 }
 
-static void sink(struct recall *recall, uint32_t at, struct scored scored)
+static void sink(struct cached_shape *cached, uint32_t at, struct scored scored)
 {
-    struct scored *heap = recall->heap;
-    for (uint32_t child = 2 * at + 1; child < recall->count; at = child, child = 2 * at + 1) {
-        child += child + 1 < recall->count && heap[child + 1].merit > heap[child].merit;
-        if (heap[child].merit <= scored.merit)
+    struct scored *heap = cached->heap;
+    for (uint32_t child = 2 * at + 1; child < cached->count; at = child, child = 2 * at + 1) {
+        child += child + 1 < cached->count && heap[child + 1].packed > heap[child].packed;
+        if (heap[child].packed <= scored.packed)
             break;
         heap[at] = heap[child];
     }
     heap[at] = scored;
 }
 
-static void push(struct memo *memo, struct recall *recall, struct scored scored)
+static void push(struct shape_cache *shape_cache, struct cached_shape *cached, struct scored scored)
 {
-    if (recall->count == recall->capacity) {
-        memo->heap_room -= recall->capacity;
-        recall->heap =
-            ps_grow(recall->heap, &recall->capacity, MOST(recall->count + 1, 64), sizeof scored);
-        memo->heap_room += recall->capacity;
+    if (cached->count == cached->capacity) {
+        shape_cache->heap_room -= cached->capacity;
+        cached->heap =
+            ps_grow(cached->heap, &cached->capacity, MAX(cached->count + 1, 64), sizeof scored);
+        shape_cache->heap_room += cached->capacity;
     }
-    uint32_t at = recall->count++;
-    for (; at > 0 && recall->heap[(at - 1) / 2].merit < scored.merit; at = (at - 1) / 2)
-        recall->heap[at] = recall->heap[(at - 1) / 2];
-    recall->heap[at] = scored;
+    uint32_t at = cached->count++;
+    for (; at > 0 && cached->heap[(at - 1) / 2].packed < scored.packed; at = (at - 1) / 2)
+        cached->heap[at] = cached->heap[(at - 1) / 2];
+    cached->heap[at] = scored;
 }
 
-static void sweep(struct fast *fast, struct recall *recall)
+static void sweep(struct fast *fast, struct cached_shape *cached)
 {
     uint32_t kept = 0;
-    for (uint32_t i = 0; i < recall->count; i++) {
-        recall->heap[kept] = recall->heap[i];
-        kept += is_current(fast, recall->heap[i]);
+    for (uint32_t i = 0; i < cached->count; i++) {
+        cached->heap[kept] = cached->heap[i];
+        kept += is_current(fast, cached->heap[i]);
     }
-    fast->cluster->work.index_steps += recall->count;
-    recall->count = kept;
-    recall->sweep_at = 2 * kept + 48;
+    fast->cluster->work.index_steps += cached->count;
+    cached->count = kept;
+    cached->sweep_at = 2 * kept + 48;
     for (uint32_t i = kept / 2; i-- > 0;)
-        sink(recall, i, recall->heap[i]);
+        sink(cached, i, cached->heap[i]);
 }
 
-static void catch_up(struct fast *fast, struct recall *recall)
+static void catch_up(struct fast *fast, struct cached_shape *cached)
 {
-    const struct roster *roster = &fast->roster;
-    for (uint32_t slot = 0; fast->memo.heap_room > MOST_HEAP_ROOM && slot < MEMO_SLOTS; slot++)
-        if (fast->memo.recalls[slot])
-            ps_memo_forget(fast, fast->memo.recalls[slot]);
-    if (!recall->cursor)
-        ps_memo_begin(fast, recall);
-    for (uint32_t at = roster_since(roster, recall->cursor); at < roster->count;
-         at += SIEVE_BATCH) {
-        uint32_t kept[SIEVE_BATCH];
-        uint32_t found =
-            fast_sift(fast, roster->entries + at, roster->count - at, &recall->need, kept);
+    const struct change_log *change_log = &fast->change_log;
+    for (uint32_t slot = 0; fast->shape_cache.heap_room > MAX_HEAP_ROOM && slot < CACHED_SHAPES;
+         slot++)
+        if (fast->shape_cache.shapes[slot])
+            ps_shape_cache_forget(fast, fast->shape_cache.shapes[slot]);
+    if (!cached->cursor)
+        ps_shape_cache_begin(fast, cached);
+    for (uint32_t at = change_log_since(change_log, cached->cursor); at < change_log->count;
+         at += FILTER_BATCH) {
+        uint32_t kept[FILTER_BATCH];
+        uint32_t found = fast_filter(fast, change_log->entries + at, change_log->count - at,
+                                     &cached->need, kept);
         for (uint32_t i = 0; i < found; i++) {
-            merit_t merit = search_merit(fast->cluster, entry_item(&roster->entries[at + kept[i]]),
-                                         &recall->request);
-            if (merit)
-                push(&fast->memo, recall,
-                     (struct scored){.merit = merit,
-                                     .stamp = roster->listings[merit_rank(merit)].stamp});
+            packed_score_t packed = search_packed_score(
+                fast->cluster, entry_item(&change_log->entries[at + kept[i]]), &cached->request);
+            if (packed)
+                push(&fast->shape_cache, cached,
+                     (struct scored){.packed = packed,
+                                     .stamp = change_log->records[packed_ordinal(packed)].stamp});
         }
     }
-    recall->cursor = roster->clock;
-    recall->debt = 0;
-    if (recall->count > recall->sweep_at)
-        sweep(fast, recall);
+    cached->cursor = change_log->clock;
+    cached->grid_spent = 0;
+    if (cached->count > cached->sweep_at)
+        sweep(fast, cached);
 }
 
-merit_t ps_heap_best(struct fast *fast, struct recall *recall)
+packed_score_t ps_heap_best(struct fast *fast, struct cached_shape *cached)
 {
-    catch_up(fast, recall);
-    while (recall->count > 0 && !is_current(fast, recall->heap[0])) {
-        sink(recall, 0, recall->heap[--recall->count]);
+    catch_up(fast, cached);
+    while (cached->count > 0 && !is_current(fast, cached->heap[0])) {
+        sink(cached, 0, cached->heap[--cached->count]);
         fast->cluster->work.index_steps++;
     }
-    return recall->count > 0 ? recall->heap[0].merit : 0;
+    return cached->count > 0 ? cached->heap[0].packed : 0;
 }
 
-static void note_candidate(struct fast *fast, uint32_t rank, int32_t score)
+static void note_candidate(struct fast *fast, uint32_t ordinal, int32_t score)
 {
-    fast->listed[rank / 64] |= UINT64_C(1) << rank % 64;
-    fast->scores[rank] = score;
+    fast->listed[ordinal / 64] |= UINT64_C(1) << ordinal % 64;
+    fast->scores[ordinal] = score;
 }
 
-/* A delegate speaks for every empty node of its type. */
-static void note_with_its_like(struct fast *fast, merit_t merit)
+/* A representative speaks for every empty node of its type. */
+static void note_with_its_like(struct fast *fast, packed_score_t packed)
 {
-    const struct roster *roster = &fast->roster;
-    const struct node *node = &fast->cluster->nodes[merit_rank(merit)];
-    note_candidate(fast, merit_rank(merit), merit_score(merit));
+    const struct change_log *change_log = &fast->change_log;
+    const struct node *node = &fast->cluster->nodes[packed_ordinal(packed)];
+    note_candidate(fast, packed_ordinal(packed), unpack_score(packed));
     if (!is_empty_and_open(node))
         return;
-    const struct bench *bench = &roster->benches[node->view.type->id];
-    for (uint32_t seat = bench->delegate_seat; seat != PS_NONE;
-         seat = ps_roster_next_empty(roster, seat + 1, bench->end_seat))
-        note_candidate(fast, roster->seat_ranks[seat], merit_score(merit));
+    const struct type_range *type_range = &change_log->type_ranges[node->view.type->id];
+    for (uint32_t offset = type_range->representative_offset; offset != PS_NONE;
+         offset = ps_change_log_next_empty(change_log, offset + 1, type_range->end_offset))
+        note_candidate(fast, change_log->offset_ordinals[offset], unpack_score(packed));
 }
 
-size_t ps_heap_list(struct fast *fast, struct recall *recall)
+size_t ps_heap_list(struct fast *fast, struct cached_shape *cached)
 {
     struct ps_cluster *cluster = fast->cluster;
     uint32_t words = cluster->fleet->size.nodes / 64 + 1;
@@ -123,17 +124,17 @@ size_t ps_heap_list(struct fast *fast, struct recall *recall)
         fast->listed = ps_alloc(words, sizeof *fast->listed);
         fast->scores = ps_alloc(cluster->fleet->size.nodes, sizeof *fast->scores);
     }
-    catch_up(fast, recall);
-    for (uint32_t i = 0; i < recall->count; i++)
-        if (is_current(fast, recall->heap[i]))
-            note_with_its_like(fast, recall->heap[i].merit);
+    catch_up(fast, cached);
+    for (uint32_t i = 0; i < cached->count; i++)
+        if (is_current(fast, cached->heap[i]))
+            note_with_its_like(fast, cached->heap[i].packed);
 
     size_t count = 0;
     for (uint32_t word = 0; word < words; word++) {
         for (uint64_t bits = fast->listed[word]; bits; bits &= bits - 1) {
-            uint32_t rank = 64 * word + (uint32_t)__builtin_ctzll(bits);
-            cluster->candidates[count++] =
-                (struct ps_candidate){.node = cluster->ids[rank], .score = fast->scores[rank]};
+            uint32_t ordinal = 64 * word + (uint32_t)__builtin_ctzll(bits);
+            cluster->candidates[count++] = (struct ps_candidate){.node = cluster->ids[ordinal],
+                                                                 .score = fast->scores[ordinal]};
         }
         fast->listed[word] = 0;
     }

@@ -7,15 +7,17 @@
 struct search {
     void (*start)(struct ps_cluster *cluster);
     void (*finish)(struct ps_cluster *cluster);
-    void (*changed)(struct ps_cluster *cluster, uint32_t rank);
+    void (*changed)(struct ps_cluster *cluster, uint32_t ordinal);
 
     /* Optional. The node will soon change. */
-    void (*prefetch)(const struct ps_cluster *cluster, uint32_t rank);
+    void (*prefetch)(const struct ps_cluster *cluster, uint32_t ordinal);
 
-    /* The rank of the fitting node with the highest score, the lowest among equals; or PS_NONE. */
+    /* The ordinal of the fitting node with the highest score, the lowest among equals; or PS_NONE.
+     */
     uint32_t (*best)(struct ps_cluster *cluster, const struct ps_request *request);
 
-    /* Fills the cluster's candidates with every node that fits, by rank, and returns how many. */
+    /* Fills the cluster's candidates with every node that fits, by ordinal, and returns how many.
+     */
     size_t (*list)(struct ps_cluster *cluster, const struct ps_request *request);
 
     /* For the request that was just found to fit nowhere: the latest check at which a node stops.
@@ -28,37 +30,38 @@ struct search {
 
 extern const struct search ps_scan_search, ps_fast_search;
 
-/* A score and a rank as one number, the higher the better. 0 is no fit. */
-typedef uint64_t merit_t;
+/* A score and an ordinal as one number, the higher the better. 0 is no fit. */
+typedef uint64_t packed_score_t;
 
-static inline merit_t merit_of(int32_t score, uint32_t rank)
+static inline packed_score_t pack_score(int32_t score, uint32_t ordinal)
 {
-    return (merit_t)((uint32_t)score ^ 0x80000000U) << 32 | ~rank;
+    return (packed_score_t)((uint32_t)score ^ 0x80000000U) << 32 | ~ordinal;
 }
 
-static inline uint32_t merit_rank(merit_t merit)
+static inline uint32_t packed_ordinal(packed_score_t packed)
 {
-    return ~(uint32_t)merit; /* PS_NONE for no fit */
+    return ~(uint32_t)packed; /* PS_NONE for no fit */
 }
 
-static inline int32_t merit_score(merit_t merit)
+static inline int32_t unpack_score(packed_score_t packed)
 {
-    return (int32_t)((uint32_t)(merit >> 32) ^ 0x80000000U);
+    return (int32_t)((uint32_t)(packed >> 32) ^ 0x80000000U);
 }
 
-static inline enum ps_reason search_check(struct ps_cluster *cluster, uint32_t rank,
+static inline enum ps_reason search_check(struct ps_cluster *cluster, uint32_t ordinal,
                                           const struct ps_request *request)
 {
     cluster->work.node_checks++;
-    cluster->scored_rank = PS_NONE;
-    return ps_open_node_offer(&cluster->nodes[rank], request, &cluster->workspace, &cluster->offer);
+    cluster->scored_ordinal = PS_NONE;
+    return ps_open_node_offer(&cluster->nodes[ordinal], request, &cluster->workspace,
+                              &cluster->offer);
 }
 
-static inline bool search_may_fit(struct ps_cluster *cluster, uint32_t rank,
+static inline bool search_may_fit(struct ps_cluster *cluster, uint32_t ordinal,
                                   const struct ps_request *least)
 {
     cluster->work.node_checks++;
-    return ps_node_may_fit(cluster, cluster->ids[rank], least);
+    return ps_node_may_fit(cluster, cluster->ids[ordinal], least);
 }
 
 /* Scores the cluster's offer, which sets its picks. */
@@ -70,13 +73,13 @@ static inline int32_t search_score(struct ps_cluster *cluster)
     return cluster->placer->policy->score(cluster->placer->state, &lent);
 }
 
-static inline merit_t search_merit(struct ps_cluster *cluster, uint32_t rank,
-                                   const struct ps_request *request)
+static inline packed_score_t search_packed_score(struct ps_cluster *cluster, uint32_t ordinal,
+                                                 const struct ps_request *request)
 {
-    if (search_check(cluster, rank, request) != PS_FITS)
+    if (search_check(cluster, ordinal, request) != PS_FITS)
         return 0;
-    cluster->scored_rank = rank;
-    return merit_of(search_score(cluster), rank);
+    cluster->scored_ordinal = ordinal;
+    return pack_score(search_score(cluster), ordinal);
 }
 
 #endif

@@ -20,101 +20,102 @@ static uint64_t hash_of(const struct ps_request *request)
     return hash;
 }
 
-void ps_memo_forget(struct fast *fast, struct recall *recall)
+void ps_shape_cache_forget(struct fast *fast, struct cached_shape *cached)
 {
-    ps_heap_release(fast, recall);
-    ps_board_release(fast, recall);
-    *recall = (struct recall){.request = recall->request, .last_used = recall->last_used};
+    ps_heap_release(fast, cached);
+    ps_score_cache_release(fast, cached);
+    *cached = (struct cached_shape){.request = cached->request, .last_used = cached->last_used};
 }
 
-__attribute__((noinline)) static struct recall *
+__attribute__((noinline)) static struct cached_shape *
 adopt(struct fast *fast, uint32_t first, uint32_t tag, const struct ps_request *request)
 {
-    struct memo *memo = &fast->memo;
+    struct shape_cache *shape_cache = &fast->shape_cache;
     uint32_t stalest = first;
-    for (uint32_t slot = first; slot < first + WAYS && memo->recalls[stalest]; slot++)
-        if (!memo->recalls[slot] ||
-            memo->recalls[slot]->last_used < memo->recalls[stalest]->last_used)
-            stalest = slot;
-    if (memo->recalls[stalest])
-        ps_memo_forget(fast, memo->recalls[stalest]);
+    for (uint32_t way = first; way < first + WAYS && shape_cache->shapes[stalest]; way++)
+        if (!shape_cache->shapes[way] ||
+            shape_cache->shapes[way]->last_used < shape_cache->shapes[stalest]->last_used)
+            stalest = way;
+    if (shape_cache->shapes[stalest])
+        ps_shape_cache_forget(fast, shape_cache->shapes[stalest]);
     else
-        memo->recalls[stalest] = ps_alloc(1, sizeof(struct recall));
-    memo->tags[stalest] = tag;
-    memo->recalls[stalest]->request = *request;
-    memo->recalls[stalest]->last_used = fast->cluster->work.decisions;
-    return memo->recalls[stalest];
+        shape_cache->shapes[stalest] = ps_alloc(1, sizeof(struct cached_shape));
+    shape_cache->tags[stalest] = tag;
+    shape_cache->shapes[stalest]->request = *request;
+    shape_cache->shapes[stalest]->last_used = fast->cluster->work.decisions;
+    return shape_cache->shapes[stalest];
 }
 
-struct recall *ps_memo_find(struct fast *fast, const struct ps_request *request, bool even_if_new)
+struct cached_shape *ps_shape_cache_find(struct fast *fast, const struct ps_request *request,
+                                         bool even_if_new)
 {
-    struct memo *memo = &fast->memo;
+    struct shape_cache *shape_cache = &fast->shape_cache;
     uint64_t hash = hash_of(request);
-    uint32_t first = (uint32_t)(hash >> 54) % MEMO_SLOTS / WAYS * WAYS;
+    uint32_t first = (uint32_t)(hash >> 54) % CACHED_SHAPES / WAYS * WAYS;
     uint32_t tag = (uint32_t)(hash >> 32) | 1U << 31;
-    for (uint32_t slot = first; slot < first + WAYS; slot++) {
-        struct recall *recall = memo->recalls[slot];
-        if (memo->tags[slot] == tag && memcmp(&recall->request, request, sizeof *request) == 0) {
+    for (uint32_t way = first; way < first + WAYS; way++) {
+        struct cached_shape *cached = shape_cache->shapes[way];
+        if (shape_cache->tags[way] == tag &&
+            memcmp(&cached->request, request, sizeof *request) == 0) {
             /* A shape that has come back outlives a stream of shapes that never do. */
-            recall->last_used = fast->cluster->work.decisions + 8 * (uint64_t)MEMO_SLOTS;
-            return recall;
+            cached->last_used = fast->cluster->work.decisions + 8 * (uint64_t)CACHED_SHAPES;
+            return cached;
         }
     }
-    uint16_t *glimpse = &memo->glimpses[(hash >> 52) % MEMO_GLIMPSES];
-    bool seen = *glimpse == (uint16_t)tag;
-    *glimpse = (uint16_t)tag;
+    uint16_t *seen_tag = &shape_cache->seen_once[(hash >> 52) % SEEN_ONCE_TAGS];
+    bool seen = *seen_tag == (uint16_t)tag;
+    *seen_tag = (uint16_t)tag;
     return seen || even_if_new ? adopt(fast, first, tag, request) : NULL;
 }
 
-void ps_memo_begin(struct fast *fast, struct recall *recall)
+void ps_shape_cache_begin(struct fast *fast, struct cached_shape *cached)
 {
     const struct ps_fleet *fleet = fast->cluster->fleet;
-    fast->memo.begun++;
-    recall->need = need_of(&recall->request, INT32_MAX);
+    fast->shape_cache.begun++;
+    cached->need = need_of(&cached->request, INT32_MAX);
     for (uint32_t pool = 0; pool < fleet->pool_count; pool++) {
-        struct demand demand = ps_pool_demand(fleet, pool, &recall->request);
-        recall->need.reach = LEAST(recall->need.reach, demand.least_reach);
-        if (recall->asks)
-            recall->asks[pool] =
+        struct pool_demand demand = ps_pool_demand(fleet, pool, &cached->request);
+        cached->need.largest_free = MIN(cached->need.largest_free, demand.min_free);
+        if (cached->asks)
+            cached->asks[pool] =
                 (struct pool_ask){.plain = plain_ask(fast->cluster->placer->mix, pool,
-                                                     &recall->request, demand.share),
-                                  .least_reach = demand.least_reach};
+                                                     &cached->request, demand.share),
+                                  .min_free = demand.min_free};
     }
 }
 
 /* While its witness stands, only a node that has changed can raise the reason. */
-enum ps_reason ps_memo_reason(struct fast *fast, struct recall *recall)
+enum ps_reason ps_shape_cache_reason(struct fast *fast, struct cached_shape *cached)
 {
-    const struct roster *roster = &fast->roster;
-    struct refusal *refusal = &recall->refusal;
-    uint32_t at = roster_since(roster, recall->refusal_cursor);
-    bool stands =
-        recall->refusal_cursor && roster->count - at <= SIEVE_BATCH &&
-        (refusal->witness == PS_NONE ||
-         search_check(fast->cluster, refusal->witness, &recall->request) == refusal->reason);
-    recall->refusal_cursor = roster->clock;
+    const struct change_log *change_log = &fast->change_log;
+    struct cached_refusal *refusal = &cached->refusal;
+    uint32_t at = change_log_since(change_log, cached->refusal_cursor);
+    bool stands = cached->refusal_cursor && change_log->count - at <= FILTER_BATCH &&
+                  (refusal->hint == PS_NONE ||
+                   search_check(fast->cluster, refusal->hint, &cached->request) == refusal->reason);
+    cached->refusal_cursor = change_log->clock;
     if (!stands) {
-        *refusal = ps_grid_refusal(fast, &recall->request);
+        *refusal = ps_grid_refusal(fast, &cached->request);
         return refusal->reason;
     }
-    uint32_t kept[SIEVE_BATCH];
-    uint32_t found =
-        fast_sift(fast, roster->entries + at, roster->count - at,
-                  &(struct entry){.reach = recall->need.reach, .order = ANY_ORDER}, kept);
+    uint32_t kept[FILTER_BATCH];
+    uint32_t found = fast_filter(
+        fast, change_log->entries + at, change_log->count - at,
+        &(struct room_entry){.largest_free = cached->need.largest_free, .order = ANY_ORDER}, kept);
     for (uint32_t i = 0; i < found; i++) {
-        uint32_t rank = entry_item(&roster->entries[at + kept[i]]);
-        enum ps_reason reason = search_check(fast->cluster, rank, &recall->request);
+        uint32_t ordinal = entry_item(&change_log->entries[at + kept[i]]);
+        enum ps_reason reason = search_check(fast->cluster, ordinal, &cached->request);
         if (reason > refusal->reason && reason >= PS_INSUFFICIENT_CPU)
-            *refusal = (struct refusal){.reason = reason, .witness = rank};
+            *refusal = (struct cached_refusal){.reason = reason, .hint = ordinal};
     }
     return refusal->reason;
 }
 
-void ps_memo_release(struct fast *fast)
+void ps_shape_cache_release(struct fast *fast)
 {
-    for (uint32_t slot = 0; slot < MEMO_SLOTS; slot++) {
-        if (fast->memo.recalls[slot])
-            ps_memo_forget(fast, fast->memo.recalls[slot]);
-        free(fast->memo.recalls[slot]);
+    for (uint32_t way = 0; way < CACHED_SHAPES; way++) {
+        if (fast->shape_cache.shapes[way])
+            ps_shape_cache_forget(fast, fast->shape_cache.shapes[way]);
+        free(fast->shape_cache.shapes[way]);
     }
 }

@@ -2,14 +2,14 @@
 
 #include <string.h>
 
-static uint32_t sift_portable(const struct entry *entries, uint32_t count, const struct entry *need,
-                              uint32_t *kept)
+static uint32_t filter_portable(const struct room_entry *entries, uint32_t count,
+                                const struct room_entry *need, uint32_t *kept)
 {
-    struct entry least = *need;
+    struct room_entry least = *need;
     uint32_t found = 0;
     for (uint32_t i = 0; i < count; i++) {
         kept[found] = i;
-        found += (uint32_t)((entries[i].reach >= least.reach) &
+        found += (uint32_t)((entries[i].largest_free >= least.largest_free) &
                             (entries[i].cpu_milli >= least.cpu_milli) &
                             (entries[i].memory_mib >= least.memory_mib) &
                             (entries[i].order >= least.order));
@@ -17,9 +17,9 @@ static uint32_t sift_portable(const struct entry *entries, uint32_t count, const
     return found;
 }
 
-static struct entry summarise_portable(const struct entry *entries, uint32_t count)
+static struct room_entry summarise_portable(const struct room_entry *entries, uint32_t count)
 {
-    struct entry summary = entries[0];
+    struct room_entry summary = entries[0];
     for (uint32_t i = 1; i < count; i++)
         summary = best_of(summary, entries[i]);
     return summary;
@@ -40,7 +40,7 @@ static uint32_t peak_portable(const uint8_t *marks, uint32_t count)
 #define AVX2 __attribute__((target("avx2,popcnt")))
 
 /* A bit for each of eight entries that passes. */
-AVX2 static inline uint32_t passing_eight(const struct entry *entries, __m256i least)
+AVX2 static inline uint32_t passing_eight(const struct room_entry *entries, __m256i least)
 {
     const __m256i *pairs = (const void *)entries;
     __m256i low = _mm256_packs_epi32(_mm256_cmpgt_epi32(least, _mm256_loadu_si256(pairs)),
@@ -72,8 +72,8 @@ AVX2 static inline uint32_t keep_eight(uint32_t bits, __m256i first, uint32_t *k
     return (uint32_t)__builtin_popcount(bits);
 }
 
-AVX2 static uint32_t sift_avx2(const struct entry *entries, uint32_t count,
-                               const struct entry *need, uint32_t *kept)
+AVX2 static uint32_t filter_avx2(const struct room_entry *entries, uint32_t count,
+                                 const struct room_entry *need, uint32_t *kept)
 {
     __m256i least = _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)need));
     __m256i first = _mm256_setzero_si256();
@@ -88,12 +88,12 @@ AVX2 static uint32_t sift_avx2(const struct entry *entries, uint32_t count,
            keep_eight(passing_eight(entries, least) & ((1U << count) - 1), first, kept + found);
 }
 
-AVX2 static struct entry summarise_avx2(const struct entry *entries, uint32_t count)
+AVX2 static struct room_entry summarise_avx2(const struct room_entry *entries, uint32_t count)
 {
     __m256i most = _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)&entries[count - 1]));
-    for (const struct entry *last = &entries[count - 1]; entries < last; entries += 2)
+    for (const struct room_entry *last = &entries[count - 1]; entries < last; entries += 2)
         most = _mm256_max_epi32(most, _mm256_loadu_si256((const void *)entries));
-    struct entry summary;
+    struct room_entry summary;
     _mm_storeu_si128((void *)&summary, _mm_max_epi32(_mm256_castsi256_si128(most),
                                                      _mm256_extracti128_si256(most, 1)));
     return summary;
@@ -154,7 +154,8 @@ static inline uint64_t passing(uint64_t short_of)
 }
 
 __attribute__((target("avx512f,bmi2,popcnt"))) static uint32_t
-sift_avx512(const struct entry *entries, uint32_t count, const struct entry *need, uint32_t *kept)
+filter_avx512(const struct room_entry *entries, uint32_t count, const struct room_entry *need,
+              uint32_t *kept)
 {
     __m512i least = _mm512_broadcast_i32x4(_mm_loadu_si128((const void *)need));
     __m512i indices = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
@@ -182,12 +183,12 @@ sift_avx512(const struct entry *entries, uint32_t count, const struct entry *nee
 const struct vectors *ps_vectors(enum vector_set set)
 {
     static const struct vectors portable = {
-        .sift = sift_portable, .summarise = summarise_portable, .peak = peak_portable};
+        .filter = filter_portable, .summarise = summarise_portable, .peak = peak_portable};
 #if defined(__x86_64__)
     static const struct vectors avx2 = {
-        .sift = sift_avx2, .summarise = summarise_avx2, .peak = peak_avx2};
+        .filter = filter_avx2, .summarise = summarise_avx2, .peak = peak_avx2};
     static const struct vectors avx512 = {
-        .sift = sift_avx512, .summarise = summarise_avx2, .peak = peak_avx2};
+        .filter = filter_avx512, .summarise = summarise_avx2, .peak = peak_avx2};
     if (set == VECTORS_AVX512 && __builtin_cpu_supports("avx512f") &&
         __builtin_cpu_supports("bmi2"))
         return &avx512;

@@ -20,7 +20,7 @@ struct altered {
 static struct cpu_left cpu_left(const struct ps_mix *mix, const struct node *node, int32_t taken)
 {
     int32_t milli = cpu_after(node->view.free_cpu_milli, taken);
-    return (struct cpu_left){.milli = milli, .level = ladder_level(&mix->cpus, milli)};
+    return (struct cpu_left){.milli = milli, .level = thresholds_level(&mix->cpus, milli)};
 }
 
 /* Could something besides its free share keep a shape off the device? */
@@ -32,20 +32,21 @@ static bool is_particular(const struct kind *kind, const struct device *device)
            (quirks->compute_strict && device->compute_ppm == PS_PPM);
 }
 
-static int64_t device_usable(const struct ps_mix *mix, const struct takers *takers,
+static int64_t device_usable(const struct ps_mix *mix, const struct fit_weights *fit_weights,
                              const struct device *device, int32_t free_share, struct cpu_left cpu)
 {
-    if (takers->grading == BY_SLICES)
-        return (int64_t)free_share * takers_row(takers, cpu.level)[device->slices];
-    if (takers->grading == BY_FREE_SHARE && !is_particular(takers->kind, device))
+    if (fit_weights->grading == BY_SLICES)
+        return (int64_t)free_share * fit_weights_row(fit_weights, cpu.level)[device->slices];
+    if (fit_weights->grading == BY_FREE_SHARE && !is_particular(fit_weights->kind, device))
         return (int64_t)free_share *
-               takers_row(takers, cpu.level)[ladder_level(&takers->shares, free_share)];
+               fit_weights_row(fit_weights,
+                               cpu.level)[thresholds_level(&fit_weights->shares, free_share)];
 
     int64_t weight = 0;
-    for (uint32_t i = 0; free_share > 0 && i < takers->shape_count; i++) {
-        const struct ps_shape *shape = &mix->typical[takers->shapes[i]];
+    for (uint32_t i = 0; free_share > 0 && i < fit_weights->shape_count; i++) {
+        const struct ps_shape *shape = &mix->typical[fit_weights->shapes[i]];
         if (shape->request.cpu_milli <= cpu.milli &&
-            device_takes(takers->kind, device, &shape->request))
+            device_takes(fit_weights->kind, device, &shape->request))
             weight += (int64_t)shape->weight;
     }
     return free_share * weight;
@@ -56,10 +57,11 @@ static int64_t narrow_usable(const struct ps_mix *mix, const struct node *node, 
     const struct type *type = type_of(node);
     int64_t usable = 0;
     for (uint32_t r = 0; r < type->run_count; r++) {
-        const struct run *run = &type->runs[r];
-        const struct takers *takers = mix->tally_takers[run->tally];
+        const struct device_run *run = &type->runs[r];
+        const struct fit_weights *fit_weights = mix->tally_fit_weights[run->tally];
         for (uint32_t i = run->first; i < run->first + run->count; i++)
-            usable += device_usable(mix, takers, &node->devices[i], node->view.device_free[i], cpu);
+            usable +=
+                device_usable(mix, fit_weights, &node->devices[i], node->view.device_free[i], cpu);
     }
     return usable;
 }
@@ -127,12 +129,12 @@ void ps_mix_changes(const struct ps_mix *mix, const struct ps_offer *offer, int6
 
     for (uint32_t i = 0; i < offer->option_count; i++) {
         uint32_t index = offer->options[i].device;
-        const struct takers *takers = mix->tally_takers[run_of(node, index)->tally];
+        const struct fit_weights *fit_weights = mix->tally_fit_weights[run_of(node, index)->tally];
         int32_t free_share = node->view.device_free[index];
         struct altered altered = alter(offer, &offer->options[i]);
         changes[i] = (altered.free_share - free_share) * mix->total_weight + lost +
-                     device_usable(mix, takers, &node->devices[index], free_share, after) -
-                     device_usable(mix, takers, &altered.device, altered.free_share, after) -
+                     device_usable(mix, fit_weights, &node->devices[index], free_share, after) -
+                     device_usable(mix, fit_weights, &altered.device, altered.free_share, after) -
                      wide_usable(mix, node, &altered, after);
     }
 }

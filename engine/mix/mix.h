@@ -4,45 +4,46 @@
 
 #include "fleet/fleet.h"
 
-enum { MOST_TYPICAL = 256, LADDER_BUCKETS = 1024, IDLE_COLUMNS = 17 };
+enum { MAX_TYPICAL = 256, THRESHOLDS_BUCKETS = 1024, IDLE_COLUMNS = 17 };
 
 /* Sorted distinct values, with a table that makes "how many are at most x" nearly one load. */
-struct ladder {
-    int32_t rungs[MOST_TYPICAL + 1]; /* then INT32_MAX */
-    uint16_t below[LADDER_BUCKETS + 1];
+struct thresholds {
+    int32_t values[MAX_TYPICAL + 1]; /* then INT32_MAX */
+    uint16_t below[THRESHOLDS_BUCKETS + 1];
     uint32_t count;
     int shift;
 };
 
 /* For a value from 0 to below INT32_MAX. */
-static inline uint32_t ladder_climb(const struct ladder *ladder, int32_t value)
+static inline uint32_t thresholds_at_most(const struct thresholds *thresholds, int32_t value)
 {
-    uint32_t level = ladder->below[LEAST((uint32_t)value >> ladder->shift, LADDER_BUCKETS)];
-    level += ladder->rungs[level] <= value;
-    while (ladder->rungs[level] <= value)
+    uint32_t level =
+        thresholds->below[MIN((uint32_t)value >> thresholds->shift, THRESHOLDS_BUCKETS)];
+    level += thresholds->values[level] <= value;
+    while (thresholds->values[level] <= value)
         level++;
     return level;
 }
 
-static inline uint32_t ladder_level(const struct ladder *ladder, int32_t value)
+static inline uint32_t thresholds_level(const struct thresholds *thresholds, int32_t value)
 {
-    return ladder_climb(ladder, LEAST(value, INT32_MAX - 1));
+    return thresholds_at_most(thresholds, MIN(value, INT32_MAX - 1));
 }
 
 /* Taking this much from an unlimited CPU leaves it above any shape that needs no more. */
-#define MOST_PLAIN_CPU (INT32_MAX / 2)
+#define MAX_PLAIN_CPU (INT32_MAX / 2)
 
 /* How a device's level is read off it. Devices at one level take the same shapes. */
 enum grading { BY_FREE_SHARE, BY_SLICES, BY_ASKING };
 
 /* The weight of the one-device shapes that a kind of device can take, within one pool. */
-struct takers {
+struct fit_weights {
     const struct kind *kind;
     enum grading grading;
-    struct ladder shares;
+    struct thresholds shares;
     uint32_t *weights; /* [CPU level][device level] */
     uint32_t levels;
-    uint16_t shapes[MOST_TYPICAL]; /* those that an idle device can take */
+    uint16_t shapes[MAX_TYPICAL]; /* those that an idle device can take */
     uint32_t shape_count;
 };
 
@@ -56,7 +57,7 @@ struct pool_mix {
     uint32_t other_wide_count;
 
     /* Set if free shares alone decide what the pool's devices can take, odd tenants aside. */
-    const struct takers *plain;
+    const struct fit_weights *plain;
     const struct pool_mix *twin; /* then: the first pool if its tables are equal, else this one */
     int64_t *idle_usable;        /* then: to all shapes, by [CPU level][idle devices] */
 };
@@ -81,14 +82,14 @@ struct ps_mix {
     struct ps_shape *shapes;
     size_t shape_count;
 
-    struct ps_shape typical[MOST_TYPICAL];
+    struct ps_shape typical[MAX_TYPICAL];
     uint32_t typical_count;
     int64_t total_weight; /* at least 1, and at most 2^24 */
 
-    struct ladder cpus;
-    struct takers **tally_takers; /* by the fleet's tallies */
-    struct takers **takers;       /* the different ones among those */
-    uint32_t taker_count;
+    struct thresholds cpus;
+    struct fit_weights **tally_fit_weights; /* by the fleet's tallies */
+    struct fit_weights **fit_weights;       /* the different ones among those */
+    uint32_t fit_weights_count;
     struct pool_mix *pools;
     struct fgd_scale scale;
 };
@@ -96,8 +97,8 @@ struct ps_mix {
 static inline int32_t fgd_score_of(const struct ps_mix *mix, int64_t change)
 {
     int64_t step = (change >> mix->scale.step_shift) + FGD_STEPS / 2;
-    step = MOST(step, 0);
-    int32_t score = mix->scale.least_score[LEAST(step, FGD_STEPS)];
+    step = MAX(step, 0);
+    int32_t score = mix->scale.least_score[MIN(step, FGD_STEPS)];
     return score + (change <= mix->scale.most_change[score + 1]);
 }
 
@@ -105,14 +106,15 @@ static inline int32_t fgd_score_of(const struct ps_mix *mix, int64_t change)
 static inline int64_t whole_usable(const struct pool_mix *pool, uint32_t cpu_level, uint32_t idle)
 {
     return pool->whole_weights[cpu_level * pool->whole_columns +
-                               LEAST(idle, pool->whole_columns - 1)] *
+                               MIN(idle, pool->whole_columns - 1)] *
            (idle * PS_GPU);
 }
 
 /* The weights by device level, for a node with this level of CPU left. */
-static inline const uint32_t *takers_row(const struct takers *takers, uint32_t cpu_level)
+static inline const uint32_t *fit_weights_row(const struct fit_weights *fit_weights,
+                                              uint32_t cpu_level)
 {
-    return takers->weights + (size_t)cpu_level * takers->levels;
+    return fit_weights->weights + (size_t)cpu_level * fit_weights->levels;
 }
 
 static inline int32_t cpu_after(int32_t free_milli, int32_t taken_milli)

@@ -1,26 +1,26 @@
 #include "mix/plain.h"
 
 /* False if there are too many. */
-static bool find_parts(const struct ps_node *view, const struct takers *takers,
+static bool find_parts(const struct ps_node *view, const struct fit_weights *fit_weights,
                        struct plain_node *plain)
 {
     size_t count = 0;
     for (uint32_t i = 0; i < view->device_count; i++) {
         plain->parts[count] = view->device_free[i];
         count += (uint32_t)(view->device_free[i] - 1) < PS_GPU - 1;
-        if (count > MOST_PLAIN_PARTS)
+        if (count > MAX_PLAIN_PARTS)
             return false;
     }
     plain->parts[count] = 0;
     for (uint32_t i = 1; i < count; i++) {
         for (uint32_t j = i; j > 0; j--) {
-            int32_t larger = MOST(plain->parts[j - 1], plain->parts[j]);
-            plain->parts[j] = LEAST(plain->parts[j - 1], plain->parts[j]);
+            int32_t larger = MAX(plain->parts[j - 1], plain->parts[j]);
+            plain->parts[j] = MIN(plain->parts[j - 1], plain->parts[j]);
             plain->parts[j - 1] = larger;
         }
     }
-    for (uint32_t i = 0; plain->parts[i] >= takers->shares.rungs[0] && i < count; i++) {
-        plain->part_levels[i] = (uint8_t)ladder_climb(&takers->shares, plain->parts[i]);
+    for (uint32_t i = 0; plain->parts[i] >= fit_weights->shares.values[0] && i < count; i++) {
+        plain->part_levels[i] = (uint8_t)thresholds_at_most(&fit_weights->shares, plain->parts[i]);
         plain->useful_parts++;
     }
     return true;
@@ -30,8 +30,8 @@ void ps_plain_node(const struct ps_mix *mix, const struct node *node, struct pla
 {
     const struct ps_node *view = &node->view;
     uint32_t id = type_of(node)->pool;
-    *plain = (struct plain_node){.cpu_milli = LEAST(view->free_cpu_milli, INT32_MAX - 1),
-                                 .pool = (uint16_t)LEAST(id, UINT16_MAX),
+    *plain = (struct plain_node){.cpu_milli = MIN(view->free_cpu_milli, INT32_MAX - 1),
+                                 .pool = (uint16_t)MIN(id, UINT16_MAX),
                                  .idle = (uint16_t)view->idle_devices};
     const struct pool_mix *pool = mix->pools[id].twin;
     if (!pool || node->odd_holds || view->idle_devices >= IDLE_COLUMNS)
@@ -40,9 +40,9 @@ void ps_plain_node(const struct ps_mix *mix, const struct node *node, struct pla
         view->free_share == view->idle_devices * PS_GPU || find_parts(view, pool->plain, plain);
     if (plain->idle == 0 && plain->useful_parts == 0)
         return;
-    uint32_t level = ladder_climb(&mix->cpus, plain->cpu_milli);
+    uint32_t level = thresholds_at_most(&mix->cpus, plain->cpu_milli);
     plain->usable = pool->idle_usable[level * IDLE_COLUMNS + plain->idle] +
-                    plain_parts_usable(plain, takers_row(pool->plain, level));
+                    plain_parts_usable(plain, fit_weights_row(pool->plain, level));
 }
 
 int32_t ps_plain_pick_part(const struct ps_mix *mix, const struct plain_node *node,
@@ -53,13 +53,14 @@ int32_t ps_plain_pick_part(const struct ps_mix *mix, const struct plain_node *no
     uint32_t best =
         0; /* the score, then the option inverted, so that the first among equals wins */
     for (uint32_t i = 0; i < offer->option_count; i++) {
-        int32_t part = MOST(offer->node->device_free[offer->options[i].device], ask->share);
+        int32_t part = MAX(offer->node->device_free[offer->options[i].device], ask->share);
         uint32_t score =
-            (uint32_t)(part == PS_GPU ? opening
-                                      : fgd_score_of(mix, plain_joining_change(
-                                                              &basis, node, ask, part,
-                                                              ladder_climb(ask->shares, part))));
-        best = MOST(best, score << 16 | (UINT16_MAX - i));
+            (uint32_t)(part == PS_GPU
+                           ? opening
+                           : fgd_score_of(
+                                 mix, plain_joining_change(&basis, node, ask, part,
+                                                           thresholds_at_most(ask->shares, part))));
+        best = MAX(best, score << 16 | (UINT16_MAX - i));
     }
     offer->picks[0] = UINT16_MAX - (best & UINT16_MAX);
     return (int32_t)(best >> 16);
@@ -76,9 +77,10 @@ static uint32_t first_to_earn(const struct ps_mix *mix, const struct plain_node 
     for (; device < view->device_count; device++) {
         int32_t part = view->device_free[device];
         if (part >= ask->share &&
-            (part == PS_GPU ? plain_opening_change(&basis, node, ask)
-                            : plain_joining_change(&basis, node, ask, part,
-                                                   ladder_climb(ask->shares, part))) <= most_change)
+            (part == PS_GPU
+                 ? plain_opening_change(&basis, node, ask)
+                 : plain_joining_change(&basis, node, ask, part,
+                                        thresholds_at_most(ask->shares, part))) <= most_change)
             break;
     }
     return device;
@@ -105,5 +107,5 @@ bool ps_plain_narrow_offer(const struct ps_mix *mix, const struct plain_node *no
     /* Shares are rounded, so an exact fit may not be one. */
     return device < view->device_count &&
            (view->device_free[device] > ask->share ||
-            device_takes(ask->takers->kind, &node_of(view)->devices[device], offer->request));
+            device_takes(ask->fit_weights->kind, &node_of(view)->devices[device], offer->request));
 }

@@ -6,7 +6,7 @@
 
 #include "mix/mix.h"
 
-enum { MOST_PLAIN_PARTS = 8, PARTS_ALWAYS_READ = 2 };
+enum { MAX_PLAIN_PARTS = 8, PARTS_ALWAYS_READ = 2 };
 
 /* Parts are the free shares of partly used devices. */
 struct plain_node {
@@ -16,16 +16,16 @@ struct plain_node {
     uint16_t idle;
     uint8_t useful_parts; /* that some typical shape could use */
     bool is_plain;
-    int32_t parts[MOST_PLAIN_PARTS + 1]; /* falling, then zeros */
-    uint8_t part_levels[MOST_PLAIN_PARTS];
+    int32_t parts[MAX_PLAIN_PARTS + 1]; /* falling, then zeros */
+    uint8_t part_levels[MAX_PLAIN_PARTS];
 };
 
 enum plain_need { NEEDS_NO_DEVICE, NEEDS_IDLE_DEVICES, NEEDS_PART };
 
 /* A request, as it bears on the plain nodes of one pool. */
 struct plain_ask {
-    const struct takers *takers; /* NULL: the request or the pool is not plain */
-    const struct ladder *shares;
+    const struct fit_weights *fit_weights; /* NULL: the request or the pool is not plain */
+    const struct thresholds *shares;
     const uint32_t *weights;
     size_t levels;
     const int64_t *idle_usable;
@@ -46,16 +46,17 @@ void ps_plain_node(const struct ps_mix *mix, const struct node *node, struct pla
 static inline struct plain_ask plain_ask(const struct ps_mix *mix, uint32_t pool,
                                          const struct ps_request *request, int32_t share)
 {
-    const struct takers *takers = mix->pools[pool].plain;
-    if (!takers || is_odd_tenant(takers->kind, request) || request->cpu_milli > MOST_PLAIN_CPU ||
-        (request->gpus > 0 && share <= 0) || (request->gpus > 1 && share != PS_GPU))
+    const struct fit_weights *fit_weights = mix->pools[pool].plain;
+    if (!fit_weights || is_odd_tenant(fit_weights->kind, request) ||
+        request->cpu_milli > MAX_PLAIN_CPU || (request->gpus > 0 && share <= 0) ||
+        (request->gpus > 1 && share != PS_GPU))
         return (struct plain_ask){0};
     const struct pool_mix *twin = mix->pools[pool].twin;
     int32_t left = (int32_t)PS_GPU - share;
-    return (struct plain_ask){.takers = takers,
+    return (struct plain_ask){.fit_weights = fit_weights,
                               .shares = &twin->plain->shares,
                               .weights = twin->plain->weights,
-                              .levels = takers->levels,
+                              .levels = fit_weights->levels,
                               .idle_usable = twin->idle_usable,
                               .taken = request->gpus * (share * mix->total_weight),
                               .need = !request->gpus ? NEEDS_NO_DEVICE
@@ -65,9 +66,9 @@ static inline struct plain_ask plain_ask(const struct ps_mix *mix, uint32_t pool
                               .gpus = request->gpus,
                               .share = share,
                               .left = left,
-                              .is_simple =
-                                  takers->kind->info.strategy == PS_FRACTIONAL && !request->extra,
-                              .left_level = ladder_level(&twin->plain->shares, left)};
+                              .is_simple = fit_weights->kind->info.strategy == PS_FRACTIONAL &&
+                                           !request->extra,
+                              .left_level = thresholds_level(&twin->plain->shares, left)};
 }
 
 /* The node once the request's CPU is taken. */
@@ -89,7 +90,7 @@ static inline int64_t plain_parts_usable(const struct plain_node *node, const ui
 ALWAYS_INLINE struct plain_basis
 plain_basis(const struct ps_mix *mix, const struct plain_node *node, const struct plain_ask *ask)
 {
-    uint32_t level = ladder_climb(&mix->cpus, node->cpu_milli - ask->cpu_milli);
+    uint32_t level = thresholds_at_most(&mix->cpus, node->cpu_milli - ask->cpu_milli);
     const uint32_t *weights = ask->weights + level * ask->levels;
     return (struct plain_basis){.weights = weights,
                                 .idle_usable = ask->idle_usable + (size_t)level * IDLE_COLUMNS,
@@ -114,7 +115,7 @@ static inline int64_t plain_joining_change(const struct plain_basis *basis,
 {
     int32_t left = part - ask->share;
     return basis->change - basis->idle_usable[node->idle] + (int64_t)part * basis->weights[level] -
-           (int64_t)left * basis->weights[ladder_climb(ask->shares, left)];
+           (int64_t)left * basis->weights[thresholds_at_most(ask->shares, left)];
 }
 
 /* The score; or more, if something besides free share keeps a part off a device. The node must have
@@ -131,7 +132,7 @@ ALWAYS_INLINE int32_t plain_estimate(const struct ps_mix *mix, const struct plai
     for (uint32_t i = 0; node->parts[i] >= ask->share; i++) {
         int64_t change =
             plain_joining_change(&basis, node, ask, node->parts[i], node->part_levels[i]);
-        least = LEAST(least, change);
+        least = MIN(least, change);
     }
     return fgd_score_of(mix, least);
 }

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-enum { COVERED_PERCENT = 95, MOST_TOTAL_WEIGHT = 1 << 24 };
+enum { COVERED_PERCENT = 95, MAX_TOTAL_WEIGHT = 1 << 24 };
 
 struct grain {
     int32_t amounts, cpus;
@@ -81,16 +81,16 @@ static size_t group_similar(const struct ps_shape *shapes, size_t count, struct 
     int32_t most_cpu = 0;
     int32_t most_amount[PS_ASK_PROFILE + 1] = {0};
     for (const struct ps_shape *shape = shapes; shape < shapes + count; shape++) {
-        most_cpu = MOST(most_cpu, shape->request.cpu_milli);
+        most_cpu = MAX(most_cpu, shape->request.cpu_milli);
         most_amount[shape->request.ask] =
-            MOST(most_amount[shape->request.ask], shape->request.amount);
+            MAX(most_amount[shape->request.ask], shape->request.amount);
     }
     struct ps_register cells = {0};
     struct group *sums = ps_alloc(count, sizeof *sums);
     for (const struct ps_shape *shape = shapes; shape < shapes + count; shape++) {
         struct ps_request cell = shape->request;
         cell.cpu_milli = bin(cell.cpu_milli, most_cpu, grain.cpus);
-        cell.compute_ppm = bin(cell.compute_ppm, PS_PPM, LEAST(grain.cpus, 4));
+        cell.compute_ppm = bin(cell.compute_ppm, PS_PPM, MIN(grain.cpus, 4));
         if (cell.ask != PS_ASK_PROFILE)
             cell.amount = bin(cell.amount, most_amount[cell.ask], grain.amounts);
         ps_register_write(&cells, &cell, sizeof cell);
@@ -116,17 +116,17 @@ static size_t group_similar(const struct ps_shape *shapes, size_t count, struct 
 
 static void keep_typical(struct ps_mix *mix, const struct ps_shape *shapes, size_t count)
 {
-    mix->typical_count = (uint32_t)LEAST(count, MOST_TYPICAL);
+    mix->typical_count = (uint32_t)MIN(count, MAX_TYPICAL);
     uint64_t total = 0;
     for (uint32_t i = 0; i < mix->typical_count; i++)
         total += shapes[i].weight;
-    uint64_t divisor = total / MOST_TOTAL_WEIGHT + 1; /* keeps share times weight within 64 bits */
+    uint64_t divisor = total / MAX_TOTAL_WEIGHT + 1; /* keeps share times weight within 64 bits */
     for (uint32_t i = 0; i < mix->typical_count; i++) {
         mix->typical[i] = shapes[i];
         mix->typical[i].weight /= divisor;
         mix->total_weight += (int64_t)mix->typical[i].weight;
     }
-    mix->total_weight = MOST(mix->total_weight, 1);
+    mix->total_weight = MAX(mix->total_weight, 1);
 }
 
 void ps_mix_find_typical(struct ps_mix *mix)
@@ -141,7 +141,7 @@ void ps_mix_find_typical(struct ps_mix *mix)
         request->flags &= PS_SM_SHARING | PS_MODE_SHARED;
     }
     size_t count = ps_shapes_merge(shapes, mix->shape_count);
-    for (size_t i = 0; i < sizeof grains / sizeof *grains && covering(shapes, count) > MOST_TYPICAL;
+    for (size_t i = 0; i < sizeof grains / sizeof *grains && covering(shapes, count) > MAX_TYPICAL;
          i++) {
         struct ps_shape *grouped = ps_alloc(count, sizeof *grouped);
         count = group_similar(shapes, count, grains[i], grouped);

@@ -4,40 +4,41 @@
 #include <math.h>
 #include <stdlib.h>
 
-static void ladder_add(struct ladder *ladder, int32_t value)
+static void thresholds_add(struct thresholds *thresholds, int32_t value)
 {
     uint32_t place = 0;
-    while (place < ladder->count && ladder->rungs[place] < value)
+    while (place < thresholds->count && thresholds->values[place] < value)
         place++;
-    if (place < ladder->count && ladder->rungs[place] == value)
+    if (place < thresholds->count && thresholds->values[place] == value)
         return;
-    memmove(&ladder->rungs[place + 1], &ladder->rungs[place],
-            (ladder->count++ - place) * sizeof value);
-    ladder->rungs[place] = value;
+    memmove(&thresholds->values[place + 1], &thresholds->values[place],
+            (thresholds->count++ - place) * sizeof value);
+    thresholds->values[place] = value;
 }
 
-static void ladder_finish(struct ladder *ladder)
+static void thresholds_finish(struct thresholds *thresholds)
 {
-    int32_t top = ladder->count ? ladder->rungs[ladder->count - 1] : 0;
-    ladder->rungs[ladder->count] = INT32_MAX;
-    while (top >> ladder->shift >= LADDER_BUCKETS)
-        ladder->shift++;
+    int32_t top = thresholds->count ? thresholds->values[thresholds->count - 1] : 0;
+    thresholds->values[thresholds->count] = INT32_MAX;
+    while (top >> thresholds->shift >= THRESHOLDS_BUCKETS)
+        thresholds->shift++;
     uint16_t level = 0;
-    for (int64_t bucket = 0; bucket <= LADDER_BUCKETS; bucket++) {
-        while (level < ladder->count && ladder->rungs[level] <= bucket << ladder->shift)
+    for (int64_t bucket = 0; bucket <= THRESHOLDS_BUCKETS; bucket++) {
+        while (level < thresholds->count && thresholds->values[level] <= bucket
+                                                                             << thresholds->shift)
             level++;
-        ladder->below[bucket] = level;
+        thresholds->below[bucket] = level;
     }
 }
 
-static enum grading grading_for(const struct ps_mix *mix, const struct takers *takers)
+static enum grading grading_for(const struct ps_mix *mix, const struct fit_weights *fit_weights)
 {
-    const struct kind *kind = takers->kind;
+    const struct kind *kind = fit_weights->kind;
     enum ps_strategy strategy = kind->info.strategy;
     if (kind->profile_count)
         return kind->instance_slots > 1 ? BY_ASKING : BY_SLICES;
-    for (uint32_t i = 0; i < takers->shape_count; i++) {
-        const struct ps_request *request = &mix->typical[takers->shapes[i]].request;
+    for (uint32_t i = 0; i < fit_weights->shape_count; i++) {
+        const struct ps_request *request = &mix->typical[fit_weights->shapes[i]].request;
         bool compute = (strategy == PS_SLICED || strategy == PS_ANY) && request->compute_ppm &&
                        !wants_whole(request) && !kind->info.spec.quirks.compute_oversold;
         if (compute || (strategy == PS_FRACTIONAL && (request->flags & PS_SM_SHARING)) ||
@@ -56,48 +57,52 @@ static struct device mig_example(const struct kind *kind, uint32_t slices)
     return (struct device){.used = (int64_t)used, .slices = (uint8_t)slices};
 }
 
-static void fill_weights(const struct ps_mix *mix, struct takers *takers)
+static void fill_weights(const struct ps_mix *mix, struct fit_weights *fit_weights)
 {
-    const struct kind *kind = takers->kind;
-    size_t levels = takers->levels;
-    takers->weights = ps_alloc((mix->cpus.count + 1) * levels, sizeof *takers->weights);
-    for (uint32_t i = 0; i < takers->shape_count; i++) {
-        const struct ps_shape *shape = &mix->typical[takers->shapes[i]];
+    const struct kind *kind = fit_weights->kind;
+    size_t levels = fit_weights->levels;
+    fit_weights->weights = ps_alloc((mix->cpus.count + 1) * levels, sizeof *fit_weights->weights);
+    for (uint32_t i = 0; i < fit_weights->shape_count; i++) {
+        const struct ps_shape *shape = &mix->typical[fit_weights->shapes[i]];
         uint32_t *row =
-            takers->weights + ladder_level(&mix->cpus, shape->request.cpu_milli) * levels;
-        uint32_t first = takers->grading == BY_SLICES
-                             ? 0
-                             : ladder_level(&takers->shares, kind_share(kind, &shape->request));
+            fit_weights->weights + thresholds_level(&mix->cpus, shape->request.cpu_milli) * levels;
+        uint32_t first =
+            fit_weights->grading == BY_SLICES
+                ? 0
+                : thresholds_level(&fit_weights->shares, kind_share(kind, &shape->request));
         for (uint32_t level = first; level < levels; level++) {
             struct device example = mig_example(kind, level);
-            if (takers->grading == BY_FREE_SHARE || device_takes(kind, &example, &shape->request))
+            if (fit_weights->grading == BY_FREE_SHARE ||
+                device_takes(kind, &example, &shape->request))
                 row[level] += (uint32_t)shape->weight;
         }
     }
     for (size_t i = levels; i < (mix->cpus.count + 1) * levels; i++)
-        takers->weights[i] += takers->weights[i - levels];
+        fit_weights->weights[i] += fit_weights->weights[i - levels];
 }
 
-static struct takers *finish_takers(const struct ps_mix *mix, const struct takers *draft)
+static struct fit_weights *finish_fit_weights(const struct ps_mix *mix,
+                                              const struct fit_weights *draft)
 {
-    struct takers *takers = ps_clone(draft, 1, sizeof *draft);
-    takers->grading = grading_for(mix, takers);
-    for (uint32_t i = 0; i < takers->shape_count; i++)
-        ladder_add(&takers->shares,
-                   kind_share(takers->kind, &mix->typical[takers->shapes[i]].request));
-    ladder_finish(&takers->shares);
-    takers->levels =
-        takers->grading == BY_SLICES ? 1U << takers->kind->info.slices : takers->shares.count + 1;
-    if (takers->grading != BY_ASKING)
-        fill_weights(mix, takers);
-    return takers;
+    struct fit_weights *fit_weights = ps_clone(draft, 1, sizeof *draft);
+    fit_weights->grading = grading_for(mix, fit_weights);
+    for (uint32_t i = 0; i < fit_weights->shape_count; i++)
+        thresholds_add(
+            &fit_weights->shares,
+            kind_share(fit_weights->kind, &mix->typical[fit_weights->shapes[i]].request));
+    thresholds_finish(&fit_weights->shares);
+    fit_weights->levels = fit_weights->grading == BY_SLICES ? 1U << fit_weights->kind->info.slices
+                                                            : fit_weights->shares.count + 1;
+    if (fit_weights->grading != BY_ASKING)
+        fill_weights(mix, fit_weights);
+    return fit_weights;
 }
 
 /* Pools that differ only in what no typical shape looks at share their tables. */
-static struct takers *takers_for(struct ps_mix *mix, uint32_t pool, uint32_t kind,
-                                 struct ps_register *known)
+static struct fit_weights *fit_weights_for(struct ps_mix *mix, uint32_t pool, uint32_t kind,
+                                           struct ps_register *known)
 {
-    struct takers draft = {.kind = &mix->fleet->kinds[kind]};
+    struct fit_weights draft = {.kind = &mix->fleet->kinds[kind]};
     for (uint32_t i = 0; i < mix->typical_count; i++) {
         const struct ps_request *request = &mix->typical[i].request;
         if (request->gpus == 1 && pool_gate(mix->fleet, pool, request) == PS_FITS &&
@@ -107,17 +112,17 @@ static struct takers *takers_for(struct ps_mix *mix, uint32_t pool, uint32_t kin
     ps_register_write(known, &kind, sizeof kind);
     ps_register_write(known, draft.shapes, draft.shape_count * sizeof *draft.shapes);
     uint32_t number = ps_register_add(known);
-    if (number == mix->taker_count)
-        mix->takers[mix->taker_count++] = finish_takers(mix, &draft);
-    return mix->takers[number];
+    if (number == mix->fit_weights_count)
+        mix->fit_weights[mix->fit_weights_count++] = finish_fit_weights(mix, &draft);
+    return mix->fit_weights[number];
 }
 
 static void sort_wide_shapes(struct ps_mix *mix, uint32_t p)
 {
     const struct ps_fleet *fleet = mix->fleet;
-    const struct pool *pool = &fleet->pools[p];
+    const struct node_pool *pool = &fleet->pools[p];
     struct pool_mix *sorted = &mix->pools[p];
-    const struct ps_shape *whole[MOST_TYPICAL];
+    const struct ps_shape *whole[MAX_TYPICAL];
     uint32_t whole_count = 0;
     uint32_t capacity = 0;
     size_t columns = 1;
@@ -135,7 +140,7 @@ static void sort_wide_shapes(struct ps_mix *mix, uint32_t p)
         }
         if (possible && idle_only) {
             whole[whole_count++] = shape;
-            columns = MOST(columns, shape->request.gpus + 1U);
+            columns = MAX(columns, shape->request.gpus + 1U);
         } else if (possible) {
             PS_APPEND(sorted->other_wide, sorted->other_wide_count, capacity, shape);
         }
@@ -146,7 +151,8 @@ static void sort_wide_shapes(struct ps_mix *mix, uint32_t p)
         ps_alloc((mix->cpus.count + 1) * columns, sizeof *sorted->whole_weights);
     for (uint32_t i = 0; i < whole_count; i++)
         for (size_t idle = whole[i]->request.gpus; idle < columns; idle++)
-            sorted->whole_weights[ladder_level(&mix->cpus, whole[i]->request.cpu_milli) * columns +
+            sorted->whole_weights[thresholds_level(&mix->cpus, whole[i]->request.cpu_milli) *
+                                      columns +
                                   idle] += (uint32_t)whole[i]->weight;
     for (size_t i = columns; i < (mix->cpus.count + 1) * columns; i++)
         sorted->whole_weights[i] += sorted->whole_weights[i - columns];
@@ -156,23 +162,24 @@ static bool are_alike(const struct ps_mix *mix, const struct pool_mix *a, const 
 {
     size_t rows = mix->cpus.count + 1;
     return a->plain && a->plain->levels == b->plain->levels &&
-           memcmp(a->plain->shares.rungs, b->plain->shares.rungs,
+           memcmp(a->plain->shares.values, b->plain->shares.values,
                   a->plain->levels * sizeof(int32_t)) == 0 &&
            memcmp(a->plain->weights, b->plain->weights,
                   rows * a->plain->levels * sizeof(uint32_t)) == 0 &&
            memcmp(a->idle_usable, b->idle_usable, rows * IDLE_COLUMNS * sizeof(int64_t)) == 0;
 }
 
-static void make_plain(const struct ps_mix *mix, struct pool_mix *pool, const struct takers *takers)
+static void make_plain(const struct ps_mix *mix, struct pool_mix *pool,
+                       const struct fit_weights *fit_weights)
 {
-    pool->plain = takers;
+    pool->plain = fit_weights;
     pool->idle_usable =
         ps_alloc((mix->cpus.count + 1) * (size_t)IDLE_COLUMNS, sizeof *pool->idle_usable);
     for (uint32_t level = 0; level <= mix->cpus.count; level++)
         for (uint32_t idle = 0; idle < IDLE_COLUMNS; idle++)
             pool->idle_usable[level * IDLE_COLUMNS + idle] =
                 whole_usable(pool, level, idle) +
-                idle * PS_GPU * takers_row(takers, level)[takers->levels - 1];
+                idle * PS_GPU * fit_weights_row(fit_weights, level)[fit_weights->levels - 1];
     /* One set of tables stays in the cache, where one for each GPU model would not. */
     pool->twin = are_alike(mix, mix->pools, pool) ? mix->pools : pool;
 }
@@ -201,23 +208,23 @@ void ps_mix_build_tables(struct ps_mix *mix)
     const struct ps_fleet *fleet = mix->fleet;
     for (uint32_t i = 0; i < mix->typical_count; i++)
         if (mix->typical[i].request.gpus > 0)
-            ladder_add(&mix->cpus, LEAST(mix->typical[i].request.cpu_milli, INT32_MAX - 1));
-    ladder_finish(&mix->cpus);
+            thresholds_add(&mix->cpus, MIN(mix->typical[i].request.cpu_milli, INT32_MAX - 1));
+    thresholds_finish(&mix->cpus);
 
     struct ps_register known = {0};
-    mix->tally_takers = ps_alloc(fleet->tally_count, sizeof *mix->tally_takers);
-    mix->takers = ps_alloc(fleet->tally_count, sizeof *mix->takers);
+    mix->tally_fit_weights = ps_alloc(fleet->tally_count, sizeof *mix->tally_fit_weights);
+    mix->fit_weights = ps_alloc(fleet->tally_count, sizeof *mix->fit_weights);
     mix->pools = ps_alloc(fleet->pool_count, sizeof *mix->pools);
     for (uint32_t p = 0; p < fleet->pool_count; p++) {
-        const struct pool *pool = &fleet->pools[p];
+        const struct node_pool *pool = &fleet->pools[p];
         for (uint32_t t = pool->first_tally; t < pool->first_tally + pool->tally_count; t++)
-            mix->tally_takers[t] = takers_for(mix, p, fleet->tally_kinds[t], &known);
+            mix->tally_fit_weights[t] = fit_weights_for(mix, p, fleet->tally_kinds[t], &known);
         sort_wide_shapes(mix, p);
         if (pool->tally_count == 1 && !pool->type->unified && mix->pools[p].other_wide_count == 0 &&
-            mix->tally_takers[pool->first_tally]->grading == BY_FREE_SHARE &&
-            mix->tally_takers[pool->first_tally]->shares.count <= UINT8_MAX &&
-            ladder_level(&mix->cpus, MOST_PLAIN_CPU) == mix->cpus.count)
-            make_plain(mix, &mix->pools[p], mix->tally_takers[pool->first_tally]);
+            mix->tally_fit_weights[pool->first_tally]->grading == BY_FREE_SHARE &&
+            mix->tally_fit_weights[pool->first_tally]->shares.count <= UINT8_MAX &&
+            thresholds_level(&mix->cpus, MAX_PLAIN_CPU) == mix->cpus.count)
+            make_plain(mix, &mix->pools[p], mix->tally_fit_weights[pool->first_tally]);
     }
     build_scale(mix);
     ps_register_release(&known);
@@ -225,16 +232,16 @@ void ps_mix_build_tables(struct ps_mix *mix)
 
 void ps_mix_release_tables(struct ps_mix *mix)
 {
-    for (uint32_t i = 0; i < mix->taker_count; i++) {
-        free(mix->takers[i]->weights);
-        free(mix->takers[i]);
+    for (uint32_t i = 0; i < mix->fit_weights_count; i++) {
+        free(mix->fit_weights[i]->weights);
+        free(mix->fit_weights[i]);
     }
     for (uint32_t p = 0; p < mix->fleet->pool_count; p++) {
         free(mix->pools[p].whole_weights);
         free(mix->pools[p].idle_usable);
         free((void *)mix->pools[p].other_wide);
     }
-    free(mix->tally_takers);
-    free(mix->takers);
+    free(mix->tally_fit_weights);
+    free(mix->fit_weights);
     free(mix->pools);
 }

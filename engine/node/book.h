@@ -14,7 +14,7 @@ static inline struct ps_hold hold_for(const struct node *node, const struct ps_r
     /* On a plain budget the two are the same by construction, host memory included. */
     if (kind->strategy != &ps_budget_strategy || kind->info.spec.quirks.budget_steps) {
         int64_t asked = memory_asked(kind, request) * SHARE_PER_PPM / kind->scale_mib;
-        requested = asked ? LEAST(asked, requested) : requested;
+        requested = asked ? MIN(asked, requested) : requested;
     }
     return (struct ps_hold){.kind = kind->info.id,
                             .allocated = option->share,
@@ -43,7 +43,7 @@ static inline const struct ps_request *hold_request(const struct ps_fleet *fleet
 
 static inline uint32_t most_holds(const struct ps_fleet *fleet, const struct ps_request *request)
 {
-    uint32_t count = MOST(request->gpus, 1U);
+    uint32_t count = MAX(request->gpus, 1U);
     for (size_t i = 0; request->extra && i < fleet->extras[request->extra].spec.part_count; i++)
         count += fleet->extras[request->extra].spec.parts[i].gpus;
     return count;

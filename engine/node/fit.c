@@ -67,7 +67,7 @@ ALWAYS_INLINE uint32_t node_options(const struct node *node, const struct ps_req
     const struct type *type = type_of(node);
     uint32_t count = 0;
     for (uint32_t r = 0; r < type->run_count; r++) {
-        const struct run *run = &type->runs[r];
+        const struct device_run *run = &type->runs[r];
         if (kind_allowed(type->fleet, run->kind->info.id, request))
             count += run_options(run, node, request, options + count);
     }

@@ -113,6 +113,6 @@ int64_t ps_node_cpu_watts(const struct ps_node *node, int32_t more_cpu_milli)
     if (all_milli <= 0)
         return 0;
     int64_t sockets = busy_sockets(all_milli, 0);
-    int64_t active = busy_sockets(all_milli, MOST(node->free_cpu_milli - more_cpu_milli, 0));
+    int64_t active = busy_sockets(all_milli, MAX(node->free_cpu_milli - more_cpu_milli, 0));
     return active * SOCKET_BUSY_WATTS + (sockets - active) * SOCKET_IDLE_WATTS;
 }

@@ -32,7 +32,7 @@ struct type {
     struct ps_node_type info; /* first, likewise */
     const struct ps_fleet *fleet;
     uint32_t pool;
-    struct run *runs;
+    struct device_run *runs;
     uint32_t run_count;
     uint32_t most_options;
     bool unified;
@@ -53,9 +53,9 @@ static inline const struct node *node_of(const struct ps_node *view)
     return (const struct node *)view;
 }
 
-static inline const struct run *run_of(const struct node *node, uint32_t device)
+static inline const struct device_run *run_of(const struct node *node, uint32_t device)
 {
-    const struct run *run = type_of(node)->runs;
+    const struct device_run *run = type_of(node)->runs;
     while (device >= run->first + run->count)
         run++;
     return run;
@@ -82,7 +82,7 @@ static inline bool is_plainly_shared(const struct node *node, const struct kind 
 }
 
 /* The options that one run of the node's devices gives the request. */
-static inline uint32_t run_options(const struct run *run, const struct node *node,
+static inline uint32_t run_options(const struct device_run *run, const struct node *node,
                                    const struct ps_request *request, struct ps_option *options)
 {
     if (is_plainly_shared(node, run->kind, request))

@@ -76,7 +76,7 @@ void ps_offer_pick_fullest(struct ps_offer *offer)
     uint64_t least = UINT64_MAX;
     for (uint32_t i = 0; i < offer->option_count; i++) {
         uint64_t order = (uint64_t)offer->node->device_free[offer->options[i].device] << 32 | i;
-        least = LEAST(least, order);
+        least = MIN(least, order);
     }
     offer->picks[0] = (uint32_t)least;
 }

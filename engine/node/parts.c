@@ -5,10 +5,10 @@
 #include <stdlib.h>
 
 /* Ample for real pods; it keeps a contrived one from taking exponential time. */
-enum { MOST_RETREATS = 4096 };
+enum { MAX_RETREATS = 4096 };
 
 /* A level is one device of one container. */
-struct arrangement {
+struct part_search {
     struct node node;
     const struct ps_request *member;
     struct ps_hold *holds; /* by level */
@@ -16,7 +16,7 @@ struct arrangement {
     struct ps_option *options;
 };
 
-static bool taken_by_same_part(const struct arrangement *state, uint32_t level, uint32_t device)
+static bool taken_by_same_part(const struct part_search *state, uint32_t level, uint32_t device)
 {
     for (uint32_t i = level; i-- > 0 && state->holds[i].part == state->holds[level].part;)
         if (state->holds[i].device == (int)device)
@@ -35,7 +35,7 @@ static bool are_interchangeable(const struct node *node, const struct ps_option 
 }
 
 /* The level's really different options, the fullest device first. */
-static uint32_t list_options(struct arrangement *state, uint32_t level,
+static uint32_t list_options(struct part_search *state, uint32_t level,
                              const struct ps_request *request)
 {
     struct ps_option *options = state->options;
@@ -58,7 +58,7 @@ static uint32_t list_options(struct arrangement *state, uint32_t level,
     return count;
 }
 
-static bool advance(struct arrangement *state, uint32_t level)
+static bool advance(struct part_search *state, uint32_t level)
 {
     const struct type *type = type_of(&state->node);
     struct ps_hold *hold = &state->holds[level];
@@ -76,7 +76,7 @@ static bool advance(struct arrangement *state, uint32_t level)
     return true;
 }
 
-static void retreat(struct arrangement *state, uint32_t level)
+static void retreat(struct part_search *state, uint32_t level)
 {
     struct ps_hold *hold = &state->holds[level];
     struct ps_request part;
@@ -93,10 +93,10 @@ bool ps_parts_arrange(const struct node *node, const struct ps_request *request,
     const struct ps_extra *extra = &type->fleet->extras[request->extra].spec;
     uint32_t levels = 0;
     for (size_t part = 0; part <= extra->part_count; part++)
-        for (uint32_t n = part ? extra->parts[part - 1].gpus : MOST(request->gpus, 1U); n > 0; n--)
+        for (uint32_t n = part ? extra->parts[part - 1].gpus : MAX(request->gpus, 1U); n > 0; n--)
             holds[levels++] = (struct ps_hold){.device = -1, .slot = -1, .part = (uint8_t)part};
 
-    struct arrangement state = {.node = ps_node_clone(node),
+    struct part_search state = {.node = ps_node_clone(node),
                                 .member = request,
                                 .holds = holds,
                                 .tried = ps_alloc(levels, sizeof *state.tried),
@@ -107,7 +107,7 @@ bool ps_parts_arrange(const struct node *node, const struct ps_request *request,
             level++;
             continue;
         }
-        if (level == 0 || ++retreats > MOST_RETREATS)
+        if (level == 0 || ++retreats > MAX_RETREATS)
             break;
         state.tried[level--] = 0;
         retreat(&state, level);

@@ -6,24 +6,23 @@ enum { KEY_SHIFT = 16 };
 
 int32_t ps_best_fit_score(const void *state, struct ps_offer *offer)
 {
-    const struct yardstick *yardstick = state;
+    const struct score_scale *scale = state;
     const struct ps_node *node = offer->node;
-    double cpu = cpu_part(yardstick, node, node->free_cpu_milli - offer->request->cpu_milli);
-    double gpu = (double)(node->free_share - ps_offer_share(offer)) * yardstick->per_share;
-    return truncated(yardstick, 1 - (cpu + gpu) / 2);
+    double cpu = cpu_part(scale, node, node->free_cpu_milli - offer->request->cpu_milli);
+    double gpu = (double)(node->free_share - ps_offer_share(offer)) * scale->per_share;
+    return truncated(scale, 1 - (cpu + gpu) / 2);
 }
 
-static double in_key_units(const struct yardstick *yardstick, double part_of_full_score)
+static double in_key_units(const struct score_scale *scale, double part_of_full_score)
 {
-    return part_of_full_score * yardstick->points * (1 << KEY_SHIFT);
+    return part_of_full_score * scale->points * (1 << KEY_SHIFT);
 }
 
 static int32_t best_fit_key(const void *state, const struct ps_node *node)
 {
-    const struct yardstick *yardstick = state;
-    double cpu = cpu_part(yardstick, node, node->free_cpu_milli);
-    return (int32_t)in_key_units(yardstick,
-                                 (cpu + (double)node->free_share * yardstick->per_share) / 2);
+    const struct score_scale *scale = state;
+    double cpu = cpu_part(scale, node, node->free_cpu_milli);
+    return (int32_t)in_key_units(scale, (cpu + (double)node->free_share * scale->per_share) / 2);
 }
 
 static int32_t best_fit_most_key(const void *state)
@@ -33,10 +32,9 @@ static int32_t best_fit_most_key(const void *state)
 
 static int64_t best_fit_ceiling(const void *state, const struct ps_request *request, int64_t share)
 {
-    const struct yardstick *yardstick = state;
-    double asked =
-        request->cpu_milli * yardstick->per_cpu_milli + (double)share * yardstick->per_share;
-    return (int64_t)in_key_units(yardstick, 1 + LEAST(asked, 2) / 2) + 1;
+    const struct score_scale *scale = state;
+    double asked = request->cpu_milli * scale->per_cpu_milli + (double)share * scale->per_share;
+    return (int64_t)in_key_units(scale, 1 + MIN(asked, 2) / 2) + 1;
 }
 
 static const struct ps_ranking ranking = {
@@ -52,7 +50,7 @@ const struct ps_policy ps_policy_best_fit = {
     .abi = PS_POLICY_ABI,
     .name = "best-fit",
     .summary = "the node left with the least free GPU and CPU",
-    .prepare = ps_yardstick_prepare,
+    .prepare = ps_scale_prepare,
     .release = free,
     .score = ps_best_fit_score,
     .shortcut = &ps_best_fit_shortcut,

@@ -30,7 +30,7 @@ static int32_t general_score(const struct ps_mix *mix, struct ps_offer *offer)
     for (uint32_t first = 0; first < offer->option_count; first += CHUNK) {
         int64_t changes[CHUNK];
         chunk.options = offer->options + first;
-        chunk.option_count = LEAST(offer->option_count - first, CHUNK);
+        chunk.option_count = MIN(offer->option_count - first, CHUNK);
         ps_mix_changes(mix, &chunk, changes);
         for (uint32_t i = 0; i < chunk.option_count; i++)
             best = consider(mix, offer, first + i, changes[i], best);
@@ -46,7 +46,7 @@ static int32_t fgd_score(const void *state, struct ps_offer *offer)
                                      offer->option_count ? offer->options[0].share : 0);
     struct plain_node digest;
     ps_plain_node(mix, node, &digest);
-    if (!ask.takers || !digest.is_plain)
+    if (!ask.fit_weights || !digest.is_plain)
         return general_score(mix, offer);
     return plain_pick(mix, &digest, &ask, plain_estimate(mix, &digest, &ask, ask.need), offer);
 }
@@ -56,7 +56,7 @@ static int32_t fgd_score(const void *state, struct ps_offer *offer)
 static int32_t fgd_top_score(const void *state, const struct ps_request *request, int64_t share)
 {
     const struct ps_mix *mix = state;
-    int64_t most = LEAST(share + MOST(request->gpus, 1), PS_MAX_NODE_DEVICES * PS_GPU);
+    int64_t most = MIN(share + MAX(request->gpus, 1), PS_MAX_NODE_DEVICES * PS_GPU);
     return fgd_score_of(mix, -most * mix->total_weight);
 }
 

@@ -18,7 +18,7 @@ static int32_t gpu_packing_score(const void *state, struct ps_offer *offer)
     }
     if (opened > 0)
         return 50 - opened;
-    return 100 - (int32_t)(10 * free_share / (PS_GPU * MOST(offer->pick_count, 1)));
+    return 100 - (int32_t)(10 * free_share / (PS_GPU * MAX(offer->pick_count, 1)));
 }
 
 const struct ps_policy ps_policy_gpu_packing = {

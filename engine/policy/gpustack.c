@@ -17,8 +17,8 @@ static int32_t score(const void *state, struct ps_offer *offer)
 
 static int32_t most_key(const void *state)
 {
-    const struct yardstick *yardstick = state;
-    return (int32_t)(yardstick->gpus * PS_PPM);
+    const struct score_scale *scale = state;
+    return (int32_t)(scale->gpus * PS_PPM);
 }
 
 static int64_t ceiling(const void *state, const struct ps_request *request, int64_t share)
@@ -34,7 +34,7 @@ const struct ps_policy ps_policy_gpustack = {
     .abi = PS_POLICY_ABI,
     .name = "gpustack",
     .summary = "GPUStack: the node with the least free GPU, then its fullest device that fits",
-    .prepare = ps_yardstick_prepare,
+    .prepare = ps_scale_prepare,
     .release = free,
     .score = score,
     .shortcut = &(const struct ps_shortcut){.ranking = &ranking},

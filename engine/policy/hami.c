@@ -6,16 +6,16 @@ extern const struct ps_policy ps_policy_kube_default;
 
 enum { DEFAULT_SLOTS = 10, SCALE = 1 << 24, FULL = 3 * SCALE }; /* HAMi's own scores have 24 bits */
 
-struct part {
+struct hami_part {
     int64_t used, total;
 };
 
-struct usage {
-    struct part slots, compute, memory;
+struct hami_usage {
+    struct hami_part slots, compute, memory;
 };
 
 /* `more_share` is counted as if it were booked too. */
-static void add_device(struct usage *usage, const struct ps_node *node, uint32_t device,
+static void add_device(struct hami_usage *usage, const struct ps_node *node, uint32_t device,
                        int64_t more_share)
 {
     struct ps_device_state state = ps_node_device(node, device);
@@ -31,7 +31,7 @@ static void add_device(struct usage *usage, const struct ps_node *node, uint32_t
     usage->memory.total += mib;
 }
 
-static int32_t fullness(const struct usage *usage)
+static int32_t fullness(const struct hami_usage *usage)
 {
     double sum = (double)usage->slots.used / (double)usage->slots.total +
                  (double)usage->compute.used / (double)usage->compute.total +
@@ -44,7 +44,7 @@ static int64_t rank_device(const void *context, const struct ps_offer *offer,
                            const struct ps_option *option)
 {
     (void)context;
-    struct usage usage = {.slots.used = 1, .compute.used = offer->request->compute_ppm};
+    struct hami_usage usage = {.slots.used = 1, .compute.used = offer->request->compute_ppm};
     add_device(&usage, offer->node, option->device, option->share);
     return offer->request->flags & PS_HINT_DEVICE_PACK ? fullness(&usage) : -fullness(&usage);
 }
@@ -52,7 +52,7 @@ static int64_t rank_device(const void *context, const struct ps_offer *offer,
 /* A node is scored as it stands. */
 static int32_t node_fullness(const struct ps_node *node)
 {
-    struct usage usage = {0};
+    struct hami_usage usage = {0};
     for (uint32_t device = 0; device < node->device_count; device++)
         add_device(&usage, node, device, 0);
     return node->device_count ? fullness(&usage) : 0;

@@ -48,8 +48,8 @@ static int32_t key(const void *state, const struct ps_node *node)
 
 static int32_t most_key(const void *state)
 {
-    const struct yardstick *yardstick = state;
-    return (int32_t)yardstick->gpus;
+    const struct score_scale *scale = state;
+    return (int32_t)scale->gpus;
 }
 
 static int64_t ceiling(const void *state, const struct ps_request *request, int64_t share)
@@ -66,7 +66,7 @@ const struct ps_policy ps_policy_kai_binpack = {
     .abi = PS_POLICY_ABI,
     .name = "kai-binpack",
     .summary = "KAI: a GPU that is already shared, else the node with the fewest idle GPUs",
-    .prepare = ps_yardstick_prepare,
+    .prepare = ps_scale_prepare,
     .release = free,
     .score = score,
     .shortcut = &(const struct ps_shortcut){.ranking = &ranking},

@@ -25,7 +25,7 @@ static const struct {
 #define OPENING_CREDIT 0.2
 
 #define POINTS_PER_GPU 1e4
-#define MOST_POINTS 1000000000
+#define MAX_POINTS 1000000000
 /* Stands for an unlimited resource, and is small enough to leave sums their precision. */
 #define PLENTY 1e5
 
@@ -60,7 +60,7 @@ struct appraisal {
 };
 
 /* A device's states before and after one option. */
-struct change {
+struct waste_change {
     const struct lw_kind *kind;
     const struct lw_value *before;
     const struct lw_value *after;
@@ -112,8 +112,8 @@ ALWAYS_INLINE unsigned state_of(const struct lw_kind *kind, const struct ps_node
     return ~(unsigned)node_of(node)->devices[device].slices & ((1U << kind->cells) - 1);
 }
 
-ALWAYS_INLINE struct change change_by(const struct tables *tables, const struct ps_node *node,
-                                      const struct ps_option *option)
+ALWAYS_INLINE struct waste_change change_by(const struct tables *tables, const struct ps_node *node,
+                                            const struct ps_option *option)
 {
     const struct lw_kind *kind = &tables->kinds[node->type->device_kinds[option->device]];
     int32_t left = node->device_free[option->device] - option->share;
@@ -122,7 +122,7 @@ ALWAYS_INLINE struct change change_by(const struct tables *tables, const struct 
 
     if (kind->profiles && left > 0)
         after = before - mig_span(&kind->profiles[option->profile], option->slot);
-    return (struct change){kind, &kind->states[before], &kind->states[after]};
+    return (struct waste_change){kind, &kind->states[before], &kind->states[after]};
 }
 
 ALWAYS_INLINE void add_value(struct lw_value *total, double times, const struct lw_value *value)
@@ -154,7 +154,7 @@ static struct summary summarise(const struct tables *tables, const struct ps_nod
 /* max(lack, 0), rounded off to allow for the variance of the need. */
 ALWAYS_INLINE double smooth_excess(double lack, double variance)
 {
-    return (lack + sqrt(lack * lack + SMOOTHING * SMOOTHING * MOST(variance, 0))) / 2;
+    return (lack + sqrt(lack * lack + SMOOTHING * SMOOTHING * MAX(variance, 0))) / 2;
 }
 
 ALWAYS_INLINE double large_job_pressure(const struct lw_type *type, const struct summary *node)
@@ -177,15 +177,15 @@ ALWAYS_INLINE struct cost cost_of(const struct appraisal *appraisal, const struc
     double shortfall = 0;
     double locked_out = 0;
 
-    add_value(&need, node->idle, &appraisal->type->idle[LEAST(node->idle, LW_MOST_IDLE)]);
+    add_value(&need, node->idle, &appraisal->type->idle[MIN(node->idle, LW_MAX_IDLE)]);
 
 #pragma GCC unroll 2
     for (int r = 0; r < LW_RESOURCES; r++) {
         double have = amounts[r] * host->scale[r];
-        double lack = need.mean[r] - LEAST(have, PLENTY);
+        double lack = need.mean[r] - MIN(have, PLENTY);
         double smoothed = smooth_excess(lack, need.variance[r]);
-        shortfall = MOST(shortfall, smoothed);
-        locked_out = MOST(locked_out, host->too_large[r][lw_host_bin(have)]);
+        shortfall = MAX(shortfall, smoothed);
+        locked_out = MAX(locked_out, host->too_large[r][lw_host_bin(have)]);
     }
     return (struct cost){.shortfall = weights[SHORTFALL] * shortfall,
                          .rest = weights[LOCKOUT] * locked_out * need.usable -
@@ -196,11 +196,11 @@ ALWAYS_INLINE struct cost cost_of(const struct appraisal *appraisal, const struc
 /* Compute is to one device what CPU is to a node. */
 static double compute_shortfall(const struct lw_kind *kind, double usable, int32_t used_ppm)
 {
-    return smooth_excess(usable - MOST(PS_PPM - used_ppm, 0) * kind->memory_per_compute, usable);
+    return smooth_excess(usable - MAX(PS_PPM - used_ppm, 0) * kind->memory_per_compute, usable);
 }
 
 ALWAYS_INLINE double device_loss(const struct appraisal *appraisal, const struct ps_option *option,
-                                 struct change change)
+                                 struct waste_change change)
 {
     const double *weights = appraisal->tables->weights;
     const struct lw_kind *kind = change.kind;
@@ -228,7 +228,7 @@ ALWAYS_INLINE double loss_by(const struct appraisal *appraisal, const uint32_t *
 
     for (uint32_t i = 0; i < count; i++) {
         const struct ps_option *option = &offer->options[picks[i]];
-        struct change change = change_by(appraisal->tables, offer->node, option);
+        struct waste_change change = change_by(appraisal->tables, offer->node, option);
         add_value(&node.devices, -1, change.before);
         add_value(&node.devices, 1, change.after);
         loss += device_loss(appraisal, option, change);
@@ -239,14 +239,14 @@ ALWAYS_INLINE double loss_by(const struct appraisal *appraisal, const uint32_t *
     }
     struct cost after = cost_of(appraisal, &node);
     double shortfall = after.shortfall - appraisal->before.shortfall;
-    shortfall = opens ? MOST(shortfall, shortfall * OPENING_CREDIT) : shortfall;
+    shortfall = opens ? MAX(shortfall, shortfall * OPENING_CREDIT) : shortfall;
     return loss + shortfall + (after.rest - appraisal->before.rest);
 }
 
 static int32_t points_for(double loss)
 {
-    double points = MOST_POINTS + 0.5 - loss * POINTS_PER_GPU;
-    return (int32_t)LEAST(MOST(points, 0), 2 * MOST_POINTS) - MOST_POINTS;
+    double points = MAX_POINTS + 0.5 - loss * POINTS_PER_GPU;
+    return (int32_t)MIN(MAX(points, 0), 2 * MAX_POINTS) - MAX_POINTS;
 }
 
 /* Does this option do to its device what the one before it does? */

@@ -54,7 +54,7 @@ static int64_t rank(const void *context, const struct ps_offer *offer,
 /* A rise of 0 ranks with best-fit's full score, and each further slice outweighs all its range. */
 static int32_t mfi_score(const void *state, struct ps_offer *offer)
 {
-    const struct yardstick *yardstick = state;
+    const struct score_scale *scale = state;
     int32_t rise = 0;
     bool on_demand = false;
 
@@ -65,15 +65,15 @@ static int32_t mfi_score(const void *state, struct ps_offer *offer)
     }
     if (!on_demand)
         return ps_best_fit_score(state, offer);
-    int64_t full = (int64_t)yardstick->points;
-    return (int32_t)LEAST(MOST(full - rise * (full + 1), -INT32_MAX), INT32_MAX);
+    int64_t full = (int64_t)scale->points;
+    return (int32_t)MIN(MAX(full - rise * (full + 1), -INT32_MAX), INT32_MAX);
 }
 
 const struct ps_policy ps_policy_mfi = {
     .abi = PS_POLICY_ABI,
     .name = "mfi",
     .summary = "the MIG device and start that block the fewest other starts; else best-fit",
-    .prepare = ps_yardstick_prepare,
+    .prepare = ps_scale_prepare,
     .release = free,
     .score = mfi_score,
 };

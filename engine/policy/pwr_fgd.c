@@ -7,7 +7,7 @@
 #define DEFAULT_WEIGHT 0.1
 
 /* A node's score carries both terms to `choose`: watts x FGD_RANGE + FGD's score. */
-enum { FGD_RANGE = 128, MOST_WATTS = INT32_MAX / FGD_RANGE - 1, FULL_SCORE = 100 };
+enum { FGD_RANGE = 128, MAX_WATTS = INT32_MAX / FGD_RANGE - 1, FULL_SCORE = 100 };
 
 struct pwr_fgd {
     void *fgd;
@@ -47,7 +47,7 @@ static int64_t added_watts(const struct ps_offer *offer)
         if (model && device.tenants == 0)
             watts += (int64_t)model->busy_watts - model->idle_watts;
     }
-    return LEAST(MOST(watts, 0), MOST_WATTS);
+    return MIN(MAX(watts, 0), MAX_WATTS);
 }
 
 static int32_t pwr_fgd_score(const void *state, struct ps_offer *offer)
@@ -62,11 +62,11 @@ static size_t pwr_fgd_choose(const void *state, const struct ps_candidate *candi
 {
     (void)draw;
     const struct pwr_fgd *policy = state;
-    int32_t least = MOST_WATTS;
+    int32_t least = MAX_WATTS;
     int32_t most = 0;
     for (size_t i = 0; i < count; i++) {
-        least = LEAST(least, candidates[i].score / FGD_RANGE);
-        most = MOST(most, candidates[i].score / FGD_RANGE);
+        least = MIN(least, candidates[i].score / FGD_RANGE);
+        most = MAX(most, candidates[i].score / FGD_RANGE);
     }
 
     size_t winner = 0;

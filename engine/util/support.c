@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct ps_register_slot {
+struct ps_register_bucket {
     size_t start, length;
     uint32_t hash;
     uint32_t number_plus_one; /* 0: empty */
@@ -22,7 +22,7 @@ static void *checked(void *memory)
 
 void *ps_alloc(size_t count, size_t size)
 {
-    return checked(calloc(MOST(count, 1), size));
+    return checked(calloc(MAX(count, 1), size));
 }
 
 void *ps_alloc_lines(size_t count, size_t size)
@@ -37,7 +37,7 @@ void *ps_alloc_lines(size_t count, size_t size)
 
 void *ps_realloc(void *items, size_t count, size_t size)
 {
-    return checked(count > PTRDIFF_MAX / size ? NULL : realloc(items, MOST(count, 1) * size));
+    return checked(count > PTRDIFF_MAX / size ? NULL : realloc(items, MAX(count, 1) * size));
 }
 
 void *ps_clone(const void *items, size_t count, size_t size)
@@ -50,7 +50,7 @@ void *ps_grow(void *items, uint32_t *capacity, size_t needed, size_t size)
 {
     if (needed <= *capacity)
         return items;
-    size_t roomier = MOST(needed, 2 * (size_t)*capacity + 4);
+    size_t roomier = MAX(needed, 2 * (size_t)*capacity + 4);
     if (roomier > UINT32_MAX)
         checked(NULL);
     *capacity = (uint32_t)roomier;
@@ -83,65 +83,65 @@ void ps_register_write_text(struct ps_register *known, const char *text)
     ps_register_write(known, text ? text : "", text ? strlen(text) + 1 : 1);
 }
 
-static struct ps_register_slot pending(const struct ps_register *known)
+static struct ps_register_bucket pending(const struct ps_register *known)
 {
     uint64_t hash = 0;
     for (size_t at = known->start; at < known->length; at += sizeof hash) {
         uint64_t word = 0;
-        memcpy(&word, known->bytes + at, LEAST(sizeof word, known->length - at));
+        memcpy(&word, known->bytes + at, MIN(sizeof word, known->length - at));
         hash = ps_redraw(hash ^ word);
     }
-    return (struct ps_register_slot){.start = known->start,
-                                     .length = known->length - known->start,
-                                     .hash = (uint32_t)hash,
-                                     .number_plus_one = known->count + 1};
+    return (struct ps_register_bucket){.start = known->start,
+                                       .length = known->length - known->start,
+                                       .hash = (uint32_t)hash,
+                                       .number_plus_one = known->count + 1};
 }
 
-static struct ps_register_slot *slot_of(const struct ps_register *known,
-                                        const struct ps_register_slot *wanted)
+static struct ps_register_bucket *bucket_of(const struct ps_register *known,
+                                            const struct ps_register_bucket *wanted)
 {
     for (uint32_t i = wanted->hash;; i++) {
-        struct ps_register_slot *slot = &known->slots[i & (known->slot_count - 1)];
-        if (!slot->number_plus_one ||
-            (slot->hash == wanted->hash && slot->length == wanted->length &&
-             !memcmp(known->bytes + slot->start, known->bytes + wanted->start, slot->length)))
-            return slot;
+        struct ps_register_bucket *bucket = &known->buckets[i & (known->bucket_count - 1)];
+        if (!bucket->number_plus_one ||
+            (bucket->hash == wanted->hash && bucket->length == wanted->length &&
+             !memcmp(known->bytes + bucket->start, known->bytes + wanted->start, bucket->length)))
+            return bucket;
     }
 }
 
 uint32_t ps_register_find(struct ps_register *known)
 {
-    struct ps_register_slot wanted = pending(known);
+    struct ps_register_bucket wanted = pending(known);
     known->length = known->start;
-    return known->count ? slot_of(known, &wanted)->number_plus_one - 1 : PS_NONE;
+    return known->count ? bucket_of(known, &wanted)->number_plus_one - 1 : PS_NONE;
 }
 
 uint32_t ps_register_add(struct ps_register *known)
 {
-    if (2 * known->count >= known->slot_count) {
-        struct ps_register_slot *old = known->slots;
-        uint32_t old_count = known->slot_count;
-        known->slot_count = MOST(16, 2 * old_count);
-        known->slots = ps_alloc(known->slot_count, sizeof *old);
+    if (2 * known->count >= known->bucket_count) {
+        struct ps_register_bucket *old = known->buckets;
+        uint32_t old_count = known->bucket_count;
+        known->bucket_count = MAX(16, 2 * old_count);
+        known->buckets = ps_alloc(known->bucket_count, sizeof *old);
         for (uint32_t i = 0; i < old_count; i++)
             if (old[i].number_plus_one)
-                *slot_of(known, &old[i]) = old[i];
+                *bucket_of(known, &old[i]) = old[i];
         free(old);
     }
-    struct ps_register_slot wanted = pending(known);
-    struct ps_register_slot *slot = slot_of(known, &wanted);
-    if (!slot->number_plus_one) {
-        *slot = wanted;
+    struct ps_register_bucket wanted = pending(known);
+    struct ps_register_bucket *bucket = bucket_of(known, &wanted);
+    if (!bucket->number_plus_one) {
+        *bucket = wanted;
         known->count++;
         known->start = known->length;
     }
     known->length = known->start;
-    return slot->number_plus_one - 1;
+    return bucket->number_plus_one - 1;
 }
 
 void ps_register_release(struct ps_register *known)
 {
     free(known->bytes);
-    free(known->slots);
+    free(known->buckets);
     *known = (struct ps_register){0};
 }

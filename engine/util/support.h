@@ -6,8 +6,8 @@
 
 #define PS_NONE UINT32_MAX
 #define SHARE_PER_PPM (PS_GPU / PS_PPM)
-#define LEAST(a, b) ((a) < (b) ? (a) : (b))
-#define MOST(a, b) ((a) > (b) ? (a) : (b))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
 
 #define ALWAYS_INLINE __attribute__((always_inline)) static inline
 
@@ -48,8 +48,8 @@ static inline uint64_t ps_redraw(uint64_t draw)
 struct ps_register {
     char *bytes;
     size_t length, start, room; /* the description being written is from `start` to `length` */
-    struct ps_register_slot *slots;
-    uint32_t count, slot_count;
+    struct ps_register_bucket *buckets;
+    uint32_t count, bucket_count;
 };
 
 void ps_register_write(struct ps_register *known, const void *bytes, size_t length);

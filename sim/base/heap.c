@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 
-enum { MOST_UNORDERED = 24 };
+enum { MAX_UNORDERED = 24 };
 
 static bool before(const struct heap_item *a, const struct heap_item *b)
 {
@@ -34,7 +34,7 @@ void heap_push(struct heap *heap, struct heap_item item)
         size_t place = at * !before(&item, &items[0]);
         items[at] = items[0];
         items[place] = item;
-        heap->ordered = at >= MOST_UNORDERED;
+        heap->ordered = at >= MAX_UNORDERED;
         for (size_t i = 1; heap->ordered && i <= at; i++)
             rise(items, i, items[i]);
     }

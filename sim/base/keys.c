@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct key_slot {
+struct key_bucket {
     uint32_t hash;
     uint32_t length;
-    uint32_t number_plus_one; /* 0: the slot is empty */
+    uint32_t number_plus_one; /* 0: the bucket is empty */
 };
 
 uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t length)
@@ -25,50 +25,50 @@ uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t length)
     return scramble(hash ^ word);
 }
 
-static struct key_slot *slot_for(const struct keys *keys, uint32_t hash, const void *key,
-                                 size_t length)
+static struct key_bucket *bucket_for(const struct keys *keys, uint32_t hash, const void *key,
+                                     size_t length)
 {
     for (size_t i = hash;; i++) {
-        struct key_slot *slot = &keys->slots[i & (keys->slot_count - 1)];
-        if (!slot->number_plus_one ||
-            (slot->hash == hash && slot->length == length &&
-             memcmp(keys->items[slot->number_plus_one - 1], key, length) == 0))
-            return slot;
+        struct key_bucket *bucket = &keys->buckets[i & (keys->bucket_count - 1)];
+        if (!bucket->number_plus_one ||
+            (bucket->hash == hash && bucket->length == length &&
+             memcmp(keys->items[bucket->number_plus_one - 1], key, length) == 0))
+            return bucket;
     }
 }
 
-static void double_slots(struct keys *keys)
+static void double_buckets(struct keys *keys)
 {
-    struct key_slot *old = keys->slots;
-    size_t old_count = keys->slot_count;
-    keys->slot_count = old_count ? 2 * old_count : 16;
-    keys->slots = allocate(keys->slot_count, sizeof *old);
+    struct key_bucket *old = keys->buckets;
+    size_t old_count = keys->bucket_count;
+    keys->bucket_count = old_count ? 2 * old_count : 16;
+    keys->buckets = allocate(keys->bucket_count, sizeof *old);
     for (size_t i = 0; i < old_count; i++)
         if (old[i].number_plus_one)
-            *slot_for(keys, old[i].hash, keys->items[old[i].number_plus_one - 1], old[i].length) =
+            *bucket_for(keys, old[i].hash, keys->items[old[i].number_plus_one - 1], old[i].length) =
                 old[i];
     free(old);
 }
 
 uint32_t keys_add(struct keys *keys, const void *key, size_t length)
 {
-    if (2 * keys->count >= keys->slot_count)
-        double_slots(keys);
+    if (2 * keys->count >= keys->bucket_count)
+        double_buckets(keys);
     uint32_t hash = (uint32_t)hash_bytes(0, key, length);
-    struct key_slot *slot = slot_for(keys, hash, key, length);
-    if (!slot->number_plus_one) {
+    struct key_bucket *bucket = bucket_for(keys, hash, key, length);
+    if (!bucket->number_plus_one) {
         APPEND(keys->items, keys->count, keys->capacity, arena_text_n(&keys->arena, key, length));
-        *slot = (struct key_slot){
+        *bucket = (struct key_bucket){
             .hash = hash, .length = (uint32_t)length, .number_plus_one = (uint32_t)keys->count};
     }
-    return slot->number_plus_one - 1;
+    return bucket->number_plus_one - 1;
 }
 
 uint32_t keys_find(const struct keys *keys, const void *key, size_t length)
 {
     if (!keys->count)
         return KEY_NONE;
-    return slot_for(keys, (uint32_t)hash_bytes(0, key, length), key, length)->number_plus_one - 1;
+    return bucket_for(keys, (uint32_t)hash_bytes(0, key, length), key, length)->number_plus_one - 1;
 }
 
 uint32_t keys_add_text(struct keys *keys, const char *text)
@@ -84,7 +84,7 @@ uint32_t keys_find_text(const struct keys *keys, const char *text)
 void keys_release(struct keys *keys)
 {
     free((void *)keys->items);
-    free(keys->slots);
+    free(keys->buckets);
     arena_release(&keys->arena);
     *keys = (struct keys){0};
 }

@@ -11,8 +11,8 @@
 struct keys {
     const char **items; /* copies, each with a NUL after it; they never move */
     size_t count;
-    struct key_slot *slots;
-    size_t capacity, slot_count;
+    struct key_bucket *buckets;
+    size_t capacity, bucket_count;
     struct arena arena;
 };
 

@@ -10,7 +10,7 @@
 
 enum { FIRST_BLOCK_BYTES = 2048, LARGEST_BLOCK_BYTES = 1 << 20, OUT_OF_MEMORY_STATUS = 2 };
 
-enum { LEAST_MIDDLING_BYTES = 1 << 14, MOST_MIDDLING_BYTES = 1 << 19 };
+enum { MIN_MIDDLING_BYTES = 1 << 14, MAX_MIDDLING_BYTES = 1 << 19 };
 
 struct arena_block {
     struct arena_block *next;
@@ -63,7 +63,7 @@ void *grow_array(void *items, size_t *capacity, size_t needed, size_t size)
     /* A middling array is copied to fresh pages each time, while pages never touched cost nothing.
      */
     size_t bytes = *capacity * size;
-    bool middling = bytes >= LEAST_MIDDLING_BYTES && bytes < MOST_MIDDLING_BYTES;
+    bool middling = bytes >= MIN_MIDDLING_BYTES && bytes < MAX_MIDDLING_BYTES;
     size_t roomier = middling ? 8 * *capacity : *capacity + *capacity / 2 + 8;
     *capacity = needed > roomier ? needed : roomier;
     return reallocate(items, *capacity, size);

@@ -8,12 +8,12 @@
 
 enum { SORT_BITS = 11, SORT_DIGITS = 1 << SORT_BITS, SELECT_DIGITS = 256 };
 
-struct column {
+struct radix_column {
     int64_t *keys;
     uint32_t *ids;
 };
 
-static void sort_by_digit(struct column from, struct column to, size_t count, int shift)
+static void sort_by_digit(struct radix_column from, struct radix_column to, size_t count, int shift)
 {
     uint32_t starts[SORT_DIGITS + 1] = {0};
     for (size_t i = 0; i < count; i++)
@@ -40,15 +40,15 @@ uint32_t *sorted_order(int64_t *keys, size_t count)
         return NULL;
 
     int64_t *spare_keys = allocate(count, sizeof *keys);
-    struct column from = {keys, allocate(count, sizeof *from.ids)};
-    struct column to = {spare_keys, allocate(count, sizeof *to.ids)};
+    struct radix_column from = {keys, allocate(count, sizeof *from.ids)};
+    struct radix_column to = {spare_keys, allocate(count, sizeof *to.ids)};
     for (size_t i = 0; i < count; i++) {
         keys[i] -= least;
         from.ids[i] = (uint32_t)i;
     }
     for (int shift = 0; shift < 64 && (most - least) >> shift; shift += SORT_BITS) {
         sort_by_digit(from, to, count, shift);
-        struct column filled = to;
+        struct radix_column filled = to;
         to = from;
         from = filled;
     }

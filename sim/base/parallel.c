@@ -9,7 +9,7 @@
 
 enum { STACK_BYTES = 4 << 20 }; /* macOS gives threads only 512 KiB */
 
-struct pool {
+struct thread_pool {
     bool (*task)(void *context, size_t index);
     void *context;
     size_t count;
@@ -19,7 +19,7 @@ struct pool {
 
 static void *work(void *argument)
 {
-    struct pool *pool = argument;
+    struct thread_pool *pool = argument;
     while (!atomic_load(&pool->stopped)) {
         size_t index = atomic_fetch_add(&pool->next, 1);
         if (index >= pool->count)
@@ -33,7 +33,7 @@ static void *work(void *argument)
 bool parallel_for(size_t count, unsigned threads, bool (*task)(void *context, size_t index),
                   void *context)
 {
-    struct pool pool = {.task = task, .context = context, .count = count};
+    struct thread_pool pool = {.task = task, .context = context, .count = count};
     pthread_t *workers = allocate(threads, sizeof *workers);
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);

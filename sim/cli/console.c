@@ -59,11 +59,11 @@ void console_note(const struct arguments *arguments, const char *format, ...)
     buffer_release(&text);
 }
 
-void console_report_written(const struct arguments *arguments, const struct easel *easel)
+void console_report_written(const struct arguments *arguments, const struct report_target *target)
 {
-    const char *path = folder_path(easel->folder);
-    if (easel->problem[0])
-        console_note(arguments, "%s", easel->problem);
+    const char *path = folder_path(target->folder);
+    if (target->problem[0])
+        console_note(arguments, "%s", target->problem);
     console_note(arguments, "Wrote %s%sreport.html", path, ends_with(path, "/") ? "" : "/");
 }
 

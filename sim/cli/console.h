@@ -19,7 +19,7 @@ void console_note(const struct arguments *arguments, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
 /* Says where a committed result folder's page is, and why plots are missing if they are. */
-void console_report_written(const struct arguments *arguments, const struct easel *easel);
+void console_report_written(const struct arguments *arguments, const struct report_target *target);
 
 /* A bar that shows only on a terminal, once the work has taken half a second. */
 struct progress;

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ASSUMED_IDLE_WATTS = 30, ASSUMED_BUSY_WATTS = 300, MOST_NAMES_SHOWN = 8 };
+enum { ASSUMED_IDLE_WATTS = 30, ASSUMED_BUSY_WATTS = 300, MAX_NAMES_SHOWN = 8 };
 enum { LITERAL = -1, LITERAL_UNIFIED = -2 }; /* in place of a size */
 
 #define UNKNOWN_MODELS "not in the catalogue: "
@@ -202,10 +202,10 @@ bool build_twin(struct cluster *cluster, const char *name, struct origin origin,
 static void list_names(const struct keys *names, struct buffer *list)
 {
     buffer_clear(list);
-    for (size_t i = 0; i < names->count && i < MOST_NAMES_SHOWN; i++)
+    for (size_t i = 0; i < names->count && i < MAX_NAMES_SHOWN; i++)
         buffer_format(list, "%s%.60s", i ? ", " : "", names->items[i]);
-    if (names->count > MOST_NAMES_SHOWN)
-        buffer_format(list, " and %zu more", names->count - MOST_NAMES_SHOWN);
+    if (names->count > MAX_NAMES_SHOWN)
+        buffer_format(list, " and %zu more", names->count - MAX_NAMES_SHOWN);
 }
 
 static void drop_device_notices(struct notices *notices)

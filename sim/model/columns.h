@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum { MOST_SCHEMA_COLUMNS = 64 };
+enum { MAX_SCHEMA_COLUMNS = 64 };
 
 /* What a cell holds, and the unit of its value. */
 enum cell_kind {

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_PER_CODE = 20 };
+enum { MAX_PER_CODE = 20 };
 
 void notices_add(struct notices *notices, const char *code, const char *format, ...)
 {
@@ -24,14 +24,14 @@ void notices_add(struct notices *notices, const char *code, const char *format, 
             repeat |= same_text(notices->items[i].message, message.text);
         }
     }
-    if (repeat || alike > MOST_PER_CODE) {
+    if (repeat || alike > MAX_PER_CODE) {
         buffer_release(&message);
         return;
     }
-    if (alike == MOST_PER_CODE) {
+    if (alike == MAX_PER_CODE) {
         buffer_clear(&message);
         buffer_format(&message, "there are more notices of this kind than the %d shown",
-                      MOST_PER_CODE);
+                      MAX_PER_CODE);
     }
     APPEND(notices->items, notices->count, notices->capacity,
            (struct notice){.code = code, .message = message.text});

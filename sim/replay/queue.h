@@ -2,7 +2,7 @@
  * `const struct discipline queue_NAME`.
  *
  * A job is known here by its place in the order of arrival, so a lower number arrived earlier.
- * A running job also has a slot, which another job may get once it has stopped. */
+ * A running job also has a running id, which another job may get once it has stopped. */
 #ifndef SIM_REPLAY_QUEUE_H
 #define SIM_REPLAY_QUEUE_H
 
@@ -27,9 +27,9 @@ struct discipline {
     /* Starts what should start. Called last at each instant at which some job waits. */
     void (*schedule)(void *state);
     /* Optional. Every start and stop, whatever the cause, jobs in place and moves included. The
-     * slot can be read during both. A job of no length stops before run_start returns. */
-    void (*started)(void *state, uint32_t slot);
-    void (*stopped)(void *state, uint32_t slot);
+     * running id can be read during both. A job of no length stops before run_start returns. */
+    void (*started)(void *state, uint32_t running_id);
+    void (*stopped)(void *state, uint32_t running_id);
 };
 
 const struct discipline *discipline_find(const char *name, struct error *err); /* or NULL */
@@ -77,12 +77,12 @@ struct running {
     uint32_t job;
 };
 
-/* NULL for a free slot. The pointer holds until the next start. */
-const struct running *run_running(const struct run *run, uint32_t slot);
-uint32_t run_slot_count(const struct run *run);
+/* NULL for a free running id. The pointer holds until the next start. */
+const struct running *run_running(const struct run *run, uint32_t running_id);
+uint32_t run_running_id_count(const struct run *run);
 
 /* The work that evicting it now would lose. */
-int64_t run_unsaved_ms(const struct run *run, uint32_t slot);
+int64_t run_unsaved_ms(const struct run *run, uint32_t running_id);
 
 /* ---- Limits ------------------------------------------------------------------------------ */
 
@@ -135,10 +135,10 @@ void run_reject(struct run *run, uint32_t job, const char *code);
 
 /* Stops a running job, whose booking may be lifted, and enqueues it again. It loses its work
  * since its last checkpoint. */
-void run_preempt(struct run *run, uint32_t slot);
+void run_preempt(struct run *run, uint32_t running_id);
 
-/* As run_preempt, but the job starts again at once on `booking`, perhaps in another slot. */
-void run_move(struct run *run, uint32_t slot, struct ps_booking *booking);
+/* As run_preempt, but the job starts again at once on `booking`, perhaps in another running id. */
+void run_move(struct run *run, uint32_t running_id, struct ps_booking *booking);
 
 /* Asks for a `schedule` at a later time, if jobs then wait. Only the earliest request is kept. */
 void run_wake_at(struct run *run, int64_t time_ms);

@@ -41,31 +41,31 @@ const struct discipline *discipline_find(const char *name, struct error *err)
     return NULL;
 }
 
-static void gather_notices(const struct stage *stage, struct notices *notices)
+static void gather_notices(const struct prepared_inputs *prepared, struct notices *notices)
 {
-    const struct run_inputs *inputs = &stage->inputs;
+    const struct run_inputs *inputs = &prepared->inputs;
     notices_add_all(notices, &inputs->cluster->notices);
     notices_add_all(notices, &inputs->workload->notices);
     if (inputs->queues)
         notices_add_all(notices, &inputs->queues->notices);
     if (inputs->events)
         notices_add_all(notices, &inputs->events->notices);
-    notices_add_all(notices, &stage->notices);
+    notices_add_all(notices, &prepared->notices);
 }
 
-static void note_unused_in_fill(const struct stage *stage, struct result *result)
+static void note_unused_in_fill(const struct prepared_inputs *prepared, struct result *result)
 {
     const struct settings *settings = &result->settings;
     bool joins = false;
-    for (size_t i = 0; i < stage->inputs.cluster->count; i++)
-        joins |= stage->inputs.cluster->facts[i].joins_later;
+    for (size_t i = 0; i < prepared->inputs.cluster->count; i++)
+        joins |= prepared->inputs.cluster->facts[i].joins_later;
     const struct {
         bool given;
         const char *name;
     } parts[] = {
         {!same_text(settings->queue, "none") && !same_text(settings->queue, "greedy"), "the queue"},
         {settings->warmup_ms > 0, "the warm-up"},
-        {stage->inputs.events && stage->inputs.events->count, "the events"},
+        {prepared->inputs.events && prepared->inputs.events->count, "the events"},
         {joins, "the dates at which nodes join"},
         {settings->mean_up_ms > 0, "seeded faults"},
         {settings->slowdown, "the slowdown model"},
@@ -97,20 +97,20 @@ static void note_models(struct result *result)
 }
 
 /* Replaces what was left to a default by what it came to. */
-static bool settle(const struct stage *stage, struct result *result, struct error *err)
+static bool settle(const struct prepared_inputs *prepared, struct result *result, struct error *err)
 {
     struct settings *settings = &result->settings;
     if (!(settings->load >= 0) || !isfinite(settings->load))
         return fail(err, "--load: must be above 0; 1 offers as much as the cluster has");
     if (settings->mode == MODE_AUTOMATIC) {
-        settings->mode = stage->inputs.workload->has_times ? MODE_REPLAY : MODE_FILL;
+        settings->mode = prepared->inputs.workload->has_times ? MODE_REPLAY : MODE_FILL;
         if (settings->mode == MODE_FILL)
             notices_add(&result->notices, "DefaultMode",
                         "the workload has no times, so the mode is fill: jobs never leave and "
                         "never wait");
     }
     if (settings->mode == MODE_FILL) {
-        note_unused_in_fill(stage, result);
+        note_unused_in_fill(prepared, result);
         settings->queue = "none";
         settings->gap_scale = 0;
         return true;
@@ -119,22 +119,22 @@ static bool settle(const struct stage *stage, struct result *result, struct erro
     /* KAI does not consolidate what it has spread. */
     settings->rules.no_consolidation |= ends_with(settings->policy->name, "spread");
     return settings->gap_scale > 0 || settings->load == 0 ||
-           stage_gap_scale(stage, settings->load, &settings->gap_scale, err);
+           prepared_gap_scale(prepared, settings->load, &settings->gap_scale, err);
 }
 
 bool simulate_with(const struct simulation *simulation, struct result *result, struct error *err)
 {
-    const struct stage *stage = simulation->stage;
+    const struct prepared_inputs *prepared = simulation->prepared;
     *result = (struct result){
-        .inputs = stage->inputs, .settings = *simulation->settings, .fleet = stage->fleet};
+        .inputs = prepared->inputs, .settings = *simulation->settings, .fleet = prepared->fleet};
     result->settings.queue = simulation->discipline->name;
-    gather_notices(stage, &result->notices);
-    if (!settle(stage, result, err))
+    gather_notices(prepared, &result->notices);
+    if (!settle(prepared, result, err))
         return false;
 
     struct run *run = allocate(1, sizeof *run);
     run->observer = simulation->observer;
-    bool fine = run_init(run, stage, result, err);
+    bool fine = run_init(run, prepared, result, err);
     if (fine && result->settings.mode == MODE_FILL) {
         run_fill(run);
     } else if (fine) {
@@ -149,11 +149,11 @@ bool simulate_with(const struct simulation *simulation, struct result *result, s
     return fine;
 }
 
-bool simulate(const struct stage *stage, const struct settings *settings,
+bool simulate(const struct prepared_inputs *prepared, const struct settings *settings,
               const struct observer *observer, struct result *result, struct error *err)
 {
     struct simulation simulation = {
-        .stage = stage,
+        .prepared = prepared,
         .settings = settings,
         .observer = observer,
         .discipline = discipline_find(settings->queue ? settings->queue : "greedy", err)};

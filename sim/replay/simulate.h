@@ -7,18 +7,20 @@
 
 /* What runs on the same inputs, sharing strategy and policy have in common. It borrows the inputs
  * and never changes, so threads may share it. */
-struct stage;
+struct prepared_inputs;
 
 /* Reads only `sharing`, `policy` and `policy_argument` of the settings. */
-struct stage *stage_new(const struct run_inputs *inputs, const struct settings *settings,
-                        struct error *err);
-void stage_free(struct stage *stage);
-const struct ps_fleet *stage_fleet(const struct stage *stage);
-const struct ps_placer *stage_placer(const struct stage *stage);
-const struct cluster *stage_cluster(const struct stage *stage); /* with --sharing applied */
+struct prepared_inputs *prepare_inputs(const struct run_inputs *inputs,
+                                       const struct settings *settings, struct error *err);
+void prepared_free(struct prepared_inputs *prepared);
+const struct ps_fleet *prepared_fleet(const struct prepared_inputs *prepared);
+const struct ps_placer *prepared_placer(const struct prepared_inputs *prepared);
+const struct cluster *
+prepared_cluster(const struct prepared_inputs *prepared); /* with --sharing applied */
 
-/* The factor on gaps between arrivals that gives this load on the stage's cluster. */
-bool stage_gap_scale(const struct stage *stage, double load, double *gap_scale, struct error *err);
+/* The factor on gaps between arrivals that gives this load on the prepared inputs' cluster. */
+bool prepared_gap_scale(const struct prepared_inputs *prepared, double load, double *gap_scale,
+                        struct error *err);
 
 /* Books a running job on a cluster of the workload's stage. A dump says where the job is, and that
  * outranks cordons, and taints or labels changed since. */
@@ -43,8 +45,9 @@ struct observer {
     bool (*on_progress)(void *context, double done);
 };
 
-/* `observer` may be NULL. The result borrows from the stage; release it even after a failure. */
-bool simulate(const struct stage *stage, const struct settings *settings,
+/* `observer` may be NULL. The result borrows from the prepared inputs; release it even after a
+ * failure. */
+bool simulate(const struct prepared_inputs *prepared, const struct settings *settings,
               const struct observer *observer, struct result *result, struct error *err);
 
 size_t queue_discipline_count(void);

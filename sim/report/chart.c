@@ -231,45 +231,45 @@ static const char *describe(struct drawing *drawing)
     return "plots/empty.gp";
 }
 
-static void note_problem(struct easel *easel, const struct chart *chart, const char *said)
+static void note_problem(struct report_target *target, const struct chart *chart, const char *said)
 {
-    if (easel->problem[0])
+    if (target->problem[0])
         return;
     if (said)
-        snprintf(easel->problem, sizeof easel->problem,
+        snprintf(target->problem, sizeof target->problem,
                  "gnuplot could not draw %.40s.svg (%.160s); the numbers are complete, and the "
                  "plots need gnuplot 5.4 or later",
                  chart->name, said);
     else
-        snprintf(easel->problem, sizeof easel->problem,
+        snprintf(target->problem, sizeof target->problem,
                  "no plots, as gnuplot was not found; install it with `sudo apt install "
                  "gnuplot-nox` or `brew install gnuplot`");
-    if (easel->page)
-        page_note(easel->page, easel->problem);
+    if (target->page)
+        page_note(target->page, target->problem);
 }
 
-bool chart_draw(struct easel *easel, const struct chart *chart, struct error *err)
+bool chart_draw(struct report_target *target, const struct chart *chart, struct error *err)
 {
-    if (easel->no_plots)
+    if (target->no_plots)
         return true;
     const struct extent none = {(double)INFINITY, -(double)INFINITY};
     struct drawing drawing = {.chart = chart, .x = none, .y = none};
     struct buffer svg = {0};
     struct error why = {0};
     bool written = true;
-    switch (gnuplot_run(&drawing.plot, describe(&drawing), easel->folder, &svg, &why)) {
+    switch (gnuplot_run(&drawing.plot, describe(&drawing), target->folder, &svg, &why)) {
     case GNUPLOT_DREW:
-        written = folder_write(easel->folder, arena_format(&drawing.arena, "%s.svg", chart->name),
+        written = folder_write(target->folder, arena_format(&drawing.arena, "%s.svg", chart->name),
                                &svg, err);
-        if (easel->page)
-            page_figure(easel->page, chart->title, svg.text);
+        if (target->page)
+            page_figure(target->page, chart->title, svg.text);
         break;
     case GNUPLOT_MISSING:
-        note_problem(easel, chart, NULL);
-        easel->no_plots = true;
+        note_problem(target, chart, NULL);
+        target->no_plots = true;
         break;
     case GNUPLOT_FAILED:
-        note_problem(easel, chart, why.message);
+        note_problem(target, chart, why.message);
         break;
     case GNUPLOT_UNWRITABLE:
         *err = why;

@@ -65,7 +65,7 @@ struct chart {
 };
 
 /* Where charts go. `page` may be NULL. */
-struct easel {
+struct report_target {
     struct folder *folder;
     struct page *page;
     bool no_plots;     /* draw nothing */
@@ -75,6 +75,6 @@ struct easel {
 
 /* False only if a file could not be written. If gnuplot is missing or fails, `problem` is set,
  * the page says so, and the rest of the result is unaffected. */
-bool chart_draw(struct easel *easel, const struct chart *chart, struct error *err);
+bool chart_draw(struct report_target *target, const struct chart *chart, struct error *err);
 
 #endif

@@ -219,12 +219,12 @@ static bool draft_notes(struct folder *folder)
            draft_note(folder, ".incomplete", incomplete_text);
 }
 
-struct move {
+struct file_move {
     const char *from, *to;
 };
 
 /* Makes every move, or undoes those that it made. */
-static bool move_all(const struct move *moves, size_t count)
+static bool move_all(const struct file_move *moves, size_t count)
 {
     size_t done = 0;
     while (done < count && rename(moves[done].from, moves[done].to) == 0)
@@ -241,24 +241,25 @@ static bool move_all(const struct move *moves, size_t count)
 
 static bool swap_results(struct folder *folder)
 {
-    struct move *moves = arena_allocate(
+    struct file_move *moves = arena_allocate(
         &folder->arena, folder->earlier.count + folder->drafts.count + 2, sizeof *moves);
     const char *list = final_path(folder, LIST);
     const char *mark = final_path(folder, FOLDER_INCOMPLETE);
     size_t count = 0;
-    moves[count++] = (struct move){work_path(folder, ".incomplete", DRAFT), mark};
+    moves[count++] = (struct file_move){work_path(folder, ".incomplete", DRAFT), mark};
     for (size_t i = folder->earlier.count; i-- > 0;) {
         const char *name = folder->earlier.items[i];
         if (is_outdated(folder, i) && exists(final_path(folder, name)) &&
             !is_input(final_path(folder, name), folder->inputs))
             moves[count++] =
-                (struct move){final_path(folder, name), work_path(folder, name, EARLIER)};
+                (struct file_move){final_path(folder, name), work_path(folder, name, EARLIER)};
     }
     for (size_t i = 0; i < folder->drafts.count; i++) {
         const char *name = folder->drafts.items[i];
-        moves[count++] = (struct move){work_path(folder, name, DRAFT), final_path(folder, name)};
+        moves[count++] =
+            (struct file_move){work_path(folder, name, DRAFT), final_path(folder, name)};
     }
-    moves[count++] = (struct move){work_path(folder, ".new", DRAFT), list};
+    moves[count++] = (struct file_move){work_path(folder, ".new", DRAFT), list};
     return rename(work_path(folder, ".both", DRAFT), list) == 0 && move_all(moves, count) &&
            unlink(mark) == 0;
 }

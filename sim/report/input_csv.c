@@ -6,16 +6,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct sheet {
+struct csv_table {
     struct csv_writer csv;
     const struct schema *schema;
-    bool used[MOST_SCHEMA_COLUMNS];
+    bool used[MAX_SCHEMA_COLUMNS];
     struct keys resources;
     struct buffer cell, guarded;
 };
 
 /* Writes the cell that has been built, and clears it. */
-static void put_cell(struct sheet *sheet, int column)
+static void put_cell(struct csv_table *sheet, int column)
 {
     const char *text = buffer_text(&sheet->cell);
     enum cell_kind kind = column < 0 ? CELL_QUANTITY : sheet->schema->columns[column].kind;
@@ -31,13 +31,14 @@ static void put_cell(struct sheet *sheet, int column)
     buffer_clear(&sheet->cell);
 }
 
-static void note_resources(struct sheet *sheet, const struct ps_resource *resources, size_t count)
+static void note_resources(struct csv_table *sheet, const struct ps_resource *resources,
+                           size_t count)
 {
     for (size_t i = 0; i < count; i++)
         keys_add_text(&sheet->resources, resources[i].name);
 }
 
-static void end_row(struct sheet *sheet, const struct ps_resource *resources, size_t count)
+static void end_row(struct csv_table *sheet, const struct ps_resource *resources, size_t count)
 {
     for (size_t i = 0; i < sheet->resources.count; i++) {
         resource_cell(resources, count, sheet->resources.items[i], &sheet->cell);
@@ -46,7 +47,7 @@ static void end_row(struct sheet *sheet, const struct ps_resource *resources, si
     csv_end_row(&sheet->csv);
 }
 
-static void put_header(struct sheet *sheet)
+static void put_header(struct csv_table *sheet)
 {
     for (size_t i = 0; i < sheet->schema->count; i++)
         if (sheet->used[i])
@@ -59,13 +60,13 @@ static void put_header(struct sheet *sheet)
     csv_end_row(&sheet->csv);
 }
 
-static void note_use(struct sheet *sheet, int column)
+static void note_use(struct csv_table *sheet, int column)
 {
     sheet->used[column] |= sheet->cell.length > 0;
     buffer_clear(&sheet->cell);
 }
 
-static void sheet_finish(struct sheet *sheet)
+static void sheet_finish(struct csv_table *sheet)
 {
     csv_finish(&sheet->csv);
     keys_release(&sheet->resources);
@@ -136,7 +137,8 @@ static size_t counted_run(const struct cluster *cluster, size_t first)
     return count > 1 && keys_find_text(&cluster->names, row_name) == KEY_NONE ? count : 1;
 }
 
-static void put_node(struct sheet *sheet, const struct cluster *cluster, size_t index, size_t count)
+static void put_node(struct csv_table *sheet, const struct cluster *cluster, size_t index,
+                     size_t count)
 {
     const struct ps_node_spec *node = &cluster->nodes[index];
     for (size_t row = 0; row < row_count(node); row++) {
@@ -157,7 +159,7 @@ static void put_node(struct sheet *sheet, const struct cluster *cluster, size_t 
 
 void write_cluster_csv(FILE *file, const struct cluster *cluster)
 {
-    struct sheet sheet = {
+    struct csv_table sheet = {
         .csv.file = file,
         .schema = &node_schema,
         .used = {[NODE_NAME] = true, [NODE_COUNT] = true, [NODE_MODEL] = true, [NODE_GPUS] = true}};
@@ -182,7 +184,7 @@ void write_cluster_csv(FILE *file, const struct cluster *cluster)
 
 void write_workload_csv(FILE *file, const struct workload *workload)
 {
-    struct sheet sheet = {
+    struct csv_table sheet = {
         .csv.file = file, .schema = &job_schema, .used = {[JOB_NAME] = true, [JOB_GPUS] = true}};
     sheet.used[JOB_ARRIVAL] = sheet.used[JOB_DURATION] = workload->has_times;
     for (size_t i = 0; i < workload->extra_count; i++)

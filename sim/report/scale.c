@@ -25,7 +25,7 @@ static struct human tic_label(const struct axis *axis, double value, double step
 
 static void add_tic(struct scale *scale, const struct axis *axis, double value, double step)
 {
-    if (scale->tic_count == MOST_TICS || value < scale->min - step * SLACK ||
+    if (scale->tic_count == MAX_TICS || value < scale->min - step * SLACK ||
         value > scale->max + step * SLACK)
         return;
     scale->tics[scale->tic_count] = fmin(fmax(value, scale->min), scale->max);
@@ -58,7 +58,7 @@ static struct scale linear_scale(const struct axis *axis, double least, double m
         scale.min = floor(least / step + SLACK) * step;
         scale.max = ceil(most / step - SLACK) * step;
     }
-    for (int i = 0; i < MOST_TICS; i++)
+    for (int i = 0; i < MAX_TICS; i++)
         add_tic(&scale, axis, (floor(scale.min / step) + i) * step, step);
     return scale;
 }

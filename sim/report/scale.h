@@ -5,13 +5,13 @@
 #include "base/number.h"
 #include "report/chart.h"
 
-enum { MOST_TICS = 16 };
+enum { MAX_TICS = 16 };
 
 struct scale {
     double min, max; /* min < max */
     size_t tic_count;
-    double tics[MOST_TICS];
-    struct human labels[MOST_TICS];
+    double tics[MAX_TICS];
+    struct human labels[MAX_TICS];
 };
 
 /* For data from `least` to `most`, which are above 0 on a logarithmic axis. */

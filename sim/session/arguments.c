@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* The values of one option. */
-struct slot {
+struct option_values {
     const struct option_spec *option;
     struct argument *values;
     size_t count, capacity;
@@ -17,8 +17,8 @@ struct slot {
 struct arguments {
     const struct command *command;
     struct scenario scenario;
-    struct slot *slots;
-    size_t slot_count;
+    struct option_values *options;
+    size_t option_count;
     const char **operands;
     size_t operand_count;
     const char **inputs;
@@ -26,11 +26,11 @@ struct arguments {
     struct arena arena;
 };
 
-static struct slot *find_slot(const struct arguments *arguments, const char *name)
+static struct option_values *find_option(const struct arguments *arguments, const char *name)
 {
-    for (size_t i = 0; i < arguments->slot_count; i++)
-        if (same_text(arguments->slots[i].option->name, name))
-            return &arguments->slots[i];
+    for (size_t i = 0; i < arguments->option_count; i++)
+        if (same_text(arguments->options[i].option->name, name))
+            return &arguments->options[i];
     return NULL;
 }
 
@@ -71,11 +71,11 @@ static bool check_text(const struct option_spec *option, const struct argument *
 }
 
 /* Does the command line already give the name of this NAME=VALUE? */
-static bool pair_overridden(const struct slot *slot, const char *pair)
+static bool pair_overridden(const struct option_values *given, const char *pair)
 {
     size_t length = strcspn(pair, "=") + 1;
-    for (size_t i = 0; i < slot->count && slot->values[i].source == FROM_COMMAND_LINE; i++)
-        if (strncmp(slot->values[i].text, pair, length) == 0)
+    for (size_t i = 0; i < given->count && given->values[i].source == FROM_COMMAND_LINE; i++)
+        if (strncmp(given->values[i].text, pair, length) == 0)
             return true;
     return false;
 }
@@ -101,37 +101,37 @@ static void settle_path(struct arguments *arguments, const struct option_spec *o
            value->text + start);
 }
 
-static bool add_one(struct arguments *arguments, struct slot *slot, struct argument value,
+static bool add_one(struct arguments *arguments, struct option_values *given, struct argument value,
                     struct error *err)
 {
-    const struct option_spec *option = slot->option;
+    const struct option_spec *option = given->option;
     if (value.text && !check_text(option, &value, err))
         return false;
-    if (slot->count && !(option->traits & OPTION_MANY)) {
+    if (given->count && !(option->traits & OPTION_MANY)) {
         if (value.source == FROM_SCENARIO)
             return fail_argument(err, &value,
                                  "`%s` takes one value; choose it with --%s, or move the list "
                                  "under a `compare:` key",
                                  arguments->command->name, option->name);
-        if (!same_text(slot->values[0].text, value.text))
+        if (!same_text(given->values[0].text, value.text))
             return fail_argument(err, &value, "is given twice, but `%s` takes one value",
                                  arguments->command->name);
         return true;
     }
     if (value.text && value.source == FROM_SCENARIO && option->traits & OPTION_PAIRS &&
-        pair_overridden(slot, value.text))
+        pair_overridden(given, value.text))
         return true;
     if (value.text)
         settle_path(arguments, option, &value);
-    APPEND(slot->values, slot->count, slot->capacity, value);
+    APPEND(given->values, given->count, given->capacity, value);
     return true;
 }
 
-static bool add(struct arguments *arguments, struct slot *slot, struct argument value,
+static bool add(struct arguments *arguments, struct option_values *given, struct argument value,
                 struct error *err)
 {
-    if (!value.text || !(slot->option->traits & OPTION_COMMAS))
-        return add_one(arguments, slot, value, err);
+    if (!value.text || !(given->option->traits & OPTION_COMMAS))
+        return add_one(arguments, given, value, err);
     for (const char *rest = value.text;; rest++) {
         rest += strspn(rest, " ");
         size_t span = strcspn(rest, ",");
@@ -139,7 +139,7 @@ static bool add(struct arguments *arguments, struct slot *slot, struct argument 
         while (length && rest[length - 1] == ' ')
             length--;
         value.text = arena_text_n(&arguments->arena, rest, length);
-        if (!add_one(arguments, slot, value, err))
+        if (!add_one(arguments, given, value, err))
             return false;
         rest += span;
         if (!*rest)
@@ -152,8 +152,8 @@ static bool fail_option(const struct arguments *arguments, const char *word, con
 {
     const char *command = arguments->command->name;
     struct suggestion suggestion = {.typed = name};
-    for (size_t i = 0; i < arguments->slot_count; i++) {
-        const struct option_spec *option = arguments->slots[i].option;
+    for (size_t i = 0; i < arguments->option_count; i++) {
+        const struct option_spec *option = arguments->options[i].option;
         if (!(option->traits & OPTION_SCENARIO_ONLY))
             suggestion_offer(&suggestion, option->name);
         else if (same_text(option->name, name))
@@ -178,21 +178,22 @@ static bool take_option(struct arguments *arguments, const char *const *words, s
     size_t length = strcspn(word, "=");
     const char *label = arena_text_n(&arguments->arena, word, length);
     const char *name = label + strspn(label, "-");
-    struct slot *slot = find_slot(arguments, name);
-    if (!slot || name != label + 2 || slot->option->traits & OPTION_SCENARIO_ONLY)
+    struct option_values *given = find_option(arguments, name);
+    if (!given || name != label + 2 || given->option->traits & OPTION_SCENARIO_ONLY)
         return fail_option(arguments, label, name, err);
 
     struct argument value = {.label = label, .text = "true", .source = FROM_COMMAND_LINE};
     if (word[length])
         value.text = word + length + 1;
-    else if (slot->option->value && (*at + 1 == count || starts_with(words[*at + 1], "--")))
-        return fail_argument(err, &value, "needs a value; write %s %s", label, slot->option->value);
-    else if (slot->option->value)
+    else if (given->option->value && (*at + 1 == count || starts_with(words[*at + 1], "--")))
+        return fail_argument(err, &value, "needs a value; write %s %s", label,
+                             given->option->value);
+    else if (given->option->value)
         value.text = words[++*at];
     const char *extension = strrchr(base_name(value.text), '.');
-    while (add(arguments, slot, value, err)) {
+    while (add(arguments, given, value, err)) {
         const char *next = *at + 1 < count ? words[*at + 1] : "-";
-        if (!(slot->option->traits & OPTION_GREEDY) || next[0] == '-' || !extension ||
+        if (!(given->option->traits & OPTION_GREEDY) || next[0] == '-' || !extension ||
             !ends_with(next, extension) || could_be_scenario(next))
             return true;
         value.text = words[++*at];
@@ -235,10 +236,10 @@ static bool is_rows(const struct value *list)
     return true;
 }
 
-static bool take_item(struct arguments *arguments, struct slot *slot, const char *key,
+static bool take_item(struct arguments *arguments, struct option_values *given, const char *key,
                       const struct value *item, struct error *err)
 {
-    const struct option_spec *option = slot->option;
+    const struct option_spec *option = given->option;
     struct argument value = {.label = key,
                              .text = item->text,
                              .origin = {arguments->scenario.path, item->line},
@@ -249,7 +250,7 @@ static bool take_item(struct arguments *arguments, struct slot *slot, const char
             if (!pair->text)
                 return fail_argument(err, &value, "'%.80s' needs text as its value", pair->key);
             value.text = arena_format(&arguments->arena, "%s=%s", pair->key, pair->text);
-            if (!add(arguments, slot, value, err))
+            if (!add(arguments, given, value, err))
                 return false;
         }
         return true;
@@ -260,24 +261,24 @@ static bool take_item(struct arguments *arguments, struct slot *slot, const char
         return fail_argument(err, &value, "needs plain text, not a list or a map; give %s",
                              option->value ? option->value : "true or false");
     value.tree = item->text ? NULL : item;
-    return add(arguments, slot, value, err);
+    return add(arguments, given, value, err);
 }
 
-static bool fill_slot(struct arguments *arguments, struct slot *slot, struct error *err)
+static bool fill_option(struct arguments *arguments, struct option_values *given, struct error *err)
 {
-    const struct option_spec *option = slot->option;
-    if (slot->count && !(option->traits & OPTION_PAIRS))
+    const struct option_spec *option = given->option;
+    if (given->count && !(option->traits & OPTION_PAIRS))
         return true;
     const struct value *entry = scenario_value(&arguments->scenario, arguments->command, option);
     if (!entry) {
         const char *label = arena_format(&arguments->arena, "--%s", option->name);
         struct argument value = {.label = label, .text = option->fallback};
-        return !option->fallback || add(arguments, slot, value, err);
+        return !option->fallback || add(arguments, given, value, err);
     }
     if (entry->kind != VALUE_LIST || (option->traits & OPTION_INLINE && is_rows(entry)))
-        return take_item(arguments, slot, entry->key, entry, err);
+        return take_item(arguments, given, entry->key, entry, err);
     for (const struct value *item = entry->first; item; item = item->next)
-        if (!take_item(arguments, slot, entry->key, item, err))
+        if (!take_item(arguments, given, entry->key, item, err))
             return false;
     return true;
 }
@@ -301,8 +302,8 @@ static bool gather(struct arguments *arguments, const char *const *words, size_t
     if (arguments->scenario.path)
         APPEND(arguments->inputs, arguments->input_count, arguments->input_capacity,
                arguments->scenario.path);
-    for (size_t i = 0; i < arguments->slot_count; i++)
-        if (!fill_slot(arguments, &arguments->slots[i], err))
+    for (size_t i = 0; i < arguments->option_count; i++)
+        if (!fill_option(arguments, &arguments->options[i], err))
             return false;
     return check_standard_input(arguments, err);
 }
@@ -314,8 +315,9 @@ struct arguments *arguments_new(const struct command *command, const char *const
     arguments->command = command;
     size_t capacity = 0;
     const struct option_spec *option;
-    while ((option = command_option_at(command, arguments->slot_count)))
-        APPEND(arguments->slots, arguments->slot_count, capacity, (struct slot){.option = option});
+    while ((option = command_option_at(command, arguments->option_count)))
+        APPEND(arguments->options, arguments->option_count, capacity,
+               (struct option_values){.option = option});
     if (gather(arguments, words, count, err))
         return arguments;
     arguments_free(arguments);
@@ -326,9 +328,9 @@ void arguments_free(struct arguments *arguments)
 {
     if (!arguments)
         return;
-    for (size_t i = 0; i < arguments->slot_count; i++)
-        free(arguments->slots[i].values);
-    free(arguments->slots);
+    for (size_t i = 0; i < arguments->option_count; i++)
+        free(arguments->options[i].values);
+    free(arguments->options);
     free(arguments->inputs);
     arena_release(&arguments->arena);
     free(arguments);
@@ -356,15 +358,15 @@ struct input_paths arguments_inputs(const struct arguments *arguments)
 
 size_t argument_count(const struct arguments *arguments, const char *name)
 {
-    const struct slot *slot = find_slot(arguments, name);
-    return slot ? slot->count : 0;
+    const struct option_values *given = find_option(arguments, name);
+    return given ? given->count : 0;
 }
 
 const struct argument *argument_at(const struct arguments *arguments, const char *name,
                                    size_t index)
 {
-    const struct slot *slot = find_slot(arguments, name);
-    return slot && index < slot->count ? &slot->values[index] : NULL;
+    const struct option_values *given = find_option(arguments, name);
+    return given && index < given->count ? &given->values[index] : NULL;
 }
 
 const char *argument_text(const struct arguments *arguments, const char *name)

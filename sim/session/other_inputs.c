@@ -5,14 +5,14 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-struct listing {
+struct input_list {
     struct session *session;
     struct field *items;
     size_t count, capacity;
 };
 
 /* Of a system option given twice, the last counts. */
-static void add(struct listing *listing, const char *name, const char *value)
+static void add(struct input_list *listing, const char *name, const char *value)
 {
     for (size_t i = 0; i < listing->count; i++) {
         if (same_text(listing->items[i].name, name)) {
@@ -23,19 +23,19 @@ static void add(struct listing *listing, const char *name, const char *value)
     APPEND(listing->items, listing->count, listing->capacity, (struct field){name, value});
 }
 
-static const char *digest_text(struct listing *listing, uint64_t digest)
+static const char *digest_text(struct input_list *listing, uint64_t digest)
 {
     return arena_format(&listing->session->arena, "%016" PRIx64, digest);
 }
 
 /* A pipe cannot be read again, and a built-in file changes only with the program. */
-static const char *file_text(struct listing *listing, const char *path)
+static const char *file_text(struct input_list *listing, const char *path)
 {
     uint64_t digest = 0;
     return digest_file(path, &digest) ? digest_text(listing, digest) : base_name(path);
 }
 
-static void add_option(struct listing *listing, const char *name, bool is_file)
+static void add_option(struct input_list *listing, const char *name, bool is_file)
 {
     struct buffer text = {0};
     const struct argument *value;
@@ -51,7 +51,7 @@ struct fields other_inputs(struct session *session)
 {
     static const char *const reading[] = {"columns",         "mapping",    "cluster-columns",
                                           "cluster-mapping", "date-order", "decimal"};
-    struct listing listing = {.session = session};
+    struct input_list listing = {.session = session};
     if (session->policy.library)
         add(&listing, "plugin", digest_text(&listing, session->policy.digest));
     add_option(&listing, "catalogue", true);

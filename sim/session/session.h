@@ -40,7 +40,7 @@ struct session {
 };
 
 /* `flags` are of enum session_flag. Close the session even after a failure, and after freeing
- * every stage made from it. */
+ * all prepared inputs made from it. */
 bool session_open(struct session *session, const struct arguments *arguments, unsigned flags,
                   struct error *err);
 void session_close(struct session *session);

@@ -3,7 +3,7 @@
 #include "support/rig.h"
 #include "support/test.h"
 
-enum { NODES = 24, SHAPES = 10, MOST_CPU = 96 };
+enum { NODES = 24, SHAPES = 10, MAX_CPU = 96 };
 
 static struct rig rig;
 
@@ -78,7 +78,7 @@ static int fgd_score(const struct plain_node *node, struct plain_job job)
 
 static int score(const char *policy, const struct plain_node *node, struct plain_job job)
 {
-    const int64_t c = MOST_CPU;
+    const int64_t c = MAX_CPU;
     const int64_t g = 8000;
     int64_t free = free_milli(node);
     int64_t asked = job.gpus * job.milli;
@@ -118,7 +118,7 @@ static void fill_as_the_formula_does(const char *policy, struct random *random)
 {
     struct plain_node nodes[NODES];
     for (int i = 0; i < NODES; i++) {
-        nodes[i] = (struct plain_node){.cpu = MOST_CPU - 32 * (i % 3),
+        nodes[i] = (struct plain_node){.cpu = MAX_CPU - 32 * (i % 3),
                                        .gpus = 8 >> i % 4,
                                        .free = {1000, 1000, 1000, 1000, 1000, 1000, 1000, 1000}};
         rig_node(&rig, NULL, nodes[i].gpus, 0, NULL)->cpu_milli = nodes[i].cpu * 1000;

@@ -4,7 +4,7 @@
 #include "support/rig.h"
 #include "support/test.h"
 
-enum { MOST_RUNNING = 600, STEPS = 500, MOST_DEVICES = 12, SHAPES = 12, HARDWARE = 17 };
+enum { MAX_RUNNING = 600, STEPS = 500, MAX_DEVICES = 12, SHAPES = 12, HARDWARE = 17 };
 
 #define PICK(random, ...)                                                                          \
     ((const int32_t[]){__VA_ARGS__}[random_below(random, sizeof((const int32_t[]){__VA_ARGS__}) /  \
@@ -18,7 +18,7 @@ struct running {
 struct world {
     struct rig rig;
     struct random random;
-    struct running running[MOST_RUNNING];
+    struct running running[MAX_RUNNING];
     uint32_t count;
 };
 
@@ -126,8 +126,8 @@ static void build(struct world *world, uint64_t seed)
 
 struct sums {
     int64_t cpu_milli, memory_mib, links, grouped;
-    int64_t share[MOST_DEVICES], device_mib[MOST_DEVICES];
-    uint32_t slices[MOST_DEVICES];
+    int64_t share[MAX_DEVICES], device_mib[MAX_DEVICES];
+    uint32_t slices[MAX_DEVICES];
 };
 
 static void add_hold(const struct rig *rig, struct sums *sums, const struct ps_hold *hold)

@@ -4,32 +4,32 @@
 #include "support/test.h"
 
 /* Each instruction set that this processor has, at every length, against the plain rule. */
-static void every_sieve_keeps_the_same_entries(void **state)
+static void every_filter_keeps_the_same_entries(void **state)
 {
     (void)state;
     struct random random = random_stream(1, "sieve");
-    const struct entry need = {
-        .reach = 0, .cpu_milli = 1, .memory_mib = 1, .order = item_order(200)};
+    const struct room_entry need = {
+        .largest_free = 0, .cpu_milli = 1, .memory_mib = 1, .order = item_order(200)};
     assert_non_null(ps_vectors(VECTORS_PORTABLE));
-    for (uint32_t count = 1; count <= SIEVE_BATCH; count++) {
-        struct entry *entries = calloc(count + SIEVE_OVERREAD, sizeof *entries);
-        for (uint32_t i = count; i < count + SIEVE_OVERREAD; i++)
+    for (uint32_t count = 1; count <= FILTER_BATCH; count++) {
+        struct room_entry *entries = calloc(count + FILTER_OVERREAD, sizeof *entries);
+        for (uint32_t i = count; i < count + FILTER_OVERREAD; i++)
             entries[i] = need; /* they would pass */
-        uint32_t expected[SIEVE_BATCH];
+        uint32_t expected[FILTER_BATCH];
         uint32_t kept = 0;
         for (uint32_t i = 0; i < count; i++) {
-            entries[i] = (struct entry){(int32_t)random_below(&random, 4) - 1,
-                                        (int32_t)random_below(&random, 4),
-                                        random_below(&random, 4) ? INT32_MAX : 0, item_order(i)};
-            if (entries[i].reach >= 0 && entries[i].cpu_milli >= 1 && entries[i].memory_mib >= 1 &&
-                i <= 200)
+            entries[i] = (struct room_entry){
+                (int32_t)random_below(&random, 4) - 1, (int32_t)random_below(&random, 4),
+                random_below(&random, 4) ? INT32_MAX : 0, item_order(i)};
+            if (entries[i].largest_free >= 0 && entries[i].cpu_milli >= 1 &&
+                entries[i].memory_mib >= 1 && i <= 200)
                 expected[kept++] = i;
         }
         for (enum vector_set kind = VECTORS_PORTABLE; kind <= VECTORS_AVX512; kind++) {
-            uint32_t ranks[SIEVE_BATCH];
+            uint32_t ranks[FILTER_BATCH];
             if (!ps_vectors(kind))
                 continue;
-            assert_int_equal(ps_vectors(kind)->sift(entries, count, &need, ranks), kept);
+            assert_int_equal(ps_vectors(kind)->filter(entries, count, &need, ranks), kept);
             assert_memory_equal(ranks, expected, kept * sizeof *ranks);
         }
         free(entries);
@@ -40,19 +40,20 @@ static void every_summary_has_the_most_of_each(void **state)
 {
     struct random random = random_stream(1, "summary");
     for (uint32_t trial = 0; trial < 200; trial++) {
-        struct entry entries[20];
+        struct room_entry entries[20];
         uint32_t count = 1 + trial % 19;
         for (uint32_t i = 0; i < 20; i++)
-            entries[i] = i < count ? (struct entry){-1, 0, 5, -9} : (struct entry){99, 99, 99, 99};
-        entries[random_below(&random, count)].reach = 1;
+            entries[i] =
+                i < count ? (struct room_entry){-1, 0, 5, -9} : (struct room_entry){99, 99, 99, 99};
+        entries[random_below(&random, count)].largest_free = 1;
         entries[random_below(&random, count)].cpu_milli = 2;
         entries[random_below(&random, count)].memory_mib = 6;
         entries[random_below(&random, count)].order = -4;
         for (enum vector_set set = VECTORS_PORTABLE; set <= VECTORS_AVX512; set++) {
             if (!ps_vectors(set))
                 continue;
-            struct entry summary = ps_vectors(set)->summarise(entries, count);
-            assert_memory_equal(&summary, (&(struct entry){1, 2, 6, -4}), sizeof summary);
+            struct room_entry summary = ps_vectors(set)->summarise(entries, count);
+            assert_memory_equal(&summary, (&(struct room_entry){1, 2, 6, -4}), sizeof summary);
         }
     }
 }
@@ -76,7 +77,7 @@ static void every_peak_is_the_first_of_the_highest(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(every_sieve_keeps_the_same_entries),
+    const struct CMUnitTest tests[] = {cmocka_unit_test(every_filter_keeps_the_same_entries),
                                        cmocka_unit_test(every_summary_has_the_most_of_each),
                                        cmocka_unit_test(every_peak_is_the_first_of_the_highest)};
     return RUN_TESTS(tests);

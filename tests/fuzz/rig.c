@@ -57,7 +57,7 @@ static void prepare(void)
 
 struct read_options options_of(struct fuzz_case *input)
 {
-    struct field *mapping = arena_allocate(&input->arena, MOST_WORDS, sizeof *mapping);
+    struct field *mapping = arena_allocate(&input->arena, MAX_WORDS, sizeof *mapping);
     struct read_options options = {.catalogue = &catalogue, .mapping.items = mapping};
     for (size_t i = 0; i < input->word_count; i++) {
         const char *word = input->words[i];
@@ -148,7 +148,7 @@ static size_t split_words(struct fuzz_case *input, const char *text)
     size_t length = strcspn(text, "\n");
     char *rest = NULL;
     for (char *word = strtok_r(arena_text_n(&input->arena, text + 2, length - 2), " ", &rest);
-         word && input->word_count < MOST_WORDS; word = strtok_r(NULL, " ", &rest))
+         word && input->word_count < MAX_WORDS; word = strtok_r(NULL, " ", &rest))
         input->words[input->word_count++] = word;
     return length + (text[length] == '\n');
 }
@@ -156,8 +156,8 @@ static size_t split_words(struct fuzz_case *input, const char *text)
 static void split_files(struct fuzz_case *input, const char *text, size_t size)
 {
     static const char mark[] = "\n%%\n";
-    for (size_t i = 0; i < MOST_FILES; i++) {
-        const char *next = i + 1 < MOST_FILES ? strstr(text, mark) : NULL;
+    for (size_t i = 0; i < MAX_FILES; i++) {
+        const char *next = i + 1 < MAX_FILES ? strstr(text, mark) : NULL;
         size_t length = next ? (size_t)(next - text) + 1 : size;
         size_t taken = next ? length + strlen(mark) - 1 : size;
         input->files[i] = (struct fuzz_file){arena_text_n(&input->arena, text, length), length};

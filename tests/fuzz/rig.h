@@ -5,15 +5,15 @@
 
 #include "input/format.h"
 
-enum { MOST_WORDS = 24, MOST_FILES = 3 };
+enum { MAX_WORDS = 24, MAX_FILES = 3 };
 
 struct fuzz_case {
-    const char *words[MOST_WORDS];
+    const char *words[MAX_WORDS];
     size_t word_count;
     struct fuzz_file {
         const char *bytes; /* with a NUL after them */
         size_t length;
-    } files[MOST_FILES];
+    } files[MAX_FILES];
     struct arena arena;
 };
 

@@ -32,21 +32,21 @@ static bool reads_only_beside(const struct arguments *arguments, const char *sce
 /* Shows whether what the readers let through overflows later. */
 static void simulate_briefly(const struct session *session)
 {
-    enum { MOST_MEMBERS = 60, MOST_GPUS = 64 };
+    enum { MAX_MEMBERS = 60, MAX_GPUS = 64 };
     const struct settings *settings = &session->settings;
     size_t members = 0;
     for (size_t i = 0; i < session->workload.count; i++)
         members += session->workload.jobs[i].replicas;
-    if (members > MOST_MEMBERS || session->cluster.gpus > MOST_GPUS || settings->mean_up_ms)
+    if (members > MAX_MEMBERS || session->cluster.gpus > MAX_GPUS || settings->mean_up_ms)
         return;
 
     struct error err = {0};
     struct result result = {0};
-    struct stage *stage = stage_new(&session->inputs, settings, &err);
-    if (outcome(stage != NULL, &err))
-        outcome(simulate(stage, settings, NULL, &result, &err), &err);
+    struct prepared_inputs *prepared = prepare_inputs(&session->inputs, settings, &err);
+    if (outcome(prepared != NULL, &err))
+        outcome(simulate(prepared, settings, NULL, &result, &err), &err);
     result_release(&result);
-    stage_free(stage);
+    prepared_free(prepared);
 }
 
 static void open_inputs(const struct command *command, const struct arguments *arguments)

@@ -33,7 +33,7 @@ struct world *world_new(void)
 void world_free(struct world *world)
 {
     result_release(&world->result);
-    stage_free(world->stage);
+    prepared_free(world->prepared);
     cluster_release(&world->cluster);
     workload_release(&world->workload);
     queue_tree_release(&world->queues);
@@ -198,18 +198,18 @@ void world_randomise(struct world *world, uint64_t seed, int jobs, bool faults)
 bool world_try(struct world *world)
 {
     result_release(&world->result);
-    stage_free(world->stage);
+    prepared_free(world->prepared);
     struct run_inputs inputs = {.cluster = &world->cluster,
                                 .workload = &world->workload,
                                 .queues = world->queues.count ? &world->queues : NULL,
                                 .events = world->events.count ? &world->events : NULL};
-    world->stage = stage_new(&inputs, &world->settings, &world->error);
-    if (!world->stage)
+    world->prepared = prepare_inputs(&inputs, &world->settings, &world->error);
+    if (!world->prepared)
         return false;
     if (!world->discipline)
-        return simulate(world->stage, &world->settings, world->observer, &world->result,
+        return simulate(world->prepared, &world->settings, world->observer, &world->result,
                         &world->error);
-    struct simulation simulation = {.stage = world->stage,
+    struct simulation simulation = {.prepared = world->prepared,
                                     .settings = &world->settings,
                                     .observer = world->observer,
                                     .discipline = world->discipline};

@@ -21,7 +21,7 @@ struct world {
     struct settings settings; /* best-fit, seed 1, keeping everything */
     const struct observer *observer;
     const struct discipline *discipline; /* if set, instead of the settings' queue */
-    struct stage *stage;
+    struct prepared_inputs *prepared;
     struct result result; /* of the last run */
     struct error error;
 };

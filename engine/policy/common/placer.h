@@ -29,7 +29,8 @@ struct ps_ranking {
 struct ps_shortcut {
     const struct ps_ranking *ranking;
 
-    /* With no ranking: no node scores more. The search goes by rank and stops at one that does. */
+    /* With no ranking: no node scores more. The search goes by ordinal and stops at one that does.
+     */
     int32_t (*top_score)(const void *state, const struct ps_request *request, int64_t share);
 
     bool by_fragmentation; /* the score is FGD's, which the search can bound and estimate */

@@ -5,7 +5,7 @@
 #include "policy/common/placer.h"
 
 /* The largest node, which the published scores are relative to. */
-struct yardstick {
+struct score_scale {
     int64_t gpus;
     double points; /* a full score: 100, and more past 8 GPUs so that each keeps its weight */
     double per_cpu_milli; /* 0 if no node has a limit */
@@ -13,23 +13,22 @@ struct yardstick {
 };
 
 /* A policy's `prepare` that makes its state a yardstick, to be released with free(). */
-bool ps_yardstick_prepare(const struct ps_policy_setup *setup, void **state,
-                          struct ps_error *error);
+bool ps_scale_prepare(const struct ps_policy_setup *setup, void **state, struct ps_error *error);
 
 bool ps_refuse_argument(const struct ps_policy_setup *setup, struct ps_error *error);
 
 /* A node with unlimited CPU drops that term. */
-static inline double cpu_part(const struct yardstick *yardstick, const struct ps_node *node,
+static inline double cpu_part(const struct score_scale *scale, const struct ps_node *node,
                               int32_t milli)
 {
-    return node->free_cpu_milli == INT32_MAX ? 0 : milli * yardstick->per_cpu_milli;
+    return node->free_cpu_milli == INT32_MAX ? 0 : milli * scale->per_cpu_milli;
 }
 
 /* The truncation decides ties, so a score that is exactly whole must not land just below. The
  * nudge is well above the rounding error, and below the step between two real scores. */
-static inline int32_t truncated(const struct yardstick *yardstick, double part_of_full_score)
+static inline int32_t truncated(const struct score_scale *scale, double part_of_full_score)
 {
-    return (int32_t)(yardstick->points * (part_of_full_score + 1e-14));
+    return (int32_t)(scale->points * (part_of_full_score + 1e-14));
 }
 
 int32_t ps_best_fit_score(const void *state, struct ps_offer *offer); /* state: a yardstick */

@@ -1,248 +1,252 @@
-/* FGD's scores fit in a byte, so each recurring shape has a board with a byte for every node, and
- * its best node is found by vector instructions. A node that changes is wiped from the boards that
- * it is on, and scored again when their shapes next arrive. */
+/* FGD's scores fit in a byte, so each recurring shape has a score cache with a byte for every node,
+ * and its best node is found by vector instructions. A node that changes is wiped from the score
+ * caches that it is on, and scored again when their shapes next arrive. */
 #include "index/fast.h"
 
 #include <stdlib.h>
 
-enum { RANK_BITS = 24, RANK_MASK = MOST_BOARD_NODES - 1 };
-enum { TIE_NODES = 128 }; /* searched for the leader's equal before the whole board is */
-enum { PAGE_NODES = 2048, MOST_POOLS_ASKED = 256, MOST_BYTES = 1 << 25, FEWEST_BOARDS = 8 };
+enum { ORDINAL_BITS = 24, ORDINAL_MASK = MAX_SCORE_CACHE_NODES - 1 };
+enum { TIE_NODES = 128 }; /* searched for the leader's equal before the whole score cache is */
+enum { PAGE_NODES = 2048, MAX_POOLS_ASKED = 256, MAX_BYTES = 1 << 25, MIN_SCORE_CACHES = 8 };
 
 /* One that is spare, else a new one, else that of the shape least lately seen. */
-static uint32_t find_board(struct fast *fast)
+static uint32_t find_score_cache(struct fast *fast)
 {
-    struct boards *boards = &fast->boards;
+    struct score_caches *score_caches = &fast->score_caches;
     uint32_t stalest = 0;
-    if (boards->spare_count == 0 &&
-        boards->count < LEAST(MOST(MOST_BYTES / fast->boards.width, FEWEST_BOARDS), MOST_BOARDS)) {
-        boards->marks[boards->count] = ps_realloc(NULL, fast->boards.width + fast->boards.pages, 1);
-        return boards->count++;
+    if (score_caches->spare_count == 0 &&
+        score_caches->count <
+            MIN(MAX(MAX_BYTES / fast->score_caches.width, MIN_SCORE_CACHES), MAX_SCORE_CACHES)) {
+        score_caches->marks[score_caches->count] =
+            ps_realloc(NULL, fast->score_caches.width + fast->score_caches.pages, 1);
+        return score_caches->count++;
     }
-    for (uint32_t i = 0; i < boards->count && boards->owners[stalest]; i++)
-        if (!boards->owners[i] || boards->owners[i]->last_used < boards->owners[stalest]->last_used)
+    for (uint32_t i = 0; i < score_caches->count && score_caches->owners[stalest]; i++)
+        if (!score_caches->owners[i] ||
+            score_caches->owners[i]->last_used < score_caches->owners[stalest]->last_used)
             stalest = i;
-    if (boards->owners[stalest])
-        ps_memo_forget(fast, boards->owners[stalest]);
-    boards->spare_count--;
+    if (score_caches->owners[stalest])
+        ps_shape_cache_forget(fast, score_caches->owners[stalest]);
+    score_caches->spare_count--;
     return stalest;
 }
 
-static void begin(struct fast *fast, struct recall *recall)
+static void begin(struct fast *fast, struct cached_shape *cached)
 {
     const struct ps_fleet *fleet = fast->cluster->fleet;
-    struct boards *boards = &fast->boards;
-    if (!boards->postings) {
-        boards->width = (fleet->size.nodes / PEAK_GRAIN + 1) * PEAK_GRAIN;
-        boards->pages = (boards->width + PAGE_NODES - 1) / PAGE_NODES;
-        boards->postings = ps_alloc_lines(fleet->size.nodes, sizeof *boards->postings);
+    struct score_caches *score_caches = &fast->score_caches;
+    if (!score_caches->postings) {
+        score_caches->width = (fleet->size.nodes / PEAK_GRAIN + 1) * PEAK_GRAIN;
+        score_caches->pages = (score_caches->width + PAGE_NODES - 1) / PAGE_NODES;
+        score_caches->postings = ps_alloc_lines(fleet->size.nodes, sizeof *score_caches->postings);
     }
-    recall->board = find_board(fast);
-    boards->owners[recall->board] = recall;
-    recall->marks =
-        memset(boards->marks[recall->board], 0, fast->boards.width + fast->boards.pages);
-    recall->page_tops = recall->marks + fast->boards.width;
-    if (fleet->pool_count <= MOST_POOLS_ASKED)
-        recall->asks = ps_realloc(NULL, fleet->pool_count, sizeof *recall->asks);
-    ps_memo_begin(fast, recall);
-    recall->even = recall->asks != NULL && fleet->pool_count > 0;
-    for (uint32_t pool = 0; recall->even && pool < fleet->pool_count; pool++) {
-        const struct pool_ask *ask = &recall->asks[pool];
-        recall->even = ask->plain.takers && ask->plain.need == recall->asks->plain.need &&
-                       ask->least_reach == recall->need.reach;
+    cached->score_cache = find_score_cache(fast);
+    score_caches->owners[cached->score_cache] = cached;
+    cached->marks = memset(score_caches->marks[cached->score_cache], 0,
+                           fast->score_caches.width + fast->score_caches.pages);
+    cached->page_tops = cached->marks + fast->score_caches.width;
+    if (fleet->pool_count <= MAX_POOLS_ASKED)
+        cached->asks = ps_realloc(NULL, fleet->pool_count, sizeof *cached->asks);
+    ps_shape_cache_begin(fast, cached);
+    cached->even = cached->asks != NULL && fleet->pool_count > 0;
+    for (uint32_t pool = 0; cached->even && pool < fleet->pool_count; pool++) {
+        const struct pool_ask *ask = &cached->asks[pool];
+        cached->even = ask->plain.fit_weights && ask->plain.need == cached->asks->plain.need &&
+                       ask->min_free == cached->need.largest_free;
     }
 }
 
-void ps_board_release(struct fast *fast, struct recall *recall)
+void ps_score_cache_release(struct fast *fast, struct cached_shape *cached)
 {
-    if (!recall->marks)
+    if (!cached->marks)
         return;
-    fast->boards.owners[recall->board] = NULL;
-    fast->boards.spare_count++;
-    free(recall->asks);
+    fast->score_caches.owners[cached->score_cache] = NULL;
+    fast->score_caches.spare_count++;
+    free(cached->asks);
 }
 
-void ps_boards_wipe(struct fast *fast, uint32_t rank)
+void ps_score_caches_wipe(struct fast *fast, uint32_t ordinal)
 {
-    struct boards *boards = &fast->boards;
-    struct postings *postings = &boards->postings[rank];
+    struct score_caches *score_caches = &fast->score_caches;
+    struct postings *postings = &score_caches->postings[ordinal];
     uint32_t count = postings->count;
     postings->count = 0;
-    if (count < MOST_POSTINGS - 1) {
+    if (count < MAX_POSTINGS - 1) {
         for (uint32_t i = 0; i < count; i++)
-            boards->marks[postings->boards[i]][rank] = 0;
+            score_caches->marks[postings->score_caches[i]][ordinal] = 0;
     } else {
-        for (uint32_t board = 0, all = boards->count; board < all; board++)
-            boards->marks[board][rank] = 0;
+        for (uint32_t score_cache = 0, all = score_caches->count; score_cache < all; score_cache++)
+            score_caches->marks[score_cache][ordinal] = 0;
     }
 }
 
-static uint8_t mark_of(merit_t merit)
+static uint8_t mark_of(packed_score_t packed)
 {
-    return merit ? (uint8_t)(merit_score(merit) + 1) : 0;
+    return packed ? (uint8_t)(unpack_score(packed) + 1) : 0;
 }
 
-static const struct plain_ask *plain_ask_for(const struct recall *recall,
+static const struct plain_ask *plain_ask_for(const struct cached_shape *cached,
                                              const struct plain_node *node)
 {
-    bool plain = recall->asks && node->is_plain && recall->asks[node->pool].plain.takers;
-    return plain ? &recall->asks[node->pool].plain : NULL;
+    bool plain = cached->asks && node->is_plain && cached->asks[node->pool].plain.fit_weights;
+    return plain ? &cached->asks[node->pool].plain : NULL;
 }
 
 /* One word, the higher the better. */
-static uint32_t lead_of(uint8_t mark, uint32_t rank)
+static uint32_t lead_of(uint8_t mark, uint32_t ordinal)
 {
-    return (uint32_t)mark << RANK_BITS | (~rank & RANK_MASK);
+    return (uint32_t)mark << ORDINAL_BITS | (~ordinal & ORDINAL_MASK);
 }
 
-ALWAYS_INLINE uint32_t post(struct postings *all, uint8_t *marks, uint8_t board, uint32_t rank,
-                            uint8_t mark)
+ALWAYS_INLINE uint32_t post(struct postings *all, uint8_t *marks, uint8_t score_cache,
+                            uint32_t ordinal, uint8_t mark)
 {
-    struct postings *postings = &all[rank];
+    struct postings *postings = &all[ordinal];
     uint32_t posted = postings->count;
-    postings->boards[posted] = board;
-    postings->count = (uint8_t)(posted + (posted < MOST_POSTINGS - 1));
-    marks[rank] = mark;
-    return lead_of(mark, rank);
+    postings->score_caches[posted] = score_cache;
+    postings->count = (uint8_t)(posted + (posted < MAX_POSTINGS - 1));
+    marks[ordinal] = mark;
+    return lead_of(mark, ordinal);
 }
 
-static uint8_t mark_for(struct fast *fast, const struct recall *recall, const struct entry *entry)
+static uint8_t mark_for(struct fast *fast, const struct cached_shape *cached,
+                        const struct room_entry *entry)
 {
     const struct plain_node *node = &fast->digests[entry_item(entry)];
-    const struct plain_ask *ask = plain_ask_for(recall, node);
-    if (recall->asks && entry->reach < recall->asks[node->pool].least_reach)
+    const struct plain_ask *ask = plain_ask_for(cached, node);
+    if (cached->asks && entry->largest_free < cached->asks[node->pool].min_free)
         return 0;
     return ask ? (uint8_t)(plain_estimate(fast->cluster->placer->mix, node, ask, ask->need) + 1)
-               : mark_of(search_merit(fast->cluster, entry_item(entry), &recall->request));
+               : mark_of(search_packed_score(fast->cluster, entry_item(entry), &cached->request));
 }
 
-/* The entries that passed the sieve. */
-struct batch {
-    const struct entry *entries;
+/* The entries that passed the SIMD filter. */
+struct filtered_batch {
+    const struct room_entry *entries;
     const uint32_t *kept;
     uint32_t count;
 };
 
 /* `even` and `need` are constants, so that each usual case gets a loop of its own. */
-ALWAYS_INLINE void mark_batch(struct fast *fast, struct recall *recall, struct batch batch,
-                              bool even, enum plain_need need)
+ALWAYS_INLINE void mark_batch(struct fast *fast, struct cached_shape *cached,
+                              struct filtered_batch batch, bool even, enum plain_need need)
 {
     const struct ps_mix *mix = fast->cluster->placer->mix;
-    uint32_t lead = recall->lead;
+    uint32_t lead = cached->lead;
     for (const uint32_t *kept = batch.kept; kept < batch.kept + batch.count; kept++) {
-        uint32_t rank = entry_item(&batch.entries[*kept]);
-        const struct plain_node *node = &fast->digests[rank];
+        uint32_t ordinal = entry_item(&batch.entries[*kept]);
+        const struct plain_node *node = &fast->digests[ordinal];
         uint8_t mark =
             even && node->is_plain
-                ? (uint8_t)(plain_estimate(mix, node, &recall->asks[node->pool].plain, need) + 1)
-                : mark_for(fast, recall, &batch.entries[*kept]);
-        uint32_t posted =
-            post(fast->boards.postings, recall->marks, (uint8_t)recall->board, rank, mark);
-        lead = MOST(lead, posted);
+                ? (uint8_t)(plain_estimate(mix, node, &cached->asks[node->pool].plain, need) + 1)
+                : mark_for(fast, cached, &batch.entries[*kept]);
+        uint32_t posted = post(fast->score_caches.postings, cached->marks,
+                               (uint8_t)cached->score_cache, ordinal, mark);
+        lead = MAX(lead, posted);
     }
-    recall->lead = lead;
+    cached->lead = lead;
 }
 
-static void mark_all(struct fast *fast, struct recall *recall, struct batch batch)
+static void mark_all(struct fast *fast, struct cached_shape *cached, struct filtered_batch batch)
 {
     fast->cluster->work.scores += batch.count;
-    if (!recall->even)
-        mark_batch(fast, recall, batch, false, NEEDS_PART);
-    else if (recall->asks->plain.need == NEEDS_IDLE_DEVICES)
-        mark_batch(fast, recall, batch, true, NEEDS_IDLE_DEVICES);
-    else if (recall->asks->plain.need == NEEDS_PART)
-        mark_batch(fast, recall, batch, true, NEEDS_PART);
+    if (!cached->even)
+        mark_batch(fast, cached, batch, false, NEEDS_PART);
+    else if (cached->asks->plain.need == NEEDS_IDLE_DEVICES)
+        mark_batch(fast, cached, batch, true, NEEDS_IDLE_DEVICES);
+    else if (cached->asks->plain.need == NEEDS_PART)
+        mark_batch(fast, cached, batch, true, NEEDS_PART);
     else
-        mark_batch(fast, recall, batch, true, NEEDS_NO_DEVICE);
-    for (uint32_t i = 0; fast->boards.pages > 1 && i < batch.count; i++) {
-        uint32_t rank = entry_item(&batch.entries[batch.kept[i]]);
-        recall->page_tops[rank / PAGE_NODES] =
-            MOST(recall->page_tops[rank / PAGE_NODES], recall->marks[rank]);
+        mark_batch(fast, cached, batch, true, NEEDS_NO_DEVICE);
+    for (uint32_t i = 0; fast->score_caches.pages > 1 && i < batch.count; i++) {
+        uint32_t ordinal = entry_item(&batch.entries[batch.kept[i]]);
+        cached->page_tops[ordinal / PAGE_NODES] =
+            MAX(cached->page_tops[ordinal / PAGE_NODES], cached->marks[ordinal]);
     }
 }
 
-static void catch_up(struct fast *fast, struct recall *recall)
+static void catch_up(struct fast *fast, struct cached_shape *cached)
 {
-    const struct roster *roster = &fast->roster;
-    if (!recall->cursor)
-        begin(fast, recall);
+    const struct change_log *change_log = &fast->change_log;
+    if (!cached->cursor)
+        begin(fast, cached);
     ps_fast_digest(fast);
-    for (uint32_t at = roster_since(roster, recall->cursor); at < roster->count;
-         at += SIEVE_BATCH) {
-        uint32_t kept[SIEVE_BATCH];
-        uint32_t found =
-            fast_sift(fast, roster->entries + at, roster->count - at, &recall->need, kept);
+    for (uint32_t at = change_log_since(change_log, cached->cursor); at < change_log->count;
+         at += FILTER_BATCH) {
+        uint32_t kept[FILTER_BATCH];
+        uint32_t found = fast_filter(fast, change_log->entries + at, change_log->count - at,
+                                     &cached->need, kept);
         if (found)
-            mark_all(fast, recall, (struct batch){roster->entries + at, kept, found});
+            mark_all(fast, cached, (struct filtered_batch){change_log->entries + at, kept, found});
     }
-    recall->cursor = roster->clock;
-    recall->debt = 0;
+    cached->cursor = change_log->clock;
+    cached->grid_spent = 0;
 }
 
-static uint32_t top_page(const struct recall *recall, uint32_t pages)
+static uint32_t top_page(const struct cached_shape *cached, uint32_t pages)
 {
     uint32_t top = 0;
     for (uint32_t page = 1; page < pages; page++)
-        top = recall->page_tops[page] > recall->page_tops[top] ? page : top;
+        top = cached->page_tops[page] > cached->page_tops[top] ? page : top;
     return top;
 }
 
-static uint32_t top_rank_by_pages(struct fast *fast, struct recall *recall)
+static uint32_t top_ordinal_by_pages(struct fast *fast, struct cached_shape *cached)
 {
-    uint32_t pages = fast->boards.pages;
-    for (uint32_t page = top_page(recall, pages); recall->page_tops[page] > 0;) {
+    uint32_t pages = fast->score_caches.pages;
+    for (uint32_t page = top_page(cached, pages); cached->page_tops[page] > 0;) {
         uint32_t first = page * PAGE_NODES;
-        uint32_t count = LEAST(fast->boards.width - first, PAGE_NODES);
-        uint32_t rank = first + fast->vectors->peak(recall->marks + first, count);
+        uint32_t count = MIN(fast->score_caches.width - first, PAGE_NODES);
+        uint32_t ordinal = first + fast->vectors->peak(cached->marks + first, count);
         fast->cluster->work.index_steps += pages + count / PEAK_GRAIN;
-        recall->page_tops[page] = recall->marks[rank];
-        uint32_t next = top_page(recall, pages);
-        if (next == page && recall->marks[rank] > 0)
-            return rank;
+        cached->page_tops[page] = cached->marks[ordinal];
+        uint32_t next = top_page(cached, pages);
+        if (next == page && cached->marks[ordinal] > 0)
+            return ordinal;
         page = next;
     }
     return PS_NONE;
 }
 
-/* The first rank with the highest mark, or PS_NONE if all are 0. */
-static uint32_t top_rank(struct fast *fast, struct recall *recall)
+/* The first ordinal with the highest mark, or PS_NONE if all are 0. */
+static uint32_t top_ordinal(struct fast *fast, struct cached_shape *cached)
 {
-    uint32_t rank = ~recall->lead & RANK_MASK;
-    uint8_t mark = (uint8_t)(recall->lead >> RANK_BITS);
-    if (mark == 0 || recall->marks[rank] == mark)
-        return mark ? rank : PS_NONE;
+    uint32_t ordinal = ~cached->lead & ORDINAL_MASK;
+    uint8_t mark = (uint8_t)(cached->lead >> ORDINAL_BITS);
+    if (mark == 0 || cached->marks[ordinal] == mark)
+        return mark ? ordinal : PS_NONE;
     const uint8_t *tie =
-        memchr(recall->marks + rank, mark, LEAST(fast->boards.width - rank, TIE_NODES));
+        memchr(cached->marks + ordinal, mark, MIN(fast->score_caches.width - ordinal, TIE_NODES));
     if (tie) {
-        rank = (uint32_t)(tie - recall->marks);
-    } else if (fast->boards.pages > 1) {
-        rank = top_rank_by_pages(fast, recall);
+        ordinal = (uint32_t)(tie - cached->marks);
+    } else if (fast->score_caches.pages > 1) {
+        ordinal = top_ordinal_by_pages(fast, cached);
     } else {
-        rank = fast->vectors->peak(recall->marks, fast->boards.width);
-        rank = recall->marks[rank] ? rank : PS_NONE;
-        fast->cluster->work.index_steps += fast->boards.width / PEAK_GRAIN;
+        ordinal = fast->vectors->peak(cached->marks, fast->score_caches.width);
+        ordinal = cached->marks[ordinal] ? ordinal : PS_NONE;
+        fast->cluster->work.index_steps += fast->score_caches.width / PEAK_GRAIN;
     }
-    recall->lead = rank == PS_NONE ? 0 : lead_of(recall->marks[rank], rank);
-    return rank;
+    cached->lead = ordinal == PS_NONE ? 0 : lead_of(cached->marks[ordinal], ordinal);
+    return ordinal;
 }
 
-merit_t ps_board_best(struct fast *fast, struct recall *recall)
+packed_score_t ps_score_cache_best(struct fast *fast, struct cached_shape *cached)
 {
-    catch_up(fast, recall);
-    for (uint32_t rank; (rank = top_rank(fast, recall)) != PS_NONE;) {
-        merit_t merit =
-            digest_merit(fast, rank, &recall->request, plain_ask_for(recall, &fast->digests[rank]),
-                         recall->marks[rank] - 1);
-        if (mark_of(merit) == recall->marks[rank])
-            return merit;
-        recall->marks[rank] = mark_of(merit);
+    catch_up(fast, cached);
+    for (uint32_t ordinal; (ordinal = top_ordinal(fast, cached)) != PS_NONE;) {
+        packed_score_t packed = digest_packed_score(fast, ordinal, &cached->request,
+                                                    plain_ask_for(cached, &fast->digests[ordinal]),
+                                                    cached->marks[ordinal] - 1);
+        if (mark_of(packed) == cached->marks[ordinal])
+            return packed;
+        cached->marks[ordinal] = mark_of(packed);
     }
     return 0;
 }
 
-void ps_boards_release(struct boards *boards)
+void ps_score_caches_release(struct score_caches *score_caches)
 {
-    for (uint32_t i = 0; i < boards->count; i++)
-        free(boards->marks[i]);
-    free(boards->postings);
+    for (uint32_t i = 0; i < score_caches->count; i++)
+        free(score_caches->marks[i]);
+    free(score_caches->postings);
 }

@@ -5,9 +5,9 @@
 
 #include "util/support.h"
 
-#define MOST_SHAPES 1024
-#define FEWEST_SHAPES 32
-#define MOST_TYPE_CHECKS 1000000
+#define MAX_SHAPES 1024
+#define MIN_SHAPES 32
+#define MAX_TYPE_CHECKS 1000000
 
 static int compare_shapes(const void *left, const void *right)
 {
@@ -100,8 +100,8 @@ void lw_demand_init(struct lw_demand *demand, const struct ps_policy_setup *setu
     }
     qsort(demand->shapes, demand->count, sizeof *demand->shapes, compare_shapes);
 
-    size_t limit = MOST_TYPE_CHECKS / ((size_t)ps_fleet_size(setup->fleet)->types + 1);
-    limit = LEAST(MOST(limit, FEWEST_SHAPES), MOST_SHAPES);
+    size_t limit = MAX_TYPE_CHECKS / ((size_t)ps_fleet_size(setup->fleet)->types + 1);
+    limit = MIN(MAX(limit, MIN_SHAPES), MAX_SHAPES);
     if (demand->count > limit)
         thin_out(demand, limit);
 

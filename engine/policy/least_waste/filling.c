@@ -15,7 +15,7 @@
 #define OVER_RELAXATION 1.8
 
 /* One size at one start. */
-struct move {
+struct filling_move {
     unsigned size;
     unsigned step; /* what it takes off the state */
 };
@@ -24,7 +24,7 @@ struct solver {
     const struct lw_problem *problem;
     unsigned idle;
     size_t move_count;
-    struct move moves[LW_MAX_STATES];
+    struct filling_move moves[LW_MAX_STATES];
     double activity[LW_MAX_STATES];  /* by size */
     double stop[LW_MAX_STATES];      /* by state: the weight of leaving it as it is */
     double remainder[LW_MAX_STATES]; /* by state: the weight of all ways to go on from it */
@@ -57,7 +57,7 @@ double lw_free_part(const struct lw_problem *problem, unsigned state)
            problem->cells;
 }
 
-static bool allows(const struct solver *solver, unsigned state, struct move move)
+static bool allows(const struct solver *solver, unsigned state, struct filling_move move)
 {
     return solver->problem->positional ? (state & move.step) == move.step : state >= move.step;
 }
@@ -68,13 +68,13 @@ static void list_moves(struct solver *solver)
     for (unsigned i = 0; i < problem->size_count; i++) {
         const struct lw_size *size = &problem->sizes[i];
         if (!problem->positional) {
-            solver->moves[solver->move_count++] = (struct move){i, size->cells};
+            solver->moves[solver->move_count++] = (struct filling_move){i, size->cells};
             continue;
         }
         for (unsigned start = 0; start + size->cells <= problem->cells; start++)
             if (size->starts >> start & 1)
                 solver->moves[solver->move_count++] =
-                    (struct move){i, ((1U << size->cells) - 1) << start};
+                    (struct filling_move){i, ((1U << size->cells) - 1) << start};
     }
 }
 
@@ -83,7 +83,7 @@ static void weigh_remainders(struct solver *solver)
     for (unsigned state = 0; state <= solver->idle; state++) {
         double sum = solver->stop[state];
         for (size_t i = 0; i < solver->move_count; i++) {
-            struct move move = solver->moves[i];
+            struct filling_move move = solver->moves[i];
             if (allows(solver, state, move))
                 sum += solver->activity[move.size] * solver->remainder[state - move.step];
         }
@@ -101,7 +101,7 @@ static void rescale(struct solver *solver, double volume)
     reach[solver->idle] = 1;
     for (unsigned state = solver->idle; state > 0; state--) {
         for (size_t i = 0; reach[state] > 0 && i < solver->move_count; i++) {
-            struct move move = solver->moves[i];
+            struct filling_move move = solver->moves[i];
             if (allows(solver, state, move)) {
                 double flow = reach[state] * solver->activity[move.size];
                 reach[state - move.step] += flow;
@@ -130,7 +130,7 @@ static void settle(struct solver *solver, double temperature, double volume)
 
 /* Adds, with its probability, the case that the next job makes `move`. Returns the probability. */
 static double add_next_job(const struct solver *solver, const struct lw_filling *filling,
-                           unsigned state, struct move move, struct lw_need *total)
+                           unsigned state, struct filling_move move, struct lw_need *total)
 {
     const struct lw_need *job = &solver->problem->sizes[move.size].need;
     const struct lw_need *later = &filling->states[state - move.step].need;

@@ -9,30 +9,30 @@
 /* In GPUs. Among equally good fillings, it finishes a device before it begins another. */
 #define OPENING_COST 0.03
 /* Bounds cells x sizes, and with it the time to solve. */
-#define MOST_TRANSITIONS 16384
+#define MAX_TRANSITIONS 16384
 /* Divides into the instances of any fixed MIG layout, with up to six time-slices each. */
 #define FIXED_MIG_CELLS 240
-#define MOST_WORTH 16
+#define MAX_WORTH 16
 
 /* A shape as one kind of device sees it. */
-struct claim {
+struct kind_claim {
     const struct lw_shape *shape;
     int64_t share;
     double weight; /* requests for each device of the kind */
 };
 
-struct builder {
+struct kind_builder {
     const struct lw_demand *demand;
     double waste_weight;
     double *supply; /* by shape: the devices that can take it */
-    struct claim *claims;
+    struct kind_claim *claims;
     size_t claim_count;
     struct lw_problem problem;
     struct lw_problem solved;
     struct lw_filling filling; /* of `solved`: kinds often pose the same problem */
 };
 
-static void count_supply(struct builder *builder)
+static void count_supply(struct kind_builder *builder)
 {
     const struct lw_demand *demand = builder->demand;
     for (uint32_t kind = 0; kind < ps_fleet_size(demand->fleet)->kinds; kind++)
@@ -44,7 +44,7 @@ static void count_supply(struct builder *builder)
 /* Each shape is spread evenly over the devices that can hold it. Its constraints are left to the
  * scarcity term: like devices must agree on prices, or jobs would open new devices of the kind that
  * rates them cheapest while good gaps wait on another. */
-static void list_claims(struct builder *builder, uint32_t kind)
+static void list_claims(struct kind_builder *builder, uint32_t kind)
 {
     const struct lw_demand *demand = builder->demand;
     builder->claim_count = 0;
@@ -52,7 +52,7 @@ static void list_claims(struct builder *builder, uint32_t kind)
         const struct lw_shape *shape = &demand->shapes[i];
         int64_t share = kind_share(&demand->fleet->kinds[kind], &shape->request);
         if (share > 0)
-            builder->claims[builder->claim_count++] = (struct claim){
+            builder->claims[builder->claim_count++] = (struct kind_claim){
                 shape, share, shape->weight * shape->request.gpus / builder->supply[i]};
     }
 }
@@ -64,9 +64,9 @@ static unsigned cells_for(int64_t share, unsigned cells)
 
 /* The grid on which shares lose least by being rounded up: hundredths for percentages, thirds for
  * thirds, and a near fit for memory sizes. */
-static unsigned choose_grid(const struct builder *builder)
+static unsigned choose_grid(const struct kind_builder *builder)
 {
-    struct claim *runs = ps_alloc(builder->claim_count, sizeof *runs);
+    struct kind_claim *runs = ps_alloc(builder->claim_count, sizeof *runs);
     size_t count = 0;
     for (size_t i = 0; i < builder->claim_count; i++) {
         if (count > 0 && runs[count - 1].share == builder->claims[i].share)
@@ -78,7 +78,7 @@ static unsigned choose_grid(const struct builder *builder)
     unsigned best = 1;
     double least = INFINITY;
     for (unsigned cells = 1; cells < LW_MAX_STATES && least > 0; cells++) {
-        if (cells * (count < cells ? count : cells) > MOST_TRANSITIONS)
+        if (cells * (count < cells ? count : cells) > MAX_TRANSITIONS)
             break;
         double loss = 0;
         for (size_t i = 0; i < count; i++)
@@ -100,7 +100,7 @@ static uint8_t profile_for(const struct kind *kind, const struct ps_request *req
     return options[0].profile;
 }
 
-static void pose_problem(struct builder *builder, const struct ps_kind *kind)
+static void pose_problem(struct kind_builder *builder, const struct ps_kind *kind)
 {
     const struct lw_demand *demand = builder->demand;
     struct lw_problem *problem = &builder->problem;
@@ -111,7 +111,7 @@ static void pose_problem(struct builder *builder, const struct ps_kind *kind)
                      : kind->strategy == PS_MIG_FIXED ? FIXED_MIG_CELLS
                                                       : choose_grid(builder);
     for (size_t i = 0; i < builder->claim_count; i++) {
-        const struct claim *claim = &builder->claims[i];
+        const struct kind_claim *claim = &builder->claims[i];
         struct lw_size *size;
         if (problem->positional) {
             uint8_t profile = profile_for(&demand->fleet->kinds[kind->id], &claim->shape->request);
@@ -154,7 +154,7 @@ static struct lw_value value_of(double usable, const struct lw_need *need)
     return value;
 }
 
-static void fill_states(const struct builder *builder, const struct ps_kind *kind,
+static void fill_states(const struct kind_builder *builder, const struct ps_kind *kind,
                         struct lw_kind *table)
 {
     unsigned idle = lw_idle_state(&builder->problem);
@@ -168,17 +168,17 @@ static void fill_states(const struct builder *builder, const struct ps_kind *kin
     table->states[idle].usable = 1;
 }
 
-static void fill_idle_needs(const struct builder *builder, struct lw_kind *table)
+static void fill_idle_needs(const struct kind_builder *builder, struct lw_kind *table)
 {
     struct lw_need total = {0};
     double devices = builder->filling.shared_devices;
     size_t next = 0;
 
     lw_need_add(&total, devices, &builder->filling.shared_need);
-    for (unsigned idle = 1; idle <= LW_MOST_IDLE; idle++) {
+    for (unsigned idle = 1; idle <= LW_MAX_IDLE; idle++) {
         for (; next < builder->claim_count; next++) {
-            const struct claim *claim = &builder->claims[next];
-            if (claim->shape->request.gpus > idle && idle < LW_MOST_IDLE)
+            const struct kind_claim *claim = &builder->claims[next];
+            if (claim->shape->request.gpus > idle && idle < LW_MAX_IDLE)
                 break;
             if (cells_for(claim->share, table->cells) < table->cells)
                 continue;
@@ -192,24 +192,24 @@ static void fill_idle_needs(const struct builder *builder, struct lw_kind *table
     }
 }
 
-static double demand_served(const struct builder *builder)
+static double demand_served(const struct kind_builder *builder)
 {
     double served = 0;
     double blocked = 0;
     for (size_t i = 0; i < builder->claim_count; i++) {
-        const struct claim *claim = &builder->claims[i];
+        const struct kind_claim *claim = &builder->claims[i];
         served += claim->weight * claim->shape->gpus / claim->shape->request.gpus;
         blocked += claim->weight * (double)claim->share / (double)PS_GPU;
     }
     return blocked > 0 ? served / blocked : 1;
 }
 
-static double memory_per_compute(const struct builder *builder)
+static double memory_per_compute(const struct kind_builder *builder)
 {
     double memory = 0;
     double compute = 0;
     for (size_t i = 0; i < builder->claim_count; i++) {
-        const struct claim *claim = &builder->claims[i];
+        const struct kind_claim *claim = &builder->claims[i];
         if (claim->share < PS_GPU) {
             memory += claim->weight * (double)claim->share / (double)PS_GPU;
             compute += claim->weight * claim->shape->request.compute_ppm;
@@ -225,14 +225,14 @@ static void scale_worth(const struct ps_fleet *fleet, struct lw_kind *tables)
     for (uint32_t kind = 0; kind < size->kinds; kind++)
         mean += tables[kind].worth * ps_fleet_kind(fleet, kind)->spec.count / size->devices;
     for (uint32_t kind = 0; kind < size->kinds; kind++)
-        tables[kind].worth = fmin(fmax(tables[kind].worth / mean, 1.0 / MOST_WORTH), MOST_WORTH);
+        tables[kind].worth = fmin(fmax(tables[kind].worth / mean, 1.0 / MAX_WORTH), MAX_WORTH);
 }
 
 struct lw_kind *lw_kinds_new(const struct lw_demand *demand, double waste_weight)
 {
     uint32_t count = ps_fleet_size(demand->fleet)->kinds;
     struct lw_kind *tables = ps_alloc(count, sizeof *tables);
-    struct builder *builder = ps_alloc(1, sizeof *builder);
+    struct kind_builder *builder = ps_alloc(1, sizeof *builder);
 
     builder->demand = demand;
     builder->waste_weight = waste_weight;

@@ -5,7 +5,7 @@
 #include "policy/least_waste/demand.h"
 
 /* Nodes with this many idle devices or more are not told apart by which jobs they can take. */
-#define LW_MOST_IDLE 16
+#define LW_MAX_IDLE 16
 
 /* Devices add up in these. */
 struct lw_value {
@@ -23,7 +23,7 @@ struct lw_kind {
     const struct ps_profile *profiles; /* if the states are masks of free MIG slices; else NULL */
     struct lw_value states[LW_MAX_STATES]; /* the idle state has no host need here */
     /* The host need of an idle device, by how many its node has: that limits the jobs to come. */
-    struct lw_value idle[LW_MOST_IDLE + 1];
+    struct lw_value idle[LW_MAX_IDLE + 1];
 };
 
 /* One for each kind of the fleet; release with free(). Expected waste counts `waste_weight` times.

@@ -8,7 +8,7 @@
 /* Each one is tried in every score, so more than this many are merged with their neighbours. */
 #define LARGE_JOB_GROUPS 16
 /* A type that is wanted more than this is kept for its own jobs already. */
-#define MOST_PRESSURE 2
+#define MAX_PRESSURE 2
 
 static bool differs_from_previous(const struct lw_demand *demand, size_t i)
 {
@@ -90,7 +90,7 @@ static void average_idle_needs(const struct ps_node_type *node, const struct lw_
 {
     for (uint32_t device = 0; device < node->device_count; device++) {
         const struct lw_kind *kind = &kinds[node->device_kinds[device]];
-        for (size_t idle = 1; idle <= LW_MOST_IDLE; idle++) {
+        for (size_t idle = 1; idle <= LW_MAX_IDLE; idle++) {
             for (int r = 0; r < LW_RESOURCES; r++) {
                 type->idle[idle].mean[r] += kind->idle[idle].mean[r] / node->device_count;
                 type->idle[idle].variance[r] += kind->idle[idle].variance[r] / node->device_count;
@@ -117,7 +117,7 @@ struct lw_type *lw_types_new(const struct lw_demand *demand, const struct lw_kin
         if (types[id].pressure > 0)
             least = fmin(least, types[id].pressure);
     for (uint32_t id = 0; id < count; id++) {
-        types[id].pressure = fmin(fmax(types[id].pressure - least, 0), MOST_PRESSURE);
+        types[id].pressure = fmin(fmax(types[id].pressure - least, 0), MAX_PRESSURE);
         drop_absent_jobs(&types[id], group_count);
         average_idle_needs(ps_fleet_type(demand->fleet, id), kinds, &types[id]);
     }

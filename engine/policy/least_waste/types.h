@@ -18,7 +18,7 @@ struct lw_type {
     double pressure; /* of all the shapes that it can take, above that of the least wanted type */
     struct lw_large_job *large_jobs; /* by device count */
     size_t large_job_count;
-    struct lw_value idle[LW_MOST_IDLE + 1]; /* the mean of its devices' lw_kind.idle */
+    struct lw_value idle[LW_MAX_IDLE + 1]; /* the mean of its devices' lw_kind.idle */
 };
 
 /* One for each type of the fleet. */

@@ -13,8 +13,8 @@ struct checking {
     struct check check;
     struct baseline_paths old, new;
     struct session session;
-    struct easel easel; /* of --out */
-    struct stage *stage;
+    struct report_target target; /* of --out */
+    struct prepared_inputs *prepared;
     struct result result;
 };
 
@@ -108,32 +108,33 @@ static bool simulate_once(struct checking *checking, struct error *err)
     const struct arguments *arguments = checking->arguments;
     struct settings *settings = &checking->session.settings;
     const char *out = argument_text(arguments, "out");
-    checking->easel.title = arguments_title(arguments);
-    checking->easel.no_plots = argument_flag(arguments, "no-plots");
-    if (out && !(checking->easel.folder = folder_open(out, guarded_paths(checking, true), err)))
+    checking->target.title = arguments_title(arguments);
+    checking->target.no_plots = argument_flag(arguments, "no-plots");
+    if (out && !(checking->target.folder = folder_open(out, guarded_paths(checking, true), err)))
         return false;
     if (out || (checking->old.folder && argument_flag(arguments, "update")))
         settings->keep = KEEP_ALL;
     else if (checking->old.placements)
         settings->keep = KEEP_OUTCOMES | KEEP_PLACEMENTS;
 
-    checking->stage = stage_new(&checking->session.inputs, settings, err);
-    if (!checking->stage)
+    checking->prepared = prepare_inputs(&checking->session.inputs, settings, err);
+    if (!checking->prepared)
         return false;
     struct progress *progress = progress_new(arguments, "Simulating");
     struct observer observer = progress_observer(progress);
-    bool done = simulate(checking->stage, settings, &observer, &checking->result, err);
+    bool done = simulate(checking->prepared, settings, &observer, &checking->result, err);
     progress_free(progress);
     console_notices(arguments, &checking->result.notices);
     return done;
 }
 
-static bool write_folder(const struct checking *checking, struct easel *easel, struct error *err)
+static bool write_folder(const struct checking *checking, struct report_target *target,
+                         struct error *err)
 {
-    if (!easel->folder || !run_report_files(&checking->result, easel, err) ||
-        !folder_commit(easel->folder, err))
+    if (!target->folder || !run_report_files(&checking->result, target, err) ||
+        !folder_commit(target->folder, err))
         return false;
-    console_report_written(checking->arguments, easel);
+    console_report_written(checking->arguments, target);
     return true;
 }
 
@@ -158,11 +159,11 @@ static bool update_baseline(struct checking *checking, struct error *err)
 {
     struct input_paths inputs = guarded_paths(checking, false);
     if (checking->old.folder) {
-        struct easel easel = {.folder = folder_open(checking->old.folder, inputs, err),
-                              .title = checking->easel.title,
-                              .no_plots = argument_flag(checking->arguments, "no-plots")};
-        checking->check.updated = write_folder(checking, &easel, err);
-        folder_close(easel.folder);
+        struct report_target target = {.folder = folder_open(checking->old.folder, inputs, err),
+                                       .title = checking->target.title,
+                                       .no_plots = argument_flag(checking->arguments, "no-plots")};
+        checking->check.updated = write_folder(checking, &target, err);
+        folder_close(target.folder);
     } else {
         checking->check.updated = update_files(checking, inputs, err);
     }
@@ -177,7 +178,7 @@ static bool check_run(struct checking *checking, struct error *err)
            simulate_once(checking, err) && baseline_of(&checking->result, &check->after, err) &&
            (!checking->old.placements || check->is_first || compare_with_run(checking, err)) &&
            check_judge(check, err) &&
-           (!checking->easel.folder || write_folder(checking, &checking->easel, err)) &&
+           (!checking->target.folder || write_folder(checking, &checking->target, err)) &&
            (!argument_flag(arguments, "update") || update_baseline(checking, err));
 }
 
@@ -225,8 +226,8 @@ static enum command_status run_check(const struct arguments *arguments, struct e
                 deliver(&checking, err);
     bool passed = check_passed(&checking.check);
     result_release(&checking.result);
-    stage_free(checking.stage);
-    folder_close(checking.easel.folder);
+    prepared_free(checking.prepared);
+    folder_close(checking.target.folder);
     session_close(&checking.session);
     check_release(&checking.check);
     return !done ? COMMAND_FAILED : passed ? COMMAND_DONE : COMMAND_UNMET;

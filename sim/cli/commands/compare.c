@@ -11,13 +11,13 @@
 
 struct compare {
     const struct arguments *arguments;
-    struct ranks ranks;
+    struct mpi_world mpi;
     unsigned threads;
     struct sweep_setup setup;
     uint64_t fingerprint;
     bool resumable;
     struct comparison_request request;
-    struct easel easel;
+    struct report_target target;
     struct journal journal;
     struct run_log records;
     size_t resumed;
@@ -31,8 +31,8 @@ static bool read_arguments(struct compare *compare, struct error *err)
     if (!arguments_threads(arguments, &compare->threads, err))
         return false;
     /* A launcher places one rank on each core unless it is told otherwise. */
-    if (!compare->ranks.threads_allowed ||
-        (compare->ranks.count > 1 && !argument_given(arguments, "threads")))
+    if (!compare->mpi.threads_allowed ||
+        (compare->mpi.count > 1 && !argument_given(arguments, "threads")))
         compare->threads = 1;
 
     size_t count = argument_count(arguments, "metric");
@@ -58,7 +58,7 @@ static bool open_journal(struct compare *compare, struct error *err)
     uint64_t fingerprint = compare->fingerprint;
     (void)digest_file("/proc/self/exe", &fingerprint);
     const char *name = arena_format(&compare->arena, "sweep-%016" PRIx64, fingerprint);
-    compare->journal = (struct journal){.path = folder_journal(compare->easel.folder, name),
+    compare->journal = (struct journal){.path = folder_journal(compare->target.folder, name),
                                         .fingerprint = fingerprint};
     if (!journal_open(&compare->journal, &compare->records, err))
         return false;
@@ -73,20 +73,20 @@ static bool open_journal(struct compare *compare, struct error *err)
 static bool prepare(struct compare *compare, struct error *err)
 {
     uint64_t leaders = compare->fingerprint;
-    ranks_broadcast(&compare->ranks, &leaders, sizeof leaders);
-    if (compare->ranks.rank > 0)
+    mpi_broadcast(&compare->mpi, &leaders, sizeof leaders);
+    if (compare->mpi.rank > 0)
         return leaders == compare->fingerprint ||
                fail(err, "rank %u has other inputs or options than rank 0; give all the same files",
-                    compare->ranks.rank);
+                    compare->mpi.rank);
 
     run_log_init(&compare->records, sweep_run_count(&compare->setup.sweep));
     const char *path = argument_text(compare->arguments, "out");
     if (!path)
         return true;
-    compare->easel.title = arguments_title(compare->arguments);
-    compare->easel.no_plots = argument_flag(compare->arguments, "no-plots");
-    compare->easel.folder = folder_open(path, arguments_inputs(compare->arguments), err);
-    return compare->easel.folder && (!compare->resumable || open_journal(compare, err));
+    compare->target.title = arguments_title(compare->arguments);
+    compare->target.no_plots = argument_flag(compare->arguments, "no-plots");
+    compare->target.folder = folder_open(path, arguments_inputs(compare->arguments), err);
+    return compare->target.folder && (!compare->resumable || open_journal(compare, err));
 }
 
 static bool on_run(void *context, struct error *err)
@@ -103,15 +103,15 @@ static bool on_run(void *context, struct error *err)
 
 static bool run_sweep(struct compare *compare, struct error *err)
 {
-    struct campaign campaign = {.sweep = &compare->setup.sweep,
-                                .ranks = &compare->ranks,
-                                .threads = compare->threads,
-                                .records = &compare->records,
-                                .journal = compare->journal.file ? &compare->journal : NULL,
-                                .on_run = on_run,
-                                .context = compare};
+    struct sweep_runner runner = {.sweep = &compare->setup.sweep,
+                                  .mpi = &compare->mpi,
+                                  .threads = compare->threads,
+                                  .records = &compare->records,
+                                  .journal = compare->journal.file ? &compare->journal : NULL,
+                                  .on_run = on_run,
+                                  .context = compare};
     compare->progress = progress_new(compare->arguments, "Comparing");
-    bool done = campaign_run(&campaign, err);
+    bool done = runner_run(&runner, err);
     progress_free(compare->progress);
     return done;
 }
@@ -119,9 +119,9 @@ static bool run_sweep(struct compare *compare, struct error *err)
 static bool report(struct compare *compare, const struct comparison *comparison, struct error *err)
 {
     const struct arguments *arguments = compare->arguments;
-    struct folder *folder = compare->easel.folder;
+    struct folder *folder = compare->target.folder;
     bool written =
-        !folder || (comparison_files(comparison, compare->threads, &compare->easel, err) &&
+        !folder || (comparison_files(comparison, compare->threads, &compare->target, err) &&
                     folder_commit(folder, err));
     struct buffer text = {0};
     console_notices(arguments, &comparison->notices);
@@ -131,7 +131,7 @@ static bool report(struct compare *compare, const struct comparison *comparison,
         comparison_text(comparison, terminal_has_colour(stdout), &text);
     console_result(&text);
     if (folder && written)
-        console_report_written(arguments, &compare->easel);
+        console_report_written(arguments, &compare->target);
     return written;
 }
 
@@ -149,15 +149,15 @@ static bool judge(struct compare *compare, struct error *err)
 static enum command_status compare_variants(const struct arguments *arguments, struct error *err)
 {
     struct compare compare = {.arguments = arguments};
-    struct ranks *ranks = &compare.ranks;
-    ranks_join(ranks);
-    bool done = ranks_agree(ranks, read_arguments(&compare, err), err) &&
-                ranks_agree(ranks, prepare(&compare, err), err) && run_sweep(&compare, err);
+    struct mpi_world *mpi = &compare.mpi;
+    mpi_join(mpi);
+    bool done = mpi_agree(mpi, read_arguments(&compare, err), err) &&
+                mpi_agree(mpi, prepare(&compare, err), err) && run_sweep(&compare, err);
     journal_close(&compare.journal);
-    ranks_leave(ranks);
-    done = done && (ranks->rank > 0 || judge(&compare, err));
+    mpi_leave(mpi);
+    done = done && (mpi->rank > 0 || judge(&compare, err));
 
-    folder_close(compare.easel.folder);
+    folder_close(compare.target.folder);
     run_log_release(&compare.records);
     sweep_setup_close(&compare.setup);
     arena_release(&compare.arena);

@@ -98,11 +98,11 @@ static bool look(struct inspect_run *run, const struct arguments *arguments, str
         return false;
 
     struct inspect_request request = {
-        .scene = {.system = session->system,
-                  .context = &session->system_context,
-                  .cluster = session->has_cluster ? &session->cluster : NULL,
-                  .settings = &session->settings,
-                  .shapes = &run->shapes},
+        .now = {.system = session->system,
+                .context = &session->system_context,
+                .cluster = session->has_cluster ? &session->cluster : NULL,
+                .settings = &session->settings,
+                .shapes = &run->shapes},
         .workload = session->has_workload ? &session->workload : NULL};
     return inspect(&run->inspection, &request, err);
 }

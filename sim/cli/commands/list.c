@@ -7,14 +7,14 @@
 #include "system/system.h"
 
 /* Every topic is written both ways, and one of the two is printed. */
-struct listing {
+struct topic_listing {
     const struct arguments *arguments;
     struct grid grid;
     struct json json;
 };
 
 /* Leaves the entry's JSON object open. */
-static void begin_entry(struct listing *listing, const char *name, const char *summary)
+static void begin_entry(struct topic_listing *listing, const char *name, const char *summary)
 {
     if (!listing->grid.columns) {
         grid_column(&listing->grid, "", ALIGN_LEFT);
@@ -28,13 +28,13 @@ static void begin_entry(struct listing *listing, const char *name, const char *s
     json_text(&listing->json, "summary", summary);
 }
 
-static void add_entry(struct listing *listing, const char *name, const char *summary)
+static void add_entry(struct topic_listing *listing, const char *name, const char *summary)
 {
     begin_entry(listing, name, summary);
     json_end(&listing->json);
 }
 
-static bool list_policies(struct listing *listing, struct error *err)
+static bool list_policies(struct topic_listing *listing, struct error *err)
 {
     (void)err;
     for (size_t i = 0; i < ps_policy_count(); i++)
@@ -42,7 +42,7 @@ static bool list_policies(struct listing *listing, struct error *err)
     return true;
 }
 
-static bool list_queues(struct listing *listing, struct error *err)
+static bool list_queues(struct topic_listing *listing, struct error *err)
 {
     (void)err;
     for (size_t i = 0; i < queue_discipline_count(); i++)
@@ -50,7 +50,7 @@ static bool list_queues(struct listing *listing, struct error *err)
     return true;
 }
 
-static bool list_formats(struct listing *listing, struct error *err)
+static bool list_formats(struct topic_listing *listing, struct error *err)
 {
     (void)err;
     for (size_t i = 0; i < format_count(); i++)
@@ -58,7 +58,7 @@ static bool list_formats(struct listing *listing, struct error *err)
     return true;
 }
 
-static bool list_systems(struct listing *listing, struct error *err)
+static bool list_systems(struct topic_listing *listing, struct error *err)
 {
     (void)err;
     for (size_t i = 0; i < system_count(); i++) {
@@ -82,7 +82,7 @@ static bool list_systems(struct listing *listing, struct error *err)
     return true;
 }
 
-static bool list_scenarios(struct listing *listing, struct error *err)
+static bool list_scenarios(struct topic_listing *listing, struct error *err)
 {
     struct arena arena = {0};
     const char *name;
@@ -97,7 +97,7 @@ static bool list_scenarios(struct listing *listing, struct error *err)
     return read;
 }
 
-static void add_device(struct listing *listing, const struct catalogue_entry *entry)
+static void add_device(struct topic_listing *listing, const struct catalogue_entry *entry)
 {
     const struct ps_model *model = &entry->model;
     struct grid *grid = &listing->grid;
@@ -127,7 +127,7 @@ static void add_device(struct listing *listing, const struct catalogue_entry *en
     json_end(json);
 }
 
-static bool list_devices(struct listing *listing, struct error *err)
+static bool list_devices(struct topic_listing *listing, struct error *err)
 {
     static const char *const headings[] = {"Model", "Vendor", "Family", "Memory", "Grade", "Split"};
     for (size_t i = 0; i < COUNT_OF(headings); i++)
@@ -144,7 +144,7 @@ static bool list_devices(struct listing *listing, struct error *err)
 
 static const struct topic {
     const char *name;
-    bool (*list)(struct listing *listing, struct error *err);
+    bool (*list)(struct topic_listing *listing, struct error *err);
 } topics[] = {
     {"policies", list_policies}, {"queues", list_queues},       {"devices", list_devices},
     {"formats", list_formats},   {"scenarios", list_scenarios}, {"systems", list_systems},
@@ -159,7 +159,7 @@ static bool print_topic(const struct arguments *arguments, const struct topic *t
                         struct error *err)
 {
     struct buffer text = {0};
-    struct listing listing = {
+    struct topic_listing listing = {
         .arguments = arguments, .grid.width = TERMINAL_WIDTH, .json.out = &text};
     json_array(&listing.json, NULL);
     bool listed = topic->list(&listing, err);

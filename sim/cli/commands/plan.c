@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { RANDOM_SEEDS = 3, MOST_SEEDS = 1000, MOST_TRIALS = 1000000 };
+enum { RANDOM_SEEDS = 3, MAX_SEEDS = 1000, MAX_TRIALS = 1000000 };
 
 struct planning {
     const struct arguments *arguments;
@@ -17,12 +17,13 @@ struct planning {
     struct target targets[MAX_TARGETS];
     struct cluster types;
     struct offers offers;
-    struct stage *shared_today, *shared_types; /* they hold the clusters with --sharing applied */
+    struct prepared_inputs *shared_today,
+        *shared_types; /* they hold the clusters with --sharing applied */
     struct seeds seeds;
     struct workload *workloads;
     size_t workload_count;
     struct workload first_on_today;
-    struct easel easel;
+    struct report_target target;
     struct arena arena;
 };
 
@@ -50,13 +51,13 @@ static bool read_numbers(struct planning *planning, struct error *err)
     int64_t spare = 0, trials = 0;
     if (!argument_positive(growth, &request->growth, err) ||
         !argument_integer(argument_at(arguments, "spare", 0), 0, MAX_NODES, &spare, err) ||
-        !argument_integer(argument_at(arguments, "max-trials", 0), 1, MOST_TRIALS, &trials, err) ||
+        !argument_integer(argument_at(arguments, "max-trials", 0), 1, MAX_TRIALS, &trials, err) ||
         !arguments_threads(arguments, &request->problem.threads, err))
         return false;
-    if (request->growth < 1 || request->growth > MOST_GROWTH)
+    if (request->growth < 1 || request->growth > MAX_GROWTH)
         return fail_argument(err, growth,
                              "'%s' is not a factor from 1 to %d; for 30%% more jobs, write 1.3",
-                             growth->text, MOST_GROWTH);
+                             growth->text, MAX_GROWTH);
     request->problem.spare = (uint32_t)spare;
     request->problem.max_trials = (size_t)trials;
     return true;
@@ -90,16 +91,16 @@ static bool read_strategies(struct planning *planning, const struct cluster *clu
 
 /* Replaces `*cluster` by the same with --sharing applied, so that cluster.csv stands alone. */
 static bool apply_sharing(struct planning *planning, const struct cluster **cluster,
-                          struct stage **stage, struct error *err)
+                          struct prepared_inputs **prepared, struct error *err)
 {
     struct run_inputs inputs = planning->session.inputs;
     inputs.cluster = *cluster;
     if (!planning->session.settings.sharing || inputs.cluster->count == 0)
         return true;
-    *stage = stage_new(&inputs, &planning->session.settings, err);
-    if (*stage)
-        *cluster = stage_cluster(*stage);
-    return *stage != NULL;
+    *prepared = prepare_inputs(&inputs, &planning->session.settings, err);
+    if (*prepared)
+        *cluster = prepared_cluster(*prepared);
+    return *prepared != NULL;
 }
 
 static bool read_hardware(struct planning *planning, struct error *err)
@@ -137,8 +138,8 @@ static bool choose_seeds(struct planning *planning, struct error *err)
     struct seeds *seeds = &planning->seeds;
     if (!arguments_seeds(planning->arguments, seeds, err))
         return false;
-    if (seeds->count > MOST_SEEDS)
-        return fail(err, "--seeds: a plan takes at most %d seeds; give fewer", MOST_SEEDS);
+    if (seeds->count > MAX_SEEDS)
+        return fail(err, "--seeds: a plan takes at most %d seeds; give fewer", MAX_SEEDS);
     bool random = session->generator || is_inflated(session) || session->settings.mean_up_ms > 0 ||
                   same_text(session->settings.policy->name, "random") ||
                   planning->request.growth != floor(planning->request.growth);
@@ -222,9 +223,9 @@ static bool prepare(struct planning *planning, struct error *err)
         return false;
 
     const char *path = argument_text(arguments, "out");
-    planning->easel.no_plots = argument_flag(arguments, "no-plots");
-    planning->easel.folder = path ? folder_open(path, arguments_inputs(arguments), err) : NULL;
-    return !path || planning->easel.folder;
+    planning->target.no_plots = argument_flag(arguments, "no-plots");
+    planning->target.folder = path ? folder_open(path, arguments_inputs(arguments), err) : NULL;
+    return !path || planning->target.folder;
 }
 
 static void show_trial(void *context, size_t done, size_t most)
@@ -245,9 +246,9 @@ static enum command_status plan_and_deliver(struct planning *planning, struct er
     if (!plan)
         return COMMAND_FAILED;
 
-    struct folder *folder = planning->easel.folder;
+    struct folder *folder = planning->target.folder;
     bool written =
-        !folder || (plan_files(plan, &planning->easel, err) && folder_commit(folder, err));
+        !folder || (plan_files(plan, &planning->target, err) && folder_commit(folder, err));
     struct buffer text = {0};
     console_notices(arguments, &plan->verified.result.notices);
     if (argument_flag(arguments, "json"))
@@ -256,7 +257,7 @@ static enum command_status plan_and_deliver(struct planning *planning, struct er
         plan_text(plan, terminal_has_colour(stdout), &text);
     console_result(&text);
     if (folder && written)
-        console_report_written(arguments, &planning->easel);
+        console_report_written(arguments, &planning->target);
 
     bool unmet = !plan->feasible && (plan->request.offers || plan->problem.target_count > 0);
     plan_free(plan);
@@ -271,15 +272,15 @@ static enum command_status run_plan(const struct arguments *arguments, struct er
     enum command_status status =
         prepare(planning, err) ? plan_and_deliver(planning, err) : COMMAND_FAILED;
 
-    folder_close(planning->easel.folder);
+    folder_close(planning->target.folder);
     for (size_t i = 0; i < planning->workload_count; i++)
         workload_release(&planning->workloads[i]);
     free(planning->workloads);
     workload_release(&planning->first_on_today);
     free(planning->seeds.values);
     offers_release(&planning->offers);
-    stage_free(planning->shared_types);
-    stage_free(planning->shared_today);
+    prepared_free(planning->shared_types);
+    prepared_free(planning->shared_today);
     cluster_release(&planning->types);
     session_close(&planning->session);
     arena_release(&planning->arena);

@@ -3,35 +3,36 @@
 #include "session/session.h"
 #include "study/run/report/report.h"
 
-struct run {
+struct run_command {
     struct session session;
-    struct easel easel;
-    struct stage *stage;
+    struct report_target target;
+    struct prepared_inputs *prepared;
     struct result result;
 };
 
-static bool open_folder(struct run *run, const struct arguments *arguments, struct error *err)
+static bool open_folder(struct run_command *run, const struct arguments *arguments,
+                        struct error *err)
 {
     const char *path = argument_text(arguments, "out");
     if (!path)
         return true;
     run->session.settings.keep = KEEP_ALL;
-    run->easel.title = arguments_title(arguments);
-    run->easel.no_plots = argument_flag(arguments, "no-plots");
-    run->easel.folder = folder_open(path, arguments_inputs(arguments), err);
-    return run->easel.folder != NULL;
+    run->target.title = arguments_title(arguments);
+    run->target.no_plots = argument_flag(arguments, "no-plots");
+    run->target.folder = folder_open(path, arguments_inputs(arguments), err);
+    return run->target.folder != NULL;
 }
 
-static bool simulate_with_progress(struct run *run, const struct arguments *arguments,
+static bool simulate_with_progress(struct run_command *run, const struct arguments *arguments,
                                    struct error *err)
 {
     const struct settings *settings = &run->session.settings;
-    run->stage = stage_new(&run->session.inputs, settings, err);
-    if (!run->stage)
+    run->prepared = prepare_inputs(&run->session.inputs, settings, err);
+    if (!run->prepared)
         return false;
     struct progress *progress = progress_new(arguments, "Simulating");
     struct observer observer = progress_observer(progress);
-    bool done = simulate(run->stage, settings, &observer, &run->result, err);
+    bool done = simulate(run->prepared, settings, &observer, &run->result, err);
     progress_free(progress);
     return done;
 }
@@ -44,11 +45,11 @@ static void print_notices(const struct arguments *arguments, const struct notice
             console_notices(arguments, &(struct notices){.items = &notices->items[i], .count = 1});
 }
 
-static bool deliver(struct run *run, const struct arguments *arguments, struct error *err)
+static bool deliver(struct run_command *run, const struct arguments *arguments, struct error *err)
 {
-    struct folder *folder = run->easel.folder;
-    bool written =
-        !folder || (run_report_files(&run->result, &run->easel, err) && folder_commit(folder, err));
+    struct folder *folder = run->target.folder;
+    bool written = !folder || (run_report_files(&run->result, &run->target, err) &&
+                               folder_commit(folder, err));
 
     /* The answer is worth having even if its files could not be written. */
     struct buffer text = {0};
@@ -59,19 +60,19 @@ static bool deliver(struct run *run, const struct arguments *arguments, struct e
         run_report_text(&run->result, terminal_has_colour(stdout), &text);
     console_result(&text);
     if (folder && written)
-        console_report_written(arguments, &run->easel);
+        console_report_written(arguments, &run->target);
     return written;
 }
 
 static enum command_status run_once(const struct arguments *arguments, struct error *err)
 {
-    struct run run = {0};
+    struct run_command run = {0};
     bool done = session_open(&run.session, arguments, 0, err) &&
                 open_folder(&run, arguments, err) && simulate_with_progress(&run, arguments, err) &&
                 deliver(&run, arguments, err);
     result_release(&run.result);
-    stage_free(run.stage);
-    folder_close(run.easel.folder);
+    prepared_free(run.prepared);
+    folder_close(run.target.folder);
     session_close(&run.session);
     return done ? COMMAND_DONE : COMMAND_FAILED;
 }

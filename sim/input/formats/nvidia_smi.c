@@ -29,7 +29,7 @@ struct machine {
     struct origin origin;
 };
 
-struct survey {
+struct smi_survey {
     struct cluster *cluster;
     const struct catalogue *catalogue;
     struct keys hosts, cards;
@@ -127,7 +127,7 @@ static enum likeness recognise(const struct stream *stream, enum input_kind kind
 }
 
 /* A card is listed again at each sample of --loop. */
-static bool seen_before(struct survey *survey, const struct row *row)
+static bool seen_before(struct smi_survey *survey, const struct row *row)
 {
     if (!row_has(row, UUID) &&
         !(row_has(row, TIMESTAMP) && (row_has(row, INDEX) || row_has(row, BUS))))
@@ -142,7 +142,8 @@ static bool seen_before(struct survey *survey, const struct row *row)
 }
 
 /* With no host column, a new machine begins with a new header, or where the index starts over. */
-static struct machine *machine_for(struct survey *survey, const struct row *row, bool new_header)
+static struct machine *machine_for(struct smi_survey *survey, const struct row *row,
+                                   bool new_header)
 {
     int64_t index = row_value(row, INDEX, survey->last_index + 1);
     survey->unnamed += !survey->unnamed || new_header || index <= survey->last_index;
@@ -157,7 +158,7 @@ static struct machine *machine_for(struct survey *survey, const struct row *row,
     return &survey->machines[host];
 }
 
-static struct ps_device_spec identify_card(struct survey *survey, const struct row *row)
+static struct ps_device_spec identify_card(struct smi_survey *survey, const struct row *row)
 {
     const struct catalogue_entry *entry =
         catalogue_find(survey->catalogue, row->text[NAME], 0, NULL);
@@ -176,7 +177,7 @@ static struct ps_device_spec identify_card(struct survey *survey, const struct r
     return device;
 }
 
-static bool read_row(struct survey *survey, const struct table *table, struct error *err)
+static bool read_row(struct smi_survey *survey, const struct table *table, struct error *err)
 {
     const struct row *row = &table->row;
     bool new_header = table->headers_repeated > survey->headers;
@@ -201,7 +202,7 @@ static bool read_row(struct survey *survey, const struct table *table, struct er
     return true;
 }
 
-static bool add_machines(struct survey *survey, bool ok, struct error *err)
+static bool add_machines(struct smi_survey *survey, bool ok, struct error *err)
 {
     for (size_t i = 0; i < survey->hosts.count; i++) {
         const struct machine *machine = &survey->machines[i];
@@ -241,7 +242,8 @@ static bool read_cards(struct stream *stream, const struct read_options *options
             "with no header, or a host before it, only each card's name and largest size in "
             "MiB were read; give --cluster-columns to read more");
     }
-    struct survey survey = {.cluster = cluster, .catalogue = options->catalogue, .last_index = -1};
+    struct smi_survey survey = {
+        .cluster = cluster, .catalogue = options->catalogue, .last_index = -1};
     struct table table;
     bool ok = table_open(&table, stream, &setup, err);
     if (!table.row.bindings[MEMORY].unit.size)

@@ -44,7 +44,7 @@ struct block {
     struct arena arena;
 };
 
-struct listing {
+struct node_listing {
     struct slurm_cluster into;
     struct block block;
     struct block defaults; /* of NodeName=DEFAULT */
@@ -120,7 +120,7 @@ static bool add_block(const struct block *block, struct slurm_cluster *into, str
     return ok;
 }
 
-static bool end_block(struct listing *listing, struct error *err)
+static bool end_block(struct node_listing *listing, struct error *err)
 {
     struct block *block = &listing->block, *defaults = &listing->defaults;
     bool is_default = same_any_case(block->values[NAME], "default");
@@ -159,7 +159,7 @@ static bool read_nodes(struct stream *stream, const struct read_options *options
                        struct cluster *cluster, struct error *err)
 {
     struct lines lines;
-    struct listing listing = {.into = {.cluster = cluster, .catalogue = options->catalogue}};
+    struct node_listing listing = {.into = {.cluster = cluster, .catalogue = options->catalogue}};
     bool ok = true;
     lines_init(&lines, stream);
     while (ok && lines_next(&lines, err)) {

@@ -87,11 +87,11 @@ static bool split_unlabelled(void *context, const char *text, struct cells *cell
 
 static bool begins_unlabelled(const struct stream *stream)
 {
-    enum { MOST_TITLE_LINES = 3 };
+    enum { MAX_TITLE_LINES = 3 };
     const char *at = stream_head(stream, NULL);
     struct buffer line = {0};
     bool found = false;
-    for (int i = 0; !found && i <= MOST_TITLE_LINES; i++, at += line.length) {
+    for (int i = 0; !found && i <= MAX_TITLE_LINES; i++, at += line.length) {
         at += strspn(at, " \r\n");
         buffer_clear(&line);
         buffer_add_n(&line, at, strcspn(at, "\r\n"));

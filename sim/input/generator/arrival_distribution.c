@@ -69,21 +69,23 @@ static double cycle_from_even(const struct cycle *cycle, double even_ms)
     return even_ms - within_ms + ((double)low + part) * cycle->bin_ms;
 }
 
-void arrival_law_release(struct arrival_law *law)
+void arrival_distribution_release(struct arrival_distribution *distribution)
 {
-    free(law->gaps_ms);
-    free(law->cycle.even_ms);
+    free(distribution->gaps_ms);
+    free(distribution->cycle.even_ms);
 }
 
-void arrival_clock_init(struct arrival_clock *clock, const struct arrival_law *law, uint64_t seed)
+void arrival_clock_init(struct arrival_clock *clock,
+                        const struct arrival_distribution *distribution, uint64_t seed)
 {
     /* The usual length for a block bootstrap: runs of short gaps stay together. */
     size_t length = 1;
-    while (length * length * length < law->gap_count)
+    while (length * length * length < distribution->gap_count)
         length++;
-    *clock = (struct arrival_clock){
-        .law = law, .random = random_stream(seed, "arrivals"), .block_length = length};
-    deck_init(&clock->blocks, (uint32_t)((law->gap_count + length - 1) / length));
+    *clock = (struct arrival_clock){.distribution = distribution,
+                                    .random = random_stream(seed, "arrivals"),
+                                    .block_length = length};
+    deck_init(&clock->blocks, (uint32_t)((distribution->gap_count + length - 1) / length));
 }
 
 static double recorded_gap(struct arrival_clock *clock)
@@ -91,31 +93,31 @@ static double recorded_gap(struct arrival_clock *clock)
     if (clock->gap == clock->block_end) {
         clock->gap = deck_deal(&clock->blocks, &clock->random) * clock->block_length;
         clock->block_end = clock->gap + clock->block_length;
-        if (clock->block_end > clock->law->gap_count)
-            clock->block_end = clock->law->gap_count;
+        if (clock->block_end > clock->distribution->gap_count)
+            clock->block_end = clock->distribution->gap_count;
     }
-    return clock->law->gaps_ms[clock->gap++];
+    return clock->distribution->gaps_ms[clock->gap++];
 }
 
 /* A burst goes on with a fixed chance, and the pause after it makes up the mean rate. */
-static double bursty_gap(const struct arrival_law *law, struct random *random)
+static double bursty_gap(const struct arrival_distribution *distribution, struct random *random)
 {
-    double pause_ms =
-        law->burst_size * law->mean_gap_ms - (law->burst_size - 1) * law->burst_gap_ms;
-    bool ends = random_unit(random) * law->burst_size < 1;
-    return draw_exponential(random, ends ? pause_ms : law->burst_gap_ms);
+    double pause_ms = distribution->burst_size * distribution->mean_gap_ms -
+                      (distribution->burst_size - 1) * distribution->burst_gap_ms;
+    bool ends = random_unit(random) * distribution->burst_size < 1;
+    return draw_exponential(random, ends ? pause_ms : distribution->burst_gap_ms);
 }
 
 static double next_gap(struct arrival_clock *clock)
 {
-    const struct arrival_law *law = clock->law;
-    switch (law->pattern) {
+    const struct arrival_distribution *distribution = clock->distribution;
+    switch (distribution->pattern) {
     case ARRIVE_POISSON:
-        return draw_exponential(&clock->random, law->mean_gap_ms);
+        return draw_exponential(&clock->random, distribution->mean_gap_ms);
     case ARRIVE_BURSTY:
-        return bursty_gap(law, &clock->random);
+        return bursty_gap(distribution, &clock->random);
     case ARRIVE_EVENLY:
-        return law->mean_gap_ms;
+        return distribution->mean_gap_ms;
     case ARRIVE_AS_RECORDED:
         return recorded_gap(clock);
     default:
@@ -125,8 +127,8 @@ static double next_gap(struct arrival_clock *clock)
 
 double arrival_clock_next(struct arrival_clock *clock)
 {
-    double time_ms = cycle_from_even(&clock->law->cycle, clock->even_ms);
-    clock->even_ms += next_gap(clock) / clock->law->scale;
+    double time_ms = cycle_from_even(&clock->distribution->cycle, clock->even_ms);
+    clock->even_ms += next_gap(clock) / clock->distribution->scale;
     return time_ms;
 }
 

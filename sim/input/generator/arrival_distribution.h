@@ -35,7 +35,7 @@ enum arrival_pattern {
     ARRIVE_AS_RECORDED
 };
 
-struct arrival_law {
+struct arrival_distribution {
     enum arrival_pattern pattern;
     double mean_gap_ms;
     double burst_size, burst_gap_ms; /* both are means */
@@ -45,17 +45,18 @@ struct arrival_law {
     struct cycle cycle;
 };
 
-void arrival_law_release(struct arrival_law *law);
+void arrival_distribution_release(struct arrival_distribution *distribution);
 
 struct arrival_clock {
-    const struct arrival_law *law;
+    const struct arrival_distribution *distribution;
     struct random random;
     double even_ms;
     struct deck blocks; /* of recorded gaps */
     size_t block_length, gap, block_end;
 };
 
-void arrival_clock_init(struct arrival_clock *clock, const struct arrival_law *law, uint64_t seed);
+void arrival_clock_init(struct arrival_clock *clock,
+                        const struct arrival_distribution *distribution, uint64_t seed);
 double
 arrival_clock_next(struct arrival_clock *clock); /* in milliseconds; never earlier than the last */
 void arrival_clock_release(struct arrival_clock *clock);

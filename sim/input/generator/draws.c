@@ -28,53 +28,53 @@ double draw_exponential(struct random *random, double mean)
     return gsl_ran_exponential(&rng, mean);
 }
 
-static double draw_unbounded(const gsl_rng *rng, const struct law *law)
+static double draw_unbounded(const gsl_rng *rng, const struct distribution *distribution)
 {
-    switch (law->kind) {
-    case LAW_UNIFORM:
-        return gsl_ran_flat(rng, law->least, law->most);
-    case LAW_EXPONENTIAL:
-        return gsl_ran_exponential(rng, law->scale);
-    case LAW_LOGNORMAL:
-        return law->scale * exp(gsl_ran_gaussian_ziggurat(rng, law->shape));
-    case LAW_WEIBULL:
-        return gsl_ran_weibull(rng, law->scale, law->shape);
-    case LAW_PARETO:
-        return gsl_ran_pareto(rng, law->shape, law->scale);
+    switch (distribution->kind) {
+    case DISTRIBUTION_UNIFORM:
+        return gsl_ran_flat(rng, distribution->least, distribution->most);
+    case DISTRIBUTION_EXPONENTIAL:
+        return gsl_ran_exponential(rng, distribution->scale);
+    case DISTRIBUTION_LOGNORMAL:
+        return distribution->scale * exp(gsl_ran_gaussian_ziggurat(rng, distribution->shape));
+    case DISTRIBUTION_WEIBULL:
+        return gsl_ran_weibull(rng, distribution->scale, distribution->shape);
+    case DISTRIBUTION_PARETO:
+        return gsl_ran_pareto(rng, distribution->shape, distribution->scale);
     default:
-        return law->scale;
+        return distribution->scale;
     }
 }
 
-double draw_law(struct random *random, const struct law *law)
+double draw_distribution(struct random *random, const struct distribution *distribution)
 {
     gsl_rng rng = {.type = &stream_type, .state = random};
-    return fmin(fmax(draw_unbounded(&rng, law), law->least), law->most);
+    return fmin(fmax(draw_unbounded(&rng, distribution), distribution->least), distribution->most);
 }
 
-double law_unit_mean(const struct law *law)
+double distribution_unit_mean(const struct distribution *distribution)
 {
-    switch (law->kind) {
-    case LAW_LOGNORMAL:
-        return exp(law->shape * law->shape / 2);
-    case LAW_WEIBULL:
-        return tgamma(1 + 1 / law->shape);
-    case LAW_PARETO:
-        return law->shape > 1 ? law->shape / (law->shape - 1) : INFINITY;
+    switch (distribution->kind) {
+    case DISTRIBUTION_LOGNORMAL:
+        return exp(distribution->shape * distribution->shape / 2);
+    case DISTRIBUTION_WEIBULL:
+        return tgamma(1 + 1 / distribution->shape);
+    case DISTRIBUTION_PARETO:
+        return distribution->shape > 1 ? distribution->shape / (distribution->shape - 1) : INFINITY;
     default:
         return 1;
     }
 }
 
-double law_unit_median(const struct law *law)
+double distribution_unit_median(const struct distribution *distribution)
 {
-    switch (law->kind) {
-    case LAW_EXPONENTIAL:
+    switch (distribution->kind) {
+    case DISTRIBUTION_EXPONENTIAL:
         return log(2);
-    case LAW_WEIBULL:
-        return pow(log(2), 1 / law->shape);
-    case LAW_PARETO:
-        return pow(2, 1 / law->shape);
+    case DISTRIBUTION_WEIBULL:
+        return pow(log(2), 1 / distribution->shape);
+    case DISTRIBUTION_PARETO:
+        return pow(2, 1 / distribution->shape);
     default:
         return 1;
     }

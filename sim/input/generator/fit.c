@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { DAY_HOURS = 24, WEEK_HOURS = 168, LEAST_CYCLES = 2, LEAST_JOBS_PER_BIN = 10 };
+enum { DAY_HOURS = 24, WEEK_HOURS = 168, MIN_CYCLES = 2, MIN_JOBS_PER_BIN = 10 };
 
 static int by_time(const void *a, const void *b)
 {
@@ -20,8 +20,8 @@ static size_t cycle_hours(int64_t span_ms, size_t jobs)
 {
     static const size_t lengths[] = {WEEK_HOURS, DAY_HOURS};
     for (size_t i = 0; i < COUNT_OF(lengths); i++)
-        if (span_ms >= LEAST_CYCLES * (int64_t)lengths[i] * HOUR_MS &&
-            jobs >= LEAST_JOBS_PER_BIN * lengths[i])
+        if (span_ms >= MIN_CYCLES * (int64_t)lengths[i] * HOUR_MS &&
+            jobs >= MIN_JOBS_PER_BIN * lengths[i])
             return lengths[i];
     return 0;
 }
@@ -43,16 +43,19 @@ static void fit_cycle(struct cycle *cycle, const int64_t *times_ms, size_t count
     cycle_init(cycle, rates, bins, HOUR_MS);
 }
 
-static void fit_gaps(struct arrival_law *law, const int64_t *times_ms, size_t count)
+static void fit_gaps(struct arrival_distribution *distribution, const int64_t *times_ms,
+                     size_t count)
 {
-    law->pattern = ARRIVE_AS_RECORDED;
-    law->gap_count = count - 1;
-    law->gaps_ms = allocate(law->gap_count, sizeof *law->gaps_ms);
-    for (size_t i = 0; i < law->gap_count; i++)
-        law->gaps_ms[i] = fmax(cycle_to_even(&law->cycle, (double)times_ms[i + 1]) -
-                                   cycle_to_even(&law->cycle, (double)times_ms[i]),
-                               0);
-    law->mean_gap_ms = (double)(times_ms[count - 1] - times_ms[0]) / (double)law->gap_count;
+    distribution->pattern = ARRIVE_AS_RECORDED;
+    distribution->gap_count = count - 1;
+    distribution->gaps_ms = allocate(distribution->gap_count, sizeof *distribution->gaps_ms);
+    for (size_t i = 0; i < distribution->gap_count; i++)
+        distribution->gaps_ms[i] =
+            fmax(cycle_to_even(&distribution->cycle, (double)times_ms[i + 1]) -
+                     cycle_to_even(&distribution->cycle, (double)times_ms[i]),
+                 0);
+    distribution->mean_gap_ms =
+        (double)(times_ms[count - 1] - times_ms[0]) / (double)distribution->gap_count;
 }
 
 struct generator *generator_fit(const struct workload *trace, struct error *err)

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 /* Each aspect has its own stream, so that a change to one leaves the draws of the others alone. */
-struct drawing {
+struct job_draw {
     const struct generator *generator;
     struct workload *workload;
     struct random shapes, sizes, durations;
@@ -28,7 +28,7 @@ void generator_free(struct generator *generator)
 {
     if (!generator)
         return;
-    arrival_law_release(&generator->arrivals);
+    arrival_distribution_release(&generator->arrivals);
     workload_release(&generator->bounds);
     arena_release(&generator->arena);
     free(generator);
@@ -81,7 +81,7 @@ bool generator_resize(struct generator *generator, struct generator_size size, s
     return generator_check_size(generator, (struct origin){0}, err);
 }
 
-static size_t draw_shape(struct drawing *drawing)
+static size_t draw_shape(struct job_draw *drawing)
 {
     const struct job_shape *shapes = drawing->generator->shapes;
     size_t low = 0;
@@ -103,7 +103,7 @@ static int64_t draw_between(struct random *random, int64_t low, int64_t high)
     return high <= low ? low : low + (int64_t)(random_next(random) % (uint64_t)(high - low + 1));
 }
 
-static struct job draw_from_shape(struct drawing *drawing, size_t index)
+static struct job draw_from_shape(struct job_draw *drawing, size_t index)
 {
     const struct job_shape *shape = &drawing->generator->shapes[index];
     const struct job *high = &drawing->generator->bounds.jobs[2 * index + 1];
@@ -121,12 +121,12 @@ static struct job draw_from_shape(struct drawing *drawing, size_t index)
         (int32_t)draw_between(sizes, request->memory_mib, high->request.memory_mib);
     job.replicas = (uint32_t)draw_between(sizes, job.replicas, high->replicas);
     if (shape->ends)
-        job.duration_ms = llround(draw_law(&drawing->durations, &shape->duration_ms));
+        job.duration_ms = llround(draw_distribution(&drawing->durations, &shape->duration_ms));
     return job;
 }
 
 /* What a trace recorded of one job's fate says nothing of a job like it. */
-static struct job draw_from_trace(struct drawing *drawing)
+static struct job draw_from_trace(struct job_draw *drawing)
 {
     const struct workload *trace = drawing->generator->trace;
     struct job job = trace->jobs[deck_deal(&drawing->trace_jobs, &drawing->shapes)];
@@ -143,7 +143,7 @@ static struct job draw_from_trace(struct drawing *drawing)
     return job;
 }
 
-static bool add_job(struct drawing *drawing, int64_t arrival_ms)
+static bool add_job(struct job_draw *drawing, int64_t arrival_ms)
 {
     const struct generator *generator = drawing->generator;
     size_t shape = generator->trace ? 0 : draw_shape(drawing);
@@ -157,7 +157,7 @@ static bool add_job(struct drawing *drawing, int64_t arrival_ms)
     return workload_add(drawing->workload, &job, drawing->name.text);
 }
 
-static bool add_jobs(struct drawing *drawing, struct arrival_clock *arrivals, struct error *err)
+static bool add_jobs(struct job_draw *drawing, struct arrival_clock *arrivals, struct error *err)
 {
     const struct generator *generator = drawing->generator;
     struct origin origin = {.file = generator->source.path};
@@ -176,12 +176,12 @@ static bool add_jobs(struct drawing *drawing, struct arrival_clock *arrivals, st
 bool generator_draw(const struct generator *generator, uint64_t seed, struct workload *workload,
                     struct error *err)
 {
-    struct drawing drawing = {.generator = generator,
-                              .workload = workload,
-                              .shapes = random_stream(seed, "shapes"),
-                              .sizes = random_stream(seed, "sizes"),
-                              .durations = random_stream(seed, "durations"),
-                              .lowest = allocate(generator->shape_count, sizeof(struct job))};
+    struct job_draw drawing = {.generator = generator,
+                               .workload = workload,
+                               .shapes = random_stream(seed, "shapes"),
+                               .sizes = random_stream(seed, "sizes"),
+                               .durations = random_stream(seed, "durations"),
+                               .lowest = allocate(generator->shape_count, sizeof(struct job))};
     const struct workload *bounds = &generator->bounds;
     for (size_t i = 0; i < generator->shape_count; i++)
         drawing.lowest[i] = workload_import(workload, bounds, &bounds->jobs[2 * i]);

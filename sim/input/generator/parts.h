@@ -10,7 +10,7 @@ struct job_shape {
     const char *name;
     double weight_so_far; /* its own and that of the shapes before it */
     bool ends;
-    struct law duration_ms;
+    struct distribution duration_ms;
 };
 
 struct generator {
@@ -18,7 +18,7 @@ struct generator {
     int64_t span_ms; /* 0: as long as the jobs take */
     int64_t start_ms;
     bool dated;
-    struct arrival_law arrivals;
+    struct arrival_distribution arrivals;
     struct source source;
 
     const struct workload *trace; /* jobs are dealt from this if it is set, else from the shapes */

@@ -90,7 +90,7 @@ static bool read_shape(const struct value *map, const char *file, struct job_sha
     if (!duration)
         return true;
     shape->ends = !same_text(duration->text, "never");
-    return !shape->ends || read_duration_law(duration, file, &shape->duration_ms, err);
+    return !shape->ends || read_duration_distribution(duration, file, &shape->duration_ms, err);
 }
 
 static bool read_shapes(struct generator *generator, const struct value *tree,
@@ -163,7 +163,7 @@ struct generator *generator_read(const struct value *tree, const char *file,
     generator->source =
         (struct source){.path = file, .format = "generator", .digest = inline_digest(tree)};
     if (inline_check_keys(tree, keys, file, err) &&
-        read_arrival_law(value_get(tree, "arrivals"), file, &generator->arrivals, err) &&
+        read_arrival_distribution(value_get(tree, "arrivals"), file, &generator->arrivals, err) &&
         read_size(generator, tree, err) && read_shapes(generator, tree, options, err))
         return generator;
     generator_free(generator);

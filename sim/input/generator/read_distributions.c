@@ -79,22 +79,22 @@ static bool read_daily_cycle(const struct value *map, const char *file, struct c
     return true;
 }
 
-static bool read_bursts(const struct value *map, const char *file, struct arrival_law *law,
-                        struct error *err)
+static bool read_bursts(const struct value *map, const char *file,
+                        struct arrival_distribution *distribution, struct error *err)
 {
-    law->burst_size = 10;
-    law->burst_gap_ms = law->mean_gap_ms / 100;
+    distribution->burst_size = 10;
+    distribution->burst_gap_ms = distribution->mean_gap_ms / 100;
     if (!read_number_key(map, file, (struct number_key){"burst_size", 1, MAX_JOBS},
-                         &law->burst_size, err) ||
-        !read_time_key(map, file, "burst_gap", &law->burst_gap_ms, err))
+                         &distribution->burst_size, err) ||
+        !read_time_key(map, file, "burst_gap", &distribution->burst_gap_ms, err))
         return false;
-    return law->burst_gap_ms <= law->mean_gap_ms ||
+    return distribution->burst_gap_ms <= distribution->mean_gap_ms ||
            fail_value(err, file, map,
                       "burst_gap is longer than the mean gap that the rate gives; shorten it");
 }
 
-bool read_arrival_law(const struct value *tree, const char *file, struct arrival_law *law,
-                      struct error *err)
+bool read_arrival_distribution(const struct value *tree, const char *file,
+                               struct arrival_distribution *distribution, struct error *err)
 {
     static const struct {
         const char *name;
@@ -109,11 +109,11 @@ bool read_arrival_law(const struct value *tree, const char *file, struct arrival
         {"even", ARRIVE_EVENLY, {"pattern", "rate"}},
     };
     if (!tree || same_text(tree->text, "at-once")) {
-        law->pattern = ARRIVE_AT_ONCE;
+        distribution->pattern = ARRIVE_AT_ONCE;
         return true;
     }
     if (tree->kind != VALUE_MAP)
-        return read_rate(tree, file, &law->mean_gap_ms, err);
+        return read_rate(tree, file, &distribution->mean_gap_ms, err);
 
     const char *name = value_get(tree, "pattern") ? value_text(tree, "pattern") : "poisson";
     size_t at = 0;
@@ -122,95 +122,99 @@ bool read_arrival_law(const struct value *tree, const char *file, struct arrival
     if (at == COUNT_OF(patterns))
         return fail_value(err, file, value_get(tree, "pattern"),
                           "unknown pattern; give poisson, daily, bursty or even");
-    law->pattern = patterns[at].pattern;
+    distribution->pattern = patterns[at].pattern;
     if (!inline_check_keys(tree, patterns[at].keys, file, err))
         return false;
     if (!value_get(tree, "rate"))
         return fail_value(err, file, tree, "has no rate; add one, such as `rate: 40/h`");
     bool cyclic =
         same_text(name, "daily") || value_get(tree, "swing") || value_get(tree, "peak_hour");
-    return read_rate(value_get(tree, "rate"), file, &law->mean_gap_ms, err) &&
-           (law->pattern != ARRIVE_BURSTY || read_bursts(tree, file, law, err)) &&
-           (!cyclic || read_daily_cycle(tree, file, &law->cycle, err));
+    return read_rate(value_get(tree, "rate"), file, &distribution->mean_gap_ms, err) &&
+           (distribution->pattern != ARRIVE_BURSTY || read_bursts(tree, file, distribution, err)) &&
+           (!cyclic || read_daily_cycle(tree, file, &distribution->cycle, err));
 }
 
-static bool read_duration_text(const struct value *value, const char *file, struct law *law,
-                               struct error *err)
+static bool read_duration_text(const struct value *value, const char *file,
+                               struct distribution *distribution, struct error *err)
 {
     char *low = duplicate_text(value->text ? value->text : "");
     char *dots = strstr(low, "..");
     if (dots)
         *dots = '\0';
-    law->kind = dots ? LAW_UNIFORM : LAW_FIXED;
-    bool read = read_time(value, low, file, &law->least, err) &&
-                read_time(value, dots ? dots + 2 : low, file, &law->most, err);
-    law->scale = law->least;
+    distribution->kind = dots ? DISTRIBUTION_UNIFORM : DISTRIBUTION_FIXED;
+    bool read = read_time(value, low, file, &distribution->least, err) &&
+                read_time(value, dots ? dots + 2 : low, file, &distribution->most, err);
+    distribution->scale = distribution->least;
     free(low);
     return read;
 }
 
 /* The scale may be given as itself, or through the mean or the median. */
-static bool read_scale(const struct value *map, const char *file, struct law *law,
+static bool read_scale(const struct value *map, const char *file, struct distribution *distribution,
                        struct error *err)
 {
     const struct {
         const char *key;
         double per_scale;
-    } ways[] = {{"mean", law_unit_mean(law)}, {"median", law_unit_median(law)}, {"scale", 1}};
+    } ways[] = {{"mean", distribution_unit_mean(distribution)},
+                {"median", distribution_unit_median(distribution)},
+                {"scale", 1}};
     size_t given = 0;
     for (size_t i = 0; i < COUNT_OF(ways); i++) {
         if (!value_get(map, ways[i].key))
             continue;
-        if (!read_time_key(map, file, ways[i].key, &law->scale, err))
+        if (!read_time_key(map, file, ways[i].key, &distribution->scale, err))
             return false;
         if (!isfinite(ways[i].per_scale))
             return fail_value(err, file, map, "this law has no finite mean; give its median");
-        law->scale /= ways[i].per_scale;
+        distribution->scale /= ways[i].per_scale;
         given++;
     }
     return given == 1 || fail_value(err, file, map, "needs exactly one of mean, median and scale");
 }
 
-static bool read_duration_map(const struct value *map, const char *file, struct law *law,
-                              struct error *err)
+static bool read_duration_map(const struct value *map, const char *file,
+                              struct distribution *distribution, struct error *err)
 {
     static const struct {
         const char *name;
-        enum law_kind kind;
+        enum distribution_kind kind;
         struct number_key shape;
-    } laws[] = {
-        {"fixed", LAW_FIXED, {0}},
-        {"exponential", LAW_EXPONENTIAL, {0}},
-        {"lognormal", LAW_LOGNORMAL, {"sigma", 0, 10}},
-        {"weibull", LAW_WEIBULL, {"shape", 0.05, 100}},
-        {"pareto", LAW_PARETO, {"shape", 0.05, 100}},
+    } distributions[] = {
+        {"fixed", DISTRIBUTION_FIXED, {0}},
+        {"exponential", DISTRIBUTION_EXPONENTIAL, {0}},
+        {"lognormal", DISTRIBUTION_LOGNORMAL, {"sigma", 0, 10}},
+        {"weibull", DISTRIBUTION_WEIBULL, {"shape", 0.05, 100}},
+        {"pareto", DISTRIBUTION_PARETO, {"shape", 0.05, 100}},
     };
     size_t at = 0;
-    while (at < COUNT_OF(laws) && !same_any_case(laws[at].name, value_text(map, "law")))
+    while (at < COUNT_OF(distributions) &&
+           !same_any_case(distributions[at].name, value_text(map, "law")))
         at++;
-    if (at == COUNT_OF(laws))
+    if (at == COUNT_OF(distributions))
         return fail_value(err, file, map,
                           "needs a `law`: fixed, exponential, lognormal, weibull or pareto");
-    struct number_key shape = laws[at].shape;
+    struct number_key shape = distributions[at].shape;
     const char *const keys[] = {"law", "mean", "median", "scale", "min", "max", shape.name, NULL};
     if (!inline_check_keys(map, keys, file, err))
         return false;
     if (shape.name && !value_get(map, shape.name))
-        return fail_value(err, file, map, "the %s law needs a `%s`; add one", laws[at].name,
-                          shape.name);
-    law->kind = laws[at].kind;
-    return (!shape.name || read_number_key(map, file, shape, &law->shape, err)) &&
-           read_scale(map, file, law, err) && read_time_key(map, file, "min", &law->least, err) &&
-           read_time_key(map, file, "max", &law->most, err);
+        return fail_value(err, file, map, "the %s law needs a `%s`; add one",
+                          distributions[at].name, shape.name);
+    distribution->kind = distributions[at].kind;
+    return (!shape.name || read_number_key(map, file, shape, &distribution->shape, err)) &&
+           read_scale(map, file, distribution, err) &&
+           read_time_key(map, file, "min", &distribution->least, err) &&
+           read_time_key(map, file, "max", &distribution->most, err);
 }
 
-bool read_duration_law(const struct value *tree, const char *file, struct law *law_ms,
-                       struct error *err)
+bool read_duration_distribution(const struct value *tree, const char *file,
+                                struct distribution *distribution_ms, struct error *err)
 {
-    *law_ms = (struct law){.most = (double)MAX_TIME_MS};
-    if (!(tree->kind == VALUE_MAP ? read_duration_map(tree, file, law_ms, err)
-                                  : read_duration_text(tree, file, law_ms, err)))
+    *distribution_ms = (struct distribution){.most = (double)MAX_TIME_MS};
+    if (!(tree->kind == VALUE_MAP ? read_duration_map(tree, file, distribution_ms, err)
+                                  : read_duration_text(tree, file, distribution_ms, err)))
         return false;
-    return law_ms->least <= law_ms->most ||
+    return distribution_ms->least <= distribution_ms->most ||
            fail_value(err, file, tree, "the shortest is longer than the longest; swap them");
 }

@@ -1,4 +1,4 @@
-/* Reads a scenario's laws of arrival and duration. */
+/* Reads a scenario's distributions of arrival and duration. */
 #ifndef SIM_INPUT_GENERATOR_READ_DISTRIBUTIONS_H
 #define SIM_INPUT_GENERATOR_READ_DISTRIBUTIONS_H
 
@@ -7,12 +7,12 @@
 #include "input/io/document.h"
 
 /* "40/h", "at-once", or a map. */
-bool read_arrival_law(const struct value *tree, const char *file, struct arrival_law *law,
-                      struct error *err);
+bool read_arrival_distribution(const struct value *tree, const char *file,
+                               struct arrival_distribution *distribution, struct error *err);
 
 /* "2h", "1h..3h", or a map. */
-bool read_duration_law(const struct value *tree, const char *file, struct law *law_ms,
-                       struct error *err);
+bool read_duration_distribution(const struct value *tree, const char *file,
+                                struct distribution *distribution_ms, struct error *err);
 
 /* These leave the result alone if the map lacks the key. */
 struct number_key {

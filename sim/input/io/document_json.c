@@ -4,7 +4,7 @@
 #include <string.h>
 #include <yajl/yajl_parse.h>
 
-struct json {
+struct json_reader {
     yajl_handle parser;
     struct builder *builder;
     struct error *err;
@@ -15,7 +15,7 @@ struct json {
     uint32_t line;
 };
 
-static void count_lines(struct json *json, size_t until)
+static void count_lines(struct json_reader *json, size_t until)
 {
     if (until > json->length)
         until = json->length;
@@ -28,7 +28,7 @@ static void count_lines(struct json *json, size_t until)
 
 static int emit(void *context, enum token_kind kind, const char *text, size_t length)
 {
-    struct json *json = context;
+    struct json_reader *json = context;
     count_lines(json, yajl_get_bytes_consumed(json->parser));
     json->quiet_bytes = 0;
     return builder_take(json->builder, (struct token){kind, json->line, text, length}, json->err);
@@ -97,7 +97,7 @@ bool json_begins(const char *head, size_t length)
     return valid;
 }
 
-static bool refuse_syntax(struct json *json, const char *file)
+static bool refuse_syntax(struct json_reader *json, const char *file)
 {
     if (json->length == 0)
         return fail_at(json->err, (struct origin){file, json->line}, NULL,
@@ -113,7 +113,7 @@ static bool refuse_syntax(struct json *json, const char *file)
     return false;
 }
 
-static bool parse_pieces(struct json *json, struct stream *stream)
+static bool parse_pieces(struct json_reader *json, struct stream *stream)
 {
     do {
         if (!stream_next(stream, &json->piece, &json->length, json->err))
@@ -135,7 +135,7 @@ static bool parse_pieces(struct json *json, struct stream *stream)
 
 bool json_parse(struct stream *stream, struct builder *builder, struct error *err)
 {
-    struct json json = {.builder = builder, .err = err, .line = 1};
+    struct json_reader json = {.builder = builder, .err = err, .line = 1};
     json.parser = new_parser(&callbacks, &json);
     bool ok = parse_pieces(&json, stream);
     yajl_free(json.parser);

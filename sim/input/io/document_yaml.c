@@ -11,7 +11,7 @@
 /* Aliases may add this much, and this many times what has been read. */
 #define ALIAS_ALLOWANCE_BYTES (UINT64_C(32) << 20)
 #define ALIAS_GROWTH 16
-#define MOST_DIRECTIVES 1000
+#define MAX_DIRECTIVES 1000
 
 struct anchor {
     size_t begin, end; /* in the recording; `end` is 0 until the value is complete */
@@ -65,9 +65,9 @@ static bool count_directives(struct yaml *yaml)
     const char *end = yaml->piece + yaml->length;
     for (const char *at = yaml->piece; (at = memchr(at, '%', (size_t)(end - at))); at++)
         yaml->directives += end - at > 4 && memcmp(at, "%TAG", 4) == 0;
-    return yaml->directives <= MOST_DIRECTIVES ||
+    return yaml->directives <= MAX_DIRECTIVES ||
            fail_at(yaml->err, here(yaml), NULL, "has more than %d %%TAG directives; remove them",
-                   MOST_DIRECTIVES);
+                   MAX_DIRECTIVES);
 }
 
 static int read_more(void *context, unsigned char *buffer, size_t size, size_t *count)

@@ -7,7 +7,7 @@
 
 enum {
     LONGEST_CHARACTER_BYTES = 4,
-    MOST_UTF8_GROWTH = 3 /* output bytes for one input byte */
+    MAX_UTF8_GROWTH = 3 /* output bytes for one input byte */
 };
 
 struct encoding {

@@ -192,7 +192,7 @@ static struct stream *start(struct stream source, struct error *err)
     enum { ROOM = LONGEST_CHARACTER_BYTES + BLOCK_BYTES };
     struct stream *stream = duplicate(&source, 1, sizeof source);
     stream->block = (unsigned char *)reallocate(NULL, ROOM, 1) + LONGEST_CHARACTER_BYTES;
-    stream->text = reallocate(NULL, ROOM, MOST_UTF8_GROWTH);
+    stream->text = reallocate(NULL, ROOM, MAX_UTF8_GROWTH);
 
     if (!check_file_size(stream, err) || !read_block(stream, err) ||
         (has_magic(stream, 0, "\x1f\x8b") && !begin_inflating(stream, err)) ||

@@ -6,13 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct remark {
+struct object_remark {
     const char *code;
     const char *first;
     size_t objects;
 };
 
-struct walk {
+struct object_walk {
     const char *file;
     bool (*visit)(void *context, const struct value *object, struct error *err);
     void *context;
@@ -20,7 +20,7 @@ struct walk {
 
 static bool visit_item(void *context, const struct value *item, struct error *err)
 {
-    const struct walk *walk = context;
+    const struct object_walk *walk = context;
     const struct value *list = item->kind == VALUE_MAP ? value_get(item, "items") : item;
 
     if (!list)
@@ -42,7 +42,7 @@ bool each_object(struct stream *stream,
 {
     size_t length;
     const char *head = stream_head(stream, &length);
-    struct walk walk = {stream_name(stream), visit, context};
+    struct object_walk walk = {stream_name(stream), visit, context};
 
     if (starts_with(head, "Name:  ") && strstr(head, "\nAnnotations:"))
         return fail_at(err, (struct origin){walk.file, 1}, NULL,
@@ -132,7 +132,7 @@ void remarks_add(struct remarks *remarks, const char *code, const char *name, co
     uint32_t number = keys_add_text(&remarks->texts, text);
     if (number == remarks->count)
         APPEND(remarks->items, remarks->count, remarks->capacity,
-               (struct remark){.code = code, .first = arena_text(&remarks->arena, name)});
+               (struct object_remark){.code = code, .first = arena_text(&remarks->arena, name)});
     remarks->items[number].objects++;
 }
 
@@ -140,7 +140,7 @@ void remarks_report(struct remarks *remarks, const char *file, const char *noun,
                     struct notices *notices)
 {
     for (size_t i = 0; i < remarks->count; i++) {
-        const struct remark *remark = &remarks->items[i];
+        const struct object_remark *remark = &remarks->items[i];
         const char *more = remark->objects > 1
                                ? arena_format(&remarks->arena, " and %zu more", remark->objects - 1)
                                : "";

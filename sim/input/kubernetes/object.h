@@ -43,7 +43,7 @@ const char *resource_name_problem(const char *name);
 /* Counts the objects that share a remark, so that a dump gives one notice for each. */
 struct remarks {
     struct keys texts;
-    struct remark *items;
+    struct object_remark *items;
     size_t count, capacity;
     struct arena arena;
 };

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MOST_GPUS INT64_C(1000000000) /* and the most weight */
+#define MAX_GPUS INT64_C(1000000000) /* and the most weight */
 
 struct dated_queue {
     struct queue_spec spec;
@@ -32,7 +32,7 @@ static bool read_amount(const struct queue_reader *reader, const struct value *m
     const char *problem = parse_scaled(text_or_empty(member), scale, amount);
     if (!problem && *amount == -scale && !same_text(member->key, "overQuotaWeight"))
         *amount = PS_UNLIMITED;
-    else if (!problem && (*amount < 0 || *amount > MOST_GPUS * scale))
+    else if (!problem && (*amount < 0 || *amount > MAX_GPUS * scale))
         problem = "is out of range; give a number from 0 up, or -1 for an unlimited quota or limit";
     return member_ok(problem, reader->file, member, err);
 }

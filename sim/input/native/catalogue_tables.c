@@ -48,7 +48,7 @@ static const struct schema device_schema = {.columns = device_columns,
 static const struct schema profile_schema = {.columns = profile_columns,
                                              .count = COUNT_OF(profile_columns)};
 
-enum { MOST_MODELS = 4096, MOST_WATTS = 100000, ASSUMED_WATTS = 300, IDLE_DIVISOR = 8 };
+enum { MAX_MODELS = 4096, MAX_WATTS = 100000, ASSUMED_WATTS = 300, IDLE_DIVISOR = 8 };
 
 static struct catalogue_entry *entry_named(struct catalogue *catalogue, const char *name)
 {
@@ -100,9 +100,8 @@ static bool read_watts(struct arena *arena, const struct row *row, struct catalo
     model->busy_watts =
         (int32_t)row_value(row, BUSY, entry->watts_grade ? model->busy_watts : ASSUMED_WATTS);
     model->idle_watts = (int32_t)row_value(row, IDLE, model->busy_watts / IDLE_DIVISOR);
-    if (model->busy_watts > MOST_WATTS || model->idle_watts > model->busy_watts)
-        return fail_cell(err, row, BUSY, "must be from idle_watts to %d; check the two",
-                         MOST_WATTS);
+    if (model->busy_watts > MAX_WATTS || model->idle_watts > model->busy_watts)
+        return fail_cell(err, row, BUSY, "must be from idle_watts to %d; check the two", MAX_WATTS);
     entry->watts_grade = text_or(arena, row, WATTS_GRADE,
                                  !row_has(row, BUSY)  ? "assumed"
                                  : row_has(row, IDLE) ? "user"
@@ -126,8 +125,8 @@ static bool read_device(struct catalogue *catalogue, const struct row *row, stru
     struct arena *arena = &catalogue->arena;
     struct catalogue_entry *entry = entry_named(catalogue, row->text[MODEL]);
     if (!entry) {
-        if (catalogue->count == MOST_MODELS)
-            return fail_cell(err, row, MODEL, "there are more than %d; list fewer", MOST_MODELS);
+        if (catalogue->count == MAX_MODELS)
+            return fail_cell(err, row, MODEL, "there are more than %d; list fewer", MAX_MODELS);
         if (!row_require(row, MEMORY, err))
             return false;
         const char *name = arena_text(arena, row->text[MODEL]);

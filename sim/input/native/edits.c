@@ -258,7 +258,7 @@ static bool override_device(struct edit *edit, struct cluster *cluster,
                             struct error *err)
 {
     struct arena arena = {0};
-    struct ps_device_spec changed[MOST_ROW_MODELS] = {{0}};
+    struct ps_device_spec changed[MAX_ROW_MODELS] = {{0}};
     struct ps_error error;
     size_t count = 0;
     bool ok = edit_reload(edit, err) &&

@@ -112,7 +112,7 @@ static char *next_model(char *text)
     return NULL;
 }
 
-static bool count_models(const struct row *row, struct device_words words[MOST_ROW_MODELS],
+static bool count_models(const struct row *row, struct device_words words[MAX_ROW_MODELS],
                          size_t *count, struct error *err)
 {
     int64_t total = 0;
@@ -124,7 +124,7 @@ static bool count_models(const struct row *row, struct device_words words[MOST_R
         text = trim_text(text);
         int64_t devices = 1;
         const char *model = split_counted_model(text, &devices);
-        if (*count == MOST_ROW_MODELS || devices > PS_MAX_NODE_DEVICES)
+        if (*count == MAX_ROW_MODELS || devices > PS_MAX_NODE_DEVICES)
             return fail_cell(err, row, NODE_MODEL, "lists too many devices for one row; split it");
         counted |= model != NULL;
         total += devices;
@@ -145,10 +145,10 @@ static bool count_models(const struct row *row, struct device_words words[MOST_R
 }
 
 bool devices_from_row(struct cluster *cluster, const struct catalogue *catalogue, struct row *row,
-                      struct ps_device_spec devices[MOST_ROW_MODELS], size_t *count,
+                      struct ps_device_spec devices[MAX_ROW_MODELS], size_t *count,
                       struct error *err)
 {
-    struct device_words words[MOST_ROW_MODELS];
+    struct device_words words[MAX_ROW_MODELS];
     struct ps_quirks quirks = {0};
     if (!sort_out_gpu_cells(row, err) || !count_models(row, words, count, err) ||
         !read_quirks(row, &quirks, err))

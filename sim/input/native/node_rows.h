@@ -15,11 +15,11 @@ bool read_node_table(struct stream *stream, const struct read_options *options,
                      const struct node_dialect *dialect, struct cluster *cluster,
                      struct error *err);
 
-enum { MOST_ROW_MODELS = 8 };
+enum { MAX_ROW_MODELS = 8 };
 
 /* The row's devices. A row with none gives a count of 0. */
 bool devices_from_row(struct cluster *cluster, const struct catalogue *catalogue, struct row *row,
-                      struct ps_device_spec devices[MOST_ROW_MODELS], size_t *count,
+                      struct ps_device_spec devices[MAX_ROW_MODELS], size_t *count,
                       struct error *err);
 
 /* Changes the node by each of the row's cells that describes a node rather than its devices. */

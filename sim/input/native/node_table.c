@@ -10,7 +10,7 @@
 #include <string.h>
 
 /* The rows that share a name, which become nodes once the whole table is read. */
-struct node_group {
+struct node_row_group {
     struct ps_node_spec node;
     struct node_facts facts;
     struct ps_device_spec *devices;
@@ -21,19 +21,19 @@ struct node_group {
     bool unnamed;
 };
 
-struct node_reader {
+struct node_table_reader {
     struct cluster *cluster;
     const struct read_options *options;
     struct keys names;
-    struct node_group *groups;
+    struct node_row_group *groups;
     size_t capacity;
     int64_t row_gpus, all_gpus; /* summed down the column, and over counted nodes too */
     int64_t row_counts;
     size_t named_rows, range_hosts;
 };
 
-static struct node_group *group_for(struct node_reader *reader, const struct table *table,
-                                    struct error *err)
+static struct node_row_group *group_for(struct node_table_reader *reader, const struct table *table,
+                                        struct error *err)
 {
     const struct row *row = &table->row;
     bool unnamed = !row_has(row, NODE_NAME);
@@ -42,11 +42,12 @@ static struct node_group *group_for(struct node_reader *reader, const struct tab
     size_t count = reader->names.count;
     uint32_t index = keys_add_text(&reader->names, name);
     if (index == count)
-        APPEND(reader->groups, count, reader->capacity,
-               (struct node_group){.node = {.cpu_milli = PS_UNLIMITED, .memory_mib = PS_UNLIMITED},
-                                   .origin = row->origin,
-                                   .count = 1,
-                                   .unnamed = unnamed});
+        APPEND(
+            reader->groups, count, reader->capacity,
+            (struct node_row_group){.node = {.cpu_milli = PS_UNLIMITED, .memory_mib = PS_UNLIMITED},
+                                    .origin = row->origin,
+                                    .count = 1,
+                                    .unnamed = unnamed});
     else if (unnamed || reader->groups[index].unnamed) {
         error_set(err, ERROR_INPUT, row->origin, "node",
                   "a row with no name would be called %s, as another is; name every row", name);
@@ -75,7 +76,7 @@ static bool same_resources(const struct ps_node_spec *a, const struct ps_node_sp
 }
 
 /* The columns in which a later row changed what an earlier one of the same node said. */
-static uint64_t changes(const struct node_group *was, const struct node_group *now)
+static uint64_t changes(const struct node_row_group *was, const struct node_row_group *now)
 {
     const bool changed[NODE_COLUMNS] = {
         [NODE_COUNT] = was->count != now->count,
@@ -106,10 +107,10 @@ static bool same_devices(const struct ps_device_spec *a, const struct ps_device_
            p->compute_strict == q->compute_strict && p->profile_only == q->profile_only;
 }
 
-static bool add_devices(struct node_reader *reader, struct row *row, struct node_group *group,
-                        struct error *err)
+static bool add_devices(struct node_table_reader *reader, struct row *row,
+                        struct node_row_group *group, struct error *err)
 {
-    struct ps_device_spec devices[MOST_ROW_MODELS];
+    struct ps_device_spec devices[MAX_ROW_MODELS];
     size_t count = 0;
     if (!devices_from_row(reader->cluster, reader->options->catalogue, row, devices, &count, err))
         return false;
@@ -139,7 +140,7 @@ static bool add_devices(struct node_reader *reader, struct row *row, struct node
 }
 
 /* A title or a total that the table could not tell from a node. */
-static bool is_left_out(const struct node_reader *reader, struct table *table)
+static bool is_left_out(const struct node_table_reader *reader, struct table *table)
 {
     const struct row *row = &table->row;
     int64_t gpus = row_value(row, NODE_GPUS, -1);
@@ -155,19 +156,19 @@ static bool is_left_out(const struct node_reader *reader, struct table *table)
     return table->stream && (title || total);
 }
 
-static bool read_row(struct node_reader *reader, struct table *table, struct error *err)
+static bool read_row(struct node_table_reader *reader, struct table *table, struct error *err)
 {
     struct row *row = &table->row;
     if (is_left_out(reader, table))
         return true;
-    struct node_group *group = group_for(reader, table, err);
+    struct node_row_group *group = group_for(reader, table, err);
     if (!group)
         return false;
     reader->named_rows += row_has(row, NODE_NAME);
     if (reader->options->node_types)
         row_drop(row, NODE_COUNT);
 
-    struct node_group was = *group;
+    struct node_row_group was = *group;
     reader->row_counts += row_value(row, NODE_COUNT, 1);
     group->count = row_value(row, NODE_COUNT, group->count);
     if (!node_apply_row(reader->cluster, row, &group->node, &group->facts, err))
@@ -183,7 +184,7 @@ static bool read_row(struct node_reader *reader, struct table *table, struct err
     return add_devices(reader, row, group, err);
 }
 
-static bool add_range(struct cluster *cluster, struct node_group *group, struct error *err)
+static bool add_range(struct cluster *cluster, struct node_row_group *group, struct error *err)
 {
     struct keys hosts = {0};
     const char *range = group->facts.row_name;
@@ -203,8 +204,8 @@ static bool add_range(struct cluster *cluster, struct node_group *group, struct 
     return ok;
 }
 
-static bool add_group(struct node_reader *reader, struct node_group *group, const char *name,
-                      struct error *err)
+static bool add_group(struct node_table_reader *reader, struct node_row_group *group,
+                      const char *name, struct error *err)
 {
     struct cluster *cluster = reader->cluster;
     group->facts.row_name = arena_text(&cluster->arena, name);
@@ -236,7 +237,7 @@ static bool add_group(struct node_reader *reader, struct node_group *group, cons
 static bool read_nodes(struct table *table, const struct node_dialect *dialect,
                        struct cluster *cluster, struct error *err)
 {
-    struct node_reader reader = {.cluster = cluster, .options = table->setup.options};
+    struct node_table_reader reader = {.cluster = cluster, .options = table->setup.options};
     bool ok = true;
     while (ok && table_next(table, err)) {
         if (dialect->prepare)

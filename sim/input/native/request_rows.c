@@ -10,7 +10,7 @@
 #define SHARE_COLUMNS                                                                              \
     (COLUMN_BITS(JOB_GPU_FRACTION, JOB_GPU_MEMORY_LIMIT) | COLUMN_BIT(JOB_GPU_MODE))
 
-enum { MOST_BARE_COUNT = 16, MOST_BRACKETED_COUNT = 10 };
+enum { MAX_BARE_COUNT = 16, MAX_BRACKETED_COUNT = 10 };
 
 static bool is_times(char c)
 {
@@ -24,7 +24,7 @@ static char *split_leading_count(char *text, int64_t *count)
     long number = is_digit(*text) ? strtol(text, &end, 10) : 0;
     char *word = end + strspn(end, " ");
     bool signed_count = is_times(*word) && word[1];
-    bool bare_count = word > end && number <= MOST_BARE_COUNT && is_letter(*word) &&
+    bool bare_count = word > end && number <= MAX_BARE_COUNT && is_letter(*word) &&
                       strpbrk(word, "0123456789") &&
                       !word_among(word, strcspn(word, " "), "g|gb|gi|gib");
     if (number <= 0 || !(signed_count || bare_count))
@@ -43,7 +43,7 @@ static char *split_bracketed_count(char *text, int64_t *count)
     long number = strtol(open + 1 + is_times(open[1]), &end, 10);
     bool signed_count = is_times(open[1]) || is_times(*end);
     if (!same_text(end + is_times(*end), ")") || !number ||
-        (!signed_count && number > MOST_BRACKETED_COUNT))
+        (!signed_count && number > MAX_BRACKETED_COUNT))
         return NULL;
     *count = number;
     *open = '\0';

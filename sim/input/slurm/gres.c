@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-#define MOST_AMOUNT (INT64_C(1) << 44)
+#define MAX_AMOUNT (INT64_C(1) << 44)
 
 static const char cut_short[] =
     "is cut short or malformed; export it with sacct -P, or with a wider field for sinfo";
@@ -20,7 +20,7 @@ const char *parse_slurm_amount(const char *text, size_t length, int64_t unit, in
     if (!rest || rest + (suffix != NULL) != text + length)
         return cut_short;
     int64_t size = suffix ? INT64_C(1) << 10 * (suffix - suffixes + 1) : unit;
-    if (scale_decimal(number, size, unit, ROUND_NEAREST, amount) || *amount > MOST_AMOUNT)
+    if (scale_decimal(number, size, unit, ROUND_NEAREST, amount) || *amount > MAX_AMOUNT)
         return "is too large; check the export";
     return NULL;
 }
@@ -64,7 +64,7 @@ static const char *add_type(struct slurm_resources *resources, const char *name,
             return NULL;
         }
     }
-    if (resources->type_count == MOST_GPU_TYPES)
+    if (resources->type_count == MAX_GPU_TYPES)
         return "lists too many types of GPU; check the export";
     resources->types[resources->type_count] = type;
     resources->type_count += count > 0;

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { MOST_GPU_TYPES = 16, GPU_TYPE_BYTES = 96 };
+enum { MAX_GPU_TYPES = 16, GPU_TYPE_BYTES = 96 };
 
 /* The label that says into how many shards a node's GPUs are each divided. */
 #define SHARDS_LABEL "slurm/shards-per-gpu"
@@ -19,7 +19,7 @@ struct gpu_type {
 
 /* Zero means not listed. */
 struct slurm_resources {
-    struct gpu_type types[MOST_GPU_TYPES];
+    struct gpu_type types[MAX_GPU_TYPES];
     size_t type_count;
     int64_t gpus; /* devices and instances, each counted once */
     int64_t shards, mps, nodes, cpu_milli, memory_mib;

@@ -2,7 +2,7 @@
 
 #include "input/values/scan.h"
 
-enum { MOST_LINES_ABOVE = 20 };
+enum { MAX_LINES_ABOVE = 20 };
 
 /* What a column holds. The last two may hold the delimiter, and the last a line break too. */
 enum shape { SHAPE_ANY, SHAPE_TIME, SHAPE_NUMBER, SHAPE_TRES, SHAPE_FREE, SHAPE_LINES };
@@ -86,10 +86,10 @@ static void delimiter_in_row(const char *row, struct slurm_layout *layout)
     }
 }
 
-static size_t word_offsets(const char *line, size_t offsets[MOST_SLURM_COLUMNS])
+static size_t word_offsets(const char *line, size_t offsets[MAX_SLURM_COLUMNS])
 {
     size_t count = 0;
-    for (size_t i = 0; line[i] && count < MOST_SLURM_COLUMNS; i++)
+    for (size_t i = 0; line[i] && count < MAX_SLURM_COLUMNS; i++)
         if (line[i] != ' ' && (!i || line[i - 1] == ' '))
             offsets[count++] = i;
     return count;
@@ -99,7 +99,7 @@ static void take_shapes(const char *header, const char *delimiter, struct slurm_
 {
     struct cells headings = {0};
     split_at(header, delimiter, &headings);
-    layout->width = headings.count < MOST_SLURM_COLUMNS ? headings.count : MOST_SLURM_COLUMNS;
+    layout->width = headings.count < MAX_SLURM_COLUMNS ? headings.count : MAX_SLURM_COLUMNS;
     for (size_t i = 0; i < layout->width; i++)
         layout->shapes[i] = (unsigned char)shape_of(cell_at(&headings, i));
     cells_release(&headings);
@@ -148,7 +148,7 @@ bool slurm_layout_find(const struct stream *stream, const char *columns, const c
             delimiter_in_row(line.text, &found);
         found.closed = *found.delimiter && ends_with(line.text, found.delimiter);
     }
-    for (int i = 0; !columns && !heading && i < MOST_LINES_ABOVE && next_text(&lines, &line); i++)
+    for (int i = 0; !columns && !heading && i < MAX_LINES_ABOVE && next_text(&lines, &line); i++)
         if ((heading = find_heading(line.text, headings, &length)))
             measure(&lines, &line, heading, length, &found);
 
@@ -165,7 +165,7 @@ bool slurm_layout_find(const struct stream *stream, const char *columns, const c
 
 static void split_fixed(const struct slurm_layout *layout, const char *text, struct cells *cells)
 {
-    size_t words[MOST_SLURM_COLUMNS];
+    size_t words[MAX_SLURM_COLUMNS];
     size_t count = word_offsets(text, words);
     size_t length = strlen(text);
     /* A row of another count has blanks, spaces within cells, or cells that run together. */
@@ -202,7 +202,7 @@ static bool continues_tres(const char *list, const char *next)
 /* With a comma as the delimiter, lists and host ranges fall apart. */
 static void mend_lists(const struct slurm_layout *layout, struct cells *cells)
 {
-    for (size_t i = 0; i < layout->width && cells->count <= 8 * MOST_SLURM_COLUMNS; i++)
+    for (size_t i = 0; i < layout->width && cells->count <= 8 * MAX_SLURM_COLUMNS; i++)
         while (cells->count > layout->width &&
                (layout->shapes[i] == SHAPE_TRES
                     ? continues_tres(cell_at(cells, i), cell_at(cells, i + 1))
@@ -237,7 +237,7 @@ static void absorb_surplus(const struct slurm_layout *layout, struct cells *cell
 {
     size_t surplus = cells->count - layout->width;
     size_t column = absorbing_column(layout, cells, surplus);
-    for (; column < layout->width && surplus && cells->count <= 8 * MOST_SLURM_COLUMNS; surplus--)
+    for (; column < layout->width && surplus && cells->count <= 8 * MAX_SLURM_COLUMNS; surplus--)
         cells_join(cells, column, *layout->delimiter);
 }
 

@@ -4,7 +4,7 @@
 
 #include "input/table/records.h"
 
-enum { MOST_SLURM_COLUMNS = 256 };
+enum { MAX_SLURM_COLUMNS = 256 };
 
 struct slurm_layout {
     char delimiter[8]; /* "" for columns of fixed width */
@@ -12,8 +12,8 @@ struct slurm_layout {
     bool closed;       /* rows end with a delimiter that the headings lack */
     bool ruled;        /* a rule under the header gives the widths */
     size_t width;
-    size_t offsets[MOST_SLURM_COLUMNS];
-    unsigned char shapes[MOST_SLURM_COLUMNS];
+    size_t offsets[MAX_SLURM_COLUMNS];
+    unsigned char shapes[MAX_SLURM_COLUMNS];
 };
 
 /* Looks near the top for a line with one of these headings, "a|b" in lower case, or else in

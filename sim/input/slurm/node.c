@@ -10,7 +10,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { LARGEST_GPU_MIB = 512 * 1024, MOST_LISTINGS = 5 * MAX_NODES };
+enum { LARGEST_GPU_MIB = 512 * 1024, MAX_LISTINGS = 5 * MAX_NODES };
 
 #define DOWN_STATES                                                                                \
     "down|fail|failed|future|futr|inval|invalid_reg|not_responding|no_respond|unk|unknown"
@@ -252,7 +252,7 @@ bool slurm_add_nodes(struct slurm_cluster *into, const struct keys *names,
     into->listed += names->count;
     for (size_t i = 0; ok && i < names->count; i++) {
         uint32_t known = keys_find_text(&cluster->names, names->items[i]);
-        if (into->listed > MOST_LISTINGS || into->label_bytes > MAX_NODE_TEXT_BYTES)
+        if (into->listed > MAX_LISTINGS || into->label_bytes > MAX_NODE_TEXT_BYTES)
             return fail_at(err, node->origin, NULL,
                            "nodes are listed under too many partitions; export fewer of them");
         if (known == KEY_NONE) {

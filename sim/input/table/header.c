@@ -4,14 +4,14 @@
 #include "input/table/typography.h"
 #include "input/values/scan.h"
 
-enum { MOST_ROWS_ABOVE = 40 };
+enum { MAX_ROWS_ABOVE = 40 };
 
 /* A row that names four columns is the header, unless the next row is its lower level. */
 enum { SURE_SCORE = 4 * 4 };
 
 static const char delimiters[] = ",;\t|";
 
-struct contest {
+struct header_choice {
     const struct header_search *search;
     struct header *best;
     size_t best_score;
@@ -94,7 +94,7 @@ static bool join_levels(const struct header_search *search, const struct cells *
     return true;
 }
 
-static void offer(struct contest *contest, const struct cells *cells, size_t score,
+static void offer(struct header_choice *contest, const struct cells *cells, size_t score,
                   struct header where)
 {
     if (score <= contest->best_score)
@@ -105,7 +105,8 @@ static void offer(struct contest *contest, const struct cells *cells, size_t sco
     copy_cells(&contest->best->headings, cells);
 }
 
-static void try_delimiter(struct contest *contest, const struct stream *stream, char delimiter)
+static void try_delimiter(struct header_choice *contest, const struct stream *stream,
+                          char delimiter)
 {
     const struct header_search *search = contest->search;
     struct lines lines;
@@ -118,7 +119,7 @@ static void try_delimiter(struct contest *contest, const struct stream *stream, 
     records_init(&records, lines, delimiter, search->splitter);
 
     size_t known_above = 0;
-    for (size_t rows = 0; rows < MOST_ROWS_ABOVE; rows += !records.comment) {
+    for (size_t rows = 0; rows < MAX_ROWS_ABOVE; rows += !records.comment) {
         if (!records_next(&records, &ignored) && !records.failed)
             break;
         bool last = contest->best_score >= SURE_SCORE;
@@ -160,8 +161,8 @@ static size_t rows_of_width(const struct stream *stream, char delimiter, size_t 
     size_t matches = 0;
     lines_init_head(&lines, stream);
     records_init(&records, lines, delimiter, (struct splitter){0});
-    for (size_t i = 0; i < MOST_ROWS_ABOVE && records_next(&records, &ignored); i++)
-        matches += records.cells.count == width ? MOST_ROWS_ABOVE : records.cells.count > 1;
+    for (size_t i = 0; i < MAX_ROWS_ABOVE && records_next(&records, &ignored); i++)
+        matches += records.cells.count == width ? MAX_ROWS_ABOVE : records.cells.count > 1;
     records_release(&records);
     return matches;
 }
@@ -192,7 +193,7 @@ bool header_find(const struct stream *stream, const struct header_search *search
         take_given(stream, search->columns, header);
         return true;
     }
-    struct contest contest = {.search = search, .best = header};
+    struct header_choice contest = {.search = search, .best = header};
     for (const char *delimiter = delimiters; *delimiter && contest.best_score < SURE_SCORE;
          delimiter++)
         if (!search->splitter.split || delimiter == delimiters)
@@ -233,7 +234,7 @@ bool has_headings(const struct stream *stream, const char *columns, const char *
     struct error ignored;
     bool found = false;
     lines_init_head(&lines, stream);
-    for (size_t rows = 0; !found && rows < MOST_ROWS_ABOVE && lines_next(&lines, &ignored);
+    for (size_t rows = 0; !found && rows < MAX_ROWS_ABOVE && lines_next(&lines, &ignored);
          rows += *lines.text != '#')
         found = line_has_all(lines.text, lines.length, keys);
     lines_release(&lines);

@@ -8,7 +8,7 @@
 
 #include <csv.h>
 
-enum { PARSER_BLOCK_BYTES = 1 << 16, SHORT_CELL_BYTES = 16, MOST_RECORD_LINES = 1000 };
+enum { PARSER_BLOCK_BYTES = 1 << 16, SHORT_CELL_BYTES = 16, MAX_RECORD_LINES = 1000 };
 
 void cells_add(struct cells *cells, const char *text, size_t length)
 {
@@ -168,7 +168,7 @@ static bool parse_other(struct records *records, struct error *err)
         if (records->oversized ||
             records->splitter.split(records->splitter.context, records->text.text,
                                     &records->cells) ||
-            records->comment || lines == MOST_RECORD_LINES || !lines_next(&records->lines, err))
+            records->comment || lines == MAX_RECORD_LINES || !lines_next(&records->lines, err))
             break;
         buffer_add(&records->text, "\n");
     }

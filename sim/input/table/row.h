@@ -32,8 +32,8 @@ struct style {
 struct row {
     struct origin origin;
     uint64_t present; /* the columns whose cell is not blank; only theirs are valid below */
-    char *text[MOST_SCHEMA_COLUMNS];
-    int64_t value[MOST_SCHEMA_COLUMNS];
+    char *text[MAX_SCHEMA_COLUMNS];
+    int64_t value[MAX_SCHEMA_COLUMNS];
     struct ps_resource *resources;
     size_t resource_count;
     /* Moments so far: dates, numbers, and numbers that look like a spreadsheet's day counts. */
@@ -42,7 +42,7 @@ struct row {
     const struct schema *schema;
     struct style style;
     uint64_t bound;
-    struct binding bindings[MOST_SCHEMA_COLUMNS];
+    struct binding bindings[MAX_SCHEMA_COLUMNS];
     struct binding *resource_bindings;
     size_t resource_binding_count;
     struct arena arena;

@@ -167,7 +167,7 @@ void table_leave_out(struct table *table, enum left_out why)
 static bool take_units(struct table *table, const struct cells *cells)
 {
     struct row *row = &table->row;
-    struct unit units[MOST_SCHEMA_COLUMNS] = {{0}};
+    struct unit units[MAX_SCHEMA_COLUMNS] = {{0}};
     bool any = false;
     for (uint64_t left = row->bound; left; left &= left - 1) {
         int column = __builtin_ctzll(left);

@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_BRACKETS = 8, MOST_DIGITS = 9 };
+enum { MAX_BRACKETS = 8, MAX_DIGITS = 9 };
 
 static const char malformed[] = "is not a list of hosts; write one such as node[01-16,20]";
 static const char too_many[] = "names more than a million hosts; check the range";
@@ -26,7 +26,7 @@ static const char *take_number(const char *at, long *value)
 {
     size_t digits = strspn(at, "0123456789");
     *value = strtol(at, NULL, 10);
-    return digits && digits <= MOST_DIGITS ? at + digits : NULL;
+    return digits && digits <= MAX_DIGITS ? at + digits : NULL;
 }
 
 /* `at` is a "[" or a comma. Returns the comma or "]" that follows the range, or NULL. */
@@ -70,7 +70,7 @@ static const char *count_pattern(const char *at, const char *end, uint64_t *coun
             return too_many;
         brackets++;
     }
-    return brackets > MOST_BRACKETS || letters > MAX_HOST_BYTES ? malformed : NULL;
+    return brackets > MAX_BRACKETS || letters > MAX_HOST_BYTES ? malformed : NULL;
 }
 
 const char *count_hosts(const char *text, size_t *count)

@@ -6,7 +6,7 @@ void run_note_nofit(struct run *run, uint32_t job, struct ps_nofit nofit)
     if (run->marks[job] & MARK_NOFIT || run->failed)
         return;
     run->marks[job] |= MARK_NOFIT;
-    tally_cohort(&run->tally, job_at(run, job))->nofits++;
+    tally_bucket(&run->tally, job_at(run, job))->nofits++;
     run->tally.by_reason[nofit.reason]++;
     run->tally.by_cause[nofit.cause]++;
     struct outcome *outcome = record_outcome(run, job);
@@ -29,7 +29,7 @@ void run_note_nofit(struct run *run, uint32_t job, struct ps_nofit nofit)
 void run_reject(struct run *run, uint32_t job, const char *code)
 {
     run->waiting--;
-    tally_cohort(&run->tally, job_at(run, job))->rejected++;
+    tally_bucket(&run->tally, job_at(run, job))->rejected++;
     if (code)
         tally_refusal(&run->tally, code);
     struct outcome *outcome = record_outcome(run, job);
@@ -51,7 +51,7 @@ enum attempt run_book(struct run *run, uint32_t job, struct ps_booking **booking
 {
     if (run->halted)
         return ATTEMPT_WAITS;
-    struct ps_gang gang = stage_gang(run->stage, job_at(run, job));
+    struct ps_gang gang = prepared_gang(run->prepared, job_at(run, job));
     gang.key = job;
     struct ps_nofit nofit = {.reason = PS_QUOTA_EXCEEDED, .cause = PS_FULL};
     if (!run->queue_used || run_charge(run, &gang) <= run_headroom(run, run_leaf(run, job))) {
@@ -88,12 +88,12 @@ enum ps_status book_in_place(const struct workload *workload, struct ps_cluster 
 
 static struct ps_booking *book_on(struct run *run, struct ps_request request, const char *name)
 {
-    uint32_t node = keys_find_text(&run->stage->inputs.cluster->names, name);
+    uint32_t node = keys_find_text(&run->prepared->inputs.cluster->names, name);
     if (node == KEY_NONE || !outages_node_runs(&run->outages, node))
         return NULL;
     struct ps_booking *booking = NULL;
     enum ps_status status =
-        book_in_place(run->stage->inputs.workload, run->cluster, request, node, &booking);
+        book_in_place(run->prepared->inputs.workload, run->cluster, request, node, &booking);
     if (status == PS_ILLEGAL_CHOICE)
         run_fail_illegal_choice(run);
     return status == PS_PLACED ? booking : NULL;
@@ -102,7 +102,7 @@ static struct ps_booking *book_on(struct run *run, struct ps_request request, co
 static bool start_in_place(struct run *run, uint32_t job)
 {
     const struct job *spec = job_at(run, job);
-    const char *name = job_detail(run->stage->inputs.workload, spec)->node;
+    const char *name = job_detail(run->prepared->inputs.workload, spec)->node;
     struct ps_gang gang = run_gang(run, job);
     struct ps_booking *booking = name && gang.count + gang.rest_count == 1
                                      ? book_on(run, gang.member, name)
@@ -124,7 +124,7 @@ static bool refuse(struct run *run, uint32_t job, enum ps_reason reason, const c
 static bool could_start(struct run *run, uint32_t job)
 {
     struct ps_gang gang = run_gang(run, job);
-    enum ps_reason reason = ps_fleet_check(run->stage->fleet, &gang);
+    enum ps_reason reason = ps_fleet_check(run->prepared->fleet, &gang);
     if (reason != PS_FITS)
         return refuse(run, job, reason, NULL);
     if (!run->queue_used)
@@ -147,8 +147,8 @@ bool run_admit_next(struct run *run)
     run_count_arrival(run, job);
     if (spec->flags & JOB_IN_PLACE && start_in_place(run, job))
         return false;
-    if (run->stage->has_refusals) {
-        const struct job_detail *detail = job_detail(run->stage->inputs.workload, spec);
+    if (run->prepared->has_refusals) {
+        const struct job_detail *detail = job_detail(run->prepared->inputs.workload, spec);
         if (detail->refusal)
             return refuse(run, job, detail->refusal_reason, detail->refusal);
     }

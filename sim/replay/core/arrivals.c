@@ -15,44 +15,44 @@ static void shuffle(uint32_t *items, uint32_t count, struct random *random)
     }
 }
 
-static bool time_arrivals(struct arrivals *arrivals, const struct stage *stage, double gap_scale,
-                          struct error *err)
+static bool time_arrivals(struct arrivals *arrivals, const struct prepared_inputs *prepared,
+                          double gap_scale, struct error *err)
 {
-    double span_ms = (double)(stage->last_arrival_ms - stage->first_arrival_ms);
+    double span_ms = (double)(prepared->last_arrival_ms - prepared->first_arrival_ms);
     if (!(span_ms * gap_scale <= (double)MAX_TIME_MS))
         return fail(err, "--load: would spread the arrivals over more than 1,000 years; raise it");
-    arrivals->order = stage->order;
+    arrivals->order = prepared->order;
     arrivals->timed = true;
     arrivals->gap_scale = gap_scale;
-    arrivals->first_ms = stage->first_arrival_ms;
+    arrivals->first_ms = prepared->first_arrival_ms;
     arrivals->last_ms =
-        arrivals_time(arrivals, &(struct job){.arrival_ms = stage->last_arrival_ms});
+        arrivals_time(arrivals, &(struct job){.arrival_ms = prepared->last_arrival_ms});
     return true;
 }
 
-static uint32_t *file_order(const struct stage *stage, size_t room)
+static uint32_t *file_order(const struct prepared_inputs *prepared, size_t room)
 {
-    const struct workload *workload = stage->inputs.workload;
+    const struct workload *workload = prepared->inputs.workload;
     uint32_t *order = reallocate(NULL, room, sizeof *order);
     uint32_t count = 0;
-    for (; count < stage->in_place_count; count++)
-        order[count] = stage->order ? stage->order[count] : count;
+    for (; count < prepared->in_place_count; count++)
+        order[count] = prepared->order ? prepared->order[count] : count;
     for (uint32_t i = 0; i < workload->count; i++)
-        if (!stage->in_place_count || !(workload->jobs[i].flags & JOB_IN_PLACE))
+        if (!prepared->in_place_count || !(workload->jobs[i].flags & JOB_IN_PLACE))
             order[count++] = i;
     return order;
 }
 
 /* Jobs in place count towards the demand, and are neither shuffled, dropped nor drawn again. */
-static bool inflate(struct arrivals *arrivals, const struct stage *stage,
+static bool inflate(struct arrivals *arrivals, const struct prepared_inputs *prepared,
                     const struct settings *settings, struct error *err)
 {
     uint32_t fixed = arrivals->in_place_count, pool = arrivals->count - fixed;
     size_t count = arrivals->count, capacity = count + count / 2;
-    uint32_t *order = arrivals->own_order = file_order(stage, capacity);
-    double target = settings->load * (double)(stage->size->devices * PS_GPU), pool_demand = 0;
+    uint32_t *order = arrivals->own_order = file_order(prepared, capacity);
+    double target = settings->load * (double)(prepared->size->devices * PS_GPU), pool_demand = 0;
     for (size_t i = fixed; i < count; i++)
-        pool_demand += (double)stage->demand[order[i]];
+        pool_demand += (double)prepared->demand[order[i]];
     if (target == 0 || pool_demand == 0)
         return fail(err, "--load: has no meaning here, as %s; leave --load out",
                     target == 0 ? "the cluster has no GPU" : "the workload asks for no GPU");
@@ -64,12 +64,12 @@ static bool inflate(struct arrivals *arrivals, const struct stage *stage,
     /* A load such as 0.7 is not exact in binary, and must still admit 7 GPUs of 10. */
     int64_t left = target < (double)DEMAND_CAP ? (int64_t)(target + 0.5) : DEMAND_CAP - 1;
     size_t kept = 0;
-    for (; kept < count && (kept < fixed || stage->demand[order[kept]] <= left); kept++)
-        left = left < 0 ? left : left - stage->demand[order[kept]];
+    for (; kept < count && (kept < fixed || prepared->demand[order[kept]] <= left); kept++)
+        left = left < 0 ? left : left - prepared->demand[order[kept]];
     arrivals->first_redrawn = (uint32_t)kept;
     for (bool more = kept == count && left > 0; more;) {
         uint32_t drawn = order[fixed + random_below(&random, pool)];
-        left -= stage->demand[drawn];
+        left -= prepared->demand[drawn];
         more = left >= 0;
         if (more)
             APPEND(order, kept, capacity, drawn);
@@ -80,18 +80,18 @@ static bool inflate(struct arrivals *arrivals, const struct stage *stage,
     return true;
 }
 
-bool arrivals_arrange(struct arrivals *arrivals, const struct stage *stage,
+bool arrivals_arrange(struct arrivals *arrivals, const struct prepared_inputs *prepared,
                       const struct settings *settings, struct error *err)
 {
-    uint32_t count = (uint32_t)stage->inputs.workload->count;
+    uint32_t count = (uint32_t)prepared->inputs.workload->count;
     *arrivals = (struct arrivals){
-        .count = count, .first_redrawn = count, .in_place_count = stage->in_place_count};
+        .count = count, .first_redrawn = count, .in_place_count = prepared->in_place_count};
     if (settings->mode == MODE_REPLAY)
-        return time_arrivals(arrivals, stage, settings->gap_scale, err);
+        return time_arrivals(arrivals, prepared, settings->gap_scale, err);
     if (settings->load > 0)
-        return inflate(arrivals, stage, settings, err);
-    if (stage->in_place_count)
-        arrivals->order = arrivals->own_order = file_order(stage, count);
+        return inflate(arrivals, prepared, settings, err);
+    if (prepared->in_place_count)
+        arrivals->order = arrivals->own_order = file_order(prepared, count);
     return true;
 }
 
@@ -111,12 +111,12 @@ static int compare_names(const void *a, const void *b)
     return strcmp(((const struct named_node *)a)->name, ((const struct named_node *)b)->name);
 }
 
-uint32_t *tie_order(const struct stage *stage, const struct settings *settings)
+uint32_t *tie_order(const struct prepared_inputs *prepared, const struct settings *settings)
 {
     bool shuffled = settings->mode == MODE_FILL && settings->load > 0;
     if (!shuffled && !settings->rules.ties_by_name)
         return NULL;
-    uint32_t count = stage->size->nodes;
+    uint32_t count = prepared->size->nodes;
     uint32_t *order = reallocate(NULL, count, sizeof *order);
     if (shuffled) {
         struct random random = random_stream(settings->seed, "node order");
@@ -127,7 +127,7 @@ uint32_t *tie_order(const struct stage *stage, const struct settings *settings)
     }
     struct named_node *nodes = allocate(count, sizeof *nodes);
     for (uint32_t i = 0; i < count; i++)
-        nodes[i] = (struct named_node){.name = stage->inputs.cluster->nodes[i].name, .id = i};
+        nodes[i] = (struct named_node){.name = prepared->inputs.cluster->nodes[i].name, .id = i};
     qsort(nodes, count, sizeof *nodes, compare_names);
     for (uint32_t i = 0; i < count; i++)
         order[i] = nodes[i].id;

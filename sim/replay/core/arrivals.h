@@ -16,7 +16,7 @@ struct arrivals {
 };
 
 /* The settings' mode and gap scale must be settled. Release the arrivals even after a failure. */
-bool arrivals_arrange(struct arrivals *arrivals, const struct stage *stage,
+bool arrivals_arrange(struct arrivals *arrivals, const struct prepared_inputs *prepared,
                       const struct settings *settings, struct error *err);
 void arrivals_discard(struct arrivals *arrivals);
 
@@ -36,6 +36,6 @@ static inline int64_t arrivals_time(const struct arrivals *arrivals, const struc
 }
 
 /* Node ids, the winner of ties first; NULL for the order of the file. The caller frees it. */
-uint32_t *tie_order(const struct stage *stage, const struct settings *settings);
+uint32_t *tie_order(const struct prepared_inputs *prepared, const struct settings *settings);
 
 #endif

@@ -10,7 +10,7 @@ enum { CHUNK_ENTRIES = 16 };
 
 struct departure_chunk {
     uint64_t time[CHUNK_ENTRIES];
-    uint32_t slot[CHUNK_ENTRIES];
+    uint32_t running_id[CHUNK_ENTRIES];
     uint32_t next;
 };
 
@@ -37,7 +37,7 @@ static uint32_t give_chunk(struct departures *queue, uint32_t chunk)
     return next;
 }
 
-void departures_push(struct departures *queue, uint64_t time, uint32_t slot)
+void departures_push(struct departures *queue, uint64_t time, uint32_t running_id)
 {
     unsigned level =
         (63U - (unsigned)__builtin_clzll((time ^ queue->base) | 1)) / DEPARTURE_DIGIT_BITS;
@@ -56,7 +56,7 @@ void departures_push(struct departures *queue, uint64_t time, uint32_t slot)
     bucket->earliest = time < bucket->earliest ? time : bucket->earliest;
     bucket->count++;
     queue->chunks[bucket->chunk].time[at] = time;
-    queue->chunks[bucket->chunk].slot[at] = slot;
+    queue->chunks[bucket->chunk].running_id[at] = running_id;
 }
 
 static struct departure_bucket *first_bucket(struct departures *queue, int level)
@@ -75,9 +75,9 @@ static void close_first_bucket(struct departures *queue, int level)
 /* A counting sort by the leading bits of the time, into about one class for every two entries. */
 static void foresee(struct departures *queue, struct departure_bucket bucket, int level)
 {
-    uint16_t starts[MOST_FORESEEN + 1];
-    uint16_t classes[MOST_FORESEEN];
-    uint32_t slots[MOST_FORESEEN];
+    uint16_t starts[MAX_FORESEEN + 1];
+    uint16_t classes[MAX_FORESEEN];
+    uint32_t slots[MAX_FORESEEN];
     int bits = 31 - __builtin_clz(bucket.count);
     int shift = level * DEPARTURE_DIGIT_BITS > bits ? level * DEPARTURE_DIGIT_BITS - bits : 0;
     uint32_t class_count = 1U << bits;
@@ -85,7 +85,7 @@ static void foresee(struct departures *queue, struct departure_bucket bucket, in
     for (uint32_t chunk = bucket.chunk, left = bucket.count; left;
          chunk = queue->chunks[chunk].next) {
         for (uint32_t i = (left - 1) % CHUNK_ENTRIES + 1; i-- > 0;) {
-            slots[--left] = queue->chunks[chunk].slot[i];
+            slots[--left] = queue->chunks[chunk].running_id[i];
             classes[left] = (uint16_t)(queue->chunks[chunk].time[i] >> shift & (class_count - 1));
             starts[classes[left] + 1]++;
         }
@@ -110,7 +110,7 @@ static void spread_first_bucket(struct departures *queue, int level)
             prefetch(&queue->chunks[queue->chunks[bucket.chunk].next], sizeof *queue->chunks);
         for (uint32_t i = 0; i < filled; i++)
             departures_push(queue, queue->chunks[bucket.chunk].time[i],
-                            queue->chunks[bucket.chunk].slot[i]);
+                            queue->chunks[bucket.chunk].running_id[i]);
         bucket.count -= filled;
         bucket.chunk = give_chunk(queue, bucket.chunk);
     }
@@ -121,13 +121,13 @@ uint32_t departures_first(struct departures *queue)
 {
     int level = __builtin_ctz(queue->levels_in_use);
     const struct departure_bucket *bucket = first_bucket(queue, level);
-    if (bucket->earliest > queue->foreseen && queue->foresees && bucket->count <= MOST_FORESEEN)
+    if (bucket->earliest > queue->foreseen && queue->foresees && bucket->count <= MAX_FORESEEN)
         foresee(queue, *bucket, level);
     if (level > 0 && bucket->count > 1) {
         spread_first_bucket(queue, level);
         bucket = first_bucket(queue, 0);
     }
-    return queue->chunks[bucket->chunk].slot[(bucket->count - 1) % CHUNK_ENTRIES];
+    return queue->chunks[bucket->chunk].running_id[(bucket->count - 1) % CHUNK_ENTRIES];
 }
 
 void departures_drop(struct departures *queue)

@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 enum {
-    MOST_FORESEEN = 2048,
+    MAX_FORESEEN = 2048,
     DEPARTURE_DIGIT_BITS = 6,
     DEPARTURE_DIGITS = 1 << DEPARTURE_DIGIT_BITS,
     DEPARTURE_LEVELS = (64 + DEPARTURE_DIGIT_BITS - 1) / DEPARTURE_DIGIT_BITS
@@ -34,11 +34,11 @@ struct departures {
     bool foresees;
     uint64_t foreseen; /* up to this time */
     uint32_t coming_at, coming_count;
-    uint32_t coming[MOST_FORESEEN];
+    uint32_t coming[MAX_FORESEEN];
 };
 
 /* `time` must not be before that of any entry seen by departures_first. */
-void departures_push(struct departures *queue, uint64_t time, uint32_t slot);
+void departures_push(struct departures *queue, uint64_t time, uint32_t running_id);
 
 /* UINT64_MAX if the queue is empty. */
 static inline uint64_t departures_earliest(const struct departures *queue)
@@ -49,12 +49,13 @@ static inline uint64_t departures_earliest(const struct departures *queue)
     return queue->buckets[level][__builtin_ctzll(queue->digits_in_use[level])].earliest;
 }
 
-/* The slot of an entry at the earliest time; there must be one. departures_drop then removes it. */
+/* The running id of an entry at the earliest time; there must be one. departures_drop then removes
+ * it. */
 uint32_t departures_first(struct departures *queue);
 void departures_drop(struct departures *queue);
 void departures_release(struct departures *queue);
 
-/* A slot that is likely to be first after this many more drops, or NULL. */
+/* A running id that is likely to be first after this many more drops, or NULL. */
 static inline const uint32_t *departures_coming(const struct departures *queue, uint32_t drops)
 {
     return queue->coming_at + drops < queue->coming_count ? &queue->coming[queue->coming_at + drops]

@@ -9,7 +9,7 @@ enum {
     BOOKINGS_AHEAD = 6,
     NODES_AHEAD = 3,
     BOOKING_BYTES = 112,
-    FEWEST_TO_FORESEE = 2048
+    MIN_TO_FORESEE = 2048
 };
 
 static int64_t earlier(int64_t a, int64_t b)
@@ -26,8 +26,8 @@ static inline void look_ahead(struct run *run)
         prefetch(job_at(run, run->arrived + ARRIVALS_AHEAD), sizeof(struct job));
 }
 
-/* The slot of a job that ends first, if that is by `limit_ms`; else JOB_NONE. An eviction or a
- * change of speed leaves a stale entry behind, and those are dropped here. */
+/* The running id of a job that ends first, if that is by `limit_ms`; else JOB_NONE. An eviction or
+ * a change of speed leaves a stale entry behind, and those are dropped here. */
 static inline uint32_t first_departure(struct run *run, int64_t limit_ms)
 {
     uint64_t origin = (uint64_t)run->arrivals.first_ms, limit = (uint64_t)limit_ms - origin;
@@ -36,16 +36,16 @@ static inline uint32_t first_departure(struct run *run, int64_t limit_ms)
         if (time > limit)
             break;
         uint32_t id = departures_first(&run->departures);
-        const struct slot *slot = &run->slots[id];
-        if (slot->running.booking && (uint64_t)slot->end_ms - origin == time)
+        const struct slot *running_id = &run->slots[id];
+        if (running_id->running.booking && (uint64_t)running_id->end_ms - origin == time)
             return id;
         departures_drop(&run->departures);
     }
     return JOB_NONE;
 }
 
-/* A departure reads its slot, then its booking, then its node. Each is asked for a few departures
- * ahead of the next, so that none has to be waited for. */
+/* A departure reads its running id, then its booking, then its node. Each is asked for a few
+ * departures ahead of the next, so that none has to be waited for. */
 static void foresee_departures(struct run *run)
 {
     const uint32_t *coming = departures_coming(&run->departures, SLOTS_AHEAD);
@@ -59,7 +59,7 @@ static void foresee_departures(struct run *run)
     size_t holds = 0;
     const struct ps_hold *hold = booking ? ps_booking_holds(booking, &holds) : NULL;
     if (hold && holds_device(hold)) {
-        prefetch(&run->usage.tenants[stage_device(run->stage, hold)], 1);
+        prefetch(&run->usage.tenants[prepared_device(run->prepared, hold)], 1);
         ps_prefetch(run->cluster, booking);
     }
 }
@@ -71,15 +71,15 @@ static void admit_next(struct run *run)
     look_ahead(run);
 }
 
-/* `slot` is the first departure that is due, or JOB_NONE. */
-static void play_instant(struct run *run, uint32_t slot)
+/* `running_id` is the first departure that is due, or JOB_NONE. */
+static void play_instant(struct run *run, uint32_t running_id)
 {
-    for (; slot != JOB_NONE; slot = first_departure(run, run->now_ms)) {
-        run->departures.foresees = run->running >= FEWEST_TO_FORESEE;
+    for (; running_id != JOB_NONE; running_id = first_departure(run, run->now_ms)) {
+        run->departures.foresees = run->running >= MIN_TO_FORESEE;
         if (run->departures.foresees)
             foresee_departures(run);
         departures_drop(&run->departures);
-        run_finish(run, slot);
+        run_finish(run, running_id);
     }
     if (run->outages.nodes)
         outages_apply(run);
@@ -94,15 +94,15 @@ static void play_instant(struct run *run, uint32_t slot)
 }
 
 /* Also gives the first departure at that instant. */
-static int64_t next_instant_ms(struct run *run, uint32_t *slot)
+static int64_t next_instant_ms(struct run *run, uint32_t *running_id)
 {
     int64_t next_ms = run->next_arrival_ms;
     if (run->waiting)
         next_ms = earlier(next_ms, run->wake_ms);
     if (run->outages.nodes)
         next_ms = earlier(next_ms, outages_next_ms(run, run->ending || next_ms != TIME_ENDLESS));
-    *slot = first_departure(run, next_ms);
-    return *slot == JOB_NONE ? next_ms : run->slots[*slot].end_ms;
+    *running_id = first_departure(run, next_ms);
+    return *running_id == JOB_NONE ? next_ms : run->slots[*running_id].end_ms;
 }
 
 void run_replay(struct run *run)
@@ -113,12 +113,12 @@ void run_replay(struct run *run)
     /* Jobs in place are there before anything happens, a fault at the first instant included. */
     while (!run->halted && run->arrived < run->arrivals.in_place_count)
         admit_next(run);
-    uint32_t slot = JOB_NONE;
+    uint32_t running_id = JOB_NONE;
     for (uint64_t step = 1;; step++) {
-        play_instant(run, slot);
+        play_instant(run, running_id);
         if (step % STEPS_PER_PROGRESS == 0)
             run_report_progress(run);
-        int64_t next_ms = run->halted ? TIME_ENDLESS : next_instant_ms(run, &slot);
+        int64_t next_ms = run->halted ? TIME_ENDLESS : next_instant_ms(run, &running_id);
         if (next_ms == TIME_ENDLESS)
             return;
         timeline_advance(run, next_ms);
@@ -134,11 +134,11 @@ void run_fill(struct run *run)
         if (run->arrivals.count - job > ARRIVALS_AHEAD) {
             uint32_t index = arrivals_index(&run->arrivals, job + ARRIVALS_AHEAD);
             prefetch(&run->jobs[index], sizeof *run->jobs);
-            prefetch(&run->stage->demand[index], 1);
+            prefetch(&run->prepared->demand[index], 1);
         }
         if (run_admit_next(run) && run_try(run, job) == ATTEMPT_WAITS)
             run_reject(run, job, NULL);
-        run->timeline.demand += (double)run->stage->demand[arrivals_index(&run->arrivals, job)];
+        run->timeline.demand += (double)run->prepared->demand[arrivals_index(&run->arrivals, job)];
         if (run->timeline.demand >= run->timeline.next_demand)
             timeline_pass_level(run);
         if (run->arrived % STEPS_PER_PROGRESS == 0)

@@ -3,31 +3,32 @@
 
 #include <stdlib.h>
 
-bool run_init(struct run *run, const struct stage *stage, struct result *result, struct error *err)
+bool run_init(struct run *run, const struct prepared_inputs *prepared, struct result *result,
+              struct error *err)
 {
-    run->stage = stage;
-    run->jobs = stage->inputs.workload->jobs;
+    run->prepared = prepared;
+    run->jobs = prepared->inputs.workload->jobs;
     run->settings = &result->settings;
     run->result = result;
     run->err = err;
     run->wake_ms = TIME_ENDLESS;
     run->free_slot = JOB_NONE;
-    if (!arrivals_arrange(&run->arrivals, stage, run->settings, err))
+    if (!arrivals_arrange(&run->arrivals, prepared, run->settings, err))
         return false;
     run->now_ms = run->latest_ms = run->arrivals.first_ms;
-    run->tie_order = tie_order(stage, run->settings);
+    run->tie_order = tie_order(prepared, run->settings);
     run->cluster = run_new_cluster(run);
     run->totals = ps_cluster_totals(run->cluster);
     run->marks = allocate(run->arrivals.count, sizeof *run->marks);
-    run->freed = reallocate(NULL, stage->size->nodes, sizeof *run->freed);
-    run->is_freed = allocate(stage->size->nodes, sizeof *run->is_freed);
-    if (stage->leaf)
-        run->queue_used = allocate(stage->inputs.queues->count, sizeof *run->queue_used);
+    run->freed = reallocate(NULL, prepared->size->nodes, sizeof *run->freed);
+    run->is_freed = allocate(prepared->size->nodes, sizeof *run->is_freed);
+    if (prepared->leaf)
+        run->queue_used = allocate(prepared->inputs.queues->count, sizeof *run->queue_used);
     if (run->settings->keep & KEEP_OUTCOMES) {
         result->outcome_count = run->arrivals.count;
         result->outcomes = allocate(result->outcome_count, sizeof *result->outcomes);
     }
-    run->needs_slots = run->arrivals.timed || stage->can_overcommit || stage->leaf ||
+    run->needs_slots = run->arrivals.timed || prepared->can_overcommit || prepared->leaf ||
                        run->settings->keep & (KEEP_OUTCOMES | KEEP_PLACEMENTS);
     tally_init(run);
     usage_init(run);
@@ -35,7 +36,7 @@ bool run_init(struct run *run, const struct stage *stage, struct result *result,
     if (!outages_init(run) || !timeline_init(run))
         return false;
     if (run->slowdown.demand || run->outages.can_evict)
-        run->residents = allocate(stage->size->nodes, sizeof *run->residents);
+        run->node_jobs = allocate(prepared->size->nodes, sizeof *run->node_jobs);
     return true;
 }
 
@@ -45,9 +46,9 @@ void run_release(struct run *run)
         run->discipline->destroy(run->queue);
     if (run->cluster)
         ps_cluster_free(run->cluster);
-    for (uint32_t node = 0; run->residents && node < run->stage->size->nodes; node++)
-        free(run->residents[node].slots);
-    free(run->residents);
+    for (uint32_t node = 0; run->node_jobs && node < run->prepared->size->nodes; node++)
+        free(run->node_jobs[node].slots);
+    free(run->node_jobs);
     free(run->tie_order);
     free(run->marks);
     free(run->setbacks);
@@ -101,17 +102,17 @@ const struct settings *run_settings(const struct run *run)
 
 const struct run_inputs *run_inputs(const struct run *run)
 {
-    return &run->stage->inputs;
+    return &run->prepared->inputs;
 }
 
 const struct ps_fleet *run_fleet(const struct run *run)
 {
-    return run->stage->fleet;
+    return run->prepared->fleet;
 }
 
 const struct ps_placer *run_placer(const struct run *run)
 {
-    return run->stage->placer;
+    return run->prepared->placer;
 }
 
 struct notices *run_notices(struct run *run)
@@ -126,7 +127,7 @@ struct ps_cluster *run_cluster(struct run *run)
 
 struct ps_cluster *run_new_cluster(const struct run *run)
 {
-    return ps_cluster_new(&(struct ps_cluster_setup){.placer = run->stage->placer,
+    return ps_cluster_new(&(struct ps_cluster_setup){.placer = run->prepared->placer,
                                                      .search = run->settings->search,
                                                      .node_order = run->tie_order,
                                                      .seed = run->settings->seed});
@@ -149,7 +150,7 @@ const struct job *run_job(const struct run *run, uint32_t job)
 
 struct ps_gang run_gang(const struct run *run, uint32_t job)
 {
-    struct ps_gang gang = stage_gang(run->stage, job_at(run, job));
+    struct ps_gang gang = prepared_gang(run->prepared, job_at(run, job));
     gang.key = job;
     return gang;
 }
@@ -162,11 +163,11 @@ uint64_t run_rank(const struct run *run, uint32_t job)
 int64_t run_expected_ms(const struct run *run, uint32_t job)
 {
     const struct job *spec = job_at(run, job);
-    int64_t limit_ms = run->stage->has_time_limits
-                           ? job_detail(run->stage->inputs.workload, spec)->time_limit_ms
+    int64_t limit_ms = run->prepared->has_time_limits
+                           ? job_detail(run->prepared->inputs.workload, spec)->time_limit_ms
                            : 0;
     int64_t expected_ms = limit_ms ? limit_ms : work_left_ms(run, job);
-    if (expected_ms != TIME_ENDLESS && run->stage->has_on_demand_mig && spec->request.gpus)
+    if (expected_ms != TIME_ENDLESS && run->prepared->has_on_demand_mig && spec->request.gpus)
         expected_ms += run->settings->mig_setup_ms;
     return expected_ms;
 }
@@ -182,14 +183,14 @@ uint64_t run_node_changes(const struct run *run)
     return run->outages.changes;
 }
 
-const struct running *run_running(const struct run *run, uint32_t slot)
+const struct running *run_running(const struct run *run, uint32_t running_id)
 {
-    return run->slots[slot].running.booking ? &run->slots[slot].running : NULL;
+    return run->slots[running_id].running.booking ? &run->slots[running_id].running : NULL;
 }
 
-uint32_t run_slot_count(const struct run *run)
+uint32_t run_running_id_count(const struct run *run)
 {
-    return (uint32_t)run->slot_count;
+    return (uint32_t)run->id_count;
 }
 
 bool run_has_nofit(const struct run *run, uint32_t job)

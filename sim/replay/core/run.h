@@ -24,29 +24,30 @@ enum eviction { EVICTED_BY_PREEMPTION, EVICTED_BY_MOVE, EVICTED_BY_FAULT };
 
 /* All that a departure needs, so that it does not go back to the workload. */
 struct slot {
-    struct running running; /* a free slot has no booking, and the next free slot as its job */
-    int64_t end_ms;         /* or TIME_ENDLESS */
+    struct running
+        running;    /* a free running id has no booking, and the next free running id as its job */
+    int64_t end_ms; /* or TIME_ENDLESS */
     int64_t arrival_ms;
-    uint32_t cohort;
+    uint32_t bucket;
     uint32_t overcommits_before; /* usage.overcommits at its start */
     uint32_t first_placement;
     bool sm_sharing;
 };
 
 /* The slots with a member on one node. */
-struct residents {
+struct node_jobs {
     uint32_t *slots;
     size_t count, capacity;
 };
 
 /* Of a job that has been evicted. */
-struct setback {
+struct job_progress {
     int64_t saved_ms;
     uint32_t fruitless_faults; /* since it last saved any work */
 };
 
 struct run {
-    const struct stage *stage;
+    const struct prepared_inputs *prepared;
     const struct job *jobs;
     const struct settings *settings;
     const struct observer *observer;
@@ -70,21 +71,21 @@ struct run {
     uint32_t ending;  /* running jobs that have an end */
     uint64_t changes; /* to bookings or nodes */
     uint64_t queue_steps;
-    uint8_t *marks;           /* of each job */
-    struct setback *setbacks; /* of each job; NULL until the first eviction */
+    uint8_t *marks;                /* of each job */
+    struct job_progress *setbacks; /* of each job; NULL until the first eviction */
 
     bool needs_slots;
     struct slot *slots;
-    size_t slot_count, slot_capacity;
+    size_t id_count, id_capacity;
     uint32_t free_slot;
     size_t placement_capacity;
-    struct residents *residents; /* of each node; NULL unless faults or slowdown need them */
+    struct node_jobs *node_jobs; /* of each node; NULL unless faults or slowdown need them */
     uint32_t *freed;
     uint32_t freed_count;
     bool *is_freed;
     int64_t *queue_used; /* of each queue of the tree; NULL without one */
 
-    struct outages outages;
+    struct node_lifecycle outages;
     struct slowdown slowdown;
     struct tally tally;
     struct usage usage;
@@ -109,7 +110,7 @@ static inline int64_t work_left_ms(const struct run *run, uint32_t job)
 
 /* simulate.c. As simulate, under a discipline that need not be in the registry. */
 struct simulation {
-    const struct stage *stage;
+    const struct prepared_inputs *prepared;
     const struct settings *settings;
     const struct observer *observer;
     const struct discipline *discipline;
@@ -117,7 +118,8 @@ struct simulation {
 bool simulate_with(const struct simulation *simulation, struct result *result, struct error *err);
 
 /* run.c. The result's settings must be settled. Release the run even after a failure. */
-bool run_init(struct run *run, const struct stage *stage, struct result *result, struct error *err);
+bool run_init(struct run *run, const struct prepared_inputs *prepared, struct result *result,
+              struct error *err);
 void run_release(struct run *run);
 void run_mark_freed(struct run *run, uint32_t node);
 void run_report_progress(struct run *run);
@@ -128,12 +130,12 @@ void run_fail_illegal_choice(struct run *run);
 bool run_admit_next(struct run *run);
 
 /* limits.c. Adds `sign` times a running job's charge to its queues. */
-void limits_charge(struct run *run, uint32_t slot, int sign);
+void limits_charge(struct run *run, uint32_t running_id, int sign);
 int64_t limits_ceiling(const struct run *run, uint32_t queue); /* the headroom of an idle tree */
 
 /* jobs.c */
-void run_set_end(struct run *run, uint32_t slot, int64_t end_ms);
-void run_finish(struct run *run, uint32_t slot);
+void run_set_end(struct run *run, uint32_t running_id, int64_t end_ms);
+void run_finish(struct run *run, uint32_t running_id);
 void run_evict_node(struct run *run, uint32_t node);
 int64_t run_setup_ms(const struct run *run, const struct ps_booking *booking);
 
@@ -141,13 +143,13 @@ int64_t run_setup_ms(const struct run *run, const struct ps_booking *booking);
  * record_arrival. */
 struct outcome *record_outcome(const struct run *run, uint32_t job); /* NULL if none are kept */
 void record_arrival(struct run *run, uint32_t job);
-void record_start(struct run *run, struct slot *slot);
-void record_stop(struct run *run, const struct slot *slot, bool finished);
+void record_start(struct run *run, struct slot *running_id);
+void record_stop(struct run *run, const struct slot *running_id, bool finished);
 void record_sort_placements(struct run *run);
 
 static inline void run_count_arrival(struct run *run, uint32_t job)
 {
-    tally_cohort(&run->tally, job_at(run, job))->jobs++;
+    tally_bucket(&run->tally, job_at(run, job))->jobs++;
     if (run->result->outcomes)
         record_arrival(run, job);
 }

@@ -13,7 +13,7 @@ struct node_status {
 
 enum change_kind { GO_DOWN, COME_UP, DRAIN, JOIN, BEGIN_FAULT, END_FAULT, FAIL, REPAIR };
 
-struct change {
+struct status_change {
     int64_t time_ms;
     uint32_t node;
     enum change_kind kind;
@@ -29,7 +29,7 @@ static bool is_open(const struct node_status *node)
     return !node->absent && !node->drained && !is_down(node);
 }
 
-bool outages_node_runs(const struct outages *outages, uint32_t node)
+bool outages_node_runs(const struct node_lifecycle *outages, uint32_t node)
 {
     return !outages->nodes || (!outages->nodes[node].absent && !is_down(&outages->nodes[node]));
 }
@@ -64,7 +64,7 @@ static void change_status(struct node_status *node, enum change_kind kind)
 
 static void apply(struct run *run, uint32_t id, enum change_kind kind)
 {
-    struct outages *outages = &run->outages;
+    struct node_lifecycle *outages = &run->outages;
     struct node_status *node = &outages->nodes[id];
     bool was_down = is_down(node), was_open = is_open(node);
     change_status(node, kind);
@@ -77,7 +77,7 @@ static void apply(struct run *run, uint32_t id, enum change_kind kind)
         if (!was_open)
             run_mark_freed(run, id);
     }
-    if (is_down(node) && run->residents)
+    if (is_down(node) && run->node_jobs)
         run_evict_node(run, id);
 }
 
@@ -95,9 +95,9 @@ static int64_t first_ms(const struct run *run, const struct heap *heap)
 
 void outages_apply(struct run *run)
 {
-    struct outages *outages = &run->outages;
+    struct node_lifecycle *outages = &run->outages;
     for (; outages->given_next < outages->given_count; outages->given_next++) {
-        const struct change *change = &outages->given[outages->given_next];
+        const struct status_change *change = &outages->given[outages->given_next];
         if (change->time_ms > run->now_ms)
             break;
         apply(run, change->node, change->kind);
@@ -122,7 +122,7 @@ void outages_apply(struct run *run)
 
 int64_t outages_next_ms(const struct run *run, bool busy)
 {
-    const struct outages *outages = &run->outages;
+    const struct node_lifecycle *outages = &run->outages;
     bool more_given = outages->given_next < outages->given_count;
     int64_t next_ms = more_given ? outages->given[outages->given_next].time_ms : TIME_ENDLESS;
     busy |= more_given;
@@ -133,7 +133,7 @@ int64_t outages_next_ms(const struct run *run, bool busy)
     return next_ms;
 }
 
-int64_t outages_last_given_ms(const struct outages *outages)
+int64_t outages_last_given_ms(const struct node_lifecycle *outages)
 {
     return outages->given_count ? outages->given[outages->given_count - 1].time_ms : INT64_MIN;
 }
@@ -141,8 +141,8 @@ int64_t outages_last_given_ms(const struct outages *outages)
 /* A trace's nodes stand for different nodes of ours, drawn by the seed. */
 static void draw_nodes(struct run *run, uint32_t *ours)
 {
-    const struct node_events *events = run->stage->inputs.events;
-    uint32_t count = run->stage->size->nodes;
+    const struct node_events *events = run->prepared->inputs.events;
+    uint32_t count = run->prepared->size->nodes;
     uint32_t *left = allocate(count, sizeof *left);
     for (uint32_t i = 0; i < count; i++)
         left[i] = i;
@@ -166,8 +166,8 @@ static void draw_nodes(struct run *run, uint32_t *ours)
 
 static bool unknown_node(struct run *run, const struct node_event *event)
 {
-    const struct node_events *events = run->stage->inputs.events;
-    const struct keys *names = &run->stage->inputs.cluster->names;
+    const struct node_events *events = run->prepared->inputs.events;
+    const struct keys *names = &run->prepared->inputs.cluster->names;
     struct suggestion suggestion = {.typed = events->nodes.items[event->node]};
     for (size_t i = 0; i < names->count; i++)
         suggestion_offer(&suggestion, names->items[i]);
@@ -184,11 +184,11 @@ static bool add_events(struct run *run, const struct node_events *events)
     static const enum change_kind kinds[2][3] = {
         {[CHANGE_DOWN] = GO_DOWN, [CHANGE_UP] = COME_UP, [CHANGE_DRAIN] = DRAIN},
         {[CHANGE_DOWN] = BEGIN_FAULT, [CHANGE_UP] = END_FAULT, [CHANGE_DRAIN] = DRAIN}};
-    struct outages *outages = &run->outages;
+    struct node_lifecycle *outages = &run->outages;
     uint32_t *ours = allocate(events->nodes.count, sizeof *ours);
     bool all_known = true, fine = true;
     for (size_t i = 0; i < events->nodes.count; i++) {
-        ours[i] = keys_find_text(&run->stage->inputs.cluster->names, events->nodes.items[i]);
+        ours[i] = keys_find_text(&run->prepared->inputs.cluster->names, events->nodes.items[i]);
         all_known &= ours[i] != KEY_NONE;
     }
     if (events->foreign && !all_known)
@@ -197,9 +197,9 @@ static bool add_events(struct run *run, const struct node_events *events)
     size_t early = 0;
     for (size_t i = 0; fine && i < events->count; i++) {
         const struct node_event *event = &events->events[i];
-        struct change change = {.time_ms = event->time_ms,
-                                .node = ours[event->node],
-                                .kind = kinds[events->foreign][event->change]};
+        struct status_change change = {.time_ms = event->time_ms,
+                                       .node = ours[event->node],
+                                       .kind = kinds[events->foreign][event->change]};
         change.time_ms += events->foreign ? run->arrivals.first_ms : 0;
         early += change.time_ms < run->arrivals.first_ms;
         if (change.node != KEY_NONE)
@@ -216,14 +216,14 @@ static bool add_events(struct run *run, const struct node_events *events)
     return fine;
 }
 
-static void sort_given(struct outages *outages)
+static void sort_given(struct node_lifecycle *outages)
 {
     size_t count = outages->given_count;
     int64_t *keys = allocate(count, sizeof *keys);
     for (size_t i = 0; i < count; i++)
         keys[i] = outages->given[i].time_ms;
     uint32_t *order = sorted_order(keys, count);
-    struct change *unsorted = duplicate(outages->given, count, sizeof *unsorted);
+    struct status_change *unsorted = duplicate(outages->given, count, sizeof *unsorted);
     for (size_t i = 0; order && i < count; i++)
         outages->given[i] = unsorted[order[i]];
     free(unsorted);
@@ -234,10 +234,10 @@ static void sort_given(struct outages *outages)
 static bool seed_faults(struct run *run)
 {
     const struct settings *settings = run->settings;
-    uint32_t count = run->stage->size->nodes;
+    uint32_t count = run->prepared->size->nodes;
     int64_t last_ms = outages_last_given_ms(&run->outages);
     last_ms = last_ms > run->arrivals.last_ms ? last_ms : run->arrivals.last_ms;
-    double span_ms = (double)(last_ms - run->arrivals.first_ms + run->stage->longest_ms);
+    double span_ms = (double)(last_ms - run->arrivals.first_ms + run->prepared->longest_ms);
     if (span_ms / (double)(settings->mean_up_ms + settings->mean_repair_ms) * count > MAX_JOBS)
         return fail(run->err,
                     "these failure and repair times would give more than %d faults; check their "
@@ -253,8 +253,8 @@ static bool seed_faults(struct run *run)
 
 static void set_first_states(struct run *run)
 {
-    struct outages *outages = &run->outages;
-    const struct cluster *cluster = run->stage->inputs.cluster;
+    struct node_lifecycle *outages = &run->outages;
+    const struct cluster *cluster = run->prepared->inputs.cluster;
     size_t closed = 0;
     for (uint32_t id = 0; id < cluster->count; id++) {
         const struct node_facts *facts = &cluster->facts[id];
@@ -271,7 +271,7 @@ static void set_first_states(struct run *run)
         closed += !joins;
         if (joins)
             APPEND(outages->given, outages->given_count, outages->given_capacity,
-                   (struct change){.time_ms = facts->joins_ms, .node = id, .kind = JOIN});
+                   (struct status_change){.time_ms = facts->joins_ms, .node = id, .kind = JOIN});
     }
     if (closed)
         notices_add(&run->result->notices, "NodesOffline",
@@ -282,20 +282,20 @@ static void set_first_states(struct run *run)
 
 bool outages_init(struct run *run)
 {
-    struct outages *outages = &run->outages;
-    const struct node_events *events = run->stage->inputs.events;
+    struct node_lifecycle *outages = &run->outages;
+    const struct node_events *events = run->prepared->inputs.events;
     set_first_states(run);
     bool has_events = events && events->count, seeded = run->settings->mean_up_ms > 0;
     if (!run->arrivals.timed)
         return true;
     outages->can_evict = has_events || seeded;
     if (outages->can_evict && !outages->nodes)
-        outages->nodes = allocate(run->stage->size->nodes, sizeof *outages->nodes);
+        outages->nodes = allocate(run->prepared->size->nodes, sizeof *outages->nodes);
     if (has_events && !add_events(run, events))
         return false;
     sort_given(outages);
     for (; outages->given_next < outages->given_count; outages->given_next++) {
-        const struct change *change = &outages->given[outages->given_next];
+        const struct status_change *change = &outages->given[outages->given_next];
         if (change->time_ms >= run->now_ms)
             break;
         apply(run, change->node, change->kind);
@@ -304,11 +304,11 @@ bool outages_init(struct run *run)
     return !seeded || seed_faults(run);
 }
 
-void outages_release(struct outages *outages)
+void outages_release(struct node_lifecycle *outages)
 {
     free(outages->nodes);
     free(outages->given);
     heap_release(&outages->failures);
     heap_release(&outages->repairs);
-    *outages = (struct outages){0};
+    *outages = (struct node_lifecycle){0};
 }

@@ -9,9 +9,9 @@
 
 struct run;
 
-struct outages {
-    struct node_status *nodes; /* NULL if every node is up throughout */
-    struct change *given;      /* in order of time */
+struct node_lifecycle {
+    struct node_status *nodes;   /* NULL if every node is up throughout */
+    struct status_change *given; /* in order of time */
     size_t given_count, given_capacity, given_next;
     struct heap failures, repairs; /* keyed by the time since the first arrival */
     bool can_evict;
@@ -22,13 +22,13 @@ struct outages {
 
 /* Also closes the nodes that are not open when the run begins. */
 bool outages_init(struct run *run);
-void outages_release(struct outages *outages);
+void outages_release(struct node_lifecycle *outages);
 
 /* It has joined and is not down, though it may be draining. */
-bool outages_node_runs(const struct outages *outages, uint32_t node);
+bool outages_node_runs(const struct node_lifecycle *outages, uint32_t node);
 
 /* The time of the last change given; INT64_MIN if there is none. */
-int64_t outages_last_given_ms(const struct outages *outages);
+int64_t outages_last_given_ms(const struct node_lifecycle *outages);
 
 /* The next change, or TIME_ENDLESS. Seeded faults alone do not keep a run going: unless it is
  * `busy` with other events, only repairs count, and only while jobs wait. */

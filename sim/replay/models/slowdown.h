@@ -10,7 +10,7 @@ struct run;
 
 struct slowdown {
     int64_t *demand;    /* of each domain, in millionths; NULL when the model is off */
-    struct pace *paces; /* of each slot */
+    struct pace *paces; /* of each running id */
     size_t pace_capacity;
     double stretch_sum; /* run time over work, of the finished jobs that had some */
     uint32_t stretch_count;
@@ -20,10 +20,10 @@ void slowdown_init(struct run *run);
 void slowdown_release(struct slowdown *slowdown);
 
 /* The job must be among its nodes' residents at its start, and no longer at its stop. */
-void slowdown_start(struct run *run, uint32_t slot, int64_t setup_ms);
-void slowdown_stop(struct run *run, uint32_t slot);
-void slowdown_finish(struct run *run, uint32_t slot);
+void slowdown_start(struct run *run, uint32_t running_id, int64_t setup_ms);
+void slowdown_stop(struct run *run, uint32_t running_id);
+void slowdown_finish(struct run *run, uint32_t running_id);
 
-int64_t slowdown_done_ms(const struct run *run, uint32_t slot); /* since it last started */
+int64_t slowdown_done_ms(const struct run *run, uint32_t running_id); /* since it last started */
 
 #endif

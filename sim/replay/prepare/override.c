@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct refusal {
+struct sharing_refusal {
     size_t devices;
     const char *model, *kept;
     struct ps_error why;
@@ -12,7 +12,7 @@ struct refusal {
 
 struct refusals {
     struct keys keys;
-    struct refusal *items;
+    struct sharing_refusal *items;
     size_t count, capacity;
 };
 
@@ -42,16 +42,16 @@ static void count_refusal(struct refusals *refusals, const struct ps_device_spec
     buffer_release(&key);
     if (index == refusals->count)
         APPEND(refusals->items, refusals->count, refusals->capacity,
-               (struct refusal){.model = model, .kept = kept, .why = *why});
+               (struct sharing_refusal){.model = model, .kept = kept, .why = *why});
     refusals->items[index].devices += (size_t)spec->count;
 }
 
-bool stage_override_sharing(struct stage *stage, const char *sharing, struct error *err)
+bool prepare_sharing(struct prepared_inputs *prepared, const char *sharing, struct error *err)
 {
     if (!check_spelling(sharing, err))
         return false;
-    struct cluster *cluster = &stage->overridden;
-    cluster_copy(cluster, stage->inputs.cluster);
+    struct cluster *cluster = &prepared->overridden;
+    cluster_copy(cluster, prepared->inputs.cluster);
     sharing = arena_text(&cluster->arena, sharing);
 
     struct refusals refusals = {0};
@@ -70,8 +70,8 @@ bool stage_override_sharing(struct stage *stage, const char *sharing, struct err
         node->devices = devices;
     }
     for (size_t i = 0; i < refusals.count; i++) {
-        const struct refusal *refusal = &refusals.items[i];
-        notices_add(&stage->notices, "SharingNotApplied",
+        const struct sharing_refusal *refusal = &refusals.items[i];
+        notices_add(&prepared->notices, "SharingNotApplied",
                     "--sharing %s does not apply to %zu %s GPU%s, left as %s: %.*s", sharing,
                     refusal->devices, refusal->model, refusal->devices == 1 ? "" : "s",
                     refusal->kept, (int)strcspn(refusal->why.message, ";"), refusal->why.message);

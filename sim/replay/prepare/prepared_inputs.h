@@ -1,4 +1,4 @@
-/* The inside of a stage: all that can be worked out once for many runs. */
+/* The inside of prepared inputs: all that can be worked out once for many runs. */
 #ifndef SIM_REPLAY_PREPARE_PREPARED_INPUTS_H
 #define SIM_REPLAY_PREPARE_PREPARED_INPUTS_H
 
@@ -8,10 +8,10 @@
 #define DOMAIN_NONE UINT32_MAX
 
 /* A GPU shape that fragmentation is measured against. */
-struct probe {
+struct gpu_shape {
     struct ps_request request;
-    double weight;  /* they add up to 1 */
-    double through; /* the weights up to and with this one */
+    double weight;     /* they add up to 1 */
+    double cumulative; /* the weights up to and with this one */
 };
 
 /* How far the tenants of a device are kept apart. */
@@ -23,7 +23,7 @@ enum isolation {
     ISOLATION_FULL
 };
 
-struct stage {
+struct prepared_inputs {
     struct run_inputs inputs;
     struct cluster overridden; /* what inputs.cluster points to, under --sharing */
     /* Where jobs name their nodes: the workload's constraints, then one that bars no node. */
@@ -45,9 +45,9 @@ struct stage {
     bool has_refusals, has_time_limits; /* without them, a run need not read the jobs' details */
     struct spread recorded_waits;
 
-    struct probe *probes;
-    size_t probe_count;
-    bool probes_sampled;
+    struct gpu_shape *gpu_shapes;
+    size_t gpu_shape_count;
+    bool shapes_sampled;
 
     uint32_t *first_device; /* of each node, in a numbering of all devices */
     uint32_t domain_count;
@@ -69,10 +69,11 @@ static inline int64_t capped_product(int64_t each, uint32_t count)
                                                                                   : all;
 }
 
-static inline struct ps_gang stage_gang(const struct stage *stage, const struct job *job)
+static inline struct ps_gang prepared_gang(const struct prepared_inputs *prepared,
+                                           const struct job *job)
 {
     if (job->flags & JOB_MULTI_NODE)
-        return ps_fleet_gang(stage->fleet, &job->request, job->replicas, true);
+        return ps_fleet_gang(prepared->fleet, &job->request, job->replicas, true);
     return (struct ps_gang){.member = job->request, .count = job->replicas};
 }
 
@@ -81,30 +82,32 @@ static inline bool holds_device(const struct ps_hold *hold)
     return hold->device >= 0 && !hold->host_only;
 }
 
-static inline uint32_t stage_device(const struct stage *stage, const struct ps_hold *hold)
+static inline uint32_t prepared_device(const struct prepared_inputs *prepared,
+                                       const struct ps_hold *hold)
 {
-    return stage->first_device[hold->node] + (uint16_t)hold->device;
+    return prepared->first_device[hold->node] + (uint16_t)hold->device;
 }
 
 /* The tenants of one domain run on the same compute. It is numbered as its device, unless it is a
  * MIG instance. DOMAIN_NONE for a hold that can have no such neighbour. */
-static inline uint32_t stage_domain(const struct stage *stage, const struct ps_hold *hold)
+static inline uint32_t prepared_domain(const struct prepared_inputs *prepared,
+                                       const struct ps_hold *hold)
 {
     if (!holds_device(hold) || hold->mode == PS_HELD_WHOLE)
         return DOMAIN_NONE;
-    enum isolation isolation = stage->isolation[hold->kind];
+    enum isolation isolation = prepared->isolation[hold->kind];
     if (isolation < ISOLATION_INSTANCE)
-        return stage_device(stage, hold);
+        return prepared_device(prepared, hold);
     if (isolation == ISOLATION_FULL || hold->slot < 0)
         return DOMAIN_NONE;
-    return stage->size->devices + stage_device(stage, hold) * PS_MAX_MIG_SLICES +
+    return prepared->size->devices + prepared_device(prepared, hold) * PS_MAX_MIG_SLICES +
            (uint8_t)hold->slot;
 }
 
 /* Fills `overridden` from the inputs' cluster. */
-bool stage_override_sharing(struct stage *stage, const char *sharing, struct error *err);
+bool prepare_sharing(struct prepared_inputs *prepared, const char *sharing, struct error *err);
 
-/* Fills `mix` and the probes. */
-void stage_find_shapes(struct stage *stage);
+/* Fills `mix` and the GPU shapes. */
+void prepare_shapes(struct prepared_inputs *prepared);
 
 #endif

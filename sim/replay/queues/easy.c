@@ -5,21 +5,21 @@
 
 #include <stdlib.h>
 
-/* The sieve holds 32 bits: milliseconds up to here, and then whole seconds, rounded up. */
+/* The index holds 32 bits: milliseconds up to here, and then whole seconds, rounded up. */
 #define EXACT_MS (INT32_C(1) << 30)
 
 enum purpose { FOR_HEAD, FOR_BACKFILL };
 
 struct easy {
     struct run *run;
-    struct sieve *sieve;
-    struct outlook *outlook;
+    struct pending_index *index;
+    struct reservation *reservation;
     uint32_t *arrived; /* since the last schedule */
     size_t arrived_count, arrived_capacity;
     uint32_t *openings; /* nodes, for the search under way */
     size_t opening_count, opening_capacity;
     bool *waits;   /* by job */
-    uint32_t head; /* known not to fit; JOB_NONE if the sieve is empty */
+    uint32_t head; /* known not to fit; JOB_NONE if the index is empty */
     bool has_limits;
     bool all_refused; /* every job but the fresh ones, under the reservation that stands */
 };
@@ -30,19 +30,18 @@ static int32_t time_code(int64_t ms)
     return code < INT32_MAX ? (int32_t)code : INT32_MAX;
 }
 
-static bool ends_by(const struct easy *easy, int32_t code, int64_t horizon_ms)
+static bool ends_by(const struct easy *easy, int32_t code, int64_t shadow_ms)
 {
     int64_t ms = code <= EXACT_MS ? code : EXACT_MS + (int64_t)(code - EXACT_MS) * 1000;
-    return horizon_ms == TIME_ENDLESS ||
-           (code < INT32_MAX && run_now(easy->run) + ms <= horizon_ms);
+    return shadow_ms == TIME_ENDLESS || (code < INT32_MAX && run_now(easy->run) + ms <= shadow_ms);
 }
 
 static void *create(struct run *run)
 {
     const struct queue_tree *tree = run_inputs(run)->queues;
     struct easy easy = {.run = run,
-                        .sieve = sieve_new(run, 1, true),
-                        .outlook = outlook_new(run),
+                        .index = pending_new(run, 1, true),
+                        .reservation = reservation_new(run),
                         .waits = allocate(run_job_count(run), sizeof(bool)),
                         .head = JOB_NONE};
     for (size_t i = 0; tree && i < tree->count; i++)
@@ -53,8 +52,8 @@ static void *create(struct run *run)
 static void destroy(void *state)
 {
     struct easy *easy = state;
-    sieve_free(easy->sieve);
-    outlook_free(easy->outlook);
+    pending_free(easy->index);
+    reservation_free(easy->reservation);
     free(easy->arrived);
     free(easy->openings);
     free(easy->waits);
@@ -68,23 +67,24 @@ static void enqueue(void *state, uint32_t job)
     APPEND(easy->arrived, easy->arrived_count, easy->arrived_capacity, job);
 }
 
-static void started(void *state, uint32_t slot)
+static void started(void *state, uint32_t running_id)
 {
     struct easy *easy = state;
-    easy->waits[run_running(easy->run, slot)->job] = false;
-    outlook_started(easy->outlook, slot);
+    easy->waits[run_running(easy->run, running_id)->job] = false;
+    reservation_started(easy->reservation, running_id);
 }
 
-static void stopped(void *state, uint32_t slot)
+static void stopped(void *state, uint32_t running_id)
 {
-    outlook_stopped(((struct easy *)state)->outlook, slot);
+    reservation_stopped(((struct easy *)state)->reservation, running_id);
 }
 
 static bool start_head(struct easy *easy, uint32_t job)
 {
     if (run_try(easy->run, job) != ATTEMPT_WAITS)
         return true;
-    struct ps_booking *reserved = run_halted(easy->run) ? NULL : outlook_redeem(easy->outlook, job);
+    struct ps_booking *reserved =
+        run_halted(easy->run) ? NULL : reservation_claim(easy->reservation, job);
     if (reserved)
         run_start(easy->run, job, reserved);
     return reserved != NULL;
@@ -94,16 +94,16 @@ static bool start_head(struct easy *easy, uint32_t job)
 static void start_heads(struct easy *easy, uint32_t gone)
 {
     easy->all_refused = false;
-    sieve_begin(easy->sieve, 0, (struct sieve_test){.purpose = FOR_HEAD});
-    while ((easy->head = sieve_next(easy->sieve, 0)) != JOB_NONE &&
+    pending_begin(easy->index, 0, (struct pending_test){.purpose = FOR_HEAD});
+    while ((easy->head = pending_next(easy->index, 0)) != JOB_NONE &&
            (easy->head == gone || start_head(easy, easy->head)))
-        sieve_settle(easy->sieve, 0, true);
+        pending_settle(easy->index, 0, true);
 }
 
 /* Too long to end in time, as is any job of the next code. */
-static bool blame_time(const struct easy *easy, struct probe *probe, int64_t horizon_ms)
+static bool blame_time(const struct easy *easy, struct probe *probe, int64_t shadow_ms)
 {
-    int32_t least = time_code(horizon_ms - run_now(easy->run));
+    int32_t least = time_code(shadow_ms - run_now(easy->run));
     least += least < INT32_MAX;
     probe->job.time = least < probe->job.time ? least : probe->job.time;
     return false;
@@ -126,21 +126,21 @@ static bool may_backfill(void *context, struct probe *probe)
         return false;
     if (!probe_fits(run, probe))
         return false;
-    int64_t horizon_ms = outlook_reserve(easy->outlook, easy->head);
-    if (ends_by(easy, probe->job.time, horizon_ms))
+    int64_t shadow_ms = reservation_make(easy->reservation, easy->head);
+    if (ends_by(easy, probe->job.time, shadow_ms))
         return true;
-    if (!outlook_allows(easy->outlook, leaf, charge)) {
+    if (!reservation_allows(easy->reservation, leaf, charge)) {
         *probe->held = true;
-        return blame_time(easy, probe, horizon_ms);
+        return blame_time(easy, probe, shadow_ms);
     }
-    if (is_one_member(&probe->gang) && !outlook_reserves(easy->outlook, *probe->witness))
+    if (is_one_member(&probe->gang) && !reservation_has_node(easy->reservation, *probe->hint_node))
         return true;
 
-    struct ps_booking *booking = outlook_place(easy->outlook, &probe->gang, false);
+    struct ps_booking *booking = reservation_place(easy->reservation, &probe->gang, false);
     if (!booking)
-        return blame_time(easy, probe, horizon_ms);
+        return blame_time(easy, probe, shadow_ms);
     size_t count = 0;
-    *probe->witness = ps_booking_holds(booking, &count)[0].node;
+    *probe->hint_node = ps_booking_holds(booking, &count)[0].node;
     ps_release(run_cluster(run), booking);
     return true;
 }
@@ -155,11 +155,11 @@ static bool backfill(struct easy *easy, uint32_t job)
     if (job == easy->head)
         return false;
     if (ends_by(easy, time_code(run_expected_ms(run, job)),
-                outlook_reserve(easy->outlook, easy->head)))
+                reservation_make(easy->reservation, easy->head)))
         return run_try(run, job) != ATTEMPT_WAITS;
-    if (charge > run_headroom(run, leaf) || !outlook_allows(easy->outlook, leaf, charge))
+    if (charge > run_headroom(run, leaf) || !reservation_allows(easy->reservation, leaf, charge))
         return false;
-    struct ps_booking *booking = outlook_place(easy->outlook, &gang, true);
+    struct ps_booking *booking = reservation_place(easy->reservation, &gang, true);
     if (booking)
         run_start(run, job, booking);
     return booking != NULL;
@@ -173,23 +173,24 @@ static void list_openings(struct easy *easy)
     easy->opening_count = 0;
     for (uint32_t i = 0; i < count; i++)
         APPEND(easy->openings, easy->opening_count, easy->opening_capacity, freed[i]);
-    for (uint32_t node; !easy->all_refused && outlook_take_withheld(easy->outlook, &node);)
+    for (uint32_t node; !easy->all_refused && reservation_take_withheld(easy->reservation, &node);)
         APPEND(easy->openings, easy->opening_count, easy->opening_capacity, node);
 }
 
 static void backfill_all(struct easy *easy, bool freed)
 {
     /* A reservation is made only once some job fits, so without one nothing was refused for it. */
-    easy->all_refused &= !outlook_changed(easy->outlook, easy->head);
+    easy->all_refused &= !reservation_changed(easy->reservation, easy->head);
     list_openings(easy);
-    sieve_begin(easy->sieve, 0,
-                (struct sieve_test){may_backfill, easy, FOR_BACKFILL, easy->all_refused && !freed});
-    for (uint32_t job; (job = sieve_next(easy->sieve, 0)) != JOB_NONE;)
-        sieve_settle(easy->sieve, 0, backfill(easy, job));
+    pending_begin(
+        easy->index, 0,
+        (struct pending_test){may_backfill, easy, FOR_BACKFILL, easy->all_refused && !freed});
+    for (uint32_t job; (job = pending_next(easy->index, 0)) != JOB_NONE;)
+        pending_settle(easy->index, 0, backfill(easy, job));
     easy->all_refused = true;
 }
 
-/* The sieve passes over jobs without a try, but each that does not fit must be counted once. */
+/* The index passes over jobs without a try, but each that does not fit must be counted once. */
 static void record_nofits(struct easy *easy)
 {
     for (size_t i = 0; i < easy->arrived_count; i++) {
@@ -213,14 +214,14 @@ static void schedule(void *state)
         easy->arrived_count = 0;
         return;
     }
-    sieve_age(easy->sieve);
+    pending_age(easy->index);
     for (size_t i = 0; i < easy->arrived_count; i++) {
         uint32_t job = easy->arrived[i];
         new_head |= job < easy->head;
-        sieve_add(easy->sieve,
-                  (struct sieve_job){.rank = job,
-                                     .tag = easy->has_limits ? run_leaf(run, job) : QUEUE_ROOT,
-                                     .time = time_code(run_expected_ms(run, job))});
+        pending_add(easy->index,
+                    (struct pending_job){.rank = job,
+                                         .tag = easy->has_limits ? run_leaf(run, job) : QUEUE_ROOT,
+                                         .time = time_code(run_expected_ms(run, job))});
     }
     run_freed_nodes(run, &freed);
     if (new_head)

@@ -2,7 +2,7 @@
 
 static void start_or_reject(void *state)
 {
-    struct line *line = state;
+    struct strict_queue *line = state;
     while (line->jobs.count && !run_halted(line->run)) {
         uint32_t job = heap_pop(&line->jobs).id;
         if (run_try(line->run, job) == ATTEMPT_WAITS)

@@ -2,7 +2,7 @@
 
 static void join_by_duration(void *state, uint32_t job)
 {
-    struct line *line = state;
+    struct strict_queue *line = state;
     uint64_t duration_ms = (uint64_t)run_job(line->run, job)->duration_ms;
     heap_push(&line->jobs, (struct heap_item){.key = duration_ms, .id = job});
 }

@@ -8,11 +8,11 @@ enum job_grouping { ALL_JOBS, BY_QUEUE, BY_SIZE };
 static const char *const size_names[SIZE_CLASSES] = {"cpu_only", "partial", "1",    "2",
                                                      "3-4",      "5-8",     "9-64", "65+"};
 
-static size_t group_of(enum job_grouping grouping, size_t cohort)
+static size_t group_of(enum job_grouping grouping, size_t bucket)
 {
     if (grouping == ALL_JOBS)
         return 0;
-    return grouping == BY_QUEUE ? cohort / SIZE_CLASSES : cohort % SIZE_CLASSES;
+    return grouping == BY_QUEUE ? bucket / SIZE_CLASSES : bucket % SIZE_CLASSES;
 }
 
 static void spread_waits(const struct tally *tally, enum job_grouping grouping,
@@ -23,7 +23,7 @@ static void spread_waits(const struct tally *tally, enum job_grouping grouping,
     for (size_t i = 1; i < count; i++)
         ends[i] = ends[i - 1] + groups[i - 1].waited;
     for (size_t i = 0; i < tally->wait_count; i++)
-        waits[ends[group_of(grouping, tally->waits[i].cohort)]++] = tally->waits[i].ms;
+        waits[ends[group_of(grouping, tally->waits[i].bucket)]++] = tally->waits[i].ms;
     for (size_t i = 0; i < count; i++)
         groups[i].waits =
             spread_of(waits + ends[i] - groups[i].waited, groups[i].waited, groups[i].at_once);
@@ -35,18 +35,18 @@ static void spread_waits(const struct tally *tally, enum job_grouping grouping,
 static void group_jobs(const struct run *run, enum job_grouping grouping, struct job_group *groups,
                        size_t count)
 {
-    for (size_t i = 0; i < run->tally.cohort_count; i++) {
-        const struct cohort *cohort = &run->tally.cohorts[i];
+    for (size_t i = 0; i < run->tally.bucket_count; i++) {
+        const struct job_bucket *bucket = &run->tally.buckets[i];
         struct job_group *group = &groups[group_of(grouping, i)];
-        group->jobs += cohort->jobs;
-        group->started += cohort->started;
-        group->rejected += cohort->rejected;
-        group->nofits += cohort->nofits;
-        group->preempted += cohort->preempted;
-        group->at_once += cohort->at_once;
-        group->waited += cohort->waited;
-        group->mean_allocated += timeline_mean(&run->timeline, &cohort->allocated);
-        group->allocated_ms += gauge_area(&cohort->allocated, run->elapsed_ms);
+        group->jobs += bucket->jobs;
+        group->started += bucket->started;
+        group->rejected += bucket->rejected;
+        group->nofits += bucket->nofits;
+        group->preempted += bucket->preempted;
+        group->at_once += bucket->at_once;
+        group->waited += bucket->waited;
+        group->mean_allocated += timeline_mean(&run->timeline, &bucket->allocated);
+        group->allocated_ms += gauge_area(&bucket->allocated, run->elapsed_ms);
     }
     spread_waits(&run->tally, grouping, groups, count);
 }
@@ -86,12 +86,12 @@ static void add_job_groups(struct run *run, enum job_grouping grouping, const ch
 
 enum device_grouping { BY_CLASS, BY_SHARING, BY_MODEL };
 
-struct device_group {
+struct device_totals {
     double gpus, jobs, allocated_ms;
     double mean[USE_GAUGES];
 };
 
-static void add_use(const struct run *run, struct device_group *group, const struct use *use)
+static void add_use(const struct run *run, struct device_totals *group, const struct use *use)
 {
     group->jobs += use->jobs;
     group->allocated_ms += gauge_area(&use->gauges[USE_ALLOCATED], run->elapsed_ms);
@@ -99,18 +99,18 @@ static void add_use(const struct run *run, struct device_group *group, const str
         group->mean[gauge] += timeline_mean(&run->timeline, &use->gauges[gauge]);
 }
 
-static double crash_neighbours(const struct device_group *group)
+static double crash_neighbours(const struct device_totals *group)
 {
     return part_of(group->mean[USE_NEIGHBOURS], group->mean[USE_TENANTS]);
 }
 
 void add_crash_figures(struct run *run)
 {
-    struct device_group all = {0}, by_mode[2] = {0};
+    struct device_totals all = {0}, by_mode[2] = {0};
     for (size_t i = 0; i < run->usage.use_count; i++) {
         const struct use *use = &run->usage.uses[i];
         add_use(run, &all, use);
-        if (run->stage->isolation[use->example.kind] == ISOLATION_BY_MODE &&
+        if (run->prepared->isolation[use->example.kind] == ISOLATION_BY_MODE &&
             use->example.mode == PS_BY_BUDGET)
             add_use(run, &by_mode[use->sm_sharing], use);
     }
@@ -131,9 +131,9 @@ static const char *kind_group(const struct ps_kind *kind, enum device_grouping g
 
 static void add_device_groups(struct run *run, enum device_grouping grouping, const char *section)
 {
-    const struct ps_fleet *fleet = run->stage->fleet;
-    uint32_t kinds = run->stage->size->kinds;
-    struct device_group *groups = allocate(kinds + run->usage.use_count, sizeof *groups);
+    const struct ps_fleet *fleet = run->prepared->fleet;
+    uint32_t kinds = run->prepared->size->kinds;
+    struct device_totals *groups = allocate(kinds + run->usage.use_count, sizeof *groups);
     struct keys names = {0};
     for (uint32_t id = 0; grouping != BY_SHARING && id < kinds; id++) {
         const struct ps_kind *kind = ps_fleet_kind(fleet, id);
@@ -150,9 +150,9 @@ static void add_device_groups(struct run *run, enum device_grouping grouping, co
         add_use(run, &groups[keys_add_text(&names, *name ? name : "unified_memory")], use);
     }
     for (size_t i = 0; i < names.count; i++) {
-        const struct device_group *group = &groups[i];
+        const struct device_totals *group = &groups[i];
         double capacity =
-            (grouping == BY_SHARING ? run->stage->size->devices : group->gpus) * PS_GPU;
+            (grouping == BY_SHARING ? run->prepared->size->devices : group->gpus) * PS_GPU;
         if (grouping != BY_SHARING)
             ADD_FIGURES(&run->result->metrics, section, names.items[i],
                         {"gpus", group->gpus, UNIT_COUNT});
@@ -169,7 +169,7 @@ static void add_device_groups(struct run *run, enum device_grouping grouping, co
 
 void add_breakdowns(struct run *run)
 {
-    const struct keys *queues = &run->stage->inputs.workload->queues;
+    const struct keys *queues = &run->prepared->inputs.workload->queues;
     add_device_groups(run, BY_CLASS, "by_class");
     add_device_groups(run, BY_SHARING, "by_sharing");
     add_device_groups(run, BY_MODEL, "by_model");

@@ -23,10 +23,10 @@ void record_arrival(struct run *run, uint32_t job)
                          .redrawn = job >= run->arrivals.first_redrawn};
 }
 
-void record_start(struct run *run, struct slot *slot)
+void record_start(struct run *run, struct slot *running_id)
 {
     struct result *result = run->result;
-    struct outcome *outcome = record_outcome(run, slot->running.job);
+    struct outcome *outcome = record_outcome(run, running_id->running.job);
     if (outcome) {
         outcome->status = STATUS_STARTED;
         if (outcome->start_ms == TIME_NONE)
@@ -35,28 +35,28 @@ void record_start(struct run *run, struct slot *slot)
     if (!(run->settings->keep & KEEP_PLACEMENTS))
         return;
     size_t count = 0;
-    const struct ps_hold *holds = ps_booking_holds(slot->running.booking, &count);
-    slot->first_placement = (uint32_t)result->placement_count;
+    const struct ps_hold *holds = ps_booking_holds(running_id->running.booking, &count);
+    running_id->first_placement = (uint32_t)result->placement_count;
     for (size_t i = 0; i < count; i++)
         APPEND(result->placements, result->placement_count, run->placement_capacity,
-               (struct placement){.outcome = outcome_index(run, slot->running.job),
+               (struct placement){.outcome = outcome_index(run, running_id->running.job),
                                   .hold = holds[i],
                                   .start_ms = run->now_ms,
                                   .end_ms = TIME_NONE});
 }
 
-void record_stop(struct run *run, const struct slot *slot, bool finished)
+void record_stop(struct run *run, const struct slot *running_id, bool finished)
 {
-    struct outcome *outcome = record_outcome(run, slot->running.job);
+    struct outcome *outcome = record_outcome(run, running_id->running.job);
     if (outcome && finished)
         outcome->end_ms = run->now_ms;
     else if (outcome)
         outcome->status = STATUS_WAITING;
     size_t count = 0;
     if (run->settings->keep & KEEP_PLACEMENTS)
-        ps_booking_holds(slot->running.booking, &count);
+        ps_booking_holds(running_id->running.booking, &count);
     for (size_t i = 0; i < count; i++)
-        run->result->placements[slot->first_placement + i].end_ms = run->now_ms;
+        run->result->placements[running_id->first_placement + i].end_ms = run->now_ms;
 }
 
 void record_sort_placements(struct run *run)

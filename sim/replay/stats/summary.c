@@ -25,7 +25,7 @@ static double total_waste(const double levels[LEVELS])
 static void add_utilization(const struct run *run, struct metrics *metrics)
 {
     const struct timeline *timeline = &run->timeline;
-    const struct ps_fleet_size *size = run->stage->size;
+    const struct ps_fleet_size *size = run->prepared->size;
     const double *mean = timeline->mean;
     double capacity = (double)run->totals->capacity;
     ADD_FIGURES(metrics, "utilization", NULL,
@@ -89,7 +89,7 @@ static void add_waits(struct metrics *metrics, const char *section, const struct
 
 static void add_times(const struct run *run, struct metrics *metrics)
 {
-    const struct spread *recorded = &run->stage->recorded_waits;
+    const struct spread *recorded = &run->prepared->recorded_waits;
     const struct arrivals *arrivals = &run->arrivals;
     ADD_FIGURES(metrics, "recorded_wait_s", NULL, {"jobs", (double)recorded->count, UNIT_COUNT});
     add_waits(metrics, "recorded_wait_s", recorded);
@@ -107,8 +107,8 @@ static void add_times(const struct run *run, struct metrics *metrics)
 static void add_energy(struct run *run, struct metrics *metrics)
 {
     int64_t unrated = 0;
-    for (uint32_t id = 0; id < run->stage->size->kinds; id++) {
-        const struct ps_device_spec *spec = &ps_fleet_kind(run->stage->fleet, id)->spec;
+    for (uint32_t id = 0; id < run->prepared->size->kinds; id++) {
+        const struct ps_device_spec *spec = &ps_fleet_kind(run->prepared->fleet, id)->spec;
         unrated += spec->model && spec->model->busy_watts ? 0 : spec->count;
     }
     /* A sum that left some devices out would pass for the whole. */
@@ -160,7 +160,7 @@ static void add_price_of_sharing(struct run *run, struct metrics *metrics)
 static void add_job_notices(const struct run *run, struct notices *notices)
 {
     const struct tally *tally = &run->tally;
-    const struct workload *workload = run->stage->inputs.workload;
+    const struct workload *workload = run->prepared->inputs.workload;
     uint32_t refused = tally->by_reason[PS_SHARING_NOT_CONFIGURED];
     if (run->usage.unconfigured_jobs || refused)
         notices_add(notices, "SharingNotConfigured",
@@ -187,7 +187,7 @@ static void add_job_notices(const struct run *run, struct notices *notices)
 
 static void add_run_notices(const struct run *run, struct notices *notices)
 {
-    if (run->stage->probes_sampled && !run->settings->skip_fragmentation)
+    if (run->prepared->shapes_sampled && !run->settings->skip_fragmentation)
         notices_add(notices, "Sampled",
                     "fragmentation is averaged over a seeded sample of the workload's GPU shapes");
     else if (run->fragmentation.sampled)
@@ -228,8 +228,8 @@ void run_summarise(struct run *run)
     result->last_event_ms = run->now_ms;
 
     struct job_group all = all_jobs(run);
-    ADD_FIGURES(metrics, "cluster", NULL, {"nodes", run->stage->size->nodes, UNIT_COUNT},
-                {"gpus", run->stage->size->devices, UNIT_COUNT});
+    ADD_FIGURES(metrics, "cluster", NULL, {"nodes", run->prepared->size->nodes, UNIT_COUNT},
+                {"gpus", run->prepared->size->devices, UNIT_COUNT});
     ADD_FIGURES(metrics, "jobs", NULL, {"total", all.jobs, UNIT_COUNT},
                 {"started", all.started, UNIT_COUNT}, {"rejected", all.rejected, UNIT_COUNT},
                 {"waiting", all.jobs - all.started - all.rejected, UNIT_COUNT},

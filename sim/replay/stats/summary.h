@@ -27,7 +27,7 @@ static inline double gpu_hours(double share_ms)
     return share_ms / ((double)PS_GPU * MS_PER_HOUR);
 }
 
-/* Some cohorts together. */
+/* Some job buckets together. */
 struct job_group {
     uint32_t jobs, started, rejected, nofits, preempted, at_once, waited;
     double mean_allocated, allocated_ms;

@@ -5,8 +5,8 @@
 void tally_init(struct run *run)
 {
     struct tally *tally = &run->tally;
-    tally->cohort_count = run->stage->inputs.workload->queues.count * SIZE_CLASSES;
-    tally->cohorts = allocate(tally->cohort_count, sizeof *tally->cohorts);
+    tally->bucket_count = run->prepared->inputs.workload->queues.count * SIZE_CLASSES;
+    tally->buckets = allocate(tally->bucket_count, sizeof *tally->buckets);
 }
 
 void tally_refusal(struct tally *tally, const char *code)
@@ -19,14 +19,14 @@ void tally_refusal(struct tally *tally, const char *code)
 
 void tally_mark(struct tally *tally, double elapsed_ms, enum window_edge edge)
 {
-    for (size_t i = 0; i < tally->cohort_count; i++)
-        if (tally->cohorts[i].jobs)
-            gauge_mark(&tally->cohorts[i].allocated, elapsed_ms, edge);
+    for (size_t i = 0; i < tally->bucket_count; i++)
+        if (tally->buckets[i].jobs)
+            gauge_mark(&tally->buckets[i].allocated, elapsed_ms, edge);
 }
 
 void tally_release(struct tally *tally)
 {
-    free(tally->cohorts);
+    free(tally->buckets);
     free(tally->waits);
     free(tally->refusals);
     keys_release(&tally->refusal_codes);

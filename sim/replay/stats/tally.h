@@ -1,4 +1,4 @@
-/* What became of the jobs. A cohort is the jobs of one queue and one size. */
+/* What became of the jobs. A job bucket is the jobs of one queue and one size. */
 #ifndef SIM_REPLAY_STATS_TALLY_H
 #define SIM_REPLAY_STATS_TALLY_H
 
@@ -9,7 +9,7 @@ struct run;
 
 enum { SIZE_CLASSES = 8 };
 
-struct cohort {
+struct job_bucket {
     uint32_t jobs, rejected, nofits, preempted;
     uint32_t started;         /* and not evicted since */
     uint32_t at_once, waited; /* by their first start */
@@ -18,12 +18,12 @@ struct cohort {
 
 struct job_wait {
     int64_t ms;
-    uint32_t cohort;
+    uint32_t bucket;
 };
 
 struct tally {
-    struct cohort *cohorts;
-    size_t cohort_count;
+    struct job_bucket *buckets;
+    size_t bucket_count;
     struct job_wait *waits; /* those above 0 */
     size_t wait_count, wait_capacity;
     uint32_t by_reason[PS_REASON_COUNT], by_cause[PS_CAUSE_COUNT];
@@ -39,7 +39,7 @@ struct tally {
     const struct job *first_displaced, *first_queueless;
 };
 
-static inline uint32_t cohort_of(const struct job *job)
+static inline uint32_t bucket_of(const struct job *job)
 {
     uint64_t gpus = (uint64_t)job->request.gpus * job->replicas;
     /* 0 for no GPU, 1 for part of one, then 1, 2, up to 4, up to 8, up to 64 and more. */
@@ -49,21 +49,21 @@ static inline uint32_t cohort_of(const struct job *job)
     return job->queue * SIZE_CLASSES + size;
 }
 
-static inline struct cohort *tally_cohort(struct tally *tally, const struct job *job)
+static inline struct job_bucket *tally_bucket(struct tally *tally, const struct job *job)
 {
-    return &tally->cohorts[cohort_of(job)];
+    return &tally->buckets[bucket_of(job)];
 }
 
 static inline void tally_start(struct tally *tally, uint32_t id, bool first, int64_t wait_ms)
 {
-    struct cohort *cohort = &tally->cohorts[id];
-    cohort->started++;
+    struct job_bucket *bucket = &tally->buckets[id];
+    bucket->started++;
     if (first && wait_ms) {
-        cohort->waited++;
+        bucket->waited++;
         APPEND(tally->waits, tally->wait_count, tally->wait_capacity,
-               (struct job_wait){.ms = wait_ms, .cohort = id});
+               (struct job_wait){.ms = wait_ms, .bucket = id});
     } else {
-        cohort->at_once += first;
+        bucket->at_once += first;
     }
 }
 

@@ -6,9 +6,9 @@
 enum {
     SAMPLES = 200,
     TAIL_SAMPLES = 100,
-    MOST_FILL_SAMPLES = 400,
-    MOST_QUEUES_IN_SERIES = 4096,
-    MOST_JOBS_MEASURED_THROUGHOUT = 200
+    MAX_FILL_SAMPLES = 400,
+    MAX_QUEUES_IN_SERIES = 4096,
+    MAX_JOBS_MEASURED_THROUGHOUT = 200
 };
 
 double part_of(double part, double whole)
@@ -21,9 +21,9 @@ static void plan_fill(struct run *run)
     struct timeline *timeline = &run->timeline;
     double capacity = (double)run->totals->capacity, demand = 0;
     for (uint32_t job = 0; !run->arrivals.inflated && job < run->arrivals.count; job++)
-        demand += (double)run->stage->demand[job];
+        demand += (double)run->prepared->demand[job];
     double load = run->arrivals.inflated ? run->settings->load : demand / fmax(capacity, 1);
-    timeline->percent_step = fmax(1, ceil(100 * load / MOST_FILL_SAMPLES));
+    timeline->percent_step = fmax(1, ceil(100 * load / MAX_FILL_SAMPLES));
     timeline->next_demand = 0;
     timeline_pass_level(run);
 }
@@ -44,7 +44,7 @@ bool timeline_init(struct run *run)
     timeline->opens_ms = arrivals->first_ms + warmup_ms;
     timeline->closes_ms = span_ms ? arrivals->last_ms : TIME_ENDLESS - 1;
     timeline->every_instant =
-        arrivals->count + run->outages.given_count <= MOST_JOBS_MEASURED_THROUGHOUT &&
+        arrivals->count + run->outages.given_count <= MAX_JOBS_MEASURED_THROUGHOUT &&
         !run->settings->mean_up_ms;
     timeline->allocated_at_50 = timeline->allocated_at_100 = timeline->fgd_at_100 = NAN;
     if (!arrivals->timed)
@@ -100,8 +100,8 @@ static void measure_waste(struct run *run)
 static void add_queue_shares(struct run *run)
 {
     struct result *result = run->result;
-    size_t queues = run->stage->inputs.workload->queues.count;
-    if (queues > MOST_QUEUES_IN_SERIES)
+    size_t queues = run->prepared->inputs.workload->queues.count;
+    if (queues > MAX_QUEUES_IN_SERIES)
         return;
     result->queue_gpus = grow_array(result->queue_gpus, &run->timeline.queue_gpus_capacity,
                                     result->sample_count * queues, sizeof *result->queue_gpus);
@@ -109,7 +109,7 @@ static void add_queue_shares(struct run *run)
     for (size_t queue = 0; queue < queues; queue++) {
         int64_t allocated = 0;
         for (size_t size = 0; size < SIZE_CLASSES; size++)
-            allocated += run->tally.cohorts[queue * SIZE_CLASSES + size].allocated.level;
+            allocated += run->tally.buckets[queue * SIZE_CLASSES + size].allocated.level;
         row[queue] = (float)((double)allocated / PS_GPU);
     }
 }
@@ -120,7 +120,7 @@ static void add_sample(struct run *run, const double *waste)
     if (!(run->settings->keep & (KEEP_SERIES | KEEP_CURVE)))
         return;
     const struct ps_totals *totals = run->totals;
-    const struct ps_fleet_size *size = run->stage->size;
+    const struct ps_fleet_size *size = run->prepared->size;
     double capacity = (double)totals->capacity;
     struct sample sample = {
         .time_ms = run->timeline.at_ms,
@@ -283,7 +283,7 @@ void timeline_finish(struct run *run)
 
     if (!run->usage.devices)
         return;
-    uint32_t devices = run->stage->size->devices;
+    uint32_t devices = run->prepared->size->devices;
     float *means = run->result->device_mean = allocate(devices, sizeof *means);
     for (uint32_t i = 0; i < devices; i++)
         means[i] = (float)(timeline_mean(timeline, &run->usage.devices[i]) / PS_GPU);

@@ -13,18 +13,18 @@ enum {
 void usage_init(struct run *run)
 {
     struct usage *usage = &run->usage;
-    const struct stage *stage = run->stage;
-    usage->use_number_count = (size_t)stage->size->kinds * WAYS;
+    const struct prepared_inputs *prepared = run->prepared;
+    usage->use_number_count = (size_t)prepared->size->kinds * WAYS;
     usage->use_numbers = allocate(usage->use_number_count, sizeof *usage->use_numbers);
-    usage->tenants = allocate(stage->domain_count, sizeof *usage->tenants);
+    usage->tenants = allocate(prepared->domain_count, sizeof *usage->tenants);
     if (run->settings->keep & KEEP_SERIES)
-        usage->devices = allocate(stage->size->devices, sizeof *usage->devices);
+        usage->devices = allocate(prepared->size->devices, sizeof *usage->devices);
 }
 
 static uint32_t add_use(struct run *run, const struct ps_hold *hold, bool sm_sharing)
 {
     struct usage *usage = &run->usage;
-    enum isolation isolation = run->stage->isolation[hold->kind];
+    enum isolation isolation = run->prepared->isolation[hold->kind];
     APPEND(usage->uses, usage->use_count, usage->use_capacity,
            (struct use){.example = *hold,
                         .sm_sharing = sm_sharing,
@@ -33,14 +33,14 @@ static uint32_t add_use(struct run *run, const struct ps_hold *hold, bool sm_sha
     return (uint32_t)usage->use_count;
 }
 
-static inline struct use *use_of(struct run *run, const struct slot *slot,
+static inline struct use *use_of(struct run *run, const struct slot *running_id,
                                  const struct ps_hold *hold)
 {
     uint32_t way = hold->host_only ? PS_IDLE : hold->mode;
     if (hold->slot >= 0)
         way = WAY_PROFILES + hold->profile;
-    else if (slot->sm_sharing && way == PS_BY_BUDGET &&
-             run->stage->isolation[hold->kind] == ISOLATION_BY_MODE)
+    else if (running_id->sm_sharing && way == PS_BY_BUDGET &&
+             run->prepared->isolation[hold->kind] == ISOLATION_BY_MODE)
         way = WAY_SM_SHARING;
     uint32_t *number = &run->usage.use_numbers[hold->kind * WAYS + way];
     if (!*number)
@@ -57,10 +57,10 @@ __attribute__((always_inline)) static inline void count_tenant(struct run *run, 
         usage->most_tenants += !usage->most_tenants;
         return;
     }
-    uint32_t device = stage_device(run->stage, hold);
+    uint32_t device = prepared_device(run->prepared, hold);
     uint32_t tenants = usage->tenants[device] += (uint32_t)sign;
     usage->most_tenants = tenants > usage->most_tenants ? tenants : usage->most_tenants;
-    uint32_t domain = use->faults_spread ? stage_domain(run->stage, hold) : DOMAIN_NONE;
+    uint32_t domain = use->faults_spread ? prepared_domain(run->prepared, hold) : DOMAIN_NONE;
     if (domain == DOMAIN_NONE)
         return;
     if (domain != device)
@@ -71,7 +71,7 @@ __attribute__((always_inline)) static inline void count_tenant(struct run *run, 
 
 /* Returns the use of the first hold, if that is on a device. */
 __attribute__((always_inline)) static inline struct use *count_holds(struct run *run,
-                                                                     const struct slot *slot,
+                                                                     const struct slot *running_id,
                                                                      const struct ps_hold *holds,
                                                                      size_t count, int sign)
 {
@@ -84,17 +84,17 @@ __attribute__((always_inline)) static inline struct use *count_holds(struct run 
             use = NULL;
             continue;
         }
-        use = use_of(run, slot, hold);
+        use = use_of(run, running_id, hold);
         allocated += hold->allocated;
         gauge_add(&use->gauges[USE_ALLOCATED], elapsed_ms, sign * hold->allocated);
         gauge_add(&use->gauges[USE_REQUESTED], elapsed_ms, sign * hold->requested);
         if (!hold->host_only)
             count_tenant(run, use, hold, sign);
         if (run->usage.devices)
-            gauge_add(&run->usage.devices[stage_device(run->stage, hold)], elapsed_ms,
+            gauge_add(&run->usage.devices[prepared_device(run->prepared, hold)], elapsed_ms,
                       sign * hold->allocated);
     }
-    gauge_add(&run->tally.cohorts[slot->cohort].allocated, elapsed_ms, sign * allocated);
+    gauge_add(&run->tally.buckets[running_id->bucket].allocated, elapsed_ms, sign * allocated);
     return use;
 }
 
@@ -105,68 +105,70 @@ static void note_overcommit(struct run *run, const struct ps_hold *holds, size_t
     struct usage *usage = &run->usage;
     if (!usage->last_overcommit)
         usage->last_overcommit =
-            allocate(run->stage->size->devices, sizeof *usage->last_overcommit);
+            allocate(run->prepared->size->devices, sizeof *usage->last_overcommit);
     usage->overcommits++;
     for (size_t i = 0; i < count; i++) {
         if (!holds_device(&holds[i]))
             continue;
         const struct ps_node *node = ps_cluster_node(run->cluster, holds[i].node);
         if (ps_node_device(node, (uint32_t)holds[i].device).overcommitted)
-            usage->last_overcommit[stage_device(run->stage, &holds[i])] = usage->overcommits;
+            usage->last_overcommit[prepared_device(run->prepared, &holds[i])] = usage->overcommits;
     }
 }
 
-static void note_exposure(struct run *run, const struct slot *slot, const struct ps_hold *holds,
-                          size_t count)
+static void note_exposure(struct run *run, const struct slot *running_id,
+                          const struct ps_hold *holds, size_t count)
 {
     struct usage *usage = &run->usage;
-    uint8_t *marks = &run->marks[slot->running.job];
+    uint8_t *marks = &run->marks[running_id->running.job];
     for (size_t i = 0; i < count && !(*marks & MARK_EXPOSED); i++) {
-        if (holds_device(&holds[i]) && usage->last_overcommit[stage_device(run->stage, &holds[i])] >
-                                           slot->overcommits_before) {
+        if (holds_device(&holds[i]) &&
+            usage->last_overcommit[prepared_device(run->prepared, &holds[i])] >
+                running_id->overcommits_before) {
             *marks |= MARK_EXPOSED;
             usage->exposed_jobs++;
         }
     }
 }
 
-static inline void close_account(struct run *run, const struct slot *slot,
+static inline void close_account(struct run *run, const struct slot *running_id,
                                  const struct ps_hold *holds, size_t count)
 {
-    if (run->usage.overcommits > slot->overcommits_before)
-        note_exposure(run, slot, holds, count);
+    if (run->usage.overcommits > running_id->overcommits_before)
+        note_exposure(run, running_id, holds, count);
     if (!run->settings->mig_setup_ms)
         return;
-    int64_t setup_ms = run_setup_ms(run, slot->running.booking);
-    int64_t ran_ms = run->now_ms - slot->running.start_ms;
+    int64_t setup_ms = run_setup_ms(run, running_id->running.booking);
+    int64_t ran_ms = run->now_ms - running_id->running.start_ms;
     for (size_t i = 0; i < count; i++)
         run->usage.setup_ms += holds[i].allocated * (double)(setup_ms < ran_ms ? setup_ms : ran_ms);
 }
 
-void usage_start(struct run *run, struct slot *slot, const struct ps_hold *holds, size_t count,
-                 bool first)
+void usage_start(struct run *run, struct slot *running_id, const struct ps_hold *holds,
+                 size_t count, bool first)
 {
-    struct use *use = count_holds(run, slot, holds, count, 1);
+    struct use *use = count_holds(run, running_id, holds, count, 1);
     if (use && first)
         use->jobs++;
-    slot->overcommits_before = run->usage.overcommits;
+    running_id->overcommits_before = run->usage.overcommits;
     if (run->totals->overcommitted_devices)
         note_overcommit(run, holds, count);
-    if (!first || !run->stage->has_unconfigured ||
-        job_at(run, slot->running.job)->request.ask == PS_ASK_WHOLE)
+    if (!first || !run->prepared->has_unconfigured ||
+        job_at(run, running_id->running.job)->request.ask == PS_ASK_WHOLE)
         return;
     bool unconfigured = false;
     for (size_t i = 0; i < count; i++)
         unconfigured |=
             holds_device(&holds[i]) &&
-            ps_fleet_kind(run->stage->fleet, holds[i].kind)->strategy == PS_UNCONFIGURED;
+            ps_fleet_kind(run->prepared->fleet, holds[i].kind)->strategy == PS_UNCONFIGURED;
     run->usage.unconfigured_jobs += unconfigured;
 }
 
-void usage_stop(struct run *run, const struct slot *slot, const struct ps_hold *holds, size_t count)
+void usage_stop(struct run *run, const struct slot *running_id, const struct ps_hold *holds,
+                size_t count)
 {
-    count_holds(run, slot, holds, count, -1);
-    close_account(run, slot, holds, count);
+    count_holds(run, running_id, holds, count, -1);
+    close_account(run, running_id, holds, count);
 }
 
 void usage_mark(struct run *run, double elapsed_ms, enum window_edge edge)
@@ -175,7 +177,7 @@ void usage_mark(struct run *run, double elapsed_ms, enum window_edge edge)
     for (size_t i = 0; i < usage->use_count; i++)
         for (size_t gauge = 0; gauge < USE_GAUGES; gauge++)
             gauge_mark(&usage->uses[i].gauges[gauge], elapsed_ms, edge);
-    for (size_t i = 0; usage->devices && i < run->stage->size->devices; i++)
+    for (size_t i = 0; usage->devices && i < run->prepared->size->devices; i++)
         gauge_mark(&usage->devices[i], elapsed_ms, edge);
 }
 
@@ -183,13 +185,13 @@ void usage_finish(struct run *run)
 {
     if (!run->usage.overcommits && !run->settings->mig_setup_ms)
         return;
-    for (size_t id = 0; id < run->slot_count; id++) {
-        const struct slot *slot = &run->slots[id];
-        if (!slot->running.booking)
+    for (size_t id = 0; id < run->id_count; id++) {
+        const struct slot *running_id = &run->slots[id];
+        if (!running_id->running.booking)
             continue;
         size_t count = 0;
-        const struct ps_hold *holds = ps_booking_holds(slot->running.booking, &count);
-        close_account(run, slot, holds, count);
+        const struct ps_hold *holds = ps_booking_holds(running_id->running.booking, &count);
+        close_account(run, running_id, holds, count);
     }
 }
 

@@ -41,9 +41,9 @@ struct usage {
 };
 
 void usage_init(struct run *run);
-void usage_start(struct run *run, struct slot *slot, const struct ps_hold *holds, size_t count,
-                 bool first);
-void usage_stop(struct run *run, const struct slot *slot, const struct ps_hold *holds,
+void usage_start(struct run *run, struct slot *running_id, const struct ps_hold *holds,
+                 size_t count, bool first);
+void usage_stop(struct run *run, const struct slot *running_id, const struct ps_hold *holds,
                 size_t count);
 void usage_mark(struct run *run, double elapsed_ms, enum window_edge edge);
 void usage_finish(struct run *run); /* accounts for the jobs still running */

@@ -15,7 +15,7 @@ static double measure_value(const struct run_log *records, const struct measure 
            run_log_value(records, run, keys_find_text(&records->columns, "jobs.waiting"));
 }
 
-static enum verdict judge(struct estimate difference, bool higher_is_better)
+static enum paired_verdict judge(struct estimate difference, bool higher_is_better)
 {
     if (isnan(difference.mean))
         return VERDICT_UNKNOWN;
@@ -26,12 +26,13 @@ static enum verdict judge(struct estimate difference, bool higher_is_better)
     return (difference.mean > 0) == higher_is_better ? VERDICT_BETTER : VERDICT_WORSE;
 }
 
-struct figure comparison_figure(const struct comparison *comparison, const struct measure *measure,
-                                size_t cell, size_t against_cell)
+struct variant_figure comparison_figure(const struct comparison *comparison,
+                                        const struct measure *measure, size_t cell,
+                                        size_t against_cell)
 {
     size_t seeds = comparison->sweep->seed_count;
     double *values = allocate(seeds, sizeof *values);
-    struct figure figure;
+    struct variant_figure figure;
     for (size_t i = 0; i < seeds; i++)
         values[i] = measure_value(comparison->records, measure, cell * seeds + i);
     figure.value = estimate_of(&comparison->estimator, values);
@@ -53,25 +54,25 @@ const char *comparison_label(const struct comparison *comparison, size_t cell, e
 }
 
 /* A figure that does not exist is worse than any that does. */
-static int by_merit(const struct standing *a, const struct standing *b)
+static int by_merit(const struct variant *a, const struct variant *b)
 {
-    for (size_t i = 0; i < a->contest->measure_count; i++) {
+    for (size_t i = 0; i < a->one_case->measure_count; i++) {
         double x = a->figures[i].value.mean;
         double y = b->figures[i].value.mean;
         if (!isnan(x) != !isnan(y))
             return isnan(x) ? 1 : -1;
         if (x < y || x > y)
-            return (x > y) == a->contest->measures[i].higher_is_better ? -1 : 1;
+            return (x > y) == a->one_case->measures[i].higher_is_better ? -1 : 1;
     }
     return 0;
 }
 
 static int by_rank(const void *first, const void *second)
 {
-    const struct standing *a = first;
-    const struct standing *b = second;
+    const struct variant *a = first;
+    const struct variant *b = second;
     int order = by_merit(a, b);
-    return order ? order : (a->variant > b->variant) - (a->variant < b->variant);
+    return order ? order : (a->index > b->index) - (a->index < b->index);
 }
 
 static bool loads_are_variants(const struct sweep *sweep)
@@ -80,7 +81,7 @@ static bool loads_are_variants(const struct sweep *sweep)
            sweep_cells_from(sweep, AXIS_CLUSTER) == sweep->sizes[AXIS_LOAD];
 }
 
-/* By the axes that tell the variants of a contest apart. */
+/* By the axes that tell the variants of a case apart. */
 static const char *variant_name(struct comparison *comparison, size_t cell)
 {
     const struct sweep *sweep = comparison->sweep;
@@ -96,33 +97,34 @@ static const char *variant_name(struct comparison *comparison, size_t cell)
     return kept;
 }
 
-static void rank_variants(struct comparison *comparison, struct contest *contest, size_t first_cell,
-                          size_t stride)
+static void rank_variants(struct comparison *comparison, struct comparison_case *one_case,
+                          size_t first_cell, size_t stride)
 {
     struct arena *arena = &comparison->arena;
     size_t count = comparison->variant_count;
-    struct standing *standings = arena_allocate(arena, count, sizeof *standings);
+    struct variant *variants = arena_allocate(arena, count, sizeof *variants);
     for (size_t variant = 0; variant < count; variant++) {
         size_t cell = first_cell + variant * stride;
-        struct figure *figures = arena_allocate(arena, contest->measure_count, sizeof *figures);
-        for (size_t i = 0; i < contest->measure_count; i++) {
-            figures[i] = comparison_figure(comparison, &contest->measures[i], cell, first_cell);
+        struct variant_figure *figures =
+            arena_allocate(arena, one_case->measure_count, sizeof *figures);
+        for (size_t i = 0; i < one_case->measure_count; i++) {
+            figures[i] = comparison_figure(comparison, &one_case->measures[i], cell, first_cell);
             comparison->seeds_matter |= figures[i].value.margin > 0;
         }
-        standings[variant] = (struct standing){.contest = contest,
-                                               .cell = cell,
-                                               .variant = variant,
-                                               .name = variant_name(comparison, cell),
-                                               .figures = figures};
+        variants[variant] = (struct variant){.one_case = one_case,
+                                             .cell = cell,
+                                             .index = variant,
+                                             .name = variant_name(comparison, cell),
+                                             .figures = figures};
     }
-    qsort(standings, count, sizeof *standings, by_rank);
+    qsort(variants, count, sizeof *variants, by_rank);
     for (size_t i = 0; i < count; i++) {
-        bool tied = i > 0 && by_merit(&standings[i - 1], &standings[i]) == 0;
-        standings[i].rank = tied ? standings[i - 1].rank : i + 1;
-        if (standings[i].variant == 0)
-            contest->baseline = &standings[i];
+        bool tied = i > 0 && by_merit(&variants[i - 1], &variants[i]) == 0;
+        variants[i].rank = tied ? variants[i - 1].rank : i + 1;
+        if (variants[i].index == 0)
+            one_case->baseline = &variants[i];
     }
-    contest->standings = standings;
+    one_case->variants = variants;
 }
 
 /* Seeds mostly repeat one another's notices with other counts, so each variant's first speaks. */
@@ -150,18 +152,18 @@ static void gather_notices(struct comparison *comparison)
 }
 
 /* Time-slicing books no memory, which flatters it in every other column. */
-static void note_overcommit(struct comparison *comparison, const struct contest *contest)
+static void note_overcommit(struct comparison *comparison, const struct comparison_case *one_case)
 {
     const struct run_log *records = comparison->records;
     struct measure exposed = {.column =
                                   keys_find_text(&records->columns, "sharing.overcommit_jobs")};
-    const struct standing *winner = contest->standings;
+    const struct variant *winner = one_case->variants;
     double jobs = comparison_figure(comparison, &exposed, winner->cell, winner->cell).value.mean;
     if (jobs > 0 && comparison->sweep->sizes[AXIS_SHARING] > 1)
         notices_add(&comparison->notices, "OvercommitRisk",
                     "%s ranks first for %s, but %s of its jobs share a GPU whose memory is "
                     "overcommitted, and could fail; see --metric sharing.overcommit_jobs",
-                    winner->name, contest->title, human_count(ceil(jobs)).text);
+                    winner->name, one_case->title, human_count(ceil(jobs)).text);
 }
 
 bool comparison_init(struct comparison *comparison, const struct sweep *sweep,
@@ -173,23 +175,24 @@ bool comparison_init(struct comparison *comparison, const struct sweep *sweep,
     *comparison = (struct comparison){.sweep = sweep,
                                       .records = records,
                                       .estimator = estimator_for(sweep->seed_count),
-                                      .contest_count = sweep->sizes[AXIS_WORKLOAD] * loads,
+                                      .case_count = sweep->sizes[AXIS_WORKLOAD] * loads,
                                       .variant_count = workload_cells / loads,
                                       .options = request->options,
                                       .others_requested = request->other_count > 0};
     struct arena *arena = &comparison->arena;
-    comparison->contests = arena_allocate(arena, comparison->contest_count, sizeof(struct contest));
-    for (size_t i = 0; i < comparison->contest_count; i++) {
-        struct contest *contest = &comparison->contests[i];
+    comparison->cases =
+        arena_allocate(arena, comparison->case_count, sizeof(struct comparison_case));
+    for (size_t i = 0; i < comparison->case_count; i++) {
+        struct comparison_case *one_case = &comparison->cases[i];
         size_t cell = i / loads * workload_cells + i % loads;
         const char *load = loads_are_variants(sweep) ? NULL : sweep_label(sweep, cell, AXIS_LOAD);
-        contest->title = arena_format(arena, "%s%s%s", sweep_label(sweep, cell, AXIS_WORKLOAD),
-                                      load ? " at load " : "", load ? load : "");
-        contest->fill = records->runs[cell * sweep->seed_count].fill;
-        if (!choose_measures(comparison, contest, cell * sweep->seed_count, request, err))
+        one_case->title = arena_format(arena, "%s%s%s", sweep_label(sweep, cell, AXIS_WORKLOAD),
+                                       load ? " at load " : "", load ? load : "");
+        one_case->fill = records->runs[cell * sweep->seed_count].fill;
+        if (!choose_measures(comparison, one_case, cell * sweep->seed_count, request, err))
             return false;
-        rank_variants(comparison, contest, cell, loads);
-        note_overcommit(comparison, contest);
+        rank_variants(comparison, one_case, cell, loads);
+        note_overcommit(comparison, one_case);
     }
     gather_notices(comparison);
     return true;

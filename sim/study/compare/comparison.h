@@ -1,4 +1,4 @@
-/* A finished sweep, judged. A contest ranks the variants that met the same workload at the same
+/* A finished sweep, judged. A case ranks the variants that met the same workload at the same
  * load; where nothing but the load varies, the loads are the variants. */
 #ifndef SIM_STUDY_COMPARE_COMPARISON_H
 #define SIM_STUDY_COMPARE_COMPARISON_H
@@ -20,30 +20,30 @@ struct measure {
     uint32_t column; /* of the records */
 };
 
-enum verdict { VERDICT_UNKNOWN, VERDICT_SAME, VERDICT_NOISE, VERDICT_BETTER, VERDICT_WORSE };
+enum paired_verdict { VERDICT_UNKNOWN, VERDICT_SAME, VERDICT_NOISE, VERDICT_BETTER, VERDICT_WORSE };
 
-struct figure {
+struct variant_figure {
     struct estimate value;
-    struct estimate difference; /* from the baseline, seed by seed */
-    enum verdict verdict;       /* on the difference; with one seed, only on its sign */
+    struct estimate difference;  /* from the baseline, seed by seed */
+    enum paired_verdict verdict; /* on the difference; with one seed, only on its sign */
 };
 
-struct standing {
-    const struct contest *contest;
+struct variant {
+    const struct comparison_case *one_case;
     size_t cell;
-    size_t variant; /* in the order given; 0 is the baseline */
-    size_t rank;    /* from 1; equals share one */
+    size_t index; /* in the order given; 0 is the baseline */
+    size_t rank;  /* from 1; equals share one */
     const char *name;
-    struct figure *figures; /* for each measure */
+    struct variant_figure *figures; /* for each measure */
 };
 
-struct contest {
+struct comparison_case {
     const char *title;
     bool fill;
     struct measure *measures;
     size_t measure_count;
-    struct standing *standings; /* the best first */
-    const struct standing *baseline;
+    struct variant *variants; /* the best first */
+    const struct variant *baseline;
 };
 
 struct comparison_request {
@@ -57,8 +57,8 @@ struct comparison {
     const struct sweep *sweep;
     const struct run_log *records;
     struct estimator estimator;
-    struct contest *contests;
-    size_t contest_count, variant_count;
+    struct comparison_case *cases;
+    size_t case_count, variant_count;
     struct fields options;
     bool others_requested;
     bool seeds_matter; /* some measure differs between the seeds of a variant */
@@ -76,8 +76,9 @@ void comparison_release(struct comparison *comparison);
 const char *comparison_label(const struct comparison *comparison, size_t cell,
                              enum sweep_axis axis);
 
-/* One variant's figure, with its difference from any other variant of the contest. */
-struct figure comparison_figure(const struct comparison *comparison, const struct measure *measure,
-                                size_t cell, size_t against_cell);
+/* One variant's figure, with its difference from any other variant of the case. */
+struct variant_figure comparison_figure(const struct comparison *comparison,
+                                        const struct measure *measure, size_t cell,
+                                        size_t against_cell);
 
 #endif

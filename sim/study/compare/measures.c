@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_USUAL = 4 };
+enum { MAX_USUAL = 4 };
 
 static void name_measure(struct measure *measure)
 {
@@ -40,19 +40,19 @@ static bool more_is_better(const char *name)
 
 /* The main one first. */
 static const char *const *usual_measures(const struct comparison *comparison,
-                                         const struct contest *contest, size_t run)
+                                         const struct comparison_case *one_case, size_t run)
 {
-    static const char *const inflation[MOST_USUAL] = {"fill.allocated_at_100", "utilization.final",
-                                                      "fill.fgd_fragmentation_at_100"};
-    static const char *const fill[MOST_USUAL] = {"utilization.final", "fragmentation.final"};
-    static const char *const no_queue[MOST_USUAL] = {"utilization.allocated", "fragmentation.mean"};
-    static const char *const slowed[MOST_USUAL] = {"turnaround_s.mean", "wait_s.mean",
-                                                   "utilization.allocated", "slowdown.mean"};
-    static const char *const replay[MOST_USUAL] = {"wait_s.mean", "wait_s.p95",
-                                                   "utilization.allocated", "fragmentation.mean"};
+    static const char *const inflation[MAX_USUAL] = {"fill.allocated_at_100", "utilization.final",
+                                                     "fill.fgd_fragmentation_at_100"};
+    static const char *const fill[MAX_USUAL] = {"utilization.final", "fragmentation.final"};
+    static const char *const no_queue[MAX_USUAL] = {"utilization.allocated", "fragmentation.mean"};
+    static const char *const slowed[MAX_USUAL] = {"turnaround_s.mean", "wait_s.mean",
+                                                  "utilization.allocated", "slowdown.mean"};
+    static const char *const replay[MAX_USUAL] = {"wait_s.mean", "wait_s.p95",
+                                                  "utilization.allocated", "fragmentation.mean"};
     const struct run_log *records = comparison->records;
     const struct sweep *sweep = comparison->sweep;
-    if (contest->fill) {
+    if (one_case->fill) {
         uint32_t column = keys_find_text(&records->columns, inflation[0]);
         return isnan(run_log_value(records, run, column)) ? fill : inflation;
     }
@@ -92,19 +92,19 @@ bool check_measures_early(const struct comparison_request *request, const struct
     return known;
 }
 
-static bool add_measure(struct comparison *comparison, struct contest *contest, const char *text,
-                        struct error *err)
+static bool add_measure(struct comparison *comparison, struct comparison_case *one_case,
+                        const char *text, struct error *err)
 {
     const struct run_log *records = comparison->records;
     const char *name = without_direction(text, &comparison->arena);
     bool directed = text[strlen(name)] != '\0';
-    for (size_t i = 0; i < contest->measure_count; i++)
-        if (same_text(contest->measures[i].name, name))
+    for (size_t i = 0; i < one_case->measure_count; i++)
+        if (same_text(one_case->measures[i].name, name))
             return true;
     uint32_t column = keys_find_text(&records->columns, name);
     if (column == KEY_NONE)
         return check_metric(records, name, err);
-    contest->measures[contest->measure_count++] = (struct measure){
+    one_case->measures[one_case->measure_count++] = (struct measure){
         .name = name,
 
         .unit = records->units[column],
@@ -114,24 +114,25 @@ static bool add_measure(struct comparison *comparison, struct contest *contest, 
     return true;
 }
 
-bool choose_measures(struct comparison *comparison, struct contest *contest, size_t run,
+bool choose_measures(struct comparison *comparison, struct comparison_case *one_case, size_t run,
                      const struct comparison_request *request, struct error *err)
 {
-    const char *const *usual = usual_measures(comparison, contest, run);
-    contest->measures = arena_allocate(&comparison->arena, 2 + MOST_USUAL + request->other_count,
-                                       sizeof *contest->measures);
-    contest->measures[contest->measure_count++] =
+    const char *const *usual = usual_measures(comparison, one_case, run);
+    one_case->measures = arena_allocate(&comparison->arena, 2 + MAX_USUAL + request->other_count,
+                                        sizeof *one_case->measures);
+    one_case->measures[one_case->measure_count++] =
         (struct measure){.name = NEVER_STARTED, .unit = UNIT_COUNT, .column = KEY_NONE};
-    if (request->main && !add_measure(comparison, contest, request->main, err))
+    if (request->main && !add_measure(comparison, one_case, request->main, err))
         return false;
-    if (contest->measure_count == MEASURE_MAIN && !add_measure(comparison, contest, usual[0], err))
+    if (one_case->measure_count == MEASURE_MAIN &&
+        !add_measure(comparison, one_case, usual[0], err))
         return false;
     const char *const *others = request->other_count ? request->others : usual;
-    size_t count = request->other_count ? request->other_count : MOST_USUAL;
+    size_t count = request->other_count ? request->other_count : MAX_USUAL;
     for (size_t i = 0; i < count && others[i]; i++)
-        if (!add_measure(comparison, contest, others[i], err))
+        if (!add_measure(comparison, one_case, others[i], err))
             return false;
-    for (size_t i = 0; i < contest->measure_count; i++)
-        name_measure(&contest->measures[i]);
+    for (size_t i = 0; i < one_case->measure_count; i++)
+        name_measure(&one_case->measures[i]);
     return true;
 }

@@ -1,11 +1,11 @@
-/* Which metrics a contest shows, and which way each is better. */
+/* Which metrics a case shows, and which way each is better. */
 #ifndef SIM_STUDY_COMPARE_MEASURES_H
 #define SIM_STUDY_COMPARE_MEASURES_H
 
 #include "study/compare/comparison.h"
 
-/* `run` is the contest's first. */
-bool choose_measures(struct comparison *comparison, struct contest *contest, size_t run,
+/* `run` is the case's first. */
+bool choose_measures(struct comparison *comparison, struct comparison_case *one_case, size_t run,
                      const struct comparison_request *request, struct error *err);
 
 /* Catches a misspelt metric after one run rather than all. Those that go by users' names, such as

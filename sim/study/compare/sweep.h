@@ -6,7 +6,7 @@
 #include "model/result.h"
 #include "system/system.h"
 
-/* A stage serves all the values of the axes from AXIS_QUEUE on. */
+/* Prepared inputs serves all the values of the axes from AXIS_QUEUE on. */
 enum sweep_axis {
     AXIS_WORKLOAD,
     AXIS_CLUSTER,

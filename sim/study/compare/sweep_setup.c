@@ -172,14 +172,14 @@ static void name_inputs(struct sweep_setup *setup, enum sweep_axis axis)
     tell_apart(setup, axis);
 }
 
-struct reading {
+struct sweep_reading {
     struct sweep_setup *setup;
     struct error *errors; /* for each workload, then each cluster after the first */
 };
 
 static bool read_input(void *context, size_t task)
 {
-    struct reading *reading = context;
+    struct sweep_reading *reading = context;
     struct sweep_setup *setup = reading->setup;
     struct sweep *sweep = &setup->sweep;
     struct error *err = &reading->errors[task];
@@ -211,7 +211,7 @@ static bool read_inputs(struct sweep_setup *setup, unsigned threads, struct erro
         return false;
 
     size_t count = sweep->sizes[AXIS_WORKLOAD] + sweep->sizes[AXIS_CLUSTER] - 1;
-    struct reading reading = {setup, allocate(count, sizeof(struct error))};
+    struct sweep_reading reading = {setup, allocate(count, sizeof(struct error))};
     bool read = parallel_for(count, threads, read_input, &reading);
     for (size_t i = count; i-- > 0;)
         if (reading.errors[i].kind != ERROR_NONE)

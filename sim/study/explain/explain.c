@@ -1,4 +1,4 @@
-/* Runs once to learn the job's fate, and again up to its failed try to look at the cluster. */
+/* Runs once to learn the job's result, and again up to its failed try to look at the cluster. */
 #include "study/explain/parts.h"
 
 #include "replay/queue.h"
@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_COMPARED_NAMES = 200000 };
+enum { MAX_COMPARED_NAMES = 200000 };
 
 struct inquiry {
     const struct explain_request *request;
@@ -14,7 +14,7 @@ struct inquiry {
     const char *name; /* of the job, without the "#N" of a further draw */
     size_t draw;      /* that N, or SIZE_MAX */
     struct looser_forms looser;
-    struct stage *stage;
+    struct prepared_inputs *prepared;
     struct result result;
     size_t outcome;
     size_t tries_to_skip; /* failed tries of earlier draws of the same job */
@@ -31,7 +31,7 @@ static size_t first_named(const struct workload *workload, const char *name)
 static bool fail_unknown_job(const struct workload *workload, const char *name, struct error *err)
 {
     struct suggestion suggestion = {.typed = name};
-    for (size_t job = 0; job < workload->count && job < MOST_COMPARED_NAMES; job++)
+    for (size_t job = 0; job < workload->count && job < MAX_COMPARED_NAMES; job++)
         suggestion_offer(&suggestion, job_name(workload, &workload->jobs[job]));
     if (suggestion.best)
         return fail(err, "--job: there is no job '%.200s'; did you mean '%s'?", name,
@@ -149,10 +149,10 @@ static void note_queue(struct inquiry *inquiry)
         inquiry->explanation->blocker = job_name(result->inputs.workload, job_of(inquiry, head));
 }
 
-static void add_changes(const struct scene *scene, bool at_once, struct failed_try *try)
+static void add_changes(const struct try_moment *moment, bool at_once, struct failed_try *try)
 {
-    struct request_change changes[MOST_CHANGES];
-    size_t count = scene_changes(scene, changes);
+    struct request_change changes[MAX_CHANGES];
+    size_t count = moment_changes(moment, changes);
     for (size_t i = 0; i < count; i++) {
         size_t known = 0;
         while (known < try->change_count && !same_text(try->changes[known].text, changes[i].text))
@@ -170,15 +170,15 @@ static bool on_nofit(void *context, const struct nofit_moment *moment)
     if (moment->job != explanation->outcome.job || inquiry->tries_to_skip-- > 0)
         return true;
     struct run_inputs inputs = *inquiry->request->inputs;
-    inputs.cluster = stage_cluster(inquiry->stage);
-    struct scene now = {.inputs = &inputs,
-                        .run = moment->run,
-                        .fleet = stage_fleet(inquiry->stage),
-                        .cluster = moment->cluster,
-                        .job = job_of(inquiry, &explanation->outcome),
-                        .looser = &inquiry->looser,
-                        .queue = explanation->queue,
-                        .arena = &explanation->arena};
+    inputs.cluster = prepared_cluster(inquiry->prepared);
+    struct try_moment now = {.inputs = &inputs,
+                             .run = moment->run,
+                             .fleet = prepared_fleet(inquiry->prepared),
+                             .cluster = moment->cluster,
+                             .job = job_of(inquiry, &explanation->outcome),
+                             .looser = &inquiry->looser,
+                             .queue = explanation->queue,
+                             .arena = &explanation->arena};
     struct failed_try *try = &explanation->try;
     explanation->failed = true;
     try->time_ms = moment->time_ms;
@@ -193,17 +193,17 @@ static bool on_nofit(void *context, const struct nofit_moment *moment)
     }
 
     /* What would never fit is judged on the empty cluster, as its reason is. */
-    struct ps_cluster *empty =
-        moment->nofit.cause == PS_NEVER
-            ? ps_cluster_new(&(struct ps_cluster_setup){.placer = stage_placer(inquiry->stage)})
-            : NULL;
+    struct ps_cluster *empty = moment->nofit.cause == PS_NEVER
+                                   ? ps_cluster_new(&(struct ps_cluster_setup){
+                                         .placer = prepared_placer(inquiry->prepared)})
+                                   : NULL;
     uint32_t leaf = run_leaf(moment->run, (uint32_t)moment->gang->key);
-    now.allowance = scene_allowance(&now, leaf, false);
-    struct scene judged = now;
-    judged.allowance = scene_allowance(&now, leaf, empty != NULL);
+    now.allowance = moment_allowance(&now, leaf, false);
+    struct try_moment judged = now;
+    judged.allowance = moment_allowance(&now, leaf, empty != NULL);
     judged.cluster = empty ? empty : now.cluster;
-    scene_group_nodes(&judged, moment->gang, try->groups);
-    try->nearest_miss = scene_nearest_miss(&judged, moment->gang, moment->nofit);
+    moment_group_nodes(&judged, moment->gang, try->groups);
+    try->nearest_miss = moment_nearest_miss(&judged, moment->gang, moment->nofit);
     add_changes(&now, true, try);
     if (empty)
         add_changes(&judged, false, try);
@@ -222,27 +222,27 @@ static bool look_at_failed_try(struct inquiry *inquiry, struct error *err)
     const struct explain_request *request = inquiry->request;
     inquiry->looser =
         looser_forms_add(request->workload, job_of(inquiry, &inquiry->explanation->outcome));
-    struct stage *first_stage = inquiry->stage;
+    struct prepared_inputs *first_prepared = inquiry->prepared;
     struct observer observer = {inquiry, on_nofit, on_progress};
     struct result result = {0};
-    inquiry->stage = stage_new(request->inputs, &request->settings, err);
-    bool done =
-        inquiry->stage && simulate(inquiry->stage, &request->settings, &observer, &result, err);
+    inquiry->prepared = prepare_inputs(request->inputs, &request->settings, err);
+    bool done = inquiry->prepared &&
+                simulate(inquiry->prepared, &request->settings, &observer, &result, err);
     result_release(&result);
-    stage_free(inquiry->stage);
-    inquiry->stage = first_stage;
+    prepared_free(inquiry->prepared);
+    inquiry->prepared = first_prepared;
     return done;
 }
 
-static bool learn_fate(struct inquiry *inquiry, struct error *err)
+static bool learn_job_result(struct inquiry *inquiry, struct error *err)
 {
     const struct explain_request *request = inquiry->request;
     struct explanation *explanation = inquiry->explanation;
     struct settings settings = request->settings;
     settings.keep = KEEP_OUTCOMES | KEEP_PLACEMENTS;
-    inquiry->stage = stage_new(request->inputs, &settings, err);
-    if (!inquiry->stage ||
-        !simulate(inquiry->stage, &settings, request->progress, &inquiry->result, err) ||
+    inquiry->prepared = prepare_inputs(request->inputs, &settings, err);
+    if (!inquiry->prepared ||
+        !simulate(inquiry->prepared, &settings, request->progress, &inquiry->result, err) ||
         !find_outcome(inquiry, err))
         return false;
 
@@ -264,12 +264,12 @@ bool explain(const struct explain_request *request, struct explanation *explanat
 {
     *explanation = (struct explanation){.job = request->job};
     struct inquiry inquiry = {.request = request, .explanation = explanation};
-    bool done = find_job(&inquiry, err) && learn_fate(&inquiry, err) &&
+    bool done = find_job(&inquiry, err) && learn_job_result(&inquiry, err) &&
                 (explanation->outcome.reason == PS_FITS || look_at_failed_try(&inquiry, err));
     if (done && had_trouble(&explanation->outcome))
         note_queue(&inquiry);
     result_release(&inquiry.result);
-    stage_free(inquiry.stage);
+    prepared_free(inquiry.prepared);
     return done;
 }
 

@@ -4,7 +4,7 @@
 
 #include "replay/simulate.h"
 
-enum { NAMED_EXAMPLES = 3, MOST_CHANGES = 4 };
+enum { NAMED_EXAMPLES = 3, MAX_CHANGES = 4 };
 
 /* What stopped a node: an enum ps_reason, or one of these. */
 enum { STOP_OFFLINE = PS_REASON_COUNT, STOP_NO_GPU, STOP_COUNT };
@@ -29,7 +29,7 @@ struct failed_try {
     struct ps_totals totals;
     struct node_group groups[STOP_COUNT];
     const char *nearest_miss;
-    struct request_change changes[2 * MOST_CHANGES]; /* those at once first, then the smallest */
+    struct request_change changes[2 * MAX_CHANGES]; /* those at once first, then the smallest */
     size_t change_count;
 };
 

@@ -3,22 +3,22 @@
 
 #include "base/number.h"
 
-static uint32_t node_count(const struct scene *scene)
+static uint32_t node_count(const struct try_moment *moment)
 {
-    return ps_fleet_size(scene->fleet)->nodes;
+    return ps_fleet_size(moment->fleet)->nodes;
 }
 
-static const char *node_name(const struct scene *scene, uint32_t node)
+static const char *node_name(const struct try_moment *moment, uint32_t node)
 {
-    return scene->inputs->cluster->nodes[node].name;
+    return moment->inputs->cluster->nodes[node].name;
 }
 
-static int stop_of(const struct scene *scene, uint32_t node, const struct ps_request *member)
+static int stop_of(const struct try_moment *moment, uint32_t node, const struct ps_request *member)
 {
-    const struct ps_node *state = ps_cluster_node(scene->cluster, node);
+    const struct ps_node *state = ps_cluster_node(moment->cluster, node);
     if (member->gpus && !state->device_count)
         return STOP_NO_GPU;
-    return state->open ? (int)ps_node_check(scene->cluster, node, member) : STOP_OFFLINE;
+    return state->open ? (int)ps_node_check(moment->cluster, node, member) : STOP_OFFLINE;
 }
 
 static bool is_past_devices(int stop)
@@ -32,35 +32,36 @@ static bool is_eligible(int stop)
     return stop == PS_FITS || (stop > PS_ACCEL_VERSION_UNMET && stop < STOP_OFFLINE);
 }
 
-uint32_t scene_room(const struct scene *scene, const struct ps_request *member, uint32_t limit)
+uint32_t moment_room(const struct try_moment *moment, const struct ps_request *member,
+                     uint32_t limit)
 {
     uint32_t room = 0;
-    for (uint32_t node = 0; node < node_count(scene) && room < limit; node++)
-        if (stop_of(scene, node, member) == PS_FITS)
-            room += ps_node_room(scene->cluster, node, member, limit - room);
+    for (uint32_t node = 0; node < node_count(moment) && room < limit; node++)
+        if (stop_of(moment, node, member) == PS_FITS)
+            room += ps_node_room(moment->cluster, node, member, limit - room);
     return room;
 }
 
-void scene_group_nodes(const struct scene *scene, const struct ps_gang *gang,
-                       struct node_group groups[STOP_COUNT])
+void moment_group_nodes(const struct try_moment *moment, const struct ps_gang *gang,
+                        struct node_group groups[STOP_COUNT])
 {
-    for (uint32_t node = 0; node < node_count(scene); node++) {
-        struct node_group *group = &groups[stop_of(scene, node, &gang->member)];
+    for (uint32_t node = 0; node < node_count(moment); node++) {
+        struct node_group *group = &groups[stop_of(moment, node, &gang->member)];
         if (group->nodes < NAMED_EXAMPLES)
-            group->examples[group->nodes] = node_name(scene, node);
+            group->examples[group->nodes] = node_name(moment, node);
         group->nodes++;
-        group->free_share += ps_cluster_node(scene->cluster, node)->free_share;
+        group->free_share += ps_cluster_node(moment->cluster, node)->free_share;
     }
 }
 
 /* How many of the node's devices could each take what the member asks of one. */
-static uint32_t devices_with_room(const struct scene *scene, uint32_t node,
+static uint32_t devices_with_room(const struct try_moment *moment, uint32_t node,
                                   struct ps_request member)
 {
-    uint32_t least = 0, most = ps_cluster_node(scene->cluster, node)->device_count;
+    uint32_t least = 0, most = ps_cluster_node(moment->cluster, node)->device_count;
     while (least < most) {
         member.gpus = (uint16_t)((least + most + 1) / 2);
-        if (is_past_devices(stop_of(scene, node, &member)))
+        if (is_past_devices(stop_of(moment, node, &member)))
             least = member.gpus;
         else
             most = member.gpus - 1U;
@@ -68,14 +69,14 @@ static uint32_t devices_with_room(const struct scene *scene, uint32_t node,
     return least;
 }
 
-static const char *miss_by_count(const struct scene *scene, const struct ps_request *member)
+static const char *miss_by_count(const struct try_moment *moment, const struct ps_request *member)
 {
     uint32_t total = 0, most = 0, best = 0;
     int64_t free_share = 0;
-    for (uint32_t node = 0; node < node_count(scene); node++) {
-        uint32_t devices = devices_with_room(scene, node, *member);
+    for (uint32_t node = 0; node < node_count(moment); node++) {
+        uint32_t devices = devices_with_room(moment, node, *member);
         total += devices;
-        free_share += ps_cluster_node(scene->cluster, node)->free_share;
+        free_share += ps_cluster_node(moment->cluster, node)->free_share;
         if (devices > most) {
             most = devices;
             best = node;
@@ -83,16 +84,16 @@ static const char *miss_by_count(const struct scene *scene, const struct ps_requ
     }
     const char *state =
         member->ask == PS_ASK_WHOLE
-            ? arena_format(scene->arena, "%s %sfree", total > 1 ? "were" : "was",
+            ? arena_format(moment->arena, "%s %sfree", total > 1 ? "were" : "was",
                            total && free_share > total * PS_GPU ? "wholly " : "")
-            : arena_format(scene->arena, "had room for %s",
-                           describe_need(scene->arena, scene->inputs->workload, member));
+            : arena_format(moment->arena, "had room for %s",
+                           describe_need(moment->arena, moment->inputs->workload, member));
     if (total == 0)
-        return arena_format(scene->arena, "No GPU that it may use %s; it needs %u.", state,
+        return arena_format(moment->arena, "No GPU that it may use %s; it needs %u.", state,
                             member->gpus);
-    return arena_format(scene->arena, "%s GPU%s %s, at most %u on one node (%s); it needs %u.",
-                        human_count(total).text, plural(total), state, most, node_name(scene, best),
-                        member->gpus);
+    return arena_format(moment->arena, "%s GPU%s %s, at most %u on one node (%s); it needs %u.",
+                        human_count(total).text, plural(total), state, most,
+                        node_name(moment, best), member->gpus);
 }
 
 struct roomiest {
@@ -108,21 +109,22 @@ static int64_t room_of(const struct ps_device_state *state, const struct ps_requ
     return by_memory ? (int64_t)state->free_mib * PS_GPU + state->free_share : state->free_share;
 }
 
-static struct roomiest find_roomiest(const struct scene *scene, const struct ps_request *member)
+static struct roomiest find_roomiest(const struct try_moment *moment,
+                                     const struct ps_request *member)
 {
     /* The least of requests tells a device that is barred from one that is merely too small. */
     struct ps_request least = {
         .gpus = 1, .ask = PS_ASK_FRACTION, .amount = 1, .constraint = member->constraint};
     struct roomiest best = {0};
-    for (uint32_t node = 0; node < node_count(scene); node++) {
-        const struct ps_node *state = ps_cluster_node(scene->cluster, node);
-        if (!is_eligible(stop_of(scene, node, member)))
+    for (uint32_t node = 0; node < node_count(moment); node++) {
+        const struct ps_node *state = ps_cluster_node(moment->cluster, node);
+        if (!is_eligible(stop_of(moment, node, member)))
             continue;
         for (uint32_t device = 0; device < state->device_count; device++) {
             struct ps_device_state now = ps_node_device(state, device);
-            if (ps_fleet_share(scene->fleet, now.kind->id, member) < 0 &&
+            if (ps_fleet_share(moment->fleet, now.kind->id, member) < 0 &&
                 (member->ask == PS_ASK_PROFILE ||
-                 ps_fleet_share(scene->fleet, now.kind->id, &least) < 0))
+                 ps_fleet_share(moment->fleet, now.kind->id, &least) < 0))
                 continue;
             best.total_share += now.free_share;
             best.any = true;
@@ -134,28 +136,29 @@ static struct roomiest find_roomiest(const struct scene *scene, const struct ps_
 }
 
 /* Why a device with enough free would still not serve; "" if it simply has too little. */
-static const char *device_obstacle(const struct scene *scene, const struct ps_device_state *device,
+static const char *device_obstacle(const struct try_moment *moment,
+                                   const struct ps_device_state *device,
                                    const struct ps_request *member)
 {
     const struct ps_kind *kind = device->kind;
     if (member->ask == PS_ASK_MEMORY && kind->spec.memory_mib == 0)
         return ", and that GPU's memory is unknown";
     if (kind->strategy == PS_UNIFIED && member->memory_mib)
-        return arena_format(scene->arena, " plus %s of host memory from the same pool",
-                            describe_memory(scene->arena, member->memory_mib));
+        return arena_format(moment->arena, " plus %s of host memory from the same pool",
+                            describe_memory(moment->arena, member->memory_mib));
     bool enough = member->ask == PS_ASK_MEMORY ? device->free_mib >= member->amount
                   : member->ask == PS_ASK_FRACTION
                       ? device->free_share >= PS_GPU / PS_PPM * member->amount
                   : member->ask == PS_ASK_WHOLE
                       ? device->free_share == PS_GPU
-                      : device->free_share >= ps_fleet_share(scene->fleet, kind->id, member);
+                      : device->free_share >= ps_fleet_share(moment->fleet, kind->id, member);
     if (!enough)
         return "";
     if (kind->strategy == PS_MIG && device->tenants)
         return ", and no legal MIG start for it was free there";
     if (device->mode == PS_BY_BUDGET && kind->strategy != PS_FRACTIONAL &&
         member->compute_ppm > device->free_compute_ppm)
-        return arena_format(scene->arena, ", of which %g was free",
+        return arena_format(moment->arena, ", of which %g was free",
                             (double)device->free_compute_ppm / PS_PPM);
     if (kind->strategy == PS_FRACTIONAL && device->tenants &&
         device->sm_sharing != ((member->flags & PS_SM_SHARING) != 0))
@@ -163,16 +166,17 @@ static const char *device_obstacle(const struct scene *scene, const struct ps_de
     if (kind->strategy == PS_ANY && device->tenants &&
         (device->mode == PS_BY_SLOT) != ((member->flags & PS_MODE_SHARED) != 0))
         return ", and that GPU's tenants use the other gpu_mode";
-    return arena_format(scene->arena, ", which that GPU could not give under the strategy %s",
+    return arena_format(moment->arena, ", which that GPU could not give under the strategy %s",
                         kind->spec.sharing);
 }
 
-static const char *miss_by_capacity(const struct scene *scene, const struct ps_request *member)
+static const char *miss_by_capacity(const struct try_moment *moment,
+                                    const struct ps_request *member)
 {
-    struct arena *arena = scene->arena;
-    struct roomiest best = find_roomiest(scene, member);
+    struct arena *arena = moment->arena;
+    struct roomiest best = find_roomiest(moment, member);
     const char *need =
-        member->gpus ? describe_need(arena, scene->inputs->workload, member) : "no GPU";
+        member->gpus ? describe_need(arena, moment->inputs->workload, member) : "no GPU";
     if (!best.any && member->ask == PS_ASK_PROFILE)
         return arena_format(arena, "No GPU that it may use offered %s.", need);
     if (!best.state.kind)
@@ -183,21 +187,21 @@ static const char *miss_by_capacity(const struct scene *scene, const struct ps_r
     return arena_format(arena, "%s %s free in all, at most %s on one (%s, GPU %u); it needs %s%s.",
                         describe_gpus(arena, best.total_share),
                         best.total_share == PS_GPU ? "was" : "were", most,
-                        node_name(scene, best.node), best.device, need,
-                        device_obstacle(scene, &best.state, member));
+                        node_name(moment, best.node), best.device, need,
+                        device_obstacle(moment, &best.state, member));
 }
 
-static const char *miss_on_host(const struct scene *scene, const struct ps_request *member,
+static const char *miss_on_host(const struct try_moment *moment, const struct ps_request *member,
                                 enum ps_reason reason)
 {
-    struct arena *arena = scene->arena;
+    struct arena *arena = moment->arena;
     bool cpu = reason == PS_INSUFFICIENT_CPU;
     uint32_t nodes = 0, best = 0;
     int32_t most = -1;
-    for (uint32_t node = 0; node < node_count(scene); node++) {
-        if (stop_of(scene, node, member) != (int)reason)
+    for (uint32_t node = 0; node < node_count(moment); node++) {
+        if (stop_of(moment, node, member) != (int)reason)
             continue;
-        const struct ps_node *state = ps_cluster_node(scene->cluster, node);
+        const struct ps_node *state = ps_cluster_node(moment->cluster, node);
         int32_t spare = cpu ? state->free_cpu_milli : state->free_memory_mib;
         nodes++;
         if (spare > most) {
@@ -208,51 +212,52 @@ static const char *miss_on_host(const struct scene *scene, const struct ps_reque
     const char *lead = arena_format(arena, "%s node%s %s", human_count(nodes).text, plural(nodes),
                                     member->gpus ? "had room on the GPUs" : "could run it");
     if (reason == PS_INSUFFICIENT_RESOURCE)
-        return arena_format(arena, "%s and enough CPU and memory, but could not meet %s.", lead,
-                            describe_extra(arena, &scene->inputs->workload->extras[member->extra]));
+        return arena_format(
+            arena, "%s and enough CPU and memory, but could not meet %s.", lead,
+            describe_extra(arena, &moment->inputs->workload->extras[member->extra]));
     return arena_format(arena, "%s, but at most %s%s free (%s); it needs %s.", lead,
                         cpu ? describe_cores(arena, most) : describe_memory(arena, most),
-                        cpu ? "" : " of host memory", node_name(scene, best),
+                        cpu ? "" : " of host memory", node_name(moment, best),
                         cpu ? describe_cores(arena, member->cpu_milli)
                             : describe_memory(arena, member->memory_mib));
 }
 
-static const char *miss_by_constraint(const struct scene *scene, const struct ps_request *member,
-                                      enum ps_reason reason)
+static const char *miss_by_constraint(const struct try_moment *moment,
+                                      const struct ps_request *member, enum ps_reason reason)
 {
-    const struct ps_constraint *wants = &scene->inputs->workload->constraints[member->constraint];
+    const struct ps_constraint *wants = &moment->inputs->workload->constraints[member->constraint];
     if (reason == PS_SELECTOR_MISMATCH)
-        return wants->selector ? arena_format(scene->arena,
+        return wants->selector ? arena_format(moment->arena,
                                               "No node both matched %s and had only taints that "
                                               "it tolerates.",
                                               wants->selector)
                                : "Every node had a taint that it does not tolerate.";
     if (reason == PS_VENDOR_MISMATCH)
-        return arena_format(scene->arena, "No node that it may use had GPUs from %s.",
+        return arena_format(moment->arena, "No node that it may use had GPUs from %s.",
                             wants->vendor);
     if (reason == PS_MODEL_MISMATCH)
-        return arena_format(scene->arena, "No node that it may use had the model %s.",
+        return arena_format(moment->arena, "No node that it may use had the model %s.",
                             wants->models);
-    return arena_format(scene->arena,
+    return arena_format(moment->arena,
                         "No node that it may use had accelerator version %s or later.",
                         wants->min_accel_version);
 }
 
 /* The latest check at which any node stopped, which a scheduler's own refusal may not be. */
-static enum ps_reason latest_stop(const struct scene *scene, const struct ps_request *member)
+static enum ps_reason latest_stop(const struct try_moment *moment, const struct ps_request *member)
 {
     int latest = PS_FITS;
-    for (uint32_t node = 0; node < node_count(scene); node++) {
-        int stop = stop_of(scene, node, member);
+    for (uint32_t node = 0; node < node_count(moment); node++) {
+        int stop = stop_of(moment, node, member);
         latest = stop < STOP_OFFLINE && stop > latest ? stop : latest;
     }
     return (enum ps_reason)latest;
 }
 
-static const char *miss_of_gang(const struct scene *scene, const struct ps_gang *gang,
+static const char *miss_of_gang(const struct try_moment *moment, const struct ps_gang *gang,
                                 uint32_t room)
 {
-    struct arena *arena = scene->arena;
+    struct arena *arena = moment->arena;
     const char *each =
         gang->member.gpus && gang->member.ask == PS_ASK_WHOLE
             ? arena_format(arena, " of %s", describe_gpus(arena, gang->member.gpus * PS_GPU))
@@ -268,26 +273,26 @@ static const char *miss_of_gang(const struct scene *scene, const struct ps_gang 
     return "The nodes had room for it, but the scheduler's own rules kept it out.";
 }
 
-const char *scene_nearest_miss(const struct scene *scene, const struct ps_gang *gang,
-                               struct ps_nofit nofit)
+const char *moment_nearest_miss(const struct try_moment *moment, const struct ps_gang *gang,
+                                struct ps_nofit nofit)
 {
     const struct ps_request *member = &gang->member;
     if (nofit.reason == PS_QUOTA_EXCEEDED)
-        return scene_miss_by_quota(scene, gang);
-    uint32_t room = scene_room(scene, member, gang->count);
+        return moment_miss_by_quota(moment, gang);
+    uint32_t room = moment_room(moment, member, gang->count);
     if (room > 0)
-        return miss_of_gang(scene, gang, room);
+        return miss_of_gang(moment, gang, room);
 
-    enum ps_reason reason = latest_stop(scene, member);
+    enum ps_reason reason = latest_stop(moment, member);
     if (reason == PS_FITS)
-        return member->gpus && !ps_fleet_size(scene->fleet)->devices
+        return member->gpus && !ps_fleet_size(moment->fleet)->devices
                    ? "The cluster has no GPUs."
                    : "Every node that could run it was offline.";
     if (reason <= PS_ACCEL_VERSION_UNMET)
-        return nofit.cause == PS_NEVER ? miss_by_constraint(scene, member, reason)
+        return nofit.cause == PS_NEVER ? miss_by_constraint(moment, member, reason)
                                        : "Every node that could run it was offline.";
     if (reason == PS_INSUFFICIENT_GPU_COUNT)
-        return miss_by_count(scene, member);
-    return is_past_devices((int)reason) ? miss_on_host(scene, member, reason)
-                                        : miss_by_capacity(scene, member);
+        return miss_by_count(moment, member);
+    return is_past_devices((int)reason) ? miss_on_host(moment, member, reason)
+                                        : miss_by_capacity(moment, member);
 }

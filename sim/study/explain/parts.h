@@ -23,7 +23,7 @@ struct allowance {
 };
 
 /* One job against one state of the cluster. Texts go into `arena`. */
-struct scene {
+struct try_moment {
     const struct run_inputs *inputs;
     const struct run *run;
     const struct ps_fleet *fleet;
@@ -35,19 +35,20 @@ struct scene {
     struct arena *arena;
 };
 
-struct allowance scene_allowance(const struct scene *scene, uint32_t leaf, bool when_idle);
-bool scene_allows(const struct scene *scene, const struct ps_gang *gang);
-const char *scene_miss_by_quota(const struct scene *scene, const struct ps_gang *gang);
+struct allowance moment_allowance(const struct try_moment *moment, uint32_t leaf, bool when_idle);
+bool moment_allows(const struct try_moment *moment, const struct ps_gang *gang);
+const char *moment_miss_by_quota(const struct try_moment *moment, const struct ps_gang *gang);
 
 /* How many such members the open nodes would take, up to `limit`. */
-uint32_t scene_room(const struct scene *scene, const struct ps_request *member, uint32_t limit);
-void scene_group_nodes(const struct scene *scene, const struct ps_gang *gang,
-                       struct node_group groups[STOP_COUNT]);
-const char *scene_nearest_miss(const struct scene *scene, const struct ps_gang *gang,
-                               struct ps_nofit nofit);
+uint32_t moment_room(const struct try_moment *moment, const struct ps_request *member,
+                     uint32_t limit);
+void moment_group_nodes(const struct try_moment *moment, const struct ps_gang *gang,
+                        struct node_group groups[STOP_COUNT]);
+const char *moment_nearest_miss(const struct try_moment *moment, const struct ps_gang *gang,
+                                struct ps_nofit nofit);
 
 /* Changes with which the job would have fitted, the smallest first. Returns how many. */
-size_t scene_changes(const struct scene *scene, struct request_change changes[MOST_CHANGES]);
+size_t moment_changes(const struct try_moment *moment, struct request_change changes[MAX_CHANGES]);
 
 /* In words. */
 const char *describe_job(struct arena *arena, const struct workload *workload,

@@ -37,7 +37,7 @@ static double job_share(const struct workload *workload, const struct job *job,
     return (double)share * job->replicas;
 }
 
-static void find_peak(struct demand *demand, struct step *steps, size_t count)
+static void find_peak(struct workload_demand *demand, struct step *steps, size_t count)
 {
     double now = 0, peak = 0;
     qsort(steps, count, sizeof *steps, by_time);
@@ -51,7 +51,8 @@ static void find_peak(struct demand *demand, struct step *steps, size_t count)
     demand->peak_gpus = peak / PS_GPU;
 }
 
-static void count_job(struct demand *demand, const struct workload *workload, const struct job *job)
+static void count_job(struct workload_demand *demand, const struct workload *workload,
+                      const struct job *job)
 {
     demand->by_kind[job->request.gpus ? job->request.ask : ASKS_NO_GPU]++;
     demand->endless += job->duration_ms == TIME_ENDLESS;
@@ -63,12 +64,13 @@ static void count_job(struct demand *demand, const struct workload *workload, co
         demand->last_arrival_ms = job->arrival_ms;
 }
 
-struct demand demand_of(const struct workload *workload, size_t count, const struct ps_fleet *fleet)
+struct workload_demand demand_of(const struct workload *workload, size_t count,
+                                 const struct ps_fleet *fleet)
 {
-    struct demand demand = {.jobs = count,
-                            .first_arrival_ms = TIME_NONE,
-                            .last_arrival_ms = TIME_NONE,
-                            .peak_ms = TIME_NONE};
+    struct workload_demand demand = {.jobs = count,
+                                     .first_arrival_ms = TIME_NONE,
+                                     .last_arrival_ms = TIME_NONE,
+                                     .peak_ms = TIME_NONE};
     struct step *steps = allocate(2 * count + 1, sizeof *steps);
     size_t step_count = 0;
     double shares = 0, gpu_ms = 0;

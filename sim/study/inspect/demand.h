@@ -15,7 +15,7 @@ enum request_kind {
 
 /* A memory request counts as its share of the mean device. With no cluster to measure it by, it and
  * a profile count as a whole GPU. NaN: the figure does not exist. */
-struct demand {
+struct workload_demand {
     size_t jobs, endless, gangs, refused;
     size_t unmeasured; /* jobs counted as whole GPUs for want of a cluster */
     size_t by_kind[REQUEST_KINDS];
@@ -27,8 +27,8 @@ struct demand {
 };
 
 /* Of the first `count` jobs. `fleet` may be NULL. */
-struct demand demand_of(const struct workload *workload, size_t count,
-                        const struct ps_fleet *fleet);
+struct workload_demand demand_of(const struct workload *workload, size_t count,
+                                 const struct ps_fleet *fleet);
 
 /* Writes the indices of the first jobs of the commonest GPU shapes among the first `count` jobs,
  * and returns how many, at most `most`. Running jobs do not count. */

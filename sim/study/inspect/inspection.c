@@ -6,7 +6,7 @@ enum { COMMON_SHAPES = 5 };
 
 static void group_devices(struct inspection *inspection)
 {
-    const struct ps_fleet *fleet = stage_fleet(inspection->now.stage);
+    const struct ps_fleet *fleet = prepared_fleet(inspection->now.prepared);
     struct keys seen = {0};
     struct buffer key = {0};
     for (uint32_t i = 0; i < ps_fleet_size(fleet)->kinds; i++) {
@@ -74,11 +74,11 @@ static void copy_running(struct workload *running, const struct workload *all)
 static bool snapshot_under_gpustack(struct inspection *inspection,
                                     const struct system_context *context, struct error *err)
 {
-    struct settings settings = {.sharing = inspection->request.scene.settings->sharing,
+    struct settings settings = {.sharing = inspection->request.now.settings->sharing,
                                 .policy = ps_policy_find("gpustack")};
     struct snapshot_request request = {.system = system_find("gpustack"),
                                        .context = context,
-                                       .cluster = inspection->request.scene.cluster,
+                                       .cluster = inspection->request.now.cluster,
                                        .settings = &settings};
     if (!snapshot_take(&inspection->under_gpustack, &request, err))
         return false;
@@ -93,10 +93,10 @@ static bool snapshot_under_gpustack(struct inspection *inspection,
 /* The types are GPUStack's view of the hardware, whichever system was asked for. */
 static bool derive_types(struct inspection *inspection, struct error *err)
 {
-    const struct snapshot_request *scene = &inspection->request.scene;
+    const struct snapshot_request *asked = &inspection->request.now;
     const struct snapshot *snapshot = &inspection->now;
-    struct system_context context = *scene->context;
-    if (scene->system != system_find("gpustack")) {
+    struct system_context context = *asked->context;
+    if (asked->system != system_find("gpustack")) {
         struct error why = {0};
         context.options.count = 0;
         snapshot = &inspection->under_gpustack;
@@ -121,27 +121,27 @@ bool inspect(struct inspection *inspection, const struct inspect_request *reques
     workload_init(&now->workload);
     workload_init(&inspection->under_gpustack.workload);
     if (request->workload) {
-        if (request->scene.cluster && request->scene.system != system_find("gpustack"))
+        if (request->now.cluster && request->now.system != system_find("gpustack"))
             copy_running(&inspection->under_gpustack.workload, request->workload);
         struct workload empty = now->workload;
         now->workload = *request->workload;
         *request->workload = empty;
         inspection->request.workload = &now->workload;
     }
-    if (!snapshot_take(now, &request->scene, err))
+    if (!snapshot_take(now, &request->now, err))
         return false;
 
-    if (now->stage)
-        notices_add_all(&inspection->notices, &stage_cluster(now->stage)->notices);
+    if (now->prepared)
+        notices_add_all(&inspection->notices, &prepared_cluster(now->prepared)->notices);
     notices_add_all(&inspection->notices, &now->workload.notices);
     inspection->demand =
-        demand_of(&now->workload, job_count, now->stage ? stage_fleet(now->stage) : NULL);
+        demand_of(&now->workload, job_count, now->prepared ? prepared_fleet(now->prepared) : NULL);
     if (inspection->demand.unmeasured)
         notices_add(&inspection->notices, "Assumption",
                     "with no cluster, the %zu requests for GPU memory or a MIG profile count as "
                     "whole GPUs; add --cluster to measure them",
                     inspection->demand.unmeasured);
-    if (!now->stage)
+    if (!now->prepared)
         return true;
     group_devices(inspection);
     count_rooms(inspection, job_count);

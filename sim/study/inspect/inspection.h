@@ -7,8 +7,8 @@
 #include "system/gpustack/views.h"
 
 struct inspect_request {
-    struct snapshot_request scene; /* each of its shapes is named by its text */
-    struct workload *workload;     /* as read, with the running jobs; or NULL. It is left empty */
+    struct snapshot_request now; /* each of its shapes is named by its text */
+    struct workload *workload;   /* as read, with the running jobs; or NULL. It is left empty */
 };
 
 struct device_group {
@@ -29,7 +29,7 @@ struct inspection {
     struct device_group *devices;
     size_t device_count, device_capacity;
     size_t closed_nodes, closed_gpus;
-    struct demand demand;
+    struct workload_demand demand;
     struct shape_room *rooms;
     size_t room_count;
 

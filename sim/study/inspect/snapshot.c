@@ -4,11 +4,11 @@
 
 #include <stdlib.h>
 
-enum { MOST_ON_A_NODE = 100000 };
+enum { MAX_ON_A_NODE = 100000 };
 
 static struct ps_gang gang_of(const struct snapshot *snapshot, const struct job *job)
 {
-    return ps_fleet_gang(stage_fleet(snapshot->stage), &job->request, job->replicas,
+    return ps_fleet_gang(prepared_fleet(snapshot->prepared), &job->request, job->replicas,
                          job->flags & JOB_MULTI_NODE);
 }
 
@@ -78,11 +78,11 @@ bool snapshot_take(struct snapshot *snapshot, const struct snapshot_request *req
         return true;
 
     struct run_inputs inputs = {.cluster = cluster, .workload = &snapshot->workload};
-    snapshot->stage = stage_new(&inputs, request->settings, err);
-    if (!snapshot->stage)
+    snapshot->prepared = prepare_inputs(&inputs, request->settings, err);
+    if (!snapshot->prepared)
         return false;
     snapshot->state = ps_cluster_new(&(struct ps_cluster_setup){
-        .placer = stage_placer(snapshot->stage), .seed = request->settings->seed});
+        .placer = prepared_placer(snapshot->prepared), .seed = request->settings->seed});
     for (uint32_t i = 0; i < cluster->count; i++)
         if (cluster->facts[i].state != NODE_UP || cluster->facts[i].joins_later)
             ps_set_open(snapshot->state, i, false);
@@ -93,7 +93,7 @@ bool snapshot_take(struct snapshot *snapshot, const struct snapshot_request *req
 void snapshot_release(struct snapshot *snapshot)
 {
     ps_cluster_free(snapshot->state);
-    stage_free(snapshot->stage);
+    prepared_free(snapshot->prepared);
     workload_release(&snapshot->workload);
     cluster_release(&snapshot->cluster);
 }
@@ -102,7 +102,7 @@ void snapshot_release(struct snapshot *snapshot)
 static struct room room_for_members(const struct snapshot *snapshot,
                                     const struct ps_request *member)
 {
-    const struct ps_fleet_size *size = ps_fleet_size(stage_fleet(snapshot->stage));
+    const struct ps_fleet_size *size = ps_fleet_size(prepared_fleet(snapshot->prepared));
     uint32_t *when_empty = allocate(size->types, sizeof *when_empty); /* plus 1 */
     struct room room = {0};
     for (uint32_t i = 0; i < size->nodes; i++) {
@@ -112,9 +112,9 @@ static struct room room_for_members(const struct snapshot *snapshot,
         uint32_t unshared = 0;
         uint32_t *known = node->members ? &unshared : &when_empty[node->type->id];
         if (!*known)
-            *known = 1 + ps_node_room(snapshot->state, i, member, MOST_ON_A_NODE);
+            *known = 1 + ps_node_room(snapshot->state, i, member, MAX_ON_A_NODE);
         room.count += *known - 1;
-        room.more |= *known > MOST_ON_A_NODE;
+        room.more |= *known > MAX_ON_A_NODE;
     }
     free(when_empty);
     return room;

@@ -17,7 +17,7 @@ struct snapshot_request {
 struct snapshot {
     struct cluster cluster;
     struct workload workload;
-    struct stage *stage; /* NULL with no cluster, like the next */
+    struct prepared_inputs *prepared; /* NULL with no cluster, like the next */
     struct ps_cluster *state;
     size_t running, unplaced; /* of the jobs marked JOB_IN_PLACE */
 };

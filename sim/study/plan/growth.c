@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_HEADROOM_JOBS = 4000000 };
+enum { MAX_HEADROOM_JOBS = 4000000 };
 
 static void start_from(struct workload *workload, const struct workload *from)
 {
@@ -75,8 +75,8 @@ bool workload_at_load(struct workload *fixed, const struct workload *from,
     struct result result = {0};
     keeping.keep = KEEP_OUTCOMES;
     start_from(fixed, from);
-    struct stage *stage = stage_new(inputs, &keeping, err);
-    bool ok = stage && simulate(stage, &keeping, NULL, &result, err);
+    struct prepared_inputs *prepared = prepare_inputs(inputs, &keeping, err);
+    bool ok = prepared && simulate(prepared, &keeping, NULL, &result, err);
     for (size_t i = 0; ok && i < result.outcome_count; i++) {
         const struct outcome *outcome = &result.outcomes[i];
         const char *name = job_name(from, &from->jobs[outcome->job]);
@@ -86,7 +86,7 @@ bool workload_at_load(struct workload *fixed, const struct workload *from,
              fail(err, "--load: the jobs' names are too long to keep; give a lower load");
     }
     result_release(&result);
-    stage_free(stage);
+    prepared_free(prepared);
     return ok;
 }
 
@@ -126,8 +126,9 @@ static bool try_growth(const struct plan_problem *problem, double growth, struct
     struct growth_point point = {.growth = growth};
     bool ok = cases_grow(&grown, problem, growth, err);
     larger.cases = grown.cases;
-    ok = ok && plan_judge(&larger, problem->inputs.cluster,
-                          (struct judging){.threads = problem->threads}, &point.verdict, err);
+    ok = ok && plan_evaluate(&larger, problem->inputs.cluster,
+                             (struct evaluation_options){.threads = problem->threads},
+                             &point.verdict, err);
     cases_release(&grown);
 
     size_t at = headroom->count++;
@@ -144,7 +145,7 @@ bool headroom_find(const struct plan_problem *problem, struct headroom *headroom
     double jobs = (double)problem->cases[0].workload->count;
     *headroom = (struct headroom){.holds_to = NAN, .misses_at = NAN};
     for (size_t i = 0; i < COUNT_OF(steps) && isnan(headroom->misses_at); i++)
-        if ((i == 0 || jobs * steps[i] <= MOST_HEADROOM_JOBS) &&
+        if ((i == 0 || jobs * steps[i] <= MAX_HEADROOM_JOBS) &&
             !try_growth(problem, steps[i], headroom, err))
             return false;
     while (headroom->misses_at - headroom->holds_to > 0.0101 * headroom->holds_to) {

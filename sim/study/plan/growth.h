@@ -4,7 +4,7 @@
 
 #include "study/plan/problem.h"
 
-#define MOST_GROWTH 1000
+#define MAX_GROWTH 1000
 
 /* `growth` times as many jobs, at least 1. Each further job is a copy that arrives with its
  * original; no job is copied twice before all are copied once, and the seed decides which come
@@ -31,7 +31,7 @@ bool cases_grow(struct grown_cases *grown, const struct plan_problem *problem, d
                 struct error *err);
 void cases_release(struct grown_cases *grown);
 
-enum { MOST_HEADROOM_POINTS = 24 };
+enum { MAX_HEADROOM_POINTS = 24 };
 
 struct headroom {
     double holds_to;  /* the greatest growth found to meet the targets; NaN if 1 does not */
@@ -40,7 +40,7 @@ struct headroom {
     struct growth_point {
         double growth;
         struct verdict verdict;
-    } points[MOST_HEADROOM_POINTS]; /* in order of growth */
+    } points[MAX_HEADROOM_POINTS]; /* in order of growth */
 };
 
 /* Steps up from the problem's own workload to the first miss of today's cluster, and narrows that

@@ -134,23 +134,23 @@ bool offer_is_limited(const struct offer *offer)
     return offer->supply < MAX_NODES;
 }
 
-double basket_cost(const struct offers *offers, const struct basket *basket)
+double counts_cost(const struct offers *offers, const struct node_counts *counts)
 {
     double cost = 0;
     for (size_t i = 0; i < offers->count; i++)
-        cost += basket->counts[i] * offers->items[i].price;
+        cost += counts->counts[i] * offers->items[i].price;
     return cost;
 }
 
-size_t basket_nodes(const struct offers *offers, const struct basket *basket)
+size_t counts_nodes(const struct offers *offers, const struct node_counts *counts)
 {
     size_t nodes = 0;
     for (size_t i = 0; i < offers->count; i++)
-        nodes += basket->counts[i];
+        nodes += counts->counts[i];
     return nodes;
 }
 
-void basket_cut_to_supply(const struct offers *offers, struct basket *basket)
+void counts_cut_to_supply(const struct offers *offers, struct node_counts *counts)
 {
     uint32_t taken[MAX_OFFERS] = {0};
     size_t node_room = MAX_NODES - offers->today->count;
@@ -163,32 +163,32 @@ void basket_cut_to_supply(const struct offers *offers, struct basket *basket)
             most = node_room;
         if (most * gpus > gpu_room)
             most = gpu_room / gpus;
-        if (basket->counts[i] > most)
-            basket->counts[i] = (uint32_t)most;
-        taken[offer->hardware] += basket->counts[i];
-        node_room -= basket->counts[i];
-        gpu_room -= basket->counts[i] * gpus;
+        if (counts->counts[i] > most)
+            counts->counts[i] = (uint32_t)most;
+        taken[offer->hardware] += counts->counts[i];
+        node_room -= counts->counts[i];
+        gpu_room -= counts->counts[i] * gpus;
     }
 }
 
-bool basket_in_supply(const struct offers *offers, const struct basket *basket)
+bool counts_in_supply(const struct offers *offers, const struct node_counts *counts)
 {
-    struct basket cut = *basket;
-    basket_cut_to_supply(offers, &cut);
-    return memcmp(&cut, basket, sizeof cut) == 0;
+    struct node_counts cut = *counts;
+    counts_cut_to_supply(offers, &cut);
+    return memcmp(&cut, counts, sizeof cut) == 0;
 }
 
-void basket_cluster(const struct offers *offers, const struct basket *basket,
+void counts_cluster(const struct offers *offers, const struct node_counts *counts,
                     struct cluster *cluster)
 {
     struct buffer name = {0};
     cluster_copy(cluster, offers->today);
     for (size_t i = 0; i < offers->count; i++) {
         const struct offer *offer = &offers->items[i];
-        for (uint32_t n = 0; n < basket->counts[i]; n++) {
+        for (uint32_t n = 0; n < counts->counts[i]; n++) {
             buffer_clear(&name);
             buffer_add(&name, offer->row_name);
-            if (basket->counts[i] > 1)
+            if (counts->counts[i] > 1)
                 buffer_format(&name, "-%u", n);
             struct ps_node_spec node = offer->spec;
             node.name = name.text;
@@ -198,10 +198,10 @@ void basket_cluster(const struct offers *offers, const struct basket *basket,
     buffer_release(&name);
 }
 
-void offers_showroom(const struct offers *offers, struct cluster *cluster)
+void offers_one_of_each(const struct offers *offers, struct cluster *cluster)
 {
-    struct basket one_each = {0};
+    struct node_counts one_each = {0};
     for (size_t i = 0; i < offers->count; i++)
         one_each.counts[i] = 1;
-    basket_cluster(offers, &one_each, cluster);
+    counts_cluster(offers, &one_each, cluster);
 }

@@ -28,7 +28,7 @@ struct offers {
     struct arena arena;
 };
 
-struct basket {
+struct node_counts {
     uint32_t counts[MAX_OFFERS];
 };
 
@@ -40,16 +40,16 @@ void offers_release(struct offers *offers);
 
 bool offer_is_limited(const struct offer *offer);
 
-double basket_cost(const struct offers *offers, const struct basket *basket);
-size_t basket_nodes(const struct offers *offers, const struct basket *basket);
-bool basket_in_supply(const struct offers *offers, const struct basket *basket);
-void basket_cut_to_supply(const struct offers *offers, struct basket *basket);
+double counts_cost(const struct offers *offers, const struct node_counts *counts);
+size_t counts_nodes(const struct offers *offers, const struct node_counts *counts);
+bool counts_in_supply(const struct offers *offers, const struct node_counts *counts);
+void counts_cut_to_supply(const struct offers *offers, struct node_counts *counts);
 
-/* Today's nodes, then the basket's in the order of the offers. It borrows from the offers. */
-void basket_cluster(const struct offers *offers, const struct basket *basket,
+/* Today's nodes, then the node counts's in the order of the offers. It borrows from the offers. */
+void counts_cluster(const struct offers *offers, const struct node_counts *counts,
                     struct cluster *cluster);
 
 /* Today's nodes, then one of each offer. */
-void offers_showroom(const struct offers *offers, struct cluster *cluster);
+void offers_one_of_each(const struct offers *offers, struct cluster *cluster);
 
 #endif

@@ -7,19 +7,19 @@
 static bool check_targets(struct plan *plan, struct error *err)
 {
     struct plan_problem *problem = &plan->request.problem;
-    struct cluster showroom;
+    struct cluster one_of_each;
     struct plan_run run;
     if (plan->request.offers)
-        offers_showroom(plan->request.offers, &showroom);
+        offers_one_of_each(plan->request.offers, &one_of_each);
     else
-        cluster_copy(&showroom, problem->inputs.cluster);
-    bool ok = plan_run(problem, &showroom, (struct run_choice){0}, &run, err);
+        cluster_copy(&one_of_each, problem->inputs.cluster);
+    bool ok = plan_run(problem, &one_of_each, (struct run_choice){0}, &run, err);
     for (size_t i = 0; ok && i < problem->target_count; i++)
         ok = target_check(&problem->targets[i], &run.result.metrics, err);
     plan->problem = *problem;
     plan->problem.settings.mode = run.result.settings.mode;
     plan_run_release(&run);
-    cluster_release(&showroom);
+    cluster_release(&one_of_each);
     return ok;
 }
 
@@ -31,7 +31,7 @@ static bool buy(struct plan *plan, struct error *err)
     const struct trial *shown = purchase->plan ? purchase->plan : purchase->plenty;
     plan->today = purchase->today->verdict;
     plan->planned = shown->verdict;
-    basket_cluster(plan->request.offers, &shown->basket, &plan->cluster);
+    counts_cluster(plan->request.offers, &shown->counts, &plan->cluster);
     return true;
 }
 
@@ -47,9 +47,9 @@ static bool tune(struct plan *plan, struct error *err)
 
 static bool keep_as_it_is(struct plan *plan, struct error *err)
 {
-    struct judging judging = {.threads = plan->problem.threads};
+    struct evaluation_options options = {.threads = plan->problem.threads};
     cluster_copy(&plan->cluster, plan->problem.inputs.cluster);
-    bool ok = plan_judge(&plan->problem, &plan->cluster, judging, &plan->today, err);
+    bool ok = plan_evaluate(&plan->problem, &plan->cluster, options, &plan->today, err);
     plan->planned = plan->today;
     return ok;
 }

@@ -9,7 +9,7 @@
 enum {
     JOBS_PER_SEARCH = 2000000, /* simulated, over all its trials */
     RUN_OVERHEAD_JOBS = 100,   /* what setting up a run costs, in jobs */
-    LEAST_TRIALS = 120,
+    MIN_TRIALS = 120,
     TRIALS_PER_CHOICE = 40
 };
 
@@ -97,14 +97,14 @@ bool plan_run(const struct plan_problem *problem, const struct cluster *cluster,
     settings.rules.topology = system_topology(problem->system, problem->system_context, cluster);
     settings.keep = choice.keep;
     settings.skip_fragmentation = choice.targets_only && !needs_fragmentation(problem);
-    run->stage = stage_new(&inputs, &settings, err);
-    return run->stage && simulate(run->stage, &settings, NULL, &run->result, err);
+    run->prepared = prepare_inputs(&inputs, &settings, err);
+    return run->prepared && simulate(run->prepared, &settings, NULL, &run->result, err);
 }
 
 void plan_run_release(struct plan_run *run)
 {
     result_release(&run->result);
-    stage_free(run->stage);
+    prepared_free(run->prepared);
     cluster_release(&run->reduced);
     workload_release(&run->adapted);
     *run = (struct plan_run){0};
@@ -147,8 +147,8 @@ size_t plan_budget(const struct plan_problem *problem, size_t choices)
     size_t size = problem->cases[0].workload->count + problem->inputs.cluster->count;
     size_t budget = JOBS_PER_SEARCH / (size + RUN_OVERHEAD_JOBS) / plan_run_count(problem);
     size_t least = choices * TRIALS_PER_CHOICE;
-    if (least < LEAST_TRIALS)
-        least = LEAST_TRIALS;
+    if (least < MIN_TRIALS)
+        least = MIN_TRIALS;
     return budget > least ? budget : least;
 }
 
@@ -173,18 +173,18 @@ static double worse_for(const struct target *target, double a, double b)
     return is_floor(target) ? fmin(a, b) : fmax(a, b);
 }
 
-struct hearing {
+struct run_evaluation {
     struct verdict verdict;
-    bool heard, drops_too_many;
+    bool done, drops_too_many;
     bool *used;
     struct error err;
 };
 
-struct court {
+struct evaluation {
     const struct plan_problem *problem;
     const struct cluster *cluster;
-    struct hearing *hearings;
-    struct judging judging;
+    struct run_evaluation *runs;
+    struct evaluation_options options;
 };
 
 static bool *nodes_used(const struct cluster *cluster, const struct plan_run *run)
@@ -198,9 +198,9 @@ static bool *nodes_used(const struct cluster *cluster, const struct plan_run *ru
 }
 
 static void read_figures(const struct plan_problem *problem, const struct metrics *metrics,
-                         struct hearing *hearing)
+                         struct run_evaluation *evaluated)
 {
-    hearing->verdict = (struct verdict){
+    evaluated->verdict = (struct verdict){
         .never_started =
             metrics_value(metrics, "jobs.rejected") + metrics_value(metrics, "jobs.waiting"),
         .nofits = metrics_value(metrics, "nofit.count"),
@@ -211,18 +211,18 @@ static void read_figures(const struct plan_problem *problem, const struct metric
         .requested = metrics_value(metrics, "utilization.requested"),
     };
     for (size_t i = 0; i < problem->target_count; i++)
-        hearing->verdict.values[i] = metrics_value(metrics, problem->targets[i].metric);
-    hearing->drops_too_many = hearing->verdict.never_started >
-                              jobs_allowed_to_drop(problem, metrics_value(metrics, "jobs.total"));
+        evaluated->verdict.values[i] = metrics_value(metrics, problem->targets[i].metric);
+    evaluated->drops_too_many = evaluated->verdict.never_started >
+                                jobs_allowed_to_drop(problem, metrics_value(metrics, "jobs.total"));
 }
 
-static struct verdict sum_up(const struct plan_problem *problem, const struct hearing *hearings,
+static struct verdict sum_up(const struct plan_problem *problem, const struct run_evaluation *runs,
                              size_t count)
 {
-    struct verdict worst = hearings[0].verdict;
+    struct verdict worst = runs[0].verdict;
     for (size_t h = 0; h < count; h++) {
-        const struct verdict *one = &hearings[h].verdict;
-        worst.misses |= hearings[h].drops_too_many;
+        const struct verdict *one = &runs[h].verdict;
+        worst.misses |= runs[h].drops_too_many;
         worst.never_started = fmax(worst.never_started, one->never_started);
         worst.nofits = fmax(worst.nofits, one->nofits);
         worst.wait_mean_s = fmax(worst.wait_mean_s, one->wait_mean_s);
@@ -241,48 +241,49 @@ static struct verdict sum_up(const struct plan_problem *problem, const struct he
     return worst;
 }
 
-static bool hear(void *context, size_t turn)
+static bool evaluate_run(void *context, size_t turn)
 {
-    const struct court *court = context;
-    const struct plan_problem *problem = court->problem;
+    const struct evaluation *evaluation = context;
+    const struct plan_problem *problem = evaluation->problem;
     size_t index = plan_run_count(problem) - 1 - turn; /* with the spare down first: the hardest */
-    struct hearing *hearing = &court->hearings[index];
+    struct run_evaluation *evaluated = &evaluation->runs[index];
     struct run_choice choice = plan_run_at(problem, index);
     struct plan_run run;
     choice.targets_only = true;
-    choice.keep = court->judging.used ? KEEP_PLACEMENTS : 0;
-    bool ok = plan_run(problem, court->cluster, choice, &run, &hearing->err);
+    choice.keep = evaluation->options.used ? KEEP_PLACEMENTS : 0;
+    bool ok = plan_run(problem, evaluation->cluster, choice, &run, &evaluated->err);
     if (ok)
-        read_figures(problem, &run.result.metrics, hearing);
-    if (ok && court->judging.used)
-        hearing->used = nodes_used(court->cluster, &run);
+        read_figures(problem, &run.result.metrics, evaluated);
+    if (ok && evaluation->options.used)
+        evaluated->used = nodes_used(evaluation->cluster, &run);
     plan_run_release(&run);
-    hearing->heard = ok;
-    return ok && (!court->judging.hasty || sum_up(problem, hearing, 1).enough);
+    evaluated->done = ok;
+    return ok && (!evaluation->options.stop_early || sum_up(problem, evaluated, 1).enough);
 }
 
-bool plan_judge(const struct plan_problem *problem, const struct cluster *cluster,
-                struct judging judging, struct verdict *verdict, struct error *err)
+bool plan_evaluate(const struct plan_problem *problem, const struct cluster *cluster,
+                   struct evaluation_options options, struct verdict *verdict, struct error *err)
 {
     size_t count = plan_run_count(problem), first = count;
-    struct court court = {problem, cluster, allocate(count, sizeof *court.hearings), judging};
+    struct evaluation evaluation = {problem, cluster, allocate(count, sizeof *evaluation.runs),
+                                    options};
     bool ok = true;
-    parallel_for(count, judging.threads, hear, &court);
+    parallel_for(count, options.threads, evaluate_run, &evaluation);
     for (size_t h = 0; h < count; h++) {
-        const struct hearing *hearing = &court.hearings[h];
-        if (hearing->err.kind != ERROR_NONE) {
-            *err = hearing->err;
+        const struct run_evaluation *evaluated = &evaluation.runs[h];
+        if (evaluated->err.kind != ERROR_NONE) {
+            *err = evaluated->err;
             ok = false;
         }
-        first = hearing->heard && first == count ? h : first;
-        for (size_t i = 0; judging.used && hearing->used && i < cluster->count; i++)
-            judging.used[i] |= hearing->used[i];
-        free(hearing->used);
+        first = evaluated->done && first == count ? h : first;
+        for (size_t i = 0; options.used && evaluated->used && i < cluster->count; i++)
+            options.used[i] |= evaluated->used[i];
+        free(evaluated->used);
     }
     if (ok) {
-        *verdict = sum_up(problem, &court.hearings[first], count - first);
+        *verdict = sum_up(problem, &evaluation.runs[first], count - first);
         verdict->cut_short = first > 0;
     }
-    free(court.hearings);
+    free(evaluation.runs);
     return ok;
 }

@@ -42,14 +42,14 @@ struct verdict {
     double gpus, allocated, requested;
 };
 
-struct judging {
+struct evaluation_options {
     unsigned threads;
-    bool hasty; /* stop at the first run in which the cluster is not enough */
-    bool *used; /* optional, for each node: set if it held a job or was a spare */
+    bool stop_early; /* stop at the first run in which the cluster is not enough */
+    bool *used;      /* optional, for each node: set if it held a job or was a spare */
 };
 
-bool plan_judge(const struct plan_problem *problem, const struct cluster *cluster,
-                struct judging judging, struct verdict *verdict, struct error *err);
+bool plan_evaluate(const struct plan_problem *problem, const struct cluster *cluster,
+                   struct evaluation_options options, struct verdict *verdict, struct error *err);
 
 /* The jobs as the problem's system books them on this cluster. Initialises `adapted`, which the
  * caller releases. */
@@ -58,7 +58,7 @@ bool plan_adapt(const struct plan_problem *problem, const struct workload *workl
 
 /* One simulation of a cluster. It must not be moved; release it even after a failure. */
 struct plan_run {
-    struct stage *stage;
+    struct prepared_inputs *prepared;
     struct result result;
     struct cluster reduced;
     struct workload adapted;

@@ -2,13 +2,13 @@
 
 #include <stdlib.h>
 
-struct pod {
+struct repack_pod {
     uint32_t job, node;
     int64_t demand;
     struct ps_booking *booking, *moved;
 };
 
-struct site {
+struct repack_node {
     uint32_t node;
     size_t first_pod, pod_count;
     int64_t demand;
@@ -19,16 +19,17 @@ struct packer {
     const struct run_inputs *inputs;
     struct ps_cluster *cluster;
     struct repack *repack;
-    struct pod *pods; /* those with a GPU, by node, the largest first */
+    struct repack_pod *pods; /* those with a GPU, by node, the largest first */
     size_t pod_count, pod_capacity;
-    struct site *sites; /* by node */
+    struct repack_node *sites; /* by node */
 };
 
-static void book_pod(struct packer *packer, const struct ps_fleet *fleet, struct pod pod)
+static void book_pod(struct packer *packer, const struct ps_fleet *fleet, struct repack_pod pod)
 {
     const struct job *job = &packer->inputs->workload->jobs[pod.job];
-    struct site *site = &packer->sites[pod.node];
-    struct ps_request staying = job->request; /* the stage's last constraint tolerates all */
+    struct repack_node *site = &packer->sites[pod.node];
+    struct ps_request staying =
+        job->request; /* the prepared inputs' last constraint tolerates all */
     staying.constraint = (uint32_t)packer->inputs->workload->constraint_count;
     if (ps_place_on(packer->cluster, &job->request, pod.node, &pod.booking) != PS_PLACED &&
         ps_place_on(packer->cluster, &staying, pod.node, &pod.booking) != PS_PLACED) {
@@ -47,7 +48,7 @@ static void book_pod(struct packer *packer, const struct ps_fleet *fleet, struct
 
 static int by_node_then_size(const void *left, const void *right)
 {
-    const struct pod *a = left, *b = right;
+    const struct repack_pod *a = left, *b = right;
     if (a->node != b->node)
         return a->node < b->node ? -1 : 1;
     if (a->demand != b->demand)
@@ -67,7 +68,7 @@ static void book_snapshot(struct packer *packer, const struct ps_fleet *fleet)
         uint32_t node = name ? keys_find_text(&cluster->names, name) : KEY_NONE;
         packer->repack->unplaced += node == KEY_NONE;
         for (uint32_t member = 0; member < job->replicas && node != KEY_NONE; member++)
-            book_pod(packer, fleet, (struct pod){.job = j, .node = node});
+            book_pod(packer, fleet, (struct repack_pod){.job = j, .node = node});
     }
     if (packer->pod_count > 0)
         qsort(packer->pods, packer->pod_count, sizeof *packer->pods, by_node_then_size);
@@ -84,7 +85,7 @@ static void book_snapshot(struct packer *packer, const struct ps_fleet *fleet)
 
 static int easier_first(const void *left, const void *right)
 {
-    const struct site *a = left, *b = right;
+    const struct repack_node *a = left, *b = right;
     if (a->pod_count != b->pod_count)
         return a->pod_count < b->pod_count ? -1 : 1;
     if (a->demand != b->demand)
@@ -93,10 +94,10 @@ static int easier_first(const void *left, const void *right)
 }
 
 /* Moves all of the node's GPU pods or none. */
-static void try_to_free(struct packer *packer, const struct site *site)
+static void try_to_free(struct packer *packer, const struct repack_node *site)
 {
     struct repack *repack = packer->repack;
-    struct pod *pods = &packer->pods[site->first_pod];
+    struct repack_pod *pods = &packer->pods[site->first_pod];
     bool was_open = ps_cluster_node(packer->cluster, site->node)->open;
     size_t placed = 0;
     ps_set_open(packer->cluster, site->node, false);
@@ -128,18 +129,18 @@ bool repack_find(const struct run_inputs *inputs, struct repack *repack, struct 
 {
     *repack = (struct repack){0};
     struct settings settings = {.policy = ps_policy_find("best-fit")};
-    struct stage *stage = stage_new(inputs, &settings, err);
-    if (!stage)
+    struct prepared_inputs *prepared = prepare_inputs(inputs, &settings, err);
+    if (!prepared)
         return false;
     size_t nodes = inputs->cluster->count;
     struct packer packer = {
         .inputs = inputs,
-        .cluster = ps_cluster_new(&(struct ps_cluster_setup){.placer = stage_placer(stage)}),
+        .cluster = ps_cluster_new(&(struct ps_cluster_setup){.placer = prepared_placer(prepared)}),
         .repack = repack,
         .sites = allocate(nodes, sizeof *packer.sites)};
-    book_snapshot(&packer, stage_fleet(stage));
+    book_snapshot(&packer, prepared_fleet(prepared));
 
-    struct site *order = duplicate(packer.sites, nodes, sizeof *order);
+    struct repack_node *order = duplicate(packer.sites, nodes, sizeof *order);
     qsort(order, nodes, sizeof *order, easier_first);
     for (size_t i = 0; i < nodes && packer.pod_count > 0; i++)
         if (order[i].pod_count > 0 && !packer.sites[order[i].node].stays)
@@ -149,7 +150,7 @@ bool repack_find(const struct run_inputs *inputs, struct repack *repack, struct 
     free(packer.sites);
     free(packer.pods);
     ps_cluster_free(packer.cluster);
-    stage_free(stage);
+    prepared_free(prepared);
     return true;
 }
 

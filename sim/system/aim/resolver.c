@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_VERDICTS_SHOWN = 12 };
+enum { MAX_VERDICTS_SHOWN = 12 };
 
 static const struct remark template_not_found = {
     "TemplateNotFound", "no template is left after AIM Engine's filters", PS_MODEL_MISMATCH};
@@ -137,11 +137,11 @@ static void report_verdicts(struct aim_resolver *resolver, const struct visit *v
     struct buffer *text = &resolver->scratch;
     size_t count = resolver->candidate_count;
     buffer_clear(text);
-    for (size_t i = 0; i < count && i < MOST_VERDICTS_SHOWN; i++)
+    for (size_t i = 0; i < count && i < MAX_VERDICTS_SHOWN; i++)
         buffer_format(text, "%s%.80s: %s", i ? "; " : "", resolver->candidates[i].item->name,
                       aim_verdict_name(resolver->candidates[i].verdict));
-    if (count > MOST_VERDICTS_SHOWN)
-        buffer_format(text, "; and %zu more", count - MOST_VERDICTS_SHOWN);
+    if (count > MAX_VERDICTS_SHOWN)
+        buffer_format(text, "; and %zu more", count - MAX_VERDICTS_SHOWN);
     if (count > 1 ||
         (count && has_templates(visit) && resolver->candidates[0].verdict != AIM_BEST_MATCH))
         notices_add(&visit->workload->notices, "TemplateSelection",

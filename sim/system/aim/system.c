@@ -25,7 +25,7 @@ static const struct remark made_whole = {
     .code = "Assumption",
     .text = "the template's GPUs replace gpu_fraction, gpu_memory or profile"};
 
-struct binder {
+struct service_binder {
     struct aim_resolver resolver;
     bool some_lack_affinity;
 };
@@ -57,7 +57,7 @@ static void ask_for_partitions(struct visit *visit, const struct aim_template *i
     request->extra = workload_extra(visit->workload, &extra);
 }
 
-static void bind_job(const struct binder *binder, struct visit *visit,
+static void bind_job(const struct service_binder *binder, struct visit *visit,
                      const struct aim_candidate *winner)
 {
     const struct aim_template *item = winner->item;
@@ -87,7 +87,7 @@ static void bind_job(const struct binder *binder, struct visit *visit,
 
 static bool adapt_job(void *context, struct visit *visit, struct error *err)
 {
-    struct binder *binder = context;
+    struct service_binder *binder = context;
     struct ps_request *request = &visit->job->request;
     const struct aim_template *item = NULL;
     if (visit->job->flags & JOB_IN_PLACE)
@@ -155,7 +155,7 @@ static bool adapt_cluster(const struct system_context *context, struct cluster *
 static bool adapt_workload(const struct system_context *context, const struct cluster *cluster,
                            struct workload *workload, struct error *err)
 {
-    struct binder binder = {0};
+    struct service_binder binder = {0};
     for (size_t i = 0; i < cluster->count; i++)
         binder.some_lack_affinity |= node_has_label(&cluster->nodes[i], NO_AFFINITY_LABEL);
     bool ok = aim_resolver_init(&binder.resolver, context, cluster, &workload->notices, err) &&

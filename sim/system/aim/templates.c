@@ -58,7 +58,7 @@ static const struct record_column columns[] = {
     [IMAGE] = {NULL, CELL_TEXT, "spec image"},
 };
 
-struct reading {
+struct template_reading {
     struct aim_templates *templates;
     struct notices *notices;
     struct keys names;
@@ -144,7 +144,7 @@ static struct aim_template template_of(const struct record *record, struct arena
 
 static bool add_template(void *context, const struct record *record, struct error *err)
 {
-    struct reading *reading = context;
+    struct template_reading *reading = context;
     struct aim_templates *list = reading->templates;
     struct aim_template item = template_of(record, &list->arena);
     bool names_gpu = !item.cpu_only && (record->cells[MODEL] || record->cells[MIN_VRAM]);
@@ -178,7 +178,7 @@ static bool add_template(void *context, const struct record *record, struct erro
 bool aim_read_templates(const struct system_context *context, struct aim_templates *templates,
                         struct notices *notices, struct error *err)
 {
-    struct reading reading = {.templates = templates, .notices = notices};
+    struct template_reading reading = {.templates = templates, .notices = notices};
     struct record_source source = {
         .option = "templates",
         .kinds = "AIMServiceTemplate|AIMClusterServiceTemplate|AIMProfile|AIMClusterProfile",

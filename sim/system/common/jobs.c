@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct tally {
+struct remark_tally {
     const struct remark *remark;
     size_t jobs;
     const struct job *first;
@@ -15,7 +15,7 @@ struct visit_memory {
     struct buffer text, scratch;
     struct field *fields;
     size_t field_capacity;
-    struct tally *tallies;
+    struct remark_tally *tallies;
     size_t tally_count, tally_capacity;
     /* Jobs that shared a detail, and fare alike, share the changed one. */
     struct keys changes;
@@ -50,7 +50,7 @@ static void split_fields(struct visit *visit)
                                     .origin = {visit->workload->source.path, visit->job->line}};
 }
 
-static void report(struct workload *workload, const struct tally *tally)
+static void report(struct workload *workload, const struct remark_tally *tally)
 {
     const struct remark *remark = tally->remark;
     const char *refused = remark->reason == PS_FITS ? "" : " refused";
@@ -133,7 +133,7 @@ void job_remark(struct visit *visit, const struct remark *remark)
         }
     }
     APPEND(memory->tallies, memory->tally_count, memory->tally_capacity,
-           (struct tally){remark, 1, visit->job});
+           (struct remark_tally){remark, 1, visit->job});
 }
 
 void job_choose(struct visit *visit, const char *choice)

@@ -5,8 +5,8 @@
 
 #include <math.h>
 
-#define MOST_PARAMETERS INT64_C(1000000000000000)
-#define LEAST_PARAMETERS 100000 /* below it, a bare "70" was surely meant in billions */
+#define MAX_PARAMETERS INT64_C(1000000000000000)
+#define MIN_PARAMETERS 100000 /* below it, a bare "70" was surely meant in billions */
 
 enum { OVERHEAD_MIB = 1024, OVERHEAD_PERCENT = 5, VISION_PERCENT = 25 };
 
@@ -43,7 +43,7 @@ static const char *parse_parameters(const char *text, int64_t *count)
         if (one_of(unit, units[i].names))
             factor = units[i].factor;
     if (!factor || number.negative || scale_decimal(number, factor, 1, ROUND_NEAREST, count) ||
-        *count < LEAST_PARAMETERS || *count > MOST_PARAMETERS)
+        *count < MIN_PARAMETERS || *count > MAX_PARAMETERS)
         return "is not a model's size; write it as 70B, 350M or 7e9";
     return NULL;
 }

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-struct reading {
+struct record_reading {
     const struct record_source *source;
     const char *path;
     size_t records;
@@ -26,7 +26,7 @@ bool record_choice(const struct record *record, size_t column, const char *choic
                    "'%.60s' is not a choice; use one of %s", word, choices);
 }
 
-static bool deliver(struct reading *reading, const struct record *record, struct error *err)
+static bool deliver(struct record_reading *reading, const struct record *record, struct error *err)
 {
     const struct record_source *source = reading->source;
     if (!record->cells[0])
@@ -36,10 +36,10 @@ static bool deliver(struct reading *reading, const struct record *record, struct
     return source->visit(source->context, record, err);
 }
 
-static bool read_table(struct reading *reading, struct stream *stream, struct error *err)
+static bool read_table(struct record_reading *reading, struct stream *stream, struct error *err)
 {
     const struct record_source *source = reading->source;
-    struct column columns[MOST_RECORD_COLUMNS];
+    struct column columns[MAX_RECORD_COLUMNS];
     struct schema schema = {.columns = columns};
     for (; schema.count < source->column_count && source->columns[schema.count].name;
          schema.count++)
@@ -108,7 +108,7 @@ static const char *parse_cell(enum cell_kind kind, const char *text, int64_t *va
 
 static bool read_manifest(void *context, const struct value *item, struct error *err)
 {
-    struct reading *reading = context;
+    struct record_reading *reading = context;
     const struct record_source *source = reading->source;
     struct record record = {.columns = source->columns,
                             .kind = value_text(item, "kind"),
@@ -145,7 +145,7 @@ static bool read_file(const struct record_source *source, const char *path, stru
                     "%s: it may be read more than once, so it cannot be standard input; "
                     "save it as a file",
                     source->option);
-    struct reading reading = {.source = source, .path = path};
+    struct record_reading reading = {.source = source, .path = path};
     struct stream *stream = stream_open(path, err);
     if (!stream)
         return false;

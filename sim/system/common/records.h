@@ -6,7 +6,7 @@
 #include "model/columns.h"
 #include "system/system.h"
 
-enum { MOST_RECORD_COLUMNS = 20 };
+enum { MAX_RECORD_COLUMNS = 20 };
 
 struct record_column {
     const char
@@ -19,9 +19,9 @@ struct record_column {
 /* Valid only during its visit. */
 struct record {
     const struct record_column *columns;
-    const char *cells[MOST_RECORD_COLUMNS]; /* NULL if empty; a list is joined by "|" */
-    int64_t values[MOST_RECORD_COLUMNS];    /* 0 if empty */
-    const char *kind;                       /* a manifest's; NULL for a table's row */
+    const char *cells[MAX_RECORD_COLUMNS]; /* NULL if empty; a list is joined by "|" */
+    int64_t values[MAX_RECORD_COLUMNS];    /* 0 if empty */
+    const char *kind;                      /* a manifest's; NULL for a table's row */
     struct origin origin;
 };
 

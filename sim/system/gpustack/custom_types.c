@@ -18,12 +18,12 @@ static const struct record_column columns[] = {
     [CPU_KEY] = {"cpu_key", CELL_TEXT, "spec generalGroup"},
 };
 
-struct reading {
+struct type_reading {
     struct instance_types *types;
     struct keys seen;
 };
 
-static bool describes(const struct record *record, const struct pool *pool)
+static bool describes(const struct record *record, const struct type_pool *pool)
 {
     const char *const *cells = record->cells;
     if (!one_of(pool->os, cells[OS] ? cells[OS] : "linux") ||
@@ -57,7 +57,7 @@ static bool add_custom(struct instance_types *types, const struct record *record
 /* A record with a derived type's name changes that type. */
 static bool read_type(void *context, const struct record *record, struct error *err)
 {
-    struct reading *reading = context;
+    struct type_reading *reading = context;
     struct instance_types *types = reading->types;
     size_t known = reading->seen.count;
     if (keys_add_text(&reading->seen, record->cells[NAME]) != known)
@@ -95,7 +95,7 @@ static bool make_inactive(struct instance_types *types, const struct system_cont
 bool instance_types_load(struct instance_types *types, const struct system_context *context,
                          const struct cluster *cluster, struct error *err)
 {
-    struct reading reading = {.types = types};
+    struct type_reading reading = {.types = types};
     struct record_source source = {.option = "instance-types",
                                    .kinds = "InstanceType",
                                    .columns = columns,

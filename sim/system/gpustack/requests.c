@@ -50,7 +50,7 @@ struct webhook {
     struct buffer scratch;
 };
 
-static bool pool_suits(const struct pool *pool, const struct ps_constraint *constraint,
+static bool pool_suits(const struct type_pool *pool, const struct ps_constraint *constraint,
                        struct buffer *item)
 {
     if (!pool->group || (constraint->vendor && !one_of(pool->device.vendor, constraint->vendor)))
@@ -175,7 +175,7 @@ static void size_host(const struct webhook *webhook, struct visit *visit,
     request->memory_mib = ram;
 }
 
-static void require_pool(struct webhook *webhook, struct visit *visit, const struct pool *pool,
+static void require_pool(struct webhook *webhook, struct visit *visit, const struct type_pool *pool,
                          bool inside)
 {
     buffer_clear(&webhook->scratch);
@@ -189,7 +189,7 @@ static void admit(const struct webhook *webhook, struct visit *visit,
                   const struct instance_type *type)
 {
     const struct ps_request *request = &visit->job->request;
-    const struct pool *pool = &webhook->types.pools[type->pool];
+    const struct type_pool *pool = &webhook->types.pools[type->pool];
     job_choose(visit, type->name);
     if (type->inactive)
         job_remark(visit, &type_inactive);
@@ -226,7 +226,7 @@ static bool adapt_instance(struct webhook *webhook, struct visit *visit, const c
         job_remark(visit, &type_absent);
         return true;
     }
-    const struct pool *pool = &webhook->types.pools[type->pool];
+    const struct type_pool *pool = &webhook->types.pools[type->pool];
     if (type->accelerated && !request->gpus)
         request->gpus = 1;
     if (request->gpus && !pool_suits(pool, job_constraint(visit), &webhook->scratch))

@@ -68,7 +68,7 @@ static const char *group_of(const struct cluster *cluster, size_t index,
 }
 
 /* Only these two sizes are published. */
-static int32_t least_compute_ppm(const struct ps_node_spec *node, const struct pool *pool)
+static int32_t least_compute_ppm(const struct ps_node_spec *node, const struct type_pool *pool)
 {
     if (!starts_with(pool->group, "amd-"))
         return 0;
@@ -78,7 +78,7 @@ static int32_t least_compute_ppm(const struct ps_node_spec *node, const struct p
     return node_has_label(node, "amd.com/gpu.cu-count=60") ? 9 * PERCENT_PPM : 0;
 }
 
-static const char *pool_name(const struct pool *pool, struct arena *arena)
+static const char *pool_name(const struct type_pool *pool, struct arena *arena)
 {
     const char *hardware = pool->group ? pool->group : pool->cpu_key ? pool->cpu_key : "generic";
     if (pool->group && pool->cpu_key)
@@ -87,7 +87,7 @@ static const char *pool_name(const struct pool *pool, struct arena *arena)
 }
 
 /* The pool's text is the caller's until the pool proves new. */
-static uint32_t find_pool(struct instance_types *types, struct pool pool)
+static uint32_t find_pool(struct instance_types *types, struct type_pool pool)
 {
     uint32_t index = keys_add_text(&types->names, pool.name);
     if (index < types->pool_count)
@@ -110,7 +110,7 @@ static uint32_t find_pool(struct instance_types *types, struct pool pool)
 static void add_member(struct instance_types *types, struct pool_member member)
 {
     APPEND(types->members, types->member_count, types->member_capacity, member);
-    struct pool *pool = &types->pools[member.pool];
+    struct type_pool *pool = &types->pools[member.pool];
     size_t here = 0;
     for (size_t i = types->member_count; i > 0 && types->members[i - 1].node == member.node; i--)
         if (types->members[i - 1].pool == member.pool)
@@ -126,9 +126,9 @@ static void derive_node(struct instance_types *types, const struct cluster *clus
     struct arena scratch = {0};
     const char *os = node_label(node, "kubernetes.io/os", &scratch);
     const char *arch = node_label(node, "kubernetes.io/arch", &scratch);
-    struct pool pool = {.os = os ? os : "linux",
-                        .arch = arch ? arch : "amd64",
-                        .cpu_key = by_cpu ? only_feature(node, CPU_LABEL, &scratch) : NULL};
+    struct type_pool pool = {.os = os ? os : "linux",
+                             .arch = arch ? arch : "amd64",
+                             .cpu_key = by_cpu ? only_feature(node, CPU_LABEL, &scratch) : NULL};
     pool.name = pool_name(&pool, &scratch);
     add_member(types, (struct pool_member){.pool = find_pool(types, pool), .node = index});
 

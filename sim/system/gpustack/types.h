@@ -8,7 +8,7 @@
 #define NO_POOL UINT32_MAX
 
 /* The hardware of one derived type. Any number of types may be views of it. */
-struct pool {
+struct type_pool {
     const char *name;
     const char *group;   /* "nvidia-a10g"; NULL for CPUs */
     const char *cpu_key; /* NULL unless pools are split by CPU */
@@ -35,7 +35,7 @@ struct instance_types {
     struct instance_type *items; /* the derived ones first, each at the index of its pool */
     size_t count, capacity;
     struct keys names;
-    struct pool *pools;
+    struct type_pool *pools;
     size_t pool_count, pool_capacity;
     struct pool_member *members; /* in order of node */
     size_t member_count, member_capacity;

@@ -3,7 +3,7 @@
 #include "system/common/jobs.h"
 #include "system/definition.h"
 
-enum { DEFAULT_SLOTS = 10, THOUSAND = 1000, MOST_SCALING = 100 };
+enum { DEFAULT_SLOTS = 10, THOUSAND = 1000, MAX_SCALING = 100 };
 
 static const struct system_option options[] = {
     {"node-policy", "binpack|spread", "across nodes, for jobs that do not say (default binpack)"},
@@ -27,7 +27,7 @@ static bool read_rules(const struct system_context *context, struct device_rules
     if (slots && (parse_count(slots, PS_MAX_SLOTS, &rules->slots) || rules->slots == 0))
         return option_ok(context, "split-count", "is not a slot count; use 1 to 4096", err);
     if (scaling && (parse_scaled(scaling, THOUSAND, &rules->scaling_milli) ||
-                    rules->scaling_milli <= 0 || rules->scaling_milli > MOST_SCALING * THOUSAND))
+                    rules->scaling_milli <= 0 || rules->scaling_milli > MAX_SCALING * THOUSAND))
         return option_ok(context, "memory-scaling", "is not a factor; use 0.001 to 100", err);
     return true;
 }

@@ -6,7 +6,7 @@
 #include "base/random.h"
 #include "replay/core/event_queue.h"
 
-enum { MOST = 700 };
+enum { MAX = 700 };
 
 static int compare(const void *a, const void *b)
 {
@@ -24,12 +24,12 @@ static void sorting_is_stable(void **state)
     (void)state;
     struct random random = random_stream(1, "sort");
     for (uint32_t bits = 1; bits < 62; bits++) {
-        int64_t values[MOST], keys[MOST];
-        for (size_t i = 0; i < MOST; i++)
+        int64_t values[MAX], keys[MAX];
+        for (size_t i = 0; i < MAX; i++)
             keys[i] = values[i] = of_any_size(&random, bits) - 9;
-        uint32_t *order = sorted_order(keys, MOST);
+        uint32_t *order = sorted_order(keys, MAX);
         assert_non_null(order);
-        for (size_t i = 1; i < MOST; i++)
+        for (size_t i = 1; i < MAX; i++)
             assert_true(values[order[i - 1]] < values[order[i]] ||
                         (values[order[i - 1]] == values[order[i]] && order[i - 1] < order[i]));
         free(order);
@@ -42,8 +42,8 @@ static void percentiles_are_by_nearest_rank(void **state)
     (void)state;
     struct random random = random_stream(1, "select");
     for (uint32_t round = 0; round < 300; round++) {
-        size_t all = 1 + random_below(&random, MOST), zeros = random_below(&random, (uint32_t)all);
-        int64_t values[MOST] = {0};
+        size_t all = 1 + random_below(&random, MAX), zeros = random_below(&random, (uint32_t)all);
+        int64_t values[MAX] = {0};
         for (size_t i = zeros; i < all; i++)
             values[i] = of_any_size(&random, 1 + round % 52);
         struct spread spread = spread_of(values + zeros, all - zeros, zeros);
@@ -75,9 +75,9 @@ static void departures_leave_in_order_of_time(void **state)
             }
             now = heap_pop(&heap).key;
             assert_int_equal(departures_earliest(&queue), now);
-            uint32_t slot = departures_first(&queue);
-            assert_int_equal(times[slot], now);
-            times[slot] = UINT64_MAX;
+            uint32_t running_id = departures_first(&queue);
+            assert_int_equal(times[running_id], now);
+            times[running_id] = UINT64_MAX;
             departures_drop(&queue);
         }
         assert_int_equal(departures_earliest(&queue), UINT64_MAX);

@@ -136,7 +136,7 @@ static void load_scales_the_gaps(void **state)
     world->settings.gap_scale = 0;
     expect_error((world->settings.load = 1e-12, world), "more than 1,000 years");
     expect_error((world->settings.load = -1, world), "must be above 0");
-    assert_true(!stage_gap_scale(world->stage, 0, &world->settings.gap_scale, &world->error));
+    assert_true(!prepared_gap_scale(world->prepared, 0, &world->settings.gap_scale, &world->error));
     world->settings.load = 1;
     for (size_t i = 0; i < 3; i++)
         world->workload.jobs[i].request = whole(0);
@@ -217,7 +217,7 @@ static void sharing_is_replaced_where_it_can_be(void **state)
     world_run(world);
     assert_contains(world_notice(world, "SharingNotApplied"), "2 Plain GPUs, left as fractional");
     assert_metric(world, "by_sharing.mig_3g_20gb.jobs", 1);
-    assert_string_equal(stage_cluster(world->stage)->nodes[1].devices->sharing, "mig");
+    assert_string_equal(prepared_cluster(world->prepared)->nodes[1].devices->sharing, "mig");
     assert_string_equal(world->cluster.nodes[1].devices->sharing, "exclusive");
 
     static const char *const fine[] = {"partition:CPX", "unified", "mps:2", "mig:7g.40gb"};

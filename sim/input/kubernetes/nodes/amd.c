@@ -7,14 +7,14 @@
 
 #define AIM "feature.node.kubernetes.io/aim-accelerator."
 
-enum { MOST_CARDS_OF_A_BOARD = 8, MOST_VALUES = 8 };
+enum { MAX_CARDS_OF_A_BOARD = 8, MAX_VALUES = 8 };
 
 /* The values that one property has on the node's devices. */
 struct property {
     struct {
         const char *text;
         int64_t units; /* or ABSENT */
-    } values[MOST_VALUES];
+    } values[MAX_VALUES];
     size_t count;
 };
 
@@ -23,7 +23,7 @@ static void add_value(struct property *property, const char *text, int64_t units
     size_t i = 0;
     while (i < property->count && !same_any_case(property->values[i].text, text))
         i++;
-    if (i == MOST_VALUES || (i < property->count && units == ABSENT))
+    if (i == MAX_VALUES || (i < property->count && units == ABSENT))
         return;
     property->values[i].text = text;
     property->values[i].units = units;
@@ -115,8 +115,8 @@ static const char *apparent_mode(struct discovery *node, const struct ps_device_
 
     for (int32_t parts = 2; parts < (int32_t)COUNT_OF(modes); parts++) {
         bool agrees = small ? (card->memory_mib + vram_mib / 2) / vram_mib == parts
-                            : units > MOST_CARDS_OF_A_BOARD && units % parts == 0 &&
-                                  units / parts <= MOST_CARDS_OF_A_BOARD;
+                            : units > MAX_CARDS_OF_A_BOARD && units % parts == 0 &&
+                                  units / parts <= MAX_CARDS_OF_A_BOARD;
         if (agrees && modes[parts] && splits_into(card->model, parts)) {
             doubt(node, "no label gives the partition mode, so %s is inferred from the %s",
                   modes[parts], small ? "memory label" : "number of devices");

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { MOST_LABELLED = PS_MAX_NODE_DEVICES * PS_MAX_SLOTS, MOST_DOUBT_BYTES = 600 };
+enum { MAX_LABELLED = PS_MAX_NODE_DEVICES * PS_MAX_SLOTS, MAX_DOUBT_BYTES = 600 };
 
 void doubt(struct discovery *node, const char *format, ...)
 {
@@ -15,7 +15,7 @@ void doubt(struct discovery *node, const char *format, ...)
     va_start(arguments, format);
     buffer_vformat(&clause, format, arguments);
     va_end(arguments);
-    if (node->doubts.length < MOST_DOUBT_BYTES && !strstr(buffer_text(&node->doubts), clause.text))
+    if (node->doubts.length < MAX_DOUBT_BYTES && !strstr(buffer_text(&node->doubts), clause.text))
         buffer_format(&node->doubts, "%s%s", node->doubts.length ? "; " : "", clause.text);
     buffer_release(&clause);
 }
@@ -30,7 +30,7 @@ int64_t label_count(struct discovery *node, const char *key)
 {
     const char *text = label_text(node, key);
     int64_t count = ABSENT;
-    if (text && parse_count(text, MOST_LABELLED, &count)) {
+    if (text && parse_count(text, MAX_LABELLED, &count)) {
         doubt(node, "%.80s is \"%.40s\", which is no count and is ignored", key, text);
         return ABSENT;
     }

@@ -37,13 +37,13 @@ static int64_t unpartitioned_devices(const struct discovery *node, const struct 
     return most;
 }
 
-struct pool {
+struct gpustack_pool {
     const struct vendor *vendor;
     int64_t left, partitioned; /* devices not yet added */
 };
 
-static void add_from_pool(struct discovery *node, struct pool *pool, struct ps_device_spec device,
-                          int64_t count)
+static void add_from_pool(struct discovery *node, struct gpustack_pool *pool,
+                          struct ps_device_spec device, int64_t count)
 {
     count = count < pool->left ? count : pool->left;
     int64_t split = count < pool->partitioned ? count : pool->partitioned;
@@ -99,7 +99,8 @@ bool discover_gpustack(struct discovery *node, const struct vendor *vendor)
         labelled = counts[i] == ABSENT || labelled == ABSENT ? ABSENT : labelled + counts[i];
     }
     int64_t unpartitioned = unpartitioned_devices(node, vendor);
-    struct pool pool = {vendor, 0, partitioned_devices(node, vendor, labelled, unpartitioned)};
+    struct gpustack_pool pool = {vendor, 0,
+                                 partitioned_devices(node, vendor, labelled, unpartitioned)};
     pool.left =
         usable_devices(node, products ? labelled : ABSENT, unpartitioned + pool.partitioned);
     for (size_t i = 0; i < products; i++)

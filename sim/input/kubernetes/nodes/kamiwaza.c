@@ -8,7 +8,7 @@
 
 #define KAMIWAZA "kamiwaza.ai/"
 
-enum { MOST_BUDGET_GB = 1 << 20 };
+enum { MAX_BUDGET_GB = 1 << 20 };
 
 /* The card as the vendor's labels and Kamiwaza's describe it together. */
 static struct ps_device_spec labelled_card(struct discovery *node)
@@ -31,7 +31,7 @@ static int64_t add_budgets(struct discovery *node, struct ps_device_spec card)
     int64_t cards = 0;
     for (const struct value *item = members_of(node->allocatable); item; item = item->next) {
         int64_t gb = resource_meaning(item->key).role == ROLE_DEVICE_MEMORY ? amount_of(item) : 0;
-        if (gb == 0 || gb > MOST_BUDGET_GB)
+        if (gb == 0 || gb > MAX_BUDGET_GB)
             continue;
         struct ps_device_spec own = card;
         if (llabs(gb * 1024 - card.memory_mib) > card.memory_mib / 10)
@@ -75,7 +75,7 @@ void discover_kamiwaza(struct discovery *node)
 
     if (same_any_case(memory_class ? memory_class : "", "unified") ||
         (card.model && card.model->unified)) {
-        if (card.memory_mib == 0 && budget_gb > 0 && budget_gb <= MOST_BUDGET_GB)
+        if (card.memory_mib == 0 && budget_gb > 0 && budget_gb <= MAX_BUDGET_GB)
             card.memory_mib = (int32_t)budget_gb * 1024 + DEFAULT_RESERVE_MIB;
         if (card.model && !card.model->unified)
             card.model = as_unified(node, card.model);

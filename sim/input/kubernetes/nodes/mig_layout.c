@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_MIG_CARDS = 64 };
+enum { MAX_MIG_CARDS = 64 };
 
 struct layout {
     int64_t counts[PS_MAX_MIG_PROFILES]; /* by index into the model's table */
@@ -16,7 +16,7 @@ struct packing {
     struct ps_device_spec card;
     struct layout total;
     int64_t instances, replicas;
-    struct layout cards[MOST_MIG_CARDS];
+    struct layout cards[MAX_MIG_CARDS];
     struct buffer text;
 };
 
@@ -160,7 +160,7 @@ static bool pack_greedily(struct packing *packing, int64_t cards, bool spread)
 
 static bool pack(struct packing *packing, int64_t cards)
 {
-    return cards > 0 && cards <= MOST_MIG_CARDS &&
+    return cards > 0 && cards <= MAX_MIG_CARDS &&
            packing->total.slices <= cards * PS_MAX_MIG_SLICES &&
            (pack_evenly(packing, cards) || pack_greedily(packing, cards, true) ||
             pack_greedily(packing, cards, false));
@@ -171,7 +171,7 @@ static int64_t pack_somehow(struct discovery *node, struct packing *packing, int
 {
     int64_t cards = labelled < packing->instances ? labelled : packing->instances;
     for (cards = cards > 0 ? cards : 1; !pack(packing, cards); cards++) {
-        if (cards >= MOST_MIG_CARDS) {
+        if (cards >= MAX_MIG_CARDS) {
             doubt(node, "no legal layout holds the MIG instances, so they are left out");
             return 0;
         }

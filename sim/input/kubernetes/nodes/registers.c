@@ -7,10 +7,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { MOST_FIELDS = 9 };
+enum { MAX_FIELDS = 9 };
 
 /* One card's fields, as text. */
-struct entry {
+struct register_entry {
     const char *slots, *memory, *type, *health, *mode;
 };
 
@@ -35,7 +35,7 @@ static const struct {
     {"ascend", "hami.io/node-register-Ascend*"}, {"iluvatar", "hami.io/node-*-V*-register"},
 };
 
-static bool add_card(struct inventory *inventory, struct entry entry)
+static bool add_card(struct inventory *inventory, struct register_entry entry)
 {
     struct card card = {.type = entry.type,
                         .healthy = !entry.health || is_true(entry.health),
@@ -60,9 +60,9 @@ static bool read_json_form(struct discovery *node, const char *text, struct inve
     for (const struct value *card = elements_of(root); ok && card; card = card->next) {
         const char *health = value_text(card, "health"); /* left out when false */
         ok = add_card(inventory,
-                      (struct entry){value_text(card, "count"), value_text(card, "devmem"),
-                                     value_text(card, "type"), health ? health : "false",
-                                     value_text(card, "mode")});
+                      (struct register_entry){value_text(card, "count"), value_text(card, "devmem"),
+                                              value_text(card, "type"), health ? health : "false",
+                                              value_text(card, "mode")});
     }
     stream_close(stream);
     return ok;
@@ -75,18 +75,19 @@ static bool read_text_form(struct discovery *node, const char *text, struct inve
     char *rest = NULL;
     for (char *card = strtok_r(arena_text(node->scratch, text), ":\n", &rest); card;
          card = strtok_r(NULL, ":\n", &rest)) {
-        const char *field[MOST_FIELDS] = {0};
+        const char *field[MAX_FIELDS] = {0};
         int64_t cores;
-        for (size_t i = 0; card && i < MOST_FIELDS; i++) {
+        for (size_t i = 0; card && i < MAX_FIELDS; i++) {
             field[i] = card;
             card = strchr(card, ',');
             if (card)
                 *card++ = '\0';
         }
         bool hami = field[3] && !parse_integer(field[3], &cores);
-        if (!add_card(inventory,
-                      hami ? (struct entry){field[1], field[2], field[4], field[6], field[8]}
-                           : (struct entry){field[1], field[2], field[3], field[4], field[5]}))
+        if (!add_card(
+                inventory,
+                hami ? (struct register_entry){field[1], field[2], field[4], field[6], field[8]}
+                     : (struct register_entry){field[1], field[2], field[3], field[4], field[5]}))
             return false;
     }
     return true;

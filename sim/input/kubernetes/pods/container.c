@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_DEVICE_MIB = (1 << 20) - 1 }; /* so that "16Gi" in a field of MiB cannot pass */
+enum { MAX_DEVICE_MIB = (1 << 20) - 1 }; /* so that "16Gi" in a field of MiB cannot pass */
 
 /* Zero means not given, as it does to HAMi. */
 struct container_ask {
@@ -16,14 +16,14 @@ struct container_ask {
     bool sliced, compute_given;
 };
 
-struct reading {
+struct container_reading {
     struct pod_reader *reader;
     struct gpu_parts *parts;
     struct container_ask ask;
     const struct value *item; /* the last accelerator resource, for errors */
 };
 
-static bool refuse(const struct reading *reading, const char *problem, struct error *err)
+static bool refuse(const struct container_reading *reading, const char *problem, struct error *err)
 {
     return member_ok(problem, reading->reader->file, reading->item, err);
 }
@@ -34,7 +34,7 @@ static bool is_whole(const struct ps_request *part)
 }
 
 /* Whole devices of several containers are one larger request. */
-static bool add_part(struct reading *reading, struct ps_request part, struct error *err)
+static bool add_part(struct container_reading *reading, struct ps_request part, struct error *err)
 {
     struct gpu_parts *parts = reading->parts;
     for (size_t i = 0; is_whole(&part) && i < parts->count; i++) {
@@ -54,7 +54,7 @@ static bool add_part(struct reading *reading, struct ps_request part, struct err
 
 /* Instances and partitions may share a card, while the devices of one part are all different. So
  * there is a part for each, until there are more than a card holds. */
-static bool add_pieces(struct reading *reading, struct ps_request piece, int64_t count,
+static bool add_pieces(struct container_reading *reading, struct ps_request piece, int64_t count,
                        struct error *err)
 {
     int64_t per_card = piece.ask == PS_ASK_FRACTION ? PS_PPM / piece.amount : 7;
@@ -92,7 +92,7 @@ static uint32_t profile_number(struct pod_reader *reader, const char *text)
     return keys_add_text(&reader->workload->profiles, near && !settled ? near : name);
 }
 
-static bool read_memory(struct reading *reading, int32_t unit_mib, struct error *err)
+static bool read_memory(struct container_reading *reading, int32_t unit_mib, struct error *err)
 {
     const char *text = reading->item->text;
     int64_t count = 0;
@@ -102,7 +102,7 @@ static bool read_memory(struct reading *reading, int32_t unit_mib, struct error 
     if (starts_with(reading->item->key, "metax-tech.com/v") && ends_with(text, "i") &&
         !parse_quantity_mib(text, ROUND_UP, &mib))
         count = mib;
-    else if (parse_quantity_count(text, MOST_DEVICE_MIB / unit_mib, &count))
+    else if (parse_quantity_count(text, MAX_DEVICE_MIB / unit_mib, &count))
         return refuse(reading,
                       arena_format(&reading->reader->scratch,
                                    "is no amount of one device's memory; this field counts units "
@@ -115,7 +115,7 @@ static bool read_memory(struct reading *reading, int32_t unit_mib, struct error 
     return true;
 }
 
-static bool read_resource(struct reading *reading, struct resource_meaning meaning,
+static bool read_resource(struct container_reading *reading, struct resource_meaning meaning,
                           struct error *err)
 {
     struct container_ask *ask = &reading->ask;
@@ -158,7 +158,7 @@ static bool read_resource(struct reading *reading, struct resource_meaning meani
     return true;
 }
 
-static bool add_ask(struct reading *reading, const struct pod *pod, struct error *err)
+static bool add_ask(struct container_reading *reading, const struct pod *pod, struct error *err)
 {
     const struct container_ask *ask = &reading->ask;
     bool sized = ask->memory_mib || ask->percent || ask->compute_ppm || ask->sliced;
@@ -188,7 +188,7 @@ static bool add_ask(struct reading *reading, const struct pod *pod, struct error
 bool add_container_gpus(struct pod_reader *reader, const struct pod *pod,
                         const struct value *resources, struct gpu_parts *parts, struct error *err)
 {
-    struct reading reading = {.reader = reader, .parts = parts};
+    struct container_reading reading = {.reader = reader, .parts = parts};
     for (const struct value *item = resources; item; item = item->next) {
         struct resource_meaning meaning = resource_meaning(item->key);
         if (meaning.role <= ROLE_UNBOOKED || !item->text)

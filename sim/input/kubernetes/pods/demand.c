@@ -9,12 +9,12 @@
 #include <string.h>
 
 enum {
-    MOST_RESOURCES = 64,
+    MAX_RESOURCES = 64,
     NOMINAL_DEVICE_MIB = 81920 /* only to compare an amount of memory with a fraction */
 };
 
 struct totals {
-    struct ps_resource items[MOST_RESOURCES];
+    struct ps_resource items[MAX_RESOURCES];
     size_t count;
 };
 
@@ -31,7 +31,7 @@ const struct value *container_resources(struct pod_reader *reader, const struct 
 
     /* Past the limit the pod is refused anyway, and the search must not grow with its square. */
     for (const struct value *limit = members_of(value_at(container, "resources.limits"));
-         limit && count++ <= MOST_RESOURCES; limit = limit->next) {
+         limit && count++ <= MAX_RESOURCES; limit = limit->next) {
         if (!value_text(requests, limit->key)) {
             struct value *copy = arena_duplicate(&reader->scratch, limit, 1, sizeof *limit);
             copy->next = list;
@@ -46,7 +46,7 @@ static int64_t *amount_named(struct totals *totals, const char *name)
     size_t i = 0;
     while (i < totals->count && strcmp(totals->items[i].name, name) != 0)
         i++;
-    if (i == MOST_RESOURCES)
+    if (i == MAX_RESOURCES)
         return NULL;
     if (i == totals->count)
         totals->items[totals->count++] = (struct ps_resource){name, 0};
@@ -105,7 +105,7 @@ static bool raise_peak(struct pod_reader *reader, const struct pod *pod, struct 
         int64_t *most = amount_named(&peak->totals, phase->totals.items[i].name);
         if (!most)
             return fail_at(err, (struct origin){reader->file, pod->line}, "resources",
-                           "the pod names more than %d resources; remove some", MOST_RESOURCES);
+                           "the pod names more than %d resources; remove some", MAX_RESOURCES);
         if (*most < phase->totals.items[i].amount_milli)
             *most = phase->totals.items[i].amount_milli;
     }

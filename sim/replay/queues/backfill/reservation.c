@@ -5,17 +5,17 @@
 
 #include <stdlib.h>
 
-struct tenant {
-    struct ps_booking *copy; /* in the future cluster, if it outlasts the horizon */
+struct future_job {
+    struct ps_booking *copy; /* in the future cluster, if it outlasts the shadow time */
     int64_t end_ms;
-    uint32_t stay; /* rises at each start and stop, which outdates its entries in the heaps */
+    uint32_t version; /* rises at each start and stop, which outdates its entries in the heaps */
 };
 
-struct outlook {
+struct reservation {
     struct run *run;
     struct ps_cluster *future;
-    struct tenant *tenants; /* by slot */
-    size_t tenant_count, tenant_capacity;
+    struct future_job *future_jobs; /* by running id */
+    size_t future_job_count, future_job_capacity;
     struct heap staying; /* those with a copy, the first to end first */
     struct heap leaving; /* the rest, the last to end first */
     int64_t *queue_used; /* by those with a copy; NULL without queues */
@@ -24,375 +24,388 @@ struct outlook {
     uint32_t head;
     struct ps_gang gang;
     int64_t charge;
-    int64_t horizon_ms;
+    int64_t shadow_ms;
     bool stale;
-    struct ps_booking *reservation; /* lifted; NULL if there is none */
-    bool *reserved;                 /* by node */
-    bool *is_withheld;              /* likewise */
+    struct ps_booking *booking; /* lifted; NULL if there is none */
+    bool *reserved;             /* by node */
+    bool *is_withheld;          /* likewise */
     uint32_t *withheld;
     uint32_t withheld_count;
     uint32_t *closed; /* scratch, with room for every node */
 };
 
-struct outlook *outlook_new(struct run *run)
+struct reservation *reservation_new(struct run *run)
 {
     const struct queue_tree *tree = run_inputs(run)->queues;
     uint32_t nodes = ps_fleet_size(run_fleet(run))->nodes;
-    struct outlook outlook = {
+    struct reservation reservation = {
         .run = run,
         .future = run_new_cluster(run),
         .queue_used = tree && tree->count ? allocate(tree->count, sizeof(int64_t)) : NULL,
         .node_changes = UINT64_MAX,
         .head = JOB_NONE,
-        .horizon_ms = TIME_NONE,
+        .shadow_ms = TIME_NONE,
         .reserved = allocate(nodes, sizeof(bool)),
         .is_withheld = allocate(nodes, sizeof(bool)),
         .withheld = allocate(nodes, sizeof(uint32_t)),
         .closed = allocate(nodes, sizeof(uint32_t))};
-    return duplicate(&outlook, 1, sizeof outlook);
+    return duplicate(&reservation, 1, sizeof reservation);
 }
 
-void outlook_free(struct outlook *outlook)
+void reservation_free(struct reservation *reservation)
 {
-    ps_cluster_free(outlook->future);
-    heap_release(&outlook->staying);
-    heap_release(&outlook->leaving);
-    free(outlook->tenants);
-    free(outlook->queue_used);
-    free(outlook->reserved);
-    free(outlook->is_withheld);
-    free(outlook->withheld);
-    free(outlook->closed);
-    free(outlook);
+    ps_cluster_free(reservation->future);
+    heap_release(&reservation->staying);
+    heap_release(&reservation->leaving);
+    free(reservation->future_jobs);
+    free(reservation->queue_used);
+    free(reservation->reserved);
+    free(reservation->is_withheld);
+    free(reservation->withheld);
+    free(reservation->closed);
+    free(reservation);
 }
 
-static void file_tenant(struct outlook *outlook, uint32_t slot)
+static void push_future_job(struct reservation *reservation, uint32_t running_id)
 {
-    const struct tenant *tenant = &outlook->tenants[slot];
-    uint64_t order = (uint64_t)tenant->end_ms ^ UINT64_C(1) << 63;
-    heap_push(tenant->copy ? &outlook->staying : &outlook->leaving,
-              (struct heap_item){tenant->copy ? order : ~order, slot, tenant->stay});
+    const struct future_job *future_job = &reservation->future_jobs[running_id];
+    uint64_t order = (uint64_t)future_job->end_ms ^ UINT64_C(1) << 63;
+    heap_push(
+        future_job->copy ? &reservation->staying : &reservation->leaving,
+        (struct heap_item){future_job->copy ? order : ~order, running_id, future_job->version});
 }
 
 /* NULL if the heap has no entry that is up to date. */
-static const struct tenant *first_in(struct outlook *outlook, struct heap *heap)
+static const struct future_job *first_in(struct reservation *reservation, struct heap *heap)
 {
-    while (heap->count && heap->items[0].extra != outlook->tenants[heap->items[0].id].stay)
+    while (heap->count &&
+           heap->items[0].extra != reservation->future_jobs[heap->items[0].id].version)
         heap_pop(heap);
-    return heap->count ? &outlook->tenants[heap->items[0].id] : NULL;
+    return heap->count ? &reservation->future_jobs[heap->items[0].id] : NULL;
 }
 
-static void set_staying(struct outlook *outlook, uint32_t slot, bool staying)
+static void set_staying(struct reservation *reservation, uint32_t running_id, bool staying)
 {
-    struct run *run = outlook->run;
-    const struct running *running = run_running(run, slot);
-    struct tenant *tenant = &outlook->tenants[slot];
+    struct run *run = reservation->run;
+    const struct running *running = run_running(run, running_id);
+    struct future_job *future_job = &reservation->future_jobs[running_id];
 
     run_count_steps(run, 1);
     if (!staying)
-        ps_release(outlook->future, tenant->copy);
-    tenant->copy = staying ? ps_place_copy(outlook->future, running->booking) : NULL;
-    if (!outlook->queue_used)
+        ps_release(reservation->future, future_job->copy);
+    future_job->copy = staying ? ps_place_copy(reservation->future, running->booking) : NULL;
+    if (!reservation->queue_used)
         return;
     int64_t charge = run_held_charge(run, running);
     for (uint32_t queue = run_leaf(run, running->job); queue != QUEUE_ROOT;
          queue = run_inputs(run)->queues->queues[queue].parent)
-        outlook->queue_used[queue] += staying ? charge : -charge;
+        reservation->queue_used[queue] += staying ? charge : -charge;
 }
 
-static void move_horizon(struct outlook *outlook, int64_t horizon_ms)
+static void move_shadow_time(struct reservation *reservation, int64_t shadow_ms)
 {
-    const struct tenant *tenant;
-    outlook->horizon_ms = horizon_ms;
-    while ((tenant = first_in(outlook, &outlook->staying)) && tenant->end_ms <= horizon_ms) {
-        uint32_t slot = heap_pop(&outlook->staying).id;
-        set_staying(outlook, slot, false);
-        file_tenant(outlook, slot);
+    const struct future_job *future_job;
+    reservation->shadow_ms = shadow_ms;
+    while ((future_job = first_in(reservation, &reservation->staying)) &&
+           future_job->end_ms <= shadow_ms) {
+        uint32_t running_id = heap_pop(&reservation->staying).id;
+        set_staying(reservation, running_id, false);
+        push_future_job(reservation, running_id);
     }
-    while ((tenant = first_in(outlook, &outlook->leaving)) && tenant->end_ms > horizon_ms) {
-        uint32_t slot = heap_pop(&outlook->leaving).id;
-        set_staying(outlook, slot, true);
-        file_tenant(outlook, slot);
+    while ((future_job = first_in(reservation, &reservation->leaving)) &&
+           future_job->end_ms > shadow_ms) {
+        uint32_t running_id = heap_pop(&reservation->leaving).id;
+        set_staying(reservation, running_id, true);
+        push_future_job(reservation, running_id);
     }
 }
 
-void outlook_started(struct outlook *outlook, uint32_t slot)
+void reservation_started(struct reservation *reservation, uint32_t running_id)
 {
-    while (outlook->tenant_count <= slot)
-        APPEND(outlook->tenants, outlook->tenant_count, outlook->tenant_capacity,
-               (struct tenant){0});
-    if (outlook->staying.count + outlook->leaving.count > 4 * outlook->tenant_count) {
-        outlook->staying.count = outlook->leaving.count = 0;
-        for (uint32_t other = 0; other < outlook->tenant_count; other++)
-            if (outlook->tenants[other].stay % 2)
-                file_tenant(outlook, other);
+    while (reservation->future_job_count <= running_id)
+        APPEND(reservation->future_jobs, reservation->future_job_count,
+               reservation->future_job_capacity, (struct future_job){0});
+    if (reservation->staying.count + reservation->leaving.count >
+        4 * reservation->future_job_count) {
+        reservation->staying.count = reservation->leaving.count = 0;
+        for (uint32_t other = 0; other < reservation->future_job_count; other++)
+            if (reservation->future_jobs[other].version % 2)
+                push_future_job(reservation, other);
     }
     /* It is copied only when a reservation is needed, which under light load is never. */
-    const struct running *running = run_running(outlook->run, slot);
-    outlook->tenants[slot].end_ms = running->expected_end_ms;
-    outlook->tenants[slot].stay++;
-    outlook->stale |= running->job <= outlook->head;
-    file_tenant(outlook, slot);
+    const struct running *running = run_running(reservation->run, running_id);
+    reservation->future_jobs[running_id].end_ms = running->expected_end_ms;
+    reservation->future_jobs[running_id].version++;
+    reservation->stale |= running->job <= reservation->head;
+    push_future_job(reservation, running_id);
 }
 
-void outlook_stopped(struct outlook *outlook, uint32_t slot)
+void reservation_stopped(struct reservation *reservation, uint32_t running_id)
 {
-    struct tenant *tenant = &outlook->tenants[slot];
-    if (tenant->copy)
-        set_staying(outlook, slot, false);
-    tenant->stay++;
-    outlook->stale |= tenant->end_ms >= outlook->horizon_ms;
+    struct future_job *future_job = &reservation->future_jobs[running_id];
+    if (future_job->copy)
+        set_staying(reservation, running_id, false);
+    future_job->version++;
+    reservation->stale |= future_job->end_ms >= reservation->shadow_ms;
 }
 
-static bool stands(const struct outlook *outlook, uint32_t head)
+static bool stands(const struct reservation *reservation, uint32_t head)
 {
-    return head == outlook->head && !outlook->stale &&
-           run_now(outlook->run) <= outlook->horizon_ms &&
-           run_node_changes(outlook->run) == outlook->node_changes;
+    return head == reservation->head && !reservation->stale &&
+           run_now(reservation->run) <= reservation->shadow_ms &&
+           run_node_changes(reservation->run) == reservation->node_changes;
 }
 
-bool outlook_changed(const struct outlook *outlook, uint32_t head)
+bool reservation_changed(const struct reservation *reservation, uint32_t head)
 {
-    return head == outlook->head && !stands(outlook, head);
+    return head == reservation->head && !stands(reservation, head);
 }
 
-bool outlook_allows(const struct outlook *outlook, uint32_t leaf, int64_t charge)
+bool reservation_allows(const struct reservation *reservation, uint32_t leaf, int64_t charge)
 {
-    if (!outlook->queue_used || outlook->charge == 0)
+    if (!reservation->queue_used || reservation->charge == 0)
         return true;
-    const struct queue_spec *queues = run_inputs(outlook->run)->queues->queues;
-    for (uint32_t queue = run_leaf(outlook->run, outlook->head); queue != QUEUE_ROOT;
+    const struct queue_spec *queues = run_inputs(reservation->run)->queues->queues;
+    for (uint32_t queue = run_leaf(reservation->run, reservation->head); queue != QUEUE_ROOT;
          queue = queues[queue].parent) {
         uint32_t above = leaf;
         if (queues[queue].limit == PS_UNLIMITED)
             continue;
         while (above != QUEUE_ROOT && above != queue)
             above = queues[above].parent;
-        if (outlook->queue_used[queue] + outlook->charge + (above == queue ? charge : 0) >
+        if (reservation->queue_used[queue] + reservation->charge + (above == queue ? charge : 0) >
             queues[queue].limit)
             return false;
     }
     return true;
 }
 
-static void mark_nodes(struct outlook *outlook, bool reserved)
+static void mark_nodes(struct reservation *reservation, bool reserved)
 {
     size_t count = 0;
     const struct ps_hold *holds =
-        outlook->reservation ? ps_booking_holds(outlook->reservation, &count) : NULL;
+        reservation->booking ? ps_booking_holds(reservation->booking, &count) : NULL;
     for (size_t i = 0; i < count; i++)
-        outlook->reserved[holds[i].node] = reserved;
+        reservation->reserved[holds[i].node] = reserved;
 }
 
 /* Takes over a booking of the future cluster, or NULL. */
-static void set_reservation(struct outlook *outlook, struct ps_booking *booking)
+static void set_reservation(struct reservation *reservation, struct ps_booking *booking)
 {
-    mark_nodes(outlook, false);
-    if (outlook->reservation)
-        ps_release(outlook->future, outlook->reservation);
-    outlook->reservation = booking;
+    mark_nodes(reservation, false);
+    if (reservation->booking)
+        ps_release(reservation->future, reservation->booking);
+    reservation->booking = booking;
     if (booking)
-        ps_lift(outlook->future, booking);
-    mark_nodes(outlook, true);
+        ps_lift(reservation->future, booking);
+    mark_nodes(reservation, true);
 }
 
-static bool reservation_is_free(struct outlook *outlook)
+static bool reservation_is_free(struct reservation *reservation)
 {
-    bool is_free = outlook->reservation && ps_restore(outlook->future, outlook->reservation);
+    bool is_free = reservation->booking && ps_restore(reservation->future, reservation->booking);
     if (is_free)
-        ps_lift(outlook->future, outlook->reservation);
+        ps_lift(reservation->future, reservation->booking);
     return is_free;
 }
 
 /* Keeps the reservation if it can, as a policy that places a gang one member at a time may not
  * find it again. */
-static bool head_fits(struct outlook *outlook)
+static bool head_fits(struct reservation *reservation)
 {
-    if (!outlook_allows(outlook, QUEUE_ROOT, 0))
+    if (!reservation_allows(reservation, QUEUE_ROOT, 0))
         return false;
-    if (reservation_is_free(outlook))
+    if (reservation_is_free(reservation))
         return true;
-    struct ps_booking *booking = run_trial(outlook->run, outlook->future, &outlook->gang);
+    struct ps_booking *booking =
+        run_trial(reservation->run, reservation->future, &reservation->gang);
     if (booking)
-        set_reservation(outlook, booking);
+        set_reservation(reservation, booking);
     return booking != NULL;
 }
 
-static void follow_nodes(struct outlook *outlook)
+static void follow_nodes(struct reservation *reservation)
 {
-    uint32_t nodes = ps_fleet_size(run_fleet(outlook->run))->nodes;
-    outlook->node_changes = run_node_changes(outlook->run);
+    uint32_t nodes = ps_fleet_size(run_fleet(reservation->run))->nodes;
+    reservation->node_changes = run_node_changes(reservation->run);
     for (uint32_t node = 0; node < nodes; node++) {
-        bool open = ps_cluster_node(run_cluster(outlook->run), node)->open;
-        if (open != ps_cluster_node(outlook->future, node)->open)
-            ps_set_open(outlook->future, node, open);
-        if (!open && outlook->reserved[node])
-            set_reservation(outlook, NULL);
+        bool open = ps_cluster_node(run_cluster(reservation->run), node)->open;
+        if (open != ps_cluster_node(reservation->future, node)->open)
+            ps_set_open(reservation->future, node, open);
+        if (!open && reservation->reserved[node])
+            set_reservation(reservation, NULL);
     }
 }
 
-/* Starts from the last horizon, since one head's is seldom far from the next one's. */
-static void find_horizon(struct outlook *outlook)
+/* Starts from the last shadow time, since one head's is seldom far from the next one's. */
+static void find_shadow_time(struct reservation *reservation)
 {
-    int64_t now_ms = run_now(outlook->run);
-    const struct tenant *next;
+    int64_t now_ms = run_now(reservation->run);
+    const struct future_job *next;
 
-    move_horizon(outlook, outlook->horizon_ms > now_ms ? outlook->horizon_ms : now_ms);
-    if (head_fits(outlook)) {
-        while ((next = first_in(outlook, &outlook->leaving)) && next->end_ms > now_ms) {
+    move_shadow_time(reservation,
+                     reservation->shadow_ms > now_ms ? reservation->shadow_ms : now_ms);
+    if (head_fits(reservation)) {
+        while ((next = first_in(reservation, &reservation->leaving)) && next->end_ms > now_ms) {
             int64_t end_ms = next->end_ms;
-            move_horizon(outlook, end_ms - 1);
-            if (!head_fits(outlook)) {
-                move_horizon(outlook, end_ms);
+            move_shadow_time(reservation, end_ms - 1);
+            if (!head_fits(reservation)) {
+                move_shadow_time(reservation, end_ms);
                 return;
             }
         }
-        move_horizon(outlook, now_ms); /* only jobs that are overdue are in its way */
+        move_shadow_time(reservation, now_ms); /* only jobs that are overdue are in its way */
         return;
     }
-    while ((next = first_in(outlook, &outlook->staying)) && next->end_ms != TIME_ENDLESS) {
-        move_horizon(outlook, next->end_ms);
-        if (head_fits(outlook))
+    while ((next = first_in(reservation, &reservation->staying)) && next->end_ms != TIME_ENDLESS) {
+        move_shadow_time(reservation, next->end_ms);
+        if (head_fits(reservation))
             return;
     }
-    set_reservation(outlook, NULL);
-    outlook->horizon_ms = TIME_ENDLESS - 1;
+    set_reservation(reservation, NULL);
+    reservation->shadow_ms = TIME_ENDLESS - 1;
 }
 
-int64_t outlook_reserve(struct outlook *outlook, uint32_t head)
+int64_t reservation_make(struct reservation *reservation, uint32_t head)
 {
-    if (stands(outlook, head)) {
-        move_horizon(outlook, outlook->horizon_ms); /* copies the jobs that have started since */
+    if (stands(reservation, head)) {
+        move_shadow_time(reservation,
+                         reservation->shadow_ms); /* copies the jobs that have started since */
     } else {
-        if (head != outlook->head)
-            set_reservation(outlook, NULL);
-        if (outlook->node_changes != run_node_changes(outlook->run))
-            follow_nodes(outlook);
-        outlook->head = head;
-        outlook->gang = run_gang(outlook->run, head);
-        outlook->charge = run_charge(outlook->run, &outlook->gang);
-        outlook->stale = false;
-        find_horizon(outlook);
+        if (head != reservation->head)
+            set_reservation(reservation, NULL);
+        if (reservation->node_changes != run_node_changes(reservation->run))
+            follow_nodes(reservation);
+        reservation->head = head;
+        reservation->gang = run_gang(reservation->run, head);
+        reservation->charge = run_charge(reservation->run, &reservation->gang);
+        reservation->stale = false;
+        find_shadow_time(reservation);
     }
-    return outlook->reservation ? outlook->horizon_ms : TIME_ENDLESS;
+    return reservation->booking ? reservation->shadow_ms : TIME_ENDLESS;
 }
 
-bool outlook_reserves(const struct outlook *outlook, uint32_t node)
+bool reservation_has_node(const struct reservation *reservation, uint32_t node)
 {
-    return outlook->reserved[node];
+    return reservation->reserved[node];
 }
 
-static bool touches_reservation(const struct outlook *outlook, const struct ps_booking *booking)
+static bool touches_reservation(const struct reservation *reservation,
+                                const struct ps_booking *booking)
 {
     size_t count = 0;
     const struct ps_hold *holds = ps_booking_holds(booking, &count);
-    while (count && !outlook->reserved[holds[count - 1].node])
+    while (count && !reservation->reserved[holds[count - 1].node])
         count--;
     return count > 0;
 }
 
-static bool leaves_room(struct outlook *outlook, const struct ps_booking *booking, bool starting)
+static bool leaves_room(struct reservation *reservation, const struct ps_booking *booking,
+                        bool starting)
 {
-    if (!touches_reservation(outlook, booking))
+    if (!touches_reservation(reservation, booking))
         return true;
-    struct ps_booking *copy = ps_place_copy(outlook->future, booking), *other = NULL;
-    bool room = copy && (reservation_is_free(outlook) ||
-                         (other = run_trial(outlook->run, outlook->future, &outlook->gang)));
+    struct ps_booking *copy = ps_place_copy(reservation->future, booking), *other = NULL;
+    bool room =
+        copy && (reservation_is_free(reservation) ||
+                 (other = run_trial(reservation->run, reservation->future, &reservation->gang)));
     if (other && starting)
-        set_reservation(outlook, other);
+        set_reservation(reservation, other);
     else if (other)
-        ps_release(outlook->future, other);
+        ps_release(reservation->future, other);
     if (copy)
-        ps_release(outlook->future, copy);
+        ps_release(reservation->future, copy);
     return room;
 }
 
-static struct ps_booking *place_off_reserved_nodes(struct outlook *outlook,
+static struct ps_booking *place_off_reserved_nodes(struct reservation *reservation,
                                                    const struct ps_gang *gang)
 {
-    struct ps_cluster *now = run_cluster(outlook->run);
+    struct ps_cluster *now = run_cluster(reservation->run);
     size_t count = 0, closed = 0;
-    const struct ps_hold *holds = ps_booking_holds(outlook->reservation, &count);
+    const struct ps_hold *holds = ps_booking_holds(reservation->booking, &count);
 
     for (size_t i = 0; i < count; i++) {
         if (ps_cluster_node(now, holds[i].node)->open) {
-            outlook->closed[closed++] = holds[i].node;
+            reservation->closed[closed++] = holds[i].node;
             ps_set_open(now, holds[i].node, false);
         }
     }
-    struct ps_booking *booking = run_trial(outlook->run, now, gang);
+    struct ps_booking *booking = run_trial(reservation->run, now, gang);
     while (closed)
-        ps_set_open(now, outlook->closed[--closed], true);
+        ps_set_open(now, reservation->closed[--closed], true);
     return booking;
 }
 
 /* On a reserved node, but on what the head leaves over there. */
-static struct ps_booking *place_beside_head(struct outlook *outlook, const struct ps_gang *gang)
+static struct ps_booking *place_beside_head(struct reservation *reservation,
+                                            const struct ps_gang *gang)
 {
-    struct ps_cluster *now = run_cluster(outlook->run);
+    struct ps_cluster *now = run_cluster(reservation->run);
     struct ps_booking *booking = NULL;
     size_t count = 0;
-    const struct ps_hold *holds = ps_booking_holds(outlook->reservation, &count);
+    const struct ps_hold *holds = ps_booking_holds(reservation->booking, &count);
 
-    if (!ps_restore(outlook->future, outlook->reservation))
+    if (!ps_restore(reservation->future, reservation->booking))
         return NULL;
     bool alone = is_one_member(gang);
     for (size_t i = 0; !booking && i < (alone ? count : 1); i++) {
         uint32_t node = holds[i].node;
         struct ps_booking *then = NULL;
         if (!alone)
-            then = run_trial(outlook->run, outlook->future, gang);
+            then = run_trial(reservation->run, reservation->future, gang);
         else if ((i && holds[i - 1].node == node) || !ps_node_may_fit(now, node, &gang->member) ||
-                 ps_place_on(outlook->future, &gang->member, node, &then) != PS_PLACED)
+                 ps_place_on(reservation->future, &gang->member, node, &then) != PS_PLACED)
             continue;
         if (then) {
             booking = ps_place_copy(now, then);
-            ps_release(outlook->future, then);
+            ps_release(reservation->future, then);
         }
     }
-    ps_lift(outlook->future, outlook->reservation);
+    ps_lift(reservation->future, reservation->booking);
     return booking;
 }
 
-static void note_withheld(struct outlook *outlook)
+static void note_withheld(struct reservation *reservation)
 {
     size_t count = 0;
-    const struct ps_hold *holds = ps_booking_holds(outlook->reservation, &count);
+    const struct ps_hold *holds = ps_booking_holds(reservation->booking, &count);
     for (size_t i = 0; i < count; i++) {
-        if (!outlook->is_withheld[holds[i].node])
-            outlook->withheld[outlook->withheld_count++] = holds[i].node;
-        outlook->is_withheld[holds[i].node] = true;
+        if (!reservation->is_withheld[holds[i].node])
+            reservation->withheld[reservation->withheld_count++] = holds[i].node;
+        reservation->is_withheld[holds[i].node] = true;
     }
 }
 
-bool outlook_take_withheld(struct outlook *outlook, uint32_t *node)
+bool reservation_take_withheld(struct reservation *reservation, uint32_t *node)
 {
-    if (!outlook->withheld_count)
+    if (!reservation->withheld_count)
         return false;
-    *node = outlook->withheld[--outlook->withheld_count];
-    outlook->is_withheld[*node] = false;
+    *node = reservation->withheld[--reservation->withheld_count];
+    reservation->is_withheld[*node] = false;
     return true;
 }
 
-struct ps_booking *outlook_place(struct outlook *outlook, const struct ps_gang *gang, bool starting)
+struct ps_booking *reservation_place(struct reservation *reservation, const struct ps_gang *gang,
+                                     bool starting)
 {
-    struct ps_booking *booking = run_trial(outlook->run, run_cluster(outlook->run), gang);
-    if (!booking || leaves_room(outlook, booking, starting))
+    struct ps_booking *booking = run_trial(reservation->run, run_cluster(reservation->run), gang);
+    if (!booking || leaves_room(reservation, booking, starting))
         return booking;
-    ps_release(run_cluster(outlook->run), booking);
-    booking = place_off_reserved_nodes(outlook, gang);
-    booking = booking ? booking : place_beside_head(outlook, gang);
+    ps_release(run_cluster(reservation->run), booking);
+    booking = place_off_reserved_nodes(reservation, gang);
+    booking = booking ? booking : place_beside_head(reservation, gang);
     if (!booking)
-        note_withheld(outlook);
+        note_withheld(reservation);
     return booking;
 }
 
-struct ps_booking *outlook_redeem(struct outlook *outlook, uint32_t head)
+struct ps_booking *reservation_claim(struct reservation *reservation, uint32_t head)
 {
-    struct run *run = outlook->run;
-    if (head != outlook->head || !outlook->reservation ||
-        run_node_changes(run) != outlook->node_changes ||
-        outlook->charge > run_headroom(run, run_leaf(run, head)))
+    struct run *run = reservation->run;
+    if (head != reservation->head || !reservation->booking ||
+        run_node_changes(run) != reservation->node_changes ||
+        reservation->charge > run_headroom(run, run_leaf(run, head)))
         return NULL;
-    return ps_place_copy(run_cluster(run), outlook->reservation);
+    return ps_place_copy(run_cluster(run), reservation->booking);
 }

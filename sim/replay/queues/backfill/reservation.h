@@ -6,36 +6,36 @@
 
 #include "replay/queue.h"
 
-struct outlook;
+struct reservation;
 
-struct outlook *outlook_new(struct run *run);
-void outlook_free(struct outlook *outlook);
+struct reservation *reservation_new(struct run *run);
+void reservation_free(struct reservation *reservation);
 
 /* It must hear of every start and stop. */
-void outlook_started(struct outlook *outlook, uint32_t slot);
-void outlook_stopped(struct outlook *outlook, uint32_t slot);
+void reservation_started(struct reservation *reservation, uint32_t running_id);
+void reservation_stopped(struct reservation *reservation, uint32_t running_id);
 
 /* Was a reservation made for this job that no longer stands? */
-bool outlook_changed(const struct outlook *outlook, uint32_t head);
+bool reservation_changed(const struct reservation *reservation, uint32_t head);
 
 /* Reserves for the head, and returns when it is expected to start: TIME_ENDLESS if no expected end
  * makes room for it. The calls below need a reservation with an end. */
-int64_t outlook_reserve(struct outlook *outlook, uint32_t head);
+int64_t reservation_make(struct reservation *reservation, uint32_t head);
 
-bool outlook_reserves(const struct outlook *outlook, uint32_t node);
+bool reservation_has_node(const struct reservation *reservation, uint32_t node);
 
 /* Would the limits of the head's queue still let it start, with this charge added to `leaf`? */
-bool outlook_allows(const struct outlook *outlook, uint32_t leaf, int64_t charge);
+bool reservation_allows(const struct reservation *reservation, uint32_t leaf, int64_t charge);
 
 /* Books a gang now, in the run's cluster, where it can stay without keeping the head out. NULL if
  * it finds no such place. With `starting`, the reservation moves if it has to. */
-struct ps_booking *outlook_place(struct outlook *outlook, const struct ps_gang *gang,
-                                 bool starting);
+struct ps_booking *reservation_place(struct reservation *reservation, const struct ps_gang *gang,
+                                     bool starting);
 
-/* Gives, once each, the nodes that were reserved when outlook_place found no place. */
-bool outlook_take_withheld(struct outlook *outlook, uint32_t *node);
+/* Gives, once each, the nodes that were reserved when reservation_place found no place. */
+bool reservation_take_withheld(struct reservation *reservation, uint32_t *node);
 
 /* Books now what is reserved for `head`, if there is such a reservation and it is all free. */
-struct ps_booking *outlook_redeem(struct outlook *outlook, uint32_t head);
+struct ps_booking *reservation_claim(struct reservation *reservation, uint32_t head);
 
 #endif

@@ -128,17 +128,17 @@ static bool passes_trial(const struct openings *openings, struct ps_gang gang)
 }
 
 static bool fits_any_node(const struct openings *openings, struct ps_request request,
-                          uint32_t *witness)
+                          uint32_t *hint_node)
 {
-    for (uint32_t nodes = ps_fleet_size(run_fleet(openings->run))->nodes; *witness < nodes;
-         ++*witness)
-        if (ps_node_may_fit(openings->cluster, *witness, &request))
+    for (uint32_t nodes = ps_fleet_size(run_fleet(openings->run))->nodes; *hint_node < nodes;
+         ++*hint_node)
+        if (ps_node_may_fit(openings->cluster, *hint_node, &request))
             return true;
     return false;
 }
 
 bool gang_may_start(struct openings *openings, const struct family *family,
-                    const struct needs *needs, uint32_t *witness)
+                    const struct needs *needs, uint32_t *hint_node)
 {
     const struct family_key *key = &family->key;
     struct needs member = share_of(key, key->member_gpus, *needs);
@@ -146,7 +146,7 @@ bool gang_may_start(struct openings *openings, const struct family *family,
     bool limited = key->queue != QUEUE_ROOT;
     /* Trials are dear, so they wait for the first job that is tried in vain. */
     bool on_trial = family->has_failed && family->trials_are_sound;
-    if (!limited && !find_opening(openings, family, &smallest, witness))
+    if (!limited && !find_opening(openings, family, &smallest, hint_node))
         return false;
     if (!limited && !on_trial)
         return true;
@@ -159,6 +159,6 @@ bool gang_may_start(struct openings *openings, const struct family *family,
         return false;
     /* A job that only its limit held back may fit on any node, freed or not. */
     if (limited && !family->trials_are_sound)
-        return fits_any_node(openings, gang.rest, witness);
+        return fits_any_node(openings, gang.rest, hint_node);
     return !on_trial || passes_trial(openings, gang);
 }

@@ -53,12 +53,12 @@ struct family family_new(const struct openings *openings, const struct family_ke
 bool opening_takes(const struct openings *openings, struct opening *opening,
                    const struct family *family, const struct needs *needs);
 bool gang_may_start(struct openings *openings, const struct family *family,
-                    const struct needs *needs, uint32_t *witness);
+                    const struct needs *needs, uint32_t *hint_node);
 
 static inline bool find_opening(const struct openings *openings, const struct family *family,
-                                const struct needs *needs, uint32_t *witness)
+                                const struct needs *needs, uint32_t *hint_node)
 {
-    for (uint32_t i = *witness; i < openings->count; i++) {
+    for (uint32_t i = *hint_node; i < openings->count; i++) {
         struct opening *opening = &openings->items[i];
         bool too_much =
             (needs->of[NEED_CPU] > opening->cpu_milli) |
@@ -68,7 +68,7 @@ static inline bool find_opening(const struct openings *openings, const struct fa
                       (opening->family == family) & (opening->members == opening->view->members) &
                       !needs->of[NEED_COMPUTE] & !openings->unified;
         if (!too_much && (surely || opening_takes(openings, opening, family, needs))) {
-            *witness = i;
+            *hint_node = i;
             return true;
         }
     }
@@ -77,12 +77,12 @@ static inline bool find_opening(const struct openings *openings, const struct fa
 
 /* No job of the family that needs more than this may start. Worth having before many tests. */
 static inline struct needs family_ceiling(const struct openings *openings,
-                                          const struct family *family, uint32_t witness)
+                                          const struct family *family, uint32_t hint_node)
 {
     struct needs most = {{INT32_MAX, INT32_MAX, INT32_MAX, INT32_MAX}};
-    if (!family->plain || witness + 1 != openings->count)
+    if (!family->plain || hint_node + 1 != openings->count)
         return most;
-    const struct opening *only = &openings->items[witness];
+    const struct opening *only = &openings->items[hint_node];
     most.of[NEED_CPU] = only->cpu_milli;
     most.of[NEED_MEMORY] = only->memory_mib;
     if (only->family == family && only->amount_fails <= INT32_MAX)
@@ -90,13 +90,13 @@ static inline struct needs family_ceiling(const struct openings *openings,
     return most;
 }
 
-/* The witness is the first opening not yet ruled out: 0 at first, and after a yes it is good for
+/* The hint node is the first opening not yet ruled out: 0 at first, and after a yes it is good for
  * any larger needs until the search ends. */
 static inline bool family_may_start(struct openings *openings, const struct family *family,
-                                    const struct needs *needs, uint32_t *witness)
+                                    const struct needs *needs, uint32_t *hint_node)
 {
-    return family->plain ? find_opening(openings, family, needs, witness)
-                         : gang_may_start(openings, family, needs, witness);
+    return family->plain ? find_opening(openings, family, needs, hint_node)
+                         : gang_may_start(openings, family, needs, hint_node);
 }
 
 #endif

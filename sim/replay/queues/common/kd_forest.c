@@ -5,23 +5,24 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { PIVOT_SAMPLE = 15, FEWEST_ADDITIONS = 256 };
+enum { PIVOT_SAMPLE = 15, MIN_ADDITIONS = 256 };
 
 static const struct needs no_needs = {{INT32_MAX, INT32_MAX, INT32_MAX, INT32_MAX}};
 
 /* Entries in order of rank, and as much room to work in. */
-struct batch {
-    struct entry *entries, *spare;
+struct kd_batch {
+    struct kd_entry *entries, *spare;
     size_t count;
 };
 
-static uint32_t take_branch(struct grove *grove, uint32_t parent, uint32_t tree)
+static uint32_t take_branch(struct kd_forest *forest, uint32_t parent, uint32_t tree)
 {
-    if (!grove->spare_count)
-        APPEND(grove->branches, grove->branch_count, grove->branch_capacity, (struct branch){0});
-    uint32_t id = grove->spare_count ? grove->spares[--grove->spare_count]
-                                     : (uint32_t)grove->branch_count - 1;
-    grove->branches[id] = (struct branch){.parent = parent, .tree = tree};
+    if (!forest->spare_count)
+        APPEND(forest->branches, forest->branch_count, forest->branch_capacity,
+               (struct kd_branch){0});
+    uint32_t id = forest->spare_count ? forest->spares[--forest->spare_count]
+                                      : (uint32_t)forest->branch_count - 1;
+    forest->branches[id] = (struct kd_branch){.parent = parent, .tree = tree};
     return id;
 }
 
@@ -44,14 +45,14 @@ static inline bool same_needs(struct needs a, struct needs b)
     return memcmp(&a, &b, sizeof a) == 0;
 }
 
-static inline bool goes_high(const struct branch *branch, const struct entry *entry)
+static inline bool goes_high(const struct kd_branch *branch, const struct kd_entry *entry)
 {
     if (branch->split == SPLIT_BY_RANK)
         return entry->rank > branch->pivot;
     return (uint64_t)entry->needs.of[branch->split] > branch->pivot;
 }
 
-static int32_t sample_median(struct batch batch, int need)
+static int32_t sample_median(struct kd_batch batch, int need)
 {
     int32_t sample[PIVOT_SAMPLE];
     for (size_t i = 0; i < PIVOT_SAMPLE; i++) {
@@ -65,7 +66,7 @@ static int32_t sample_median(struct batch batch, int need)
 }
 
 /* Chooses the split that keeps the longest run of the oldest jobs on one side. */
-static void choose_split(struct branch *branch, struct batch batch, struct needs most)
+static void choose_split(struct kd_branch *branch, struct kd_batch batch, struct needs most)
 {
     branch->split = SPLIT_BY_RANK;
     branch->pivot = batch.entries[batch.count / 2].rank;
@@ -88,11 +89,11 @@ static void choose_split(struct branch *branch, struct batch batch, struct needs
 }
 
 /* Keeps the order on both sides, and returns how many are on the low one. */
-static size_t partition(const struct branch *branch, struct batch batch)
+static size_t partition(const struct kd_branch *branch, struct kd_batch batch)
 {
     size_t low = 0, high = 0;
     for (size_t i = 0; i < batch.count; i++) {
-        struct entry entry = batch.entries[i];
+        struct kd_entry entry = batch.entries[i];
         bool is_high = goes_high(branch, &entry);
         batch.entries[low] = batch.spare[high] = entry;
         low += !is_high;
@@ -103,13 +104,13 @@ static size_t partition(const struct branch *branch, struct batch batch)
 }
 
 /* The branch's parent and tree must be set. */
-static void build(struct grove *grove, uint32_t id, struct batch batch)
+static void build(struct kd_forest *forest, uint32_t id, struct kd_batch batch)
 {
-    struct branch branch = {.least = no_needs,
-                            .rank = batch.count ? batch.entries[0].rank : RANK_NONE,
-                            .parent = grove->branches[id].parent,
-                            .tree = grove->branches[id].tree,
-                            .split = SPLIT_NONE};
+    struct kd_branch branch = {.least = no_needs,
+                               .rank = batch.count ? batch.entries[0].rank : RANK_NONE,
+                               .parent = forest->branches[id].parent,
+                               .tree = forest->branches[id].tree,
+                               .split = SPLIT_NONE};
     struct needs most = {{0}};
     for (size_t i = 0; i < batch.count; i++) {
         branch.least = lesser(branch.least, batch.entries[i].needs);
@@ -118,8 +119,8 @@ static void build(struct grove *grove, uint32_t id, struct batch batch)
     branch.mixed = !same_needs(branch.least, most);
     /* The root falls due first, so that even growth does not rebuild each level in turn. */
     branch.additions_left =
-        (uint32_t)batch.count * (branch.parent == GROVE_NONE ? 2 : 6) + FEWEST_ADDITIONS;
-    if (batch.count <= grove->leaf_entries) {
+        (uint32_t)batch.count * (branch.parent == KD_FOREST_NONE ? 2 : 6) + MIN_ADDITIONS;
+    if (batch.count <= forest->leaf_entries) {
         branch.end = (uint16_t)batch.count;
         branch.capacity = (uint16_t)(2 * batch.count + 4);
         branch.entries = reallocate(NULL, branch.capacity, sizeof *branch.entries);
@@ -129,29 +130,29 @@ static void build(struct grove *grove, uint32_t id, struct batch batch)
     } else {
         choose_split(&branch, batch, most);
         size_t low = partition(&branch, batch);
-        branch.child[0] = take_branch(grove, id, branch.tree);
-        build(grove, branch.child[0], (struct batch){batch.entries, batch.spare, low});
-        branch.child[1] = take_branch(grove, id, branch.tree);
-        build(grove, branch.child[1],
-              (struct batch){batch.entries + low, batch.spare, batch.count - low});
+        branch.child[0] = take_branch(forest, id, branch.tree);
+        build(forest, branch.child[0], (struct kd_batch){batch.entries, batch.spare, low});
+        branch.child[1] = take_branch(forest, id, branch.tree);
+        build(forest, branch.child[1],
+              (struct kd_batch){batch.entries + low, batch.spare, batch.count - low});
     }
-    grove->branches[id] = branch;
+    forest->branches[id] = branch;
 }
 
-static size_t count_entries(const struct grove *grove, uint32_t id)
+static size_t count_entries(const struct kd_forest *forest, uint32_t id)
 {
-    const struct branch *branch = &grove->branches[id];
+    const struct kd_branch *branch = &forest->branches[id];
     if (branch->split == SPLIT_NONE)
         return (size_t)(branch->end - branch->first);
-    return count_entries(grove, branch->child[0]) + count_entries(grove, branch->child[1]);
+    return count_entries(forest, branch->child[0]) + count_entries(forest, branch->child[1]);
 }
 
 /* Merges the first `low` entries with the others. */
-static void merge(struct batch batch, size_t low)
+static void merge(struct kd_batch batch, size_t low)
 {
     memcpy(batch.spare, batch.entries, low * sizeof *batch.entries);
-    const struct entry *a = batch.spare, *b = batch.entries + low;
-    struct entry *out = batch.entries;
+    const struct kd_entry *a = batch.spare, *b = batch.entries + low;
+    struct kd_entry *out = batch.entries;
     while (a < batch.spare + low && b < batch.entries + batch.count) {
         bool takes_b = b->rank < a->rank;
         *out++ = *(takes_b ? b : a);
@@ -162,9 +163,10 @@ static void merge(struct batch batch, size_t low)
 }
 
 /* Moves the entries out in order of rank, gives back all below the branch, and counts them. */
-static size_t dismantle(struct grove *grove, uint32_t id, struct entry *out, struct entry *spare)
+static size_t dismantle(struct kd_forest *forest, uint32_t id, struct kd_entry *out,
+                        struct kd_entry *spare)
 {
-    struct branch *branch = &grove->branches[id];
+    struct kd_branch *branch = &forest->branches[id];
     if (branch->split == SPLIT_NONE) {
         size_t count = (size_t)(branch->end - branch->first);
         memcpy(out, branch->entries + branch->first, count * sizeof *out);
@@ -172,42 +174,42 @@ static size_t dismantle(struct grove *grove, uint32_t id, struct entry *out, str
         branch->entries = NULL;
         return count;
     }
-    size_t low = dismantle(grove, branch->child[0], out, spare);
-    size_t count = low + dismantle(grove, branch->child[1], out + low, spare);
-    merge((struct batch){out, spare, count}, low);
+    size_t low = dismantle(forest, branch->child[0], out, spare);
+    size_t count = low + dismantle(forest, branch->child[1], out + low, spare);
+    merge((struct kd_batch){out, spare, count}, low);
     for (int side = 2; side-- > 0;)
-        APPEND(grove->spares, grove->spare_count, grove->spare_capacity, branch->child[side]);
+        APPEND(forest->spares, forest->spare_count, forest->spare_capacity, branch->child[side]);
     return count;
 }
 
-static void rebuild(struct grove *grove, uint32_t id)
+static void rebuild(struct kd_forest *forest, uint32_t id)
 {
-    size_t count = count_entries(grove, id);
-    struct entry *entries = reallocate(NULL, 2 * count, sizeof *entries);
-    dismantle(grove, id, entries, entries + count);
-    build(grove, id, (struct batch){entries, entries + count, count});
+    size_t count = count_entries(forest, id);
+    struct kd_entry *entries = reallocate(NULL, 2 * count, sizeof *entries);
+    dismantle(forest, id, entries, entries + count);
+    build(forest, id, (struct kd_batch){entries, entries + count, count});
     free(entries);
 }
 
-uint32_t grove_plant(struct grove *grove, uint32_t tree)
+uint32_t kd_forest_add_tree(struct kd_forest *forest, uint32_t tree)
 {
-    uint32_t root = take_branch(grove, GROVE_NONE, tree);
-    build(grove, root, (struct batch){0});
+    uint32_t root = take_branch(forest, KD_FOREST_NONE, tree);
+    build(forest, root, (struct kd_batch){0});
     return root;
 }
 
-void grove_add(struct grove *grove, uint32_t root, const struct entry *entry)
+void kd_forest_add(struct kd_forest *forest, uint32_t root, const struct kd_entry *entry)
 {
-    uint32_t id = root, due = GROVE_NONE;
-    struct branch *branch = &grove->branches[id];
-    for (;; branch = &grove->branches[id]) {
+    uint32_t id = root, due = KD_FOREST_NONE;
+    struct kd_branch *branch = &forest->branches[id];
+    for (;; branch = &forest->branches[id]) {
         if (!branch->mixed || branch->rank == RANK_NONE)
             branch->mixed = branch->rank != RANK_NONE && !same_needs(branch->least, entry->needs);
         branch->least = lesser(branch->least, entry->needs);
         branch->rank = entry->rank < branch->rank ? entry->rank : branch->rank;
         if (branch->split == SPLIT_NONE)
             break;
-        if (--branch->additions_left == 0 && due == GROVE_NONE)
+        if (--branch->additions_left == 0 && due == KD_FOREST_NONE)
             due = id;
         id = branch->child[goes_high(branch, entry)];
     }
@@ -218,12 +220,12 @@ void grove_add(struct grove *grove, uint32_t root, const struct entry *entry)
         for (; at > branch->first && branch->entries[at - 1].rank > entry->rank; at--)
             branch->entries[at] = branch->entries[at - 1];
     branch->entries[at] = *entry;
-    if (due != GROVE_NONE || branch->end == branch->capacity)
-        rebuild(grove, due != GROVE_NONE ? due : id);
+    if (due != KD_FOREST_NONE || branch->end == branch->capacity)
+        rebuild(forest, due != KD_FOREST_NONE ? due : id);
 }
 
 /* Looks no further than the first entry that needs as little as the one that left. */
-static int32_t least_left(const struct branch *leaf, int need)
+static int32_t least_left(const struct kd_branch *leaf, int need)
 {
     int32_t least = INT32_MAX;
     for (uint32_t i = leaf->first; i < leaf->end && least > leaf->least.of[need]; i++)
@@ -231,10 +233,10 @@ static int32_t least_left(const struct branch *leaf, int need)
     return least;
 }
 
-void grove_remove(struct grove *grove, uint32_t leaf, uint32_t index)
+void kd_forest_remove(struct kd_forest *forest, uint32_t leaf, uint32_t index)
 {
-    struct branch *branch = &grove->branches[leaf];
-    struct entry *entries = branch->entries;
+    struct kd_branch *branch = &forest->branches[leaf];
+    struct kd_entry *entries = branch->entries;
     struct needs gone = entries[index].needs;
     for (; index > branch->first; index--)
         entries[index] = entries[index - 1];
@@ -246,10 +248,10 @@ void grove_remove(struct grove *grove, uint32_t leaf, uint32_t index)
     if (branch->first == branch->end)
         branch->first = branch->end = 0;
 
-    while (branch->parent != GROVE_NONE) {
-        branch = &grove->branches[branch->parent];
-        const struct branch *low = &grove->branches[branch->child[0]];
-        const struct branch *high = &grove->branches[branch->child[1]];
+    while (branch->parent != KD_FOREST_NONE) {
+        branch = &forest->branches[branch->parent];
+        const struct kd_branch *low = &forest->branches[branch->child[0]];
+        const struct kd_branch *high = &forest->branches[branch->child[1]];
         struct needs least = lesser(low->least, high->least);
         uint64_t rank = low->rank < high->rank ? low->rank : high->rank;
         if (rank == branch->rank && same_needs(least, branch->least))
@@ -259,12 +261,12 @@ void grove_remove(struct grove *grove, uint32_t leaf, uint32_t index)
     }
 }
 
-void grove_release(struct grove *grove)
+void kd_forest_release(struct kd_forest *forest)
 {
-    for (size_t id = 0; id < grove->branch_count; id++)
-        if (grove->branches[id].split == SPLIT_NONE)
-            free(grove->branches[id].entries);
-    free(grove->branches);
-    free(grove->spares);
-    *grove = (struct grove){0};
+    for (size_t id = 0; id < forest->branch_count; id++)
+        if (forest->branches[id].split == SPLIT_NONE)
+            free(forest->branches[id].entries);
+    free(forest->branches);
+    free(forest->spares);
+    *forest = (struct kd_forest){0};
 }

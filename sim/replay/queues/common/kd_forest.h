@@ -14,7 +14,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define GROVE_NONE UINT32_MAX
+#define KD_FOREST_NONE UINT32_MAX
 #define RANK_NONE UINT64_MAX
 
 enum { NEED_AMOUNT, NEED_CPU, NEED_MEMORY, NEED_COMPUTE, NEEDS };
@@ -24,12 +24,12 @@ struct needs {
     int32_t of[NEEDS];
 };
 
-struct entry {
+struct kd_entry {
     struct needs needs;
     uint64_t rank;
 };
 
-struct branch {
+struct kd_branch {
     struct needs least;
     uint64_t rank; /* RANK_NONE if it is empty */
     uint32_t parent;
@@ -43,7 +43,7 @@ struct branch {
             uint32_t child[2]; /* the first has the values up to the pivot */
         };
         struct {
-            struct entry *entries;
+            struct kd_entry *entries;
             uint64_t latest; /* no entry has a higher rank */
             uint16_t first, end, capacity;
             uint16_t resume; /* the caller's place in a search */
@@ -52,22 +52,22 @@ struct branch {
 };
 
 /* With only `leaf_entries` set, a grove is empty. */
-struct grove {
+struct kd_forest {
     uint16_t leaf_entries; /* the most that a leaf is built with; few if they are dear to test */
-    struct branch *branches;
+    struct kd_branch *branches;
     size_t branch_count, branch_capacity;
     uint32_t *spares; /* branches not in use */
     size_t spare_count, spare_capacity;
 };
 
 /* A new, empty tree. Its root never changes. */
-uint32_t grove_plant(struct grove *grove, uint32_t tree);
+uint32_t kd_forest_add_tree(struct kd_forest *forest, uint32_t tree);
 
 /* May move and renumber every other branch of the tree. No need may be negative. */
-void grove_add(struct grove *grove, uint32_t root, const struct entry *entry);
+void kd_forest_add(struct kd_forest *forest, uint32_t root, const struct kd_entry *entry);
 
 /* Every branch, and every later entry of the leaf, stays where it is. */
-void grove_remove(struct grove *grove, uint32_t leaf, uint32_t index);
-void grove_release(struct grove *grove);
+void kd_forest_remove(struct kd_forest *forest, uint32_t leaf, uint32_t index);
+void kd_forest_release(struct kd_forest *forest);
 
 #endif

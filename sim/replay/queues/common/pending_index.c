@@ -7,33 +7,33 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LEAF_ENTRIES = 256, MOST_FAILURES = 12 };
+enum { LEAF_ENTRIES = 256, MAX_FAILURES = 12 };
 enum age { OLD, FRESH, AGES };
 
-struct kind_key {
+struct request_class_key {
     struct ps_request member; /* without the needs that the trees hold */
     uint32_t count, rest_gpus, rest_count, lane, tag;
 };
 
 /* What a search has ruled out: all that needs more than `most` of anything, or as much as a
  * failure of everything. */
-struct verdicts {
+struct failure_cache {
     struct needs most;
     uint32_t count;
-    struct needs failures[MOST_FAILURES];
+    struct needs failures[MAX_FAILURES];
 };
 
 struct tree {
     uint32_t root;
     bool listed;
-    struct verdicts verdicts;
+    struct failure_cache failures;
 };
 
 /* Its trees have the numbers AGES x its own, and the next. */
-struct kind {
-    struct kind_key key;
-    uint32_t witness;
-    uint8_t doubted; /* a bit for each purpose */
+struct request_class {
+    struct request_class_key key;
+    uint32_t hint_node;
+    uint8_t last_try_failed; /* a bit for each purpose */
     bool held;
     struct tree trees[AGES];
 };
@@ -45,112 +45,115 @@ struct tree_list {
 
 struct lane {
     struct tree_list trees[AGES]; /* that may have jobs */
-    struct sieve_test test;
+    struct pending_test test;
     struct heap frontier;   /* branches by the lowest rank not yet passed; `extra` if one passed */
     struct heap_item found; /* `extra` is the entry of the leaf */
 };
 
-struct sieve {
+struct pending_index {
     struct run *run;
-    struct grove grove;
+    struct kd_forest forest;
     struct keys keys;
-    struct kind *kinds;
+    struct request_class *kinds;
     size_t kind_count, kind_capacity;
     struct lane *lanes;
     uint32_t lane_count;
     bool timed; /* time takes the place of compute among the needs */
 };
 
-struct sieve *sieve_new(struct run *run, uint32_t lanes, bool timed)
+struct pending_index *pending_new(struct run *run, uint32_t lanes, bool timed)
 {
-    struct sieve sieve = {.run = run,
-                          .grove = {.leaf_entries = LEAF_ENTRIES},
-                          .lanes = allocate(lanes, sizeof(struct lane)),
-                          .lane_count = lanes,
-                          .timed = timed};
-    return duplicate(&sieve, 1, sizeof sieve);
+    struct pending_index index = {.run = run,
+                                  .forest = {.leaf_entries = LEAF_ENTRIES},
+                                  .lanes = allocate(lanes, sizeof(struct lane)),
+                                  .lane_count = lanes,
+                                  .timed = timed};
+    return duplicate(&index, 1, sizeof index);
 }
 
-void sieve_free(struct sieve *sieve)
+void pending_free(struct pending_index *index)
 {
-    for (uint32_t i = 0; i < sieve->lane_count; i++) {
-        free(sieve->lanes[i].trees[OLD].ids);
-        free(sieve->lanes[i].trees[FRESH].ids);
-        heap_release(&sieve->lanes[i].frontier);
+    for (uint32_t i = 0; i < index->lane_count; i++) {
+        free(index->lanes[i].trees[OLD].ids);
+        free(index->lanes[i].trees[FRESH].ids);
+        heap_release(&index->lanes[i].frontier);
     }
-    grove_release(&sieve->grove);
-    keys_release(&sieve->keys);
-    free(sieve->kinds);
-    free(sieve->lanes);
-    free(sieve);
+    kd_forest_release(&index->forest);
+    keys_release(&index->keys);
+    free(index->kinds);
+    free(index->lanes);
+    free(index);
 }
 
-static inline struct tree *tree_at(const struct sieve *sieve, uint32_t id)
+static inline struct tree *tree_at(const struct pending_index *index, uint32_t id)
 {
-    return &sieve->kinds[id / AGES].trees[id % AGES];
+    return &index->kinds[id / AGES].trees[id % AGES];
 }
 
-static struct needs needs_of(const struct sieve *sieve, const struct ps_request *member,
+static struct needs needs_of(const struct pending_index *index, const struct ps_request *member,
                              int32_t time)
 {
     return (struct needs){{[NEED_AMOUNT] = member->amount,
                            [NEED_CPU] = member->cpu_milli,
                            [NEED_MEMORY] = member->memory_mib,
-                           [NEED_COMPUTE] = sieve->timed ? time : member->compute_ppm}};
+                           [NEED_COMPUTE] = index->timed ? time : member->compute_ppm}};
 }
 
-static void add_entry(struct sieve *sieve, struct lane *lane, uint32_t id, struct entry entry)
+static void add_entry(struct pending_index *index, struct lane *lane, uint32_t id,
+                      struct kd_entry entry)
 {
-    struct tree *tree = tree_at(sieve, id);
+    struct tree *tree = tree_at(index, id);
     struct tree_list *list = &lane->trees[id % AGES];
     if (!tree->listed)
         APPEND(list->ids, list->count, list->capacity, id);
     tree->listed = true;
     lane->frontier.count = 0;
-    grove_add(&sieve->grove, tree->root, &entry);
+    kd_forest_add(&index->forest, tree->root, &entry);
 }
 
-void sieve_add(struct sieve *sieve, struct sieve_job job)
+void pending_add(struct pending_index *index, struct pending_job job)
 {
-    struct ps_gang gang = run_gang(sieve->run, (uint32_t)job.rank);
-    struct kind_key key = {gang.member,     gang.count, gang.rest_count ? gang.rest.gpus : 0,
-                           gang.rest_count, job.lane,   job.tag};
+    struct ps_gang gang = run_gang(index->run, (uint32_t)job.rank);
+    struct request_class_key key = {
+        gang.member,     gang.count, gang.rest_count ? gang.rest.gpus : 0,
+        gang.rest_count, job.lane,   job.tag};
 
     key.member.cpu_milli = key.member.memory_mib = key.member.limit = 0;
     key.member.amount = gang.member.ask == PS_ASK_PROFILE ? gang.member.amount : 0;
-    key.member.compute_ppm = sieve->timed ? gang.member.compute_ppm : 0;
-    uint32_t id = keys_add(&sieve->keys, &key, sizeof key);
-    if (id == sieve->kind_count) {
-        APPEND(sieve->kinds, sieve->kind_count, sieve->kind_capacity, (struct kind){.key = key});
+    key.member.compute_ppm = index->timed ? gang.member.compute_ppm : 0;
+    uint32_t id = keys_add(&index->keys, &key, sizeof key);
+    if (id == index->kind_count) {
+        APPEND(index->kinds, index->kind_count, index->kind_capacity,
+               (struct request_class){.key = key});
         for (uint32_t tree = AGES * id; tree < AGES * (id + 1); tree++)
-            tree_at(sieve, tree)->root = grove_plant(&sieve->grove, tree);
+            tree_at(index, tree)->root = kd_forest_add_tree(&index->forest, tree);
     }
-    add_entry(sieve, &sieve->lanes[job.lane], AGES * id + FRESH,
-              (struct entry){needs_of(sieve, &gang.member, job.time), job.rank});
+    add_entry(index, &index->lanes[job.lane], AGES * id + FRESH,
+              (struct kd_entry){needs_of(index, &gang.member, job.time), job.rank});
 }
 
-static struct entry take_first(struct grove *grove, uint32_t id)
+static struct kd_entry take_first(struct kd_forest *forest, uint32_t id)
 {
-    const struct branch *branch = &grove->branches[id];
+    const struct kd_branch *branch = &forest->branches[id];
     while (branch->split != SPLIT_NONE) {
-        id = branch->child[grove->branches[branch->child[0]].rank != branch->rank];
-        branch = &grove->branches[id];
+        id = branch->child[forest->branches[branch->child[0]].rank != branch->rank];
+        branch = &forest->branches[id];
     }
-    struct entry entry = branch->entries[branch->first];
-    grove_remove(grove, id, branch->first);
+    struct kd_entry entry = branch->entries[branch->first];
+    kd_forest_remove(forest, id, branch->first);
     return entry;
 }
 
-void sieve_age(struct sieve *sieve)
+void pending_age(struct pending_index *index)
 {
-    for (struct lane *lane = sieve->lanes; lane < sieve->lanes + sieve->lane_count; lane++) {
+    for (struct lane *lane = index->lanes; lane < index->lanes + index->lane_count; lane++) {
         struct tree_list *fresh = &lane->trees[FRESH];
         while (fresh->count) {
             uint32_t id = fresh->ids[--fresh->count];
-            struct tree *tree = tree_at(sieve, id);
+            struct tree *tree = tree_at(index, id);
             tree->listed = false;
-            while (sieve->grove.branches[tree->root].rank != RANK_NONE)
-                add_entry(sieve, lane, id - FRESH, take_first(&sieve->grove, tree->root));
+            while (index->forest.branches[tree->root].rank != RANK_NONE)
+                add_entry(index, lane, id - FRESH, take_first(&index->forest, tree->root));
         }
     }
 }
@@ -163,17 +166,17 @@ static inline bool exceeds(const struct needs *needs, const struct needs *most)
            (needs->of[2] > most->of[2]) | (needs->of[3] > most->of[3]);
 }
 
-static inline bool is_ruled_out(const struct verdicts *verdicts, const struct needs *needs)
+static inline bool is_ruled_out(const struct failure_cache *failures, const struct needs *needs)
 {
-    if (exceeds(needs, &verdicts->most))
+    if (exceeds(needs, &failures->most))
         return true;
-    for (uint32_t i = 0; i < verdicts->count; i++)
-        if (!exceeds(&verdicts->failures[i], needs))
+    for (uint32_t i = 0; i < failures->count; i++)
+        if (!exceeds(&failures->failures[i], needs))
             return true;
     return false;
 }
 
-static void rule_out(struct verdicts *verdicts, const struct needs *needs)
+static void rule_out(struct failure_cache *failures, const struct needs *needs)
 {
     int blamed = 0, to_blame = 0;
     for (int need = 0; need < NEEDS; need++) {
@@ -181,38 +184,39 @@ static void rule_out(struct verdicts *verdicts, const struct needs *needs)
         blamed = needs->of[need] > 0 ? need : blamed;
     }
     if (to_blame <= 1) {
-        if (needs->of[blamed] <= verdicts->most.of[blamed])
-            verdicts->most.of[blamed] = needs->of[blamed] - 1;
+        if (needs->of[blamed] <= failures->most.of[blamed])
+            failures->most.of[blamed] = needs->of[blamed] - 1;
         return;
     }
     uint32_t kept = 0;
-    for (uint32_t i = verdicts->count == MOST_FAILURES; i < verdicts->count; i++)
-        if (exceeds(needs, &verdicts->failures[i]))
-            verdicts->failures[kept++] = verdicts->failures[i];
-    verdicts->failures[kept] = *needs;
-    verdicts->count = kept + 1;
+    for (uint32_t i = failures->count == MAX_FAILURES; i < failures->count; i++)
+        if (exceeds(needs, &failures->failures[i]))
+            failures->failures[kept++] = failures->failures[i];
+    failures->failures[kept] = *needs;
+    failures->count = kept + 1;
 }
 
-static bool passes(struct sieve *sieve, uint32_t id, const struct needs *needs, uint64_t rank)
+static bool passes(struct pending_index *index, uint32_t id, const struct needs *needs,
+                   uint64_t rank)
 {
-    struct kind *kind = &sieve->kinds[id / AGES];
-    struct verdicts *verdicts = &kind->trees[id % AGES].verdicts;
-    const struct kind_key *key = &kind->key;
-    const struct sieve_test *test = &sieve->lanes[key->lane].test;
+    struct request_class *kind = &index->kinds[id / AGES];
+    struct failure_cache *failures = &kind->trees[id % AGES].failures;
+    const struct request_class_key *key = &kind->key;
+    const struct pending_test *test = &index->lanes[key->lane].test;
     if (!test->passes)
         return true;
-    if (is_ruled_out(verdicts, needs))
+    if (is_ruled_out(failures, needs))
         return false;
     struct probe probe = {
         .gang = {.member = key->member, .count = key->count, .key = (uint32_t)rank},
-        .job = {rank, key->lane, key->tag, sieve->timed ? needs->of[NEED_COMPUTE] : 0},
+        .job = {rank, key->lane, key->tag, index->timed ? needs->of[NEED_COMPUTE] : 0},
         .fresh = id % AGES == FRESH,
-        .doubted = kind->doubted >> test->purpose & 1,
+        .last_try_failed = kind->last_try_failed >> test->purpose & 1,
         .held = &kind->held,
-        .witness = &kind->witness};
+        .hint_node = &kind->hint_node};
 
     probe.gang.member.amount = needs->of[NEED_AMOUNT];
-    if (!sieve->timed)
+    if (!index->timed)
         probe.gang.member.compute_ppm = needs->of[NEED_COMPUTE];
     if (key->rest_count) {
         probe.gang.rest = probe.gang.member;
@@ -221,20 +225,20 @@ static bool passes(struct sieve *sieve, uint32_t id, const struct needs *needs, 
     }
     probe.gang.member.cpu_milli = needs->of[NEED_CPU];
     probe.gang.member.memory_mib = needs->of[NEED_MEMORY];
-    run_count_steps(sieve->run, 1);
+    run_count_steps(index->run, 1);
     if (test->passes(test->context, &probe))
         return true;
-    struct needs failure = needs_of(sieve, &probe.gang.member, probe.job.time);
-    rule_out(verdicts, &failure);
+    struct needs failure = needs_of(index, &probe.gang.member, probe.job.time);
+    rule_out(failures, &failure);
     return false;
 }
 
 /* ---- Searching --------------------------------------------------------------------------- */
 
-static bool any_passes(struct sieve *sieve, uint32_t id)
+static bool any_passes(struct pending_index *index, uint32_t id)
 {
-    const struct branch *root = &sieve->grove.branches[tree_at(sieve, id)->root];
-    return root->rank != RANK_NONE && passes(sieve, id, &root->least, root->rank);
+    const struct kd_branch *root = &index->forest.branches[tree_at(index, id)->root];
+    return root->rank != RANK_NONE && passes(index, id, &root->least, root->rank);
 }
 
 static void visit_later(struct lane *lane, uint64_t rank, uint32_t branch, bool passed)
@@ -242,100 +246,101 @@ static void visit_later(struct lane *lane, uint64_t rank, uint32_t branch, bool 
     heap_push(&lane->frontier, (struct heap_item){.key = rank, .id = branch, .extra = passed});
 }
 
-static void begin_trees(struct sieve *sieve, struct lane *lane, struct tree_list *list)
+static void begin_trees(struct pending_index *index, struct lane *lane, struct tree_list *list)
 {
     for (size_t i = list->count; i-- > 0;) {
-        struct tree *tree = tree_at(sieve, list->ids[i]);
-        uint64_t rank = sieve->grove.branches[tree->root].rank;
-        tree->verdicts.most = (struct needs){{INT32_MAX, INT32_MAX, INT32_MAX, INT32_MAX}};
-        tree->verdicts.count = 0;
+        struct tree *tree = tree_at(index, list->ids[i]);
+        uint64_t rank = index->forest.branches[tree->root].rank;
+        tree->failures.most = (struct needs){{INT32_MAX, INT32_MAX, INT32_MAX, INT32_MAX}};
+        tree->failures.count = 0;
         if (rank == RANK_NONE) {
             tree->listed = false;
             list->ids[i] = list->ids[--list->count];
-        } else if (any_passes(sieve, list->ids[i])) {
+        } else if (any_passes(index, list->ids[i])) {
             visit_later(lane, rank, tree->root, true);
         }
     }
 }
 
-void sieve_begin(struct sieve *sieve, uint32_t lane_id, struct sieve_test test)
+void pending_begin(struct pending_index *index, uint32_t lane_id, struct pending_test test)
 {
-    struct lane *lane = &sieve->lanes[lane_id];
+    struct lane *lane = &index->lanes[lane_id];
     lane->test = test;
     lane->frontier.count = 0;
-    begin_trees(sieve, lane, &lane->trees[FRESH]);
+    begin_trees(index, lane, &lane->trees[FRESH]);
     if (!test.fresh_only)
-        begin_trees(sieve, lane, &lane->trees[OLD]);
+        begin_trees(index, lane, &lane->trees[OLD]);
 }
 
 /* Finds the leaf's first entry from the item's rank on that passes, if its turn has come. */
-static bool search_leaf(struct sieve *sieve, struct lane *lane, struct heap_item item)
+static bool search_leaf(struct pending_index *index, struct lane *lane, struct heap_item item)
 {
-    const struct branch *leaf = &sieve->grove.branches[item.id];
-    const struct verdicts *verdicts = &tree_at(sieve, leaf->tree)->verdicts;
+    const struct kd_branch *leaf = &index->forest.branches[item.id];
+    const struct failure_cache *failures = &tree_at(index, leaf->tree)->failures;
     for (uint32_t at = leaf->first; at < leaf->end; at++) {
-        const struct entry *entry = &leaf->entries[at];
-        if (entry->rank < item.key || is_ruled_out(verdicts, &entry->needs))
+        const struct kd_entry *entry = &leaf->entries[at];
+        if (entry->rank < item.key || is_ruled_out(failures, &entry->needs))
             continue;
         if (lane->frontier.count && lane->frontier.items[0].key < entry->rank) {
             visit_later(lane, entry->rank, item.id, true);
             return false;
         }
-        if (passes(sieve, leaf->tree, &entry->needs, entry->rank)) {
+        if (passes(index, leaf->tree, &entry->needs, entry->rank)) {
             lane->found = (struct heap_item){.key = entry->rank, .id = item.id, .extra = at};
             return true;
         }
-        if (is_ruled_out(verdicts, &leaf->least))
+        if (is_ruled_out(failures, &leaf->least))
             break;
     }
     return false;
 }
 
 /* Follows the item's rank down to its leaf, leaving the other sides for later. */
-static bool search_branch(struct sieve *sieve, struct lane *lane, struct heap_item item)
+static bool search_branch(struct pending_index *index, struct lane *lane, struct heap_item item)
 {
-    const struct branch *branches = sieve->grove.branches, *branch = &branches[item.id];
-    const struct verdicts *verdicts = &tree_at(sieve, branch->tree)->verdicts;
-    bool passed = item.extra ? !is_ruled_out(verdicts, &branch->least)
-                             : passes(sieve, branch->tree, &branch->least, item.key);
+    const struct kd_branch *branches = index->forest.branches, *branch = &branches[item.id];
+    const struct failure_cache *failures = &tree_at(index, branch->tree)->failures;
+    bool passed = item.extra ? !is_ruled_out(failures, &branch->least)
+                             : passes(index, branch->tree, &branch->least, item.key);
     while (passed && branch->split != SPLIT_NONE) {
         bool high_first = branches[branch->child[0]].rank != item.key;
         const struct needs *above = &branch->least;
         uint32_t other = branch->child[!high_first];
-        if (branches[other].rank != RANK_NONE && !is_ruled_out(verdicts, &branches[other].least))
+        if (branches[other].rank != RANK_NONE && !is_ruled_out(failures, &branches[other].least))
             visit_later(lane, branches[other].rank, other, false);
         item.id = branch->child[high_first];
         branch = &branches[item.id];
         passed = memcmp(above, &branch->least, sizeof *above) == 0 ||
-                 passes(sieve, branch->tree, &branch->least, item.key);
+                 passes(index, branch->tree, &branch->least, item.key);
     }
-    return passed && search_leaf(sieve, lane, item);
+    return passed && search_leaf(index, lane, item);
 }
 
-uint32_t sieve_next(struct sieve *sieve, uint32_t lane_id)
+uint32_t pending_next(struct pending_index *index, uint32_t lane_id)
 {
-    struct lane *lane = &sieve->lanes[lane_id];
-    while (lane->frontier.count && !run_halted(sieve->run))
-        if (search_branch(sieve, lane, heap_pop(&lane->frontier)))
+    struct lane *lane = &index->lanes[lane_id];
+    while (lane->frontier.count && !run_halted(index->run))
+        if (search_branch(index, lane, heap_pop(&lane->frontier)))
             return (uint32_t)lane->found.key;
     return JOB_NONE;
 }
 
-void sieve_settle(struct sieve *sieve, uint32_t lane_id, bool left)
+void pending_settle(struct pending_index *index, uint32_t lane_id, bool left)
 {
-    struct lane *lane = &sieve->lanes[lane_id];
+    struct lane *lane = &index->lanes[lane_id];
     struct heap_item found = lane->found;
-    const struct branch *leaf = &sieve->grove.branches[found.id];
-    struct kind *kind = &sieve->kinds[leaf->tree / AGES];
-    struct verdicts *verdicts = &tree_at(sieve, leaf->tree)->verdicts;
+    const struct kd_branch *leaf = &index->forest.branches[found.id];
+    struct request_class *kind = &index->kinds[leaf->tree / AGES];
+    struct failure_cache *failures = &tree_at(index, leaf->tree)->failures;
     uint32_t next = found.extra + 1, end = leaf->end;
     unsigned bit = 1U << lane->test.purpose;
 
-    kind->doubted = (uint8_t)(left ? kind->doubted & ~bit : kind->doubted | bit);
+    kind->last_try_failed =
+        (uint8_t)(left ? kind->last_try_failed & ~bit : kind->last_try_failed | bit);
     if (left)
-        grove_remove(&sieve->grove, found.id, found.extra);
+        kd_forest_remove(&index->forest, found.id, found.extra);
     else
-        rule_out(verdicts, &leaf->entries[found.extra].needs);
-    if (any_passes(sieve, leaf->tree) && next < end)
+        rule_out(failures, &leaf->entries[found.extra].needs);
+    if (any_passes(index, leaf->tree) && next < end)
         visit_later(lane, leaf->entries[next].rank, found.id, false);
 }

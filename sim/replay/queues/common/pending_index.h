@@ -7,9 +7,9 @@
 
 #include "replay/queues/common/probe.h"
 
-struct sieve;
+struct pending_index;
 
-struct sieve_test {
+struct pending_test {
     /* NULL: everything does. With a "no" it may lower the probe's needs, as far as the answer would
      * stay the same. */
     bool (*passes)(void *context, struct probe *probe);
@@ -18,18 +18,18 @@ struct sieve_test {
     bool fresh_only;  /* nothing else has changed, so other jobs need no look */
 };
 
-struct sieve *sieve_new(struct run *run, uint32_t lanes, bool timed);
-void sieve_free(struct sieve *sieve);
+struct pending_index *pending_new(struct run *run, uint32_t lanes, bool timed);
+void pending_free(struct pending_index *index);
 
-/* The job is fresh until the next sieve_age. Both end searches. */
-void sieve_add(struct sieve *sieve, struct sieve_job job);
-void sieve_age(struct sieve *sieve);
+/* The job is fresh until the next pending_age. Both end searches. */
+void pending_add(struct pending_index *index, struct pending_job job);
+void pending_age(struct pending_index *index);
 
 /* While a search lasts, what has failed the test must go on failing it. */
-void sieve_begin(struct sieve *sieve, uint32_t lane, struct sieve_test test);
-uint32_t sieve_next(struct sieve *sieve, uint32_t lane); /* or JOB_NONE */
+void pending_begin(struct pending_index *index, uint32_t lane, struct pending_test test);
+uint32_t pending_next(struct pending_index *index, uint32_t lane); /* or JOB_NONE */
 
 /* Must come between one job found and the next. A job that has not `left` counts as a "no". */
-void sieve_settle(struct sieve *sieve, uint32_t lane, bool left);
+void pending_settle(struct pending_index *index, uint32_t lane, bool left);
 
 #endif

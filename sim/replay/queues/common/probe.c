@@ -27,7 +27,7 @@ bool probe_fits_on(struct run *run, struct probe *probe, const uint32_t *nodes, 
     struct ps_request member = *smallest_member(&probe->gang);
     int32_t most_cpu = -1, most_memory = -1;
 
-    if (find_node(cluster, &member, nodes, count, probe->witness))
+    if (find_node(cluster, &member, nodes, count, probe->hint_node))
         return true;
     for (uint32_t i = 0; i < count; i++) {
         const struct ps_node *node = ps_cluster_node(cluster, nodes[i]);
@@ -55,7 +55,7 @@ bool probe_fits(struct run *run, struct probe *probe)
     if (takes_whole_devices(&gang->member) &&
         gpus * PS_GPU > totals->capacity - totals->allocated - totals->offline)
         return blame_host(probe, 0, 0);
-    if (is_one_member(gang) && ps_node_may_fit(cluster, *probe->witness, &gang->member))
+    if (is_one_member(gang) && ps_node_may_fit(cluster, *probe->hint_node, &gang->member))
         return true;
     struct ps_booking *booking = run_trial(run, cluster, gang);
     if (!booking) {
@@ -63,7 +63,7 @@ bool probe_fits(struct run *run, struct probe *probe)
         return false;
     }
     size_t count = 0;
-    *probe->witness = ps_booking_holds(booking, &count)[0].node;
+    *probe->hint_node = ps_booking_holds(booking, &count)[0].node;
     ps_release(cluster, booking);
     return true;
 }

@@ -4,23 +4,24 @@
 
 void *line_create(struct run *run)
 {
-    return duplicate(&(struct line){.run = run, .blocked = JOB_NONE}, 1, sizeof(struct line));
+    return duplicate(&(struct strict_queue){.run = run, .blocked = JOB_NONE}, 1,
+                     sizeof(struct strict_queue));
 }
 
 void line_destroy(void *state)
 {
-    heap_release(&((struct line *)state)->jobs);
+    heap_release(&((struct strict_queue *)state)->jobs);
     free(state);
 }
 
 void line_join(void *state, uint32_t job)
 {
-    heap_push(&((struct line *)state)->jobs, (struct heap_item){.id = job});
+    heap_push(&((struct strict_queue *)state)->jobs, (struct heap_item){.id = job});
 }
 
 void line_schedule(void *state)
 {
-    struct line *line = state;
+    struct strict_queue *line = state;
     uint32_t freed = 0;
     run_freed_nodes(line->run, &freed);
     if (freed)

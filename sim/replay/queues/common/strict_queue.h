@@ -6,7 +6,7 @@
 #include "base/heap.h"
 #include "replay/queue.h"
 
-struct line {
+struct strict_queue {
     struct run *run;
     struct heap jobs;
     uint32_t blocked; /* the head at the last schedule, if it did not fit; else JOB_NONE */

@@ -5,18 +5,18 @@
 /* The bit that no leaf has, for the jobs that cannot be preempted. */
 #define GUARANTEED (UINT64_C(1) << LEAF_SET_BITS)
 
-enum { MOST_CENSUSES = 16 };
+enum { MAX_IDLE_COUNTS = 16 };
 
 /* The devices that would be idle without the victims of some leaves. The queues that are over
  * their shares change all the time, but mostly to a set that was seen lately. */
-struct census {
+struct idle_count {
     leaf_set leaves;
     uint64_t asked;  /* when it last was */
     uint16_t *idle;  /* by node; 0 on a closed one */
     uint32_t *nodes; /* by their number of such devices */
 };
 
-struct owners {
+struct device_owners {
     struct run *run;
     const struct victims *victims;
     leaf_set *by_device;
@@ -24,38 +24,38 @@ struct owners {
     uint32_t *stale;        /* nodes, which are brought up to date only when it is asked */
     uint32_t stale_count;
     bool *is_stale;
-    struct census censuses[MOST_CENSUSES];
-    size_t census_count;
+    struct idle_count idle_counts[MAX_IDLE_COUNTS];
+    size_t idle_count_total;
     uint64_t questions, node_changes;
 };
 
-struct owners *owners_new(struct run *run, const struct victims *victims)
+struct device_owners *owners_new(struct run *run, const struct victims *victims)
 {
-    struct owners owners = {.run = run,
-                            .victims = victims,
-                            .by_device =
-                                allocate(ps_fleet_size(run_fleet(run))->devices, sizeof(leaf_set)),
-                            .first_device = allocate((size_t)victims->nodes + 1, sizeof(uint32_t)),
-                            .stale = allocate(victims->nodes, sizeof(uint32_t)),
-                            .is_stale = allocate(victims->nodes, sizeof(bool))};
+    struct device_owners owners = {
+        .run = run,
+        .victims = victims,
+        .by_device = allocate(ps_fleet_size(run_fleet(run))->devices, sizeof(leaf_set)),
+        .first_device = allocate((size_t)victims->nodes + 1, sizeof(uint32_t)),
+        .stale = allocate(victims->nodes, sizeof(uint32_t)),
+        .is_stale = allocate(victims->nodes, sizeof(bool))};
     for (uint32_t node = 0; node < victims->nodes; node++)
         owners.first_device[node + 1] =
             owners.first_device[node] + ps_cluster_node(run_cluster(run), node)->device_count;
     return duplicate(&owners, 1, sizeof owners);
 }
 
-static void drop_censuses(struct owners *owners)
+static void drop_idle_counts(struct device_owners *owners)
 {
-    while (owners->census_count) {
-        struct census *census = &owners->censuses[--owners->census_count];
-        free(census->idle);
-        free(census->nodes);
+    while (owners->idle_count_total) {
+        struct idle_count *idle_count = &owners->idle_counts[--owners->idle_count_total];
+        free(idle_count->idle);
+        free(idle_count->nodes);
     }
 }
 
-void owners_free(struct owners *owners)
+void owners_free(struct device_owners *owners)
 {
-    drop_censuses(owners);
+    drop_idle_counts(owners);
     free(owners->by_device);
     free(owners->first_device);
     free(owners->stale);
@@ -63,10 +63,11 @@ void owners_free(struct owners *owners)
     free(owners);
 }
 
-void owners_touch(struct owners *owners, uint32_t slot)
+void owners_touch(struct device_owners *owners, uint32_t running_id)
 {
     size_t count = 0;
-    const struct ps_hold *holds = ps_booking_holds(run_running(owners->run, slot)->booking, &count);
+    const struct ps_hold *holds =
+        ps_booking_holds(run_running(owners->run, running_id)->booking, &count);
     for (size_t i = 0; i < count; i++) {
         if (!owners->is_stale[holds[i].node])
             owners->stale[owners->stale_count++] = holds[i].node;
@@ -74,21 +75,22 @@ void owners_touch(struct owners *owners, uint32_t slot)
     }
 }
 
-static void recount(const struct owners *owners, struct census *census, uint32_t node)
+static void recount(const struct device_owners *owners, struct idle_count *idle_count,
+                    uint32_t node)
 {
     uint32_t idle = 0;
     for (uint32_t i = owners->first_device[node]; i < owners->first_device[node + 1]; i++)
-        idle += !(owners->by_device[i] & ~census->leaves);
+        idle += !(owners->by_device[i] & ~idle_count->leaves);
     idle = idle && ps_cluster_node(run_cluster(owners->run), node)->open ? idle : 0;
-    census->nodes[census->idle[node]]--;
-    census->idle[node] = (uint16_t)idle;
-    census->nodes[idle]++;
+    idle_count->nodes[idle_count->idle[node]]--;
+    idle_count->idle[node] = (uint16_t)idle;
+    idle_count->nodes[idle]++;
 }
 
-static void refresh(struct owners *owners, uint32_t id)
+static void refresh(struct device_owners *owners, uint32_t id)
 {
     const struct ps_node *node = ps_cluster_node(run_cluster(owners->run), id);
-    const struct slot_list *residents = &owners->victims->by_node[id];
+    const struct running_list *node_jobs = &owners->victims->by_node[id];
     leaf_set *sets = &owners->by_device[owners->first_device[id]];
     int64_t freeable[PS_MAX_NODE_DEVICES];
 
@@ -96,60 +98,60 @@ static void refresh(struct owners *owners, uint32_t id)
         sets[device] = 0;
         freeable[device] = node->device_free[device];
     }
-    for (size_t i = 0; i < residents->count; i++) {
-        uint32_t slot = residents->slots[i];
+    for (size_t i = 0; i < node_jobs->count; i++) {
+        uint32_t running_id = node_jobs->running_ids[i];
         size_t count = 0;
         const struct ps_hold *holds =
-            ps_booking_holds(run_running(owners->run, slot)->booking, &count);
+            ps_booking_holds(run_running(owners->run, running_id)->booking, &count);
         for (const struct ps_hold *hold = holds; hold < holds + count; hold++) {
             if (hold->node == id && hold->device >= 0) {
-                sets[hold->device] |= leaf_bit(owners->victims->by_slot[slot].leaf);
+                sets[hold->device] |= leaf_bit(owners->victims->by_running_id[running_id].leaf);
                 freeable[hold->device] += most_freed(hold);
             }
         }
     }
     for (uint32_t device = 0; device < node->device_count; device++)
         sets[device] |= freeable[device] < PS_GPU ? GUARANTEED : 0;
-    for (size_t i = 0; i < owners->census_count; i++)
-        recount(owners, &owners->censuses[i], id);
+    for (size_t i = 0; i < owners->idle_count_total; i++)
+        recount(owners, &owners->idle_counts[i], id);
     owners->is_stale[id] = false;
 }
 
-static struct census *census_of(struct owners *owners, leaf_set leaves)
+static struct idle_count *idle_count_of(struct device_owners *owners, leaf_set leaves)
 {
-    struct census *census = owners->censuses;
-    for (size_t i = 0; i < owners->census_count; i++) {
-        if (owners->censuses[i].leaves == leaves)
-            return &owners->censuses[i];
-        if (owners->censuses[i].asked < census->asked)
-            census = &owners->censuses[i];
+    struct idle_count *idle_count = owners->idle_counts;
+    for (size_t i = 0; i < owners->idle_count_total; i++) {
+        if (owners->idle_counts[i].leaves == leaves)
+            return &owners->idle_counts[i];
+        if (owners->idle_counts[i].asked < idle_count->asked)
+            idle_count = &owners->idle_counts[i];
     }
-    if (owners->census_count < MOST_CENSUSES) {
+    if (owners->idle_count_total < MAX_IDLE_COUNTS) {
         const struct ps_fleet_size *size = ps_fleet_size(run_fleet(owners->run));
-        census = &owners->censuses[owners->census_count++];
-        census->idle = allocate(size->nodes, sizeof *census->idle);
-        census->nodes = allocate((size_t)size->most_devices + 1, sizeof *census->nodes);
-        census->nodes[0] = size->nodes;
+        idle_count = &owners->idle_counts[owners->idle_count_total++];
+        idle_count->idle = allocate(size->nodes, sizeof *idle_count->idle);
+        idle_count->nodes = allocate((size_t)size->most_devices + 1, sizeof *idle_count->nodes);
+        idle_count->nodes[0] = size->nodes;
     }
-    census->leaves = leaves;
+    idle_count->leaves = leaves;
     for (uint32_t node = 0; node < owners->victims->nodes; node++)
-        recount(owners, census, node);
-    return census;
+        recount(owners, idle_count, node);
+    return idle_count;
 }
 
-const uint16_t *owners_idle_without(struct owners *owners, leaf_set leaves,
+const uint16_t *owners_idle_without(struct device_owners *owners, leaf_set leaves,
                                     const struct ps_gang *gang)
 {
     uint32_t gpus = gang->member.gpus, members = 0;
     if (owners->node_changes != run_node_changes(owners->run))
-        drop_censuses(owners);
+        drop_idle_counts(owners);
     owners->node_changes = run_node_changes(owners->run);
     while (owners->stale_count)
         refresh(owners, owners->stale[--owners->stale_count]);
 
-    struct census *census = census_of(owners, leaves);
-    census->asked = ++owners->questions;
+    struct idle_count *idle_count = idle_count_of(owners, leaves);
+    idle_count->asked = ++owners->questions;
     for (uint32_t idle = ps_fleet_size(run_fleet(owners->run))->most_devices; idle >= gpus; idle--)
-        members += idle / gpus * census->nodes[idle];
-    return members >= gang->count ? census->idle : NULL;
+        members += idle / gpus * idle_count->nodes[idle];
+    return members >= gang->count ? idle_count->idle : NULL;
 }

@@ -5,19 +5,19 @@
 
 #include "replay/queues/fair/victims.h"
 
-struct owners;
+struct device_owners;
 
 /* Borrows both. */
-struct owners *owners_new(struct run *run, const struct victims *victims);
-void owners_free(struct owners *owners);
+struct device_owners *owners_new(struct run *run, const struct victims *victims);
+void owners_free(struct device_owners *owners);
 
 /* It must hear of every start and stop. */
-void owners_touch(struct owners *owners, uint32_t slot);
+void owners_touch(struct device_owners *owners, uint32_t running_id);
 
 /* Would a gang of whole devices find enough of them idle if all victims of these leaves were gone?
  * If not, NULL; else at least how many would be on each node, until the next call. No job may be
  * lifted. */
-const uint16_t *owners_idle_without(struct owners *owners, leaf_set leaves,
+const uint16_t *owners_idle_without(struct device_owners *owners, leaf_set leaves,
                                     const struct ps_gang *gang);
 
 #endif

@@ -2,64 +2,67 @@
 
 #include <stdlib.h>
 
-void turns_init(struct turns *turns, const struct shares *shares)
+void tournament_init(struct queue_tournament *tournament, const struct shares *shares)
 {
-    *turns = (struct turns){.shares = shares,
-                            .offers = allocate(shares->count, sizeof(struct offer)),
-                            .matches = allocate(shares->count, 2 * sizeof(uint32_t)),
-                            .first_match = allocate(shares->count, sizeof(uint32_t)),
-                            .seat = allocate(shares->count, sizeof(uint32_t))};
+    *tournament =
+        (struct queue_tournament){.shares = shares,
+                                  .candidates = allocate(shares->count, sizeof(struct candidate)),
+                                  .matches = allocate(shares->count, 2 * sizeof(uint32_t)),
+                                  .first_match = allocate(shares->count, sizeof(uint32_t)),
+                                  .position = allocate(shares->count, sizeof(uint32_t))};
     for (uint32_t id = 0, first = 0; id < shares->count; id++) {
         const struct share *parent = &shares->queues[id];
-        turns->offers[id].job = JOB_NONE;
-        turns->first_match[id] = first;
+        tournament->candidates[id].job = JOB_NONE;
+        tournament->first_match[id] = first;
         for (uint32_t i = 0; i < parent->child_count; i++) {
-            turns->seat[parent->children[i]] = parent->child_count + i;
-            turns->matches[first + parent->child_count + i] = parent->children[i];
+            tournament->position[parent->children[i]] = parent->child_count + i;
+            tournament->matches[first + parent->child_count + i] = parent->children[i];
         }
         first += 2 * parent->child_count;
     }
 }
 
-void turns_release(struct turns *turns)
+void tournament_release(struct queue_tournament *tournament)
 {
-    free(turns->offers);
-    free(turns->matches);
-    free(turns->first_match);
-    free(turns->seat);
+    free(tournament->candidates);
+    free(tournament->matches);
+    free(tournament->first_match);
+    free(tournament->position);
 }
 
-static void play(const struct turns *turns, uint32_t *matches, size_t match)
+static void play(const struct queue_tournament *tournament, uint32_t *matches, size_t match)
 {
     uint32_t a = matches[2 * match], b = matches[2 * match + 1];
-    const struct offer *offers = turns->offers;
-    bool a_wins = offers[b].job == JOB_NONE ||
-                  (offers[a].job != JOB_NONE &&
-                   shares_before(turns->shares, a, offers[a].charge, b, offers[b].charge));
+    const struct candidate *candidates = tournament->candidates;
+    bool a_wins =
+        candidates[b].job == JOB_NONE ||
+        (candidates[a].job != JOB_NONE &&
+         shares_before(tournament->shares, a, candidates[a].charge, b, candidates[b].charge));
     matches[match] = a_wins ? a : b;
 }
 
-void turns_play_all(struct turns *turns)
+void tournament_play_all(struct queue_tournament *tournament)
 {
-    for (uint32_t i = turns->shares->count; i-- > 0;) {
-        uint32_t id = turns->shares->order[i], children = turns->shares->queues[id].child_count;
-        uint32_t *matches = &turns->matches[turns->first_match[id]];
+    for (uint32_t i = tournament->shares->count; i-- > 0;) {
+        uint32_t id = tournament->shares->order[i],
+                 children = tournament->shares->queues[id].child_count;
+        uint32_t *matches = &tournament->matches[tournament->first_match[id]];
         if (!children)
             continue;
         for (uint32_t match = children - 1; match > 0; match--)
-            play(turns, matches, match);
-        turns->offers[id] = turns->offers[matches[1]];
+            play(tournament, matches, match);
+        tournament->candidates[id] = tournament->candidates[matches[1]];
     }
 }
 
-void turns_play_from(struct turns *turns, uint32_t leaf)
+void tournament_play_from(struct queue_tournament *tournament, uint32_t leaf)
 {
-    for (uint32_t id = leaf; id != turns->shares->root;) {
-        uint32_t seat = turns->seat[id];
-        id = turns->shares->queues[id].parent;
-        uint32_t *matches = &turns->matches[turns->first_match[id]];
-        for (uint32_t match = seat / 2; match > 0; match /= 2)
-            play(turns, matches, match);
-        turns->offers[id] = turns->offers[matches[1]];
+    for (uint32_t id = leaf; id != tournament->shares->root;) {
+        uint32_t position = tournament->position[id];
+        id = tournament->shares->queues[id].parent;
+        uint32_t *matches = &tournament->matches[tournament->first_match[id]];
+        for (uint32_t match = position / 2; match > 0; match /= 2)
+            play(tournament, matches, match);
+        tournament->candidates[id] = tournament->candidates[matches[1]];
     }
 }

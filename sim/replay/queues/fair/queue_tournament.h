@@ -6,28 +6,28 @@
 #include "replay/queue.h"
 #include "replay/queues/fair/fair_share.h"
 
-struct offer {
+struct candidate {
     uint32_t job, leaf; /* the job is JOB_NONE if there is none */
     int64_t charge;
 };
 
-struct turns {
+struct queue_tournament {
     const struct shares *shares;
-    struct offer *offers; /* by queue */
-    uint32_t *matches;    /* the winner of each. With n children, the nth on are the children */
-    uint32_t *first_match, *seat; /* by queue: its children's matches, and its own */
+    struct candidate *candidates; /* by queue */
+    uint32_t *matches; /* the winner of each. With n children, the nth on are the children */
+    uint32_t *first_match, *position; /* by queue: its children's matches, and its own */
 };
 
-void turns_init(struct turns *turns, const struct shares *shares);
-void turns_release(struct turns *turns);
+void tournament_init(struct queue_tournament *tournament, const struct shares *shares);
+void tournament_release(struct queue_tournament *tournament);
 
 /* After every leaf's offer has been set; or one leaf's, whose share may have changed too. */
-void turns_play_all(struct turns *turns);
-void turns_play_from(struct turns *turns, uint32_t leaf);
+void tournament_play_all(struct queue_tournament *tournament);
+void tournament_play_from(struct queue_tournament *tournament, uint32_t leaf);
 
-static inline struct offer turns_next(const struct turns *turns)
+static inline struct candidate tournament_next(const struct queue_tournament *tournament)
 {
-    return turns->offers[turns->shares->root];
+    return tournament->candidates[tournament->shares->root];
 }
 
 #endif

@@ -6,7 +6,7 @@
 /* A leaf's victims that have not been given yet. */
 struct cursor {
     uint32_t leaf;
-    const struct ranked_slot *items;
+    const struct ranked_victim *items;
     size_t left;
     int64_t excess; /* over its fair share, without those given */
 };
@@ -18,7 +18,7 @@ void victim_order_init(struct victim_order *order, struct run *run, const struct
                                    .shares = shares,
                                    .victims = victims,
                                    .cursors = allocate(victims->leaves, sizeof(struct cursor)),
-                                   .shield_ends_ms = TIME_ENDLESS};
+                                   .min_runtime_ends_ms = TIME_ENDLESS};
     for (int list = 0; list < DONOR_LISTS; list++)
         order->donors[list].leaves = allocate(victims->leaves, sizeof(uint32_t));
 }
@@ -30,16 +30,16 @@ void victim_order_release(struct victim_order *order)
     free(order->cursors);
 }
 
-static bool may_take_from(const struct victim_order *order, const struct claimant *claimant,
+static bool may_take_from(const struct victim_order *order, const struct preemptor *preemptor,
                           uint32_t leaf)
 {
-    const struct victim_line *line = &order->victims->by_leaf[leaf];
-    if (line->count == 0 || claimant->action == CONSOLIDATE)
-        return line->count > 0;
-    if (claimant->action == PREEMPT)
-        return ranks_lower(line->items[line->count - 1].rank, claimant->rank);
-    return leaf != claimant->leaf &&
-           shares_may_reclaim(order->shares, claimant->leaf, claimant->charge, leaf);
+    const struct victim_list *list = &order->victims->by_leaf[leaf];
+    if (list->count == 0 || preemptor->action == CONSOLIDATE)
+        return list->count > 0;
+    if (preemptor->action == PREEMPT)
+        return ranks_lower(list->items[list->count - 1].rank, preemptor->rank);
+    return leaf != preemptor->leaf &&
+           shares_may_reclaim(order->shares, preemptor->leaf, preemptor->charge, leaf);
 }
 
 static void list_donors(struct victim_order *order)
@@ -64,48 +64,48 @@ static void list_donors(struct victim_order *order)
 }
 
 /* The leaves that are worth asking, in order. */
-static const uint32_t *donors_for(struct victim_order *order, const struct claimant *claimant,
+static const uint32_t *donors_for(struct victim_order *order, const struct preemptor *preemptor,
                                   size_t *count)
 {
     const struct share *queues = order->shares->queues;
-    enum donors list = claimant->action == RECLAIM ? OVER_ENTITLEMENT : ANY_DONOR;
+    enum donors list = preemptor->action == RECLAIM ? OVER_ENTITLEMENT : ANY_DONOR;
     *count = 1;
-    if (claimant->action == PREEMPT)
-        return &claimant->leaf;
+    if (preemptor->action == PREEMPT)
+        return &preemptor->leaf;
     if (!order->donors_known)
         list_donors(order);
-    for (uint32_t id = claimant->leaf; list == OVER_ENTITLEMENT && id != order->shares->root;
+    for (uint32_t id = preemptor->leaf; list == OVER_ENTITLEMENT && id != order->shares->root;
          id = queues[id].parent)
-        if (queues[id].allocated + claimant->charge <= queues[id].quota)
+        if (queues[id].allocated + preemptor->charge <= queues[id].quota)
             list = OVER_QUOTA;
     *count = order->donors[list].count;
     return order->donors[list].leaves;
 }
 
-bool victim_order_any(struct victim_order *order, const struct claimant *claimant)
+bool victim_order_any(struct victim_order *order, const struct preemptor *preemptor)
 {
     size_t count = 0;
-    const uint32_t *leaves = donors_for(order, claimant, &count);
+    const uint32_t *leaves = donors_for(order, preemptor, &count);
     for (size_t i = 0; i < count; i++)
-        if (may_take_from(order, claimant, leaves[i]))
+        if (may_take_from(order, preemptor, leaves[i]))
             return true;
     return false;
 }
 
-void victim_order_begin(struct victim_order *order, const struct claimant *claimant)
+void victim_order_begin(struct victim_order *order, const struct preemptor *preemptor)
 {
     size_t count = 0;
-    const uint32_t *leaves = donors_for(order, claimant, &count);
+    const uint32_t *leaves = donors_for(order, preemptor, &count);
     order->cursor_count = 0;
     order->leaves = 0;
     for (size_t i = 0; i < count; i++) {
-        const struct victim_line *line = &order->victims->by_leaf[leaves[i]];
+        const struct victim_list *list = &order->victims->by_leaf[leaves[i]];
         const struct share *queue = &order->shares->queues[leaves[i]];
-        if (!may_take_from(order, claimant, leaves[i]))
+        if (!may_take_from(order, preemptor, leaves[i]))
             continue;
         order->leaves |= leaf_bit(leaves[i]);
         order->cursors[order->cursor_count++] =
-            (struct cursor){leaves[i], line->items, line->count, queue->allocated - queue->fair};
+            (struct cursor){leaves[i], list->items, list->count, queue->allocated - queue->fair};
     }
 }
 
@@ -122,10 +122,10 @@ static uint32_t next_by_excess(struct victim_order *order)
             return JOB_NONE;
         struct cursor *cursor = &order->cursors[best];
         while (cursor->left) {
-            uint32_t slot = cursor->items[--cursor->left].slot;
-            if (slot != JOB_NONE) {
-                cursor->excess -= order->victims->by_slot[slot].charge;
-                return slot;
+            uint32_t running_id = cursor->items[--cursor->left].running_id;
+            if (running_id != JOB_NONE) {
+                cursor->excess -= order->victims->by_running_id[running_id].charge;
+                return running_id;
             }
         }
         cursor->excess = INT64_MIN;
@@ -133,29 +133,30 @@ static uint32_t next_by_excess(struct victim_order *order)
 }
 
 /* If the job is too young to go, the queue is woken when it no longer is. */
-static bool is_shielded(struct victim_order *order, const struct victim *victim, int64_t least_ms)
+static bool within_min_runtime(struct victim_order *order, const struct victim *victim,
+                               int64_t least_ms)
 {
     int64_t ends_ms = victim->start_ms + least_ms;
     if (!least_ms || ends_ms <= run_now(order->run))
         return false;
-    if (ends_ms < order->shield_ends_ms)
-        order->shield_ends_ms = ends_ms;
-    run_wake_at(order->run, order->shield_ends_ms);
+    if (ends_ms < order->min_runtime_ends_ms)
+        order->min_runtime_ends_ms = ends_ms;
+    run_wake_at(order->run, order->min_runtime_ends_ms);
     return true;
 }
 
-uint32_t victim_order_next(struct victim_order *order, const struct claimant *claimant)
+uint32_t victim_order_next(struct victim_order *order, const struct preemptor *preemptor)
 {
     const struct scheduler_rules *rules = &run_settings(order->run)->rules;
-    int64_t least_ms = claimant->action == PREEMPT   ? rules->preempt_min_runtime_ms
-                       : claimant->action == RECLAIM ? rules->reclaim_min_runtime_ms
-                                                     : 0;
-    for (uint32_t slot; (slot = next_by_excess(order)) != JOB_NONE;) {
-        const struct victim *victim = &order->victims->by_slot[slot];
-        if (claimant->action == PREEMPT && !ranks_lower(victim->rank, claimant->rank))
+    int64_t least_ms = preemptor->action == PREEMPT   ? rules->preempt_min_runtime_ms
+                       : preemptor->action == RECLAIM ? rules->reclaim_min_runtime_ms
+                                                      : 0;
+    for (uint32_t running_id; (running_id = next_by_excess(order)) != JOB_NONE;) {
+        const struct victim *victim = &order->victims->by_running_id[running_id];
+        if (preemptor->action == PREEMPT && !ranks_lower(victim->rank, preemptor->rank))
             break;
-        if (!is_shielded(order, victim, least_ms))
-            return slot;
+        if (!within_min_runtime(order, victim, least_ms))
+            return running_id;
     }
     return JOB_NONE;
 }
@@ -164,14 +165,14 @@ uint32_t victim_order_next(struct victim_order *order, const struct claimant *cl
 static double yield_of(const struct victim_order *order, uint32_t leaf, int64_t reclaimable,
                        uint32_t node)
 {
-    const struct slot_list *residents = &order->victims->by_node[node];
+    const struct running_list *node_jobs = &order->victims->by_node[node];
     double all = 0, largest = 0, share_per_charge = 0;
-    for (size_t i = 0; i < residents->count; i++) {
-        const struct victim *victim = &order->victims->by_slot[residents->slots[i]];
+    for (size_t i = 0; i < node_jobs->count; i++) {
+        const struct victim *victim = &order->victims->by_running_id[node_jobs->running_ids[i]];
         if (victim->leaf != leaf)
             continue;
         double share =
-            (double)victims_share_on(order->victims, order->run, residents->slots[i], node);
+            (double)victims_share_on(order->victims, order->run, node_jobs->running_ids[i], node);
         all += share;
         largest = fmax(largest, share);
         if (victim->charge < reclaimable)
@@ -180,23 +181,23 @@ static double yield_of(const struct victim_order *order, uint32_t leaf, int64_t 
     return fmin(all, largest + share_per_charge * (double)reclaimable);
 }
 
-double victim_order_yield(const struct victim_order *order, const struct claimant *claimant,
+double victim_order_yield(const struct victim_order *order, const struct preemptor *preemptor,
                           uint32_t node)
 {
     double yield = 0;
     for (size_t i = 0; i < order->cursor_count; i++) {
         uint32_t leaf = order->cursors[i].leaf;
-        yield += yield_of(order, leaf,
-                          shares_reclaimable(order->shares, claimant->leaf, claimant->charge, leaf),
-                          node);
+        yield += yield_of(
+            order, leaf,
+            shares_reclaimable(order->shares, preemptor->leaf, preemptor->charge, leaf), node);
     }
     return yield;
 }
 
-bool victim_order_shield_ended(struct victim_order *order)
+bool victim_order_min_runtime_ended(struct victim_order *order)
 {
-    bool ended = order->shield_ends_ms <= run_now(order->run);
+    bool ended = order->min_runtime_ends_ms <= run_now(order->run);
     if (ended)
-        order->shield_ends_ms = TIME_ENDLESS;
+        order->min_runtime_ends_ms = TIME_ENDLESS;
     return ended;
 }

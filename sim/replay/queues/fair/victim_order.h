@@ -7,7 +7,7 @@
 
 enum action { ALLOCATE, CONSOLIDATE, RECLAIM, PREEMPT };
 
-struct claimant {
+struct preemptor {
     enum action action; /* not ALLOCATE */
     struct ps_gang gang;
     uint64_t rank;
@@ -32,29 +32,29 @@ struct victim_order {
     bool donors_known; /* clear it when jobs start or stop, or fair shares change */
     struct cursor *cursors;
     size_t cursor_count;
-    leaf_set leaves;        /* that have a cursor */
-    int64_t shield_ends_ms; /* the first minimum runtime to run out, of those that mattered */
+    leaf_set leaves;             /* that have a cursor */
+    int64_t min_runtime_ends_ms; /* the first minimum runtime to run out, of those that mattered */
 };
 
 void victim_order_init(struct victim_order *order, struct run *run, const struct shares *shares,
                        const struct victims *victims);
 void victim_order_release(struct victim_order *order);
 
-/* Has any queue a victim for the claimant? */
-bool victim_order_any(struct victim_order *order, const struct claimant *claimant);
+/* Has any queue a victim for the preemptor? */
+bool victim_order_any(struct victim_order *order, const struct preemptor *preemptor);
 
-/* Begins a list of the claimant's victims. */
-void victim_order_begin(struct victim_order *order, const struct claimant *claimant);
+/* Begins a list of the preemptor's victims. */
+void victim_order_begin(struct victim_order *order, const struct preemptor *preemptor);
 
-/* The slot of the lowest-ranking job of the queue that is furthest above its fair share, were the
- * earlier victims gone. JOB_NONE at the end. */
-uint32_t victim_order_next(struct victim_order *order, const struct claimant *claimant);
+/* The running id of the lowest-ranking job of the queue that is furthest above its fair share, were
+ * the earlier victims gone. JOB_NONE at the end. */
+uint32_t victim_order_next(struct victim_order *order, const struct preemptor *preemptor);
 
 /* No less than the share that a reclaim could free on the node, after victim_order_begin. */
-double victim_order_yield(const struct victim_order *order, const struct claimant *claimant,
+double victim_order_yield(const struct victim_order *order, const struct preemptor *preemptor,
                           uint32_t node);
 
 /* Has a minimum runtime that shielded some victim run out since this last said so? */
-bool victim_order_shield_ended(struct victim_order *order);
+bool victim_order_min_runtime_ended(struct victim_order *order);
 
 #endif

@@ -17,43 +17,43 @@ struct victim {
     uint64_t rank;
     int64_t charge, start_ms;
     uint32_t leaf;
-    uint32_t node;   /* the first that it holds */
-    int64_t share;   /* at least what it blocks there */
-    uint32_t refuge; /* a node that lately had room for it */
-    bool more_nodes; /* it holds others too */
+    uint32_t node;      /* the first that it holds */
+    int64_t share;      /* at least what it blocks there */
+    uint32_t hint_node; /* a node that lately had room for it */
+    bool more_nodes;    /* it holds others too */
     bool lifted;
     uint64_t marked_in; /* a search */
 };
 
-struct ranked_slot {
+struct ranked_victim {
     uint64_t rank;
-    uint32_t slot; /* JOB_NONE once the job has stopped */
+    uint32_t running_id; /* JOB_NONE once the job has stopped */
 };
 
 /* By rank, so the first to go is the last. */
-struct victim_line {
-    struct ranked_slot *items;
+struct victim_list {
+    struct ranked_victim *items;
     size_t count, capacity, stopped;
 };
 
-struct slot_list {
-    uint32_t *slots;
+struct running_list {
+    uint32_t *running_ids;
     size_t count, capacity;
 };
 
 struct victims {
-    struct victim *by_slot;
-    size_t slot_count, slot_capacity;
-    struct victim_line *by_leaf;
-    struct slot_list *by_node;
+    struct victim *by_running_id;
+    size_t id_count, id_capacity;
+    struct victim_list *by_leaf;
+    struct running_list *by_node;
     uint32_t leaves, nodes;
 };
 
 void victims_init(struct victims *victims, uint32_t leaves, uint32_t nodes);
 void victims_release(struct victims *victims);
-void victims_add(struct victims *victims, struct run *run, uint32_t slot, uint32_t leaf,
+void victims_add(struct victims *victims, struct run *run, uint32_t running_id, uint32_t leaf,
                  int64_t charge);
-void victims_remove(struct victims *victims, struct run *run, uint32_t slot);
+void victims_remove(struct victims *victims, struct run *run, uint32_t running_id);
 
 /* A hold's share and its device's free share are both rounded down, so may add up to less than 1.
  */
@@ -62,8 +62,8 @@ static inline int64_t most_freed(const struct ps_hold *hold)
     return hold->allocated + 1;
 }
 
-/* At least what the job in `slot` blocks of the node's devices. */
-int64_t victims_share_on(const struct victims *victims, struct run *run, uint32_t slot,
+/* At least what the job in `running_id` blocks of the node's devices. */
+int64_t victims_share_on(const struct victims *victims, struct run *run, uint32_t running_id,
                          uint32_t node);
 
 /* Has the job at `rank` a strictly lower priority than the one at `than`? */

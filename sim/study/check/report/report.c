@@ -157,13 +157,13 @@ static void changes_grid(const struct check *check, struct grid *grid)
 }
 
 /* The terminal and Markdown show the same report. */
-struct medium {
+struct check_medium {
     struct buffer *out;
     bool markdown, colour;
     struct buffer sentence;
 };
 
-static void put_sentence(struct medium *medium, enum tone tone)
+static void put_sentence(struct check_medium *medium, enum tone tone)
 {
     if (medium->out->length)
         buffer_add(medium->out, "\n");
@@ -178,7 +178,7 @@ static void put_sentence(struct medium *medium, enum tone tone)
     buffer_clear(&medium->sentence);
 }
 
-static void put_grid(struct medium *medium, const struct check *check,
+static void put_grid(struct check_medium *medium, const struct check *check,
                      void (*fill)(const struct check *, struct grid *))
 {
     struct grid grid = {0};
@@ -193,7 +193,7 @@ static void put_grid(struct medium *medium, const struct check *check,
     grid_release(&grid);
 }
 
-static void put_report(struct medium *medium, const struct check *check)
+static void put_report(struct check_medium *medium, const struct check *check)
 {
     struct buffer *sentence = &medium->sentence;
     say_answer(check, sentence);
@@ -237,7 +237,7 @@ static void put_report(struct medium *medium, const struct check *check)
 
 void check_text(const struct check *check, bool colour, struct buffer *out)
 {
-    put_report(&(struct medium){.out = out, .colour = colour}, check);
+    put_report(&(struct check_medium){.out = out, .colour = colour}, check);
 }
 
 void check_markdown(const struct check *check, struct buffer *out)
@@ -245,7 +245,7 @@ void check_markdown(const struct check *check, struct buffer *out)
     buffer_add(out, check->title ? "### packsim check: " : "### packsim check");
     escape_markdown(out, check->title);
     buffer_add(out, "\n");
-    put_report(&(struct medium){.out = out, .markdown = true}, check);
+    put_report(&(struct check_medium){.out = out, .markdown = true}, check);
 }
 
 /* An empty `failure` is a pass. */

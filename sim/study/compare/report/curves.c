@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_CURVES = 8, MOST_BARS = 30, MOST_PLOTTED_TIMES = 64 };
+enum { MAX_CURVES = 8, MAX_BARS = 30, MAX_PLOTTED_TIMES = 64 };
 enum quantity { QUANTITY_ALLOCATED, QUANTITY_WAITING };
 
 static const struct run_record *records_of(const struct comparison *comparison, size_t cell)
@@ -77,19 +77,19 @@ static void add_rounded(struct csv_writer *csv, double value, double steps_per_u
 }
 
 static void add_points(struct csv_writer *csv, const struct comparison *comparison,
-                       const struct standing *standing)
+                       const struct variant *variant)
 {
-    const struct run_record *shortest = shortest_run(comparison, standing->cell);
-    bool fill = standing->contest->fill;
+    const struct run_record *shortest = shortest_run(comparison, variant->cell);
+    bool fill = variant->one_case->fill;
     for (size_t at = 0; at < shortest->point_count; at++) {
         double x = shortest->points[at].x;
-        csv_text(csv, standing->contest->title);
-        csv_text(csv, standing->name);
+        csv_text(csv, variant->one_case->title);
+        csv_text(csv, variant->name);
         add_rounded(csv, fill ? (double)NAN : x, 1e3);
         add_rounded(csv, fill ? x : (double)NAN, 1e6);
         for (enum quantity y = QUANTITY_ALLOCATED; y <= QUANTITY_WAITING; y++) {
             struct estimate estimate =
-                point_estimate(comparison, standing->cell, &shortest->points[at], 1, y);
+                point_estimate(comparison, variant->cell, &shortest->points[at], 1, y);
             add_rounded(csv, estimate.mean, 1e6);
             add_rounded(csv, estimate.margin, 1e6);
         }
@@ -104,55 +104,55 @@ bool write_curves_csv(const struct comparison *comparison, struct folder *folder
         return false;
     csv_headings(&csv, "case,variant,time_s,arrived,allocated,allocated_margin,waiting,"
                        "waiting_margin");
-    for (size_t c = 0; c < comparison->contest_count; c++)
+    for (size_t c = 0; c < comparison->case_count; c++)
         for (size_t i = 0; i < comparison->variant_count; i++)
-            add_points(&csv, comparison, &comparison->contests[c].standings[i]);
+            add_points(&csv, comparison, &comparison->cases[c].variants[i]);
     csv_finish(&csv);
     return folder_end(folder, err);
 }
 
-struct drawing {
+struct curve_plot {
     const struct comparison *comparison;
-    const struct contest *contest;
-    struct easel *easel;
+    const struct comparison_case *one_case;
+    struct report_target *target;
     struct arena arena;
 };
 
-static bool draw(struct drawing *drawing, struct chart *chart, struct error *err)
+static bool draw(struct curve_plot *drawing, struct chart *chart, struct error *err)
 {
     const struct comparison *comparison = drawing->comparison;
-    if (comparison->contest_count > 1)
+    if (comparison->case_count > 1)
         chart->name = arena_format(&drawing->arena, "%s-%td", chart->name,
-                                   drawing->contest - comparison->contests + 1);
+                                   drawing->one_case - comparison->cases + 1);
     size_t shown = chart->curve_count + chart->bar_count;
-    chart->subtitle = arena_format(&drawing->arena, "%s%s%s", drawing->contest->title,
+    chart->subtitle = arena_format(&drawing->arena, "%s%s%s", drawing->one_case->title,
                                    comparison->seeds_matter ? "; means with 95% intervals" : "",
                                    shown < comparison->variant_count
                                        ? arena_format(&drawing->arena, "; best %zu", shown)
                                        : "");
-    return chart_draw(drawing->easel, chart, err);
+    return chart_draw(drawing->target, chart, err);
 }
 
-static bool draw_differences(struct drawing *drawing, struct error *err)
+static bool draw_differences(struct curve_plot *drawing, struct error *err)
 {
-    const struct contest *contest = drawing->contest;
-    const struct measure *main = &contest->measures[MEASURE_MAIN];
+    const struct comparison_case *one_case = drawing->one_case;
+    const struct measure *main = &one_case->measures[MEASURE_MAIN];
     size_t count = drawing->comparison->variant_count;
-    count = count < MOST_BARS ? count : MOST_BARS;
-    struct column_format format = column_format_of(contest, count, MEASURE_MAIN, true);
+    count = count < MAX_BARS ? count : MAX_BARS;
+    struct column_format format = column_format_of(one_case, count, MEASURE_MAIN, true);
     struct display_unit unit = format.shown;
 
-    struct bar bars[MOST_BARS];
+    struct bar bars[MAX_BARS];
     for (size_t i = 0; i < count; i++) {
-        const struct standing *standing = &contest->standings[i];
-        const struct figure *figure = &standing->figures[MEASURE_MAIN];
+        const struct variant *variant = &one_case->variants[i];
+        const struct variant_figure *figure = &variant->figures[MEASURE_MAIN];
         struct buffer text = {0};
         estimate_text(figure->difference, format, &text);
         double mean = isnan(figure->difference.mean) ? 0 : figure->difference.mean / unit.size;
         double margin = fmax(figure->difference.margin, 0) / unit.size;
-        bars[i] = (struct bar){.label = standing->name,
-                               .text = standing->variant ? arena_text(&drawing->arena, text.text)
-                                                         : "baseline",
+        bars[i] = (struct bar){.label = variant->name,
+                               .text = variant->index ? arena_text(&drawing->arena, text.text)
+                                                      : "baseline",
                                .value = mean,
                                .low = mean - margin,
                                .high = mean + margin,
@@ -169,16 +169,16 @@ static bool draw_differences(struct drawing *drawing, struct error *err)
     return draw(drawing, &chart, err);
 }
 
-static double last_x(const struct drawing *drawing)
+static double last_x(const struct curve_plot *drawing)
 {
-    return end_of(shortest_run(drawing->comparison, drawing->contest->standings->cell));
+    return end_of(shortest_run(drawing->comparison, drawing->one_case->variants->cell));
 }
 
-static struct curve make_curve(struct drawing *drawing, const struct standing *standing,
+static struct curve make_curve(struct curve_plot *drawing, const struct variant *variant,
                                enum quantity quantity, double x_unit)
 {
     const struct comparison *comparison = drawing->comparison;
-    const struct run_record *shortest = shortest_run(comparison, standing->cell);
+    const struct run_record *shortest = shortest_run(comparison, variant->cell);
     size_t count = shortest->point_count;
     double *x = arena_allocate(&drawing->arena, 4 * count + 1, sizeof *x);
     double *y = x + count;
@@ -186,14 +186,14 @@ static struct curve make_curve(struct drawing *drawing, const struct standing *s
     double *high = low + count;
 
     /* Until a cluster is nearly full, every variant places everything. */
-    double first_x = drawing->contest->fill && last_x(drawing) >= 0.95 ? 0.745 : 0;
+    double first_x = drawing->one_case->fill && last_x(drawing) >= 0.95 ? 0.745 : 0;
     size_t kept = 0;
     /* Single moments of a replay jump too much to tell the variants apart. */
-    size_t pooled = drawing->contest->fill ? 1 : count / MOST_PLOTTED_TIMES + 1;
+    size_t pooled = drawing->one_case->fill ? 1 : count / MAX_PLOTTED_TIMES + 1;
     for (size_t at = 0; at + pooled <= count; at += pooled) {
         const struct curve_point *points = &shortest->points[at];
         struct estimate estimate =
-            point_estimate(comparison, standing->cell, points, pooled, quantity);
+            point_estimate(comparison, variant->cell, points, pooled, quantity);
         x[kept] = ((double)points[0].x + (double)points[pooled - 1].x) / 2 / x_unit;
         y[kept] = estimate.mean;
         low[kept] = fmax(estimate.mean - estimate.margin, 0);
@@ -202,7 +202,7 @@ static struct curve make_curve(struct drawing *drawing, const struct standing *s
         kept += x[kept] >= first_x;
     }
     bool banded = comparison->seeds_matter;
-    return (struct curve){.label = standing->name,
+    return (struct curve){.label = variant->name,
                           .count = kept,
                           .x = x,
                           .y = y,
@@ -210,19 +210,19 @@ static struct curve make_curve(struct drawing *drawing, const struct standing *s
                           .high = banded ? high : NULL};
 }
 
-static bool draw_curves(struct drawing *drawing, enum quantity quantity, struct error *err)
+static bool draw_curves(struct curve_plot *drawing, enum quantity quantity, struct error *err)
 {
-    bool fill = drawing->contest->fill;
+    bool fill = drawing->one_case->fill;
     struct display_unit unit = display_unit_for(last_x(drawing), fill ? UNIT_NUMBER : UNIT_SECONDS);
-    struct curve curves[MOST_CURVES];
+    struct curve curves[MAX_CURVES];
     size_t count = 0;
-    const struct standing *standings = drawing->contest->standings;
-    size_t variants = drawing->comparison->variant_count;
+    const struct variant *variants = drawing->one_case->variants;
+    size_t variant_count = drawing->comparison->variant_count;
     /* In the order given, so that a variant keeps its colour from case to case. */
-    for (size_t variant = 0; variant < variants; variant++)
-        for (size_t i = 0; i < variants && i < MOST_CURVES; i++)
-            if (standings[i].variant == variant)
-                curves[count++] = make_curve(drawing, &standings[i], quantity, unit.size);
+    for (size_t variant = 0; variant < variant_count; variant++)
+        for (size_t i = 0; i < variant_count && i < MAX_CURVES; i++)
+            if (variants[i].index == variant)
+                curves[count++] = make_curve(drawing, &variants[i], quantity, unit.size);
 
     struct chart chart = {
         .name = "allocated",
@@ -242,15 +242,15 @@ static bool draw_curves(struct drawing *drawing, enum quantity quantity, struct 
     return draw(drawing, &chart, err);
 }
 
-bool draw_contest(const struct comparison *comparison, const struct contest *contest,
-                  struct easel *easel, struct error *err)
+bool draw_case(const struct comparison *comparison, const struct comparison_case *one_case,
+               struct report_target *target, struct error *err)
 {
-    if (easel->no_plots)
+    if (target->no_plots)
         return true;
-    struct drawing drawing = {.comparison = comparison, .contest = contest, .easel = easel};
+    struct curve_plot drawing = {.comparison = comparison, .one_case = one_case, .target = target};
     bool drawn = (comparison->variant_count == 1 || draw_differences(&drawing, err)) &&
                  draw_curves(&drawing, QUANTITY_ALLOCATED, err) &&
-                 (contest->fill || draw_curves(&drawing, QUANTITY_WAITING, err));
+                 (one_case->fill || draw_curves(&drawing, QUANTITY_WAITING, err));
     arena_release(&drawing.arena);
     return drawn;
 }

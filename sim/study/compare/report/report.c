@@ -4,13 +4,13 @@
 #include "report/escape.h"
 #include "study/run/report/report.h"
 
-enum { MOST_CONTESTS_DRAWN = 24 };
+enum { MAX_CASES_DRAWN = 24 };
 
 enum medium { ON_TERMINAL, IN_TEXT, IN_MARKDOWN, IN_LATEX };
 
 static bool has_overview(const struct comparison *comparison)
 {
-    return comparison->contest_count > 1 && comparison->variant_count > 1;
+    return comparison->case_count > 1 && comparison->variant_count > 1;
 }
 
 /* Renders the grid and releases it. */
@@ -63,10 +63,10 @@ static void render(const struct comparison *comparison, enum medium medium, bool
         overview_grid(comparison, &grid);
         add_table(out, medium, colour, "Over all cases", &grid);
     }
-    for (size_t i = 0; i < comparison->contest_count; i++) {
+    for (size_t i = 0; i < comparison->case_count; i++) {
         struct grid grid = {0};
-        contest_grid(comparison, &comparison->contests[i], medium != ON_TERMINAL, &grid);
-        add_table(out, medium, colour, comparison->contests[i].title, &grid);
+        case_grid(comparison, &comparison->cases[i], medium != ON_TERMINAL, &grid);
+        add_table(out, medium, colour, comparison->cases[i].title, &grid);
     }
     buffer_add(out, "\n");
     comparison_method(comparison, &text);
@@ -85,30 +85,30 @@ static void estimate_keys(struct json *json, struct estimate estimate)
     json_number(json, "high", estimate.mean + estimate.margin);
 }
 
-static void standing_json(struct json *json, const struct comparison *comparison,
-                          const struct standing *standing)
+static void variant_json(struct json *json, const struct comparison *comparison,
+                         const struct variant *variant)
 {
     static const char *const verdicts[] = {NULL, "same", "within_noise", "better", "worse"};
-    const struct contest *contest = standing->contest;
+    const struct comparison_case *one_case = variant->one_case;
     json_object(json, NULL);
-    json_unsigned(json, "rank", standing->rank);
-    json_text(json, "name", standing->name);
-    json_bool(json, "baseline", standing == contest->baseline);
+    json_unsigned(json, "rank", variant->rank);
+    json_text(json, "name", variant->name);
+    json_bool(json, "baseline", variant == one_case->baseline);
     for (enum sweep_axis axis = AXIS_CLUSTER; axis < AXIS_LOAD; axis++)
-        json_text(json, sweep_axis_name(axis), comparison_label(comparison, standing->cell, axis));
-    const struct sweep_value *load = sweep_value(comparison->sweep, standing->cell, AXIS_LOAD);
+        json_text(json, sweep_axis_name(axis), comparison_label(comparison, variant->cell, axis));
+    const struct sweep_value *load = sweep_value(comparison->sweep, variant->cell, AXIS_LOAD);
     if (load->label)
         json_number(json, "load", load->load);
     else
         json_text(json, "load", NULL);
 
     json_object(json, "metrics");
-    for (size_t i = 0; i < contest->measure_count; i++) {
-        json_object(json, contest->measures[i].name);
-        estimate_keys(json, standing->figures[i].value);
+    for (size_t i = 0; i < one_case->measure_count; i++) {
+        json_object(json, one_case->measures[i].name);
+        estimate_keys(json, variant->figures[i].value);
         json_object(json, "difference");
-        estimate_keys(json, standing->figures[i].difference);
-        json_text(json, "verdict", verdicts[standing->figures[i].verdict]);
+        estimate_keys(json, variant->figures[i].difference);
+        json_text(json, "verdict", verdicts[variant->figures[i].verdict]);
         json_end(json);
         json_end(json);
     }
@@ -116,21 +116,21 @@ static void standing_json(struct json *json, const struct comparison *comparison
     json_end(json);
 }
 
-static void contest_json(struct json *json, const struct comparison *comparison,
-                         const struct contest *contest)
+static void case_json(struct json *json, const struct comparison *comparison,
+                      const struct comparison_case *one_case)
 {
     json_object(json, NULL);
-    json_text(json, "title", contest->title);
+    json_text(json, "title", one_case->title);
     json_text(json, "workload",
-              sweep_label(comparison->sweep, contest->baseline->cell, AXIS_WORKLOAD));
-    json_text(json, "mode", contest->fill ? "fill" : "replay");
+              sweep_label(comparison->sweep, one_case->baseline->cell, AXIS_WORKLOAD));
+    json_text(json, "mode", one_case->fill ? "fill" : "replay");
     json_array(json, "ranked_by");
-    for (size_t i = 0; i < contest->measure_count; i++)
-        json_text(json, NULL, contest->measures[i].name);
+    for (size_t i = 0; i < one_case->measure_count; i++)
+        json_text(json, NULL, one_case->measures[i].name);
     json_end(json);
     json_array(json, "variants");
     for (size_t i = 0; i < comparison->variant_count; i++)
-        standing_json(json, comparison, &contest->standings[i]);
+        variant_json(json, comparison, &one_case->variants[i]);
     json_end(json);
     json_end(json);
 }
@@ -173,8 +173,8 @@ void comparison_json(const struct comparison *comparison, struct buffer *out)
         json_unsigned(&json, NULL, sweep->seeds[i]);
     json_end(&json);
     json_array(&json, "cases");
-    for (size_t i = 0; i < comparison->contest_count; i++)
-        contest_json(&json, comparison, &comparison->contests[i]);
+    for (size_t i = 0; i < comparison->case_count; i++)
+        case_json(&json, comparison, &comparison->cases[i]);
     json_end(&json);
     inputs_json(&json, comparison);
     json_notices(&json, "notices", &comparison->notices);
@@ -215,9 +215,10 @@ static void page_design(struct page *page, const struct comparison *comparison)
     buffer_release(&text);
 }
 
-static bool fill_page(const struct comparison *comparison, struct easel *easel, struct error *err)
+static bool fill_page(const struct comparison *comparison, struct report_target *target,
+                      struct error *err)
 {
-    struct page *page = easel->page;
+    struct page *page = target->page;
     struct buffer answer = {0};
     comparison_answer(comparison, &answer);
     page_answer(page, answer.text);
@@ -228,20 +229,20 @@ static bool fill_page(const struct comparison *comparison, struct easel *easel, 
         page_table(page, "Over all cases: ranks, and verdicts against the baseline", &grid);
         grid_release(&grid);
     }
-    for (size_t i = 0; i < comparison->contest_count; i++) {
-        const struct contest *contest = &comparison->contests[i];
+    for (size_t i = 0; i < comparison->case_count; i++) {
+        const struct comparison_case *one_case = &comparison->cases[i];
         struct grid grid = {0};
-        contest_grid(comparison, contest, true, &grid);
-        page_heading(page, contest->title);
+        case_grid(comparison, one_case, true, &grid);
+        page_heading(page, one_case->title);
         page_table(page, NULL, &grid);
         grid_release(&grid);
-        if (i < MOST_CONTESTS_DRAWN && !draw_contest(comparison, contest, easel, err))
+        if (i < MAX_CASES_DRAWN && !draw_case(comparison, one_case, target, err))
             return false;
-        if (i == MOST_CONTESTS_DRAWN)
+        if (i == MAX_CASES_DRAWN)
             page_note(page, "From here on the cases have no plots; curves.csv has their data.");
     }
     page_design(page, comparison);
-    return page_write(page, easel->folder, err);
+    return page_write(page, target->folder, err);
 }
 
 static bool write_rankings(const struct comparison *comparison, struct folder *folder,
@@ -261,17 +262,17 @@ static bool write_rankings(const struct comparison *comparison, struct folder *f
     return written;
 }
 
-bool comparison_files(const struct comparison *comparison, unsigned threads, struct easel *easel,
-                      struct error *err)
+bool comparison_files(const struct comparison *comparison, unsigned threads,
+                      struct report_target *target, struct error *err)
 {
     struct page page;
-    page_init(&page, "Comparison", easel->title);
-    easel->page = &page;
-    bool written = fill_page(comparison, easel, err) &&
-                   write_rankings(comparison, easel->folder, err) &&
-                   write_curves_csv(comparison, easel->folder, err) &&
-                   write_runs_csv(comparison, threads, easel->folder, err);
-    easel->page = NULL;
+    page_init(&page, "Comparison", target->title);
+    target->page = &page;
+    bool written = fill_page(comparison, target, err) &&
+                   write_rankings(comparison, target->folder, err) &&
+                   write_curves_csv(comparison, target->folder, err) &&
+                   write_runs_csv(comparison, threads, target->folder, err);
+    target->page = NULL;
     page_release(&page);
     return written;
 }

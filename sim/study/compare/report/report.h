@@ -9,8 +9,8 @@ void comparison_text(const struct comparison *comparison, bool colour, struct bu
 void comparison_json(const struct comparison *comparison, struct buffer *out);
 
 /* Drafts every file of the result folder, which the caller commits.  */
-bool comparison_files(const struct comparison *comparison, unsigned threads, struct easel *easel,
-                      struct error *err);
+bool comparison_files(const struct comparison *comparison, unsigned threads,
+                      struct report_target *target, struct error *err);
 
 /* ---- Their parts ---- */
 
@@ -19,9 +19,9 @@ void comparison_answer(const struct comparison *comparison, struct buffer *out);
 void comparison_method(const struct comparison *comparison, struct buffer *out);
 
 /* With `wide`, every measure; otherwise only those that rank or were asked for. */
-void contest_grid(const struct comparison *comparison, const struct contest *contest, bool wide,
-                  struct grid *grid);
-void overview_grid(const struct comparison *comparison, struct grid *grid); /* over the contests */
+void case_grid(const struct comparison *comparison, const struct comparison_case *one_case,
+               bool wide, struct grid *grid);
+void overview_grid(const struct comparison *comparison, struct grid *grid); /* over the cases */
 
 struct display_unit {
     double size; /* in the metric's own unit */
@@ -38,7 +38,7 @@ struct column_format {
 };
 
 /* One unit for a measure's values, or its differences, so that the variants compare at a glance. */
-struct column_format column_format_of(const struct contest *contest, size_t variants,
+struct column_format column_format_of(const struct comparison_case *one_case, size_t variants,
                                       size_t measure, bool difference);
 
 /* "95.23% ± 0.08"; or as a difference, "+1.20 ± 0.10 pt". */
@@ -48,7 +48,7 @@ bool write_runs_csv(const struct comparison *comparison, unsigned threads, struc
                     struct error *err);
 bool write_curves_csv(const struct comparison *comparison, struct folder *folder,
                       struct error *err);
-bool draw_contest(const struct comparison *comparison, const struct contest *contest,
-                  struct easel *easel, struct error *err);
+bool draw_case(const struct comparison *comparison, const struct comparison_case *one_case,
+               struct report_target *target, struct error *err);
 
 #endif

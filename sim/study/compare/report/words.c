@@ -8,10 +8,10 @@
 
 #define PLUS_MINUS " \u00b1 "
 
-/* How one variant did over all the contests. */
-struct tally {
+/* How one variant did over all the cases. */
+struct verdict_tally {
     const char *name;
-    size_t variant, firsts, rank_sum;
+    size_t index, firsts, rank_sum;
     size_t verdicts[VERDICT_WORSE + 1];
 };
 
@@ -46,18 +46,18 @@ struct display_unit display_unit_for(double value, enum metric_unit unit)
     return (struct display_unit){1, " s", "seconds"};
 }
 
-struct column_format column_format_of(const struct contest *contest, size_t variants,
+struct column_format column_format_of(const struct comparison_case *one_case, size_t variants,
                                       size_t measure, bool difference)
 {
     double least = HUGE_VAL, most = 0;
     for (size_t i = 0; i < variants; i++) {
-        const struct figure *figure = &contest->standings[i].figures[measure];
+        const struct variant_figure *figure = &one_case->variants[i].figures[measure];
         struct estimate estimate = difference ? figure->difference : figure->value;
         double size = fmax(fabs(estimate.mean), estimate.margin);
         least = size > 0 ? fmin(least, size) : least;
         most = fmax(most, size);
     }
-    enum metric_unit unit = contest->measures[measure].unit;
+    enum metric_unit unit = one_case->measures[measure].unit;
     double typical = most > 0 ? sqrt(least * most) : 0;
     return (struct column_format){unit, display_unit_for(typical, unit), difference};
 }
@@ -106,11 +106,11 @@ static void add_estimate(struct grid *grid, struct estimate estimate, struct col
 
 /* A gain on the main measure does not count if jobs were dropped to get it. */
 static void add_verdict(struct grid *grid, const struct comparison *comparison,
-                        const struct standing *standing)
+                        const struct variant *variant)
 {
     static const char *const words[] = {"n/a", "same", "within noise", "better", "worse"};
-    enum verdict main = standing->figures[MEASURE_MAIN].verdict;
-    enum verdict started = standing->figures[MEASURE_NEVER_STARTED].verdict;
+    enum paired_verdict main = variant->figures[MEASURE_MAIN].verdict;
+    enum paired_verdict started = variant->figures[MEASURE_NEVER_STARTED].verdict;
     bool mixed = started != main && started >= VERDICT_BETTER;
     grid_format(grid, "%s%s%s", words[main],
                 main >= VERDICT_BETTER && comparison->sweep->seed_count == 1 ? " (1 seed)" : "",
@@ -121,19 +121,20 @@ static void add_verdict(struct grid *grid, const struct comparison *comparison,
         grid_tone(grid, mixed ? TONE_WARNING : main == VERDICT_BETTER ? TONE_GOOD : TONE_BAD);
 }
 
-void contest_grid(const struct comparison *comparison, const struct contest *contest, bool wide,
-                  struct grid *grid)
+void case_grid(const struct comparison *comparison, const struct comparison_case *one_case,
+               bool wide, struct grid *grid)
 {
-    const struct measure *measures = contest->measures;
-    size_t shown = wide || comparison->others_requested ? contest->measure_count : MEASURE_MAIN + 1;
+    const struct measure *measures = one_case->measures;
+    size_t shown =
+        wide || comparison->others_requested ? one_case->measure_count : MEASURE_MAIN + 1;
     bool compared = comparison->variant_count > 1;
     grid_column(grid, "#", ALIGN_RIGHT);
     grid_column(grid, "Variant", ALIGN_LEFT);
     struct column_format *formats = arena_allocate(&grid->arena, shown, sizeof *formats);
     struct column_format differences =
-        column_format_of(contest, comparison->variant_count, MEASURE_MAIN, true);
+        column_format_of(one_case, comparison->variant_count, MEASURE_MAIN, true);
     for (size_t i = 0; i < shown; i++) {
-        formats[i] = column_format_of(contest, comparison->variant_count, i, false);
+        formats[i] = column_format_of(one_case, comparison->variant_count, i, false);
         grid_column(grid, measures[i].heading, ALIGN_RIGHT);
         if (i == MEASURE_MAIN && compared) {
             grid_column(grid, "Difference", ALIGN_RIGHT);
@@ -141,20 +142,20 @@ void contest_grid(const struct comparison *comparison, const struct contest *con
         }
     }
     for (size_t row = 0; row < comparison->variant_count; row++) {
-        const struct standing *standing = &contest->standings[row];
-        grid_format(grid, "%zu", standing->rank);
-        grid_text(grid, standing->name);
-        grid_tone(grid, standing->rank == 1 ? TONE_STRONG : TONE_PLAIN);
+        const struct variant *variant = &one_case->variants[row];
+        grid_format(grid, "%zu", variant->rank);
+        grid_text(grid, variant->name);
+        grid_tone(grid, variant->rank == 1 ? TONE_STRONG : TONE_PLAIN);
         for (size_t i = 0; i < shown; i++) {
-            add_estimate(grid, standing->figures[i].value, formats[i]);
+            add_estimate(grid, variant->figures[i].value, formats[i]);
             if (i != MEASURE_MAIN || !compared)
                 continue;
-            if (standing == contest->baseline) {
+            if (variant == one_case->baseline) {
                 grid_text(grid, NULL);
                 grid_text(grid, "baseline");
             } else {
-                add_estimate(grid, standing->figures[i].difference, differences);
-                add_verdict(grid, comparison, standing);
+                add_estimate(grid, variant->figures[i].difference, differences);
+                add_verdict(grid, comparison, variant);
             }
         }
     }
@@ -162,28 +163,28 @@ void contest_grid(const struct comparison *comparison, const struct contest *con
 
 static int by_success(const void *first, const void *second)
 {
-    const struct tally *a = first;
-    const struct tally *b = second;
+    const struct verdict_tally *a = first;
+    const struct verdict_tally *b = second;
     if (a->firsts != b->firsts)
         return a->firsts > b->firsts ? -1 : 1;
     if (a->rank_sum != b->rank_sum)
         return a->rank_sum < b->rank_sum ? -1 : 1;
-    return (a->variant > b->variant) - (a->variant < b->variant);
+    return (a->index > b->index) - (a->index < b->index);
 }
 
 /* The most successful first. The caller frees them. */
-static struct tally *tally_variants(const struct comparison *comparison)
+static struct verdict_tally *tally_variants(const struct comparison *comparison)
 {
-    struct tally *tallies = allocate(comparison->variant_count, sizeof *tallies);
-    for (size_t c = 0; c < comparison->contest_count; c++) {
+    struct verdict_tally *tallies = allocate(comparison->variant_count, sizeof *tallies);
+    for (size_t c = 0; c < comparison->case_count; c++) {
         for (size_t i = 0; i < comparison->variant_count; i++) {
-            const struct standing *standing = &comparison->contests[c].standings[i];
-            struct tally *tally = &tallies[standing->variant];
-            tally->name = standing->name;
-            tally->variant = standing->variant;
-            tally->firsts += standing->rank == 1;
-            tally->rank_sum += standing->rank;
-            tally->verdicts[standing->figures[MEASURE_MAIN].verdict]++;
+            const struct variant *variant = &comparison->cases[c].variants[i];
+            struct verdict_tally *tally = &tallies[variant->index];
+            tally->name = variant->name;
+            tally->index = variant->index;
+            tally->firsts += variant->rank == 1;
+            tally->rank_sum += variant->rank;
+            tally->verdicts[variant->figures[MEASURE_MAIN].verdict]++;
         }
     }
     qsort(tallies, comparison->variant_count, sizeof *tallies, by_success);
@@ -197,30 +198,31 @@ void overview_grid(const struct comparison *comparison, struct grid *grid)
     grid_column(grid, "Variant", ALIGN_LEFT);
     for (size_t i = 0; i < COUNT_OF(headings); i++)
         grid_column(grid, headings[i], ALIGN_RIGHT);
-    struct tally *tallies = tally_variants(comparison);
+    struct verdict_tally *tallies = tally_variants(comparison);
     for (size_t i = 0; i < comparison->variant_count; i++) {
-        const struct tally *tally = &tallies[i];
+        const struct verdict_tally *tally = &tallies[i];
         const size_t *verdicts = tally->verdicts;
         size_t counts[] = {verdicts[VERDICT_BETTER],
                            verdicts[VERDICT_SAME] + verdicts[VERDICT_NOISE],
                            verdicts[VERDICT_WORSE]};
-        grid_format(grid, "%s%s", tally->name, tally->variant ? "" : " (baseline)");
+        grid_format(grid, "%s%s", tally->name, tally->index ? "" : " (baseline)");
         grid_format(grid, "%zu", tally->firsts);
-        grid_format(grid, "%.1f", (double)tally->rank_sum / (double)comparison->contest_count);
+        grid_format(grid, "%.1f", (double)tally->rank_sum / (double)comparison->case_count);
         for (size_t j = 0; j < COUNT_OF(counts); j++)
-            grid_text(grid, tally->variant ? human_count((double)counts[j]).text : "-");
+            grid_text(grid, tally->index ? human_count((double)counts[j]).text : "-");
     }
     free(tallies);
 }
 
 /* On the first measure by which the two differ, as that is what ranks them. */
-static void add_lead(const struct comparison *comparison, const struct standing *winner,
-                     const struct standing *other, struct buffer *out)
+static void add_lead(const struct comparison *comparison, const struct variant *winner,
+                     const struct variant *other, struct buffer *out)
 {
-    const struct contest *contest = winner->contest;
-    for (size_t i = 0; i < contest->measure_count; i++) {
-        const struct measure *measure = &contest->measures[i];
-        struct figure figure = comparison_figure(comparison, measure, winner->cell, other->cell);
+    const struct comparison_case *one_case = winner->one_case;
+    for (size_t i = 0; i < one_case->measure_count; i++) {
+        const struct measure *measure = &one_case->measures[i];
+        struct variant_figure figure =
+            comparison_figure(comparison, measure, winner->cell, other->cell);
         if (isnan(figure.difference.mean) || figure.difference.mean == 0)
             continue;
         buffer_format(out, " Its lead over %s in %s (", other->name, measure->phrase);
@@ -234,25 +236,25 @@ static void add_lead(const struct comparison *comparison, const struct standing 
 }
 
 /* The best on the main measure. It ranks first unless another variant starts more jobs. */
-static const struct standing *best_on_main(const struct comparison *comparison,
-                                           const struct contest *contest)
+static const struct variant *best_on_main(const struct comparison *comparison,
+                                          const struct comparison_case *one_case)
 {
-    const struct standing *best = contest->standings;
+    const struct variant *best = one_case->variants;
     for (size_t i = 1; i < comparison->variant_count; i++) {
-        double gain = contest->standings[i].figures[MEASURE_MAIN].value.mean -
+        double gain = one_case->variants[i].figures[MEASURE_MAIN].value.mean -
                       best->figures[MEASURE_MAIN].value.mean;
-        if (contest->measures[MEASURE_MAIN].higher_is_better ? gain > 0 : gain < 0)
-            best = &contest->standings[i];
+        if (one_case->measures[MEASURE_MAIN].higher_is_better ? gain > 0 : gain < 0)
+            best = &one_case->variants[i];
     }
     return best;
 }
 
-static void add_rival(const struct comparison *comparison, const struct contest *contest,
+static void add_rival(const struct comparison *comparison, const struct comparison_case *one_case,
                       struct buffer *out)
 {
-    const struct measure *main = &contest->measures[MEASURE_MAIN];
-    const struct standing *best = best_on_main(comparison, contest);
-    if (best == contest->standings)
+    const struct measure *main = &one_case->measures[MEASURE_MAIN];
+    const struct variant *best = best_on_main(comparison, one_case);
+    if (best == one_case->variants)
         return;
     buffer_format(out, " On %s alone %s is best, at ", main->phrase, best->name);
     say_estimate(best->figures[MEASURE_MAIN].value, main->unit, false, out);
@@ -261,11 +263,11 @@ static void add_rival(const struct comparison *comparison, const struct contest 
 
 static void answer_one(const struct comparison *comparison, struct buffer *out)
 {
-    const struct contest *contest = comparison->contests;
-    const struct standing *winner = contest->standings;
+    const struct comparison_case *one_case = comparison->cases;
+    const struct variant *winner = one_case->variants;
     size_t count = comparison->variant_count;
     size_t tied = 1;
-    while (tied < count && contest->standings[tied].rank == 1)
+    while (tied < count && one_case->variants[tied].rank == 1)
         tied++;
     if (count == 1)
         buffer_format(out, "%s is the only variant: ", winner->name);
@@ -277,7 +279,7 @@ static void answer_one(const struct comparison *comparison, struct buffer *out)
     else
         buffer_format(out, "%s ranks first of %zu: ", winner->name, count);
 
-    const struct measure *main = &contest->measures[MEASURE_MAIN];
+    const struct measure *main = &one_case->measures[MEASURE_MAIN];
     buffer_format(out, "its %s is ", main->phrase);
     say_estimate(winner->figures[MEASURE_MAIN].value, main->unit, false, out);
     double never = winner->figures[MEASURE_NEVER_STARTED].value.mean;
@@ -287,39 +289,38 @@ static void answer_one(const struct comparison *comparison, struct buffer *out)
     else
         buffer_add(out, ", and every job started.");
     if (tied < count)
-        add_lead(comparison, winner, &contest->standings[tied], out);
-    add_rival(comparison, contest, out);
+        add_lead(comparison, winner, &one_case->variants[tied], out);
+    add_rival(comparison, one_case, out);
 }
 
 static void add_rival_over_all(const struct comparison *comparison, struct buffer *out)
 {
     size_t *wins = allocate(comparison->variant_count, sizeof *wins);
-    const struct standing *most = NULL;
+    const struct variant *most = NULL;
     bool differs = false;
-    for (size_t i = 0; i < comparison->contest_count; i++) {
-        const struct standing *best = best_on_main(comparison, &comparison->contests[i]);
+    for (size_t i = 0; i < comparison->case_count; i++) {
+        const struct variant *best = best_on_main(comparison, &comparison->cases[i]);
         differs |= best->rank > 1;
-        wins[best->variant]++;
-        if (!most || wins[best->variant] > wins[most->variant])
+        wins[best->index]++;
+        if (!most || wins[best->index] > wins[most->index])
             most = best;
     }
     if (differs)
         buffer_format(out, " Ranks go by jobs never started first; on %s alone, %s is best in %zu.",
-                      most->contest->measures[MEASURE_MAIN].phrase, most->name,
-                      wins[most->variant]);
+                      most->one_case->measures[MEASURE_MAIN].phrase, most->name, wins[most->index]);
     free(wins);
 }
 
 static void answer_many(const struct comparison *comparison, struct buffer *out)
 {
-    struct tally *tallies = tally_variants(comparison);
-    const struct contest *first = comparison->contests;
+    struct verdict_tally *tallies = tally_variants(comparison);
+    const struct comparison_case *first = comparison->cases;
     buffer_format(out, "%s ranks first in %zu of %zu cases", tallies->name, tallies->firsts,
-                  comparison->contest_count);
+                  comparison->case_count);
     if (comparison->variant_count > 1 && tallies[1].firsts)
         buffer_format(out, ", and %s in %zu", tallies[1].name, tallies[1].firsts);
     buffer_add(out, ".");
-    if (tallies->variant)
+    if (tallies->index)
         buffer_format(
             out, " Against %s, the baseline, it is better in %zu, level in %zu and worse in %zu.",
             first->baseline->name, tallies->verdicts[VERDICT_BETTER],
@@ -331,11 +332,11 @@ static void answer_many(const struct comparison *comparison, struct buffer *out)
 
 void comparison_answer(const struct comparison *comparison, struct buffer *out)
 {
-    if (comparison->contest_count == 1)
+    if (comparison->case_count == 1)
         answer_one(comparison, out);
     else if (comparison->variant_count == 1)
         buffer_format(out, "%s ran on %zu cases, with no other variant to compare.",
-                      comparison->contests->baseline->name, comparison->contest_count);
+                      comparison->cases->baseline->name, comparison->case_count);
     else
         answer_many(comparison, out);
 }

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-struct frame {
+struct journal_frame {
     uint64_t length, checksum;
 };
 
@@ -16,7 +16,7 @@ static uint64_t read_runs(struct journal *journal, uint64_t size, struct run_log
     uint64_t sound = 0;
     char *packed = NULL;
     size_t capacity = 0;
-    struct frame frame;
+    struct journal_frame frame;
     while (size - sound > sizeof frame && fread(&frame, sizeof frame, 1, journal->file) == 1 &&
            frame.length <= size - sound - sizeof frame) {
         size_t length = (size_t)frame.length;
@@ -47,7 +47,7 @@ bool journal_open(struct journal *journal, struct run_log *records, struct error
 
 bool journal_add(struct journal *journal, const char *packed, size_t length, struct error *err)
 {
-    struct frame frame = {length, hash_bytes(journal->fingerprint, packed, length)};
+    struct journal_frame frame = {length, hash_bytes(journal->fingerprint, packed, length)};
     return (fwrite(&frame, sizeof frame, 1, journal->file) == 1 &&
             fwrite(packed, 1, length, journal->file) == length && fflush(journal->file) == 0) ||
            fail_to_write(err, journal->path);

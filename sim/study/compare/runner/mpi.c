@@ -3,40 +3,40 @@
 
 #ifndef PACKSIM_MPI
 
-void ranks_join(struct ranks *ranks)
+void mpi_join(struct mpi_world *mpi)
 {
-    *ranks = (struct ranks){.count = 1, .threads_allowed = true};
+    *mpi = (struct mpi_world){.count = 1, .threads_allowed = true};
 }
 
-void ranks_leave(struct ranks *ranks)
+void mpi_leave(struct mpi_world *mpi)
 {
-    (void)ranks;
+    (void)mpi;
 }
 
-bool ranks_agree(struct ranks *ranks, bool fine, struct error *err)
+bool mpi_agree(struct mpi_world *mpi, bool fine, struct error *err)
 {
-    (void)ranks, (void)err;
+    (void)mpi, (void)err;
     return fine;
 }
 
-void ranks_broadcast(struct ranks *ranks, void *bytes, size_t length)
+void mpi_broadcast(struct mpi_world *mpi, void *bytes, size_t length)
 {
-    (void)ranks, (void)bytes, (void)length;
+    (void)mpi, (void)bytes, (void)length;
 }
 
-void ranks_send(struct ranks *ranks, const struct buffer *message)
+void mpi_send(struct mpi_world *mpi, const struct buffer *message)
 {
-    (void)ranks, (void)message;
+    (void)mpi, (void)message;
 }
 
-void ranks_end_sending(struct ranks *ranks)
+void mpi_end_sending(struct mpi_world *mpi)
 {
-    (void)ranks;
+    (void)mpi;
 }
 
-bool ranks_receive(struct ranks *ranks, bool wait, struct buffer *message)
+bool mpi_receive(struct mpi_world *mpi, bool wait, struct buffer *message)
 {
-    (void)ranks, (void)wait, (void)message;
+    (void)mpi, (void)wait, (void)message;
     return false;
 }
 
@@ -51,15 +51,15 @@ bool ranks_receive(struct ranks *ranks, bool wait, struct buffer *message)
 enum { TAG = 0, LEADER = 0 };
 
 /* A message on its way. An empty one says that its rank has no more. */
-struct parcel {
+struct mpi_message {
     MPI_Request request;
     void *bytes;
 };
 
-struct ranks_post {
-    struct parcel *parcels;
+struct mpi_outbox {
+    struct mpi_message *messages;
     size_t count, capacity, arrived;
-    unsigned ranks_ended;
+    unsigned mpi_ended;
 };
 
 /* MPI's own waits spin, which takes a core from whoever is still working. */
@@ -68,7 +68,7 @@ static void pause_briefly(void)
     nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
 }
 
-void ranks_join(struct ranks *ranks)
+void mpi_join(struct mpi_world *mpi)
 {
     int level;
     int rank;
@@ -76,76 +76,76 @@ void ranks_join(struct ranks *ranks)
     MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &level);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &count);
-    *ranks = (struct ranks){.rank = (unsigned)rank,
-                            .count = (unsigned)count,
-                            .threads_allowed = level >= MPI_THREAD_SERIALIZED,
-                            .post = allocate(1, sizeof *ranks->post)};
+    *mpi = (struct mpi_world){.rank = (unsigned)rank,
+                              .count = (unsigned)count,
+                              .threads_allowed = level >= MPI_THREAD_SERIALIZED,
+                              .post = allocate(1, sizeof *mpi->post)};
 }
 
-void ranks_leave(struct ranks *ranks)
+void mpi_leave(struct mpi_world *mpi)
 {
-    free(ranks->post->parcels);
-    free(ranks->post);
+    free(mpi->post->messages);
+    free(mpi->post);
     MPI_Finalize();
 }
 
-bool ranks_agree(struct ranks *ranks, bool fine, struct error *err)
+bool mpi_agree(struct mpi_world *mpi, bool fine, struct error *err)
 {
-    unsigned mine = fine ? ranks->count : ranks->rank;
+    unsigned mine = fine ? mpi->count : mpi->rank;
     unsigned first_failed;
     MPI_Request request;
     MPI_Iallreduce(&mine, &first_failed, 1, MPI_UNSIGNED, MPI_MIN, MPI_COMM_WORLD, &request);
     for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done;)
         pause_briefly();
-    if (first_failed == ranks->count)
+    if (first_failed == mpi->count)
         return true;
     MPI_Bcast(err, (int)sizeof *err, MPI_BYTE, (int)first_failed, MPI_COMM_WORLD);
-    if (ranks->rank != LEADER)
+    if (mpi->rank != LEADER)
         err->message[0] = '\0';
     return false;
 }
 
-void ranks_broadcast(struct ranks *ranks, void *bytes, size_t length)
+void mpi_broadcast(struct mpi_world *mpi, void *bytes, size_t length)
 {
-    (void)ranks;
+    (void)mpi;
     MPI_Bcast(bytes, (int)length, MPI_BYTE, LEADER, MPI_COMM_WORLD);
 }
 
-static void free_arrived(struct ranks_post *post)
+static void free_arrived(struct mpi_outbox *post)
 {
     for (; post->arrived < post->count; post->arrived++) {
         int done;
-        MPI_Test(&post->parcels[post->arrived].request, &done, MPI_STATUS_IGNORE);
+        MPI_Test(&post->messages[post->arrived].request, &done, MPI_STATUS_IGNORE);
         if (!done)
             return;
-        free(post->parcels[post->arrived].bytes);
+        free(post->messages[post->arrived].bytes);
     }
     post->arrived = post->count = 0;
 }
 
-void ranks_send(struct ranks *ranks, const struct buffer *message)
+void mpi_send(struct mpi_world *mpi, const struct buffer *message)
 {
-    struct ranks_post *post = ranks->post;
-    APPEND(post->parcels, post->count, post->capacity,
-           (struct parcel){.bytes = duplicate(buffer_text(message), message->length + 1, 1)});
-    struct parcel *parcel = &post->parcels[post->count - 1];
-    MPI_Isend(parcel->bytes, (int)message->length, MPI_BYTE, LEADER, TAG, MPI_COMM_WORLD,
-              &parcel->request);
+    struct mpi_outbox *post = mpi->post;
+    APPEND(post->messages, post->count, post->capacity,
+           (struct mpi_message){.bytes = duplicate(buffer_text(message), message->length + 1, 1)});
+    struct mpi_message *sent = &post->messages[post->count - 1];
+    MPI_Isend(sent->bytes, (int)message->length, MPI_BYTE, LEADER, TAG, MPI_COMM_WORLD,
+              &sent->request);
     free_arrived(post);
 }
 
-void ranks_end_sending(struct ranks *ranks)
+void mpi_end_sending(struct mpi_world *mpi)
 {
-    ranks_send(ranks, &(struct buffer){0});
-    while (ranks->post->count) {
+    mpi_send(mpi, &(struct buffer){0});
+    while (mpi->post->count) {
         pause_briefly();
-        free_arrived(ranks->post);
+        free_arrived(mpi->post);
     }
 }
 
-bool ranks_receive(struct ranks *ranks, bool wait, struct buffer *message)
+bool mpi_receive(struct mpi_world *mpi, bool wait, struct buffer *message)
 {
-    while (ranks->post->ranks_ended + 1 < ranks->count) {
+    while (mpi->post->mpi_ended + 1 < mpi->count) {
         int there;
         MPI_Status status;
         MPI_Iprobe(MPI_ANY_SOURCE, TAG, MPI_COMM_WORLD, &there, &status);
@@ -163,7 +163,7 @@ bool ranks_receive(struct ranks *ranks, bool wait, struct buffer *message)
                  MPI_STATUS_IGNORE);
         if (length > 0)
             return true;
-        ranks->post->ranks_ended++;
+        mpi->post->mpi_ended++;
     }
     return false;
 }

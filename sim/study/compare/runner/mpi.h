@@ -6,25 +6,25 @@
 #include "base/error.h"
 #include "base/text.h"
 
-struct ranks {
+struct mpi_world {
     unsigned rank, count;
     bool threads_allowed;
-    struct ranks_post *post;
+    struct mpi_outbox *post;
 };
 
-void ranks_join(struct ranks *ranks);
-void ranks_leave(struct ranks *ranks);
+void mpi_join(struct mpi_world *mpi);
+void mpi_leave(struct mpi_world *mpi);
 
 /* Every rank calls these two. The first is true only if `fine` is on all of them; otherwise the
  * leader gets the first failing rank's error, and the others an empty message. */
-bool ranks_agree(struct ranks *ranks, bool fine, struct error *err);
-void ranks_broadcast(struct ranks *ranks, void *bytes, size_t length); /* from the leader */
+bool mpi_agree(struct mpi_world *mpi, bool fine, struct error *err);
+void mpi_broadcast(struct mpi_world *mpi, void *bytes, size_t length); /* from the leader */
 
 /* To the leader, without waiting for it. */
-void ranks_send(struct ranks *ranks, const struct buffer *message);
-void ranks_end_sending(struct ranks *ranks);
+void mpi_send(struct mpi_world *mpi, const struct buffer *message);
+void mpi_end_sending(struct mpi_world *mpi);
 
 /* On the leader. False if no message is there, or with `wait` if no more will come. */
-bool ranks_receive(struct ranks *ranks, bool wait, struct buffer *message);
+bool mpi_receive(struct mpi_world *mpi, bool wait, struct buffer *message);
 
 #endif

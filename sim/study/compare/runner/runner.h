@@ -6,9 +6,9 @@
 #include "study/compare/runner/mpi.h"
 #include "study/compare/sweep.h"
 
-struct campaign {
+struct sweep_runner {
     const struct sweep *sweep;
-    struct ranks *ranks;
+    struct mpi_world *mpi;
     unsigned threads;
     struct run_log *records; /* filled on the leader, where it may already hold some runs */
     struct journal *journal; /* open, or NULL */
@@ -17,6 +17,6 @@ struct campaign {
 };
 
 /* Every rank calls it, and gets the same answer. */
-bool campaign_run(struct campaign *campaign, struct error *err);
+bool runner_run(struct sweep_runner *runner, struct error *err);
 
 #endif

@@ -42,7 +42,7 @@ static struct human moment(const struct explanation *explanation, int64_t time_m
     return explanation->dated ? human_date(time_ms) : human_duration(seconds(time_ms));
 }
 
-static void say_fate(const struct explanation *explanation, struct buffer *out)
+static void say_job_result(const struct explanation *explanation, struct buffer *out)
 {
     const struct outcome *outcome = &explanation->outcome;
     buffer_format(out, "Job %s ", explanation->job);
@@ -63,7 +63,7 @@ static void say_answer(const struct explanation *explanation, struct buffer *out
     const struct outcome *outcome = &explanation->outcome;
     bool after_start =
         explanation->failed && outcome->start_ms != TIME_NONE && try->time_ms > outcome->start_ms;
-    say_fate(explanation, out);
+    say_job_result(explanation, out);
     if (explanation->blocker)
         buffer_format(
             out, " The %s queue held it behind %s, which did not fit.%s", explanation->queue,

@@ -19,7 +19,7 @@ static void moment(struct json *json, const char *key, int64_t ms)
 
 static void write_cluster(struct json *json, const struct inspection *inspection)
 {
-    const struct ps_fleet_size *size = ps_fleet_size(stage_fleet(inspection->now.stage));
+    const struct ps_fleet_size *size = ps_fleet_size(prepared_fleet(inspection->now.prepared));
     json_object(json, "cluster");
     json_integer(json, "nodes", size->nodes);
     json_integer(json, "gpus", size->devices);
@@ -49,7 +49,7 @@ static void write_cluster(struct json *json, const struct inspection *inspection
 static void write_workload(struct json *json, const struct inspection *inspection)
 {
     static const char *const kinds[] = {"whole", "fraction", "memory", "profile", "no_gpu"};
-    const struct demand *demand = &inspection->demand;
+    const struct workload_demand *demand = &inspection->demand;
     const struct workload *workload = inspection->request.workload;
     json_object(json, "workload");
     json_unsigned(json, "jobs", demand->jobs);
@@ -123,7 +123,7 @@ void inspection_json(const struct inspection *inspection, struct buffer *out)
     struct json json = {.out = out};
     json_object(&json, NULL);
     json_integer(&json, "schema", SCHEMA);
-    if (request->scene.cluster)
+    if (request->now.cluster)
         write_cluster(&json, inspection);
     else
         json_text(&json, "cluster", NULL);
@@ -145,7 +145,7 @@ void inspection_json(const struct inspection *inspection, struct buffer *out)
     json_notices(&json, "notices", &inspection->notices);
 
     json_object(&json, "inputs");
-    json_source(&json, "cluster", request->scene.cluster ? &request->scene.cluster->source : NULL);
+    json_source(&json, "cluster", request->now.cluster ? &request->now.cluster->source : NULL);
     json_source(&json, "workload", request->workload ? &request->workload->source : NULL);
     json_end(&json);
     json_end(&json);

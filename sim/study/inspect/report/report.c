@@ -36,12 +36,12 @@ static void add_source(struct buffer *heading, const struct source *source)
 
 static void show_cluster(struct printer *printer, const struct inspection *inspection)
 {
-    const struct ps_fleet_size *size = ps_fleet_size(stage_fleet(inspection->now.stage));
+    const struct ps_fleet_size *size = ps_fleet_size(prepared_fleet(inspection->now.prepared));
     struct buffer *heading = &printer->heading;
     struct grid *grid = &printer->grid;
     buffer_format(heading, "Cluster: %s GPU%s on %s node%s", human_count(size->devices).text,
                   plural(size->devices), human_count(size->nodes).text, plural(size->nodes));
-    add_source(heading, &inspection->request.scene.cluster->source);
+    add_source(heading, &inspection->request.now.cluster->source);
     if (inspection->closed_nodes)
         buffer_format(heading, " Closed to new jobs: %zu node%s with %zu GPU%s.",
                       inspection->closed_nodes, plural((double)inspection->closed_nodes),
@@ -76,7 +76,7 @@ static void add_count(struct grid *grid, const char *name, size_t count, const c
     }
 }
 
-static void add_kinds(struct grid *grid, const struct demand *demand)
+static void add_kinds(struct grid *grid, const struct workload_demand *demand)
 {
     static const char *const kinds[] = {"whole GPUs", "a fraction", "GPU memory", "a MIG profile",
                                         "no GPU"};
@@ -93,7 +93,7 @@ static void add_kinds(struct grid *grid, const struct demand *demand)
 static void show_workload(struct printer *printer, const struct inspection *inspection)
 {
     const struct workload *workload = inspection->request.workload;
-    const struct demand *demand = &inspection->demand;
+    const struct workload_demand *demand = &inspection->demand;
     struct grid *grid = &printer->grid;
     buffer_format(&printer->heading, "Workload: %s job%s, %s GPU%s requested",
                   human_count((double)demand->jobs).text, plural((double)demand->jobs),
@@ -133,7 +133,7 @@ static void show_workload(struct printer *printer, const struct inspection *insp
 static void show_rooms(struct printer *printer, const struct inspection *inspection)
 {
     struct grid *grid = &printer->grid;
-    buffer_add(&printer->heading, inspection->request.scene.shapes->count
+    buffer_add(&printer->heading, inspection->request.now.shapes->count
                                       ? "How many more fit now, each shape alone:"
                                       : "How many of the commonest shapes fit now, each alone:");
     grid_column(grid, "", ALIGN_RIGHT);
@@ -210,26 +210,26 @@ static void show_notices(struct printer *printer, const struct notices *notices)
 }
 
 /* To other users the instance types would only be noise; the JSON always has them. */
-static bool knows_kubernetes(const struct snapshot_request *scene)
+static bool knows_kubernetes(const struct snapshot_request *snapshot)
 {
-    return scene->system == system_find("gpustack") ||
-           same_text(scene->cluster->source.format, "kubernetes");
+    return snapshot->system == system_find("gpustack") ||
+           same_text(snapshot->cluster->source.format, "kubernetes");
 }
 
 void inspection_text(const struct inspection *inspection, bool colour, struct buffer *out)
 {
     struct printer printer = {.out = out, .colour = colour};
-    bool asked = inspection->request.scene.shapes->count;
+    bool asked = inspection->request.now.shapes->count;
     if (asked)
         show_rooms(&printer, inspection);
-    if (inspection->request.scene.cluster)
+    if (inspection->request.now.cluster)
         show_cluster(&printer, inspection);
     if (inspection->request.workload)
         show_workload(&printer, inspection);
     if (!asked && inspection->room_count)
         show_rooms(&printer, inspection);
-    if (inspection->request.scene.cluster && inspection->types.count &&
-        knows_kubernetes(&inspection->request.scene))
+    if (inspection->request.now.cluster && inspection->types.count &&
+        knows_kubernetes(&inspection->request.now))
         show_types(&printer, inspection);
     if (inspection->notices.count)
         show_notices(&printer, &inspection->notices);

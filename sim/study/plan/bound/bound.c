@@ -12,24 +12,24 @@
 #define SAFETY 1e-8
 
 enum {
-    MOST_SHAPES = 400,
-    LEAST_SHAPES = 12,
-    MOST_PAIRS = 12000, /* of a host and a shape */
-    MOST_SHARP_HOSTS = 64,
-    MOST_WORKLOADS = 3
+    MAX_SHAPES = 400,
+    MIN_SHAPES = 12,
+    MAX_PAIRS = 12000, /* of a host and a shape */
+    MAX_SHARP_HOSTS = 64,
+    MAX_WORKLOADS = 3
 };
 
 /* The hosts are the offers, then the types of today's nodes. */
-struct market {
+struct bound_inputs {
     const struct plan_problem *problem;
     const struct offers *offers;
     const struct ps_fleet *fleet;
     struct bound *bound;
-    struct demand demand;
+    struct plan_demand demand;
     struct host *hosts;
     size_t host_count;
     uint32_t *nodes;   /* for each host, one of its nodes in the fleet */
-    double *standing;  /* how many there are today */
+    double *existing;  /* how many there are today */
     double *surviving; /* with today's largest down */
     bool *may_be_spare;
     double *mean, *weights;
@@ -72,78 +72,81 @@ static void keep_cut(struct bound *bound, const struct cut *cut)
 }
 
 /* The nodes that are up must be worth `demanded`. True if that raises the bound. */
-static bool add_cut(struct market *market, double demanded, const double *worth,
+static bool add_cut(struct bound_inputs *bound_inputs, double demanded, const double *worth,
                     enum bound_method method)
 {
     struct cut cut = {.need = demanded * (1 - SAFETY)};
     double least_spare = HUGE_VAL;
-    for (size_t h = 0; h < market->host_count; h++) {
-        cut.need -= market->standing[h] * worth[h];
-        if (market->may_be_spare[h])
+    for (size_t h = 0; h < bound_inputs->host_count; h++) {
+        cut.need -= bound_inputs->existing[h] * worth[h];
+        if (bound_inputs->may_be_spare[h])
             least_spare = fmin(least_spare, worth[h]);
     }
     if (isfinite(least_spare))
-        cut.need += market->problem->spare * least_spare * (1 - SAFETY);
+        cut.need += bound_inputs->problem->spare * least_spare * (1 - SAFETY);
     if (demanded <= 0 || cut.need <= 0)
         return false;
-    memcpy(cut.worth, worth, market->offers->count * sizeof *worth);
-    cut.cost = cheapest_cover(market->offers, &cut);
-    keep_cut(market->bound, &cut);
-    if (cut.cost <= market->bound->cost)
+    memcpy(cut.worth, worth, bound_inputs->offers->count * sizeof *worth);
+    cut.cost = cheapest_cover(bound_inputs->offers, &cut);
+    keep_cut(bound_inputs->bound, &cut);
+    if (cut.cost <= bound_inputs->bound->cost)
         return false;
-    market->bound->cost = cut.cost;
-    market->bound->method = method;
+    bound_inputs->bound->cost = cut.cost;
+    bound_inputs->bound->method = method;
     return true;
 }
 
 /* Even with the cluster to itself, each job needs room for all of its members. */
-static void cut_by_largest_jobs(struct market *market)
+static void cut_by_largest_jobs(struct bound_inputs *bound_inputs)
 {
-    const struct demand *demand = &market->demand;
-    double *members = market->mean, *worth = market->prices.worth;
-    double dropped = jobs_allowed_to_drop(market->problem, (double)demand->job_count);
+    const struct plan_demand *demand = &bound_inputs->demand;
+    double *members = bound_inputs->mean, *worth = bound_inputs->prices.worth;
+    double dropped = jobs_allowed_to_drop(bound_inputs->problem, (double)demand->job_count);
     memset(members, 0, demand->shape_count * sizeof *members);
-    memset(market->weights, 0, demand->shape_count * sizeof *market->weights);
+    memset(bound_inputs->weights, 0, demand->shape_count * sizeof *bound_inputs->weights);
     for (size_t j = 0; j < demand->job_count; j++) {
         const struct demand_job *job = &demand->jobs[j];
         if (job->shape != SHAPE_NONE) {
             members[job->shape] = fmax(members[job->shape], dropped > 0 ? 1 : job->members);
-            market->weights[job->shape]++;
+            bound_inputs->weights[job->shape]++;
         }
     }
     for (size_t s = 0; s < demand->shape_count; s++) {
-        for (size_t h = 0; h < market->host_count; h++)
-            worth[h] = fmin(market->hosts[h].most[s], members[s]);
-        if (market->weights[s] > dropped)
-            add_cut(market, members[s], worth, BOUND_LARGEST_JOB);
+        for (size_t h = 0; h < bound_inputs->host_count; h++)
+            worth[h] = fmin(bound_inputs->hosts[h].most[s], members[s]);
+        if (bound_inputs->weights[s] > dropped)
+            add_cut(bound_inputs, members[s], worth, BOUND_LARGEST_JOB);
     }
 }
 
-static void cut_by_window(struct market *market, const struct window *window)
+static void cut_by_window(struct bound_inputs *bound_inputs, const struct window *window)
 {
     const struct promise *promise = &window->promise;
     bool at_peak =
         window->steps == 1 && (promise->wait_ms == 0 || promise->wait_ms == TIME_ENDLESS);
-    configuration_lp(market->hosts, market->host_count, market->mean, &market->prices);
-    double demanded = window_weight(&market->demand, window, market->prices.shapes, NULL);
-    if (add_cut(market, demanded, market->prices.worth, at_peak ? BOUND_CONFIGURATION : BOUND_WORK))
-        for (size_t i = 0; i < market->offers->count; i++)
-            market->bound->relaxed.counts[i] =
-                (uint32_t)fmin(ceil(fmax(market->prices.nodes[i] - 1e-6, 0)), MAX_NODES);
+    configuration_lp(bound_inputs->hosts, bound_inputs->host_count, bound_inputs->mean,
+                     &bound_inputs->prices);
+    double demanded =
+        window_weight(&bound_inputs->demand, window, bound_inputs->prices.shapes, NULL);
+    if (add_cut(bound_inputs, demanded, bound_inputs->prices.worth,
+                at_peak ? BOUND_CONFIGURATION : BOUND_WORK))
+        for (size_t i = 0; i < bound_inputs->offers->count; i++)
+            bound_inputs->bound->relaxed.counts[i] =
+                (uint32_t)fmin(ceil(fmax(bound_inputs->prices.nodes[i] - 1e-6, 0)), MAX_NODES);
 }
 
-enum measure { BY_GPU, BY_PRICE, BY_CPU, BY_MEMORY, BY_PRICE_AGAIN };
+enum bound_measure { BY_GPU, BY_PRICE, BY_CPU, BY_MEMORY, BY_PRICE_AGAIN };
 
-static void weigh_shapes(struct market *market, enum measure measure)
+static void weigh_shapes(struct bound_inputs *bound_inputs, enum bound_measure measure)
 {
-    for (size_t s = 0; s < market->demand.shape_count; s++) {
-        const struct ps_request *shape = &market->demand.shapes[s];
+    for (size_t s = 0; s < bound_inputs->demand.shape_count; s++) {
+        const struct ps_request *shape = &bound_inputs->demand.shapes[s];
         if (measure == BY_GPU)
-            market->weights[s] = (double)ps_fleet_demand(market->fleet, shape) + 1;
+            bound_inputs->weights[s] = (double)ps_fleet_demand(bound_inputs->fleet, shape) + 1;
         else if (measure == BY_CPU || measure == BY_MEMORY)
-            market->weights[s] = measure == BY_CPU ? shape->cpu_milli : shape->memory_mib;
+            bound_inputs->weights[s] = measure == BY_CPU ? shape->cpu_milli : shape->memory_mib;
         else
-            market->weights[s] = market->prices.shapes[s];
+            bound_inputs->weights[s] = bound_inputs->prices.shapes[s];
     }
 }
 
@@ -153,73 +156,79 @@ static bool same_window(const struct window *a, const struct window *b)
 }
 
 /* Each resource's heaviest window is tried, and the heaviest at the LP's own prices. */
-static void cut_by_promise(struct market *market, struct promise promise)
+static void cut_by_promise(struct bound_inputs *bound_inputs, struct promise promise)
 {
     struct window *tried = allocate(BY_PRICE_AGAIN + 1, sizeof *tried);
     size_t count = 0;
-    memset(market->prices.shapes, 0, market->demand.shape_count * sizeof(double));
-    for (enum measure measure = BY_GPU; measure <= BY_PRICE_AGAIN; measure++) {
-        weigh_shapes(market, measure);
+    memset(bound_inputs->prices.shapes, 0, bound_inputs->demand.shape_count * sizeof(double));
+    for (enum bound_measure measure = BY_GPU; measure <= BY_PRICE_AGAIN; measure++) {
+        weigh_shapes(bound_inputs, measure);
         double any_weight = 0;
-        for (size_t s = 0; s < market->demand.shape_count; s++)
-            any_weight += market->weights[s];
+        for (size_t s = 0; s < bound_inputs->demand.shape_count; s++)
+            any_weight += bound_inputs->weights[s];
         if (any_weight == 0 || (measure == BY_PRICE_AGAIN && count < 3))
             continue;
         struct window *window = &tried[count];
-        window_find(window, &market->demand, promise, market->weights);
+        window_find(window, &bound_inputs->demand, promise, bound_inputs->weights);
         bool is_new = true;
         for (size_t i = 0; i < count; i++)
             is_new &= !same_window(&tried[i], window);
-        if (is_new && window_weight(&market->demand, window, market->weights, market->mean) > 0) {
+        if (is_new && window_weight(&bound_inputs->demand, window, bound_inputs->weights,
+                                    bound_inputs->mean) > 0) {
             count++;
-            cut_by_window(market, window);
+            cut_by_window(bound_inputs, window);
         }
     }
     free(tried);
 }
 
-static void estimate_ample(struct market *market)
+static void estimate_ample(struct bound_inputs *bound_inputs)
 {
-    struct demand *demand = &market->demand;
-    weigh_shapes(market, BY_GPU);
+    struct plan_demand *demand = &bound_inputs->demand;
+    weigh_shapes(bound_inputs, BY_GPU);
     for (size_t j = 0; j < demand->job_count; j++)
         demand->jobs[j].stays_put = true;
     struct window peak;
-    window_find(&peak, demand, (struct promise){0}, market->weights);
-    window_weight(demand, &peak, market->weights, market->mean);
-    for (size_t i = 0; i < market->offers->count; i++) {
+    window_find(&peak, demand, (struct promise){0}, bound_inputs->weights);
+    window_weight(demand, &peak, bound_inputs->weights, bound_inputs->mean);
+    for (size_t i = 0; i < bound_inputs->offers->count; i++) {
         double nodes = 0;
         for (size_t s = 0; s < demand->shape_count; s++)
-            if (market->hosts[i].most[s] > 0)
-                nodes += market->mean[s] / market->hosts[i].most[s];
-        nodes = fmin(ceil(nodes * 1.25) + 1 + market->problem->spare, MAX_NODES);
-        uint32_t *ample = &market->bound->ample.counts[i];
+            if (bound_inputs->hosts[i].most[s] > 0)
+                nodes += bound_inputs->mean[s] / bound_inputs->hosts[i].most[s];
+        nodes = fmin(ceil(nodes * 1.25) + 1 + bound_inputs->problem->spare, MAX_NODES);
+        uint32_t *ample = &bound_inputs->bound->ample.counts[i];
         *ample = nodes > *ample ? (uint32_t)nodes : *ample;
     }
 }
 
-static size_t host_of_node(struct market *market, size_t *type_hosts, uint32_t node)
+static size_t host_of_node(struct bound_inputs *bound_inputs, size_t *type_hosts, uint32_t node)
 {
-    size_t *host = &type_hosts[ps_fleet_type_of(market->fleet, node)];
+    size_t *host = &type_hosts[ps_fleet_type_of(bound_inputs->fleet, node)];
     if (*host == 0) {
-        *host = market->host_count++;
-        market->nodes[*host] = node;
+        *host = bound_inputs->host_count++;
+        bound_inputs->nodes[*host] = node;
     }
     return *host;
 }
 
-static void count_hosts(struct market *market)
+static void count_hosts(struct bound_inputs *bound_inputs)
 {
-    const struct plan_problem *problem = market->problem;
-    const struct cluster *today = market->offers->today;
-    size_t types = ps_fleet_size(market->fleet)->types, most = types + market->offers->count;
-    size_t *type_hosts = arena_allocate(&market->arena, types, sizeof *type_hosts);
-    market->nodes = arena_allocate(&market->arena, most, sizeof *market->nodes);
-    market->standing = arena_allocate(&market->arena, most, sizeof *market->standing);
-    market->surviving = arena_allocate(&market->arena, most, sizeof *market->surviving);
-    market->may_be_spare = arena_allocate(&market->arena, most, sizeof *market->may_be_spare);
-    for (; market->host_count < market->offers->count; market->host_count++)
-        market->nodes[market->host_count] = (uint32_t)(today->count + market->host_count);
+    const struct plan_problem *problem = bound_inputs->problem;
+    const struct cluster *today = bound_inputs->offers->today;
+    size_t types = ps_fleet_size(bound_inputs->fleet)->types,
+           most = types + bound_inputs->offers->count;
+    size_t *type_hosts = arena_allocate(&bound_inputs->arena, types, sizeof *type_hosts);
+    bound_inputs->nodes = arena_allocate(&bound_inputs->arena, most, sizeof *bound_inputs->nodes);
+    bound_inputs->existing =
+        arena_allocate(&bound_inputs->arena, most, sizeof *bound_inputs->existing);
+    bound_inputs->surviving =
+        arena_allocate(&bound_inputs->arena, most, sizeof *bound_inputs->surviving);
+    bound_inputs->may_be_spare =
+        arena_allocate(&bound_inputs->arena, most, sizeof *bound_inputs->may_be_spare);
+    for (; bound_inputs->host_count < bound_inputs->offers->count; bound_inputs->host_count++)
+        bound_inputs->nodes[bound_inputs->host_count] =
+            (uint32_t)(today->count + bound_inputs->host_count);
 
     /* A node is a spare only if it is as large as the least of those that today's would be. */
     struct cluster reduced;
@@ -230,37 +239,38 @@ static void count_hosts(struct market *market)
         bool down = today->facts[n].state == NODE_DOWN;
         if (down && !problem->inputs.events && !problem->inputs.running)
             continue;
-        size_t h = host_of_node(market, type_hosts, n);
-        market->standing[h]++;
+        size_t h = host_of_node(bound_inputs, type_hosts, n);
+        bound_inputs->existing[h]++;
         if (!down && reduced.facts[n].state == NODE_DOWN) {
             size_t gpus = node_gpus(&today->nodes[n]);
             least_gpus = gpus < least_gpus ? gpus : least_gpus;
             spares++;
         } else {
-            market->surviving[h]++;
+            bound_inputs->surviving[h]++;
         }
     }
     cluster_release(&reduced);
-    for (size_t h = 0; h < market->host_count && !problem->inputs.events; h++) {
-        uint32_t type = ps_fleet_type_of(market->fleet, market->nodes[h]);
-        market->may_be_spare[h] = spares < problem->spare ||
-                                  ps_fleet_type(market->fleet, type)->device_count >= least_gpus;
+    for (size_t h = 0; h < bound_inputs->host_count && !problem->inputs.events; h++) {
+        uint32_t type = ps_fleet_type_of(bound_inputs->fleet, bound_inputs->nodes[h]);
+        bound_inputs->may_be_spare[h] =
+            spares < problem->spare ||
+            ps_fleet_type(bound_inputs->fleet, type)->device_count >= least_gpus;
     }
 }
 
-static struct demand_rules rules_of(const struct market *market)
+static struct demand_rules rules_of(const struct bound_inputs *bound_inputs)
 {
-    const struct settings *settings = &market->problem->settings;
-    size_t shapes = MOST_PAIRS / market->host_count;
-    shapes = shapes < LEAST_SHAPES ? LEAST_SHAPES : shapes;
-    struct demand_rules rules = {.most_shapes = shapes > MOST_SHAPES ? MOST_SHAPES : shapes,
+    const struct settings *settings = &bound_inputs->problem->settings;
+    size_t shapes = MAX_PAIRS / bound_inputs->host_count;
+    shapes = shapes < MIN_SHAPES ? MIN_SHAPES : shapes;
+    struct demand_rules rules = {.most_shapes = shapes > MAX_SHAPES ? MAX_SHAPES : shapes,
                                  .smallest_node_gpus = PS_MAX_NODE_DEVICES,
                                  .fill = settings->mode == MODE_FILL,
                                  .preempts = same_text(settings->queue, "fair"),
-                                 .evicts =
-                                     market->problem->inputs.events || settings->mean_up_ms > 0};
-    for (uint32_t k = 0; k < ps_fleet_size(market->fleet)->types; k++) {
-        const struct ps_node_spec *node = ps_fleet_type(market->fleet, k)->spec;
+                                 .evicts = bound_inputs->problem->inputs.events ||
+                                           settings->mean_up_ms > 0};
+    for (uint32_t k = 0; k < ps_fleet_size(bound_inputs->fleet)->types; k++) {
+        const struct ps_node_spec *node = ps_fleet_type(bound_inputs->fleet, k)->spec;
         for (size_t d = 0; d < node->device_spec_count; d++)
             if ((uint32_t)node->devices[d].count < rules.smallest_node_gpus)
                 rules.smallest_node_gpus = (uint32_t)node->devices[d].count;
@@ -268,36 +278,38 @@ static struct demand_rules rules_of(const struct market *market)
     return rules;
 }
 
-static void open_market(struct market *market, const struct stage *stage,
-                        const struct workload *workload)
+static void open_bound_inputs(struct bound_inputs *bound_inputs,
+                              const struct prepared_inputs *prepared,
+                              const struct workload *workload)
 {
-    market->fleet = stage_fleet(stage);
-    count_hosts(market);
-    struct demand_rules rules = rules_of(market);
-    demand_init(&market->demand, workload, &rules);
+    bound_inputs->fleet = prepared_fleet(prepared);
+    count_hosts(bound_inputs);
+    struct demand_rules rules = rules_of(bound_inputs);
+    demand_init(&bound_inputs->demand, workload, &rules);
 
-    struct arena *arena = &market->arena;
-    size_t shapes = market->demand.shape_count, hosts = market->host_count;
-    market->mean = arena_allocate(arena, shapes, sizeof(double));
-    market->weights = arena_allocate(arena, shapes, sizeof(double));
-    market->prices = (struct lp_prices){.shapes = arena_allocate(arena, shapes, sizeof(double)),
-                                        .worth = arena_allocate(arena, hosts, sizeof(double)),
-                                        .nodes = arena_allocate(arena, hosts, sizeof(double))};
-    market->hosts = arena_allocate(arena, hosts, sizeof *market->hosts);
+    struct arena *arena = &bound_inputs->arena;
+    size_t shapes = bound_inputs->demand.shape_count, hosts = bound_inputs->host_count;
+    bound_inputs->mean = arena_allocate(arena, shapes, sizeof(double));
+    bound_inputs->weights = arena_allocate(arena, shapes, sizeof(double));
+    bound_inputs->prices =
+        (struct lp_prices){.shapes = arena_allocate(arena, shapes, sizeof(double)),
+                           .worth = arena_allocate(arena, hosts, sizeof(double)),
+                           .nodes = arena_allocate(arena, hosts, sizeof(double))};
+    bound_inputs->hosts = arena_allocate(arena, hosts, sizeof *bound_inputs->hosts);
 
     struct ps_cluster *empty =
-        ps_cluster_new(&(struct ps_cluster_setup){.placer = stage_placer(stage)});
-    struct host_source source = {.fleet = market->fleet,
+        ps_cluster_new(&(struct ps_cluster_setup){.placer = prepared_placer(prepared)});
+    struct host_source source = {.fleet = bound_inputs->fleet,
                                  .empty = empty,
                                  .workload = workload,
-                                 .demand = &market->demand,
-                                 .plain = hosts > MOST_SHARP_HOSTS};
+                                 .demand = &bound_inputs->demand,
+                                 .plain = hosts > MAX_SHARP_HOSTS};
     for (size_t h = 0; h < hosts; h++) {
-        struct host *host = &market->hosts[h];
-        host_init(host, &source, market->nodes[h]);
-        host->supply = market->surviving[h];
-        if (h < market->offers->count) {
-            const struct offer *offer = &market->offers->items[h];
+        struct host *host = &bound_inputs->hosts[h];
+        host_init(host, &source, bound_inputs->nodes[h]);
+        host->supply = bound_inputs->surviving[h];
+        if (h < bound_inputs->offers->count) {
+            const struct offer *offer = &bound_inputs->offers->items[h];
             host->price = offer->price;
             host->supply = offer_is_limited(offer) ? offer->supply : HUGE_VAL;
         }
@@ -305,28 +317,28 @@ static void open_market(struct market *market, const struct stage *stage,
     ps_cluster_free(empty);
 }
 
-static void cut_by_all(struct market *market)
+static void cut_by_all(struct bound_inputs *bound_inputs)
 {
-    cut_by_largest_jobs(market);
-    struct promises promises = promises_of(market->problem, market->demand.job_count);
-    for (size_t i = 0; i < promises.count && isfinite(market->bound->cost); i++)
-        cut_by_promise(market, promises.items[i]);
+    cut_by_largest_jobs(bound_inputs);
+    struct promises promises = promises_of(bound_inputs->problem, bound_inputs->demand.job_count);
+    for (size_t i = 0; i < promises.count && isfinite(bound_inputs->bound->cost); i++)
+        cut_by_promise(bound_inputs, promises.items[i]);
 }
 
-static bool visit_market(struct market market, const struct run_inputs *inputs,
-                         void (*visit)(struct market *), struct error *err)
+static bool visit_bound_inputs(struct bound_inputs bound_inputs, const struct run_inputs *inputs,
+                               void (*visit)(struct bound_inputs *), struct error *err)
 {
-    struct stage *stage = stage_new(inputs, &market.problem->settings, err);
-    if (!stage)
+    struct prepared_inputs *prepared = prepare_inputs(inputs, &bound_inputs.problem->settings, err);
+    if (!prepared)
         return false;
-    open_market(&market, stage, inputs->workload);
-    visit(&market);
+    open_bound_inputs(&bound_inputs, prepared, inputs->workload);
+    visit(&bound_inputs);
 
-    for (size_t h = 0; h < market.host_count; h++)
-        host_release(&market.hosts[h]);
-    demand_release(&market.demand);
-    arena_release(&market.arena);
-    stage_free(stage);
+    for (size_t h = 0; h < bound_inputs.host_count; h++)
+        host_release(&bound_inputs.hosts[h]);
+    demand_release(&bound_inputs.demand);
+    arena_release(&bound_inputs.arena);
+    prepared_free(prepared);
     return true;
 }
 
@@ -355,22 +367,22 @@ static void keep_certain_needs(struct workload *adapted, const struct workload *
     }
 }
 
-static bool cut_by_workload(struct market market, const struct cluster *showroom,
+static bool cut_by_workload(struct bound_inputs bound_inputs, const struct cluster *one_of_each,
                             const struct workload *workload, struct error *err)
 {
     struct workload adapted;
-    struct run_inputs inputs = market.problem->inputs;
-    inputs.cluster = showroom;
+    struct run_inputs inputs = bound_inputs.problem->inputs;
+    inputs.cluster = one_of_each;
     inputs.workload = &adapted;
-    bool ok = plan_adapt(market.problem, workload, showroom, &adapted, err) &&
-              visit_market(market, &inputs, estimate_ample, err);
-    keep_certain_needs(&adapted, workload, market.problem->system);
-    ok = ok && visit_market(market, &inputs, cut_by_all, err);
+    bool ok = plan_adapt(bound_inputs.problem, workload, one_of_each, &adapted, err) &&
+              visit_bound_inputs(bound_inputs, &inputs, estimate_ample, err);
+    keep_certain_needs(&adapted, workload, bound_inputs.problem->system);
+    ok = ok && visit_bound_inputs(bound_inputs, &inputs, cut_by_all, err);
     workload_release(&adapted);
     return ok;
 }
 
-/* Every basket costs a multiple of the prices' greatest common divisor. */
+/* Every node counts costs a multiple of the prices' greatest common divisor. */
 static double round_up_to_a_cost(const struct offers *offers, double cost)
 {
     double divisor = 0;
@@ -388,25 +400,25 @@ bool bound_find(const struct plan_problem *problem, const struct offers *offers,
                 struct bound *bound, struct error *err)
 {
     memset(bound, 0, sizeof *bound);
-    struct cluster showroom;
-    offers_showroom(offers, &showroom);
-    struct market market = {.problem = problem, .offers = offers, .bound = bound};
+    struct cluster one_of_each;
+    offers_one_of_each(offers, &one_of_each);
+    struct bound_inputs bound_inputs = {.problem = problem, .offers = offers, .bound = bound};
     bool ok = true;
-    for (size_t i = 0; ok && i < problem->case_count && i < MOST_WORKLOADS; i++)
+    for (size_t i = 0; ok && i < problem->case_count && i < MAX_WORKLOADS; i++)
         if (i == 0 || problem->cases[i].workload != problem->cases[0].workload)
-            ok = cut_by_workload(market, &showroom, problem->cases[i].workload, err);
+            ok = cut_by_workload(bound_inputs, &one_of_each, problem->cases[i].workload, err);
     bound->cost = round_up_to_a_cost(offers, bound->cost);
-    cluster_release(&showroom);
+    cluster_release(&one_of_each);
     return ok;
 }
 
 bool bound_allows(const struct bound *bound, const struct offers *offers,
-                  const struct basket *basket)
+                  const struct node_counts *counts)
 {
     for (size_t c = 0; c < bound->cut_count; c++) {
         double worth = 0;
         for (size_t i = 0; i < offers->count; i++)
-            worth += basket->counts[i] * bound->cuts[c].worth[i];
+            worth += counts->counts[i] * bound->cuts[c].worth[i];
         if (worth < bound->cuts[c].need)
             return false;
     }

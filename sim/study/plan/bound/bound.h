@@ -10,7 +10,7 @@ enum { MAX_CUTS = 32 };
 
 enum bound_method { BOUND_NONE, BOUND_LARGEST_JOB, BOUND_CONFIGURATION, BOUND_WORK };
 
-/* A basket can meet the targets only if its nodes' worth adds up to `need`. */
+/* A set of node counts can meet the targets only if its nodes' worth adds up to `need`. */
 struct cut {
     double need;
     double worth[MAX_OFFERS];
@@ -24,8 +24,9 @@ struct bound {
     size_t cut_count;
 
     /* Not bounds, only places for a search to begin. */
-    struct basket relaxed; /* the LP's own mix, rounded up */
-    struct basket ample;   /* of each offer alone, about enough for all that it fits at the peak */
+    struct node_counts relaxed; /* the LP's own mix, rounded up */
+    struct node_counts
+        ample; /* of each offer alone, about enough for all that it fits at the peak */
 };
 
 /* The settings' mode must not be MODE_AUTOMATIC. */
@@ -33,6 +34,6 @@ bool bound_find(const struct plan_problem *problem, const struct offers *offers,
                 struct bound *bound, struct error *err);
 
 bool bound_allows(const struct bound *bound, const struct offers *offers,
-                  const struct basket *basket);
+                  const struct node_counts *counts);
 
 #endif

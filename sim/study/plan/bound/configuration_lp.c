@@ -10,7 +10,7 @@
 #define FREE_NODE 1e-6 /* gives shapes a price even where today's nodes hold them all */
 
 /* Counted, not timed, so that the bound is the same on every machine. */
-enum { MOST_ROUNDS = 600, MOST_PIVOTS = 60000, MOST_COLUMNS = 40000 };
+enum { MAX_ROUNDS = 600, MAX_PIVOTS = 60000, MAX_LP_COLUMNS = 40000 };
 
 /* Rows: one for each shape, then for each host its supply and its limits, pooled over its nodes. */
 struct master {
@@ -158,7 +158,7 @@ static bool solve(const struct master *master)
     glp_smcp options;
     glp_init_smcp(&options);
     options.msg_lev = GLP_MSG_OFF;
-    options.it_lim = MOST_PIVOTS - glp_get_it_cnt(master->lp);
+    options.it_lim = MAX_PIVOTS - glp_get_it_cnt(master->lp);
     return options.it_lim > 0 && glp_simplex(master->lp, &options) == 0 &&
            glp_get_status(master->lp) == GLP_OPT;
 }
@@ -167,7 +167,7 @@ static void generate_columns(struct master *master, const double *mean,
                              const struct lp_prices *prices)
 {
     double best = -HUGE_VAL;
-    for (int round = 0; round < MOST_ROUNDS && solve(master); round++) {
+    for (int round = 0; round < MAX_ROUNDS && solve(master); round++) {
         size_t columns = master->column_count;
         double objective = glp_get_obj_val(master->lp);
         memset(prices->nodes, 0, master->host_count * sizeof *prices->nodes);
@@ -186,7 +186,7 @@ static void generate_columns(struct master *master, const double *mean,
             memcpy(prices->shapes, master->shape_prices, master->shape_count * sizeof(double));
             memcpy(prices->worth, master->worth, master->host_count * sizeof(double));
         }
-        if (master->column_count == columns || master->column_count > MOST_COLUMNS ||
+        if (master->column_count == columns || master->column_count > MAX_LP_COLUMNS ||
             best >= objective * (1 - 1e-6))
             break;
     }

@@ -39,7 +39,7 @@ static struct ps_request relaxed(const struct job *job, const struct demand_rule
 }
 
 /* False if there are too many shapes; at 0 bits the later ones are left out instead. */
-static bool find_shapes(struct demand *demand, const struct workload *workload,
+static bool find_shapes(struct plan_demand *demand, const struct workload *workload,
                         const struct demand_rules *rules, int bits)
 {
     struct keys seen = {0};
@@ -59,7 +59,7 @@ static bool find_shapes(struct demand *demand, const struct workload *workload,
     return fits;
 }
 
-static void time_jobs(struct demand *demand, const struct workload *workload,
+static void time_jobs(struct plan_demand *demand, const struct workload *workload,
                       const struct demand_rules *rules)
 {
     int64_t first_ms = MAX_TIME_MS;
@@ -81,21 +81,21 @@ static void time_jobs(struct demand *demand, const struct workload *workload,
     }
 }
 
-void demand_init(struct demand *demand, const struct workload *workload,
+void demand_init(struct plan_demand *demand, const struct workload *workload,
                  const struct demand_rules *rules)
 {
     static const int precisions[] = {ALL_BITS, ALL_BITS - 1, 6, 4, 3, 2, 1, 0};
-    *demand = (struct demand){.shapes = allocate(rules->most_shapes, sizeof *demand->shapes),
-                              .members = allocate(rules->most_shapes, sizeof *demand->members),
-                              .jobs = allocate(workload->count, sizeof *demand->jobs),
-                              .job_count = workload->count};
+    *demand = (struct plan_demand){.shapes = allocate(rules->most_shapes, sizeof *demand->shapes),
+                                   .members = allocate(rules->most_shapes, sizeof *demand->members),
+                                   .jobs = allocate(workload->count, sizeof *demand->jobs),
+                                   .job_count = workload->count};
     for (size_t i = 0; i < COUNT_OF(precisions); i++)
         if (find_shapes(demand, workload, rules, precisions[i]))
             break;
     time_jobs(demand, workload, rules);
 }
 
-void demand_release(struct demand *demand)
+void demand_release(struct plan_demand *demand)
 {
     free(demand->shapes);
     free(demand->members);

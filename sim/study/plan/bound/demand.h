@@ -16,7 +16,7 @@ struct demand_job {
     bool stays_put; /* once started, it runs to its end */
 };
 
-struct demand {
+struct plan_demand {
     struct ps_request *shapes;
     size_t shape_count;
     double *members; /* of each shape, in the whole workload */
@@ -31,8 +31,8 @@ struct demand_rules {
     bool preempts, evicts;
 };
 
-void demand_init(struct demand *demand, const struct workload *workload,
+void demand_init(struct plan_demand *demand, const struct workload *workload,
                  const struct demand_rules *rules);
-void demand_release(struct demand *demand);
+void demand_release(struct plan_demand *demand);
 
 #endif

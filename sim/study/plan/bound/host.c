@@ -5,12 +5,12 @@
 #include <string.h>
 
 enum {
-    GRID = 2000,      /* steps of a device; shares round down to them */
-    LEAST_STEPS = 40, /* a smaller share would lose too much by that, and is poured in instead */
+    GRID = 2000,    /* steps of a device; shares round down to them */
+    MIN_STEPS = 40, /* a smaller share would lose too much by that, and is poured in instead */
     SHARPEST = 4
 };
 
-struct device_group {
+struct host_devices {
     const struct ps_kind *kind;
     uint32_t devices;
     int64_t *shares; /* of each shape, or -1 */
@@ -45,8 +45,8 @@ static void add_device(struct host *host, const struct ps_fleet *fleet, const st
             return;
         }
     }
-    struct device_group *group = &host->groups[host->group_count++];
-    *group = (struct device_group){kind, 1, allocate(host->shape_count, sizeof(int64_t)), GRID};
+    struct host_devices *group = &host->groups[host->group_count++];
+    *group = (struct host_devices){kind, 1, allocate(host->shape_count, sizeof(int64_t)), GRID};
     for (size_t s = 0; s < host->shape_count; s++) {
         struct ps_request request = host->shapes[s];
         if (kind->strategy == PS_SLICED || kind->strategy == PS_ANY)
@@ -54,7 +54,7 @@ static void add_device(struct host *host, const struct ps_fleet *fleet, const st
         bool on_device = host->most[s] > 0 && request.gpus > 0;
         group->shares[s] = on_device ? ps_fleet_share(fleet, kind->id, &request) : -1;
         host->loose[s] |= group->shares[s] == 0;
-        if (steps_of(group->shares[s]) >= LEAST_STEPS)
+        if (steps_of(group->shares[s]) >= MIN_STEPS)
             group->stride = common_divisor(group->stride, steps_of(group->shares[s]));
     }
 }
@@ -224,7 +224,7 @@ static void add_mig_caps(struct host *host, const struct host_source *source, ui
 
 void host_init(struct host *host, const struct host_source *source, uint32_t node)
 {
-    const struct demand *demand = source->demand;
+    const struct plan_demand *demand = source->demand;
     const struct ps_node_type *type =
         ps_fleet_type(source->fleet, ps_fleet_type_of(source->fleet, node));
     *host = (struct host){.shape_count = demand->shape_count,
@@ -314,7 +314,7 @@ static bool takes_devices_whole(const struct host *host, size_t shape)
 }
 
 /* Adds `copies` of one device's best filling to `members`, and returns the profit of one. */
-static double fill_device(const struct host *host, const struct device_group *group,
+static double fill_device(const struct host *host, const struct host_devices *group,
                           const double *profits, double copies, double *members)
 {
     struct knapsack sack;
@@ -325,7 +325,7 @@ static double fill_device(const struct host *host, const struct device_group *gr
         if (group->shares[s] < 0 || host->loose[s] || takes_devices_whole(host, s))
             continue;
         double profit = profits[s] / host->shapes[s].gpus;
-        if (steps_of(group->shares[s]) >= LEAST_STEPS) {
+        if (steps_of(group->shares[s]) >= MIN_STEPS) {
             knapsack_offer(&sack, steps_of(group->shares[s]) / group->stride, profit, s);
         } else if (profit / part_of_device(group->shares[s]) > density) {
             density = profit / part_of_device(group->shares[s]);
@@ -354,7 +354,7 @@ static double fill_device(const struct host *host, const struct device_group *gr
 
 static double fill_alike_devices(const struct host *host, const double *profits, double *members)
 {
-    const struct device_group *group = &host->groups[0];
+    const struct host_devices *group = &host->groups[0];
     struct knapsack sack;
     knapsack_init(&sack, group->devices);
     knapsack_offer(&sack, 1, fill_device(host, group, profits, 1, members), 0);
@@ -381,7 +381,7 @@ double host_best_filling(const struct host *host, const double *profits, double 
         return fill_alike_devices(host, profits, members);
     double profit = 0;
     for (size_t g = 0; g < host->group_count; g++) {
-        const struct device_group *group = &host->groups[g];
+        const struct host_devices *group = &host->groups[g];
         profit += group->devices * fill_device(host, group, profits, group->devices, members);
     }
     return profit;

@@ -19,7 +19,7 @@ struct host {
     double *limits[MAX_HOST_LIMITS];
     size_t limit_count;
 
-    struct device_group *groups;
+    struct host_devices *groups;
     size_t group_count;
 };
 
@@ -27,7 +27,7 @@ struct host_source {
     const struct ps_fleet *fleet;
     const struct ps_cluster *empty;
     const struct workload *workload;
-    const struct demand *demand;
+    const struct plan_demand *demand;
     bool plain; /* leave out the limits that only sharpen others */
 };
 

@@ -22,13 +22,13 @@ static void add(struct promises *promises, struct promise promise)
     promises->count = kept + 1;
 }
 
-struct reading {
+struct target_reading {
     struct promises *promises;
     double jobs, dropped;
     bool tries_all; /* so a job that waits is a no-fit, even behind another */
 };
 
-static void add_wait(const struct reading *reading, double wait_s, double late)
+static void add_wait(const struct target_reading *reading, double wait_s, double late)
 {
     double excused = floor(late + 1e-6) + reading->dropped;
     if (wait_s * 1000 < (double)MAX_TIME_MS && excused < reading->jobs)
@@ -36,7 +36,7 @@ static void add_wait(const struct reading *reading, double wait_s, double late)
                                                 .excused = (size_t)excused});
 }
 
-static void read_target(const struct reading *reading, const struct target *target)
+static void read_target(const struct target_reading *reading, const struct target *target)
 {
     static const struct {
         const char *metric;
@@ -66,7 +66,7 @@ struct promises promises_of(const struct plan_problem *problem, size_t jobs)
 {
     const struct settings *settings = &problem->settings;
     struct promises promises = {0};
-    struct reading reading = {
+    struct target_reading reading = {
         .promises = &promises,
         .jobs = (double)jobs,
         .dropped = fmin(jobs_allowed_to_drop(problem, (double)jobs), (double)jobs),

@@ -10,14 +10,14 @@
 #define SAFETY 1e-11
 #define CLOSE_ENOUGH 0.995
 #define BOLDNESS 6.0
-#define LEAST_PART 1e-9 /* of a step, so that it can gain weight again */
+#define MIN_PART 1e-9 /* of a step, so that it can gain weight again */
 
 enum {
     STEPS_PER_WAIT = 4,
     STEPS_PER_JOB = 8,
     JOB_ROUNDS = 1200000, /* counted, not timed, so that the bound is the same on every machine */
-    LEAST_ROUNDS = 12,
-    MOST_ROUNDS = 300
+    MIN_ROUNDS = 12,
+    MAX_ROUNDS = 300
 };
 
 /* Where a job would run to be in the window least, in steps from its start. */
@@ -114,13 +114,13 @@ static double select_largest(double *values, size_t count, size_t rank)
 }
 
 struct schedule {
-    const struct demand *demand;
+    const struct plan_demand *demand;
     const double *weights;
     struct stay *stays; /* of each job */
     double *scratch;
 };
 
-static struct schedule schedule_new(const struct demand *demand, const double *weights)
+static struct schedule schedule_new(const struct plan_demand *demand, const double *weights)
 {
     return (struct schedule){demand, weights, allocate(demand->job_count, sizeof(struct stay)),
                              allocate(demand->job_count, sizeof(double))};
@@ -158,7 +158,7 @@ static void excuse_heaviest(struct schedule *schedule, size_t excused)
 /* Makes the schedule the lightest that keeps the promise, and returns its weight. */
 static double lighten(struct schedule *schedule, const struct window *window)
 {
-    const struct demand *demand = schedule->demand;
+    const struct plan_demand *demand = schedule->demand;
     for (size_t j = 0; j < demand->job_count; j++)
         schedule->stays[j] = least_stay(&demand->jobs[j], window);
     if (window->promise.excused > 0)
@@ -170,7 +170,7 @@ static double lighten(struct schedule *schedule, const struct window *window)
     return total;
 }
 
-double window_weight(const struct demand *demand, const struct window *window,
+double window_weight(const struct plan_demand *demand, const struct window *window,
                      const double *weights, double *mean)
 {
     struct schedule schedule = schedule_new(demand, weights);
@@ -184,31 +184,31 @@ double window_weight(const struct demand *demand, const struct window *window,
     return total;
 }
 
-struct change {
+struct load_change {
     int64_t time_ms;
     double weight;
 };
 
 static int earlier_first(const void *left, const void *right)
 {
-    const struct change *a = left, *b = right;
+    const struct load_change *a = left, *b = right;
     if (a->time_ms != b->time_ms)
         return a->time_ms < b->time_ms ? -1 : 1;
     return (a->weight > b->weight) - (a->weight < b->weight);
 }
 
 /* Wherever it starts, a job runs from its latest start to its earliest end. */
-static int64_t heaviest_instant(const struct demand *demand, const struct promise *promise,
+static int64_t heaviest_instant(const struct plan_demand *demand, const struct promise *promise,
                                 const double *weights)
 {
-    struct change *changes = allocate(2 * demand->job_count, sizeof *changes);
+    struct load_change *changes = allocate(2 * demand->job_count, sizeof *changes);
     size_t count = 0;
     for (size_t j = 0; j < demand->job_count; j++) {
         const struct demand_job *job = &demand->jobs[j];
         int64_t from_ms = latest_start_ms(job, promise), to_ms = job->arrival_ms + job->duration_ms;
         if (counts(job) && from_ms < to_ms) {
-            changes[count++] = (struct change){from_ms, job->members * weights[job->shape]};
-            changes[count++] = (struct change){to_ms, -job->members * weights[job->shape]};
+            changes[count++] = (struct load_change){from_ms, job->members * weights[job->shape]};
+            changes[count++] = (struct load_change){to_ms, -job->members * weights[job->shape]};
         }
     }
     qsort(changes, count, sizeof *changes, earlier_first);
@@ -236,7 +236,7 @@ static int64_t later(int64_t a, int64_t b)
 }
 
 /* From the first arrival to a little past the latest start, after which the load can only fall. */
-static void cover_run(struct window *window, const struct demand *demand)
+static void cover_run(struct window *window, const struct plan_demand *demand)
 {
     int64_t wait_ms = window->promise.wait_ms, last_arrival_ms = -FAR_MS, last_end_ms = -FAR_MS;
     window->from_ms = FAR_MS;
@@ -249,7 +249,7 @@ static void cover_run(struct window *window, const struct demand *demand)
     int64_t margin_ms = wait_ms + (last_arrival_ms - window->from_ms) / 16;
     int64_t end_ms = wait_ms + earlier(last_end_ms, last_arrival_ms + margin_ms);
     double span_ms = fmax((double)(end_ms - window->from_ms), 1);
-    double steps = fmin(MOST_WINDOW_STEPS, STEPS_PER_JOB * (double)demand->job_count);
+    double steps = fmin(MAX_WINDOW_STEPS, STEPS_PER_JOB * (double)demand->job_count);
     window->steps = (size_t)fmin(steps, ceil(STEPS_PER_WAIT * span_ms / fmax((double)wait_ms, 1)));
     window->step_ms = span_ms / (double)window->steps;
 }
@@ -272,7 +272,7 @@ static void change_load(double *changes, double at, double weight)
 
 /* The mean weight of the schedule's running jobs in each step. Returns the greatest. */
 static double find_loads(const struct schedule *schedule, const struct window *window,
-                         double loads[MOST_WINDOW_STEPS + 2])
+                         double loads[MAX_WINDOW_STEPS + 2])
 {
     memset(loads, 0, (window->steps + 2) * sizeof *loads);
     for (size_t j = 0; j < schedule->demand->job_count; j++) {
@@ -296,8 +296,8 @@ static double find_loads(const struct schedule *schedule, const struct window *w
  * then loads, by multiplicative weights. The mean of the later windows tends to the best one. */
 struct game {
     struct window window;
-    double parts[MOST_WINDOW_STEPS], summed_parts[MOST_WINDOW_STEPS];
-    double loads[MOST_WINDOW_STEPS + 2];
+    double parts[MAX_WINDOW_STEPS], summed_parts[MAX_WINDOW_STEPS];
+    double loads[MAX_WINDOW_STEPS + 2];
 };
 
 static void move_window(struct game *game, double most_load, double round)
@@ -308,7 +308,7 @@ static void move_window(struct game *game, double most_load, double round)
         double part = window->before[i + 1] - window->before[i];
         double gain = 1 + rate * game->loads[i] / 4; /* exp() may differ between machines */
         game->summed_parts[i] += round * part;
-        game->parts[i] = fmax(part, LEAST_PART) * gain * gain * gain * gain;
+        game->parts[i] = fmax(part, MIN_PART) * gain * gain * gain * gain;
     }
     set_parts(&game->window, game->parts);
 }
@@ -326,7 +326,7 @@ static void play(struct window *best, struct schedule *schedule)
 
     double most = lighten(schedule, best);
     size_t rounds = JOB_ROUNDS / schedule->demand->job_count;
-    rounds = rounds < LEAST_ROUNDS ? LEAST_ROUNDS : rounds > MOST_ROUNDS ? MOST_ROUNDS : rounds;
+    rounds = rounds < MIN_ROUNDS ? MIN_ROUNDS : rounds > MAX_ROUNDS ? MAX_ROUNDS : rounds;
     for (size_t round = 1; round <= rounds; round++) {
         if (round == rounds)
             set_parts(window, game->summed_parts);
@@ -343,7 +343,7 @@ static void play(struct window *best, struct schedule *schedule)
     free(game);
 }
 
-void window_find(struct window *window, const struct demand *demand, struct promise promise,
+void window_find(struct window *window, const struct plan_demand *demand, struct promise promise,
                  const double *weights)
 {
     *window = (struct window){.promise = promise,

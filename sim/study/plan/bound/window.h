@@ -5,7 +5,7 @@
 
 #include "study/plan/bound/demand.h"
 
-enum { MOST_WINDOW_STEPS = 2048 };
+enum { MAX_WINDOW_STEPS = 2048 };
 
 /* All jobs but `excused` of them start within `wait_ms`, or with TIME_ENDLESS just start. */
 struct promise {
@@ -19,16 +19,16 @@ struct window {
     int64_t from_ms;
     double step_ms;
     size_t steps;
-    double before[MOST_WINDOW_STEPS + 1]; /* the part of all earlier steps: from 0 up to 1 */
+    double before[MAX_WINDOW_STEPS + 1]; /* the part of all earlier steps: from 0 up to 1 */
 };
 
 /* `weights` has one for each shape. `mean` is optional, and gets the members of each shape that
  * make up the result. */
-double window_weight(const struct demand *demand, const struct window *window,
+double window_weight(const struct plan_demand *demand, const struct window *window,
                      const double *weights, double *mean);
 
 /* Looks for the window of the greatest weight. Any window gives a valid bound. */
-void window_find(struct window *window, const struct demand *demand, struct promise promise,
+void window_find(struct window *window, const struct plan_demand *demand, struct promise promise,
                  const double *weights);
 
 #endif

@@ -63,9 +63,9 @@ static bool write_moves(const struct plan *plan, struct folder *folder, struct e
     return folder_end(folder, err);
 }
 
-bool plan_files(const struct plan *plan, struct easel *easel, struct error *err)
+bool plan_files(const struct plan *plan, struct report_target *target, struct error *err)
 {
-    struct folder *folder = easel->folder;
+    struct folder *folder = target->folder;
     bool has_cluster = plan->feasible || !plan->request.offers;
     bool has_workload = plan->request.growth != 1 || plan->request.workload_differs;
     struct buffer json = {0};
@@ -74,7 +74,7 @@ bool plan_files(const struct plan *plan, struct easel *easel, struct error *err)
               (!has_workload || write_workload(plan->problem.cases[0].workload, folder, err)) &&
               write_fixed_layouts(plan, folder, err) &&
               (!plan->problem.inputs.running || write_moves(plan, folder, err)) &&
-              plan_page(plan, easel, err) && folder_write(folder, "plan.json", &json, err);
+              plan_page(plan, target, err) && folder_write(folder, "plan.json", &json, err);
     buffer_release(&json);
     return ok;
 }

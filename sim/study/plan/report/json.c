@@ -20,15 +20,15 @@ static void add_verdict(struct json *json, const struct plan *plan, const struct
     json_number(json, "allocated", verdict->allocated);
 }
 
-static void add_basket(struct json *json, const struct plan *plan, const struct trial *trial)
+static void add_counts(struct json *json, const struct plan *plan, const struct trial *trial)
 {
     const struct offers *offers = plan->request.offers;
     json_array(json, "add");
     for (size_t i = 0; trial && i < offers->count; i++) {
-        if (trial->basket.counts[i] > 0) {
+        if (trial->counts.counts[i] > 0) {
             json_object(json, NULL);
             json_text(json, "node", offers->items[i].name);
-            json_integer(json, "count", trial->basket.counts[i]);
+            json_integer(json, "count", trial->counts.counts[i]);
             json_end(json);
         }
     }
@@ -44,7 +44,7 @@ static void add_trials(struct json *json, const struct plan *plan, const char *k
     for (size_t i = 0; i < count; i++) {
         if (trials[i]) {
             json_object(json, NULL);
-            add_basket(json, plan, trials[i]);
+            add_counts(json, plan, trials[i]);
             add_verdict(json, plan, &trials[i]->verdict);
             json_end(json);
         }
@@ -74,7 +74,7 @@ static void add_blame(struct json *json, const struct blame *blame)
     json_object(json, "blame");
     json_unsigned(json, "count", blame->count);
     json_array(json, "jobs");
-    for (size_t i = 0; i < blame->count && i < MOST_BLAMED; i++) {
+    for (size_t i = 0; i < blame->count && i < MAX_BLAMED; i++) {
         const struct outcome *outcome = &blame->jobs[i];
         bool started = outcome->status == STATUS_STARTED;
         json_object(json, NULL);
@@ -112,7 +112,7 @@ static void add_headroom(struct json *json, const struct plan *plan)
 static void add_pool(struct json *json, const struct plan *plan, size_t index)
 {
     const struct tuning *tuning = &plan->tuning;
-    const struct pool *pool = &tuning->pools.items[index];
+    const struct device_pool *pool = &tuning->pools.items[index];
     const char *best = NULL;
     json_object(json, NULL);
     json_text(json, "pool", pool->name);
@@ -199,7 +199,7 @@ void plan_json(const struct plan *plan, struct buffer *out)
     json_object(&json, NULL);
     json_integer(&json, "schema", PLAN_SCHEMA);
     json_bool(&json, "feasible", plan->feasible);
-    add_basket(&json, plan, purchase->plan);
+    add_counts(&json, plan, purchase->plan);
     json_number(&json, "lower_bound_cost_per_hour", purchase->bound.cost / PRICE_UNIT);
     json_text(&json, "lower_bound_method", bound_method_name(purchase->bound.method));
     json_number(&json, "gap", plan_gap(plan));

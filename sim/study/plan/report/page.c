@@ -10,7 +10,7 @@
 struct draft {
     const struct plan *plan;
     struct page page;
-    struct easel *easel;
+    struct report_target *target;
     struct arena arena;
     struct error *err;
 };
@@ -29,7 +29,7 @@ static void add_purchase_tiles(struct draft *draft)
     const struct plan *plan = draft->plan;
     const struct trial *bought = plan->purchase.plan;
     double cost = bought->cost / PRICE_UNIT;
-    double nodes = (double)basket_nodes(plan->request.offers, &bought->basket);
+    double nodes = (double)counts_nodes(plan->request.offers, &bought->counts);
     page_tile(&draft->page, "Added cost an hour", human_money(cost).text,
               arena_format(&draft->arena, "%s a year", human_count(cost * HOURS_A_YEAR).text));
     page_tile(&draft->page, "GPUs added", human_count(plan->planned.gpus - plan->today.gpus).text,
@@ -66,8 +66,8 @@ static bool add_purchase(struct draft *draft)
     add_table(draft, "The order", order_table);
     page_heading(page, "The options");
     page_text(page, proof_words(plan, &draft->arena));
-    if (!plot_options(plan, draft->easel, draft->err) ||
-        !plot_spend(plan, draft->easel, draft->err))
+    if (!plot_options(plan, draft->target, draft->err) ||
+        !plot_spend(plan, draft->target, draft->err))
         return false;
     add_table(draft, "The cheapest found of each mix", options_table);
     add_table(draft, "Spending less or more", curve_table);
@@ -81,16 +81,16 @@ static void add_blame(struct draft *draft)
     page_heading(&draft->page, "What stands in the way");
     page_text(&draft->page, proof_words(draft->plan, &draft->arena));
     add_table(draft,
-              count > MOST_BLAMED ? arena_format(&draft->arena, "The first %d of %s jobs",
-                                                 MOST_BLAMED, human_count((double)count).text)
-                                  : "The jobs",
+              count > MAX_BLAMED ? arena_format(&draft->arena, "The first %d of %s jobs",
+                                                MAX_BLAMED, human_count((double)count).text)
+                                 : "The jobs",
               blame_table);
 }
 
 static bool add_tuning(struct draft *draft)
 {
     page_heading(&draft->page, "Sharing");
-    if (!plot_sharing(draft->plan, draft->easel, draft->err))
+    if (!plot_sharing(draft->plan, draft->target, draft->err))
         return false;
     add_table(draft, "Each pool's options, with the other pools at their best", sharing_table);
     add_table(draft, "If the layouts must be fixed: cluster-mig.csv and mig-parted.yaml",
@@ -103,7 +103,7 @@ static bool add_repack(struct draft *draft)
     page_heading(&draft->page, "Repacking what runs now");
     if (draft->plan->request.offers || draft->plan->request.tune)
         page_text(&draft->page, repack_words(draft->plan, &draft->arena));
-    if (!plot_repack(draft->plan, draft->easel, draft->err))
+    if (!plot_repack(draft->plan, draft->target, draft->err))
         return false;
     add_table(draft, "The moves in order; moves.csv has them all", moves_table);
     return true;
@@ -113,7 +113,7 @@ static bool add_headroom(struct draft *draft)
 {
     page_heading(&draft->page, "How long today's cluster lasts");
     page_text(&draft->page, headroom_words(draft->plan, &draft->arena));
-    return plot_growth(draft->plan, draft->easel, draft->err);
+    return plot_growth(draft->plan, draft->target, draft->err);
 }
 
 static void add_assumptions(struct draft *draft)
@@ -160,17 +160,17 @@ static bool add_sections(struct draft *draft)
     return true;
 }
 
-bool plan_page(const struct plan *plan, struct easel *easel, struct error *err)
+bool plan_page(const struct plan *plan, struct report_target *target, struct error *err)
 {
-    struct draft draft = {.plan = plan, .easel = easel, .err = err};
+    struct draft draft = {.plan = plan, .target = target, .err = err};
     const char *workload = plan->problem.inputs.workload->source.path;
     page_init(&draft.page, "Capacity plan",
               plan->request.title || !workload
                   ? plan->request.title
                   : arena_format(&draft.arena, "For the jobs of %s", base_name(workload)));
-    easel->page = &draft.page;
-    bool ok = add_sections(&draft) && page_write(&draft.page, easel->folder, err);
-    easel->page = NULL;
+    target->page = &draft.page;
+    bool ok = add_sections(&draft) && page_write(&draft.page, target->folder, err);
+    target->page = NULL;
     page_release(&draft.page);
     arena_release(&draft.arena);
     return ok;

@@ -5,26 +5,26 @@
 #include <math.h>
 
 enum {
-    MOST_POINTS = MOST_HEADROOM_POINTS,
-    MOST_PLOTTED_FIGURES = 3,
-    MOST_BARS = 40,
+    MAX_POINTS = MAX_HEADROOM_POINTS,
+    MAX_PLOTTED_FIGURES = 3,
+    MAX_BARS = 40,
     LIMITS_SHOWN = 8 /* a y axis ends at this many times the target, so that the target shows */
 };
 
-_Static_assert((int)MOST_CURVE_POINTS <= (int)MOST_POINTS, "a sweep holds the spend curve");
+_Static_assert((int)MAX_CURVE_POINTS <= (int)MAX_POINTS, "a sweep holds the spend curve");
 
 /* Verdicts along an x axis. */
-struct sweep {
+struct plotted_sweep {
     const char *name, *against, *subtitle;
     struct axis x;
     const char *marked_label; /* of the point at `marked` */
     size_t count, marked;
-    double at[MOST_POINTS];
-    const struct verdict *verdicts[MOST_POINTS];
+    double at[MAX_POINTS];
+    const struct verdict *verdicts[MAX_POINTS];
 };
 
 /* The axis for values up to `most`, and what they are to be divided by. */
-static struct axis figure_axis(struct figure figure, double most, double *divisor,
+static struct axis figure_axis(struct plan_figure figure, double most, double *divisor,
                                struct arena *arena)
 {
     static const struct {
@@ -46,12 +46,12 @@ static struct axis figure_axis(struct figure figure, double most, double *diviso
     return axis;
 }
 
-static bool plot_figure(const struct plan *plan, const struct sweep *sweep, size_t index,
-                        struct easel *easel, struct error *err)
+static bool plot_figure(const struct plan *plan, const struct plotted_sweep *sweep, size_t index,
+                        struct report_target *target, struct error *err)
 {
     struct arena arena = {0};
-    struct figure figure = figure_at(plan, index);
-    double y[MOST_POINTS], dropping[MOST_POINTS], most = 0, divisor;
+    struct plan_figure figure = figure_at(plan, index);
+    double y[MAX_POINTS], dropping[MAX_POINTS], most = 0, divisor;
     double limit = figure.target ? figure.target->amount : (double)NAN;
     for (size_t i = 0; i < sweep->count; i++)
         most = fmax(most, figure_value(plan, index, sweep->verdicts[i]));
@@ -89,30 +89,30 @@ static bool plot_figure(const struct plan *plan, const struct sweep *sweep, size
         .y = axis,
         .curves = curves,
         .curve_count = count};
-    bool ok = chart_draw(easel, &chart, err);
+    bool ok = chart_draw(target, &chart, err);
     arena_release(&arena);
     return ok;
 }
 
 /* A plot for each of the first targets; with none, for the figures that stand in for them. */
-static bool plot_sweep(const struct plan *plan, const struct sweep *sweep, struct easel *easel,
-                       struct error *err)
+static bool plot_sweep(const struct plan *plan, const struct plotted_sweep *sweep,
+                       struct report_target *target, struct error *err)
 {
     size_t count = figure_count(plan) - (plan->problem.target_count > 0);
-    for (size_t i = 0; i < count && i < MOST_PLOTTED_FIGURES && sweep->count > 1; i++)
-        if (!plot_figure(plan, sweep, i, easel, err))
+    for (size_t i = 0; i < count && i < MAX_PLOTTED_FIGURES && sweep->count > 1; i++)
+        if (!plot_figure(plan, sweep, i, target, err))
             return false;
     return true;
 }
 
-bool plot_spend(const struct plan *plan, struct easel *easel, struct error *err)
+bool plot_spend(const struct plan *plan, struct report_target *target, struct error *err)
 {
     const struct purchase *purchase = &plan->purchase;
-    struct sweep sweep = {.name = "spend",
-                          .against = "spend",
-                          .subtitle = "The plan's mix of nodes, scaled",
-                          .x = {.label = "Added cost an hour"},
-                          .marked_label = "The plan"};
+    struct plotted_sweep sweep = {.name = "spend",
+                                  .against = "spend",
+                                  .subtitle = "The plan's mix of nodes, scaled",
+                                  .x = {.label = "Added cost an hour"},
+                                  .marked_label = "The plan"};
     for (size_t i = 0; i < purchase->curve_count; i++) {
         const struct trial *trial = purchase->curve[i];
         if (trial->verdict.gpus == 0 && trial->cost == 0)
@@ -122,18 +122,18 @@ bool plot_spend(const struct plan *plan, struct easel *easel, struct error *err)
         sweep.at[sweep.count] = trial->cost / PRICE_UNIT;
         sweep.verdicts[sweep.count++] = &trial->verdict;
     }
-    return plot_sweep(plan, &sweep, easel, err);
+    return plot_sweep(plan, &sweep, target, err);
 }
 
-bool plot_growth(const struct plan *plan, struct easel *easel, struct error *err)
+bool plot_growth(const struct plan *plan, struct report_target *target, struct error *err)
 {
     const struct headroom *headroom = &plan->headroom;
-    struct sweep sweep = {.name = "growth",
-                          .against = "growth",
-                          .subtitle = "Today's cluster, with nothing changed",
-                          .x = {.label = "Jobs, as a multiple of today's"},
-                          .marked_label = "First miss",
-                          .marked = MOST_POINTS};
+    struct plotted_sweep sweep = {.name = "growth",
+                                  .against = "growth",
+                                  .subtitle = "Today's cluster, with nothing changed",
+                                  .x = {.label = "Jobs, as a multiple of today's"},
+                                  .marked_label = "First miss",
+                                  .marked = MAX_POINTS};
     for (; sweep.count < headroom->count; sweep.count++) {
         const struct growth_point *point = &headroom->points[sweep.count];
         if (point->growth == headroom->misses_at)
@@ -141,7 +141,7 @@ bool plot_growth(const struct plan *plan, struct easel *easel, struct error *err
         sweep.at[sweep.count] = point->growth;
         sweep.verdicts[sweep.count] = &point->verdict;
     }
-    return plot_sweep(plan, &sweep, easel, err);
+    return plot_sweep(plan, &sweep, target, err);
 }
 
 static struct bar cost_bar(const char *label, double cost, bool muted, struct arena *arena)
@@ -152,18 +152,18 @@ static struct bar cost_bar(const char *label, double cost, bool muted, struct ar
                         .muted = muted};
 }
 
-bool plot_options(const struct plan *plan, struct easel *easel, struct error *err)
+bool plot_options(const struct plan *plan, struct report_target *target, struct error *err)
 {
     const struct purchase *purchase = &plan->purchase;
     struct arena arena = {0};
-    struct bar bars[2 + MOST_ALTERNATIVES];
+    struct bar bars[2 + MAX_ALTERNATIVES];
     size_t count = 0;
     bool bounded = purchase->bound.cost > 0;
     if (bounded)
         bars[count++] = cost_bar("Lower bound", purchase->bound.cost, true, &arena);
     bars[count++] = cost_bar("The plan", purchase->plan->cost, false, &arena);
     for (size_t i = 0; i < purchase->alternative_count; i++)
-        bars[count++] = cost_bar(basket_words(plan, &purchase->alternatives[i]->basket, &arena),
+        bars[count++] = cost_bar(counts_words(plan, &purchase->alternatives[i]->counts, &arena),
                                  purchase->alternatives[i]->cost, true, &arena);
     struct chart chart = {.name = "options",
                           .title = "What each option costs",
@@ -173,21 +173,21 @@ bool plot_options(const struct plan *plan, struct easel *easel, struct error *er
                           .x = {.label = "Added cost an hour", .from_zero = true},
                           .bars = bars,
                           .bar_count = count};
-    bool ok = chart_draw(easel, &chart, err);
+    bool ok = chart_draw(target, &chart, err);
     arena_release(&arena);
     return ok;
 }
 
-bool plot_sharing(const struct plan *plan, struct easel *easel, struct error *err)
+bool plot_sharing(const struct plan *plan, struct report_target *target, struct error *err)
 {
     const struct tuning *tuning = &plan->tuning;
-    struct figure figure = figure_at(plan, 0);
+    struct plan_figure figure = figure_at(plan, 0);
     struct arena arena = {0};
-    struct bar bars[MOST_BARS];
+    struct bar bars[MAX_BARS];
     size_t count = 0;
     double most = 0, divisor;
     bool left_out = false;
-    for (size_t i = 0; i < tuning->option_count && count < MOST_BARS; i++) {
+    for (size_t i = 0; i < tuning->option_count && count < MAX_BARS; i++) {
         const struct sharing_option *option = &tuning->options[i];
         const char *pool = tuning->pools.items[option->pool].name;
         double value = figure_value(plan, 0, &option->verdict);
@@ -218,12 +218,12 @@ bool plot_sharing(const struct plan *plan, struct easel *easel, struct error *er
         .x = axis,
         .bars = bars,
         .bar_count = count};
-    bool ok = chart_draw(easel, &chart, err);
+    bool ok = chart_draw(target, &chart, err);
     arena_release(&arena);
     return ok;
 }
 
-bool plot_repack(const struct plan *plan, struct easel *easel, struct error *err)
+bool plot_repack(const struct plan *plan, struct report_target *target, struct error *err)
 {
     const struct repack *repack = &plan->repack;
     struct arena arena = {0};
@@ -245,7 +245,7 @@ bool plot_repack(const struct plan *plan, struct easel *easel, struct error *err
                           .y = {.label = "Nodes freed", .from_zero = true, .whole = true},
                           .curves = &curve,
                           .curve_count = 1};
-    bool ok = count == 1 || chart_draw(easel, &chart, err);
+    bool ok = count == 1 || chart_draw(target, &chart, err);
     arena_release(&arena);
     return ok;
 }

@@ -5,10 +5,10 @@
 #include "report/chart.h"
 #include "study/plan/plan.h"
 
-bool plot_options(const struct plan *plan, struct easel *easel, struct error *err);
-bool plot_spend(const struct plan *plan, struct easel *easel, struct error *err);
-bool plot_growth(const struct plan *plan, struct easel *easel, struct error *err);
-bool plot_sharing(const struct plan *plan, struct easel *easel, struct error *err);
-bool plot_repack(const struct plan *plan, struct easel *easel, struct error *err);
+bool plot_options(const struct plan *plan, struct report_target *target, struct error *err);
+bool plot_spend(const struct plan *plan, struct report_target *target, struct error *err);
+bool plot_growth(const struct plan *plan, struct report_target *target, struct error *err);
+bool plot_sharing(const struct plan *plan, struct report_target *target, struct error *err);
+bool plot_repack(const struct plan *plan, struct report_target *target, struct error *err);
 
 #endif

@@ -9,9 +9,9 @@ void plan_text(const struct plan *plan, bool colour, struct buffer *out);
 void plan_json(const struct plan *plan, struct buffer *out);
 
 /* Drafts every file of the result folder, which the caller commits. */
-bool plan_files(const struct plan *plan, struct easel *easel, struct error *err);
+bool plan_files(const struct plan *plan, struct report_target *target, struct error *err);
 
 /* The page, with its plots. */
-bool plan_page(const struct plan *plan, struct easel *easel, struct error *err);
+bool plan_page(const struct plan *plan, struct report_target *target, struct error *err);
 
 #endif

@@ -5,11 +5,11 @@
 
 #include <math.h>
 
-enum { MOST_FIGURE_COLUMNS = 3, MOST_MOVE_ROWS = 200 };
+enum { MAX_FIGURE_COLUMNS = 3, MAX_MOVE_ROWS = 200 };
 
 static bool has_column(const struct plan *plan, size_t figure)
 {
-    return figure < MOST_FIGURE_COLUMNS - 1 || figure + 1 == figure_count(plan);
+    return figure < MAX_FIGURE_COLUMNS - 1 || figure + 1 == figure_count(plan);
 }
 
 static void figure_columns(const struct plan *plan, struct grid *grid)
@@ -46,7 +46,7 @@ void targets_table(const struct plan *plan, struct grid *grid)
     grid_column(grid, plan->feasible ? "With the plan" : best, ALIGN_RIGHT);
     grid_column(grid, "Verdict", ALIGN_LEFT);
     for (size_t i = 0; i < figure_count(plan); i++) {
-        struct figure figure = figure_at(plan, i);
+        struct plan_figure figure = figure_at(plan, i);
         struct target must_start = {.test = TEST_AT_MOST, .amount = allowed};
         const struct target *target = i + 1 == figure_count(plan) ? &must_start : figure.target;
         double planned = figure_value(plan, i, &plan->planned);
@@ -92,13 +92,13 @@ void order_table(const struct plan *plan, struct grid *grid)
     grid_column(grid, "An hour", ALIGN_RIGHT);
     for (size_t i = 0; bought && i < offers->count; i++) {
         const struct offer *offer = &offers->items[i];
-        if (bought->basket.counts[i] == 0)
+        if (bought->counts.counts[i] == 0)
             continue;
         grid_text(grid, offer->name);
         hardware_cell(&offer->spec, grid);
-        grid_text(grid, human_count(bought->basket.counts[i]).text);
+        grid_text(grid, human_count(bought->counts.counts[i]).text);
         grid_text(grid, human_money(offer->price / PRICE_UNIT).text);
-        grid_text(grid, human_money(bought->basket.counts[i] * offer->price / PRICE_UNIT).text);
+        grid_text(grid, human_money(bought->counts.counts[i] * offer->price / PRICE_UNIT).text);
     }
 }
 
@@ -128,7 +128,7 @@ static void trials_table(const struct plan *plan, const struct trial *const *tri
     for (size_t i = 0; i < count; i++) {
         if (!trials[i])
             continue;
-        grid_text(grid, basket_words(plan, &trials[i]->basket, &grid->arena));
+        grid_text(grid, counts_words(plan, &trials[i]->counts, &grid->arena));
         grid_tone(grid, trials[i] == plan->purchase.plan ? TONE_STRONG : TONE_PLAIN);
         grid_text(grid, human_money(trials[i]->cost / PRICE_UNIT).text);
         figure_cells(plan, &trials[i]->verdict, grid);
@@ -142,7 +142,7 @@ static void trials_table(const struct plan *plan, const struct trial *const *tri
 void options_table(const struct plan *plan, struct grid *grid)
 {
     const struct purchase *purchase = &plan->purchase;
-    const struct trial *options[1 + MOST_ALTERNATIVES] = {purchase->plan};
+    const struct trial *options[1 + MAX_ALTERNATIVES] = {purchase->plan};
     for (size_t i = 0; i < purchase->alternative_count; i++)
         options[1 + i] = purchase->alternatives[i];
     trials_table(plan, options, purchase->alternative_count > 0 ? COUNT_OF(options) : 0, false,
@@ -165,21 +165,22 @@ void blame_table(const struct plan *plan, struct grid *grid)
     grid_column(grid, "Job", ALIGN_LEFT);
     grid_column(grid, "Needs", ALIGN_LEFT);
     grid_column(grid, "Fate", ALIGN_LEFT);
-    for (size_t i = 0; i < blame->count && i < MOST_BLAMED; i++) {
+    for (size_t i = 0; i < blame->count && i < MAX_BLAMED; i++) {
         const struct outcome *outcome = &blame->jobs[i];
         const struct job *job = &blame->run.result.inputs.workload->jobs[outcome->job];
         grid_text(grid, job_name(blame->run.result.inputs.workload, job));
         grid_text(grid, describe_job(&grid->arena, blame->run.result.inputs.workload, job));
         const char *reason =
             outcome->reason == PS_FITS ? "behind other jobs" : ps_reason_name(outcome->reason);
-        if (fate_of(outcome) == FATE_WAITS)
+        if (job_result_of(outcome) == JOB_RESULT_WAITS)
             grid_format(
                 grid, "waits %s: %s",
                 human_duration((double)(outcome->start_ms - outcome->arrival_ms) / 1000).text,
                 reason);
         else
             grid_format(grid, "%s: %s",
-                        fate_of(outcome) == FATE_NEVER_FITS ? "can never fit" : "finds no room",
+                        job_result_of(outcome) == JOB_RESULT_NEVER_FITS ? "can never fit"
+                                                                        : "finds no room",
                         reason);
     }
 }
@@ -209,7 +210,7 @@ void layouts_table(const struct plan *plan, struct grid *grid)
     grid_column(grid, "GPUs", ALIGN_RIGHT);
     grid_column(grid, "Best fixed MIG layout", ALIGN_LEFT);
     for (size_t p = 0; tuning->fixed.choices && p < tuning->pools.count; p++) {
-        const struct pool *pool = &tuning->pools.items[p];
+        const struct device_pool *pool = &tuning->pools.items[p];
         for (size_t l = 0; l < pool->layout_count; l++) {
             if (tuning->fixed.choices[p].layout_devices[l] == 0)
                 continue;
@@ -226,7 +227,7 @@ void moves_table(const struct plan *plan, struct grid *grid)
     grid_column(grid, "Move", ALIGN_LEFT);
     grid_column(grid, "From", ALIGN_LEFT);
     grid_column(grid, "To", ALIGN_LEFT);
-    for (size_t i = 0; i < plan->repack.move_count && i < MOST_MOVE_ROWS; i++) {
+    for (size_t i = 0; i < plan->repack.move_count && i < MAX_MOVE_ROWS; i++) {
         const struct move *move = &plan->repack.moves[i];
         grid_text(grid, job_name(inputs->workload, &inputs->workload->jobs[move->job]));
         grid_text(grid, inputs->cluster->nodes[move->from].name);

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { MOST_LISTED = 10 };
+enum { MAX_LISTED = 10 };
 
 struct screen {
     const struct plan *plan;
@@ -27,15 +27,15 @@ static void show(struct screen *screen, plan_table *table, size_t total)
 {
     struct grid grid = {.indent = 2, .width = TERMINAL_WIDTH};
     table(screen->plan, &grid);
-    if (total > MOST_LISTED)
-        grid.count = (MOST_LISTED + 1) * grid.columns;
+    if (total > MAX_LISTED)
+        grid.count = (MAX_LISTED + 1) * grid.columns;
     if (grid_rows(&grid) > 0) {
         buffer_add(screen->out, "\n");
         grid_terminal(&grid, screen->colour, screen->out);
     }
-    if (total > MOST_LISTED)
+    if (total > MAX_LISTED)
         buffer_format(screen->out, "  and %s more\n",
-                      human_count((double)(total - MOST_LISTED)).text);
+                      human_count((double)(total - MAX_LISTED)).text);
     grid_release(&grid);
 }
 

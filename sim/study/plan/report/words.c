@@ -41,14 +41,14 @@ static const char *plain_name(const char *metric)
     return metric;
 }
 
-struct figure figure_at(const struct plan *plan, size_t index)
+struct plan_figure figure_at(const struct plan *plan, size_t index)
 {
     if (index + 1 == figure_count(plan))
-        return (struct figure){"Never start", UNIT_COUNT, NULL};
+        return (struct plan_figure){"Never start", UNIT_COUNT, NULL};
     if (plan->problem.target_count == 0)
-        return (struct figure){plain_name("wait_s.mean"), UNIT_SECONDS, NULL};
+        return (struct plan_figure){plain_name("wait_s.mean"), UNIT_SECONDS, NULL};
     const struct target *target = &plan->problem.targets[index];
-    return (struct figure){plain_name(target->metric), plan_unit(plan, index), target};
+    return (struct plan_figure){plain_name(target->metric), plan_unit(plan, index), target};
 }
 
 double figure_value(const struct plan *plan, size_t index, const struct verdict *verdict)
@@ -70,14 +70,15 @@ static void add_counted(struct buffer *out, double count, const char *noun)
     buffer_format(out, "%s %s%s", human_count(count).text, noun, plural(count));
 }
 
-const char *basket_words(const struct plan *plan, const struct basket *basket, struct arena *arena)
+const char *counts_words(const struct plan *plan, const struct node_counts *counts,
+                         struct arena *arena)
 {
     const struct offers *offers = plan->request.offers;
     struct buffer text = {0};
     for (size_t i = 0; i < offers->count; i++)
-        if (basket->counts[i] > 0)
+        if (counts->counts[i] > 0)
             buffer_format(&text, "%s%s \u00d7 %s", text.length ? " + " : "",
-                          human_count(basket->counts[i]).text, offers->items[i].name);
+                          human_count(counts->counts[i]).text, offers->items[i].name);
     return text.length ? keep(&text, arena) : "nothing";
 }
 
@@ -143,7 +144,7 @@ static void add_purchase(struct buffer *out, const struct plan *plan, struct are
         buffer_add(out, "Buy nothing: today's cluster ");
     else
         buffer_format(out, "Add %s, for %s an hour. The cluster then ",
-                      basket_words(plan, &bought->basket, arena),
+                      counts_words(plan, &bought->counts, arena),
                       human_money(bought->cost / PRICE_UNIT).text);
     buffer_add(out, goal(plan));
     add_growth(out, plan);
@@ -158,7 +159,7 @@ static void add_gain(struct buffer *out, const struct plan *plan)
     size_t last = figure_count(plan) - 1;
     for (size_t turn = 0; turn <= last; turn++) {
         size_t i = turn == 0 ? last : turn - 1;
-        struct figure figure = figure_at(plan, i);
+        struct plan_figure figure = figure_at(plan, i);
         struct human before = human_metric(figure_value(plan, i, &plan->today), figure.unit);
         struct human after = human_metric(figure_value(plan, i, &plan->planned), figure.unit);
         if (!same_text(before.text, after.text)) {

@@ -10,17 +10,18 @@ struct human human_money(double amount); /* "1,234.50"; the currency is the user
 
 /* What is shown of each verdict: the targets' metrics, or with none the mean wait, then the jobs
  * that never start. */
-struct figure {
+struct plan_figure {
     const char *name;
     enum metric_unit unit;
     const struct target *target; /* or NULL */
 };
 
 size_t figure_count(const struct plan *plan);
-struct figure figure_at(const struct plan *plan, size_t index);
+struct plan_figure figure_at(const struct plan *plan, size_t index);
 double figure_value(const struct plan *plan, size_t index, const struct verdict *verdict);
 
-const char *basket_words(const struct plan *plan, const struct basket *basket, struct arena *arena);
+const char *counts_words(const struct plan *plan, const struct node_counts *counts,
+                         struct arena *arena);
 const char *answer_words(const struct plan *plan, struct arena *arena);
 struct human gap_words(const struct plan *plan); /* "12.5% above", "2.6 times" */
 const char *proof_words(const struct plan *plan, struct arena *arena);    /* with offers */

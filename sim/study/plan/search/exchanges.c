@@ -5,24 +5,24 @@
 #include <math.h>
 
 /* Gives up `count` nodes of one offer for as many of another as cost less; for none if the two
- * offers are the same. True if the result is enough, and so the new leanest basket. */
+ * offers are the same. True if the result is enough, and so the new leanest node counts. */
 static bool exchange(struct trials *trials, size_t from, size_t to, uint32_t count)
 {
     const struct offers *offers = trials->offers;
     const struct trial *before = trials->leanest;
-    struct basket basket = before->basket;
-    if (count > basket.counts[from])
+    struct node_counts counts = before->counts;
+    if (count > counts.counts[from])
         return false;
-    basket.counts[from] -= count;
+    counts.counts[from] -= count;
     if (to != from) {
         double saved = count * offers->items[from].price, price = offers->items[to].price;
         double more = price > 0 ? ceil(saved / price) - 1 : offers->items[to].supply;
         if (more < 1)
             return false;
-        basket.counts[to] += (uint32_t)fmin(more, MAX_NODES);
-        basket_cut_to_supply(offers, &basket);
+        counts.counts[to] += (uint32_t)fmin(more, MAX_NODES);
+        counts_cut_to_supply(offers, &counts);
     }
-    return trials_enough(trials, &basket) && trials->leanest != before;
+    return trials_enough(trials, &counts) && trials->leanest != before;
 }
 
 /* Doubles a step that works. */
@@ -59,7 +59,7 @@ void search_exchanges(struct trials *trials)
     if (!trials->leanest)
         return;
     remove_nodes(trials);
-    for (uint32_t count = 1; count <= basket_nodes(trials->offers, &trials->leanest->basket);) {
+    for (uint32_t count = 1; count <= counts_nodes(trials->offers, &trials->leanest->counts);) {
         if (exchange_any(trials, count)) {
             remove_nodes(trials);
             count = 1;
@@ -72,8 +72,8 @@ void search_exchanges(struct trials *trials)
 /* A search that ran out of trials may have left far too many nodes to take them singly. */
 static void remove_doubling(struct trials *trials, size_t offer)
 {
-    for (uint32_t count = 2; count <= trials->best->basket.counts[offer]; count *= 2) {
-        struct basket fewer = trials->best->basket;
+    for (uint32_t count = 2; count <= trials->best->counts.counts[offer]; count *= 2) {
+        struct node_counts fewer = trials->best->counts;
         fewer.counts[offer] -= count;
         if (trials_run(trials, &fewer) != trials->best)
             return;
@@ -83,18 +83,18 @@ static void remove_doubling(struct trials *trials, size_t offer)
 void search_confirm(struct trials *trials)
 {
     for (const struct trial *plan = NULL; plan != trials->best;) {
-        struct basket fewer[MAX_OFFERS];
+        struct node_counts fewer[MAX_OFFERS];
         size_t count = 0;
         plan = trials->best;
         for (size_t i = 0; i < trials->offers->count; i++) {
-            if (plan->basket.counts[i] > 0) {
-                fewer[count] = plan->basket;
+            if (plan->counts.counts[i] > 0) {
+                fewer[count] = plan->counts;
                 fewer[count++].counts[i]--;
             }
         }
         trials_run_all(trials, fewer, count);
         for (size_t i = 0; i < trials->offers->count; i++)
-            if (trials->best->basket.counts[i] < plan->basket.counts[i])
+            if (trials->best->counts.counts[i] < plan->counts.counts[i])
                 remove_doubling(trials, i);
     }
 }

@@ -6,38 +6,39 @@
 #include <stdlib.h>
 
 enum {
-    BATCH = 16, /* fixed, so that the same baskets are simulated on any number of threads */
+    BATCH =
+        16, /* fixed, so that the same sets of node counts are simulated on any number of threads */
     VISITS_PER_TRIAL = 200,
     CEILING_STEPS = 24
 };
 
 struct listed {
-    struct basket basket;
+    struct node_counts counts;
     const struct offers *offers;
 };
 
-/* Lists the untried baskets between two others that pass the cuts, and cost at least a floor and
- * less than a ceiling. */
-struct listing {
+/* Lists the untried sets of node counts between two others that pass the cuts, and cost at least a
+ * floor and less than a ceiling. */
+struct enumeration {
     struct trials *trials;
-    struct basket low, high;
+    struct node_counts low, high;
     double floor, ceiling;
     double best_value[MAX_CUTS][MAX_OFFERS + 1]; /* worth for the price, from this offer on */
 
-    struct basket basket;
+    struct node_counts counts;
     size_t visits_left;
     struct listed *items;
     size_t count, capacity;
 };
 
 /* Could what the later offers add, for the money left, still pass every cut? */
-static bool within_reach(const struct listing *listing, size_t next, double cost)
+static bool within_reach(const struct enumeration *listing, size_t next, double cost)
 {
     const struct bound *bound = listing->trials->bound;
     for (size_t c = 0; c < bound->cut_count; c++) {
         double worth = (listing->ceiling - cost) * listing->best_value[c][next];
         for (size_t i = 0; i < next; i++)
-            worth += listing->basket.counts[i] * bound->cuts[c].worth[i];
+            worth += listing->counts.counts[i] * bound->cuts[c].worth[i];
         if (worth < bound->cuts[c].need)
             return false;
     }
@@ -45,21 +46,21 @@ static bool within_reach(const struct listing *listing, size_t next, double cost
 }
 
 /* False if there are more than the budget can take. */
-static bool list_from(struct listing *listing, size_t offer, double cost)
+static bool list_from(struct enumeration *listing, size_t offer, double cost)
 {
     const struct trials *trials = listing->trials;
     if (offer == trials->offers->count) {
-        if (cost >= listing->floor && basket_in_supply(trials->offers, &listing->basket) &&
-            !trials_find(trials, &listing->basket))
+        if (cost >= listing->floor && counts_in_supply(trials->offers, &listing->counts) &&
+            !trials_find(trials, &listing->counts))
             APPEND(listing->items, listing->count, listing->capacity,
-                   (struct listed){listing->basket, trials->offers});
+                   (struct listed){listing->counts, trials->offers});
         return listing->count <= trials_left(trials);
     }
     for (uint32_t n = listing->low.counts[offer]; n <= listing->high.counts[offer]; n++) {
         double with = cost + n * trials->offers->items[offer].price;
         if (with >= listing->ceiling)
             break;
-        listing->basket.counts[offer] = n;
+        listing->counts.counts[offer] = n;
         if (listing->visits_left-- == 0 ||
             (within_reach(listing, offer + 1, with) && !list_from(listing, offer + 1, with)))
             return false;
@@ -67,7 +68,7 @@ static bool list_from(struct listing *listing, size_t offer, double cost)
     return true;
 }
 
-static bool list_below(struct listing *listing, double ceiling)
+static bool list_below(struct enumeration *listing, double ceiling)
 {
     listing->ceiling = ceiling;
     listing->count = 0;
@@ -78,25 +79,25 @@ static bool list_below(struct listing *listing, double ceiling)
 static int cheaper_first(const void *left, const void *right)
 {
     const struct listed *a = left, *b = right;
-    return basket_compare(a->offers, &a->basket, &b->basket);
+    return counts_compare(a->offers, &a->counts, &b->counts);
 }
 
 /* The cheapest first, until one meets the targets. */
-static void run_listed(struct listing *listing)
+static void run_listed(struct enumeration *listing)
 {
     const struct trial *before = listing->trials->best;
     if (listing->count > 0)
         qsort(listing->items, listing->count, sizeof *listing->items, cheaper_first);
     for (size_t at = 0; at < listing->count && listing->trials->best == before;) {
-        struct basket batch[BATCH];
+        struct node_counts batch[BATCH];
         size_t count = 0;
         while (count < BATCH && at < listing->count)
-            batch[count++] = listing->items[at++].basket;
+            batch[count++] = listing->items[at++].counts;
         trials_screen(listing->trials, batch, count);
     }
 }
 
-static void set_box(struct listing *listing, const struct basket *centre, uint32_t reach)
+static void set_box(struct enumeration *listing, const struct node_counts *centre, uint32_t reach)
 {
     const struct offers *offers = listing->trials->offers;
     for (size_t i = 0; i < offers->count; i++) {
@@ -106,7 +107,8 @@ static void set_box(struct listing *listing, const struct basket *centre, uint32
     }
 }
 
-/* A basket that is cheaper by more than this could take another node and still be cheaper. */
+/* A set of node counts that is cheaper by more than this could take another node and still be
+ * cheaper. */
 static double least_price(const struct offers *offers)
 {
     double least = HUGE_VAL;
@@ -116,20 +118,20 @@ static double least_price(const struct offers *offers)
     return least;
 }
 
-static bool beat_best(struct listing *listing)
+static bool beat_best(struct enumeration *listing)
 {
     struct trials *trials = listing->trials;
     for (uint32_t reach = 1; reach < MAX_NODES;) {
         const struct trial *best = trials->best;
         if (best->cost <= trials->bound->cost)
             return true;
-        set_box(listing, &best->basket, MAX_NODES);
+        set_box(listing, &best->counts, MAX_NODES);
         listing->floor = 0;
         if (list_below(listing, best->cost)) {
             run_listed(listing);
             return true;
         }
-        set_box(listing, &best->basket, reach);
+        set_box(listing, &best->counts, reach);
         listing->floor = best->cost - least_price(trials->offers);
         if (!list_below(listing, best->cost))
             break;
@@ -139,10 +141,10 @@ static bool beat_best(struct listing *listing)
     return false;
 }
 
-static bool find_any(struct listing *listing, double ceiling)
+static bool find_any(struct enumeration *listing, double ceiling)
 {
-    set_box(listing, &(struct basket){0}, MAX_NODES);
-    double everything = basket_cost(listing->trials->offers, &listing->high) + 1;
+    set_box(listing, &(struct node_counts){0}, MAX_NODES);
+    double everything = counts_cost(listing->trials->offers, &listing->high) + 1;
     bool complete = list_below(listing, everything);
     if (!complete && !list_below(listing, ceiling)) {
         double low = 0;
@@ -158,7 +160,7 @@ static bool find_any(struct listing *listing, double ceiling)
 
 bool search_exhaustively(struct trials *trials, double ceiling)
 {
-    struct listing *listing = allocate(1, sizeof *listing);
+    struct enumeration *listing = allocate(1, sizeof *listing);
     listing->trials = trials;
     for (size_t c = 0; c < trials->bound->cut_count; c++) {
         for (size_t i = trials->offers->count; i-- > 0;) {

@@ -9,10 +9,10 @@
 #include <string.h>
 
 enum {
-    MOST_DOUBLINGS = 12,
+    MAX_DOUBLINGS = 12,
     FULLY_SIZED = 2,       /* the best mixes, sized even if they prove dearer: the alternatives */
     FULLY_SIZED_ALONE = 3, /* likewise, of the mixes of one offer */
-    MOST_SIZED = 12
+    MAX_SIZED = 12
 };
 
 struct choice {
@@ -20,11 +20,11 @@ struct choice {
 };
 
 struct mix {
-    struct basket basket;
+    struct node_counts counts;
     double cost;
 };
 
-struct survey {
+struct usage_survey {
     struct trials *trials;
     size_t until; /* the count of trials at which it stops */
     struct mix *mixes;
@@ -32,34 +32,35 @@ struct survey {
 };
 
 /* Doubles the offers that ran out. If no job ever lacked room, the targets want idle nodes. */
-static bool double_up(const struct trials *trials, const struct trial *trial, struct basket *basket)
+static bool double_up(const struct trials *trials, const struct trial *trial,
+                      struct node_counts *counts)
 {
     for (size_t i = 0; i < trials->offers->count; i++)
-        if (trial->used->counts[i] == basket->counts[i] || trial->verdict.nofits == 0)
-            basket->counts[i] *= 2;
-    basket_cut_to_supply(trials->offers, basket);
-    return memcmp(basket, &trial->basket, sizeof *basket) != 0;
+        if (trial->used->counts[i] == counts->counts[i] || trial->verdict.nofits == 0)
+            counts->counts[i] *= 2;
+    counts_cut_to_supply(trials->offers, counts);
+    return memcmp(counts, &trial->counts, sizeof *counts) != 0;
 }
 
 /* NULL if the bound shows that these offers cannot be enough, unless `regardless`. */
 static const struct trial *plenty_of(struct trials *trials, const struct choice *choice,
                                      bool regardless)
 {
-    struct basket basket = {0}, supply = {0};
+    struct node_counts counts = {0}, supply = {0};
     for (size_t i = 0; i < trials->offers->count; i++) {
-        basket.counts[i] = choice->offers[i] ? trials->bound->ample.counts[i] : 0;
+        counts.counts[i] = choice->offers[i] ? trials->bound->ample.counts[i] : 0;
         supply.counts[i] = choice->offers[i] ? trials->offers->items[i].supply : 0;
     }
     bool possible = bound_allows(trials->bound, trials->offers, &supply);
     if (!possible && !regardless)
         return NULL;
-    basket_cut_to_supply(trials->offers, &basket);
-    const struct trial *trial = trials_probe(trials, &basket);
-    for (int i = 0; i < MOST_DOUBLINGS && !trial->verdict.enough && !trials->failed; i++) {
+    counts_cut_to_supply(trials->offers, &counts);
+    const struct trial *trial = trials_probe(trials, &counts);
+    for (int i = 0; i < MAX_DOUBLINGS && !trial->verdict.enough && !trials->failed; i++) {
         const struct verdict *before = &trial->verdict;
-        if (!double_up(trials, trial, &basket))
+        if (!double_up(trials, trial, &counts))
             break;
-        trial = trials_probe(trials, &basket);
+        trial = trials_probe(trials, &counts);
         if (i > 1 && before->nofits > 0 && trial->verdict.nofits == before->nofits &&
             trial->verdict.wait_mean_s >= before->wait_mean_s)
             break; /* a policy that spreads uses every node, though it gains nothing */
@@ -81,28 +82,28 @@ const struct trial *search_plenty(struct trials *trials)
     return plenty_of(trials, &choice, true);
 }
 
-static struct choice choice_of(const struct basket *basket)
+static struct choice choice_of(const struct node_counts *counts)
 {
     struct choice choice = {0};
     for (size_t i = 0; i < MAX_OFFERS; i++)
-        choice.offers[i] = basket->counts[i] > 0;
+        choice.offers[i] = counts->counts[i] > 0;
     return choice;
 }
 
-static void add_mix(struct survey *survey, const struct basket *basket, double cost)
+static void add_mix(struct usage_survey *survey, const struct node_counts *counts, double cost)
 {
     for (size_t i = 0; i < survey->count; i++)
-        if (memcmp(&survey->mixes[i].basket, basket, sizeof *basket) == 0)
+        if (memcmp(&survey->mixes[i].counts, counts, sizeof *counts) == 0)
             return;
     size_t at = survey->count;
     APPEND(survey->mixes, survey->count, survey->capacity, (struct mix){0});
     for (; at > 0 && survey->mixes[at - 1].cost > cost; at--)
         survey->mixes[at] = survey->mixes[at - 1];
-    survey->mixes[at] = (struct mix){*basket, cost};
+    survey->mixes[at] = (struct mix){*counts, cost};
 }
 
 /* The nodes used out of plenty of these offers; NULL if that is not enough. */
-static const struct basket *look_at(struct survey *survey, const struct choice *choice)
+static const struct node_counts *look_at(struct usage_survey *survey, const struct choice *choice)
 {
     struct trials *trials = survey->trials;
     if (trials->count >= survey->until || trials->failed)
@@ -110,27 +111,27 @@ static const struct basket *look_at(struct survey *survey, const struct choice *
     const struct trial *trial = plenty_of(trials, choice, false);
     if (!trial || !trial->verdict.enough)
         return NULL;
-    const struct basket *used =
-        basket_nodes(trials->offers, trial->used) > 0 ? trial->used : &trial->basket;
-    add_mix(survey, used, basket_cost(trials->offers, used));
+    const struct node_counts *used =
+        counts_nodes(trials->offers, trial->used) > 0 ? trial->used : &trial->counts;
+    add_mix(survey, used, counts_cost(trials->offers, used));
     return used;
 }
 
 /* Withdraws, one after another, the offer in use whose loss does the least harm. */
-static void withdraw_offers(struct survey *survey)
+static void withdraw_offers(struct usage_survey *survey)
 {
     const struct offers *offers = survey->trials->offers;
     struct choice choice = every_offer(survey->trials);
-    for (const struct basket *used = look_at(survey, &choice); used;) {
-        const struct basket *best = NULL;
+    for (const struct node_counts *used = look_at(survey, &choice); used;) {
+        const struct node_counts *best = NULL;
         size_t withdrawn = 0;
         for (size_t i = 0; i < offers->count; i++) {
             if (used->counts[i] == 0)
                 continue;
             choice.offers[i] = false;
-            const struct basket *without = look_at(survey, &choice);
+            const struct node_counts *without = look_at(survey, &choice);
             choice.offers[i] = true;
-            if (without && (!best || basket_compare(offers, without, best) < 0)) {
+            if (without && (!best || counts_compare(offers, without, best) < 0)) {
                 best = without;
                 withdrawn = i;
             }
@@ -141,12 +142,12 @@ static void withdraw_offers(struct survey *survey)
 }
 
 /* Adds, withdraws or replaces one offer of the best mix, for as long as that improves it. */
-static void vary_best_mix(struct survey *survey)
+static void vary_best_mix(struct usage_survey *survey)
 {
     size_t count = survey->trials->offers->count;
     for (double cost = HUGE_VAL; survey->count > 0 && survey->mixes[0].cost < cost;) {
         cost = survey->mixes[0].cost;
-        struct choice best = choice_of(&survey->mixes[0].basket);
+        struct choice best = choice_of(&survey->mixes[0].counts);
         for (size_t i = 0; i < count; i++) {
             struct choice choice = best;
             choice.offers[i] = !best.offers[i];
@@ -161,38 +162,40 @@ static void vary_best_mix(struct survey *survey)
 }
 
 /* About `nodes` nodes in the proportions of `mix`. */
-static struct basket scaled(const struct trials *trials, const struct basket *mix, size_t nodes)
+static struct node_counts scaled(const struct trials *trials, const struct node_counts *mix,
+                                 size_t nodes)
 {
-    struct basket basket = {0};
-    uint64_t total = basket_nodes(trials->offers, mix);
+    struct node_counts counts = {0};
+    uint64_t total = counts_nodes(trials->offers, mix);
     for (size_t i = 0; i < trials->offers->count; i++)
-        basket.counts[i] = (uint32_t)((mix->counts[i] * (uint64_t)nodes + total - 1) / total);
-    basket_cut_to_supply(trials->offers, &basket);
-    return basket;
+        counts.counts[i] = (uint32_t)((mix->counts[i] * (uint64_t)nodes + total - 1) / total);
+    counts_cut_to_supply(trials->offers, &counts);
+    return counts;
 }
 
-static bool enough_at(struct trials *trials, const struct basket *mix, size_t nodes)
+static bool enough_at(struct trials *trials, const struct node_counts *mix, size_t nodes)
 {
-    struct basket basket = scaled(trials, mix, nodes);
-    return trials_enough(trials, &basket);
+    struct node_counts counts = scaled(trials, mix, nodes);
+    return trials_enough(trials, &counts);
 }
 
-static size_t most_nodes_below(const struct trials *trials, const struct basket *mix, double cost)
+static size_t most_nodes_below(const struct trials *trials, const struct node_counts *mix,
+                               double cost)
 {
     size_t low = 0, high = MAX_NODES;
     while (high - low > 1) {
         size_t middle = low + (high - low) / 2;
-        struct basket basket = scaled(trials, mix, middle);
-        *(basket_cost(trials->offers, &basket) < cost ? &low : &high) = middle;
+        struct node_counts counts = scaled(trials, mix, middle);
+        *(counts_cost(trials->offers, &counts) < cost ? &low : &high) = middle;
     }
     return low;
 }
 
 /* Bisects for a size of the mix that is just enough. Unless `fully`, one run at the cost to beat
  * decides whether that is worth doing. */
-static void size_mix(struct trials *trials, const struct basket *mix, bool fully)
+static void size_mix(struct trials *trials, const struct node_counts *mix, bool fully)
 {
-    size_t low = 0, high = basket_nodes(trials->offers, mix);
+    size_t low = 0, high = counts_nodes(trials->offers, mix);
     if (high == 0)
         return;
     if (trials->leanest && !fully) {
@@ -201,7 +204,7 @@ static void size_mix(struct trials *trials, const struct basket *mix, bool fully
             return;
     }
     for (size_t step = high / 64 + 1, tries = 0; !enough_at(trials, mix, high); step *= 3) {
-        if (++tries > MOST_DOUBLINGS || high + step > MAX_NODES)
+        if (++tries > MAX_DOUBLINGS || high + step > MAX_NODES)
             return;
         low = high;
         high += step;
@@ -212,17 +215,18 @@ static void size_mix(struct trials *trials, const struct basket *mix, bool fully
     }
 }
 
-static size_t offers_in(const struct basket *basket)
+static size_t offers_in(const struct node_counts *counts)
 {
     size_t count = 0;
     for (size_t i = 0; i < MAX_OFFERS; i++)
-        count += basket->counts[i] > 0;
+        count += counts->counts[i] > 0;
     return count;
 }
 
 void search_mixes(struct trials *trials)
 {
-    struct survey survey = {.trials = trials, .until = trials->count + trials_left(trials) / 2};
+    struct usage_survey survey = {.trials = trials,
+                                  .until = trials->count + trials_left(trials) / 2};
     struct choice relaxed = choice_of(&trials->bound->relaxed);
     look_at(&survey, &relaxed);
     for (size_t i = 0; i < trials->offers->count; i++) {
@@ -235,9 +239,9 @@ void search_mixes(struct trials *trials)
 
     size_t alone = 0;
     for (size_t i = 0; i < survey.count; i++) {
-        const struct basket *mix = &survey.mixes[i].basket;
+        const struct node_counts *mix = &survey.mixes[i].counts;
         bool fully = (offers_in(mix) == 1 && alone++ < FULLY_SIZED_ALONE) || i < FULLY_SIZED;
-        if (fully || i < MOST_SIZED)
+        if (fully || i < MAX_SIZED)
             size_mix(trials, mix, fully);
     }
     size_mix(trials, &trials->bound->relaxed, false);

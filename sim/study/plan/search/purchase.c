@@ -9,19 +9,19 @@ static void draw_curve(struct purchase *purchase)
 {
     static const double scales[] = {0, 0.5, 0.65, 0.8, 0.9, 0.95, 1, 1.1, 1.25, 1.5};
     struct trials *trials = &purchase->trials;
-    struct basket baskets[MOST_CURVE_POINTS];
+    struct node_counts all_counts[MAX_CURVE_POINTS];
     size_t count = 0;
     for (size_t s = 0; s < COUNT_OF(scales); s++) {
-        struct basket *basket = &baskets[count];
-        *basket = trials->best->basket;
+        struct node_counts *counts = &all_counts[count];
+        *counts = trials->best->counts;
         for (size_t i = 0; i < trials->offers->count; i++)
-            basket->counts[i] = (uint32_t)lround(basket->counts[i] * scales[s]);
-        basket_cut_to_supply(trials->offers, basket);
-        count += count == 0 || memcmp(basket, basket - 1, sizeof *basket) != 0;
+            counts->counts[i] = (uint32_t)lround(counts->counts[i] * scales[s]);
+        counts_cut_to_supply(trials->offers, counts);
+        count += count == 0 || memcmp(counts, counts - 1, sizeof *counts) != 0;
     }
-    trials_run_all(trials, baskets, count);
+    trials_run_all(trials, all_counts, count);
     for (size_t i = 0; i < count; i++)
-        purchase->curve[i] = trials_find(trials, &baskets[i]);
+        purchase->curve[i] = trials_find(trials, &all_counts[i]);
     purchase->curve_count = count;
 }
 
@@ -31,8 +31,8 @@ static bool repeats(const struct offers *offers, const struct trial *listed,
 {
     bool same_offers = true, contains = true;
     for (size_t i = 0; i < offers->count; i++) {
-        same_offers &= (listed->basket.counts[i] > 0) == (other->basket.counts[i] > 0);
-        contains &= other->basket.counts[i] >= listed->basket.counts[i];
+        same_offers &= (listed->counts.counts[i] > 0) == (other->counts.counts[i] > 0);
+        contains &= other->counts.counts[i] >= listed->counts.counts[i];
     }
     return same_offers || contains;
 }
@@ -40,7 +40,7 @@ static bool repeats(const struct offers *offers, const struct trial *listed,
 static bool is_alternative(const struct purchase *purchase, const struct trial *trial)
 {
     const struct offers *offers = purchase->trials.offers;
-    bool padded = trial->used && basket_compare(offers, trial->used, &trial->basket) != 0;
+    bool padded = trial->used && counts_compare(offers, trial->used, &trial->counts) != 0;
     if (!trial->verdict.met || padded || repeats(offers, purchase->plan, trial))
         return false;
     for (size_t i = 0; i < purchase->alternative_count; i++)
@@ -53,16 +53,16 @@ static void list_options(struct purchase *purchase)
 {
     const struct trials *trials = &purchase->trials;
     for (size_t i = 0; i < trials->offers->count; i++) {
-        struct basket fewer = purchase->plan->basket;
+        struct node_counts fewer = purchase->plan->counts;
         if (fewer.counts[i]-- > 0)
             purchase->one_fewer[i] = trials_find(trials, &fewer);
     }
-    while (purchase->alternative_count < MOST_ALTERNATIVES) {
+    while (purchase->alternative_count < MAX_ALTERNATIVES) {
         const struct trial *next = NULL;
         for (size_t i = 0; i < trials->count; i++) {
             const struct trial *trial = trials->items[i];
             if (is_alternative(purchase, trial) &&
-                (!next || basket_compare(trials->offers, &trial->basket, &next->basket) < 0))
+                (!next || counts_compare(trials->offers, &trial->counts, &next->counts) < 0))
                 next = trial;
         }
         if (!next)
@@ -71,21 +71,22 @@ static void list_options(struct purchase *purchase)
     }
 }
 
-enum fate fate_of(const struct outcome *outcome)
+enum job_result job_result_of(const struct outcome *outcome)
 {
     if (outcome->status != STATUS_STARTED)
-        return outcome->cause == PS_NEVER ? FATE_NEVER_FITS : FATE_NEVER_STARTS;
-    return outcome->start_ms > outcome->arrival_ms ? FATE_WAITS : FATE_STARTS;
+        return outcome->cause == PS_NEVER ? JOB_RESULT_NEVER_FITS : JOB_RESULT_NEVER_STARTS;
+    return outcome->start_ms > outcome->arrival_ms ? JOB_RESULT_WAITS : JOB_RESULT_STARTS;
 }
 
 static void blame_jobs(struct blame *blame)
 {
     const struct result *result = &blame->run.result;
-    for (enum fate fate = FATE_NEVER_FITS; fate < FATE_STARTS; fate++) {
-        if (fate == FATE_WAITS && blame->count > 0)
+    for (enum job_result job_result = JOB_RESULT_NEVER_FITS; job_result < JOB_RESULT_STARTS;
+         job_result++) {
+        if (job_result == JOB_RESULT_WAITS && blame->count > 0)
             return;
         for (size_t i = 0; i < result->outcome_count; i++)
-            if (fate_of(&result->outcomes[i]) == fate && blame->count++ < MOST_BLAMED)
+            if (job_result_of(&result->outcomes[i]) == job_result && blame->count++ < MAX_BLAMED)
                 blame->jobs[blame->count - 1] = result->outcomes[i];
     }
 }
@@ -95,7 +96,7 @@ static bool find_blame(struct purchase *purchase, struct error *err)
 {
     const struct plan_problem *problem = purchase->trials.problem;
     struct blame *blame = &purchase->blame;
-    basket_cluster(purchase->trials.offers, &purchase->plenty->basket, &blame->cluster);
+    counts_cluster(purchase->trials.offers, &purchase->plenty->counts, &blame->cluster);
     for (size_t i = 0; i < plan_run_count(problem) && blame->count == 0; i++) {
         struct run_choice choice = plan_run_at(problem, i);
         choice.keep = KEEP_OUTCOMES;
@@ -110,7 +111,7 @@ static bool find_blame(struct purchase *purchase, struct error *err)
 static void search(struct purchase *purchase)
 {
     struct trials *trials = &purchase->trials;
-    purchase->today = trials_run(trials, &(struct basket){0});
+    purchase->today = trials_run(trials, &(struct node_counts){0});
     purchase->proved = true;
     if (purchase->today->verdict.met)
         return;

@@ -4,18 +4,23 @@
 
 #include "study/plan/search/trials.h"
 
-enum { MOST_ALTERNATIVES = 4, MOST_CURVE_POINTS = 12, MOST_BLAMED = 50 };
+enum { MAX_ALTERNATIVES = 4, MAX_CURVE_POINTS = 12, MAX_BLAMED = 50 };
 
-enum fate { FATE_NEVER_FITS, FATE_NEVER_STARTS, FATE_WAITS, FATE_STARTS };
+enum job_result {
+    JOB_RESULT_NEVER_FITS,
+    JOB_RESULT_NEVER_STARTS,
+    JOB_RESULT_WAITS,
+    JOB_RESULT_STARTS
+};
 
-enum fate fate_of(const struct outcome *outcome);
+enum job_result job_result_of(const struct outcome *outcome);
 
 /* The jobs that never start, or if there are none, those that wait. */
 struct blame {
-    size_t count; /* the first MOST_BLAMED are listed, in order of fate */
+    size_t count; /* the first MAX_BLAMED are listed, in order of result */
     struct cluster cluster;
     struct plan_run run; /* that they come from */
-    struct outcome jobs[MOST_BLAMED];
+    struct outcome jobs[MAX_BLAMED];
 };
 
 /* It must not be moved. Every trial here has been simulated in full. */
@@ -29,9 +34,9 @@ struct purchase {
     struct blame blame;
 
     const struct trial *one_fewer[MAX_OFFERS]; /* by offer; NULL for those not in the plan */
-    const struct trial *alternatives[MOST_ALTERNATIVES]; /* other mixes that meet the targets */
+    const struct trial *alternatives[MAX_ALTERNATIVES]; /* other mixes that meet the targets */
     size_t alternative_count;
-    const struct trial *curve[MOST_CURVE_POINTS]; /* the plan's mix, scaled; the cheapest first */
+    const struct trial *curve[MAX_CURVE_POINTS]; /* the plan's mix, scaled; the cheapest first */
     size_t curve_count;
 };
 

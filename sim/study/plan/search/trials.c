@@ -16,10 +16,11 @@ size_t trials_left(const struct trials *trials)
     return trials->failed || trials->count > trials->budget ? 0 : trials->budget - trials->count;
 }
 
-int basket_compare(const struct offers *offers, const struct basket *a, const struct basket *b)
+int counts_compare(const struct offers *offers, const struct node_counts *a,
+                   const struct node_counts *b)
 {
-    double a_cost = basket_cost(offers, a), b_cost = basket_cost(offers, b);
-    size_t a_nodes = basket_nodes(offers, a), b_nodes = basket_nodes(offers, b);
+    double a_cost = counts_cost(offers, a), b_cost = counts_cost(offers, b);
+    size_t a_nodes = counts_nodes(offers, a), b_nodes = counts_nodes(offers, b);
     if (a_cost != b_cost)
         return a_cost < b_cost ? -1 : 1;
     if (a_nodes != b_nodes)
@@ -30,30 +31,30 @@ int basket_compare(const struct offers *offers, const struct basket *a, const st
     return 0;
 }
 
-static struct trial *find(const struct trials *trials, const struct basket *basket)
+static struct trial *find(const struct trials *trials, const struct node_counts *counts)
 {
-    uint32_t index = keys_find(&trials->keys, basket, trials->offers->count * sizeof(uint32_t));
+    uint32_t index = keys_find(&trials->keys, counts, trials->offers->count * sizeof(uint32_t));
     return index == KEY_NONE ? NULL : trials->items[index];
 }
 
-const struct trial *trials_find(const struct trials *trials, const struct basket *basket)
+const struct trial *trials_find(const struct trials *trials, const struct node_counts *counts)
 {
-    return find(trials, basket);
+    return find(trials, counts);
 }
 
-static struct trial *enter(struct trials *trials, const struct basket *basket)
+static struct trial *enter(struct trials *trials, const struct node_counts *counts)
 {
     struct trial *trial = arena_allocate(&trials->arena, 1, sizeof *trial);
-    trial->basket = *basket;
-    trial->cost = basket_cost(trials->offers, basket);
-    keys_add(&trials->keys, basket, trials->offers->count * sizeof(uint32_t));
+    trial->counts = *counts;
+    trial->cost = counts_cost(trials->offers, counts);
+    keys_add(&trials->keys, counts, trials->offers->count * sizeof(uint32_t));
     APPEND(trials->items, trials->count, trials->capacity, trial);
     return trial;
 }
 
 static bool precedes(const struct trials *trials, const struct trial *a, const struct trial *b)
 {
-    return !b || basket_compare(trials->offers, &a->basket, &b->basket) < 0;
+    return !b || counts_compare(trials->offers, &a->counts, &b->counts) < 0;
 }
 
 static void rank(struct trials *trials, const struct trial *trial)
@@ -66,12 +67,12 @@ static void rank(struct trials *trials, const struct trial *trial)
         trials->problem->on_trial(trials->problem->context, trials->count, trials->budget);
 }
 
-static bool judge(const struct trials *trials, struct trial *trial, struct judging judging,
-                  struct error *err)
+static bool judge(const struct trials *trials, struct trial *trial,
+                  struct evaluation_options options, struct error *err)
 {
     struct cluster cluster;
-    basket_cluster(trials->offers, &trial->basket, &cluster);
-    bool ok = plan_judge(trials->problem, &cluster, judging, &trial->verdict, err);
+    counts_cluster(trials->offers, &trial->counts, &cluster);
+    bool ok = plan_evaluate(trials->problem, &cluster, options, &trial->verdict, err);
     cluster_release(&cluster);
     return ok;
 }
@@ -81,31 +82,33 @@ struct task {
     struct error err;
 };
 
-struct batch {
+struct trial_batch {
     const struct trials *trials;
-    struct judging judging;
+    struct evaluation_options options;
     struct task *tasks;
 };
 
 static bool judge_one(void *context, size_t index)
 {
-    const struct batch *batch = context;
+    const struct trial_batch *batch = context;
     struct task *task = &batch->tasks[index];
-    return judge(batch->trials, task->trial, batch->judging, &task->err);
+    return judge(batch->trials, task->trial, batch->options, &task->err);
 }
 
-/* The baskets differ from each other. */
-static void run_batch(struct trials *trials, const struct basket *baskets, size_t count, bool hasty)
+/* The sets of node counts differ from each other. */
+static void run_batch(struct trials *trials, const struct node_counts *all_counts, size_t count,
+                      bool stop_early)
 {
-    struct batch batch = {.trials = trials, .tasks = allocate(count, sizeof *batch.tasks)};
+    struct trial_batch batch = {.trials = trials, .tasks = allocate(count, sizeof *batch.tasks)};
     size_t tasks = 0;
     for (size_t i = 0; i < count; i++) {
-        struct trial *known = find(trials, &baskets[i]);
-        if (!known || (known->verdict.cut_short && !hasty))
-            batch.tasks[tasks++].trial = known ? known : enter(trials, &baskets[i]);
+        struct trial *known = find(trials, &all_counts[i]);
+        if (!known || (known->verdict.cut_short && !stop_early))
+            batch.tasks[tasks++].trial = known ? known : enter(trials, &all_counts[i]);
     }
     unsigned threads = trials->problem->threads;
-    batch.judging = (struct judging){.threads = tasks == 1 ? threads : 1, .hasty = hasty};
+    batch.options =
+        (struct evaluation_options){.threads = tasks == 1 ? threads : 1, .stop_early = stop_early};
     trials->failed = trials->failed || !parallel_for(tasks, threads, judge_one, &batch);
     for (size_t i = tasks; i-- > 0;) {
         if (batch.tasks[i].err.kind != ERROR_NONE)
@@ -115,50 +118,51 @@ static void run_batch(struct trials *trials, const struct basket *baskets, size_
     free(batch.tasks);
 }
 
-void trials_run_all(struct trials *trials, const struct basket *baskets, size_t count)
+void trials_run_all(struct trials *trials, const struct node_counts *all_counts, size_t count)
 {
-    run_batch(trials, baskets, count, false);
+    run_batch(trials, all_counts, count, false);
 }
 
-void trials_screen(struct trials *trials, const struct basket *baskets, size_t count)
+void trials_screen(struct trials *trials, const struct node_counts *all_counts, size_t count)
 {
-    run_batch(trials, baskets, count, true);
+    run_batch(trials, all_counts, count, true);
 }
 
-const struct trial *trials_run(struct trials *trials, const struct basket *basket)
+const struct trial *trials_run(struct trials *trials, const struct node_counts *counts)
 {
-    trials_run_all(trials, basket, 1);
-    return find(trials, basket);
+    trials_run_all(trials, counts, 1);
+    return find(trials, counts);
 }
 
-const struct trial *trials_probe(struct trials *trials, const struct basket *basket)
+const struct trial *trials_probe(struct trials *trials, const struct node_counts *counts)
 {
     const struct offers *offers = trials->offers;
-    struct trial *trial = find(trials, basket);
+    struct trial *trial = find(trials, counts);
     if (!trial)
-        trial = enter(trials, basket);
+        trial = enter(trials, counts);
     if (trial->used)
         return trial;
 
     size_t node = offers->today->count;
-    struct judging judging = {.threads = trials->problem->threads,
-                              .used = allocate(node + basket_nodes(offers, basket), sizeof(bool))};
-    trials->failed = trials->failed || !judge(trials, trial, judging, trials->err);
-    struct basket *used = arena_allocate(&trials->arena, 1, sizeof *used);
+    struct evaluation_options options = {
+        .threads = trials->problem->threads,
+        .used = allocate(node + counts_nodes(offers, counts), sizeof(bool))};
+    trials->failed = trials->failed || !judge(trials, trial, options, trials->err);
+    struct node_counts *used = arena_allocate(&trials->arena, 1, sizeof *used);
     for (size_t i = 0; i < offers->count; i++)
-        for (uint32_t n = 0; n < basket->counts[i]; n++)
-            used->counts[i] += judging.used[node++];
-    free(judging.used);
+        for (uint32_t n = 0; n < counts->counts[i]; n++)
+            used->counts[i] += options.used[node++];
+    free(options.used);
     trial->used = used;
     rank(trials, trial);
     return trial;
 }
 
-bool trials_enough(struct trials *trials, const struct basket *basket)
+bool trials_enough(struct trials *trials, const struct node_counts *counts)
 {
-    if (trials_left(trials) > 0 && basket_in_supply(trials->offers, basket) &&
-        bound_allows(trials->bound, trials->offers, basket))
-        trials_screen(trials, basket, 1);
-    const struct trial *trial = find(trials, basket);
+    if (trials_left(trials) > 0 && counts_in_supply(trials->offers, counts) &&
+        bound_allows(trials->bound, trials->offers, counts))
+        trials_screen(trials, counts, 1);
+    const struct trial *trial = find(trials, counts);
     return trial && trial->verdict.enough;
 }

@@ -1,15 +1,15 @@
-/* The baskets that a search has simulated. None is simulated twice, and what is found never
- * depends on the number of threads. */
+/* The sets of node counts that a search has simulated. None is simulated twice, and what is found
+ * never depends on the number of threads. */
 #ifndef SIM_STUDY_PLAN_SEARCH_TRIALS_H
 #define SIM_STUDY_PLAN_SEARCH_TRIALS_H
 
 #include "study/plan/bound/bound.h"
 
 struct trial {
-    struct basket basket;
+    struct node_counts counts;
     double cost;
     struct verdict verdict;
-    const struct basket *used; /* the nodes that held a job, if it was probed; else NULL */
+    const struct node_counts *used; /* the nodes that held a job, if it was probed; else NULL */
 };
 
 /* Set the first five. After an error `failed` is set, and every trial misses without a run. */
@@ -33,19 +33,20 @@ void trials_release(struct trials *trials);
 size_t trials_left(const struct trials *trials); /* of the budget; 0 after a failure */
 
 /* These simulate whatever the budget and the bound say. */
-const struct trial *trials_run(struct trials *trials, const struct basket *basket);
-const struct trial *trials_probe(struct trials *trials, const struct basket *basket);
-void trials_run_all(struct trials *trials, const struct basket *baskets, size_t count);
+const struct trial *trials_run(struct trials *trials, const struct node_counts *counts);
+const struct trial *trials_probe(struct trials *trials, const struct node_counts *counts);
+void trials_run_all(struct trials *trials, const struct node_counts *all_counts, size_t count);
 
-/* As trials_run_all, but a verdict may be cut short. Running the basket again completes it. */
-void trials_screen(struct trials *trials, const struct basket *baskets, size_t count);
+/* As trials_run_all, but a verdict may be cut short. Running the node counts again completes it. */
+void trials_screen(struct trials *trials, const struct node_counts *all_counts, size_t count);
 
-const struct trial *trials_find(const struct trials *trials, const struct basket *basket);
+const struct trial *trials_find(const struct trials *trials, const struct node_counts *counts);
 
-/* False, without a run, if the supply, the bound or the budget rules the basket out. */
-bool trials_enough(struct trials *trials, const struct basket *basket);
+/* False, without a run, if the supply, the bound or the budget rules the node counts out. */
+bool trials_enough(struct trials *trials, const struct node_counts *counts);
 
 /* By cost, then fewest nodes, then most of the earliest offer. */
-int basket_compare(const struct offers *offers, const struct basket *a, const struct basket *b);
+int counts_compare(const struct offers *offers, const struct node_counts *a,
+                   const struct node_counts *b);
 
 #endif

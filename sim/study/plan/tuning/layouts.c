@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 struct drafting {
-    struct pool *pool;
+    struct device_pool *pool;
     const struct strategies *strategies;
     struct arena *arena;
     const struct ps_profile *wanted[PS_MAX_MIG_PROFILES]; /* the largest first */
@@ -21,8 +21,8 @@ static bool is_smaller(const struct ps_profile *a, const struct ps_profile *b)
 }
 
 /* A node for each profile, whose one device has just that instance. NULL if there can be none. */
-static struct ps_fleet *profile_fleet(const struct pool *pool, const struct workload *workload,
-                                      struct arena *arena)
+static struct ps_fleet *profile_fleet(const struct device_pool *pool,
+                                      const struct workload *workload, struct arena *arena)
 {
     const struct ps_model *model = pool->device.model;
     struct ps_node_spec *nodes = arena_allocate(arena, model->profile_count, sizeof *nodes);
@@ -105,7 +105,7 @@ static bool takes_another(struct drafting *drafting, size_t profile)
 
 static void draft_from(struct drafting *drafting, size_t profile)
 {
-    struct pool *pool = drafting->pool;
+    struct device_pool *pool = drafting->pool;
     if (profile < drafting->wanted_count) {
         while (takes_another(drafting, profile))
             drafting->instances[profile]++;

@@ -11,12 +11,12 @@ static uint32_t pool_of(struct pools *pools, struct keys *known, const char *row
     uint32_t index = keys_add_text(known, key.text);
     buffer_release(&key);
     if (index == pools->count)
-        APPEND(
-            pools->items, pools->count, pools->capacity,
-            (struct pool){.name = row ? arena_format(&pools->arena, "%s (%s)", row, model) : model,
-                          .sharing_today = device_sharing(device),
-                          .device = *device});
-    struct pool *pool = &pools->items[index];
+        APPEND(pools->items, pools->count, pools->capacity,
+               (struct device_pool){.name = row ? arena_format(&pools->arena, "%s (%s)", row, model)
+                                                : model,
+                                    .sharing_today = device_sharing(device),
+                                    .device = *device});
+    struct device_pool *pool = &pools->items[index];
     if (!same_text(pool->sharing_today, device_sharing(device)))
         pool->sharing_today = "mixed";
     pool->devices += (uint32_t)device->count;
@@ -47,7 +47,7 @@ void pools_release(struct pools *pools)
 }
 
 /* Cuts the spec into runs of one layout each, taken from those that `left` has yet to give out. */
-static size_t lay_out(const struct strategies *strategies, const struct pool *pool,
+static size_t lay_out(const struct strategies *strategies, const struct device_pool *pool,
                       struct pool_choice *left, struct ps_device_spec spec,
                       struct ps_device_spec *out)
 {

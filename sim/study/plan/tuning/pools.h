@@ -8,7 +8,7 @@
 enum { MAX_LAYOUTS = 48 };
 
 /* The devices of one model and size: those of one counted row, or of all nodes named singly. */
-struct pool {
+struct device_pool {
     const char *name;
     const char *sharing_today; /* "mixed" if they differ */
     struct ps_device_spec device;
@@ -20,7 +20,7 @@ struct pool {
 struct pools {
     const struct cluster *today;
     struct strategies strategies;
-    struct pool *items;
+    struct device_pool *items;
     size_t count, capacity;
     uint32_t *of_specs; /* the pool of each device spec, node by node */
     struct arena arena;

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_PASSES = 4 };
+enum { MAX_PASSES = 4 };
 
 /* Less than this part of a wait or a booking is no reason to reconfigure a pool: another week's
  * jobs could well reverse it. */
@@ -78,9 +78,10 @@ static struct verdict judge(struct tuner *tuner, const struct pool_choice *choic
         struct cluster cluster;
         APPEND(tuner->verdicts, tuning->trials, tuner->capacity, (struct verdict){0});
         pools_cluster(&tuning->pools, choices, &cluster);
-        tuner->failed = tuner->failed || !plan_judge(problem, &cluster,
-                                                     (struct judging){.threads = problem->threads},
-                                                     &tuner->verdicts[index], tuner->err);
+        tuner->failed = tuner->failed ||
+                        !plan_evaluate(problem, &cluster,
+                                       (struct evaluation_options){.threads = problem->threads},
+                                       &tuner->verdicts[index], tuner->err);
         cluster_release(&cluster);
         if (problem->on_trial)
             problem->on_trial(problem->context, tuning->trials, 0);
@@ -147,7 +148,7 @@ static bool try_every_split(struct tuner *tuner, size_t pool, struct pool_choice
  * devices alike, and moves ever fewer. */
 static bool improve_layouts(struct tuner *tuner, size_t pool, size_t share)
 {
-    const struct pool *devices = &tuner->tuning->pools.items[pool];
+    const struct device_pool *devices = &tuner->tuning->pools.items[pool];
     double splits = 1;
     for (size_t l = 1; l < devices->layout_count; l++)
         splits *= (double)(devices->devices + l) / (double)l;
@@ -281,7 +282,7 @@ bool tuning_find(const struct plan_problem *problem, struct strategies strategie
     find_fixed_layouts(&tuner);
     try_everywhere(&tuner);
     bool changed = true;
-    for (int pass = 0; changed && pass < MOST_PASSES; pass++) {
+    for (int pass = 0; changed && pass < MAX_PASSES; pass++) {
         changed = false;
         for (size_t p = 0; p < tuning->pools.count; p++)
             changed |= improve_pool(&tuner, p);

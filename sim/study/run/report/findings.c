@@ -3,16 +3,16 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_LISTED = 4 };
+enum { MAX_LISTED = 4 };
 
 /* A line of figures being put together. */
-struct line {
+struct finding {
     const struct result *result;
     struct buffer text;
     const char *separator; /* before the next figure */
 };
 
-static void add(struct line *line, const char *before, const char *figure, const char *after)
+static void add(struct finding *line, const char *before, const char *figure, const char *after)
 {
     buffer_add(&line->text, line->text.length ? line->separator : "");
     size_t start = line->text.length;
@@ -23,13 +23,14 @@ static void add(struct line *line, const char *before, const char *figure, const
     line->separator = ", ";
 }
 
-static void add_known(struct line *line, const char *before, const char *metric, const char *after)
+static void add_known(struct finding *line, const char *before, const char *metric,
+                      const char *after)
 {
     if (isfinite(run_value(line->result, metric)))
         add(line, before, run_figure(line->result, metric).text, after);
 }
 
-static void add_nonzero(struct line *line, const char *before, const char *metric,
+static void add_nonzero(struct finding *line, const char *before, const char *metric,
                         const char *after)
 {
     if (run_value(line->result, metric) > 0)
@@ -38,7 +39,7 @@ static void add_nonzero(struct line *line, const char *before, const char *metri
 
 /* The largest of the metrics under group.part (or under group, if part is NULL), as "name value".
  */
-static void add_largest(struct line *line, const char *group, const char *part)
+static void add_largest(struct finding *line, const char *group, const char *part)
 {
     const struct metrics *metrics = &line->result->metrics;
     bool *listed = allocate(metrics->count + 1, sizeof *listed);
@@ -52,7 +53,7 @@ static void add_largest(struct line *line, const char *group, const char *part)
         }
         if (!largest)
             break;
-        if (count == MOST_LISTED) {
+        if (count == MAX_LISTED) {
             add(line, "and others", "", "");
             break;
         }
@@ -63,7 +64,7 @@ static void add_largest(struct line *line, const char *group, const char *part)
     free(listed);
 }
 
-static void jobs_line(struct line *line)
+static void jobs_line(struct finding *line)
 {
     add_known(line, "", "jobs.total", "");
     line->separator = ": ";
@@ -75,7 +76,7 @@ static void jobs_line(struct line *line)
     add_nonzero(line, "", "jobs.waiting", " still waiting");
 }
 
-static void booked_line(struct line *line)
+static void booked_line(struct finding *line)
 {
     add_known(line, "GPUs ", "utilization.allocated", "");
     line->separator = " ";
@@ -85,7 +86,7 @@ static void booked_line(struct line *line)
     add_nonzero(line, "host memory ", "utilization.memory", "");
 }
 
-static void class_line(struct line *line)
+static void class_line(struct finding *line)
 {
     const struct metrics *metrics = &line->result->metrics;
     size_t classes = 0;
@@ -101,13 +102,13 @@ static void class_line(struct line *line)
         buffer_clear(&line->text);
 }
 
-static void fill_line(struct line *line)
+static void fill_line(struct finding *line)
 {
     add_known(line, "", "fill.allocated_at_50", " allocated at 50% arrived demand");
     add_known(line, "", "fill.allocated_at_100", " at 100%");
 }
 
-static void add_spread(struct line *line, const char *group)
+static void add_spread(struct finding *line, const char *group)
 {
     static const char *const parts[] = {"mean", "p50", "p95", "max"};
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
@@ -117,13 +118,13 @@ static void add_spread(struct line *line, const char *group)
     }
 }
 
-static void waits_line(struct line *line)
+static void waits_line(struct finding *line)
 {
     if (run_has_waits(line->result))
         add_spread(line, "wait_s");
 }
 
-static void recorded_line(struct line *line)
+static void recorded_line(struct finding *line)
 {
     if (run_is_fill(line->result) || !(run_value(line->result, "recorded_wait_s.jobs") > 0))
         return;
@@ -132,29 +133,29 @@ static void recorded_line(struct line *line)
     add_known(line, "(the trace's own waits, of ", "recorded_wait_s.jobs", " jobs)");
 }
 
-static void reasons_line(struct line *line)
+static void reasons_line(struct finding *line)
 {
     add_largest(line, "nofit", "by_reason");
 }
 
-static void causes_line(struct line *line)
+static void causes_line(struct finding *line)
 {
     add_largest(line, "nofit", "by_cause");
 }
 
-static void refusals_line(struct line *line)
+static void refusals_line(struct finding *line)
 {
     add_largest(line, "refusals", NULL);
 }
 
-static void fragmentation_line(struct line *line)
+static void fragmentation_line(struct finding *line)
 {
     add_known(line, "", "fragmentation.mean", " of capacity");
     line->separator = ": ";
     add_largest(line, "fragmentation", "by_cause");
 }
 
-static void ledger_line(struct line *line)
+static void ledger_line(struct finding *line)
 {
     static const char *const terms[] = {"requested", "rounding", "fragmented", "idle", "offline"};
     double capacity = run_value(line->result, "gpu_hours.capacity");
@@ -172,7 +173,7 @@ static void ledger_line(struct line *line)
     }
 }
 
-static void sharing_line(struct line *line)
+static void sharing_line(struct finding *line)
 {
     if (!(run_value(line->result, "sharing.most_tenants") > 1))
         return;
@@ -183,13 +184,13 @@ static void sharing_line(struct line *line)
         human_hundredths(run_value(line->result, "sharing.crash_neighbours")).text, " others");
 }
 
-static void overcommit_line(struct line *line)
+static void overcommit_line(struct finding *line)
 {
     add_nonzero(line, "GPU memory at risk for ", "sharing.overcommit_jobs", " jobs");
     add_nonzero(line, "", "sharing.overcommit_time", " of the time");
 }
 
-static void evictions_line(struct line *line)
+static void evictions_line(struct finding *line)
 {
     add_nonzero(line, "preempted ", "evictions.preemptions", "");
     add_nonzero(line, "moved ", "evictions.moves", "");
@@ -199,7 +200,7 @@ static void evictions_line(struct line *line)
         add_known(line, "", "gpu_hours.lost", " of work lost");
 }
 
-static void faults_line(struct line *line)
+static void faults_line(struct finding *line)
 {
     add_nonzero(line, "", "faults.count", "");
     line->separator = ": ";
@@ -208,7 +209,7 @@ static void faults_line(struct line *line)
     add_nonzero(line, "", "faults.abandoned_jobs", " jobs abandoned");
 }
 
-static void models_line(struct line *line)
+static void models_line(struct finding *line)
 {
     const struct settings *settings = &line->result->settings;
     if (settings->slowdown) {
@@ -235,7 +236,7 @@ void run_findings(const struct result *result, struct grid *grid)
 {
     static const struct {
         const char *topic;
-        void (*write)(struct line *line);
+        void (*write)(struct finding *line);
     } topics[] = {
         {"Jobs", jobs_line},
         {"Allocated", booked_line},
@@ -257,7 +258,7 @@ void run_findings(const struct result *result, struct grid *grid)
     grid_column(grid, "", ALIGN_LEFT);
     grid_column(grid, "", ALIGN_LEFT);
     for (size_t i = 0; i < COUNT_OF(topics); i++) {
-        struct line line = {.result = result};
+        struct finding line = {.result = result};
         topics[i].write(&line);
         if (line.text.length) {
             grid_text(grid, topics[i].topic);

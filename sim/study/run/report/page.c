@@ -5,13 +5,13 @@
 
 #include <math.h>
 
-enum { MOST_GROUP_ROWS = 100 };
+enum { MAX_GROUP_ROWS = 100 };
 
-struct column {
+struct group_column {
     const char *key, *heading;
 };
 
-static const struct column device_columns[] = {
+static const struct group_column device_columns[] = {
     {"gpus", "GPUs"},
     {"jobs", "Jobs"},
     {"allocated", "Allocated"},
@@ -21,7 +21,7 @@ static const struct column device_columns[] = {
     {0},
 };
 
-static const struct column job_columns[] = {
+static const struct group_column job_columns[] = {
     {"jobs", "Jobs"},           {"nofit", "No fit"},
     {"rejected", "Rejected"},   {"waiting", "Still waiting"},
     {"preempted", "Preempted"}, {"wait_mean_s", "Mean wait"},
@@ -72,7 +72,7 @@ static struct human row_figure(const struct metric *row, size_t count, const cha
 
 /* A row for each name under `group`. Columns with nothing but zeros are left out. */
 static void add_group(const struct result *result, struct page *page, const char *group,
-                      const char *heading, const struct column *columns)
+                      const char *heading, const struct group_column *columns)
 {
     const struct metrics *metrics = &result->metrics;
     const char *keys[COUNT_OF(job_columns)];
@@ -90,7 +90,7 @@ static void add_group(const struct result *result, struct page *page, const char
         while (end < metrics->count && same_text(metrics->items[end].path[0], row->path[0]) &&
                same_text(metrics->items[end].path[1], row->path[1]))
             end++;
-        if (!same_text(row->path[0], group) || ++rows > MOST_GROUP_ROWS)
+        if (!same_text(row->path[0], group) || ++rows > MAX_GROUP_ROWS)
             continue;
         grid_text(&grid, row->path[1]);
         for (size_t i = 0; i < key_count; i++)
@@ -98,9 +98,9 @@ static void add_group(const struct result *result, struct page *page, const char
     }
     if (rows && key_count)
         page_table(page, NULL, &grid);
-    if (rows > MOST_GROUP_ROWS)
+    if (rows > MAX_GROUP_ROWS)
         page_note(page, arena_format(&grid.arena, "The first %d of %s; summary.json has them all.",
-                                     MOST_GROUP_ROWS, human_count((double)rows).text));
+                                     MAX_GROUP_ROWS, human_count((double)rows).text));
     grid_release(&grid);
 }
 
@@ -168,26 +168,26 @@ static bool add_plots(struct run_plots *plots)
            plot_queues(plots) && plot_tenants(plots) && plot_devices(plots);
 }
 
-bool run_page_write(const struct result *result, struct easel *easel, struct error *err)
+bool run_page_write(const struct result *result, struct report_target *target, struct error *err)
 {
-    struct run_plots plots = {.result = result, .easel = easel, .err = err};
+    struct run_plots plots = {.result = result, .target = target, .err = err};
     struct buffer subject = {0}, method = {0}, answer = {0};
     run_subject(result, &subject);
     run_method(result, &method);
     run_answer(result, &answer);
 
     struct page page;
-    page_init(&page, easel->title ? easel->title : subject.text,
-              easel->title ? arena_format(&plots.arena, "%s: %s", subject.text, method.text)
-                           : method.text);
+    page_init(&page, target->title ? target->title : subject.text,
+              target->title ? arena_format(&plots.arena, "%s: %s", subject.text, method.text)
+                            : method.text);
     page_answer(&page, answer.text);
     add_tiles(result, &page, &plots.arena);
-    easel->page = &page;
-    bool written = easel->no_plots || add_plots(&plots);
-    easel->page = NULL;
+    target->page = &page;
+    bool written = target->no_plots || add_plots(&plots);
+    target->page = NULL;
     add_tables(result, &page);
     add_assumptions(result, &page, &plots.arena);
-    written = written && page_write(&page, easel->folder, err);
+    written = written && page_write(&page, target->folder, err);
 
     page_release(&page);
     buffer_release(&subject);

@@ -5,12 +5,12 @@
 #include "model/result.h"
 #include "report/chart.h"
 
-bool run_page_write(const struct result *result, struct easel *easel, struct error *err);
+bool run_page_write(const struct result *result, struct report_target *target, struct error *err);
 
 /* What the plots of one run share. */
 struct run_plots {
     const struct result *result;
-    struct easel *easel;
+    struct report_target *target;
     struct error *err;
     struct arena arena; /* for their data */
 };

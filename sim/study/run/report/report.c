@@ -61,13 +61,13 @@ static bool write_json(const struct result *result, struct folder *folder, const
     return written;
 }
 
-bool run_report_files(const struct result *result, struct easel *easel, struct error *err)
+bool run_report_files(const struct result *result, struct report_target *target, struct error *err)
 {
-    struct folder *folder = easel->folder;
+    struct folder *folder = target->folder;
     return write_csv(result, folder, "jobs.csv", run_jobs_csv, err) &&
            write_csv(result, folder, "placements.csv", run_placements_csv, err) &&
            write_csv(result, folder, "series.csv", run_series_csv, err) &&
-           run_page_write(result, easel, err) &&
+           run_page_write(result, target, err) &&
            write_json(result, folder, "work.json", run_work_json, err) &&
            write_json(result, folder, "summary.json", run_summary_json, err);
 }

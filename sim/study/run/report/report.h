@@ -13,9 +13,9 @@ enum { RESULT_SCHEMA = 1 };
 void run_report_text(const struct result *result, bool colour, struct buffer *out);
 bool run_report_shows(const struct notice *notice);
 
-/* Drafts every file of the result folder, which the caller commits. Needs KEEP_ALL. The easel's
+/* Drafts every file of the result folder, which the caller commits. Needs KEEP_ALL. The target's
  * page is not used. */
-bool run_report_files(const struct result *result, struct easel *easel, struct error *err);
+bool run_report_files(const struct result *result, struct report_target *target, struct error *err);
 
 void run_summary_json(const struct result *result, struct buffer *out);
 void run_work_json(const struct result *result, struct buffer *out);

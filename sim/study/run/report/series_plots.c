@@ -7,17 +7,17 @@
 #include <math.h>
 #include <stddef.h>
 
-enum { MOST_QUEUES = 8, MOST_CURVES = MOST_QUEUES + 2 };
+enum { MAX_PLOTTED_QUEUES = 8, MAX_CURVES = MAX_PLOTTED_QUEUES + 2 };
 
 /* A chart along the series, being put together. */
-struct timeline {
+struct series_axis {
     struct run_plots *plots;
     const struct sample *samples;
     size_t count;
     double *x;
     double last_arrival; /* on the x axis; NaN if it needs no mark */
     const double *top;   /* of the areas stacked so far */
-    struct curve curves[MOST_CURVES];
+    struct curve curves[MAX_CURVES];
     struct chart chart;
 };
 
@@ -41,7 +41,7 @@ static size_t samples_worth_showing(const struct result *result)
     return count;
 }
 
-static void lay_out_time(struct timeline *line)
+static void lay_out_time(struct series_axis *line)
 {
     static const struct {
         const char *name;
@@ -69,11 +69,11 @@ static void lay_out_time(struct timeline *line)
                       .text));
 }
 
-static void timeline_init(struct timeline *line, struct run_plots *plots, struct chart chart)
+static void timeline_init(struct series_axis *line, struct run_plots *plots, struct chart chart)
 {
     const struct result *result = plots->result;
     bool fill = run_is_fill(result);
-    *line = (struct timeline){.plots = plots, .samples = result->samples, .chart = chart};
+    *line = (struct series_axis){.plots = plots, .samples = result->samples, .chart = chart};
     line->count = fill ? result->sample_count : samples_worth_showing(result);
     line->x = arena_allocate(&plots->arena, line->count + 1, sizeof *line->x);
     line->last_arrival = (double)NAN;
@@ -92,13 +92,13 @@ static void timeline_init(struct timeline *line, struct run_plots *plots, struct
     }
 }
 
-static double *new_values(struct timeline *line)
+static double *new_values(struct series_axis *line)
 {
     return arena_allocate(&line->plots->arena, line->count + 1, sizeof(double));
 }
 
 /* A field of type double, from each sample. */
-static double *column(struct timeline *line, size_t offset)
+static double *column(struct series_axis *line, size_t offset)
 {
     double *values = new_values(line);
     for (size_t i = 0; i < line->count; i++)
@@ -106,7 +106,7 @@ static double *column(struct timeline *line, size_t offset)
     return values;
 }
 
-static bool any_above_zero(const struct timeline *line, const double *values)
+static bool any_above_zero(const struct series_axis *line, const double *values)
 {
     for (size_t i = 0; i < line->count; i++)
         if (values[i] > 0)
@@ -114,7 +114,7 @@ static bool any_above_zero(const struct timeline *line, const double *values)
     return false;
 }
 
-static void add_line(struct timeline *line, const char *label, const double *values)
+static void add_line(struct series_axis *line, const char *label, const double *values)
 {
     if (any_above_zero(line, values))
         line->curves[line->chart.curve_count++] =
@@ -122,7 +122,7 @@ static void add_line(struct timeline *line, const char *label, const double *val
 }
 
 /* An area that is always zero keeps its place, and so each area its colour from run to run. */
-static void stack(struct timeline *line, const char *label, double *values)
+static void stack(struct series_axis *line, const char *label, double *values)
 {
     bool shown = any_above_zero(line, values);
     for (size_t i = 0; shown && line->top && i < line->count; i++)
@@ -137,7 +137,7 @@ static void stack(struct timeline *line, const char *label, double *values)
         line->top = values;
 }
 
-static bool timeline_draw(struct timeline *line)
+static bool timeline_draw(struct series_axis *line)
 {
     double highest = 0;
     for (size_t curve = 0; curve < line->chart.curve_count; curve++)
@@ -149,12 +149,12 @@ static bool timeline_draw(struct timeline *line)
         line->curves[line->chart.curve_count++] = (struct curve){
             .label = "last arrival", .style = CURVE_RULE, .count = 2, .x = x, .y = y};
     line->chart.curves = line->curves;
-    return chart_draw(line->plots->easel, &line->chart, line->plots->err);
+    return chart_draw(line->plots->target, &line->chart, line->plots->err);
 }
 
 bool plot_utilization(struct run_plots *plots)
 {
-    struct timeline line;
+    struct series_axis line;
     const struct result *result = plots->result;
     timeline_init(&line, plots,
                   (struct chart){
@@ -183,7 +183,7 @@ bool plot_utilization(struct run_plots *plots)
 
 bool plot_fragmentation(struct run_plots *plots)
 {
-    struct timeline line;
+    struct series_axis line;
     timeline_init(&line, plots,
                   (struct chart){
                       .name = "fragmentation",
@@ -202,7 +202,7 @@ bool plot_fragmentation(struct run_plots *plots)
 
 bool plot_backlog(struct run_plots *plots)
 {
-    struct timeline line;
+    struct series_axis line;
     timeline_init(&line, plots,
                   (struct chart){
                       .name = "backlog",
@@ -238,7 +238,7 @@ bool plot_queues(struct run_plots *plots)
     const float *gpus = plots->result->queue_gpus;
     if (!gpus || queues < 2)
         return true;
-    struct timeline line;
+    struct series_axis line;
     timeline_init(&line, plots,
                   (struct chart){.name = "queues",
                                  .title = "Each queue's share",
@@ -250,7 +250,7 @@ bool plot_queues(struct run_plots *plots)
 
     double *others = new_values(&line);
     size_t used = 0;
-    for (; used + 1 < MOST_QUEUES; used++) {
+    for (; used + 1 < MAX_PLOTTED_QUEUES; used++) {
         size_t queue = take_largest(totals, queues);
         if (queue == queues)
             break;
@@ -269,7 +269,7 @@ bool plot_tenants(struct run_plots *plots)
 {
     if (!(run_value(plots->result, "sharing.most_tenants") > 1))
         return true;
-    struct timeline line;
+    struct series_axis line;
     timeline_init(
         &line, plots,
         (struct chart){

@@ -10,9 +10,9 @@
 enum {
     LEDGER_TERMS = 5,
     WAIT_STEPS = 320,
-    MOST_NODE_ROWS = 28,
-    MOST_NODE_COLUMNS = 16,
-    MOST_MAP_CELLS = 1 << 17,
+    MAX_NODE_ROWS = 28,
+    MAX_NODE_COLUMNS = 16,
+    MAX_MAP_CELLS = 1 << 17,
     MAP_LABELS = 8
 };
 
@@ -68,7 +68,7 @@ bool plot_ledger(struct run_plots *plots)
         .bars = bars,
         .bar_count = whole > 0 ? LEDGER_TERMS : 0,
     };
-    return chart_draw(plots->easel, &chart, plots->err);
+    return chart_draw(plots->target, &chart, plots->err);
 }
 
 bool plot_nofit(struct run_plots *plots)
@@ -97,7 +97,7 @@ bool plot_nofit(struct run_plots *plots)
         .bars = bars,
         .bar_count = count,
     };
-    return chart_draw(plots->easel, &chart, plots->err);
+    return chart_draw(plots->target, &chart, plots->err);
 }
 
 /* Simulated or recorded, in seconds; NaN for a job that has none . */
@@ -170,10 +170,10 @@ bool plot_waits(struct run_plots *plots)
         chart.curves = curves;
     }
     /* The file is always there, but a fill's page has no use for it. */
-    struct page *page = plots->easel->page;
-    plots->easel->page = run_is_fill(result) ? NULL : page;
-    bool written = chart_draw(plots->easel, &chart, plots->err);
-    plots->easel->page = page;
+    struct page *page = plots->target->page;
+    plots->target->page = run_is_fill(result) ? NULL : page;
+    bool written = chart_draw(plots->target, &chart, plots->err);
+    plots->target->page = page;
     return written;
 }
 
@@ -207,7 +207,7 @@ static void map_by_node(struct run_plots *plots, struct heat_map *map)
 static size_t map_wrapped(struct run_plots *plots, struct heat_map *map)
 {
     const struct cluster *cluster = plots->result->inputs.cluster;
-    size_t per_cell = 1 + (cluster->gpus - 1) / MOST_MAP_CELLS;
+    size_t per_cell = 1 + (cluster->gpus - 1) / MAX_MAP_CELLS;
     size_t cell_count = (cluster->gpus + per_cell - 1) / per_cell;
     map->columns = 8 * (size_t)ceil(sqrt(1.6 * (double)cell_count) / 8);
     map->rows = (cell_count + map->columns - 1) / map->columns;
@@ -243,7 +243,7 @@ bool plot_devices(struct run_plots *plots)
         map.rows += gpus > 0;
         map.columns = gpus > map.columns ? gpus : map.columns;
     }
-    if (!cluster->gpus || (map.rows <= MOST_NODE_ROWS && map.columns <= MOST_NODE_COLUMNS)) {
+    if (!cluster->gpus || (map.rows <= MAX_NODE_ROWS && map.columns <= MAX_NODE_COLUMNS)) {
         map_by_node(plots, &map);
         chart.subtitle = "A row for each node, and a cell for each of its GPUs";
         chart.x.label = "GPU of the node";
@@ -255,5 +255,5 @@ bool plot_devices(struct run_plots *plots)
                          human_count((double)cluster->gpus).text, per_cell);
         chart.x.label = "Cell of the row";
     }
-    return chart_draw(plots->easel, &chart, plots->err);
+    return chart_draw(plots->target, &chart, plots->err);
 }

@@ -147,13 +147,14 @@ static void seeded_faults_never_keep_a_run_going(void **state)
     world_free(world);
 }
 
-/* Once slot 0 has run for an hour, moves its job if there is other room, and else preempts it. */
+/* Once running id 0 has run for an hour, moves its job if there is other room, and else preempts
+ * it. */
 static void unseat_after_an_hour(void *state)
 {
-    struct line *line = state;
+    struct strict_queue *line = state;
     struct run *run = line->run;
     if (run_now(run) == HOURS(1)) {
-        assert_int_equal(run_slot_count(run), 1);
+        assert_int_equal(run_running_id_count(run), 1);
         assert_int_equal(run_running(run, 0)->expected_end_ms, HOURS(9));
         assert_int_equal(run_unsaved_ms(run, 0), HOURS(0.25));
         struct ps_gang gang = run_gang(run, 0);

@@ -216,9 +216,9 @@ static bool fits_at(struct run *run, uint32_t job, int64_t time_ms, uint32_t wit
     struct ps_gang gang = run_gang(run, job);
     int64_t used[4] = {0};
 
-    for (uint32_t slot = 0; slot < run_slot_count(run); slot++) {
-        const struct running *running = run_running(run, slot);
-        if (!running || slot == without || running->expected_end_ms <= time_ms)
+    for (uint32_t running_id = 0; running_id < run_running_id_count(run); running_id++) {
+        const struct running *running = run_running(run, running_id);
+        if (!running || running_id == without || running->expected_end_ms <= time_ms)
             continue;
         struct ps_gang other = run_gang(run, running->job);
         assert_non_null(ps_place_copy(then, running->booking));
@@ -235,9 +235,9 @@ static bool fits_at(struct run *run, uint32_t job, int64_t time_ms, uint32_t wit
 static int64_t shadow_time(struct run *run, uint32_t head, uint32_t without)
 {
     int64_t earliest_ms = TIME_ENDLESS;
-    for (uint32_t slot = 0; slot < run_slot_count(run); slot++) {
-        const struct running *running = run_running(run, slot);
-        if (running && slot != without && running->expected_end_ms < earliest_ms &&
+    for (uint32_t running_id = 0; running_id < run_running_id_count(run); running_id++) {
+        const struct running *running = run_running(run, running_id);
+        if (running && running_id != without && running->expected_end_ms < earliest_ms &&
             fits_at(run, head, running->expected_end_ms, without))
             earliest_ms = running->expected_end_ms;
     }
@@ -270,24 +270,24 @@ static void audit_enqueue(void *state, uint32_t job)
     queue_easy.enqueue(audit->easy, job);
 }
 
-static void audit_started(void *state, uint32_t slot)
+static void audit_started(void *state, uint32_t running_id)
 {
     struct audit *audit = state;
-    uint32_t job = run_running(audit->run, slot)->job, head = head_of(audit);
+    uint32_t job = run_running(audit->run, running_id)->job, head = head_of(audit);
     assert_true(run_now(audit->run) <= audit->promised_ms[job]);
     if (job != head) {
-        int64_t shadow_ms = shadow_time(audit->run, head, slot);
+        int64_t shadow_ms = shadow_time(audit->run, head, running_id);
         audit->promised_ms[head] =
             shadow_ms < audit->promised_ms[head] ? shadow_ms : audit->promised_ms[head];
         audit->passes++;
     }
     audit->waits[job] = false;
-    queue_easy.started(audit->easy, slot);
+    queue_easy.started(audit->easy, running_id);
 }
 
-static void audit_stopped(void *state, uint32_t slot)
+static void audit_stopped(void *state, uint32_t running_id)
 {
-    queue_easy.stopped(((struct audit *)state)->easy, slot);
+    queue_easy.stopped(((struct audit *)state)->easy, running_id);
 }
 
 /* No job is left waiting that fits and would end in time. */

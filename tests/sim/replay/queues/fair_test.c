@@ -220,8 +220,8 @@ struct audit {
 static int64_t guaranteed_in(struct run *run, uint32_t queue)
 {
     int64_t used = 0;
-    for (uint32_t slot = 0; slot < run_slot_count(run); slot++) {
-        const struct running *running = run_running(run, slot);
+    for (uint32_t running_id = 0; running_id < run_running_id_count(run); running_id++) {
+        const struct running *running = run_running(run, running_id);
         if (!running || run_job(run, running->job)->flags & JOB_PREEMPTIBLE)
             continue;
         uint32_t leaf = run_leaf(run, running->job);
@@ -248,8 +248,8 @@ static bool could_preempt(struct run *run, uint32_t job)
     struct ps_gang gang = run_gang(run, job);
     for (uint32_t node = 0; node < ps_fleet_size(run_fleet(run))->nodes; node++)
         ps_set_open(then, node, ps_cluster_node(run_cluster(run), node)->open);
-    for (uint32_t slot = 0; slot < run_slot_count(run); slot++) {
-        const struct running *running = run_running(run, slot);
+    for (uint32_t running_id = 0; running_id < run_running_id_count(run); running_id++) {
+        const struct running *running = run_running(run, running_id);
         const struct job *other = running ? run_job(run, running->job) : NULL;
         if (other &&
             (!(other->flags & JOB_PREEMPTIBLE) || other->queue != run_job(run, job)->queue ||
@@ -288,22 +288,22 @@ static void audit_enqueue(void *state, uint32_t job)
     queue_fair.enqueue(audit->fair, job);
 }
 
-static void audit_started(void *state, uint32_t slot)
+static void audit_started(void *state, uint32_t running_id)
 {
     struct audit *audit = state;
-    const struct running *running = run_running(audit->run, slot);
+    const struct running *running = run_running(audit->run, running_id);
     struct ps_gang gang = run_gang(audit->run, running->job);
     size_t count = 0;
     const struct ps_hold *holds = ps_booking_holds(running->booking, &count);
 
     assert_int_equal(holds[count - 1].member + 1, gang.count + gang.rest_count);
     audit->waits[running->job] = false;
-    queue_fair.started(audit->fair, slot);
+    queue_fair.started(audit->fair, running_id);
 }
 
-static void audit_stopped(void *state, uint32_t slot)
+static void audit_stopped(void *state, uint32_t running_id)
 {
-    queue_fair.stopped(((struct audit *)state)->fair, slot);
+    queue_fair.stopped(((struct audit *)state)->fair, running_id);
 }
 
 static void audit_schedule(void *state)
@@ -320,9 +320,9 @@ static void audit_schedule(void *state)
         assert_true(tree->queues[q].limit < 0 || run_queue_used(run, q) <= tree->queues[q].limit);
         assert_true(guaranteed_in(run, q) <= tree->queues[q].quota);
     }
-    for (uint32_t slot = 0; slot < run_slot_count(run); slot++) {
+    for (uint32_t running_id = 0; running_id < run_running_id_count(run); running_id++) {
         size_t count = 0;
-        const struct running *running = run_running(run, slot);
+        const struct running *running = run_running(run, running_id);
         const struct ps_hold *holds = running ? ps_booking_holds(running->booking, &count) : NULL;
         while (count--)
             allocated += holds[count].allocated;

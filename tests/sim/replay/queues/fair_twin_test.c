@@ -7,11 +7,11 @@
 #include "base/random.h"
 #include "replay/queues/fair/fair_share.h"
 
-enum { MOST_JOBS = 160, MOST_NODES = 8, MOST_MOVED = 16 };
+enum { TWIN_JOBS = 160, TWIN_NODES = 8, MAX_MOVED = 16 };
 enum step { ALLOCATE, CONSOLIDATE, RECLAIM, PREEMPT };
 
 struct slots {
-    uint32_t of[MOST_JOBS];
+    uint32_t of[TWIN_JOBS];
     size_t count;
 };
 
@@ -19,15 +19,15 @@ struct twin {
     struct run *run;
     struct ps_cluster *cluster;
     struct shares shares;
-    bool waits[MOST_JOBS], passed_over[MOST_JOBS];
-    uint32_t evicted_others_in[MOST_JOBS], epoch;
+    bool waits[TWIN_JOBS], passed_over[TWIN_JOBS];
+    uint32_t evicted_others_in[TWIN_JOBS], epoch;
     bool evicting;
-    struct slots on_node[MOST_NODES]; /* the jobs that can be preempted */
+    struct slots on_node[TWIN_NODES]; /* the jobs that can be preempted */
 
     /* Of one search for victims. */
     enum step step;
     uint32_t job;
-    bool marked[MOST_JOBS], is_lifted[MOST_JOBS];
+    bool marked[TWIN_JOBS], is_lifted[TWIN_JOBS];
     struct slots lifted;
 };
 
@@ -42,15 +42,16 @@ static int64_t charge_of(const struct twin *twin, uint32_t job)
     return spec->request.gpus * PS_GPU * spec->replicas;
 }
 
-static uint32_t job_in(const struct twin *twin, uint32_t slot)
+static uint32_t job_in(const struct twin *twin, uint32_t running_id)
 {
-    return run_running(twin->run, slot)->job;
+    return run_running(twin->run, running_id)->job;
 }
 
-static bool holds_node(const struct twin *twin, uint32_t slot, uint32_t node)
+static bool holds_node(const struct twin *twin, uint32_t running_id, uint32_t node)
 {
     size_t count = 0;
-    const struct ps_hold *holds = ps_booking_holds(run_running(twin->run, slot)->booking, &count);
+    const struct ps_hold *holds =
+        ps_booking_holds(run_running(twin->run, running_id)->booking, &count);
     while (count && holds[count - 1].node != node)
         count--;
     return count > 0;
@@ -61,20 +62,21 @@ static void count_use(struct twin *twin)
     struct share *queues = twin->shares.queues;
     for (uint32_t id = 0; id < twin->shares.count; id++)
         queues[id].requested = queues[id].allocated = queues[id].guaranteed = queues[id].taken = 0;
-    for (uint32_t job = 0; job < MOST_JOBS; job++)
+    for (uint32_t job = 0; job < TWIN_JOBS; job++)
         for (uint32_t id = twin->waits[job] ? run_leaf(twin->run, job) : QUEUE_ROOT;
              id != QUEUE_ROOT; id = queues[id].parent)
             queues[id].requested += charge_of(twin, job);
-    for (uint32_t slot = 0; slot < run_slot_count(twin->run); slot++) {
-        if (!run_running(twin->run, slot))
+    for (uint32_t running_id = 0; running_id < run_running_id_count(twin->run); running_id++) {
+        if (!run_running(twin->run, running_id))
             continue;
-        uint32_t job = job_in(twin, slot);
+        uint32_t job = job_in(twin, running_id);
         int64_t charge = charge_of(twin, job);
         for (uint32_t id = run_leaf(twin->run, job); id != QUEUE_ROOT; id = queues[id].parent) {
             queues[id].requested += charge;
             queues[id].allocated += charge;
             queues[id].guaranteed += is_preemptible(twin, job) ? 0 : charge;
-            queues[id].taken += twin->is_lifted[slot] && twin->step != CONSOLIDATE ? charge : 0;
+            queues[id].taken +=
+                twin->is_lifted[running_id] && twin->step != CONSOLIDATE ? charge : 0;
         }
     }
 }
@@ -111,14 +113,14 @@ static bool may_take(struct twin *twin, uint32_t victim)
 static struct slots victims_in_order(struct twin *twin)
 {
     struct slots order = {0};
-    bool listed[MOST_JOBS] = {0};
-    int64_t gone[MOST_JOBS] = {0};
+    bool listed[TWIN_JOBS] = {0};
+    int64_t gone[TWIN_JOBS] = {0};
     for (;;) {
         uint32_t best = JOB_NONE, best_leaf = 0;
         int64_t most = INT64_MIN;
-        for (uint32_t slot = 0; slot < run_slot_count(twin->run); slot++) {
-            uint32_t job = run_running(twin->run, slot) ? job_in(twin, slot) : JOB_NONE;
-            if (job == JOB_NONE || listed[slot] || !is_preemptible(twin, job) ||
+        for (uint32_t running_id = 0; running_id < run_running_id_count(twin->run); running_id++) {
+            uint32_t job = run_running(twin->run, running_id) ? job_in(twin, running_id) : JOB_NONE;
+            if (job == JOB_NONE || listed[running_id] || !is_preemptible(twin, job) ||
                 !may_take(twin, job))
                 continue;
             uint32_t leaf = run_leaf(twin->run, job);
@@ -127,7 +129,7 @@ static struct slots victims_in_order(struct twin *twin)
             if (excess > most || (excess == most && leaf > best_leaf) ||
                 (excess == most && leaf == best_leaf &&
                  run_rank(twin->run, job) > run_rank(twin->run, job_in(twin, best)))) {
-                best = slot;
+                best = running_id;
                 best_leaf = leaf;
                 most = excess;
             }
@@ -143,7 +145,7 @@ static struct slots victims_in_order(struct twin *twin)
 static struct slots keep_movable(struct twin *twin, struct slots victims)
 {
     struct slots movable = {0};
-    for (size_t i = 0; i < victims.count && i < MOST_MOVED; i++) {
+    for (size_t i = 0; i < victims.count && i < MAX_MOVED; i++) {
         struct ps_gang one = {.member = run_gang(twin->run, job_in(twin, victims.of[i])).member,
                               .count = 1};
         if (fits(twin, one))
@@ -152,23 +154,24 @@ static struct slots keep_movable(struct twin *twin, struct slots victims)
     return movable;
 }
 
-static bool lift(struct twin *twin, uint32_t slot)
+static bool lift(struct twin *twin, uint32_t running_id)
 {
     count_use(twin);
-    if (twin->is_lifted[slot] || !twin->marked[slot] || !may_take(twin, job_in(twin, slot)))
+    if (twin->is_lifted[running_id] || !twin->marked[running_id] ||
+        !may_take(twin, job_in(twin, running_id)))
         return false;
-    ps_lift(twin->cluster, run_running(twin->run, slot)->booking);
-    twin->is_lifted[slot] = true;
-    twin->lifted.of[twin->lifted.count++] = slot;
+    ps_lift(twin->cluster, run_running(twin->run, running_id)->booking);
+    twin->is_lifted[running_id] = true;
+    twin->lifted.of[twin->lifted.count++] = running_id;
     return true;
 }
 
 static bool put_back(struct twin *twin, size_t at)
 {
-    uint32_t slot = twin->lifted.of[at];
-    if (!ps_restore(twin->cluster, run_running(twin->run, slot)->booking))
+    uint32_t running_id = twin->lifted.of[at];
+    if (!ps_restore(twin->cluster, run_running(twin->run, running_id)->booking))
         return false;
-    twin->is_lifted[slot] = false;
+    twin->is_lifted[running_id] = false;
     twin->lifted.of[at] = twin->lifted.of[--twin->lifted.count];
     return true;
 }
@@ -179,13 +182,13 @@ static void put_back_after(struct twin *twin, size_t kept)
         assert_true(put_back(twin, twin->lifted.count - 1));
 }
 
-static bool gain_room(struct twin *twin, uint32_t slot, uint32_t node)
+static bool gain_room(struct twin *twin, uint32_t running_id, uint32_t node)
 {
     struct ps_gang gang = run_gang(twin->run, twin->job);
     uint32_t room = ps_node_room(twin->cluster, node, &gang.member, gang.count);
     size_t kept = twin->lifted.count;
-    lift(twin, slot);
-    for (size_t i = 0; twin->is_lifted[slot] && i <= twin->on_node[node].count; i++) {
+    lift(twin, running_id);
+    for (size_t i = 0; twin->is_lifted[running_id] && i <= twin->on_node[node].count; i++) {
         if (ps_node_room(twin->cluster, node, &gang.member, gang.count) > room)
             return true;
         if (i < twin->on_node[node].count)
@@ -200,11 +203,11 @@ static bool find_places(struct twin *twin, struct ps_booking **places)
     struct slots *lifted = &twin->lifted;
     for (size_t i = 0; i < lifted->count; i++) {
         for (size_t other = i + 1; other < lifted->count; other++) {
-            uint32_t slot = lifted->of[other];
-            if (charge_of(twin, job_in(twin, slot)) >
+            uint32_t running_id = lifted->of[other];
+            if (charge_of(twin, job_in(twin, running_id)) >
                 charge_of(twin, job_in(twin, lifted->of[i]))) {
                 lifted->of[other] = lifted->of[i];
-                lifted->of[i] = slot;
+                lifted->of[i] = running_id;
             }
         }
         struct ps_gang gang = run_gang(twin->run, job_in(twin, lifted->of[i]));
@@ -220,7 +223,7 @@ static bool find_places(struct twin *twin, struct ps_booking **places)
 
 static bool conclude(struct twin *twin, struct ps_booking *booking)
 {
-    struct ps_booking *places[MOST_JOBS] = {0};
+    struct ps_booking *places[TWIN_JOBS] = {0};
     for (size_t i = twin->lifted.count; i-- > 0;)
         put_back(twin, i);
     count_use(twin);
@@ -290,7 +293,7 @@ static uint32_t next_of(struct twin *twin, uint32_t id)
 {
     const struct share *queue = &twin->shares.queues[id];
     uint32_t best = JOB_NONE, best_child = 0;
-    for (uint32_t job = 0; job < MOST_JOBS; job++)
+    for (uint32_t job = 0; job < TWIN_JOBS; job++)
         if (twin->waits[job] && run_leaf(twin->run, job) == id && qualifies(twin, job) &&
             (best == JOB_NONE || run_rank(twin->run, job) < run_rank(twin->run, best)))
             best = job;
@@ -328,7 +331,7 @@ static void schedule(void *state)
 {
     struct twin *twin = state;
     do {
-        for (uint32_t job = 0; job < MOST_JOBS; job++) {
+        for (uint32_t job = 0; job < TWIN_JOBS; job++) {
             if (twin->waits[job] && !within_quota(twin, job, true)) {
                 twin->waits[job] = false;
                 run_reject(twin->run, job, NULL);
@@ -364,22 +367,23 @@ static void enqueue(void *state, uint32_t job)
     twin->epoch += !twin->evicting;
 }
 
-static void started(void *state, uint32_t slot)
+static void started(void *state, uint32_t running_id)
 {
     struct twin *twin = state;
-    twin->waits[job_in(twin, slot)] = false;
-    for (uint32_t node = 0; is_preemptible(twin, job_in(twin, slot)) && node < MOST_NODES; node++)
-        if (holds_node(twin, slot, node))
-            twin->on_node[node].of[twin->on_node[node].count++] = slot;
+    twin->waits[job_in(twin, running_id)] = false;
+    for (uint32_t node = 0; is_preemptible(twin, job_in(twin, running_id)) && node < TWIN_NODES;
+         node++)
+        if (holds_node(twin, running_id, node))
+            twin->on_node[node].of[twin->on_node[node].count++] = running_id;
 }
 
-static void stopped(void *state, uint32_t slot)
+static void stopped(void *state, uint32_t running_id)
 {
     struct twin *twin = state;
     twin->epoch += !twin->evicting;
-    for (struct slots *here = twin->on_node; here < twin->on_node + MOST_NODES; here++)
+    for (struct slots *here = twin->on_node; here < twin->on_node + TWIN_NODES; here++)
         for (size_t at = 0; at < here->count; at++)
-            if (here->of[at] == slot)
+            if (here->of[at] == running_id)
                 here->of[at] = here->of[--here->count];
 }
 
@@ -400,7 +404,7 @@ static struct world *seeded_world(uint64_t seed, bool one_queue)
     struct world *world = world_new();
     struct random random = random_stream(seed, "fair twin");
     uint32_t sizes[] = {1U << random_below(&random, 3), 1U << random_below(&random, 3)};
-    world_nodes(world, 2 + (int)random_below(&random, MOST_NODES - 1), &world_plain, 4, NULL);
+    world_nodes(world, 2 + (int)random_below(&random, TWIN_NODES - 1), &world_plain, 4, NULL);
     world_queue(world, "a", 3, -1);
     world_queue(world, "b", 3, -1);
     world_queue(world, "c", QUEUE_ROOT, -1);
@@ -410,7 +414,7 @@ static struct world *seeded_world(uint64_t seed, bool one_queue)
         world->queues.queues[i].weight_milli = 1000 * (1 + (int)random_below(&random, 3));
     }
     int64_t now_ms = 0;
-    for (int i = 0; i < MOST_JOBS; i++) {
+    for (int i = 0; i < TWIN_JOBS; i++) {
         uint32_t queue = one_queue ? 1 : 1 + random_below(&random, 3);
         uint32_t gpus = one_queue ? 1 + random_below(&random, 4) : sizes[queue == 3];
         now_ms += SECONDS(random_below(&random, 8));

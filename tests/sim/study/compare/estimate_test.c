@@ -35,14 +35,15 @@ static void intervals_cover_the_true_mean_19_times_in_20(void **state)
 {
     (void)state;
     enum { TRIALS = 20000, SEEDS = 4 };
-    struct law law = {.kind = LAW_LOGNORMAL, .scale = 1, .shape = 1, .most = INFINITY};
+    struct distribution distribution = {
+        .kind = DISTRIBUTION_LOGNORMAL, .scale = 1, .shape = 1, .most = INFINITY};
     struct random random = random_stream(1, "coverage");
     struct estimator estimator = estimator_for(SEEDS);
     double covered = 0;
     for (int trial = 0; trial < TRIALS; trial++) {
         double normal[SEEDS];
         for (int i = 0; i < SEEDS; i++)
-            normal[i] = log(draw_law(&random, &law));
+            normal[i] = log(draw_distribution(&random, &distribution));
         struct estimate estimate = estimate_of(&estimator, normal);
         covered += fabs(estimate.mean) <= estimate.margin;
     }

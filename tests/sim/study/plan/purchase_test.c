@@ -1,4 +1,4 @@
-/* Seeded small instances, against simulating every basket in supply. */
+/* Seeded small instances, against simulating every node counts in supply. */
 #include "support/test.h"
 
 #include "base/random.h"
@@ -136,34 +136,35 @@ static void release_instance(struct instance *instance)
     cluster_release(&instance->today);
 }
 
-static bool meets(const struct instance *instance, const struct basket *basket)
+static bool meets(const struct instance *instance, const struct node_counts *counts)
 {
     struct cluster cluster;
     struct verdict verdict;
     struct error err;
-    basket_cluster(&instance->offers, basket, &cluster);
-    if (!plan_judge(&instance->problem, &cluster, (struct judging){.threads = 1}, &verdict, &err))
+    counts_cluster(&instance->offers, counts, &cluster);
+    if (!plan_evaluate(&instance->problem, &cluster, (struct evaluation_options){.threads = 1},
+                       &verdict, &err))
         fail_msg("%s", err.message);
     cluster_release(&cluster);
     return verdict.met;
 }
 
-/* Also checks that the bound's cuts rule out no basket that works. */
+/* Also checks that the bound's cuts rule out no node counts that works. */
 static double cheapest_of_all(const struct instance *instance, const struct bound *bound)
 {
     const struct offers *offers = &instance->offers;
-    struct basket basket = {0};
+    struct node_counts counts = {0};
     double cheapest = HUGE_VAL;
     for (size_t digit = 0; digit < offers->count;) {
-        if (meets(instance, &basket)) {
-            cheapest = fmin(cheapest, basket_cost(offers, &basket));
-            if (!bound_allows(bound, offers, &basket))
+        if (meets(instance, &counts)) {
+            cheapest = fmin(cheapest, counts_cost(offers, &counts));
+            if (!bound_allows(bound, offers, &counts))
                 fail_msg("seed %d: a cut is not valid", (int)instance->only_case.seed);
         }
         for (digit = 0; digit < offers->count; digit++) {
-            if (basket.counts[digit]++ < offers->items[digit].supply)
+            if (counts.counts[digit]++ < offers->items[digit].supply)
                 break;
-            basket.counts[digit] = 0;
+            counts.counts[digit] = 0;
         }
     }
     return cheapest;
@@ -210,7 +211,7 @@ static void with_few_trials_no_node_of_the_plan_can_go(void **state)
         instance->problem.max_trials = 6;
         assert_true(purchase_find(&instance->problem, &instance->offers, purchase, &err));
         for (size_t i = 0; purchase->plan && i < instance->offers.count; i++) {
-            struct basket fewer = purchase->plan->basket;
+            struct node_counts fewer = purchase->plan->counts;
             assert_true(meets(instance, &fewer));
             assert_true(fewer.counts[i]-- == 0 || !meets(instance, &fewer));
         }

@@ -10,7 +10,7 @@ static const double weights[SHAPES] = {1, 2.5, 8};
 
 struct instance {
     struct demand_job jobs[JOBS];
-    struct demand demand;
+    struct plan_demand demand;
     struct promise promise;
 };
 
@@ -23,7 +23,7 @@ static void make_instance(struct instance *instance, struct random *random)
                                                 .shape = random_below(random, SHAPES),
                                                 .stays_put = true};
     instance->demand =
-        (struct demand){.shape_count = SHAPES, .jobs = instance->jobs, .job_count = JOBS};
+        (struct plan_demand){.shape_count = SHAPES, .jobs = instance->jobs, .job_count = JOBS};
     instance->promise = (struct promise){.wait_ms = random_below(random, LONGEST_WAIT + 1),
                                          .excused = random_below(random, 3)};
 }
@@ -107,7 +107,7 @@ static void the_jobs_that_may_wait_cannot_be_in_every_burst(void **state)
     struct demand_job jobs[100];
     for (int64_t j = 0; j < 100; j++)
         jobs[j] = (struct demand_job){j / 10 * 20000, 1000, .members = 1, .stays_put = true};
-    struct demand demand = {.shape_count = 1, .jobs = jobs, .job_count = 100};
+    struct plan_demand demand = {.shape_count = 1, .jobs = jobs, .job_count = 100};
     struct window window;
     window_find(&window, &demand, (struct promise){.excused = 20}, weights);
     double bound = window_weight(&demand, &window, weights, NULL);
