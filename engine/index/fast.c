@@ -19,8 +19,8 @@ static void fast_start(struct ps_cluster *cluster)
     if (shortcut)
         fast->shortcut = *shortcut;
     fast->vectors = ps_fastest_vectors();
-    if (fast->shortcut.by_fragmentation)
-        fast->digests = ps_alloc_lines(cluster->fleet->size.nodes, sizeof *fast->digests);
+    if (fast->shortcut.index)
+        fast->policy_index = fast->shortcut.index->create(fast);
     ps_change_log_init(&fast->change_log, cluster);
     cluster->index = fast;
 }
@@ -30,10 +30,9 @@ static void fast_finish(struct ps_cluster *cluster)
     struct fast *fast = cluster->index;
     ps_change_log_release(&fast->change_log);
     ps_grid_release(fast);
-    ps_bound_index_release(fast);
     ps_shape_cache_release(fast);
-    ps_score_caches_release(&fast->score_caches);
-    free(fast->digests);
+    if (fast->policy_index)
+        fast->shortcut.index->destroy(fast->policy_index);
     free(fast->scores);
     free(fast->listed);
     free(fast);
@@ -43,10 +42,8 @@ static void remove_from_indexes(struct fast *fast, uint32_t ordinal)
 {
     if (fast->grid.bucket_grids)
         ps_bucket_grid_remove(fast->grid.refs, ordinal);
-    if (fast->bound_index.bucket_grids)
-        ps_bound_index_remove(fast, ordinal);
-    if (fast->score_caches.postings)
-        ps_score_caches_wipe(fast, ordinal);
+    if (fast->policy_index)
+        fast->shortcut.index->remove(fast->policy_index, ordinal);
 }
 
 static void fast_changed(struct ps_cluster *cluster, uint32_t ordinal)
@@ -65,21 +62,8 @@ static void fast_prefetch(const struct ps_cluster *cluster, uint32_t ordinal)
     __builtin_prefetch(&fast->change_log.records[ordinal]);
     if (fast->grid.bucket_grids)
         __builtin_prefetch(&fast->grid.refs[ordinal]);
-    if (fast->bound_index.bucket_grids)
-        __builtin_prefetch(&fast->bound_index.refs[cluster->first_devices[ordinal]]);
-}
-
-void ps_fast_digest(struct fast *fast)
-{
-    const struct change_log *change_log = &fast->change_log;
-    const struct ps_cluster *cluster = fast->cluster;
-    for (uint32_t at = change_log_since(change_log, fast->digest_cursor); at < change_log->count;
-         at++) {
-        uint32_t ordinal = entry_item(&change_log->entries[at]);
-        if (change_log->entries[at].largest_free >= 0)
-            ps_plain_node(cluster->placer->mix, &cluster->nodes[ordinal], &fast->digests[ordinal]);
-    }
-    fast->digest_cursor = change_log->clock;
+    if (fast->policy_index)
+        fast->shortcut.index->prefetch(fast->policy_index, ordinal);
 }
 
 struct pool_demand ps_pool_demand(const struct ps_fleet *fleet, uint32_t pool,
@@ -156,9 +140,10 @@ static uint32_t fast_best(struct ps_cluster *cluster, const struct ps_request *r
     if (!cached)
         return packed_ordinal(ps_grid_best(fast, request));
     if (is_worth_remembering(fast, cached)) {
-        packed_score_t best = fast->digests && cluster->fleet->size.nodes < MAX_SCORE_CACHE_NODES
-                                  ? ps_score_cache_best(fast, cached)
-                                  : best_by_heap(fast, cached);
+        packed_score_t best = 0;
+        if (!fast->policy_index ||
+            !fast->shortcut.index->search_shape(fast->policy_index, cached, &best))
+            best = best_by_heap(fast, cached);
         cluster->has_fitted = cached->has_fitted |= best != 0;
         return packed_ordinal(best);
     }

@@ -205,9 +205,10 @@ static packed_score_t best_in_pools(struct fast *fast, const struct ps_request *
 {
     struct walk walk = {.errand = errand, .request = request, .best = best};
     for (uint32_t pool = 0; pool < fast->cluster->fleet->pool_count; pool++) {
-        if (fast->shortcut.by_fragmentation && ps_bound_index_cover(fast, pool, request))
-            walk.best = ps_bound_index_best(fast, pool, request, walk.best);
-        else if (begin_walk(fast, pool, &walk))
+        if (fast->policy_index &&
+            fast->shortcut.index->search_pool(fast->policy_index, pool, request, &walk.best))
+            continue;
+        if (begin_walk(fast, pool, &walk))
             walk_bucket_grid(fast, &walk);
     }
     return walk.best;

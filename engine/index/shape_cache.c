@@ -23,7 +23,8 @@ static uint64_t hash_of(const struct ps_request *request)
 void ps_shape_cache_forget(struct fast *fast, struct cached_shape *cached)
 {
     ps_heap_release(fast, cached);
-    ps_score_cache_release(fast, cached);
+    if (cached->policy_state)
+        fast->shortcut.index->forget_shape(fast->policy_index, cached);
     *cached = (struct cached_shape){.request = cached->request, .last_used = cached->last_used};
 }
 
@@ -76,11 +77,6 @@ void ps_shape_cache_begin(struct fast *fast, struct cached_shape *cached)
     for (uint32_t pool = 0; pool < fleet->pool_count; pool++) {
         struct pool_demand demand = ps_pool_demand(fleet, pool, &cached->request);
         cached->need.largest_free = MIN(cached->need.largest_free, demand.min_free);
-        if (cached->asks)
-            cached->asks[pool] =
-                (struct pool_ask){.plain = plain_ask(fast->cluster->placer->mix, pool,
-                                                     &cached->request, demand.share),
-                                  .min_free = demand.min_free};
     }
 }
 

@@ -1,7 +1,7 @@
 /* Fragmentation gradient descent (Weng et al., USENIX ATC '23):
  * score = trunc(100 / (1 + exp(change in fragmentation))). */
-#include "mix/plain.h"
 #include "policy/common/scoring.h"
+#include "policy/fgd/index.h"
 
 enum { CHUNK = 64 };
 
@@ -66,5 +66,5 @@ const struct ps_policy ps_policy_fgd = {
     .summary = "the least rise in fragmentation for the workload's typical shapes",
     .prepare = fgd_prepare,
     .score = fgd_score,
-    .shortcut = &(const struct ps_shortcut){.top_score = fgd_top_score, .by_fragmentation = true},
+    .shortcut = &(const struct ps_shortcut){.top_score = fgd_top_score, .index = &ps_fgd_index},
 };

@@ -33,8 +33,10 @@ struct ps_shortcut {
      */
     int32_t (*top_score)(const void *state, const struct ps_request *request, int64_t share);
 
-    bool by_fragmentation; /* the score is FGD's, which the search can bound and estimate */
+    const struct policy_index *index; /* see index/fast.h */
     bool uniform; /* `choose` is a uniform draw, so the first random node that fits will do */
+
+    uint32_t traits; /* enum ps_policy_trait; for callers, not for the search */
 };
 
 #endif

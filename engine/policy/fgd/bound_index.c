@@ -6,7 +6,7 @@
  * of usable share, where P is the weight of the shapes that such a device can take. P rises with
  * both arguments. So devices are filed by r and c, and the search climbs from the smallest of each
  * until the first term alone is too much. */
-#include "index/fast.h"
+#include "policy/fgd/index.h"
 
 #include <stdlib.h>
 
@@ -35,10 +35,19 @@ static int32_t band_width(const struct ps_mix *mix)
     return largest / ((CPU_BANDS - 1) / 2) + 1;
 }
 
-static void lay_out(struct fast *fast)
+static bool covers(const struct ps_cluster *cluster, uint32_t pool,
+                   const struct ps_request *request)
 {
-    const struct ps_cluster *cluster = fast->cluster;
-    struct bound_index *bound_index = &fast->bound_index;
+    enum { MIN_NODES = 16 }; /* a smaller pool is quicker to scan */
+    return cluster->placer->mix->pools[pool].plain &&
+           cluster->fleet->pools[pool].node_count >= MIN_NODES &&
+           (request->gpus == 1 || (wants_whole(request) && !(request->flags & PS_MODE_SHARED)));
+}
+
+static void lay_out(struct fgd_index *index)
+{
+    const struct ps_cluster *cluster = index->cluster;
+    struct bound_index *bound_index = &index->bound_index;
     bound_index->bucket_grids =
         ps_alloc(cluster->fleet->pool_count, sizeof *bound_index->bucket_grids);
     bound_index->refs = ps_alloc(cluster->fleet->size.devices, sizeof *bound_index->refs);
@@ -48,16 +57,16 @@ static void lay_out(struct fast *fast)
         for (uint32_t i = 0; i < cluster->nodes[ordinal].view.device_count; i++)
             bound_index->item_ordinals[cluster->first_devices[ordinal] + i] = ordinal;
     for (uint32_t pool = 0; pool < cluster->fleet->pool_count; pool++)
-        if (ps_bound_index_cover(fast, pool, &(struct ps_request){.gpus = 1}))
+        if (covers(cluster, pool, &(struct ps_request){.gpus = 1}))
             ps_bucket_grid_init(&bound_index->bucket_grids[pool], ROWS);
 }
 
-static void insert(struct fast *fast, struct room_entry entry)
+static void insert(struct fgd_index *index, struct room_entry entry)
 {
-    const struct node *node = &fast->cluster->nodes[entry_item(&entry)];
-    struct bucket_grid *bucket_grid = &fast->bound_index.bucket_grids[type_of(node)->pool];
-    uint32_t first = fast->cluster->first_devices[entry_item(&entry)];
-    int32_t band = entry.cpu_milli / band_width(fast->cluster->placer->mix);
+    const struct node *node = &index->cluster->nodes[entry_item(&entry)];
+    struct bucket_grid *bucket_grid = &index->bound_index.bucket_grids[type_of(node)->pool];
+    uint32_t first = index->cluster->first_devices[entry_item(&entry)];
+    int32_t band = entry.cpu_milli / band_width(index->cluster->placer->mix);
     uint32_t column = node->odd_holds ? 0 : 1 + (uint32_t)MIN(band, CPU_BANDS - 1);
     int32_t idle_free = entry.largest_free;
     for (uint32_t i = 0; bucket_grid->rows && i < node->view.device_count; i++) {
@@ -71,31 +80,32 @@ static void insert(struct fast *fast, struct room_entry entry)
             ps_bucket_grid_add(bucket_grid,
                                free_class(entry.largest_free, PARTIAL_ROWS) * BUCKET_GRID_COLUMNS +
                                    column,
-                               entry, fast->bound_index.refs);
+                               entry, index->bound_index.refs);
     }
 }
 
-void ps_bound_index_remove(struct fast *fast, uint32_t ordinal)
+void ps_bound_index_remove(struct fgd_index *index, uint32_t ordinal)
 {
-    uint32_t first = fast->cluster->first_devices[ordinal];
-    for (uint32_t i = 0; i < fast->cluster->nodes[ordinal].view.device_count; i++)
-        ps_bucket_grid_remove(fast->bound_index.refs, first + i);
+    uint32_t first = index->cluster->first_devices[ordinal];
+    for (uint32_t i = 0; i < index->cluster->nodes[ordinal].view.device_count; i++)
+        ps_bucket_grid_remove(index->bound_index.refs, first + i);
 }
 
-static void catch_up(struct fast *fast)
+static void catch_up(struct fgd_index *index)
 {
-    const struct change_log *change_log = &fast->change_log;
-    if (!fast->bound_index.bucket_grids)
-        lay_out(fast);
-    ps_fast_digest(fast);
-    for (uint32_t at = change_log_since(change_log, fast->bound_index.cursor);
+    const struct change_log *change_log = &index->fast->change_log;
+    if (!index->bound_index.bucket_grids)
+        lay_out(index);
+    ps_fgd_update_digests(index);
+    for (uint32_t at = change_log_since(change_log, index->bound_index.cursor);
          at < change_log->count; at++)
         if (change_log->entries[at].largest_free >= 0)
-            insert(fast, change_log->entries[at]);
-    fast->bound_index.cursor = change_log->clock;
+            insert(index, change_log->entries[at]);
+    index->bound_index.cursor = change_log->clock;
 }
 
-static void set_best(const struct fast *fast, struct bound_search *search, packed_score_t packed)
+static void set_best(const struct fgd_index *index, struct bound_search *search,
+                     packed_score_t packed)
 {
     const int64_t *most_change = search->mix->scale.most_change;
     int32_t score = packed ? unpack_score(packed) : 0;
@@ -105,7 +115,7 @@ static void set_best(const struct fast *fast, struct bound_search *search, packe
                                : score < FGD_TOP_SCORE ? most_change[score + 1] + search->taken
                                                        : -1;
     search->order_to_tie =
-        packed ? item_order(fast->cluster->first_devices[packed_ordinal(packed)]) + 1 : ANY_ORDER;
+        packed ? item_order(index->cluster->first_devices[packed_ordinal(packed)]) + 1 : ANY_ORDER;
 }
 
 static int64_t weight_at(const struct bound_search *search, int32_t largest_free, int32_t cpu_milli)
@@ -138,7 +148,7 @@ static int64_t least_loss(const struct bound_search *search, const struct room_e
     return loss + MAX(woken, 0);
 }
 
-static void try_device(struct fast *fast, struct bound_search *search,
+static void try_device(struct fgd_index *index, struct bound_search *search,
                        const struct room_entry *entry, bool odd)
 {
     int64_t loss = odd ? 0
@@ -147,42 +157,43 @@ static void try_device(struct fast *fast, struct bound_search *search,
     if (loss > (entry->order >= search->order_to_tie ? search->most_loss_to_tie
                                                      : search->most_loss_to_win))
         return;
-    uint32_t ordinal = fast->bound_index.item_ordinals[entry_item(entry)];
+    uint32_t ordinal = index->bound_index.item_ordinals[entry_item(entry)];
     const struct plain_ask *ask =
-        fast->digests[ordinal].is_plain && search->ask.fit_weights ? &search->ask : NULL;
-    fast->cluster->work.scores += ask != NULL;
+        index->digests[ordinal].is_plain && search->ask.fit_weights ? &search->ask : NULL;
+    index->cluster->work.scores += ask != NULL;
     int32_t estimate =
-        ask ? plain_estimate(search->mix, &fast->digests[ordinal], ask, ask->need) : FGD_TOP_SCORE;
+        ask ? plain_estimate(search->mix, &index->digests[ordinal], ask, ask->need) : FGD_TOP_SCORE;
     if (pack_score(estimate, ordinal) <= search->best)
         return;
-    packed_score_t packed = digest_packed_score(fast, ordinal, search->request, ask, estimate);
+    packed_score_t packed = digest_packed_score(index, ordinal, search->request, ask, estimate);
     if (packed > search->best)
-        set_best(fast, search, packed);
+        set_best(index, search, packed);
 }
 
-static void search_bucket(struct fast *fast, struct bound_search *search, uint32_t index,
+static void search_bucket(struct fgd_index *index, struct bound_search *search, uint32_t id,
                           int64_t loss)
 {
-    const struct bucket *bucket = &search->bucket_grid->buckets[index];
+    const struct bucket *bucket = &search->bucket_grid->buckets[id];
     struct room_entry need = search->need;
     for (uint32_t at = 0; at < bucket->count && loss <= search->most_loss_to_tie;
          at += FILTER_BATCH) {
         need.order = loss > search->most_loss_to_win ? search->order_to_tie : ANY_ORDER;
-        if (search->bucket_grid->summaries[index].order < need.order)
+        if (search->bucket_grid->summaries[id].order < need.order)
             return;
         uint32_t kept[FILTER_BATCH];
-        uint32_t found = fast_filter(fast, bucket->entries + at, bucket->count - at, &need, kept);
+        uint32_t found =
+            fast_filter(index->fast, bucket->entries + at, bucket->count - at, &need, kept);
         for (uint32_t i = 0; i < found; i++) {
             const struct room_entry *entry = &bucket->entries[at + kept[i]];
             if (loss <= search->most_loss_to_win || entry->order >= search->order_to_tie)
-                try_device(fast, search, entry, index % BUCKET_GRID_COLUMNS == 0);
+                try_device(index, search, entry, id % BUCKET_GRID_COLUMNS == 0);
         }
         if (found == 0 && bucket->count <= FILTER_BATCH)
-            ps_bucket_grid_tighten(search->bucket_grid, index, fast->vectors);
+            ps_bucket_grid_tighten(search->bucket_grid, id, index->fast->vectors);
     }
 }
 
-static void search_buckets(struct fast *fast, struct bound_search *search)
+static void search_buckets(struct fgd_index *index, struct bound_search *search)
 {
     const struct bucket_grid *bucket_grid = search->bucket_grid;
     int32_t width = band_width(search->mix);
@@ -192,7 +203,7 @@ static void search_buckets(struct fast *fast, struct bound_search *search)
             continue;
         uint32_t kept[FILTER_BATCH];
         const struct room_entry *summaries = &bucket_grid->summaries[row * BUCKET_GRID_COLUMNS];
-        uint32_t found = fast_filter(fast, summaries, columns, &search->need, kept);
+        uint32_t found = fast_filter(index->fast, summaries, columns, &search->need, kept);
         for (uint32_t i = 0; i < found && kept[i] < columns; i++) {
             int32_t min_free = class_min_free(row, PARTIAL_ROWS);
             int64_t least_cpu = MAX(((int64_t)kept[i] - 1) * width, search->need.cpu_milli);
@@ -202,46 +213,41 @@ static void search_buckets(struct fast *fast, struct bound_search *search)
             if (search->request->gpus * (search->share * weight) > search->most_loss_to_tie)
                 columns = kept[i]; /* and so in every later row */
             else
-                search_bucket(fast, search, row * BUCKET_GRID_COLUMNS + kept[i],
+                search_bucket(index, search, row * BUCKET_GRID_COLUMNS + kept[i],
                               kept[i] ? least_loss(search, &low, &summaries[kept[i]], weight) : 0);
         }
     }
 }
 
-bool ps_bound_index_cover(const struct fast *fast, uint32_t pool, const struct ps_request *request)
+bool ps_bound_index_search(void *state, uint32_t pool, const struct ps_request *request,
+                           packed_score_t *best)
 {
-    enum { MIN_NODES = 16 }; /* a smaller pool is not worth a bucket grid */
-    const struct ps_cluster *cluster = fast->cluster;
-    return fast->shortcut.by_fragmentation && cluster->placer->mix->pools[pool].plain &&
-           cluster->fleet->pools[pool].node_count >= MIN_NODES &&
-           (request->gpus == 1 || (wants_whole(request) && !(request->flags & PS_MODE_SHARED)));
-}
-
-packed_score_t ps_bound_index_best(struct fast *fast, uint32_t pool,
-                                   const struct ps_request *request, packed_score_t best)
-{
-    const struct ps_mix *mix = fast->cluster->placer->mix;
+    struct fgd_index *index = state;
+    if (!covers(index->cluster, pool, request))
+        return false;
+    const struct ps_mix *mix = index->cluster->placer->mix;
     struct pool_demand demand = ps_pool_demand(mix->fleet, pool, request);
     if (demand.min_free == INT32_MAX || request->gpus > mix->fleet->size.most_devices)
-        return best;
-    catch_up(fast);
+        return true;
+    catch_up(index);
     struct bound_search search = {.mix = mix,
                                   .pool = &mix->pools[pool],
                                   .request = request,
-                                  .bucket_grid = &fast->bound_index.bucket_grids[pool],
+                                  .bucket_grid = &index->bound_index.bucket_grids[pool],
                                   .need = need_of(request, demand.min_free),
                                   .ask = plain_ask(mix, pool, request, demand.share),
                                   .share = demand.share,
                                   .taken = (demand.most_share + request->gpus) * mix->total_weight};
-    set_best(fast, &search, best);
-    search_buckets(fast, &search);
-    return search.best;
+    set_best(index, &search, *best);
+    search_buckets(index, &search);
+    *best = search.best;
+    return true;
 }
 
-void ps_bound_index_release(struct fast *fast)
+void ps_bound_index_release(struct fgd_index *index)
 {
-    struct bound_index *bound_index = &fast->bound_index;
-    for (uint32_t pool = 0; bound_index->bucket_grids && pool < fast->cluster->fleet->pool_count;
+    struct bound_index *bound_index = &index->bound_index;
+    for (uint32_t pool = 0; bound_index->bucket_grids && pool < index->cluster->fleet->pool_count;
          pool++)
         ps_bucket_grid_release(&bound_index->bucket_grids[pool]);
     free(bound_index->bucket_grids);
