@@ -8,7 +8,8 @@
  *   ps_cluster  what is booked now                                            one thread at a time
  *
  * Fill structures with designated initialisers: zero is the default of every optional field, and
- * later releases add fields only at the end. Running out of memory ends the process.
+ * later releases add fields only at the end. Running out of memory ends the process, and
+ * so does a broken invariant, such as a booking released twice.
  */
 #ifndef PACKSIM_H
 #define PACKSIM_H
@@ -210,6 +211,31 @@ enum ps_strategy {
     PS_PARTITION,
     PS_UNIFIED
 };
+
+/* The text of ps_device_spec.sharing, parsed. It points into that text. */
+struct ps_sharing {
+    enum ps_strategy strategy;
+    const char *text;     /* all of it */
+    const char *argument; /* what follows the colon: slots, a mode or a MIG layout; or NULL */
+    bool time_sliced;     /* a MIG layout that ends in "/R" */
+};
+
+/* False if the text names no strategy. Its argument is checked by ps_device_spec_check. */
+bool ps_sharing_parse(const char *text, struct ps_sharing *sharing);
+
+/* With the model's default for no text. Text that names no strategy reads as PS_UNCONFIGURED. */
+struct ps_sharing ps_device_sharing(const struct ps_device_spec *spec);
+
+/* One term of a MIG layout, such as "2x1g.10gb". The profile's name has no NUL after it. */
+struct ps_layout_term {
+    const char *profile;
+    size_t profile_length;
+    int64_t count;
+};
+
+/* Reads the next term, and moves `layout` on. Begin at a ps_sharing's argument; false at the end.
+ */
+bool ps_layout_next(const char **layout, struct ps_layout_term *term);
 
 /* Devices that behave alike are one kind. */
 struct ps_kind {
@@ -429,6 +455,16 @@ struct ps_policy {
 /* A plug-in defines this one symbol. */
 extern const struct ps_policy packsim_policy;
 
+/* What a scheduler around the policy should know of it. */
+enum ps_policy_trait {
+    PS_POLICY_SPREADS = 1 << 0 /* it keeps jobs apart, so moving them together would undo it */
+};
+
+/* A plug-in that has traits defines this symbol too. */
+extern const uint32_t packsim_policy_traits;
+
+uint32_t ps_policy_traits(const struct ps_policy *policy); /* of a built-in policy; else 0 */
+
 size_t ps_policy_count(void);
 const struct ps_policy *ps_policy_at(size_t index);
 const struct ps_policy *ps_policy_find(const char *name); /* NULL if unknown */
@@ -524,6 +560,17 @@ const struct ps_node *ps_cluster_node(const struct ps_cluster *cluster, uint32_t
 enum ps_status ps_place(struct ps_cluster *cluster, const struct ps_gang *gang,
                         struct ps_booking **booking, struct ps_nofit *nofit);
 
+/* Some nodes by id, in any order; or with `excluded`, all the others. */
+struct ps_node_set {
+    const uint32_t *nodes;
+    size_t count;
+    bool excluded;
+};
+
+/* As ps_place, were every node outside the set closed. Its cost grows with `count`. */
+enum ps_status ps_place_within(struct ps_cluster *cluster, const struct ps_gang *gang,
+                               const struct ps_node_set *set, struct ps_booking **booking);
+
 /* Books one member on the given node, even a closed one; the policy picks the devices. */
 enum ps_status ps_place_on(struct ps_cluster *cluster, const struct ps_request *request,
                            uint32_t node, struct ps_booking **booking);
@@ -584,6 +631,9 @@ uint32_t ps_node_room(const struct ps_cluster *cluster, uint32_t node,
  * closed node adds nothing. */
 void ps_node_waste(const struct ps_cluster *cluster, uint32_t node,
                    const struct ps_request *request, int64_t waste[PS_WASTE_KINDS]);
+
+/* Recounts the totals from the nodes, and ends the process if they disagree. It is for tests. */
+void ps_cluster_verify(const struct ps_cluster *cluster);
 
 /* The sum over open nodes of FGD's fragmentation, in GPUs, under the placer's mix. */
 double ps_cluster_fgd_fragmentation(const struct ps_cluster *cluster);

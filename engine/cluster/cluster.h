@@ -11,7 +11,7 @@ struct ps_booking {
     uint32_t count; /* members from here on are `rest` */
     uint32_t hold_count;
     uint8_t size; /* there is room for 2^size holds */
-    bool lifted;
+    bool lifted, recycled;
     struct ps_booking *next_free;
     struct ps_hold holds[];
 };
@@ -22,6 +22,14 @@ struct booking_store {
     void **blocks;
     uint32_t block_count, block_capacity;
 };
+
+struct node_subset {
+    const uint32_t *ordinals; /* rising */
+    uint32_t count;
+    const struct search *whole; /* the cluster's own search, which must still hear of changes */
+};
+
+bool ps_subset_has(const struct node_subset *subset, uint32_t ordinal);
 
 struct ps_cluster {
     const struct ps_fleet *fleet;
@@ -45,6 +53,8 @@ struct ps_cluster {
     bool has_fitted;         /* the search remembers that its latest request once found a node */
     struct ps_candidate *candidates;
     struct booking_store store;
+
+    const struct node_subset *subset; /* during ps_place_within, the only nodes to use; else NULL */
 };
 
 void ps_booking_store_stock(struct booking_store *store, uint8_t size);
@@ -56,12 +66,14 @@ static inline struct ps_booking *booking_new(struct booking_store *store, uint32
         ps_booking_store_stock(store, size);
     struct ps_booking *booking = store->free[size];
     store->free[size] = booking->next_free;
-    booking->lifted = false;
+    booking->lifted = booking->recycled = false;
     return booking;
 }
 
 static inline void booking_recycle(struct booking_store *store, struct ps_booking *booking)
 {
+    PS_ENSURE(!booking->recycled);
+    booking->recycled = true;
     booking->next_free = store->free[booking->size];
     store->free[booking->size] = booking;
 }

@@ -32,6 +32,7 @@ ALWAYS_INLINE void book_device(struct ps_cluster *cluster, struct node *node,
 
     /* By the device's change rather than the hold's share, so that a full device is exactly 1. */
     taken -= node->view.free_share;
+    PS_ENSURE(node->view.free_share >= 0);
     int64_t woken = (int64_t)sign * (device->tenants == (sign > 0));
     totals->allocated += taken;
     totals->requested += taken - (int64_t)sign * (hold->allocated - hold->requested);
@@ -127,7 +128,8 @@ static enum ps_status choose_among_all(struct ps_cluster *cluster, const struct 
     for (int i = 0; policy->shortcut && policy->shortcut->uniform && nodes && i < RANDOM_PROBES;
          i++) {
         *ordinal = (uint32_t)(draw % nodes);
-        if (search_check(cluster, *ordinal, request) == PS_FITS)
+        if ((!cluster->subset || ps_subset_has(cluster->subset, *ordinal)) &&
+            search_check(cluster, *ordinal, request) == PS_FITS)
             return PS_PLACED;
         draw = ps_redraw(draw);
     }
@@ -242,6 +244,7 @@ enum ps_status ps_place(struct ps_cluster *cluster, const struct ps_gang *gang,
 enum ps_status ps_place_on(struct ps_cluster *cluster, const struct ps_request *request,
                            uint32_t node, struct ps_booking **booking)
 {
+    PS_ENSURE(node < cluster->fleet->size.nodes);
     *booking = NULL;
     cluster->work.node_checks++;
     if (ps_node_offer(&cluster->nodes[cluster->ordinals[node]], request, &cluster->workspace,

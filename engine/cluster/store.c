@@ -13,7 +13,7 @@ void ps_booking_store_stock(struct booking_store *store, uint8_t size)
     PS_APPEND(store->blocks, store->block_count, store->block_capacity, block);
     while (count-- > 0) {
         struct ps_booking *spare = (struct ps_booking *)(void *)(block + count * bytes);
-        spare->size = size;
+        *spare = (struct ps_booking){.size = size};
         booking_recycle(store, spare);
     }
 }

@@ -159,7 +159,7 @@ bool ps_budget_admits(const struct kind *kind, const struct device *device,
 /* ---- Shared by fixed and on-demand MIG ---- */
 
 bool ps_mig_init(struct kind *kind, struct ps_error *error);
-bool ps_mig_layout(struct kind *kind, struct span layout, struct ps_error *error);
+bool ps_mig_layout(struct kind *kind, const char *text, struct ps_error *error);
 int ps_mig_profile_named(const struct kind *kind, struct span name); /* or NO_PROFILE */
 bool ps_mig_holds(const struct kind *kind, uint32_t profile, const struct ps_request *request);
 

@@ -91,7 +91,7 @@ static bool init_unified(struct kind *kind, struct ps_error *error)
     return true;
 }
 
-static bool init_strategy(struct kind *kind, struct span argument, struct ps_error *error)
+static bool init_strategy(struct kind *kind, const char *argument, struct ps_error *error)
 {
     const struct ps_device_spec *spec = &kind->info.spec;
     enum ps_strategy strategy = kind->info.strategy;
@@ -101,7 +101,7 @@ static bool init_strategy(struct kind *kind, struct span argument, struct ps_err
     switch (strategy) {
     case PS_TIME_SLICING:
     case PS_MPS:
-        return init_slots(kind, argument, error);
+        return init_slots(kind, span_trim(span_of(argument)), error);
     case PS_ANY:
         kind->info.slots = ANY_SLOTS;
         return true;
@@ -110,7 +110,7 @@ static bool init_strategy(struct kind *kind, struct span argument, struct ps_err
     case PS_MIG:
         return ps_mig_init(kind, error);
     case PS_PARTITION:
-        return init_partition(kind, argument, error);
+        return init_partition(kind, span_trim(span_of(argument)), error);
     case PS_UNIFIED:
         return init_unified(kind, error);
     default:
@@ -134,34 +134,60 @@ static bool check_sizes(const struct ps_device_spec *spec, struct ps_error *erro
     return true;
 }
 
-bool ps_kind_init(struct kind *kind, const struct ps_device_spec *spec, struct ps_error *error)
+bool ps_sharing_parse(const char *text, struct ps_sharing *sharing)
 {
-    *kind = (struct kind){.info.spec = *spec, .usable_mib = spec->memory_mib};
-    if (!span_of(spec->sharing).at)
-        kind->info.spec.sharing = spec->model && spec->model->unified ? "unified" : "fractional";
-
-    struct span argument = span_of(kind->info.spec.sharing);
+    struct span argument = span_of(text);
     struct span name = span_cut(&argument, ":");
+    *sharing = (struct ps_sharing){.strategy = PS_UNCONFIGURED, .text = text};
     for (size_t i = 0; i < sizeof sharings / sizeof *sharings; i++) {
         if (!span_is(name, sharings[i].name) || sharings[i].has_argument != (argument.at != NULL))
             continue;
-        kind->info.strategy = (enum ps_strategy)i;
-        kind->info.hardware_class = sharings[i].hardware_class;
-        kind->strategy = sharings[i].strategy;
-        memcpy(kind->class_names[0], sharings[i].class_name, strlen(sharings[i].class_name) + 1);
-        if (!check_sizes(spec, error) || !init_strategy(kind, span_trim(argument), error))
-            return false;
-        int64_t steps = kind->info.spec.quirks.budget_steps;
-        kind->scale_mib = MAX(kind->usable_mib, 1);
-        kind->budget = steps ? steps : kind->scale_mib * PS_PPM;
-        kind->waking_watts = spec->model ? spec->model->busy_watts - spec->model->idle_watts : 0;
+        sharing->strategy = (enum ps_strategy)i;
+        sharing->argument = span_trim(argument).at;
+        sharing->time_sliced = i == PS_MIG_FIXED && strchr(text, '/');
         return true;
     }
-    return ps_fail(error,
-                   "'%.80s' is not a sharing strategy; use exclusive, unconfigured, "
-                   "fractional, sliced, time-slicing:N, mps:N, any, mig, mig:LAYOUT, "
-                   "partition:MODE or unified",
-                   kind->info.spec.sharing);
+    return false;
+}
+
+static const char *sharing_text(const struct ps_device_spec *spec)
+{
+    if (span_of(spec->sharing).at)
+        return spec->sharing;
+    return sharings[spec->model && spec->model->unified ? PS_UNIFIED : PS_FRACTIONAL].name;
+}
+
+struct ps_sharing ps_device_sharing(const struct ps_device_spec *spec)
+{
+    struct ps_sharing sharing;
+    ps_sharing_parse(sharing_text(spec), &sharing);
+    return sharing;
+}
+
+bool ps_kind_init(struct kind *kind, const struct ps_device_spec *spec, struct ps_error *error)
+{
+    struct ps_sharing sharing;
+    if (!ps_sharing_parse(sharing_text(spec), &sharing))
+        return ps_fail(error,
+                       "'%.80s' is not a sharing strategy; use exclusive, unconfigured, "
+                       "fractional, sliced, time-slicing:N, mps:N, any, mig, mig:LAYOUT, "
+                       "partition:MODE or unified",
+                       sharing.text);
+    const struct sharing *row = &sharings[sharing.strategy];
+    *kind = (struct kind){.info = {.spec = *spec,
+                                   .strategy = sharing.strategy,
+                                   .hardware_class = row->hardware_class},
+                          .strategy = row->strategy,
+                          .usable_mib = spec->memory_mib};
+    kind->info.spec.sharing = sharing.text;
+    memcpy(kind->class_names[0], row->class_name, strlen(row->class_name) + 1);
+    if (!check_sizes(spec, error) || !init_strategy(kind, sharing.argument, error))
+        return false;
+    int64_t steps = kind->info.spec.quirks.budget_steps;
+    kind->scale_mib = MAX(kind->usable_mib, 1);
+    kind->budget = steps ? steps : kind->scale_mib * PS_PPM;
+    kind->waking_watts = spec->model ? spec->model->busy_watts - spec->model->idle_watts : 0;
+    return true;
 }
 
 bool ps_device_spec_check(const struct ps_device_spec *spec, struct ps_error *error)

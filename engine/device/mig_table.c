@@ -99,21 +99,32 @@ static bool unknown_profile(const struct kind *kind, struct span name, struct ps
                    (int)MIN(name.length, 40), name.at, known);
 }
 
-static bool count_instances(const struct kind *kind, struct span layout, int64_t *counts,
+bool ps_layout_next(const char **layout, struct ps_layout_term *term)
+{
+    if (!*layout)
+        return false;
+    size_t length = strcspn(*layout, "+/");
+    struct span all = span_trim((struct span){*layout, length}), name = all;
+    *layout = (*layout)[length] == '+' ? *layout + length + 1 : NULL;
+    if (!span_number(span_cut(&name, "x"), &term->count) || !name.at || term->count == 0) {
+        name = all;
+        term->count = 1;
+    }
+    name = span_trim(name);
+    term->profile = name.at;
+    term->profile_length = name.length;
+    return true;
+}
+
+static bool count_instances(const struct kind *kind, const char *layout, int64_t *counts,
                             struct ps_error *error)
 {
-    while (layout.at) {
-        struct span term = span_cut(&layout, "+");
-        struct span name = term;
-        int64_t count = 1;
-        if (!span_number(span_cut(&name, "x"), &count) || !name.at || count == 0) {
-            name = term;
-            count = 1;
-        }
-        int profile = ps_mig_profile_named(kind, span_trim(name));
+    for (struct ps_layout_term term; ps_layout_next(&layout, &term);) {
+        struct span name = {term.profile, term.profile_length};
+        int profile = ps_mig_profile_named(kind, name);
         if (profile == NO_PROFILE)
             return unknown_profile(kind, name, error);
-        counts[profile] = MIN(counts[profile] + count, PS_MAX_MIG_SLICES + 1);
+        counts[profile] = MIN(counts[profile] + term.count, PS_MAX_MIG_SLICES + 1);
     }
     return true;
 }
@@ -149,8 +160,9 @@ static void order_equal_instances(struct kind *kind)
     }
 }
 
-bool ps_mig_layout(struct kind *kind, struct span layout, struct ps_error *error)
+bool ps_mig_layout(struct kind *kind, const char *text, struct ps_error *error)
 {
+    struct span layout = span_of(text);
     struct span terms = span_cut(&layout, "/");
     int64_t slots = 1;
     if (layout.at &&
@@ -162,7 +174,7 @@ bool ps_mig_layout(struct kind *kind, struct span layout, struct ps_error *error
     kind->instance_slots = (int32_t)slots;
 
     int64_t counts[PS_MAX_MIG_PROFILES] = {0};
-    if (!count_instances(kind, terms, counts, error))
+    if (!count_instances(kind, text, counts, error))
         return false;
     bool legal = true;
     for (uint32_t i = 0; i < kind->profile_count; i++) {

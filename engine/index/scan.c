@@ -12,10 +12,21 @@ static void ignore_change(struct ps_cluster *cluster, uint32_t ordinal)
     (void)ordinal;
 }
 
+static uint32_t nodes_to_scan(const struct ps_cluster *cluster)
+{
+    return cluster->subset ? cluster->subset->count : cluster->fleet->size.nodes;
+}
+
+static uint32_t ordinal_at(const struct ps_cluster *cluster, uint32_t index)
+{
+    return cluster->subset ? cluster->subset->ordinals[index] : index;
+}
+
 static uint32_t scan_best(struct ps_cluster *cluster, const struct ps_request *request)
 {
     packed_score_t best = 0;
-    for (uint32_t ordinal = 0; ordinal < cluster->fleet->size.nodes; ordinal++) {
+    for (uint32_t i = 0, nodes = nodes_to_scan(cluster); i < nodes; i++) {
+        uint32_t ordinal = ordinal_at(cluster, i);
         packed_score_t packed = search_packed_score(cluster, ordinal, request);
         best = MAX(best, packed);
     }
@@ -25,7 +36,8 @@ static uint32_t scan_best(struct ps_cluster *cluster, const struct ps_request *r
 static size_t scan_list(struct ps_cluster *cluster, const struct ps_request *request)
 {
     size_t count = 0;
-    for (uint32_t ordinal = 0; ordinal < cluster->fleet->size.nodes; ordinal++) {
+    for (uint32_t i = 0, nodes = nodes_to_scan(cluster); i < nodes; i++) {
+        uint32_t ordinal = ordinal_at(cluster, i);
         packed_score_t packed = search_packed_score(cluster, ordinal, request);
         if (packed)
             cluster->candidates[count++] =

@@ -52,5 +52,5 @@ const struct ps_policy ps_policy_kai_spread = {
     .name = "kai-spread",
     .summary = "KAI: the node with the largest part of its GPUs idle, then its emptiest GPU",
     .score = score,
-    .shortcut = &(const struct ps_shortcut){.ranking = &ranking},
+    .shortcut = &(const struct ps_shortcut){.ranking = &ranking, .traits = PS_POLICY_SPREADS},
 };

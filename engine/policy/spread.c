@@ -43,5 +43,5 @@ const struct ps_policy ps_policy_spread = {
     .name = "spread",
     .summary = "the node with the largest free part of its GPUs, then its emptiest device",
     .score = spread_score,
-    .shortcut = &(const struct ps_shortcut){.ranking = &ranking},
+    .shortcut = &(const struct ps_shortcut){.ranking = &ranking, .traits = PS_POLICY_SPREADS},
 };

@@ -20,6 +20,12 @@ static void *checked(void *memory)
     return memory;
 }
 
+void ps_broken(const char *condition, const char *file, int line)
+{
+    fprintf(stderr, "libpacksim: %s:%d: broken invariant: %s\n", file, line, condition);
+    abort();
+}
+
 void *ps_alloc(size_t count, size_t size)
 {
     return checked(calloc(MAX(count, 1), size));

@@ -11,6 +11,10 @@
 
 #define ALWAYS_INLINE __attribute__((always_inline)) static inline
 
+/* An invariant, checked in every build. */
+#define PS_ENSURE(condition) ((condition) ? (void)0 : ps_broken(#condition, __FILE__, __LINE__))
+_Noreturn void ps_broken(const char *condition, const char *file, int line);
+
 void *ps_alloc(size_t count, size_t size);       /* zeroed */
 void *ps_alloc_lines(size_t count, size_t size); /* likewise, at the start of a cache line */
 void *ps_realloc(void *items, size_t count, size_t size);

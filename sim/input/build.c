@@ -98,11 +98,12 @@ struct ps_device_spec build_device(struct cluster *cluster, const struct catalog
             reading = read_model(cluster, catalogue, words->model, words->memory_mib);
             *reading_for(cluster, words->model, words->memory_mib) = reading;
         }
-        if (same_text(words->sharing, "unified") && !catalogue_entry_of(catalogue, reading.model))
+        if (sharing_is(words->sharing, USES_UNIFIED) &&
+            !catalogue_entry_of(catalogue, reading.model))
             reading.model = literal_model(cluster, words->model, true);
     }
     bool unified =
-        (reading.model && reading.model->unified) || same_text(words->sharing, "unified");
+        (reading.model && reading.model->unified) || sharing_is(words->sharing, USES_UNIFIED);
     return (struct ps_device_spec){
         .model = reading.model,
         .vendor = given(words->vendor) ? lowered(&cluster->arena, words->vendor) : reading.vendor,

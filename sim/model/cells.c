@@ -91,7 +91,7 @@ static void device_cell(const struct ps_device_spec *device, enum node_column co
     else if (column == NODE_GPU_MEMORY && device->model)
         add_text(out, "unknown");
     else if (column == NODE_SHARING)
-        add_text(out, device->sharing ? device->sharing : unified ? "unified" : "fractional");
+        add_text(out, ps_device_sharing(device).text);
     else if (column == NODE_VENDOR)
         add_text(out, device->vendor);
     else if (column == NODE_RESERVE && (unified || device->reserve_mib))

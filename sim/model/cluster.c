@@ -14,7 +14,18 @@ size_t node_gpus(const struct ps_node_spec *node)
 
 bool device_is_unified(const struct ps_device_spec *device)
 {
-    return (device->model && device->model->unified) || same_text(device->sharing, "unified");
+    return (device->model && device->model->unified) || device_uses(device, USES_UNIFIED);
+}
+
+bool device_uses(const struct ps_device_spec *device, unsigned strategies)
+{
+    return strategies >> ps_device_sharing(device).strategy & 1;
+}
+
+bool sharing_is(const char *text, unsigned strategies)
+{
+    struct ps_sharing sharing;
+    return ps_sharing_parse(text, &sharing) && strategies >> sharing.strategy & 1;
 }
 
 bool cluster_add(struct cluster *cluster, const struct ps_node_spec *node,

@@ -66,4 +66,22 @@ void cluster_release(struct cluster *cluster);
 size_t node_gpus(const struct ps_node_spec *node);
 bool device_is_unified(const struct ps_device_spec *device);
 
+/* Sets of sharing strategies. */
+enum {
+    USES_EXCLUSIVE = 1 << PS_EXCLUSIVE,
+    USES_UNCONFIGURED = 1 << PS_UNCONFIGURED,
+    USES_FRACTIONAL = 1 << PS_FRACTIONAL,
+    USES_SLICED = 1 << PS_SLICED,
+    USES_SLOTS = 1 << PS_TIME_SLICING | 1 << PS_MPS,
+    USES_ANY = 1 << PS_ANY,
+    USES_MIG = 1 << PS_MIG | 1 << PS_MIG_FIXED,
+    USES_PARTITION = 1 << PS_PARTITION,
+    USES_UNIFIED = 1 << PS_UNIFIED
+};
+
+bool device_uses(const struct ps_device_spec *device, unsigned strategies);
+
+/* The same for a strategy as a user wrote it, which may be NULL or misspelt. */
+bool sharing_is(const char *text, unsigned strategies);
+
 #endif

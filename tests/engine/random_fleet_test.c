@@ -263,14 +263,73 @@ static void play(struct world *world)
         } else {
             arrive(world);
         }
-        if (step % 50 == 49)
+        if (step % 50 == 49) {
             assert_nothing_overbooked(world);
+            ps_cluster_verify(rig->fast);
+        }
     }
     while (world->count > 0)
         depart(world);
     for (uint32_t node = 0; node < rig->node_count; node++)
         ps_set_open(rig->fast, node, true);
     assert_memory_equal(ps_cluster_totals(rig->fast), &at_start, sizeof at_start);
+}
+
+/* Closes or opens every node outside the set. */
+static void set_others_open(struct rig *rig, const bool *listed, bool excluded, bool open)
+{
+    for (uint32_t node = 0; node < rig->node_count; node++)
+        if (listed[node] == excluded)
+            ps_set_open(rig->scan, node, open);
+}
+
+static void place_within_a_random_set(struct world *world)
+{
+    struct rig *rig = &world->rig;
+    uint32_t nodes[RIG_MOST];
+    bool listed[RIG_MOST] = {0};
+    struct ps_node_set set = {nodes, random_below(&world->random, (uint32_t)rig->node_count + 1),
+                              random_below(&world->random, 2)};
+    for (size_t i = 0; i < set.count; i++) {
+        nodes[i] = random_below(&world->random, (uint32_t)rig->node_count);
+        listed[nodes[i]] = true;
+    }
+    struct ps_request request = random_request(&world->random);
+    struct ps_gang gang =
+        ps_fleet_gang(rig->fleet, &request, (uint32_t)PICK(&world->random, 1, 1, 3), false);
+    struct ps_booking *within = NULL, *plain = NULL;
+
+    set_others_open(rig, listed, set.excluded, false);
+    enum ps_status status = ps_place(rig->scan, &gang, &plain, NULL);
+    set_others_open(rig, listed, set.excluded, true);
+    assert_int_equal(ps_place_within(rig->fast, &gang, &set, &within), status);
+    if (status != PS_PLACED)
+        return;
+    size_t count = 0, plain_count = 0;
+    const struct ps_hold *holds = ps_booking_holds(within, &count);
+    const struct ps_hold *plain_holds = ps_booking_holds(plain, &plain_count);
+    assert_int_equal(count, plain_count);
+    for (size_t i = 0; i < count; i++) {
+        assert_true(listed[holds[i].node] != set.excluded);
+        assert_int_equal(holds[i].node, plain_holds[i].node);
+        assert_int_equal(holds[i].device, plain_holds[i].device);
+    }
+}
+
+static void a_set_of_nodes_is_as_if_the_others_were_closed(void **state)
+{
+    (void)state;
+    static struct world world;
+    for (uint64_t seed = 0; seed < 6 * ps_policy_count(); seed++) {
+        build(&world, seed);
+        rig_start_with(&world.rig, ps_policy_at(seed % ps_policy_count()));
+        for (int step = 0; step < 60; step++) {
+            place_within_a_random_set(&world);
+            arrive(&world);
+        }
+        ps_cluster_verify(world.rig.fast);
+        rig_stop(&world.rig);
+    }
 }
 
 static struct ps_request one_off_request(struct random *random)
@@ -374,6 +433,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_policy_keeps_the_invariants),
+        cmocka_unit_test(a_set_of_nodes_is_as_if_the_others_were_closed),
         cmocka_unit_test(fast_equals_scan_when_every_request_differs),
         cmocka_unit_test(fgd_fragmentation_follows_its_definition),
     };

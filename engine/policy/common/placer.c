@@ -33,6 +33,11 @@ const struct ps_policy *ps_policy_find(const char *name)
     return NULL;
 }
 
+uint32_t ps_policy_traits(const struct ps_policy *policy)
+{
+    return policy->shortcut ? policy->shortcut->traits : 0;
+}
+
 static bool prepare(struct ps_placer *placer, const char *argument, struct ps_error *error)
 {
     const struct ps_policy *policy = placer->policy;

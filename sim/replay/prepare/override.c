@@ -20,10 +20,13 @@ struct refusals {
  * table can judge a layout. */
 static bool check_spelling(const char *sharing, struct error *err)
 {
-    if (same_text(sharing, "mig") || (starts_with(sharing, "mig:") && strstr(sharing, "g.")))
+    struct ps_sharing parsed;
+    ps_sharing_parse(sharing, &parsed);
+    if (parsed.strategy == PS_MIG ||
+        (parsed.strategy == PS_MIG_FIXED && strstr(parsed.argument, "g.")))
         return true;
     struct ps_model able = {
-        .name = "a device", .unified = same_text(sharing, "unified"), .partition_counts = ~0U};
+        .name = "a device", .unified = parsed.strategy == PS_UNIFIED, .partition_counts = ~0U};
     struct ps_device_spec spec = {
         .model = &able, .sharing = sharing, .count = 1, .memory_mib = 1 << 20};
     struct ps_error why;
@@ -34,8 +37,7 @@ static void count_refusal(struct refusals *refusals, const struct ps_device_spec
                           const struct ps_error *why)
 {
     const char *model = spec->model ? spec->model->name : "unknown";
-    const char *usual = spec->model && spec->model->unified ? "unified" : "fractional";
-    const char *kept = spec->sharing ? spec->sharing : usual;
+    const char *kept = ps_device_sharing(spec).text;
     struct buffer key = {0};
     buffer_format(&key, "%s\n%s", model, kept);
     uint32_t index = keys_add_text(&refusals->keys, key.text);

@@ -7,7 +7,7 @@
 static enum isolation isolation_of(const struct ps_kind *kind)
 {
     if (kind->hardware_class == PS_HARDWARE_ISOLATED)
-        return strchr(kind->spec.sharing, '/') ? ISOLATION_INSTANCE : ISOLATION_FULL;
+        return ps_device_sharing(&kind->spec).time_sliced ? ISOLATION_INSTANCE : ISOLATION_FULL;
     if (kind->hardware_class == PS_UNIFIED_MEMORY)
         return ISOLATION_PROCESS;
     return kind->strategy == PS_FRACTIONAL ? ISOLATION_BY_MODE : ISOLATION_NONE;

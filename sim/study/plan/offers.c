@@ -53,7 +53,7 @@ static bool with_sharing(struct arena *arena, const struct strategies *strategie
         arena_duplicate(arena, offer->spec.devices, count, sizeof *devices);
     bool changed = false;
     for (size_t d = 0; d < count; d++) {
-        if (!same_text(device_sharing(&devices[d]), sharing))
+        if (!same_text(ps_device_sharing(&devices[d]).text, sharing))
             changed |= strategies_apply(strategies, &devices[d], sharing);
     }
     char *name = arena_format(arena, "%s-%s", offer->name, sharing);

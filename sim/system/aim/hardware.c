@@ -64,8 +64,8 @@ static void add_labels(struct aim_hardware *hardware, const char *labels)
 
 const char *aim_mode_of(const struct ps_device_spec *device)
 {
-    const char *colon = device_uses(device, "partition") ? strchr(device->sharing, ':') : NULL;
-    return colon ? colon + 1 : "SPX";
+    struct ps_sharing sharing = ps_device_sharing(device);
+    return sharing.strategy == PS_PARTITION ? sharing.argument : "SPX";
 }
 
 static void add_gpu(struct aim_hardware *hardware, uint32_t index,

@@ -2,23 +2,7 @@
 
 #include "system/definition.h"
 
-#include <stdio.h>
 #include <string.h>
-
-static const char *sharing_of(const struct ps_device_spec *device)
-{
-    if (device->sharing)
-        return device->sharing;
-    return device->model && device->model->unified ? "unified" : "fractional";
-}
-
-bool device_uses(const struct ps_device_spec *device, const char *strategies)
-{
-    const char *sharing = sharing_of(device);
-    char name[32];
-    snprintf(name, sizeof name, "%.*s", (int)strcspn(sharing, ":"), sharing);
-    return one_of(name, strategies);
-}
 
 struct ps_device_spec *own_devices(struct cluster *cluster, size_t node)
 {
@@ -29,7 +13,7 @@ struct ps_device_spec *own_devices(struct cluster *cluster, size_t node)
     return devices;
 }
 
-void replace_sharing(struct cluster *cluster, const char *replaced, const char *sharing,
+void replace_sharing(struct cluster *cluster, unsigned replaced, const char *sharing,
                      const char *why)
 {
     size_t changed = 0;
@@ -37,7 +21,8 @@ void replace_sharing(struct cluster *cluster, const char *replaced, const char *
         struct ps_device_spec *devices = NULL;
         for (size_t i = 0; i < cluster->nodes[n].device_spec_count; i++) {
             const struct ps_device_spec *device = &cluster->nodes[n].devices[i];
-            if (!device_uses(device, replaced) || same_text(sharing_of(device), sharing))
+            if (!device_uses(device, replaced) ||
+                same_text(ps_device_sharing(device).text, sharing))
                 continue;
             devices = devices ? devices : own_devices(cluster, n);
             devices[i].sharing = sharing;

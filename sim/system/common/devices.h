@@ -5,16 +5,14 @@
 #include "model/cluster.h"
 
 /* The strategies that a scheduler's own device plugin would replace. */
-#define SOFTWARE_STRATEGIES "exclusive|unconfigured|fractional|sliced|any|time-slicing|mps"
-
-/* Is its strategy one of "a|b"? What follows a colon does not count, so "mig" is any MIG. */
-bool device_uses(const struct ps_device_spec *device, const char *strategies);
+#define SOFTWARE_STRATEGIES                                                                        \
+    (USES_EXCLUSIVE | USES_UNCONFIGURED | USES_FRACTIONAL | USES_SLICED | USES_ANY | USES_SLOTS)
 
 /* Gives each node an array of its own to change. */
 struct ps_device_spec *own_devices(struct cluster *cluster, size_t node);
 
 /* Puts `sharing` on the other devices that use one of `replaced`, and says so with `why`. */
-void replace_sharing(struct cluster *cluster, const char *replaced, const char *sharing,
+void replace_sharing(struct cluster *cluster, unsigned replaced, const char *sharing,
                      const char *why);
 
 /* Appends to a "|" list of a node or a job. */

@@ -29,15 +29,15 @@ static bool adapt_node(struct cluster *cluster, size_t index, struct error *err)
     for (size_t i = 0; i < node->device_spec_count; i++) {
         struct ps_device_spec *device = &devices[i];
         const struct gpustack_vendor *vendor = limits_of(device);
-        if (device_uses(device, "mig") && vendor->partitions == NO_PARTITIONS) {
+        if (device_uses(device, USES_MIG) && vendor->partitions == NO_PARTITIONS) {
             device->sharing = "any";
             notices_add(&cluster->notices, "Assumption",
                         "GPUStack does not partition %s devices, so their sharing is 'any'",
                         vendor->key);
         }
         if (vendor->partitions == PARTITIONS_BY_NODE)
-            *(device_uses(device, "mig") ? &partitioned : &unpartitioned) = true;
-        if (!device_uses(device, "unified"))
+            *(device_uses(device, USES_MIG) ? &partitioned : &unpartitioned) = true;
+        if (!device_uses(device, USES_UNIFIED))
             device->memory_mib = gpustack_vram_mib(device->memory_mib);
         device->quirks = (struct ps_quirks){.budget_steps = CREDITS_PER_DEVICE,
                                             .max_tenants = vendor->most_slices,
@@ -77,9 +77,9 @@ static void label_pools(const struct system_context *context, struct cluster *cl
 static bool adapt_cluster(const struct system_context *context, struct cluster *cluster,
                           struct error *err)
 {
-    replace_sharing(cluster, SOFTWARE_STRATEGIES "|partition", "any",
+    replace_sharing(cluster, SOFTWARE_STRATEGIES | USES_PARTITION, "any",
                     "GPUStack lets the first tenant set a device's mode");
-    replace_sharing(cluster, "mig", "mig", "GPUStack makes partitions on demand");
+    replace_sharing(cluster, USES_MIG, "mig", "GPUStack makes partitions on demand");
     for (size_t i = 0; i < cluster->count; i++)
         if (!adapt_node(cluster, i, err))
             return false;

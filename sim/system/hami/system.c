@@ -52,7 +52,7 @@ static bool adapt_cluster(const struct system_context *context, struct cluster *
         struct ps_device_spec *devices = own_devices(cluster, n);
         for (size_t i = 0; i < cluster->nodes[n].device_spec_count; i++) {
             struct ps_device_spec *device = &devices[i];
-            if (device_uses(device, "sliced")) {
+            if (device_uses(device, USES_SLICED)) {
                 int64_t mib = device->memory_mib * rules.scaling_milli / THOUSAND;
                 device->memory_mib = mib < INT32_MAX ? (int32_t)mib : INT32_MAX;
                 device->quirks.budget_steps = device->memory_mib;

@@ -38,7 +38,7 @@ static bool adapt_defaults(const struct system_context *context, struct system_d
 
 static bool is_plain_card(const struct ps_device_spec *device)
 {
-    return !device_uses(device, "mig|partition|unified");
+    return !device_uses(device, USES_MIG | USES_PARTITION | USES_UNIFIED);
 }
 
 /* One figure serves the whole node. Where its cards differ, the least is the safe one. */
@@ -60,7 +60,7 @@ static void adapt_node(struct cluster *cluster, size_t index)
 
     for (size_t i = 0; i < node->device_spec_count; i++) {
         devices[i].quirks = (struct ps_quirks){.profile_only = true};
-        has_mig |= device_uses(&devices[i], "mig");
+        has_mig |= device_uses(&devices[i], USES_MIG);
         if (!is_plain_card(&devices[i]))
             continue;
         if (devices[i].memory_mib - mib >= MEMORY_STEP_MIB)
@@ -85,10 +85,11 @@ static bool adapt_cluster(const struct system_context *context, struct cluster *
 {
     (void)err;
     if (option_says(context, "gpu-sharing", "Disabled"))
-        replace_sharing(cluster, "fractional|sliced|any", "exclusive", "KAI's sharing is Disabled");
+        replace_sharing(cluster, USES_FRACTIONAL | USES_SLICED | USES_ANY, "exclusive",
+                        "KAI's sharing is Disabled");
     else
-        replace_sharing(cluster, "exclusive|unconfigured|sliced|any", "fractional",
-                        "KAI shares a GPU by its memory");
+        replace_sharing(cluster, USES_EXCLUSIVE | USES_UNCONFIGURED | USES_SLICED | USES_ANY,
+                        "fractional", "KAI shares a GPU by its memory");
 
     size_t unversioned = 0;
     for (size_t i = 0; i < cluster->count; i++) {

@@ -28,7 +28,7 @@ static bool has_operator_labels(const struct ps_node_spec *node)
 static bool looks_managed(const struct ps_node_spec *node)
 {
     for (size_t i = 0; i < node->device_spec_count; i++)
-        if (device_uses(&node->devices[i], "unconfigured|time-slicing|mps"))
+        if (device_uses(&node->devices[i], USES_UNCONFIGURED | USES_SLOTS))
             return true;
     return has_operator_labels(node);
 }
@@ -59,7 +59,7 @@ static void mark_unconfigured(struct cluster *cluster)
             continue;
         struct ps_device_spec *devices = own_devices(cluster, n);
         for (size_t i = 0; i < cluster->nodes[n].device_spec_count; i++)
-            if (device_uses(&devices[i], "exclusive"))
+            if (device_uses(&devices[i], USES_EXCLUSIVE))
                 devices[i].sharing = "unconfigured";
     }
 }
@@ -70,14 +70,14 @@ static bool adapt_cluster(const struct system_context *context, struct cluster *
     (void)err;
     mark_unconfigured(cluster);
     if (option_says(context, "topology", "managed"))
-        replace_sharing(cluster, "exclusive|fractional|sliced|any", "unconfigured",
-                        "Kamiwaza does not book memory on a managed cluster");
+        replace_sharing(cluster, USES_EXCLUSIVE | USES_FRACTIONAL | USES_SLICED | USES_ANY,
+                        "unconfigured", "Kamiwaza does not book memory on a managed cluster");
     if (option_says(context, "topology", "standalone"))
-        replace_sharing(cluster, "unconfigured|time-slicing|mps", "fractional",
+        replace_sharing(cluster, USES_UNCONFIGURED | USES_SLOTS, "fractional",
                         "Kamiwaza books memory on a standalone cluster");
-    replace_sharing(cluster, "sliced|any", "fractional", "Kamiwaza books only memory");
+    replace_sharing(cluster, USES_SLICED | USES_ANY, "fractional", "Kamiwaza books only memory");
     if (option_says(context, "fractional", "off"))
-        replace_sharing(cluster, "fractional", "exclusive", "fractional booking is off");
+        replace_sharing(cluster, USES_FRACTIONAL, "exclusive", "fractional booking is off");
     return true;
 }
 

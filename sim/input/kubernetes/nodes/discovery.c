@@ -123,7 +123,7 @@ static void settle_sharing(struct discovery *node, struct ps_device_spec *device
 {
     struct ps_error why;
     bool unified = device_is_unified(device);
-    bool keep = device->sharing && (!unified || starts_with(device->sharing, "partition:"));
+    bool keep = device->sharing && (!unified || device_uses(device, USES_PARTITION));
 
     if (keep && !ps_device_spec_check(device, &why)) {
         doubt(node, "the sharing \"%.80s\" is ignored (%.*s)", device->sharing,

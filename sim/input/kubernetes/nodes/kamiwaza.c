@@ -64,7 +64,7 @@ void discover_kamiwaza(struct discovery *node)
         return;
     for (size_t i = 0; i < node->group_count; i++) {
         const char *sharing = node->groups[i].sharing;
-        if (!same_text(sharing, "unconfigured") && !same_text(sharing, "unified"))
+        if (!sharing_is(sharing, USES_UNCONFIGURED | USES_UNIFIED))
             return; /* partitions and configured sharing govern */
         found += node->groups[i].count;
     }

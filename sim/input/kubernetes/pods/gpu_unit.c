@@ -21,13 +21,13 @@ static bool has_label(const char *labels, const char *key, const char *value)
 static int32_t instance_ppm(const struct ps_device_spec *device, const char *layout)
 {
     int32_t own = 0, all = 1;
-    const char *after_count = layout + strspn(layout, "0123456789");
-    const char *name = *after_count == 'x' ? after_count + 1 : layout;
+    struct ps_layout_term first;
+    ps_layout_next(&layout, &first);
 
     for (size_t i = 0; device->model && i < device->model->profile_count; i++) {
         const struct ps_profile *profile = &device->model->profiles[i];
         all = profile->memory_slices > all ? profile->memory_slices : all;
-        own = starts_with(name, profile->name) ? profile->memory_slices : own;
+        own = starts_with(first.profile, profile->name) ? profile->memory_slices : own;
     }
     return own < all ? own * PS_PPM / all : 0;
 }
@@ -44,16 +44,15 @@ static void combine_node(struct gpu_unit *unit, const struct ps_node_spec *node)
 {
     const char *labels = node->labels ? node->labels : "";
     for (size_t i = 0; i < node->device_spec_count; i++) {
-        const char *sharing = node->devices[i].sharing ? node->devices[i].sharing : "";
-        const char *layout = after_prefix(sharing, "mig:");
-        const char *mode = after_prefix(sharing, "partition:");
+        struct ps_sharing sharing = ps_device_sharing(&node->devices[i]);
         int32_t ppm = 0;
 
-        if (layout && !has_label(labels, "nvidia.com/mig.strategy", "mixed"))
-            ppm = instance_ppm(&node->devices[i], layout);
-        else if (mode && partitions_of_mode(mode) > 1)
-            ppm = PS_PPM / partitions_of_mode(mode);
-        else if (starts_with(sharing, "time-slicing:") || starts_with(sharing, "mps:"))
+        if (sharing.strategy == PS_MIG_FIXED &&
+            !has_label(labels, "nvidia.com/mig.strategy", "mixed"))
+            ppm = instance_ppm(&node->devices[i], sharing.argument);
+        else if (sharing.strategy == PS_PARTITION && partitions_of_mode(sharing.argument) > 1)
+            ppm = PS_PPM / partitions_of_mode(sharing.argument);
+        else if (device_uses(&node->devices[i], USES_SLOTS))
             unit->slot |= !is_renamed(labels);
         unit->whole |= ppm == 0;
         /* The smallest piece fits wherever a larger one does. */

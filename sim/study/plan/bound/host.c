@@ -179,7 +179,7 @@ static uint32_t mig_tenants(const struct host *host, const struct host_source *s
         struct ps_request probe = {.gpus = 1, .ask = PS_ASK_FRACTION, .amount = (int32_t)ppm};
         return ppm > 0 ? ps_node_room(source->empty, node, &probe, UINT32_MAX) : 0;
     }
-    if (kind->strategy != PS_MIG || strchr(kind->spec.sharing, '/'))
+    if (kind->strategy != PS_MIG)
         return 0;
     uint32_t starts = 0, count = 0; /* no two instances begin at one slice */
     for (size_t p = 0; p < kind->spec.model->profile_count; p++)

@@ -75,7 +75,7 @@ static void hardware_cell(const struct ps_node_spec *node, struct grid *grid)
     for (size_t d = 0; d < node->device_spec_count; d++) {
         const struct ps_device_spec *device = &node->devices[d];
         buffer_format(&text, "%s%d \u00d7 %s, %s", d ? "; " : "", device->count,
-                      device->model ? device->model->name : "GPU", device_sharing(device));
+                      device->model ? device->model->name : "GPU", ps_device_sharing(device).text);
     }
     grid_text(grid, text.length ? text.text : "no GPU");
     buffer_release(&text);

@@ -10,14 +10,9 @@ static void add_instances(struct buffer *out, const char *layout)
 {
     struct keys profiles = {0};
     unsigned long counts[PS_MAX_MIG_SLICES] = {0};
-    while (*layout && *layout != '/' && profiles.count < PS_MAX_MIG_SLICES) {
-        char *end;
-        unsigned long count = strtoul(layout, &end, 10);
-        const char *name = *end == 'x' ? end + 1 : layout;
-        size_t length = strcspn(name, "+/");
-        counts[keys_add(&profiles, name, length)] += *end == 'x' ? count : 1;
-        layout = name + length + (name[length] == '+');
-    }
+    for (struct ps_layout_term term;
+         profiles.count < PS_MAX_MIG_SLICES && ps_layout_next(&layout, &term);)
+        counts[keys_add(&profiles, term.profile, term.profile_length)] += (unsigned long)term.count;
     for (size_t i = 0; i < profiles.count; i++) {
         buffer_add(out, "        ");
         escape_json(out, profiles.items[i]);
@@ -32,19 +27,19 @@ static bool describe_node(struct buffer *out, const struct ps_node_spec *node)
     bool any = false;
     int first = 0;
     for (size_t d = 0; d < node->device_spec_count; first += node->devices[d++].count) {
-        const char *sharing = node->devices[d].sharing;
-        bool fixed = sharing && starts_with(sharing, "mig:");
+        struct ps_sharing sharing = ps_device_sharing(&node->devices[d]);
+        bool fixed = sharing.strategy == PS_MIG_FIXED;
         buffer_add(out, "    - devices: ");
         for (int i = 0; i < node->devices[d].count && node->device_spec_count > 1; i++)
             buffer_format(out, "%s%d", i ? ", " : "[", first + i);
         buffer_add(out, node->device_spec_count > 1 ? "]\n" : "all\n");
-        bool enabled = sharing && starts_with(sharing, "mig");
+        bool enabled = fixed || sharing.strategy == PS_MIG;
         buffer_format(out, "      mig-enabled: %s\n", enabled ? "true" : "false");
         if (enabled && !fixed)
             buffer_add(out, "      mig-devices: {}\n");
         if (fixed) {
             buffer_add(out, "      mig-devices:\n");
-            add_instances(out, sharing + strlen("mig:"));
+            add_instances(out, sharing.argument);
         }
         any |= fixed;
     }

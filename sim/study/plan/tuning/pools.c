@@ -14,10 +14,10 @@ static uint32_t pool_of(struct pools *pools, struct keys *known, const char *row
         APPEND(pools->items, pools->count, pools->capacity,
                (struct device_pool){.name = row ? arena_format(&pools->arena, "%s (%s)", row, model)
                                                 : model,
-                                    .sharing_today = device_sharing(device),
+                                    .sharing_today = ps_device_sharing(device).text,
                                     .device = *device});
     struct device_pool *pool = &pools->items[index];
-    if (!same_text(pool->sharing_today, device_sharing(device)))
+    if (!same_text(pool->sharing_today, ps_device_sharing(device).text))
         pool->sharing_today = "mixed";
     pool->devices += (uint32_t)device->count;
     return index;

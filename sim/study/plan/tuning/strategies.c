@@ -1,12 +1,5 @@
 #include "study/plan/tuning/strategies.h"
 
-const char *device_sharing(const struct ps_device_spec *device)
-{
-    if (device->sharing)
-        return device->sharing;
-    return device->model && device->model->unified ? "unified" : "fractional";
-}
-
 static bool system_keeps(const struct strategies *strategies, struct ps_device_spec *device)
 {
     struct ps_node_spec node = {.name = "node",
@@ -18,7 +11,7 @@ static bool system_keeps(const struct strategies *strategies, struct ps_device_s
     struct error refusal;
     cluster_add(&cluster, &node, &(struct node_facts){0});
     bool kept = system_adapt_cluster(strategies->system, strategies->context, &cluster, &refusal) &&
-                same_text(device_sharing(cluster.nodes[0].devices), device->sharing);
+                same_text(ps_device_sharing(cluster.nodes[0].devices).text, device->sharing);
     device->quirks = cluster.nodes[0].devices->quirks;
     cluster_release(&cluster);
     return kept;

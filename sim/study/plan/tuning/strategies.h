@@ -16,6 +16,4 @@ struct strategies {
 bool strategies_apply(const struct strategies *strategies, struct ps_device_spec *device,
                       const char *sharing);
 
-const char *device_sharing(const struct ps_device_spec *device); /* never NULL */
-
 #endif

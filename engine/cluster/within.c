@@ -1,0 +1,71 @@
+/* Placement within a set of nodes. A listed set is scanned, and an excluded one is closed for the
+ * length of the call, so either costs in proportion to the list. */
+#include "index/search.h"
+
+#include <stdlib.h>
+
+static int compare_ordinals(const void *left, const void *right)
+{
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    return (a > b) - (a < b);
+}
+
+bool ps_subset_has(const struct node_subset *subset, uint32_t ordinal)
+{
+    return bsearch(&ordinal, subset->ordinals, subset->count, sizeof ordinal, compare_ordinals);
+}
+
+static void pass_on_change(struct ps_cluster *cluster, uint32_t ordinal)
+{
+    cluster->subset->whole->changed(cluster, ordinal);
+}
+
+static enum ps_status place_on_listed(struct ps_cluster *cluster, const struct ps_gang *gang,
+                                      uint32_t *ordinals, size_t count, struct ps_booking **booking)
+{
+    struct node_subset subset = {.ordinals = ordinals, .whole = cluster->search};
+    qsort(ordinals, count, sizeof *ordinals, compare_ordinals);
+    for (size_t i = 0; i < count; i++)
+        if (i == 0 || ordinals[i] != ordinals[subset.count - 1])
+            ordinals[subset.count++] = ordinals[i];
+
+    struct search scan = ps_scan_search;
+    scan.changed = pass_on_change;
+    cluster->search = &scan;
+    cluster->subset = &subset;
+    enum ps_status status = ps_place(cluster, gang, booking, NULL);
+    cluster->search = subset.whole;
+    cluster->subset = NULL;
+    return status;
+}
+
+static enum ps_status place_on_others(struct ps_cluster *cluster, const struct ps_gang *gang,
+                                      uint32_t *ordinals, size_t count, struct ps_booking **booking)
+{
+    size_t closed = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (cluster->nodes[ordinals[i]].view.open) {
+            ps_set_open(cluster, cluster->ids[ordinals[i]], false);
+            ordinals[closed++] = ordinals[i];
+        }
+    }
+    enum ps_status status = ps_place(cluster, gang, booking, NULL);
+    while (closed)
+        ps_set_open(cluster, cluster->ids[ordinals[--closed]], true);
+    return status;
+}
+
+enum ps_status ps_place_within(struct ps_cluster *cluster, const struct ps_gang *gang,
+                               const struct ps_node_set *set, struct ps_booking **booking)
+{
+    uint32_t *ordinals = ps_realloc(NULL, set->count, sizeof *ordinals);
+    for (size_t i = 0; i < set->count; i++) {
+        PS_ENSURE(set->nodes[i] < cluster->fleet->size.nodes);
+        ordinals[i] = cluster->ordinals[set->nodes[i]];
+    }
+    enum ps_status status = set->excluded
+                                ? place_on_others(cluster, gang, ordinals, set->count, booking)
+                                : place_on_listed(cluster, gang, ordinals, set->count, booking);
+    free(ordinals);
+    return status;
+}
