@@ -71,7 +71,8 @@ remember = @mkdir -p $(@D) && printf '%s\n' $(1) >$@.new && \
 
 # A registry is the list of a folder's files, as ENTRY(name) lines.
 entries = $(patsubst %,'ENTRY(%)',$(sort $(basename $(notdir $(wildcard $(1)/*.c))))) ''
-REGISTRIES := $(patsubst %,$(BUILD)/generated/%.inc,policies formats queues systems commands)
+REGISTRIES := $(patsubst %,$(BUILD)/generated/%.inc,policies formats queues models statistics \
+                                                systems commands)
 
 $(BUILD)/generated/policies.inc: FORCE
 	$(call remember,$(call entries,engine/policy))
@@ -79,6 +80,10 @@ $(BUILD)/generated/formats.inc: FORCE
 	$(call remember,$(call entries,sim/input/formats))
 $(BUILD)/generated/queues.inc: FORCE
 	$(call remember,$(call entries,sim/replay/queues))
+$(BUILD)/generated/models.inc: FORCE
+	$(call remember,$(call entries,sim/replay/models))
+$(BUILD)/generated/statistics.inc: FORCE
+	$(call remember,$(call entries,sim/replay/stats))
 $(BUILD)/generated/systems.inc: FORCE
 	$(call remember,$(patsubst sim/system/%/system.c,'ENTRY(%)',$(sort $(wildcard sim/system/*/system.c))) '')
 $(BUILD)/generated/commands.inc: FORCE

@@ -457,7 +457,8 @@ extern const struct ps_policy packsim_policy;
 
 /* What a scheduler around the policy should know of it. */
 enum ps_policy_trait {
-    PS_POLICY_SPREADS = 1 << 0 /* it keeps jobs apart, so moving them together would undo it */
+    PS_POLICY_SPREADS = 1 << 0, /* it keeps jobs apart, so moving them together would undo it */
+    PS_POLICY_RANDOM = 1 << 1   /* its choices depend on the seed, so a plan should try several */
 };
 
 /* A plug-in that has traits defines this symbol too. */

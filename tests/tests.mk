@@ -8,7 +8,7 @@ SANITIZERS := -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-rec
 
 .PHONY: test check sanitize validate demo
 
-$(BUILD)/tests/%.o: WARNINGS := -Wall -Wextra -Wno-unused-parameter
+$(BUILD)/tests/%.o: WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers
 
 $(BUILD)/libsupport.a: $(TEST_SUPPORT)
 	$(call step,AR) rm -f $@ && $(AR) qcs $@ $^

@@ -35,5 +35,5 @@ const struct ps_policy ps_policy_random = {
     .score = random_score,
     .choose = random_choose,
     .settle = random_settle,
-    .shortcut = &(const struct ps_shortcut){.uniform = true},
+    .shortcut = &(const struct ps_shortcut){.uniform = true, .traits = PS_POLICY_RANDOM},
 };

@@ -2,7 +2,6 @@
 #ifndef SIM_BASE_HEAP_H
 #define SIM_BASE_HEAP_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -15,7 +14,6 @@ struct heap_item {
 struct heap {
     struct heap_item *items; /* the least is the first */
     size_t count, capacity;
-    bool ordered; /* a few items are quicker to search than to keep in order */
 };
 
 void heap_push(struct heap *heap, struct heap_item item);

@@ -38,4 +38,8 @@
 #define MAX_THREADS 1024
 #define MAX_TIME_MS INT64_C(31557600000000) /* 1,000 years, either side of 0 */
 
+/* Beyond that limit, and so free to mean something else. */
+#define TIME_NONE INT64_MIN    /* a moment that did not come, or is not known */
+#define TIME_ENDLESS INT64_MAX /* the duration of a job that never ends */
+
 #endif

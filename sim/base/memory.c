@@ -10,8 +10,6 @@
 
 enum { FIRST_BLOCK_BYTES = 2048, LARGEST_BLOCK_BYTES = 1 << 20, OUT_OF_MEMORY_STATUS = 2 };
 
-enum { MIN_MIDDLING_BYTES = 1 << 14, MAX_MIDDLING_BYTES = 1 << 19 };
-
 struct arena_block {
     struct arena_block *next;
     size_t used, size;
@@ -60,13 +58,25 @@ void *grow_array(void *items, size_t *capacity, size_t needed, size_t size)
 {
     if (needed <= *capacity)
         return items;
-    /* A middling array is copied to fresh pages each time, while pages never touched cost nothing.
-     */
-    size_t bytes = *capacity * size;
-    bool middling = bytes >= MIN_MIDDLING_BYTES && bytes < MAX_MIDDLING_BYTES;
-    size_t roomier = middling ? 8 * *capacity : *capacity + *capacity / 2 + 8;
+    size_t roomier = *capacity + *capacity / 2 + 8;
     *capacity = needed > roomier ? needed : roomier;
     return reallocate(items, *capacity, size);
+}
+
+void *extend_array(void *items, size_t *count, size_t *capacity, size_t needed, size_t size)
+{
+    if (needed <= *count)
+        return items;
+    char *longer = grow_array(items, capacity, needed, size);
+    memset(longer + *count * size, 0, (needed - *count) * size);
+    *count = needed;
+    return longer;
+}
+
+void free_each(void *const *pointers, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        free(pointers[i]);
 }
 
 static void *arena_take(struct arena *arena, size_t bytes, size_t alignment)

@@ -11,6 +11,10 @@ void *reallocate(void *items, size_t count, size_t size);
 void *duplicate(const void *items, size_t count, size_t size);
 char *duplicate_text(const char *text); /* NULL stays NULL */
 
+/* Frees each of its arguments. */
+#define FREE_ALL(...) free_each((void *[]){__VA_ARGS__}, COUNT_OF(((void *[]){__VA_ARGS__})))
+void free_each(void *const *pointers, size_t count);
+
 /* Returns `items` with room for at least `needed`. New room is not zeroed. */
 void *grow_array(void *items, size_t *capacity, size_t needed, size_t size);
 
@@ -22,6 +26,11 @@ void *grow_array(void *items, size_t *capacity, size_t needed, size_t size);
         (items)[(count)] = (__VA_ARGS__);                                                          \
         (count)++;                                                                                 \
     } while (0)
+
+/* Lengthens such an array with zeroes, if need be, so that it has an item at `index`. */
+#define EXTEND_TO(items, count, capacity, index)                                                   \
+    ((items) = extend_array((items), &(count), &(capacity), (size_t)(index) + 1, sizeof *(items)))
+void *extend_array(void *items, size_t *count, size_t *capacity, size_t needed, size_t size);
 
 /* Many small things with one lifetime. A zeroed arena is empty, and nothing in it ever moves. */
 struct arena {

@@ -1,8 +1,10 @@
 #include "base/number.h"
 
-#include "model/workload.h"
+#include "base/limits.h"
+#include "base/memory.h"
 
 #include <math.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,9 +12,7 @@
 
 #define LARGEST_PLAIN 1e15
 
-static struct human human_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
-
-static struct human human_format(const char *format, ...)
+struct human human_format(const char *format, ...)
 {
     struct human human;
     va_list arguments;
@@ -163,21 +163,6 @@ struct human human_date(int64_t time_ms)
         !strftime(human.text, sizeof human.text, "%Y-%m-%d %H:%M:%S", &date))
         return human_format("n/a");
     return human;
-}
-
-struct human human_metric(double value, enum metric_unit unit)
-{
-    switch (unit) {
-    case UNIT_RATIO:
-        return human_percent(value);
-    case UNIT_SECONDS:
-        return human_duration(value);
-    case UNIT_GPU_HOURS:
-        return isfinite(value) ? human_format("%s GPU-h", human_number(value).text)
-                               : human_number(value);
-    default:
-        return human_number(value); /* a mean of counts need not be whole */
-    }
 }
 
 const char *plural(double count)

@@ -2,7 +2,7 @@
 #ifndef SIM_BASE_NUMBER_H
 #define SIM_BASE_NUMBER_H
 
-#include "model/metrics.h"
+#include "base/text.h"
 
 #include <stdint.h>
 
@@ -24,7 +24,7 @@ struct human human_percent(double ratio);    /* "95.4%"; "0%" and "100%" only wh
 struct human human_duration(double seconds); /* "0 s", "1.5 s", "12 min 5 s", "3 h 20 min", "2 d" */
 struct human human_memory(double mib);       /* "512 MiB", "39.5 GiB" */
 struct human human_date(int64_t time_ms);    /* "2024-03-01 12:00:00", UTC */
-struct human human_metric(double value, enum metric_unit unit);
+struct human human_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 const char *plural(double count); /* "" or "s" */
 

@@ -49,33 +49,16 @@ const struct command *command_find(const char *name)
     return NULL;
 }
 
-static const struct option_spec *own_option(const struct command *command, const char *name)
+struct option_set command_options(const struct command *command)
 {
-    for (const struct option_spec *option = command->options; option && option->name; option++)
-        if (same_text(option->name, name))
-            return option;
-    return NULL;
+    return (struct option_set){command->name, command->takes_scenario, command->groups,
+                               command->options};
 }
 
-const struct option_spec *command_option_at(const struct command *command, size_t index)
+const struct option_set *command_option_sets(struct arena *arena)
 {
-    const struct option_spec *option;
-    for (option = command->options; option && option->name; option++)
-        if (index-- == 0)
-            return option;
-    for (size_t i = 0; (option = shared_option_at(command->groups, i)); i++)
-        if (!own_option(command, option->name) && index-- == 0)
-            return option;
-    return NULL;
-}
-
-const struct option_spec *command_option(const struct command *command, const char *name)
-{
-    const struct option_spec *option = own_option(command, name);
-    if (option)
-        return option;
-    for (size_t i = 0; (option = shared_option_at(command->groups, i)); i++)
-        if (same_text(option->name, name))
-            return option;
-    return NULL;
+    struct option_set *sets = arena_allocate(arena, command_count() + 1, sizeof *sets);
+    for (size_t i = 0; i < command_count(); i++)
+        sets[i] = command_options(command_at(i));
+    return sets;
 }

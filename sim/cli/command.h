@@ -38,8 +38,13 @@ const struct command *command_at(size_t index);
 const char *command_name_at(size_t index);            /* NULL past the last */
 const struct command *command_find(const char *name); /* NULL if unknown */
 
-/* The command's own options, then the shared ones, then NULL. */
-const struct option_spec *command_option_at(const struct command *command, size_t index);
-const struct option_spec *command_option(const struct command *command, const char *name);
+struct option_set command_options(const struct command *command);
+
+const struct option_set *command_option_sets(struct arena *arena); /* of all, then a zeroed one */
+
+/* The arguments that the words after the command's name give, with their scenario read. The words
+ * are borrowed. NULL on failure. */
+struct arguments *command_line_read(const struct command *command, const char *const *words,
+                                    size_t count, struct error *err);
 
 #endif

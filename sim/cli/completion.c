@@ -40,7 +40,7 @@ static void add_bash_command(struct buffer *out, const struct command *command)
     struct buffer names = {0};
     const struct option_spec *option;
     buffer_format(out, "    %s)\n        case $previous in\n", command->name);
-    for (size_t i = 0; (option = command_option_at(command, i)); i++) {
+    for (size_t i = 0; (option = option_set_at(command_options(command), i)); i++) {
         if (option->traits & OPTION_SCENARIO_ONLY)
             continue;
         buffer_format(&names, " --%s", option->name);
@@ -123,7 +123,7 @@ static void add_zsh_command(struct buffer *out, const struct command *command)
 {
     buffer_format(out, "%s)\n    _arguments -S '--help[list the options]'", command->name);
     const struct option_spec *option;
-    for (size_t i = 0; (option = command_option_at(command, i)); i++)
+    for (size_t i = 0; (option = option_set_at(command_options(command), i)); i++)
         if (!(option->traits & OPTION_SCENARIO_ONLY))
             add_zsh_option(out, option);
     struct buffer words = {0};

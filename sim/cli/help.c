@@ -87,7 +87,7 @@ static void add_options(const struct command *command, struct buffer *out)
         if (groups)
             buffer_format(out, "\n%s:\n", sections[s].heading);
         for (size_t i = 0; (option = shared_option_at(groups, i)); i++)
-            if (command_option(command, option->name) == option)
+            if (option_set_find(command_options(command), option->name) == option)
                 add_option(option, out);
     }
 }
@@ -96,7 +96,7 @@ void help_command(const struct command *command, struct buffer *out)
 {
     const char *operands = help_operands(command);
     buffer_format(out, "Usage: packsim %s%s%s%s\n\n", command->name, *operands ? " " : "", operands,
-                  command_option_at(command, 0) ? " [OPTION]..." : "");
+                  option_set_at(command_options(command), 0) ? " [OPTION]..." : "");
     text_wrap(out, command->summary, 0, TERMINAL_WIDTH);
     if (command->description) {
         buffer_add(out, "\n");

@@ -1,5 +1,4 @@
 /* Picks the command, and turns what came of it into the exit status. */
-#include "base/huge_heap.h"
 #include "cli/console.h"
 #include "cli/help.h"
 #include "report/escape.h"
@@ -55,7 +54,7 @@ static enum command_status dispatch(const char *const *words, size_t count, stru
     if (help || asks_for_help(words, count))
         return print_help(command);
 
-    struct arguments *arguments = arguments_new(command, words + 1, count - 1, err);
+    struct arguments *arguments = command_line_read(command, words + 1, count - 1, err);
     enum command_status status = arguments ? command->run(arguments, err) : COMMAND_FAILED;
     arguments_free(arguments);
     return status;
@@ -96,9 +95,7 @@ int main(int argc, char **argv)
         return EXIT_BAD_INPUT;
     }
     struct error err = {0};
-    void *heap_start = huge_heap_prepare();
     enum command_status status = dispatch((const char *const *)argv + 1, (size_t)argc - 1, &err);
-    free(heap_start);
     if (status == COMMAND_FAILED)
         return (int)report_failure(&err);
 

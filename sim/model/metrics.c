@@ -1,5 +1,8 @@
 #include "model/metrics.h"
 
+#include "base/ensure.h"
+
+#include <fnmatch.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +12,67 @@ void metrics_add(struct metrics *metrics, struct metric metric)
     for (size_t depth = 0; depth < METRIC_DEPTH; depth++)
         metric.path[depth] = arena_text(&metrics->arena, metric.path[depth]);
     APPEND(metrics->items, metrics->count, metrics->capacity, metric);
+}
+
+static uint32_t line_of(const struct metrics *metrics, const char *key)
+{
+    uint32_t line = metrics->last_line;
+    while (!same_text(metric_table[line].key, key)) {
+        line = metric_table[line + 1].key ? line + 1 : 0;
+        ensure(line != metrics->last_line);
+    }
+    return line;
+}
+
+void metrics_put(struct metrics *metrics, const char *key, const char *member, double value)
+{
+    uint32_t line = metrics->last_line = line_of(metrics, key);
+    struct metric metric = {.value = value, .unit = metric_table[line].unit, .line = line};
+    size_t group = strcspn(key, "*");
+    while (key[group] && metric.line && strncmp(metric_table[metric.line - 1].key, key, group) == 0)
+        metric.line--;
+    for (size_t depth = 0; *key; depth++) {
+        size_t length = strcspn(key, ".");
+        ensure(depth < METRIC_DEPTH);
+        metric.path[depth] = *key == '*' ? arena_text(&metrics->arena, member)
+                                         : arena_text_n(&metrics->arena, key, length);
+        key += length + (key[length] == '.');
+    }
+    APPEND(metrics->items, metrics->count, metrics->capacity, metric);
+    size_t at = metrics->count - 1;
+    for (; at > 0 && metrics->items[at - 1].line > metric.line; at--)
+        metrics->items[at] = metrics->items[at - 1];
+    metrics->items[at] = metric;
+}
+
+const struct metric_kind *metric_kind_of(const char *dotted)
+{
+    static const struct metric_kind unknown = {.key = "*", .unit = UNIT_NUMBER};
+    for (const struct metric_kind *kind = metric_table; kind->key; kind++)
+        if (fnmatch(kind->key, dotted, 0) == 0)
+            return kind;
+    return &unknown;
+}
+
+const char *metric_label(const char *dotted)
+{
+    const struct metric_kind *kind = metric_kind_of(dotted);
+    return strchr(kind->key, '*') ? dotted : kind->label;
+}
+
+struct human human_metric(double value, enum metric_unit unit)
+{
+    switch (unit) {
+    case UNIT_RATIO:
+        return human_percent(value);
+    case UNIT_SECONDS:
+        return human_duration(value);
+    case UNIT_GPU_HOURS:
+        return isfinite(value) ? human_format("%s GPU-h", human_number(value).text)
+                               : human_number(value);
+    default:
+        return human_number(value); /* a mean of counts need not be whole */
+    }
 }
 
 static bool is_named(const struct metric *metric, const char *dotted)

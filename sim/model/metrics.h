@@ -3,6 +3,7 @@
 #define SIM_MODEL_METRICS_H
 
 #include "base/memory.h"
+#include "base/number.h"
 #include "base/text.h"
 
 enum metric_unit {
@@ -13,6 +14,26 @@ enum metric_unit {
     UNIT_NUMBER
 };
 
+enum metric_better { LOWER_IS_BETTER, HIGHER_IS_BETTER };
+
+/* A line of the table in metric_table.c. */
+struct metric_kind {
+    const char *key; /* dotted; a "*" stands for a name, such as a queue's */
+    enum metric_unit unit;
+    enum metric_better better;
+    const char *label;  /* as a heading. In a group such as by_queue, that of its column */
+    const char *phrase; /* optional: within a sentence */
+};
+
+extern const struct metric_kind metric_table[]; /* ends with a zeroed line */
+
+/* The line for a dotted name. A name that has none, as from a later release, is a plain number. */
+const struct metric_kind *metric_kind_of(const char *dotted);
+
+/* The label of a metric outside any group; else the name itself. */
+const char *metric_label(const char *dotted);
+struct human human_metric(double value, enum metric_unit unit);
+
 enum { METRIC_DEPTH = 3 };
 
 struct metric {
@@ -21,6 +42,7 @@ struct metric {
     const char *path[METRIC_DEPTH];
     double value; /* NaN: the figure does not exist */
     enum metric_unit unit;
+    uint32_t line; /* of the table; for a group, its first */
 };
 
 /* A zeroed list is empty. */
@@ -28,9 +50,14 @@ struct metrics {
     struct metric *items;
     size_t count, capacity;
     struct arena arena;
+    uint32_t last_line; /* where the search for the next key begins */
 };
 
-/* Copies the path. */
+/* Adds a figure at its place in the table's order. `key` must be in the table, and `member` is
+ * what its "*" stands for, or NULL. */
+void metrics_put(struct metrics *metrics, const char *key, const char *member, double value);
+
+/* Appends one as it stands, and copies its path. */
 void metrics_add(struct metrics *metrics, struct metric metric);
 const struct metric *metrics_find(const struct metrics *metrics, const char *dotted); /* or NULL */
 double metrics_value(const struct metrics *metrics, const char *dotted); /* NaN if not there */

@@ -4,6 +4,11 @@
 
 #include "packsim.h"
 
+#define DEFAULT_QUEUE "greedy"
+#define FILL_QUEUE "none" /* what a fill's results say */
+
+enum { MAX_MODEL_OPTIONS = 32 };
+
 enum run_mode { MODE_AUTOMATIC, MODE_REPLAY, MODE_FILL };
 
 /* What a result keeps besides its metrics, which are the same either way. */
@@ -29,9 +34,10 @@ struct settings {
     enum run_mode mode;
     const struct ps_policy *policy; /* required */
     const char *policy_argument;
-    const char *queue;   /* NULL: greedy */
-    const char *sharing; /* NULL: as the cluster says */
-    const char *system;  /* for the record; the inputs have been adapted to it */
+    uint32_t plugin_traits; /* enum ps_policy_trait, as a plug-in declares them */
+    const char *queue;      /* NULL: the default */
+    const char *sharing;    /* NULL: as the cluster says */
+    const char *system;     /* for the record; the inputs have been adapted to it */
     struct scheduler_rules rules;
     enum ps_search search;
     uint64_t seed;
@@ -44,9 +50,20 @@ struct settings {
     int64_t checkpoint_ms; /* for jobs that give none; 0: an evicted job loses all its work */
     bool slowdown;
     int64_t mig_setup_ms;
+    double model_options[MAX_MODEL_OPTIONS]; /* see model_option_at */
 
     unsigned keep;           /* enum run_keep */
     bool skip_fragmentation; /* saves time; it and the ledger's idle hours then do not exist */
 };
+
+static inline uint32_t settings_policy_traits(const struct settings *settings)
+{
+    return settings->plugin_traits | ps_policy_traits(settings->policy);
+}
+
+static inline const char *settings_queue(const struct settings *settings)
+{
+    return settings->queue ? settings->queue : DEFAULT_QUEUE;
+}
 
 #endif

@@ -2,12 +2,19 @@
 #ifndef SIM_MODEL_SOURCE_H
 #define SIM_MODEL_SOURCE_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 struct source {
     const char *path;   /* as given, for errors; results show only its base name */
     const char *format; /* the reader's name */
     uint64_t digest;    /* of the bytes read, after decompression, so that a change shows */
+};
+
+/* The paths of the files that a command read, borrowed. NULL, "-" and missing ones are ignored. */
+struct input_paths {
+    const char *const *items;
+    size_t count;
 };
 
 #endif

@@ -3,14 +3,13 @@
 #define SIM_MODEL_WORKLOAD_H
 
 #include "base/keys.h"
+#include "base/limits.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "model/notices.h"
 #include "model/source.h"
 #include "packsim.h"
 
-#define TIME_NONE INT64_MIN    /* a moment that did not come, or is not known */
-#define TIME_ENDLESS INT64_MAX /* the duration of a job that never ends */
 #define DEFAULT_PRIORITY 50
 #define FIRST_GUARANTEED_PRIORITY 100 /* from here up a job is not preemptible by default */
 

@@ -1,45 +1,11 @@
-#include "replay/core/run.h"
+/* Puts a run together from its models, statistics and scheduler, and steps it to its end. */
+#include "replay/core/loop.h"
+#include "replay/registry.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-#define ENTRY(name) extern const struct discipline queue_##name;
-#include "queues.inc"
-#undef ENTRY
-
-static const struct discipline *const disciplines[] = {
-#define ENTRY(name) &queue_##name,
-#include "queues.inc"
-#undef ENTRY
-};
-
-size_t queue_discipline_count(void)
-{
-    return COUNT_OF(disciplines);
-}
-
-const char *queue_discipline_name(size_t index)
-{
-    return disciplines[index]->name;
-}
-
-const char *queue_discipline_summary(size_t index)
-{
-    return disciplines[index]->summary;
-}
-
-const struct discipline *discipline_find(const char *name, struct error *err)
-{
-    for (size_t i = 0; i < COUNT_OF(disciplines); i++)
-        if (same_text(disciplines[i]->name, name))
-            return disciplines[i];
-    struct buffer known = {0};
-    for (size_t i = 0; i < COUNT_OF(disciplines); i++)
-        buffer_format(&known, "%s%s", i ? ", " : "", disciplines[i]->name);
-    (void)fail(err, "--queue: there is no queue \"%s\"; use one of %s", name, known.text);
-    buffer_release(&known);
-    return NULL;
-}
+enum { STEPS_PER_PROGRESS = 1 << 14 };
 
 static void gather_notices(const struct prepared_inputs *prepared, struct notices *notices)
 {
@@ -51,49 +17,6 @@ static void gather_notices(const struct prepared_inputs *prepared, struct notice
     if (inputs->events)
         notices_add_all(notices, &inputs->events->notices);
     notices_add_all(notices, &prepared->notices);
-}
-
-static void note_unused_in_fill(const struct prepared_inputs *prepared, struct result *result)
-{
-    const struct settings *settings = &result->settings;
-    bool joins = false;
-    for (size_t i = 0; i < prepared->inputs.cluster->count; i++)
-        joins |= prepared->inputs.cluster->facts[i].joins_later;
-    const struct {
-        bool given;
-        const char *name;
-    } parts[] = {
-        {!same_text(settings->queue, "none") && !same_text(settings->queue, "greedy"), "the queue"},
-        {settings->warmup_ms > 0, "the warm-up"},
-        {prepared->inputs.events && prepared->inputs.events->count, "the events"},
-        {joins, "the dates at which nodes join"},
-        {settings->mean_up_ms > 0, "seeded faults"},
-        {settings->slowdown, "the slowdown model"},
-        {settings->mig_setup_ms > 0, "the MIG set-up delay"},
-    };
-    struct buffer unused = {0};
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
-        if (parts[i].given)
-            buffer_format(&unused, "%s%s", unused.length ? ", " : "", parts[i].name);
-    if (unused.length)
-        notices_add(&result->notices, "UnusedInFill",
-                    "a fill has no clock, so it leaves out %s; use --mode replay", unused.text);
-    buffer_release(&unused);
-}
-
-static void note_models(struct result *result)
-{
-    const struct settings *settings = &result->settings;
-    if (settings->slowdown)
-        notices_add(&result->notices, "Model",
-                    "the slowdown model is on: tenants share their device's compute, each asking "
-                    "for its gpu_compute, or for all of it; MIG instances and partitions do not "
-                    "slow one another");
-    if (settings->mig_setup_ms)
-        notices_add(&result->notices, "Model",
-                    "the MIG set-up delay is on: an instance created on demand is held for %g s "
-                    "before its job begins to work",
-                    (double)settings->mig_setup_ms / 1000);
 }
 
 /* Replaces what was left to a default by what it came to. */
@@ -110,16 +33,115 @@ static bool settle(const struct prepared_inputs *prepared, struct result *result
                         "never wait");
     }
     if (settings->mode == MODE_FILL) {
-        note_unused_in_fill(prepared, result);
-        settings->queue = "none";
+        settings->queue = FILL_QUEUE;
         settings->gap_scale = 0;
         return true;
     }
-    note_models(result);
     /* KAI does not consolidate what it has spread. */
-    settings->rules.no_consolidation |= ends_with(settings->policy->name, "spread");
+    if (settings_policy_traits(settings) & PS_POLICY_SPREADS)
+        settings->rules.no_consolidation = true;
     return settings->gap_scale > 0 || settings->load == 0 ||
            prepared_gap_scale(prepared, settings->load, &settings->gap_scale, err);
+}
+
+struct watch {
+    struct run *run;
+    const struct observer *observer;
+};
+
+static void show_nofit(void *state, uint32_t job, struct ps_nofit nofit)
+{
+    const struct watch *watch = state;
+    struct ps_gang gang = run_gang(watch->run, job);
+    struct nofit_moment moment = {.run = watch->run,
+                                  .cluster = run_cluster(watch->run),
+                                  .gang = &gang,
+                                  .job = job_table_origin(&run_view(watch->run)->jobs, job),
+                                  .time_ms = run_now(watch->run),
+                                  .nofit = nofit};
+    if (!run_halted(watch->run) && !watch->observer->on_nofit(watch->observer->context, &moment))
+        run_halt(watch->run);
+}
+
+static void play(struct run *run, const struct observer *observer)
+{
+    const struct run_view *view = run_view(run);
+    for (uint64_t step = 1; run_step(run); step++) {
+        if (step % STEPS_PER_PROGRESS || !observer || !observer->on_progress)
+            continue;
+        double done = fmax((double)view->arrived - view->waiting, 0) / view->arrivals.count;
+        if (!observer->on_progress(observer->context, done))
+            run_halt(run);
+    }
+}
+
+static void add_work(struct run *run)
+{
+    const struct ps_work *work = ps_cluster_work(run_cluster(run));
+    struct metrics *metrics = &run_result(run)->work;
+    metrics_put(metrics, "work.decisions", NULL, (double)work->decisions);
+    metrics_put(metrics, "work.node_checks", NULL, (double)work->node_checks);
+    metrics_put(metrics, "work.scores", NULL, (double)work->scores);
+    metrics_put(metrics, "work.index_steps", NULL, (double)work->index_steps);
+    metrics_put(metrics, "work.queue_steps", NULL, (double)run_view(run)->queue_steps);
+}
+
+struct begun_model {
+    const struct model *model;
+    void *state;
+};
+
+struct begun_models {
+    struct begun_model *items;
+    size_t count, capacity;
+};
+
+static bool begin_model(struct run *run, const struct model *model, struct begun_models *begun,
+                        struct error *err)
+{
+    void *state = run_state(run, model->state_size, model->release);
+    APPEND(begun->items, begun->count, begun->capacity, (struct begun_model){model, state});
+    return model->begin(state, run, err);
+}
+
+static bool begin(struct run *run, const struct simulation *simulation, struct begun_models *begun,
+                  struct error *err)
+{
+    static const struct listener nofits = {.refused = show_nofit, .ignores_running_ids = true};
+    const struct discipline *discipline = simulation->discipline;
+    bool timed = run_view(run)->arrivals.timed;
+    bool plain =
+        !discipline || (discipline->backfill->tries_every_arrival && !discipline->preemption);
+    if (!plain)
+        run_has_clock_for(run, "the queue");
+    if (run_settings(run)->warmup_ms > 0)
+        run_has_clock_for(run, "the warm-up");
+    for (const struct model *const *model = registered_models; *model; model++)
+        if (!begin_model(run, *model, begun, err))
+            return false;
+    if (timed && discipline)
+        scheduler_listen(run, discipline);
+    if (simulation->extra && !begin_model(run, simulation->extra, begun, err))
+        return false;
+    if (simulation->observer && simulation->observer->on_nofit) {
+        struct watch *watch = run_state(run, sizeof *watch, NULL);
+        *watch = (struct watch){run, simulation->observer};
+        run_listen(run, &nofits, watch);
+    }
+    run_begin(run, !timed || plain);
+    return true;
+}
+
+static void summarise(struct run *run, const struct begun_models *begun)
+{
+    struct result *result = run_result(run);
+    result->first_arrival_ms = run_view(run)->arrivals.first_ms;
+    result->last_arrival_ms = run_view(run)->arrivals.last_ms;
+    result->last_event_ms = run_now(run);
+    add_work(run);
+    for (size_t i = 0; i < begun->count; i++)
+        if (begun->items[i].model->summarise)
+            begun->items[i].model->summarise(begun->items[i].state, run);
 }
 
 bool simulate_with(const struct simulation *simulation, struct result *result, struct error *err)
@@ -127,36 +149,30 @@ bool simulate_with(const struct simulation *simulation, struct result *result, s
     const struct prepared_inputs *prepared = simulation->prepared;
     *result = (struct result){
         .inputs = prepared->inputs, .settings = *simulation->settings, .fleet = prepared->fleet};
-    result->settings.queue = simulation->discipline->name;
+    if (simulation->discipline)
+        result->settings.queue = simulation->discipline->name;
     gather_notices(prepared, &result->notices);
-    if (!settle(prepared, result, err))
-        return false;
 
-    struct run *run = allocate(1, sizeof *run);
-    run->observer = simulation->observer;
-    bool fine = run_init(run, prepared, result, err);
-    if (fine && result->settings.mode == MODE_FILL) {
-        run_fill(run);
-    } else if (fine) {
-        run->discipline = simulation->discipline;
-        run_replay(run);
-    }
-    fine = fine && !run->failed;
+    struct begun_models begun = {0};
+    struct run *run = settle(prepared, result, err) ? run_new(prepared, result, err) : NULL;
+    bool fine = run && begin(run, simulation, &begun, err);
     if (fine)
-        run_summarise(run);
-    run_release(run);
-    free(run);
+        play(run, simulation->observer);
+    fine = fine && run_end(run);
+    if (fine)
+        summarise(run, &begun);
+    run_free(run);
+    free(begun.items);
     return fine;
 }
 
 bool simulate(const struct prepared_inputs *prepared, const struct settings *settings,
               const struct observer *observer, struct result *result, struct error *err)
 {
-    struct simulation simulation = {
-        .prepared = prepared,
-        .settings = settings,
-        .observer = observer,
-        .discipline = discipline_find(settings->queue ? settings->queue : "greedy", err)};
+    struct simulation simulation = {.prepared = prepared,
+                                    .settings = settings,
+                                    .observer = observer,
+                                    .discipline = discipline_find(settings->queue, err)};
     *result = (struct result){0};
     return simulation.discipline && simulate_with(&simulation, result, err);
 }

@@ -3,6 +3,7 @@
 #define SIM_REPLAY_SIMULATE_H
 
 #include "base/error.h"
+#include "model/option.h"
 #include "model/result.h"
 
 /* What runs on the same inputs, sharing strategy and policy have in common. It borrows the inputs
@@ -15,21 +16,21 @@ struct prepared_inputs *prepare_inputs(const struct run_inputs *inputs,
 void prepared_free(struct prepared_inputs *prepared);
 const struct ps_fleet *prepared_fleet(const struct prepared_inputs *prepared);
 const struct ps_placer *prepared_placer(const struct prepared_inputs *prepared);
-const struct cluster *
-prepared_cluster(const struct prepared_inputs *prepared); /* with --sharing applied */
+/* With --sharing applied. */
+const struct cluster *prepared_cluster(const struct prepared_inputs *prepared);
 
 /* The factor on gaps between arrivals that gives this load on the prepared inputs' cluster. */
 bool prepared_gap_scale(const struct prepared_inputs *prepared, double load, double *gap_scale,
                         struct error *err);
 
-/* Books a running job on a cluster of the workload's stage. A dump says where the job is, and that
- * outranks cordons, and taints or labels changed since. */
+/* Books a running job on a cluster of the workload's prepared inputs. A dump says where the job is,
+ * and that outranks cordons, and taints or labels changed since. */
 enum ps_status book_in_place(const struct workload *workload, struct ps_cluster *cluster,
                              struct ps_request request, uint32_t node, struct ps_booking **booking);
 
 /* A job's failed try, as it happens. The cluster is as the job found it. */
 struct nofit_moment {
-    const struct run *run; /* for the questions of queue.h, in which the job is `gang->key` */
+    const struct run *run; /* for the questions of core/run.h, in which the job is `gang->key` */
     const struct ps_cluster *cluster;
     const struct ps_gang *gang;
     uint32_t job;
@@ -53,5 +54,21 @@ bool simulate(const struct prepared_inputs *prepared, const struct settings *set
 size_t queue_discipline_count(void);
 const char *queue_discipline_name(size_t index);
 const char *queue_discipline_summary(size_t index);
+
+/* What other layers may know of a discipline. It follows from the discipline's parts. */
+struct queue_traits {
+    bool keeps_jobs;          /* a job that does not fit waits, and is not rejected */
+    bool starts_all_that_fit; /* no job waits for its turn, or for a quota */
+    bool has_quotas;          /* which bind the jobs that cannot be preempted */
+    bool preempts;
+    /* Of two waiting jobs, the one with the lower key may hold up the other. */
+    uint64_t (*line_key)(const struct job *job, int64_t now_ms);
+};
+
+/* The name must be a discipline's, or NULL for the default. */
+struct queue_traits queue_traits_of(const char *name);
+
+/* The options that models declare, in the order of settings.model_options, then NULL. */
+const struct option_spec *model_option_at(size_t index);
 
 #endif

@@ -4,14 +4,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "model/source.h"
 
 #include <stdio.h>
-
-/* The paths of the files that a command read, borrowed. NULL, "-" and missing ones are ignored. */
-struct input_paths {
-    const char *const *items;
-    size_t count;
-};
 
 struct output {
     FILE *file;       /* write here; output_finish notices any failure */

@@ -15,12 +15,12 @@ struct option_values {
 };
 
 struct arguments {
-    const struct command *command;
+    struct option_set set;
     struct scenario scenario;
     struct option_values *options;
     size_t option_count;
     const char **operands;
-    size_t operand_count;
+    size_t operand_count, operand_capacity;
     const char **inputs;
     size_t input_count, input_capacity;
     struct arena arena;
@@ -112,10 +112,10 @@ static bool add_one(struct arguments *arguments, struct option_values *given, st
             return fail_argument(err, &value,
                                  "`%s` takes one value; choose it with --%s, or move the list "
                                  "under a `compare:` key",
-                                 arguments->command->name, option->name);
+                                 arguments->set.name, option->name);
         if (!same_text(given->values[0].text, value.text))
             return fail_argument(err, &value, "is given twice, but `%s` takes one value",
-                                 arguments->command->name);
+                                 arguments->set.name);
         return true;
     }
     if (value.text && value.source == FROM_SCENARIO && option->traits & OPTION_PAIRS &&
@@ -145,86 +145,6 @@ static bool add(struct arguments *arguments, struct option_values *given, struct
         if (!*rest)
             return true;
     }
-}
-
-static bool fail_option(const struct arguments *arguments, const char *word, const char *name,
-                        struct error *err)
-{
-    const char *command = arguments->command->name;
-    struct suggestion suggestion = {.typed = name};
-    for (size_t i = 0; i < arguments->option_count; i++) {
-        const struct option_spec *option = arguments->options[i].option;
-        if (!(option->traits & OPTION_SCENARIO_ONLY))
-            suggestion_offer(&suggestion, option->name);
-        else if (same_text(option->name, name))
-            return fail(err, "--%s is not an option; write `%s:` in a scenario", name, name);
-    }
-    if (suggestion.best)
-        return fail(err, "unknown option '%.80s' for `%s`; did you mean --%s?", word, command,
-                    suggestion.best);
-    return fail(err, "unknown option '%.80s'; see `packsim %s --help`", word, command);
-}
-
-static bool could_be_scenario(const char *path)
-{
-    return ends_with(path, ".yaml") || ends_with(path, ".yml");
-}
-
-/* Takes the option at words[*at] with its value, and leaves *at on the last word used. */
-static bool take_option(struct arguments *arguments, const char *const *words, size_t count,
-                        size_t *at, struct error *err)
-{
-    const char *word = words[*at];
-    size_t length = strcspn(word, "=");
-    const char *label = arena_text_n(&arguments->arena, word, length);
-    const char *name = label + strspn(label, "-");
-    struct option_values *given = find_option(arguments, name);
-    if (!given || name != label + 2 || given->option->traits & OPTION_SCENARIO_ONLY)
-        return fail_option(arguments, label, name, err);
-
-    struct argument value = {.label = label, .text = "true", .source = FROM_COMMAND_LINE};
-    if (word[length])
-        value.text = word + length + 1;
-    else if (given->option->value && (*at + 1 == count || starts_with(words[*at + 1], "--")))
-        return fail_argument(err, &value, "needs a value; write %s %s", label,
-                             given->option->value);
-    else if (given->option->value)
-        value.text = words[++*at];
-    const char *extension = strrchr(base_name(value.text), '.');
-    while (add(arguments, given, value, err)) {
-        const char *next = *at + 1 < count ? words[*at + 1] : "-";
-        if (!(given->option->traits & OPTION_GREEDY) || next[0] == '-' || !extension ||
-            !ends_with(next, extension) || could_be_scenario(next))
-            return true;
-        value.text = words[++*at];
-    }
-    return false;
-}
-
-static bool take_words(struct arguments *arguments, const char *const *words, size_t count,
-                       struct error *err)
-{
-    const struct command *command = arguments->command;
-    size_t most = command->most_operands ? command->most_operands : command->takes_scenario;
-    bool options_ended = false;
-    arguments->operands = arena_allocate(&arguments->arena, count + 1, sizeof(const char *));
-    for (size_t at = 0; at < count; at++) {
-        const char *word = words[at];
-        if (!options_ended && same_text(word, "--")) {
-            options_ended = true;
-        } else if (!options_ended && word[0] == '-' && word[1]) {
-            if (!take_option(arguments, words, count, &at, err))
-                return false;
-        } else if (arguments->operand_count < most) {
-            arguments->operands[arguments->operand_count++] = word;
-        } else {
-            return fail(err,
-                        "unexpected argument '%.200s'; each file needs its own option: see "
-                        "`packsim %s --help`",
-                        word, command->name);
-        }
-    }
-    return true;
 }
 
 /* Rows are a list of maps; a list of several inputs holds paths, lists or maps with a list. */
@@ -269,7 +189,7 @@ static bool fill_option(struct arguments *arguments, struct option_values *given
     const struct option_spec *option = given->option;
     if (given->count && !(option->traits & OPTION_PAIRS))
         return true;
-    const struct value *entry = scenario_value(&arguments->scenario, arguments->command, option);
+    const struct value *entry = scenario_value(&arguments->scenario, arguments->set.name, option);
     if (!entry) {
         const char *label = arena_format(&arguments->arena, "--%s", option->name);
         struct argument value = {.label = label, .text = option->fallback};
@@ -291,13 +211,11 @@ static bool check_standard_input(const struct arguments *arguments, struct error
     return uses < 2 || fail(err, "only one input can be standard input (-); name a file");
 }
 
-static bool gather(struct arguments *arguments, const char *const *words, size_t count,
-                   struct error *err)
+bool arguments_complete(struct arguments *arguments, const struct option_set *sets,
+                        struct error *err)
 {
-    if (!take_words(arguments, words, count, err))
-        return false;
-    if (arguments->command->takes_scenario && arguments->operand_count == 1 &&
-        !scenario_read(&arguments->scenario, arguments->operands[0], &arguments->arena, err))
+    if (arguments->set.takes_scenario && arguments->operand_count == 1 &&
+        !scenario_read(&arguments->scenario, arguments->operands[0], sets, &arguments->arena, err))
         return false;
     if (arguments->scenario.path)
         APPEND(arguments->inputs, arguments->input_count, arguments->input_capacity,
@@ -308,20 +226,37 @@ static bool gather(struct arguments *arguments, const char *const *words, size_t
     return check_standard_input(arguments, err);
 }
 
-struct arguments *arguments_new(const struct command *command, const char *const *words,
-                                size_t count, struct error *err)
+struct arguments *arguments_new(struct option_set set)
 {
     struct arguments *arguments = allocate(1, sizeof *arguments);
-    arguments->command = command;
+    arguments->set = set;
     size_t capacity = 0;
     const struct option_spec *option;
-    while ((option = command_option_at(command, arguments->option_count)))
+    while ((option = option_set_at(set, arguments->option_count)))
         APPEND(arguments->options, arguments->option_count, capacity,
                (struct option_values){.option = option});
-    if (gather(arguments, words, count, err))
-        return arguments;
-    arguments_free(arguments);
-    return NULL;
+    return arguments;
+}
+
+bool arguments_give(struct arguments *arguments, const char *name, struct argument value,
+                    struct error *err)
+{
+    return add(arguments, find_option(arguments, name), value, err);
+}
+
+void arguments_add_operand(struct arguments *arguments, const char *operand)
+{
+    APPEND(arguments->operands, arguments->operand_count, arguments->operand_capacity, operand);
+}
+
+struct arena *arguments_arena(struct arguments *arguments)
+{
+    return &arguments->arena;
+}
+
+struct option_set arguments_options(const struct arguments *arguments)
+{
+    return arguments->set;
 }
 
 void arguments_free(struct arguments *arguments)
@@ -330,8 +265,7 @@ void arguments_free(struct arguments *arguments)
         return;
     for (size_t i = 0; i < arguments->option_count; i++)
         free(arguments->options[i].values);
-    free(arguments->options);
-    free(arguments->inputs);
+    FREE_ALL(arguments->options, (void *)arguments->inputs, (void *)arguments->operands);
     arena_release(&arguments->arena);
     free(arguments);
 }

@@ -7,7 +7,8 @@
 #include "base/error.h"
 #include "input/io/document.h"
 #include "model/field.h"
-#include "report/output.h"
+#include "model/source.h"
+#include "session/option.h"
 
 enum argument_source { FROM_DEFAULT, FROM_SCENARIO, FROM_COMMAND_LINE };
 
@@ -25,13 +26,21 @@ struct argument {
     fail_at(err, (argument)->origin, (argument)->label, __VA_ARGS__)
 
 struct arguments;
-struct command;
 
-/* `words` follow the command's name, and are borrowed. Reads the scenario. NULL on failure. */
-struct arguments *arguments_new(const struct command *command, const char *const *words,
-                                size_t count, struct error *err);
+/* Make them, give them their values and operands, which are borrowed, and then complete them. */
+struct arguments *arguments_new(struct option_set set);
+bool arguments_give(struct arguments *arguments, const char *name, struct argument value,
+                    struct error *err);
+void arguments_add_operand(struct arguments *arguments, const char *operand);
+
+/* Reads the scenario, and applies the defaults. A scenario may hold the keys of any of `sets`,
+ * which ends with a zeroed one. */
+bool arguments_complete(struct arguments *arguments, const struct option_set *sets,
+                        struct error *err);
 void arguments_free(struct arguments *arguments);
 
+struct option_set arguments_options(const struct arguments *arguments);
+struct arena *arguments_arena(struct arguments *arguments); /* it lives as long as they do */
 const char *arguments_operand(const struct arguments *arguments, size_t index); /* or NULL */
 const char *arguments_scenario(const struct arguments *arguments); /* its path, or NULL */
 /* The scenario's `title`, else its base name; NULL with no scenario. */

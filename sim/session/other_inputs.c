@@ -1,5 +1,6 @@
 #include "session/other_inputs.h"
 
+#include "replay/simulate.h"
 #include "session/file_digest.h"
 
 #include <inttypes.h>
@@ -57,6 +58,8 @@ struct fields other_inputs(struct session *session)
     add_option(&listing, "catalogue", true);
     for (size_t i = 0; i < COUNT_OF(reading); i++)
         add_option(&listing, reading[i], false);
+    for (size_t i = 0; model_option_at(i); i++)
+        add_option(&listing, model_option_at(i)->name, false);
     for (size_t i = 0; i < session->system_context.options.count; i++) {
         struct field option = session->system_context.options.items[i];
         add(&listing, option.name,

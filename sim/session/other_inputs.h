@@ -4,8 +4,8 @@
 
 #include "session/session.h"
 
-/* The plug-in, catalogues, system options and reading options that were given. A file stands as
- * its digest. The result is in the session's arena. */
+/* The plug-in, catalogues, and options of systems, models and readers that were given. A file
+ * stands as its digest. The result is in the session's arena. */
 struct fields other_inputs(struct session *session);
 
 #endif

@@ -50,6 +50,8 @@ static bool load_plugin(struct policy_choice *choice, const struct argument *val
                              path, policy->abi, PS_POLICY_ABI);
     if (!policy->name || !*policy->name)
         return fail_argument(err, value, "%.300s gives its policy no name; set .name", path);
+    const uint32_t *traits = dlsym(choice->library, "packsim_policy_traits");
+    choice->traits = traits ? *traits : 0;
     choice->policy = policy;
     return true;
 }

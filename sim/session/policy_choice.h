@@ -8,6 +8,7 @@
 struct policy_choice {
     const struct ps_policy *policy;
     const char *argument; /* after the colon, or NULL; borrowed from the value */
+    uint32_t traits;      /* that a plug-in declares */
     void *library;        /* of a plug-in */
     uint64_t digest;      /* of a plug-in's file */
 };

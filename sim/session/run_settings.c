@@ -1,7 +1,7 @@
 #include "session/run_settings.h"
 
 #include "base/text.h"
-#include "session/option.h"
+#include "replay/simulate.h"
 
 bool choose_system(const struct argument *value, const struct system **system, struct error *err)
 {
@@ -45,6 +45,24 @@ static bool read_times(struct settings *settings, const struct arguments *argume
         return fail_argument(err, up, "faults need a time to repair as well; give --mttr above 0");
     if (repair && !up)
         return fail_argument(err, repair, "there are no faults to repair; give --mtbf as well");
+    return true;
+}
+
+static bool read_model_options(struct settings *settings, const struct arguments *arguments,
+                               struct error *err)
+{
+    const struct option_spec *option;
+    for (size_t i = 0; (option = model_option_at(i)); i++) {
+        const struct argument *given = argument_at(arguments, option->name, 0);
+        double *value = &settings->model_options[i];
+        int64_t ms = 0;
+        if (!option->value)
+            *value = argument_flag(arguments, option->name);
+        else if (option->traits & OPTION_DURATION ? !argument_duration(given, &ms, err)
+                                                  : !argument_positive(given, value, err))
+            return false;
+        *value += (double)ms;
+    }
     return true;
 }
 
@@ -92,5 +110,6 @@ bool run_settings_read(struct settings *settings, const struct arguments *argume
     if (!argument_integer(argument_at(arguments, "seed", 0), 0, INT64_MAX, &seed, err))
         return false;
     settings->seed = (uint64_t)seed;
-    return read_load(settings, arguments, err) && read_times(settings, arguments, err);
+    return read_load(settings, arguments, err) && read_times(settings, arguments, err) &&
+           read_model_options(settings, arguments, err);
 }

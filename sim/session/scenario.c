@@ -91,15 +91,15 @@ static bool key_names(const char *key, const struct option_spec *option)
 }
 
 /* The option that a key names, of one command or, with NULL, of any. */
-static const struct option_spec *key_option(const struct command *only, const char *key,
+static const struct option_spec *key_option(const struct option_set *sets,
+                                            const struct option_set *only, const char *key,
                                             struct suggestion *suggestion)
 {
-    for (size_t c = 0; c < command_count(); c++) {
-        const struct command *command = command_at(c);
+    for (const struct option_set *set = sets; set->name; set++) {
         const struct option_spec *option;
-        if (only ? command != only : !command->takes_scenario)
+        if (only ? set != only : !set->takes_scenario)
             continue;
-        for (size_t i = 0; (option = command_option_at(command, i)); i++) {
+        for (size_t i = 0; (option = option_set_at(*set, i)); i++) {
             if (key_names(key, option))
                 return option;
             if (!(option->traits & OPTION_COMMAND_LINE_ONLY))
@@ -109,12 +109,13 @@ static const struct option_spec *key_option(const struct command *only, const ch
     return NULL;
 }
 
-static bool check_key(const struct scenario *scenario, const struct command *section,
-                      const struct value *entry, struct error *err)
+static bool check_key(const struct scenario *scenario, const struct option_set *sets,
+                      const struct option_set *section, const struct value *entry,
+                      struct error *err)
 {
     struct origin origin = {scenario->path, entry->line};
     struct suggestion suggestion = {.typed = entry->key};
-    const struct option_spec *option = key_option(section, entry->key, &suggestion);
+    const struct option_spec *option = key_option(sets, section, entry->key, &suggestion);
     if (option && option->traits & OPTION_COMMAND_LINE_ONLY)
         return fail_at(err, origin, entry->key,
                        "a scenario may not set this; give --%s on the command line", option->name);
@@ -128,8 +129,8 @@ static bool check_key(const struct scenario *scenario, const struct command *sec
 
     for (size_t i = 0; !section && i < COUNT_OF(own_keys); i++)
         suggestion_offer(&suggestion, own_keys[i]);
-    for (size_t i = 0; !section && i < command_count(); i++)
-        suggestion_offer(&suggestion, command_at(i)->name);
+    for (const struct option_set *set = sets; !section && set->name; set++)
+        suggestion_offer(&suggestion, set->name);
     if (suggestion.best)
         return fail_at(err, origin, entry->key, "unknown key; did you mean '%s'?", suggestion.best);
     return fail_at(err, origin, entry->key,
@@ -137,21 +138,23 @@ static bool check_key(const struct scenario *scenario, const struct command *sec
                    section ? section->name : "COMMAND");
 }
 
-static bool check_entry(const struct scenario *scenario, const struct value *entry,
-                        struct error *err)
+static bool check_entry(const struct scenario *scenario, const struct option_set *sets,
+                        const struct value *entry, struct error *err)
 {
     struct origin origin = {scenario->path, entry->line};
     for (size_t i = 0; i < COUNT_OF(own_keys); i++)
         if (same_text(entry->key, own_keys[i]))
             return entry->text || fail_at(err, origin, entry->key, "needs text as its value");
 
-    const struct command *section = command_find(entry->key);
-    if (!section || !section->takes_scenario)
-        return check_key(scenario, NULL, entry, err);
+    const struct option_set *section = sets;
+    while (section->name && !same_text(section->name, entry->key))
+        section++;
+    if (!section->takes_scenario)
+        return check_key(scenario, sets, NULL, entry, err);
     if (entry->kind != VALUE_MAP)
         return fail_at(err, origin, entry->key, "needs that command's keys, indented below it");
     for (const struct value *inner = entry->first; inner; inner = inner->next)
-        if (!check_key(scenario, section, inner, err))
+        if (!check_key(scenario, sets, section, inner, err))
             return false;
     return true;
 }
@@ -174,8 +177,8 @@ static bool check_version(const struct scenario *scenario, struct error *err)
     return true;
 }
 
-bool scenario_read(struct scenario *scenario, const char *name, struct arena *arena,
-                   struct error *err)
+bool scenario_read(struct scenario *scenario, const char *name, const struct option_set *sets,
+                   struct arena *arena, struct error *err)
 {
     if (!locate(scenario, name, arena, err))
         return false;
@@ -193,7 +196,7 @@ bool scenario_read(struct scenario *scenario, const char *name, struct arena *ar
     if (!check_version(scenario, err))
         return false;
     for (const struct value *entry = scenario->root->first; entry; entry = entry->next)
-        if (!check_entry(scenario, entry, err))
+        if (!check_entry(scenario, sets, entry, err))
             return false;
 
     char *title = arena_text(arena, value_text(scenario->root, "title"));
@@ -211,11 +214,11 @@ static const struct value *find_key(const struct value *map, const struct option
     return NULL;
 }
 
-const struct value *scenario_value(const struct scenario *scenario, const struct command *command,
+const struct value *scenario_value(const struct scenario *scenario, const char *section,
                                    const struct option_spec *option)
 {
     if (option->traits & OPTION_COMMAND_LINE_ONLY)
         return NULL;
-    const struct value *value = find_key(value_get(scenario->root, command->name), option);
+    const struct value *value = find_key(value_get(scenario->root, section), option);
     return value ? value : find_key(scenario->root, option);
 }

@@ -3,7 +3,8 @@
 #define SIM_SESSION_SCENARIO_H
 
 #include "base/assets.h"
-#include "cli/command.h"
+#include "input/io/document.h"
+#include "session/option.h"
 
 enum { SCENARIO_VERSION = 1 };
 
@@ -15,11 +16,11 @@ struct scenario {
 };
 
 /* Reads the file of this name, or else the built-in scenario, and checks its version and keys. */
-bool scenario_read(struct scenario *scenario, const char *name, struct arena *arena,
-                   struct error *err);
+bool scenario_read(struct scenario *scenario, const char *name, const struct option_set *sets,
+                   struct arena *arena, struct error *err);
 
-/* What the command's section, or else the top level, gives for the option; or NULL. */
-const struct value *scenario_value(const struct scenario *scenario, const struct command *command,
+/* What that section, or else the top level, gives for the option; or NULL. */
+const struct value *scenario_value(const struct scenario *scenario, const char *section,
                                    const struct option_spec *option);
 
 /* A path that the scenario at `scenario_path` names, as it must be opened. */

@@ -21,6 +21,7 @@ static bool read_settings(struct session *session, struct error *err)
         return false;
     session->settings.policy = session->policy.policy;
     session->settings.policy_argument = session->policy.argument;
+    session->settings.plugin_traits = session->policy.traits;
     return true;
 }
 

@@ -65,7 +65,7 @@ static const struct option_spec simulation_options[] = {
      .traits = 0},
     {"policy", "NAME", "how to place a job: NAME, NAME:ARGUMENT or a plug-in, ./mine.so",
      .fallback = "best-fit", .choice = policy_name_at},
-    {"queue", "NAME", "what becomes of a job that does not fit now", .fallback = "greedy",
+    {"queue", "NAME", "what becomes of a job that does not fit now", .fallback = DEFAULT_QUEUE,
      .choice = queue_name_at},
     {"load", "X", "scale the demand to X times the cluster's capacity", .traits = 0},
     {"gap-scale", "X", "multiply the gaps between arrivals by X, in place of --load", .traits = 0},
@@ -129,6 +129,38 @@ const struct option_spec *shared_option_at(unsigned groups, size_t index)
         if (index < tables[i].count)
             return &tables[i].options[index];
         index -= tables[i].count;
+        for (size_t at = 0; tables[i].group == OPTIONS_SIMULATION && model_option_at(at); at++)
+            if (index-- == 0)
+                return model_option_at(at);
     }
     return NULL;
+}
+
+static const struct option_spec *own_option(struct option_set set, const char *name)
+{
+    for (const struct option_spec *option = set.own; option && option->name; option++)
+        if (same_text(option->name, name))
+            return option;
+    return NULL;
+}
+
+const struct option_spec *option_set_at(struct option_set set, size_t index)
+{
+    const struct option_spec *option;
+    for (option = set.own; option && option->name; option++)
+        if (index-- == 0)
+            return option;
+    for (size_t i = 0; (option = shared_option_at(set.groups, i)); i++)
+        if (!own_option(set, option->name) && index-- == 0)
+            return option;
+    return NULL;
+}
+
+const struct option_spec *option_set_find(struct option_set set, const char *name)
+{
+    const struct option_spec *option = own_option(set, name);
+    for (size_t i = 0; !option && shared_option_at(set.groups, i); i++)
+        if (same_text(shared_option_at(set.groups, i)->name, name))
+            option = shared_option_at(set.groups, i);
+    return option;
 }

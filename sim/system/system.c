@@ -16,7 +16,8 @@ static const struct system *const systems[] = {
 #undef ENTRY
 };
 
-static const struct system plain_model = {.defaults = {.policy = "best-fit", .queue = "greedy"}};
+static const struct system plain_model = {
+    .defaults = {.policy = "best-fit", .queue = DEFAULT_QUEUE}};
 
 size_t system_count(void)
 {

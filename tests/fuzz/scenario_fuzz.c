@@ -75,7 +75,7 @@ void fuzz_one(struct fuzz_case *input)
 
     struct error err = {0};
     struct arguments *arguments =
-        arguments_new(command, input->words, input->word_count ? input->word_count : 1, &err);
+        command_line_read(command, input->words, input->word_count ? input->word_count : 1, &err);
     if (outcome(arguments != NULL, &err) && reads_only_beside(arguments, scenario))
         open_inputs(command, arguments);
     arguments_free(arguments);

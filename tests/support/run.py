@@ -17,7 +17,8 @@ MPI = {"UCX_LOG_FILE": "stderr"}
 def run(path: str) -> tuple[int, str, float]:
     """The exit status, the output and the seconds of CPU."""
     command = [sys.executable, "-B", "-m", "unittest", path] if path.endswith(".py") else [path]
-    variables = {**os.environ, **SANITIZERS, **MPI, "PYTHONPATH": str(Path(__file__).resolve().parent)}
+    variables = {**os.environ, **SANITIZERS, **MPI, "PACKSIM_CHECK": "thorough",
+                 "PYTHONPATH": str(Path(__file__).resolve().parent)}
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=variables,
                           stdin=subprocess.DEVNULL, encoding="utf-8", errors="replace") as child:
         output = child.stdout.read()

@@ -1,7 +1,6 @@
 #include "support/world.h"
 
 #include "base/random.h"
-#include "replay/core/run.h"
 
 #include <stdio.h>
 
@@ -206,13 +205,16 @@ bool world_try(struct world *world)
     world->prepared = prepare_inputs(&inputs, &world->settings, &world->error);
     if (!world->prepared)
         return false;
-    if (!world->discipline)
-        return simulate(world->prepared, &world->settings, world->observer, &world->result,
-                        &world->error);
+    const struct discipline *discipline =
+        world->discipline ? world->discipline
+                          : discipline_find(world->settings.queue, &world->error);
     struct simulation simulation = {.prepared = world->prepared,
                                     .settings = &world->settings,
                                     .observer = world->observer,
-                                    .discipline = world->discipline};
+                                    .discipline = world->scheduler ? NULL : discipline,
+                                    .extra = world->scheduler ? world->scheduler : world->model};
+    if (!discipline)
+        return false;
     return simulate_with(&simulation, &world->result, &world->error);
 }
 

@@ -4,8 +4,7 @@
 
 #include "support/test.h"
 
-#include "replay/queue.h"
-#include "replay/simulate.h"
+#include "replay/registry.h"
 
 #define SECONDS(count) ((int64_t)(count)*1000)
 #define HOURS(count) ((int64_t)((count)*3.6e6))
@@ -21,6 +20,8 @@ struct world {
     struct settings settings; /* best-fit, seed 1, keeping everything */
     const struct observer *observer;
     const struct discipline *discipline; /* if set, instead of the settings' queue */
+    const struct model *model;           /* if set, it takes part too */
+    const struct model *scheduler;       /* if set, instead of any discipline */
     struct prepared_inputs *prepared;
     struct result result; /* of the last run */
     struct error error;

@@ -178,7 +178,7 @@ static const struct option_spec options[] = {
      .traits = OPTION_COMMAS},
     {"policy", "NAME", "how to place a job: NAME, NAME:ARGUMENT or a plug-in, ./mine.so",
      .fallback = "best-fit", .traits = OPTION_COMMAS, .choice = policy_name_at},
-    {"queue", "NAME", "what becomes of a job that does not fit now", .fallback = "greedy",
+    {"queue", "NAME", "what becomes of a job that does not fit now", .fallback = DEFAULT_QUEUE,
      .traits = OPTION_COMMAS, .choice = queue_name_at},
     {"load", "X", "scale the demand to X times the first cluster's capacity",
      .traits = OPTION_COMMAS},

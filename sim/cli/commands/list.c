@@ -1,4 +1,5 @@
 #include "base/number.h"
+#include "cli/command.h"
 #include "cli/console.h"
 #include "input/format.h"
 #include "report/grid.h"
@@ -90,7 +91,7 @@ static bool list_scenarios(struct topic_listing *listing, struct error *err)
     for (size_t i = 0; read && (name = builtin_scenario_name(i, &arena)); i++) {
         struct scenario scenario = {0};
         const char *path = arena_format(&arena, "builtin:%s", builtin_scenario(name)->path);
-        read = scenario_read(&scenario, path, &arena, err);
+        read = scenario_read(&scenario, path, command_option_sets(&arena), &arena, err);
         add_entry(listing, name, scenario.title);
     }
     arena_release(&arena);

@@ -141,7 +141,7 @@ static bool choose_seeds(struct planning *planning, struct error *err)
     if (seeds->count > MAX_SEEDS)
         return fail(err, "--seeds: a plan takes at most %d seeds; give fewer", MAX_SEEDS);
     bool random = session->generator || is_inflated(session) || session->settings.mean_up_ms > 0 ||
-                  same_text(session->settings.policy->name, "random") ||
+                  settings_policy_traits(&session->settings) & PS_POLICY_RANDOM ||
                   planning->request.growth != floor(planning->request.growth);
     if (random && !argument_given(planning->arguments, "seeds")) {
         seeds->values = reallocate(seeds->values, RANDOM_SEEDS, sizeof *seeds->values);

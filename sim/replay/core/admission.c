@@ -1,67 +1,68 @@
 /* From a job's arrival to its booking or its rejection. */
-#include "replay/core/run.h"
+#include "base/limits.h"
+#include "replay/core/state.h"
+
+_Static_assert(2 * MAX_JOBS < 1 << JOB_BITS, "a job's number must fit in a rank");
+
+static void count_job(const struct run *run, struct job_count *jobs, uint32_t job)
+{
+    if (!jobs->count++)
+        jobs->first = job_table_origin(&run->view.jobs, job);
+}
+
+/* Says whether something was placed. */
+static inline bool check_status(struct run *run, enum ps_status status)
+{
+    if (status == PS_ILLEGAL_CHOICE)
+        (void)fail(run_fail(run),
+                   "--policy: %s made an illegal choice, of a node or devices that it was not "
+                   "offered; each pick must be an index into the offer's options, on a device of "
+                   "its own",
+                   run->view.settings->policy->name);
+    return status == PS_PLACED;
+}
 
 void run_note_nofit(struct run *run, uint32_t job, struct ps_nofit nofit)
 {
-    if (run->marks[job] & MARK_NOFIT || run->failed)
+    if (run_has_nofit(run, job) || run->failed)
         return;
-    run->marks[job] |= MARK_NOFIT;
-    tally_bucket(&run->tally, job_at(run, job))->nofits++;
-    run->tally.by_reason[nofit.reason]++;
-    run->tally.by_cause[nofit.cause]++;
-    struct outcome *outcome = record_outcome(run, job);
-    if (outcome) {
-        outcome->reason = (uint8_t)nofit.reason;
-        outcome->cause = (uint8_t)nofit.cause;
-    }
-    if (run->observer && run->observer->on_nofit && !run->halted) {
-        struct ps_gang gang = run_gang(run, job);
-        struct nofit_moment moment = {.run = run,
-                                      .cluster = run->cluster,
-                                      .gang = &gang,
-                                      .job = arrivals_index(&run->arrivals, job),
-                                      .time_ms = run->now_ms,
-                                      .nofit = nofit};
-        run->halted = !run->observer->on_nofit(run->observer->context, &moment);
-    }
+    run->view.jobs.marks[job] |= MARK_NOFIT;
+    NOTIFY(run, refused, job, nofit);
 }
 
 void run_reject(struct run *run, uint32_t job, const char *code)
 {
-    run->waiting--;
-    tally_bucket(&run->tally, job_at(run, job))->rejected++;
-    if (code)
-        tally_refusal(&run->tally, code);
-    struct outcome *outcome = record_outcome(run, job);
-    if (outcome)
-        outcome->status = STATUS_REJECTED;
+    ensure(run->view.waiting);
+    run->view.waiting--;
+    NOTIFY(run, rejected, job, code);
+    run->view.jobs.marks[job] &= (uint8_t)~MARK_QUEUED;
 }
 
 struct ps_booking *run_trial(struct run *run, struct ps_cluster *cluster,
                              const struct ps_gang *gang)
 {
     struct ps_booking *booking = NULL;
-    enum ps_status status = ps_place(cluster, gang, &booking, NULL);
-    if (status == PS_ILLEGAL_CHOICE)
-        run_fail_illegal_choice(run);
-    return status == PS_PLACED ? booking : NULL;
+    return check_status(run, ps_place(cluster, gang, &booking, NULL)) ? booking : NULL;
+}
+
+struct ps_booking *run_trial_within(struct run *run, const struct ps_gang *gang,
+                                    const struct ps_node_set *nodes)
+{
+    struct ps_booking *booking = NULL;
+    return check_status(run, ps_place_within(run->cluster, gang, nodes, &booking)) ? booking : NULL;
 }
 
 enum attempt run_book(struct run *run, uint32_t job, struct ps_booking **booking)
 {
-    if (run->halted)
+    if (run->view.halted)
         return ATTEMPT_WAITS;
-    struct ps_gang gang = prepared_gang(run->prepared, job_at(run, job));
-    gang.key = job;
+    struct ps_gang gang = run_gang(run, job);
     struct ps_nofit nofit = {.reason = PS_QUOTA_EXCEEDED, .cause = PS_FULL};
-    if (!run->queue_used || run_charge(run, &gang) <= run_headroom(run, run_leaf(run, job))) {
-        bool first = !(run->marks[job] & MARK_NOFIT);
-        enum ps_status status = ps_place(run->cluster, &gang, booking, first ? &nofit : NULL);
-        if (status == PS_PLACED)
-            return ATTEMPT_FITS;
-        if (status == PS_ILLEGAL_CHOICE)
-            run_fail_illegal_choice(run);
-    }
+    bool allowed =
+        !run->queue_used || run_charge(run, &gang) <= run_headroom(run, run_leaf(run, job));
+    if (allowed && check_status(run, ps_place(run->cluster, &gang, booking,
+                                              run_has_nofit(run, job) ? NULL : &nofit)))
+        return ATTEMPT_FITS;
     run_note_nofit(run, job, nofit);
     if (nofit.cause != PS_NEVER)
         return ATTEMPT_WAITS;
@@ -88,29 +89,26 @@ enum ps_status book_in_place(const struct workload *workload, struct ps_cluster 
 
 static struct ps_booking *book_on(struct run *run, struct ps_request request, const char *name)
 {
-    uint32_t node = keys_find_text(&run->prepared->inputs.cluster->names, name);
-    if (node == KEY_NONE || !outages_node_runs(&run->outages, node))
+    uint32_t node = keys_find_text(&run_inputs(run)->cluster->names, name);
+    if (node == KEY_NONE || run_node_state(run, node) == NODE_DOWN)
         return NULL;
     struct ps_booking *booking = NULL;
     enum ps_status status =
-        book_in_place(run->prepared->inputs.workload, run->cluster, request, node, &booking);
-    if (status == PS_ILLEGAL_CHOICE)
-        run_fail_illegal_choice(run);
-    return status == PS_PLACED ? booking : NULL;
+        book_in_place(run_inputs(run)->workload, run->cluster, request, node, &booking);
+    return check_status(run, status) ? booking : NULL;
 }
 
 static bool start_in_place(struct run *run, uint32_t job)
 {
-    const struct job *spec = job_at(run, job);
-    const char *name = job_detail(run->prepared->inputs.workload, spec)->node;
+    const char *name = job_detail(run_inputs(run)->workload, run_job(run, job))->node;
     struct ps_gang gang = run_gang(run, job);
     struct ps_booking *booking = name && gang.count + gang.rest_count == 1
                                      ? book_on(run, gang.member, name)
                                      : run_trial(run, run->cluster, &gang);
     if (booking)
         run_start(run, job, booking);
-    else if (!run->tally.displaced++)
-        run->tally.first_displaced = spec;
+    else
+        count_job(run, &run->view.displaced, job);
     return booking != NULL;
 }
 
@@ -124,34 +122,72 @@ static bool refuse(struct run *run, uint32_t job, enum ps_reason reason, const c
 static bool could_start(struct run *run, uint32_t job)
 {
     struct ps_gang gang = run_gang(run, job);
-    enum ps_reason reason = ps_fleet_check(run->prepared->fleet, &gang);
+    enum ps_reason reason = ps_fleet_check(run_fleet(run), &gang);
     if (reason != PS_FITS)
         return refuse(run, job, reason, NULL);
     if (!run->queue_used)
         return true;
     uint32_t leaf = run_leaf(run, job);
     if (leaf == QUEUE_ROOT) {
-        if (!run->tally.queueless++)
-            run->tally.first_queueless = job_at(run, job);
+        count_job(run, &run->view.queueless, job);
         return refuse(run, job, PS_QUOTA_EXCEEDED, "QueueDoesNotExist");
     }
     return run_charge(run, &gang) <= limits_ceiling(run, leaf) ||
            refuse(run, job, PS_QUOTA_EXCEEDED, "OverLimit");
 }
 
-bool run_admit_next(struct run *run)
+uint32_t admission_enter(struct run *run, uint32_t source)
 {
-    uint32_t job = run->arrived++;
-    const struct job *spec = job_at(run, job);
-    run->waiting++;
-    run_count_arrival(run, job);
+    struct job_table *jobs = &run->view.jobs;
+    uint32_t job = (uint32_t)jobs->count++;
+    if (job == jobs->capacity) {
+        jobs->sources = grow_array(jobs->sources, &jobs->capacity, job + 1, sizeof *jobs->sources);
+        jobs->marks = reallocate(jobs->marks, jobs->capacity, sizeof *jobs->marks);
+    }
+    jobs->sources[job] = source;
+    jobs->marks[job] = 0;
+    NOTIFY(run, arrived, job);
+    return job;
+}
+
+bool admission_admit(struct run *run, uint32_t job)
+{
+    const struct job *spec = run_job(run, job);
+    run->view.waiting++;
+    run->wants_schedule = true;
     if (spec->flags & JOB_IN_PLACE && start_in_place(run, job))
         return false;
-    if (run->prepared->has_refusals) {
-        const struct job_detail *detail = job_detail(run->prepared->inputs.workload, spec);
+    if (run->view.prepared->has_refusals) {
+        const struct job_detail *detail = job_detail(run_inputs(run)->workload, spec);
         if (detail->refusal)
             return refuse(run, job, detail->refusal_reason, detail->refusal);
     }
-    bool tried_at_once = !run->discipline || run->discipline->tries_every_arrival;
-    return (tried_at_once && !run->queue_used) || could_start(run, job);
+    return (run->tries_every_arrival && !run->queue_used) || could_start(run, job);
+}
+
+void admission_queue(struct run *run, uint32_t job)
+{
+    run->view.jobs.marks[job] |= MARK_QUEUED;
+    NOTIFY(run, queued, job);
+}
+
+uint32_t run_submit(struct run *run, uint32_t copy_of, int64_t duration_ms)
+{
+    struct job_table *jobs = &run->view.jobs;
+    ensure(run->view.arrivals.timed && copy_of < jobs->workload->count && !run->announcing);
+    if (jobs->submitted_count == MAX_JOBS) {
+        (void)fail(run_fail(run), "a model submitted more than %d jobs; check its options",
+                   MAX_JOBS);
+        return JOB_NONE;
+    }
+    struct submitted_job copy = {jobs->workload->jobs[copy_of], copy_of};
+    copy.job.arrival_ms = run->view.now_ms;
+    copy.job.duration_ms = duration_ms;
+    copy.job.flags &= ~(uint32_t)JOB_IN_PLACE;
+    APPEND(jobs->submitted, jobs->submitted_count, jobs->submitted_capacity, copy);
+    uint32_t job =
+        admission_enter(run, (uint32_t)(jobs->workload->count + jobs->submitted_count - 1));
+    if (admission_admit(run, job))
+        admission_queue(run, job);
+    return job;
 }

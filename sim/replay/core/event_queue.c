@@ -1,20 +1,25 @@
 #include "replay/core/event_queue.h"
 
+#include "base/ensure.h"
 #include "base/memory.h"
 #include "base/prefetch.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { CHUNK_ENTRIES = 16 };
+enum { CHUNK_EVENTS = 16 };
 
-struct departure_chunk {
-    uint64_t time[CHUNK_ENTRIES];
-    uint32_t running_id[CHUNK_ENTRIES];
-    uint32_t next;
+struct timed_event {
+    uint64_t time;
+    event_id id;
 };
 
-static uint32_t take_chunk(struct departures *queue)
+struct event_chunk {
+    uint32_t next;
+    struct timed_event events[CHUNK_EVENTS];
+};
+
+static uint32_t take_chunk(struct event_queue *queue)
 {
     if (queue->free_count) {
         uint32_t chunk = queue->free_chunk;
@@ -28,7 +33,7 @@ static uint32_t take_chunk(struct departures *queue)
 }
 
 /* Returns the chunk that followed it. */
-static uint32_t give_chunk(struct departures *queue, uint32_t chunk)
+static uint32_t give_chunk(struct event_queue *queue, uint32_t chunk)
 {
     uint32_t next = queue->chunks[chunk].next;
     queue->chunks[chunk].next = queue->free_chunk;
@@ -37,112 +42,158 @@ static uint32_t give_chunk(struct departures *queue, uint32_t chunk)
     return next;
 }
 
-void departures_push(struct departures *queue, uint64_t time, uint32_t running_id)
+static inline void put_in_bucket(struct event_queue *queue, struct timed_event event)
 {
     unsigned level =
-        (63U - (unsigned)__builtin_clzll((time ^ queue->base) | 1)) / DEPARTURE_DIGIT_BITS;
-    unsigned digit = (unsigned)(time >> level * DEPARTURE_DIGIT_BITS) % DEPARTURE_DIGITS;
-    struct departure_bucket *bucket = &queue->buckets[level][digit];
-    uint32_t at = bucket->count % CHUNK_ENTRIES;
+        (63U - (unsigned)__builtin_clzll((event.time ^ queue->base) | 1)) / EVENT_DIGIT_BITS;
+    unsigned digit = (unsigned)(event.time >> level * EVENT_DIGIT_BITS) % EVENT_DIGITS;
+    struct event_bucket *bucket = &queue->buckets[level][digit];
+    uint32_t at = bucket->count % CHUNK_EVENTS;
     if (at == 0) {
         uint32_t chunk = take_chunk(queue);
         queue->chunks[chunk].next = bucket->chunk;
         bucket->chunk = chunk;
         if (!bucket->count)
-            bucket->earliest = time;
+            bucket->earliest = event.time;
         queue->digits_in_use[level] |= UINT64_C(1) << digit;
         queue->levels_in_use |= 1U << level;
     }
-    bucket->earliest = time < bucket->earliest ? time : bucket->earliest;
+    bucket->earliest = event.time < bucket->earliest ? event.time : bucket->earliest;
     bucket->count++;
-    queue->chunks[bucket->chunk].time[at] = time;
-    queue->chunks[bucket->chunk].running_id[at] = running_id;
+    queue->chunks[bucket->chunk].events[at] = event;
 }
 
-static struct departure_bucket *first_bucket(struct departures *queue, int level)
+static inline void put(struct event_queue *queue, struct timed_event event)
 {
-    return &queue->buckets[level][__builtin_ctzll(queue->digits_in_use[level])];
+    if (event.time == queue->now)
+        heap_push(&queue->due, (struct heap_item){.key = event.id});
+    else
+        put_in_bucket(queue, event);
 }
 
-static void close_first_bucket(struct departures *queue, int level)
+event_id events_push(struct event_queue *queue, uint64_t time, enum event_kind kind,
+                     uint32_t subject)
 {
-    first_bucket(queue, level)->count = 0;
-    queue->digits_in_use[level] &= queue->digits_in_use[level] - 1;
-    if (!queue->digits_in_use[level])
-        queue->levels_in_use &= ~(1U << level);
+    uint64_t sequence = ++queue->pushed;
+    ensure(time >= queue->now);
+    ensure(!(sequence >> EVENT_SEQUENCE_BITS | subject >> EVENT_SUBJECT_BITS));
+    event_id id =
+        ((uint64_t)kind << EVENT_SEQUENCE_BITS | sequence) << EVENT_SUBJECT_BITS | subject;
+    put(queue, (struct timed_event){time, id});
+    return id;
 }
 
-/* A counting sort by the leading bits of the time, into about one class for every two entries. */
-static void foresee(struct departures *queue, struct departure_bucket bucket, int level)
+static uint64_t sequence_of(event_id event)
 {
-    uint16_t starts[MAX_FORESEEN + 1];
-    uint16_t classes[MAX_FORESEEN];
-    uint32_t slots[MAX_FORESEEN];
+    return event >> EVENT_SUBJECT_BITS & ((UINT64_C(1) << EVENT_SEQUENCE_BITS) - 1);
+}
+
+void events_cancel(struct event_queue *queue, event_id event)
+{
+    uint64_t sequence = sequence_of(event);
+    EXTEND_TO(queue->cancelled, queue->cancelled_count, queue->cancelled_capacity, sequence / 64);
+    queue->cancelled[sequence / 64] |= UINT64_C(1) << sequence % 64;
+}
+
+/* Notes that the event has been taken, and says whether it still counts. */
+static inline bool is_live(struct event_queue *queue, event_id event)
+{
+    uint64_t sequence = sequence_of(event);
+    queue->coming_at += event_kind_of(event) == EVENT_END;
+    return sequence / 64 >= queue->cancelled_count ||
+           !(queue->cancelled[sequence / 64] >> sequence % 64 & 1);
+}
+
+/* Lists the bucket's ends by a counting sort on the leading bits of their times. */
+static void foresee(struct event_queue *queue, struct event_bucket bucket, int level)
+{
+    uint16_t starts[MAX_ENDS_FORESEEN + 1], classes[MAX_ENDS_FORESEEN];
+    uint32_t subjects[MAX_ENDS_FORESEEN], count = 0;
     int bits = 31 - __builtin_clz(bucket.count);
-    int shift = level * DEPARTURE_DIGIT_BITS > bits ? level * DEPARTURE_DIGIT_BITS - bits : 0;
+    int shift = level * EVENT_DIGIT_BITS > bits ? level * EVENT_DIGIT_BITS - bits : 0;
     uint32_t class_count = 1U << bits;
     memset(starts, 0, (class_count + 1) * sizeof *starts);
     for (uint32_t chunk = bucket.chunk, left = bucket.count; left;
          chunk = queue->chunks[chunk].next) {
-        for (uint32_t i = (left - 1) % CHUNK_ENTRIES + 1; i-- > 0;) {
-            slots[--left] = queue->chunks[chunk].running_id[i];
-            classes[left] = (uint16_t)(queue->chunks[chunk].time[i] >> shift & (class_count - 1));
-            starts[classes[left] + 1]++;
+        for (uint32_t i = (left - 1) % CHUNK_EVENTS + 1; i-- > 0; left--) {
+            const struct timed_event *event = &queue->chunks[chunk].events[i];
+            if (event_kind_of(event->id) != EVENT_END)
+                continue;
+            subjects[count] = event_subject(event->id);
+            classes[count] = (uint16_t)(event->time >> shift & (class_count - 1));
+            starts[classes[count++] + 1]++;
         }
     }
     for (uint32_t i = 1; i < class_count; i++)
         starts[i] += starts[i - 1];
-    for (uint32_t i = 0; i < bucket.count; i++)
-        queue->coming[starts[classes[i]]++] = slots[i];
+    for (uint32_t i = 0; i < count; i++)
+        queue->coming[starts[classes[i]]++] = subjects[i];
     queue->coming_at = 0;
-    queue->coming_count = bucket.count;
-    queue->foreseen = bucket.earliest | ((UINT64_C(1) << level * DEPARTURE_DIGIT_BITS) - 1);
+    queue->coming_count = count;
+    queue->foreseen = bucket.earliest | ((UINT64_C(1) << level * EVENT_DIGIT_BITS) - 1);
 }
 
-static void spread_first_bucket(struct departures *queue, int level)
+/* Empties the first bucket, and moves `now` to its earliest time. An event that is alone at that
+ * time is returned. Several become due, and the result is 0. The rest go to lower levels. */
+static event_id open_first_bucket(struct event_queue *queue)
 {
-    struct departure_bucket bucket = *first_bucket(queue, level);
-    close_first_bucket(queue, level);
-    queue->base = bucket.earliest;
+    ensure(queue->levels_in_use);
+    int level = __builtin_ctz(queue->levels_in_use);
+    struct event_bucket *first =
+        &queue->buckets[level][__builtin_ctzll(queue->digits_in_use[level])];
+    struct event_bucket bucket = *first;
+    if (bucket.earliest > queue->foreseen && queue->foresees && bucket.count <= MAX_ENDS_FORESEEN)
+        foresee(queue, bucket, level);
+    first->count = 0;
+    queue->digits_in_use[level] &= queue->digits_in_use[level] - 1;
+    if (!queue->digits_in_use[level])
+        queue->levels_in_use &= ~(1U << level);
+    queue->base = queue->now = bucket.earliest;
+
+    event_id one = 0;
     while (bucket.count) {
-        uint32_t filled = (bucket.count - 1) % CHUNK_ENTRIES + 1;
+        uint32_t filled = (bucket.count - 1) % CHUNK_EVENTS + 1;
         if (bucket.count > filled)
             prefetch(&queue->chunks[queue->chunks[bucket.chunk].next], sizeof *queue->chunks);
-        for (uint32_t i = 0; i < filled; i++)
-            departures_push(queue, queue->chunks[bucket.chunk].time[i],
-                            queue->chunks[bucket.chunk].running_id[i]);
+        for (uint32_t i = 0; i < filled; i++) {
+            struct timed_event event = queue->chunks[bucket.chunk].events[i];
+            if (event.time == bucket.earliest && !one)
+                one = event.id;
+            else
+                put(queue, event);
+        }
         bucket.count -= filled;
         bucket.chunk = give_chunk(queue, bucket.chunk);
     }
+    if (!queue->due.count)
+        return one;
+    heap_push(&queue->due, (struct heap_item){.key = one});
+    return 0;
 }
 
-/* A bucket of level 0 holds one time, and a bucket of one entry needs no sorting either. */
-uint32_t departures_first(struct departures *queue)
+event_id events_take(struct event_queue *queue)
 {
-    int level = __builtin_ctz(queue->levels_in_use);
-    const struct departure_bucket *bucket = first_bucket(queue, level);
-    if (bucket->earliest > queue->foreseen && queue->foresees && bucket->count <= MAX_FORESEEN)
-        foresee(queue, *bucket, level);
-    if (level > 0 && bucket->count > 1) {
-        spread_first_bucket(queue, level);
-        bucket = first_bucket(queue, 0);
+    for (;;) {
+        event_id event = queue->due.count ? heap_pop(&queue->due).key : open_first_bucket(queue);
+        if (event && is_live(queue, event))
+            return event;
     }
-    return queue->chunks[bucket->chunk].running_id[(bucket->count - 1) % CHUNK_ENTRIES];
 }
 
-void departures_drop(struct departures *queue)
+event_id events_take_due(struct event_queue *queue)
 {
-    int level = __builtin_ctz(queue->levels_in_use);
-    struct departure_bucket *bucket = first_bucket(queue, level);
-    queue->coming_at++;
-    if (--bucket->count % CHUNK_ENTRIES == 0)
-        bucket->chunk = give_chunk(queue, bucket->chunk);
-    if (!bucket->count)
-        close_first_bucket(queue, level);
+    while (queue->due.count) {
+        event_id event = heap_pop(&queue->due).key;
+        if (is_live(queue, event))
+            return event;
+    }
+    return 0;
 }
 
-void departures_release(struct departures *queue)
+void events_release(struct event_queue *queue)
 {
+    heap_release(&queue->due);
+    free(queue->cancelled);
     free(queue->chunks);
-    *queue = (struct departures){0};
+    *queue = (struct event_queue){0};
 }

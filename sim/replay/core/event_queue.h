@@ -1,65 +1,90 @@
-/* The ends of running jobs, as a radix heap: a push is one store, and an entry moves a few times,
- * in sequence, however many jobs run. It relies on the clock never going back. */
-#ifndef SIM_REPLAY_CORE_EVENT_QUEUE_H
-#define SIM_REPLAY_CORE_EVENT_QUEUE_H
+/* The run's future events, in order of time, kind and sequence. It is a radix heap: a push is one
+ * store, and an event moves a few times however many wait. It relies on time never going back. */
+#ifndef REPLAY_CORE_EVENT_QUEUE_H
+#define REPLAY_CORE_EVENT_QUEUE_H
+
+#include "base/heap.h"
 
 #include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
 
-enum {
-    MAX_FORESEEN = 2048,
-    DEPARTURE_DIGIT_BITS = 6,
-    DEPARTURE_DIGITS = 1 << DEPARTURE_DIGIT_BITS,
-    DEPARTURE_LEVELS = (64 + DEPARTURE_DIGIT_BITS - 1) / DEPARTURE_DIGIT_BITS
+/* The order of events at one instant. Those of one kind come in the order in which they were
+ * pushed. */
+enum event_kind {
+    EVENT_INITIAL_STATE, /* what happened before the run began */
+    EVENT_IN_PLACE,      /* jobs that are running when it begins */
+    EVENT_END,
+    EVENT_NODE,
+    EVENT_ARRIVAL,
+    EVENT_TIMER
 };
 
-struct departure_bucket {
+/* An event's kind, sequence and subject in one number, which is also its handle. It is never 0. */
+typedef uint64_t event_id;
+
+enum {
+    EVENT_SUBJECT_BITS = 25,
+    EVENT_SEQUENCE_BITS = 36,
+    EVENT_DIGIT_BITS = 6,
+    EVENT_DIGITS = 1 << EVENT_DIGIT_BITS,
+    EVENT_LEVELS = (64 + EVENT_DIGIT_BITS - 1) / EVENT_DIGIT_BITS,
+    MAX_ENDS_FORESEEN = 2048
+};
+
+static inline enum event_kind event_kind_of(event_id event)
+{
+    return (enum event_kind)(event >> (EVENT_SUBJECT_BITS + EVENT_SEQUENCE_BITS));
+}
+
+static inline uint32_t event_subject(event_id event)
+{
+    return (uint32_t)event & ((1U << EVENT_SUBJECT_BITS) - 1);
+}
+
+struct event_bucket {
     uint64_t earliest;
     uint32_t chunk; /* the newest, and the only one that may have room */
     uint32_t count;
 };
 
-/* A zeroed queue is empty. */
-struct departures {
-    uint64_t base; /* an entry's level is the highest digit in which it differs from this */
+/* A zeroed queue is empty, at time 0. */
+struct event_queue {
+    uint64_t now;    /* the time of the last event taken */
+    struct heap due; /* the events at `now` */
+    uint64_t pushed;
+    uint64_t *cancelled; /* a bit for each sequence number, as far as any has been cancelled */
+    size_t cancelled_count, cancelled_capacity;
+
+    uint64_t base; /* an event's level is the highest digit in which its time differs from this */
     uint32_t levels_in_use;
-    uint64_t digits_in_use[DEPARTURE_LEVELS];
-    struct departure_bucket buckets[DEPARTURE_LEVELS][DEPARTURE_DIGITS];
-    struct departure_chunk *chunks;
+    uint64_t digits_in_use[EVENT_LEVELS];
+    struct event_bucket buckets[EVENT_LEVELS][EVENT_DIGITS];
+    struct event_chunk *chunks;
     size_t chunk_count, chunk_capacity;
     uint32_t free_chunk, free_count;
 
-    /* With `foresees`, the slots that will soon be first, roughly in order, for prefetching. */
+    /* With `foresees`, the subjects of the next ends, roughly in order, for prefetching. */
     bool foresees;
     uint64_t foreseen; /* up to this time */
     uint32_t coming_at, coming_count;
-    uint32_t coming[MAX_FORESEEN];
+    uint32_t coming[MAX_ENDS_FORESEEN];
 };
 
-/* `time` must not be before that of any entry seen by departures_first. */
-void departures_push(struct departures *queue, uint64_t time, uint32_t running_id);
+event_id events_push(struct event_queue *queue, uint64_t time, enum event_kind kind,
+                     uint32_t subject);
+void events_cancel(struct event_queue *queue, event_id event);
 
-/* UINT64_MAX if the queue is empty. */
-static inline uint64_t departures_earliest(const struct departures *queue)
+/* Takes the first event, and moves `now` to its time. There must be one that is not cancelled. */
+event_id events_take(struct event_queue *queue);
+
+/* Takes the next event at `now`, or gives 0. */
+event_id events_take_due(struct event_queue *queue);
+void events_release(struct event_queue *queue);
+
+/* The subject of the end that is likely to come after this many others, or NULL. */
+static inline const uint32_t *events_coming_end(const struct event_queue *queue, uint32_t others)
 {
-    if (!queue->levels_in_use)
-        return UINT64_MAX;
-    int level = __builtin_ctz(queue->levels_in_use);
-    return queue->buckets[level][__builtin_ctzll(queue->digits_in_use[level])].earliest;
-}
-
-/* The running id of an entry at the earliest time; there must be one. departures_drop then removes
- * it. */
-uint32_t departures_first(struct departures *queue);
-void departures_drop(struct departures *queue);
-void departures_release(struct departures *queue);
-
-/* A running id that is likely to be first after this many more drops, or NULL. */
-static inline const uint32_t *departures_coming(const struct departures *queue, uint32_t drops)
-{
-    return queue->coming_at + drops < queue->coming_count ? &queue->coming[queue->coming_at + drops]
-                                                          : NULL;
+    uint32_t at = queue->coming_at + others;
+    return at < queue->coming_count ? &queue->coming[at] : NULL;
 }
 
 #endif

@@ -1,17 +1,18 @@
 /* What each queue of the tree is charged, and its limit, which binds under every discipline. */
-#include "replay/core/run.h"
+#include "replay/core/state.h"
 
 #include <stdlib.h>
 
 uint32_t run_leaf(const struct run *run, uint32_t job)
 {
-    return run->prepared->leaf ? run->prepared->leaf[job_at(run, job)->queue] : QUEUE_ROOT;
+    return run->view.prepared->leaf ? run->view.prepared->leaf[run_job(run, job)->queue]
+                                    : QUEUE_ROOT;
 }
 
 static const struct ps_request *container_of(const struct run *run, const struct ps_request *member,
                                              size_t part)
 {
-    return part ? &run->prepared->inputs.workload->extras[member->extra].parts[part - 1] : member;
+    return part ? &run_inputs(run)->workload->extras[member->extra].parts[part - 1] : member;
 }
 
 /* What KAI charges for each device of a request, if that has this much memory. */
@@ -25,15 +26,15 @@ static int64_t in_hundredths(const struct run *run, const struct ps_request *req
         return (100 * (int64_t)request->amount + card_mib - 1) / card_mib * hundredth;
     if (request->ask != PS_ASK_PROFILE)
         return PS_GPU;
-    long slices = strtol(run->prepared->inputs.workload->profiles.items[request->amount], NULL, 10);
+    long slices = strtol(run_inputs(run)->workload->profiles.items[request->amount], NULL, 10);
     return slices > 0 && slices <= PS_MAX_MIG_SLICES ? slices * PS_GPU : PS_GPU;
 }
 
 static int64_t smallest_card_mib(const struct run *run)
 {
     int32_t least = 0;
-    for (uint32_t kind = 0; kind < run->prepared->size->kinds; kind++) {
-        int32_t mib = ps_fleet_kind(run->prepared->fleet, kind)->spec.memory_mib;
+    for (uint32_t kind = 0; kind < run->view.prepared->size->kinds; kind++) {
+        int32_t mib = ps_fleet_kind(run_fleet(run), kind)->spec.memory_mib;
         least = mib && (!least || mib < least) ? mib : least;
     }
     return least;
@@ -41,10 +42,9 @@ static int64_t smallest_card_mib(const struct run *run)
 
 static int64_t member_charge(const struct run *run, const struct ps_request *member)
 {
-    if (!run->settings->rules.quota_in_hundredths)
-        return ps_fleet_demand(run->prepared->fleet, member);
-    size_t parts =
-        member->extra ? run->prepared->inputs.workload->extras[member->extra].part_count : 0;
+    if (!run->view.settings->rules.quota_in_hundredths)
+        return ps_fleet_demand(run_fleet(run), member);
+    size_t parts = member->extra ? run_inputs(run)->workload->extras[member->extra].part_count : 0;
     int64_t charge = 0;
     for (size_t i = 0; i <= parts; i++) {
         const struct ps_request *part = container_of(run, member, i);
@@ -62,19 +62,18 @@ int64_t run_charge(const struct run *run, const struct ps_gang *gang)
     return charge;
 }
 
-int64_t run_held_charge(const struct run *run, const struct running *running)
+int64_t run_held_charge(const struct run *run, const struct running_job *running)
 {
     struct ps_gang gang = run_gang(run, running->job);
-    if (!run->settings->rules.quota_in_hundredths)
+    if (!run->view.settings->rules.quota_in_hundredths)
         return run_charge(run, &gang);
     size_t count = 0;
     const struct ps_hold *holds = ps_booking_holds(running->booking, &count);
     int64_t charge = 0;
     for (const struct ps_hold *hold = holds; hold < holds + count; hold++)
         if (holds_device(hold))
-            charge +=
-                in_hundredths(run, container_of(run, &gang.member, hold->part),
-                              ps_fleet_kind(run->prepared->fleet, hold->kind)->spec.memory_mib);
+            charge += in_hundredths(run, container_of(run, &gang.member, hold->part),
+                                    ps_fleet_kind(run_fleet(run), hold->kind)->spec.memory_mib);
     return charge;
 }
 
@@ -87,7 +86,7 @@ static int64_t headroom(const struct run *run, uint32_t queue, const int64_t *us
 {
     int64_t least = INT64_MAX;
     while (queue != QUEUE_ROOT) {
-        const struct queue_spec *spec = &run->prepared->inputs.queues->queues[queue];
+        const struct queue_spec *spec = &run_inputs(run)->queues->queues[queue];
         int64_t left = spec->limit - (used ? used[queue] : 0);
         if (spec->limit != PS_UNLIMITED && left < least)
             least = left;
@@ -99,7 +98,7 @@ static int64_t headroom(const struct run *run, uint32_t queue, const int64_t *us
 
 int64_t run_headroom(const struct run *run, uint32_t queue)
 {
-    return headroom(run, queue, run->queue_used);
+    return run->queue_used ? headroom(run, queue, run->queue_used) : INT64_MAX;
 }
 
 int64_t limits_ceiling(const struct run *run, uint32_t queue)
@@ -107,11 +106,12 @@ int64_t limits_ceiling(const struct run *run, uint32_t queue)
     return headroom(run, queue, NULL);
 }
 
-void limits_charge(struct run *run, uint32_t running_id, int sign)
+void limits_charge(const struct run *run, const struct running_job *running, int sign,
+                   int64_t *used)
 {
-    uint32_t job = run->slots[running_id].running.job;
-    int64_t charge = sign * run_held_charge(run, &run->slots[running_id].running);
-    const struct queue_spec *queues = run->prepared->inputs.queues->queues;
-    for (uint32_t queue = run_leaf(run, job); queue != QUEUE_ROOT; queue = queues[queue].parent)
-        run->queue_used[queue] += charge;
+    int64_t charge = sign * run_held_charge(run, running);
+    const struct queue_spec *queues = run_inputs(run)->queues->queues;
+    for (uint32_t queue = run_leaf(run, running->job); queue != QUEUE_ROOT;
+         queue = queues[queue].parent)
+        used[queue] += charge;
 }

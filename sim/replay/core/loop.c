@@ -1,147 +1,161 @@
 /* The two modes: a replay goes from instant to instant, and a fill from job to job. */
+#include "replay/core/loop.h"
+
 #include "base/prefetch.h"
-#include "replay/core/run.h"
+#include "replay/core/state.h"
 
 enum {
-    STEPS_PER_PROGRESS = 1 << 14,
     ARRIVALS_AHEAD = 8,
-    SLOTS_AHEAD = 9,
-    BOOKINGS_AHEAD = 6,
-    NODES_AHEAD = 3,
+    RUNNING_JOBS_AHEAD = 8,
+    BOOKINGS_AHEAD = 5,
+    NODES_AHEAD = 2,
     BOOKING_BYTES = 112,
-    MIN_TO_FORESEE = 2048
+    MIN_TO_FORESEE = 2048 /* running jobs; fewer stay in the cache */
 };
 
-static int64_t earlier(int64_t a, int64_t b)
+static inline uint32_t enter_next(struct run *run)
 {
-    return a < b ? a : b;
+    const struct arrivals *arrivals = &run->view.arrivals;
+    uint32_t next = run->view.arrived++;
+    if (arrivals->count - next > ARRIVALS_AHEAD)
+        prefetch(&run->view.jobs.workload->jobs[arrivals_index(arrivals, next + ARRIVALS_AHEAD)],
+                 sizeof(struct job));
+    return admission_enter(run, arrivals_index(arrivals, next));
 }
 
-static inline void look_ahead(struct run *run)
+static inline int64_t next_arrival_ms(const struct run *run)
 {
-    uint32_t left = run->arrivals.count - run->arrived;
-    run->next_arrival_ms =
-        left ? arrivals_time(&run->arrivals, job_at(run, run->arrived)) : TIME_ENDLESS;
-    if (left > ARRIVALS_AHEAD)
-        prefetch(job_at(run, run->arrived + ARRIVALS_AHEAD), sizeof(struct job));
+    const struct run_view *view = &run->view;
+    if (view->arrived == view->arrivals.count)
+        return TIME_ENDLESS;
+    uint32_t index = arrivals_index(&view->arrivals, view->arrived);
+    return arrivals_time(&view->arrivals, &view->jobs.workload->jobs[index]);
 }
 
-/* The running id of a job that ends first, if that is by `limit_ms`; else JOB_NONE. An eviction or
- * a change of speed leaves a stale entry behind, and those are dropped here. */
-static inline uint32_t first_departure(struct run *run, int64_t limit_ms)
+/* One event stands for all the workload's arrivals at an instant, and pushes the next. */
+static void admit_arrivals(struct run *run, uint32_t until)
 {
-    uint64_t origin = (uint64_t)run->arrivals.first_ms, limit = (uint64_t)limit_ms - origin;
-    while (run->ending) {
-        uint64_t time = departures_earliest(&run->departures);
-        if (time > limit)
-            break;
-        uint32_t id = departures_first(&run->departures);
-        const struct slot *running_id = &run->slots[id];
-        if (running_id->running.booking && (uint64_t)running_id->end_ms - origin == time)
-            return id;
-        departures_drop(&run->departures);
+    int64_t next_ms = next_arrival_ms(run);
+    while (!run->view.halted && next_ms <= run->view.now_ms && run->view.arrived < until) {
+        uint32_t job = enter_next(run);
+        if (admission_admit(run, job))
+            admission_queue(run, job);
+        next_ms = next_arrival_ms(run);
     }
-    return JOB_NONE;
+    if (next_ms != TIME_ENDLESS)
+        push_event(run, next_ms, EVENT_ARRIVAL, 0);
 }
 
-/* A departure reads its running id, then its booking, then its node. Each is asked for a few
- * departures ahead of the next, so that none has to be waited for. */
-static void foresee_departures(struct run *run)
+/* An end reads its running job, then its booking, then its node. Each is prefetched a few ends
+ * ahead of the next, so that none has to be waited for. */
+static void prefetch_ends(struct run *run)
 {
-    const uint32_t *coming = departures_coming(&run->departures, SLOTS_AHEAD);
+    const uint32_t *coming = events_coming_end(&run->events, RUNNING_JOBS_AHEAD);
     if (coming)
-        prefetch(&run->slots[*coming], sizeof *run->slots);
-    coming = departures_coming(&run->departures, BOOKINGS_AHEAD);
-    if (coming && run->slots[*coming].running.booking)
-        prefetch(run->slots[*coming].running.booking, BOOKING_BYTES);
-    coming = departures_coming(&run->departures, NODES_AHEAD);
-    const struct ps_booking *booking = coming ? run->slots[*coming].running.booking : NULL;
-    size_t holds = 0;
-    const struct ps_hold *hold = booking ? ps_booking_holds(booking, &holds) : NULL;
-    if (hold && holds_device(hold)) {
-        prefetch(&run->usage.tenants[prepared_device(run->prepared, hold)], 1);
-        ps_prefetch(run->cluster, booking);
+        prefetch(&run->running[*coming], sizeof *run->running);
+    coming = events_coming_end(&run->events, BOOKINGS_AHEAD);
+    if (coming && run->running[*coming].booking)
+        prefetch(run->running[*coming].booking, BOOKING_BYTES);
+    coming = events_coming_end(&run->events, NODES_AHEAD);
+    if (coming && run->running[*coming].booking)
+        ps_prefetch(run->cluster, run->running[*coming].booking);
+}
+
+static inline void play_event(struct run *run, event_id event)
+{
+    switch (event_kind_of(event)) {
+    case EVENT_IN_PLACE:
+        admit_arrivals(run, run->view.arrivals.in_place_count);
+        break;
+    case EVENT_ARRIVAL:
+        admit_arrivals(run, run->view.arrivals.count);
+        break;
+    case EVENT_END:
+        ensure(run->running[event_subject(event)].end_event == event);
+        run->running[event_subject(event)].end_event = 0;
+        run->events.foresees = run->view.running >= MIN_TO_FORESEE;
+        if (run->events.foresees)
+            prefetch_ends(run);
+        run_finish(run, event_subject(event));
+        break;
+    default:
+        timers_fire(run, event);
     }
 }
 
-static void admit_next(struct run *run)
+static void schedule(struct run *run)
 {
-    if (run_admit_next(run))
-        run->discipline->enqueue(run->queue, run->arrived - 1);
-    look_ahead(run);
-}
-
-/* `running_id` is the first departure that is due, or JOB_NONE. */
-static void play_instant(struct run *run, uint32_t running_id)
-{
-    for (; running_id != JOB_NONE; running_id = first_departure(run, run->now_ms)) {
-        run->departures.foresees = run->running >= MIN_TO_FORESEE;
-        if (run->departures.foresees)
-            foresee_departures(run);
-        departures_drop(&run->departures);
-        run_finish(run, running_id);
-    }
-    if (run->outages.nodes)
-        outages_apply(run);
-    while (!run->halted && run->next_arrival_ms <= run->now_ms)
-        admit_next(run);
-    if (run->wake_ms <= run->now_ms)
-        run->wake_ms = TIME_ENDLESS;
-    if (run->waiting && !run->halted)
-        run->discipline->schedule(run->queue);
+    if (run->wants_schedule && run->view.waiting && !run->view.halted)
+        EACH_LISTENER(run, each, schedule) each->to->schedule(each->state);
+    run->wants_schedule = false;
     while (run->freed_count)
-        run->is_freed[run->freed[--run->freed_count]] = false;
+        run->nodes[run->freed[--run->freed_count]].is_freed = false;
 }
 
-/* Also gives the first departure at that instant. */
-static int64_t next_instant_ms(struct run *run, uint32_t *running_id)
+bool run_is_busy(const struct run *run)
 {
-    int64_t next_ms = run->next_arrival_ms;
-    if (run->waiting)
-        next_ms = earlier(next_ms, run->wake_ms);
-    if (run->outages.nodes)
-        next_ms = earlier(next_ms, outages_next_ms(run, run->ending || next_ms != TIME_ENDLESS));
-    *running_id = first_departure(run, next_ms);
-    return *running_id == JOB_NONE ? next_ms : run->slots[*running_id].end_ms;
+    const struct run_view *view = &run->view;
+    return view->arrived < view->arrivals.count || run->ending || view->timers[HOLDS_ALWAYS] ||
+           (view->waiting && run->wake);
 }
 
-void run_replay(struct run *run)
+static inline bool replay_instant(struct run *run)
 {
-
-    run->queue = run->discipline->create(run);
-    look_ahead(run);
-    /* Jobs in place are there before anything happens, a fault at the first instant included. */
-    while (!run->halted && run->arrived < run->arrivals.in_place_count)
-        admit_next(run);
-    uint32_t running_id = JOB_NONE;
-    for (uint64_t step = 1;; step++) {
-        play_instant(run, running_id);
-        if (step % STEPS_PER_PROGRESS == 0)
-            run_report_progress(run);
-        int64_t next_ms = run->halted ? TIME_ENDLESS : next_instant_ms(run, &running_id);
-        if (next_ms == TIME_ENDLESS)
-            return;
-        timeline_advance(run, next_ms);
-        run->now_ms = next_ms;
-        run->elapsed_ms = (double)(next_ms - run->arrivals.first_ms);
+    struct run_view *view = &run->view;
+    if (!run_is_busy(run) && !(view->waiting && view->timers[HOLDS_WHILE_JOBS_WAIT]))
+        return false;
+    event_id event = events_take(&run->events);
+    int64_t time_ms = view->arrivals.first_ms + (int64_t)run->events.now;
+    if (time_ms > view->now_ms) {
+        NOTIFY(run, advancing, time_ms);
+        view->now_ms = time_ms;
+        view->elapsed_ms = (double)run->events.now;
     }
+    do
+        play_event(run, event);
+    while (!view->halted && run->events.due.count && (event = events_take_due(&run->events)));
+    schedule(run);
+    return true;
 }
 
-void run_fill(struct run *run)
+static inline bool fill_job(struct run *run)
 {
-    while (!run->halted && run->arrived < run->arrivals.count) {
-        uint32_t job = run->arrived;
-        if (run->arrivals.count - job > ARRIVALS_AHEAD) {
-            uint32_t index = arrivals_index(&run->arrivals, job + ARRIVALS_AHEAD);
-            prefetch(&run->jobs[index], sizeof *run->jobs);
-            prefetch(&run->prepared->demand[index], 1);
-        }
-        if (run_admit_next(run) && run_try(run, job) == ATTEMPT_WAITS)
-            run_reject(run, job, NULL);
-        run->timeline.demand += (double)run->prepared->demand[arrivals_index(&run->arrivals, job)];
-        if (run->timeline.demand >= run->timeline.next_demand)
-            timeline_pass_level(run);
-        if (run->arrived % STEPS_PER_PROGRESS == 0)
-            run_report_progress(run);
-    }
+    if (run->view.arrived == run->view.arrivals.count)
+        return false;
+    uint32_t job = enter_next(run);
+    if (admission_admit(run, job) && run_try(run, job) == ATTEMPT_WAITS)
+        run_reject(run, job, NULL);
+    NOTIFY(run, filled, job);
+    return true;
+}
+
+void run_begin(struct run *run, bool tries_every_arrival)
+{
+    run->tries_every_arrival = tries_every_arrival;
+    if (run->view.arrivals.timed)
+        push_event(run, run->view.now_ms, EVENT_IN_PLACE, 0);
+    else if (run->unused_in_fill.length)
+        notices_add(&run->result->notices, "UnusedInFill",
+                    "a fill has no clock, so it leaves out %s; use --mode replay",
+                    run->unused_in_fill.text);
+}
+
+bool run_step(struct run *run)
+{
+    if (run->view.halted)
+        return false;
+    if (run->thorough)
+        run_verify(run, false);
+    return run->view.arrivals.timed ? replay_instant(run) : fill_job(run);
+}
+
+bool run_end(struct run *run)
+{
+    if (run->failed)
+        return false;
+    if (run->thorough)
+        run_verify(run, true);
+    for (uint32_t next = run->view.arrived; next < run->view.arrivals.count; next++)
+        admission_enter(run, arrivals_index(&run->view.arrivals, next));
+    return true;
 }

@@ -1,191 +1,124 @@
-/* A run's set-up, and the questions that a discipline may ask of it. */
-#include "replay/core/run.h"
+/* A run's set-up, its listeners and its end. */
+#include "replay/core/loop.h"
+#include "replay/core/state.h"
 
 #include <stdlib.h>
 
-bool run_init(struct run *run, const struct prepared_inputs *prepared, struct result *result,
-              struct error *err)
+struct run *run_new(const struct prepared_inputs *prepared, struct result *result,
+                    struct error *err)
 {
-    run->prepared = prepared;
-    run->jobs = prepared->inputs.workload->jobs;
-    run->settings = &result->settings;
+    struct run *run = allocate(1, sizeof *run);
+    struct run_view *view = &run->view;
+    view->prepared = prepared;
+    view->settings = &result->settings;
     run->result = result;
     run->err = err;
-    run->wake_ms = TIME_ENDLESS;
-    run->free_slot = JOB_NONE;
-    if (!arrivals_arrange(&run->arrivals, prepared, run->settings, err))
-        return false;
-    run->now_ms = run->latest_ms = run->arrivals.first_ms;
-    run->tie_order = tie_order(prepared, run->settings);
+    if (!arrivals_arrange(&view->arrivals, prepared, view->settings, err)) {
+        run_free(run);
+        return NULL;
+    }
+    view->now_ms = view->latest_ms = view->arrivals.first_ms;
+    view->jobs = (struct job_table){
+        .workload = prepared->inputs.workload,
+        .sources = reallocate(NULL, view->arrivals.count, sizeof *view->jobs.sources),
+        .marks = reallocate(NULL, view->arrivals.count, sizeof *view->jobs.marks),
+        .capacity = view->arrivals.count};
+    run->tie_order = tie_order(prepared, view->settings);
     run->cluster = run_new_cluster(run);
-    run->totals = ps_cluster_totals(run->cluster);
-    run->marks = allocate(run->arrivals.count, sizeof *run->marks);
+    view->totals = ps_cluster_totals(run->cluster);
+    run->nodes = allocate(prepared->size->nodes, sizeof *run->nodes);
     run->freed = reallocate(NULL, prepared->size->nodes, sizeof *run->freed);
-    run->is_freed = allocate(prepared->size->nodes, sizeof *run->is_freed);
     if (prepared->leaf)
         run->queue_used = allocate(prepared->inputs.queues->count, sizeof *run->queue_used);
-    if (run->settings->keep & KEEP_OUTCOMES) {
-        result->outcome_count = run->arrivals.count;
-        result->outcomes = allocate(result->outcome_count, sizeof *result->outcomes);
-    }
-    run->needs_slots = run->arrivals.timed || prepared->can_overcommit || prepared->leaf ||
-                       run->settings->keep & (KEEP_OUTCOMES | KEEP_PLACEMENTS);
-    tally_init(run);
-    usage_init(run);
-    slowdown_init(run);
-    if (!outages_init(run) || !timeline_init(run))
-        return false;
-    if (run->slowdown.demand || run->outages.can_evict)
-        run->node_jobs = allocate(prepared->size->nodes, sizeof *run->node_jobs);
-    return true;
+    run->keeps_running_jobs = view->arrivals.timed || prepared->leaf;
+    run->free_id = run->free_timer = JOB_NONE;
+    run->thorough = ensure_thoroughly();
+    return run;
 }
 
-void run_release(struct run *run)
+void run_free(struct run *run)
 {
-    if (run->queue)
-        run->discipline->destroy(run->queue);
+    if (!run)
+        return;
+    while (run->owned_count) {
+        struct owned_state owned = run->owned[--run->owned_count];
+        if (owned.release)
+            owned.release(owned.state);
+        free(owned.state);
+    }
     if (run->cluster)
         ps_cluster_free(run->cluster);
-    for (uint32_t node = 0; run->node_jobs && node < run->prepared->size->nodes; node++)
-        free(run->node_jobs[node].slots);
-    free(run->node_jobs);
-    free(run->tie_order);
-    free(run->marks);
-    free(run->setbacks);
-    free(run->slots);
-    free(run->freed);
-    free(run->is_freed);
-    free(run->queue_used);
-    arrivals_discard(&run->arrivals);
-    outages_release(&run->outages);
-    slowdown_release(&run->slowdown);
-    tally_release(&run->tally);
-    usage_release(&run->usage);
-    fragmentation_release(&run->fragmentation);
-    departures_release(&run->departures);
+    for (uint32_t node = 0; run->node_jobs && node < run->view.prepared->size->nodes; node++)
+        free(run->node_jobs[node].running_ids);
+    struct job_table *jobs = &run->view.jobs;
+    FREE_ALL(run->owned, run->node_jobs, run->nodes, run->freed, run->tie_order, run->queue_used,
+             run->running, run->paces, run->timers, jobs->sources, jobs->marks, jobs->submitted,
+             jobs->saved_ms);
+    arrivals_discard(&run->view.arrivals);
+    events_release(&run->events);
+    buffer_release(&run->unused_in_fill);
+    free(run);
 }
 
-void run_mark_freed(struct run *run, uint32_t node)
+void *run_state(struct run *run, size_t size, void (*release)(void *state))
 {
-    if (run->waiting && !run->is_freed[node]) {
-        run->is_freed[node] = true;
-        run->freed[run->freed_count++] = node;
-    }
+    void *state = allocate(1, size);
+    APPEND(run->owned, run->owned_count, run->owned_capacity, (struct owned_state){state, release});
+    return state;
 }
 
-void run_report_progress(struct run *run)
+void run_listen(struct run *run, const struct listener *listener, void *state)
 {
-    const struct observer *observer = run->observer;
-    double done = (double)(run->arrived - run->waiting) / run->arrivals.count;
-    if (observer && observer->on_progress && !observer->on_progress(observer->context, done))
-        run->halted = true;
+    ensure(run->listener_count < MAX_LISTENERS && !run->view.jobs.count);
+    run->listeners[run->listener_count++] = (struct listening){listener, state};
+    run->keeps_running_jobs |= !listener->ignores_running_ids;
+    run->has_paces |= run->view.arrivals.timed && (listener->setup_ms || listener->stretch);
 }
 
-void run_fail_illegal_choice(struct run *run)
+struct result *run_result(struct run *run)
 {
-    run->halted = run->failed = true;
-    (void)fail(run->err,
-               "--policy: %s made an illegal choice, of a node or devices that it was not offered; "
-               "each pick must be an index into the offer's options, on a device of its own",
-               run->settings->policy->name);
+    return run->result;
 }
 
-int64_t run_now(const struct run *run)
+void run_halt(struct run *run)
 {
-    return run->now_ms;
+    run->view.halted = true;
 }
 
-const struct settings *run_settings(const struct run *run)
+struct error *run_fail(struct run *run)
 {
-    return run->settings;
+    run->view.halted = run->failed = true;
+    return run->err;
 }
 
-const struct run_inputs *run_inputs(const struct run *run)
+bool run_has_clock_for(struct run *run, const char *what)
 {
-    return &run->prepared->inputs;
+    if (!run->view.arrivals.timed)
+        buffer_format(&run->unused_in_fill, "%s%s", run->unused_in_fill.length ? ", " : "", what);
+    return run->view.arrivals.timed;
 }
 
-const struct ps_fleet *run_fleet(const struct run *run)
+uint64_t run_revise(struct run *run)
 {
-    return run->prepared->fleet;
+    return ++run->view.revision;
 }
 
-const struct ps_placer *run_placer(const struct run *run)
+void run_count_steps(struct run *run, uint64_t steps)
 {
-    return run->prepared->placer;
+    run->view.queue_steps += steps;
 }
 
-struct notices *run_notices(struct run *run)
+int64_t run_arrival_ms(const struct run *run, uint32_t job)
 {
-    return &run->result->notices;
+    const struct job_table *jobs = &run->view.jobs;
+    const struct job *spec = job_table_at(jobs, job);
+    return jobs->sources[job] < jobs->workload->count ? arrivals_time(&run->view.arrivals, spec)
+                                                      : spec->arrival_ms;
 }
 
-struct ps_cluster *run_cluster(struct run *run)
+const struct running_job *run_running(const struct run *run, uint32_t running_id)
 {
-    return run->cluster;
-}
-
-struct ps_cluster *run_new_cluster(const struct run *run)
-{
-    return ps_cluster_new(&(struct ps_cluster_setup){.placer = run->prepared->placer,
-                                                     .search = run->settings->search,
-                                                     .node_order = run->tie_order,
-                                                     .seed = run->settings->seed});
-}
-
-bool run_halted(const struct run *run)
-{
-    return run->halted;
-}
-
-uint32_t run_job_count(const struct run *run)
-{
-    return run->arrivals.count;
-}
-
-const struct job *run_job(const struct run *run, uint32_t job)
-{
-    return job_at(run, job);
-}
-
-struct ps_gang run_gang(const struct run *run, uint32_t job)
-{
-    struct ps_gang gang = prepared_gang(run->prepared, job_at(run, job));
-    gang.key = job;
-    return gang;
-}
-
-uint64_t run_rank(const struct run *run, uint32_t job)
-{
-    return (uint64_t)((int64_t)INT32_MAX - job_at(run, job)->priority) << 32 | job;
-}
-
-int64_t run_expected_ms(const struct run *run, uint32_t job)
-{
-    const struct job *spec = job_at(run, job);
-    int64_t limit_ms = run->prepared->has_time_limits
-                           ? job_detail(run->prepared->inputs.workload, spec)->time_limit_ms
-                           : 0;
-    int64_t expected_ms = limit_ms ? limit_ms : work_left_ms(run, job);
-    if (expected_ms != TIME_ENDLESS && run->prepared->has_on_demand_mig && spec->request.gpus)
-        expected_ms += run->settings->mig_setup_ms;
-    return expected_ms;
-}
-
-const uint32_t *run_freed_nodes(const struct run *run, uint32_t *count)
-{
-    *count = run->freed_count;
-    return run->freed;
-}
-
-uint64_t run_node_changes(const struct run *run)
-{
-    return run->outages.changes;
-}
-
-const struct running *run_running(const struct run *run, uint32_t running_id)
-{
-    return run->slots[running_id].running.booking ? &run->slots[running_id].running : NULL;
+    return run->running[running_id].booking ? &run->running[running_id] : NULL;
 }
 
 uint32_t run_running_id_count(const struct run *run)
@@ -193,18 +126,15 @@ uint32_t run_running_id_count(const struct run *run)
     return (uint32_t)run->id_count;
 }
 
-bool run_has_nofit(const struct run *run, uint32_t job)
+struct ps_cluster *run_cluster(const struct run *run)
 {
-    return run->marks[job] & MARK_NOFIT;
+    return run->cluster;
 }
 
-void run_wake_at(struct run *run, int64_t time_ms)
+struct ps_cluster *run_new_cluster(const struct run *run)
 {
-    if (time_ms > run->now_ms && time_ms < run->wake_ms)
-        run->wake_ms = time_ms;
-}
-
-void run_count_steps(struct run *run, uint64_t steps)
-{
-    run->queue_steps += steps;
+    return ps_cluster_new(&(struct ps_cluster_setup){.placer = run->view.prepared->placer,
+                                                     .search = run->view.settings->search,
+                                                     .node_order = run->tie_order,
+                                                     .seed = run->view.settings->seed});
 }

@@ -1,162 +1,255 @@
-/* The state of one simulation, shared by the files of replay/. Disciplines see only queue.h. */
-#ifndef SIM_REPLAY_CORE_RUN_H
-#define SIM_REPLAY_CORE_RUN_H
+/* One simulation, as its models, statistics and scheduler see it.
+ *
+ * A job is known by its place in the order of arrival, so a lower number arrived earlier. A running
+ * job also has a running id, which another job may get once it has stopped. */
+#ifndef REPLAY_CORE_RUN_H
+#define REPLAY_CORE_RUN_H
 
 #include "replay/core/arrivals.h"
 #include "replay/core/event_queue.h"
-#include "replay/models/node_lifecycle.h"
-#include "replay/models/slowdown.h"
-#include "replay/queue.h"
-#include "replay/stats/fragmentation.h"
-#include "replay/stats/tally.h"
-#include "replay/stats/timeline.h"
-#include "replay/stats/usage.h"
+#include "replay/core/job_table.h"
+#include "replay/core/listener.h"
 
-enum job_mark {
-    MARK_NOFIT = 1 << 0,
-    MARK_STARTED = 1 << 1, /* at some time */
-    MARK_PREEMPTED = 1 << 2,
-    MARK_EXPOSED = 1 << 3 /* to overcommit */
+struct run;
+
+/* Whether a timer that has yet to fire keeps the run from ending. */
+enum timer_hold { HOLDS_ALWAYS, HOLDS_WHILE_JOBS_WAIT, HOLDS_NEVER, TIMER_HOLDS };
+
+/* How many jobs something befell, and the first of them as an index into the workload. */
+struct job_count {
+    uint32_t count, first;
 };
 
-enum eviction { EVICTED_BY_PREEMPTION, EVICTED_BY_MOVE, EVICTED_BY_FAULT };
-#define EVICTION_KINDS 3
-
-/* All that a departure needs, so that it does not go back to the workload. */
-struct slot {
-    struct running
-        running;    /* a free running id has no booking, and the next free running id as its job */
-    int64_t end_ms; /* or TIME_ENDLESS */
-    int64_t arrival_ms;
-    uint32_t bucket;
-    uint32_t overcommits_before; /* usage.overcommits at its start */
-    uint32_t first_placement;
-    bool sm_sharing;
-};
-
-/* The slots with a member on one node. */
-struct node_jobs {
-    uint32_t *slots;
-    size_t count, capacity;
-};
-
-/* Of a job that has been evicted. */
-struct job_progress {
-    int64_t saved_ms;
-    uint32_t fruitless_faults; /* since it last saved any work */
-};
-
-struct run {
+/* What anyone may read. Only the core writes it. */
+struct run_view {
     const struct prepared_inputs *prepared;
-    const struct job *jobs;
     const struct settings *settings;
-    const struct observer *observer;
-    struct result *result;
-    struct error *err;
-    bool halted, failed;
-
-    struct arrivals arrivals;
-    uint32_t *tie_order;
-    struct ps_cluster *cluster;
     const struct ps_totals *totals;
-    const struct discipline *discipline; /* NULL in a fill */
-    void *queue;
-
+    struct arrivals arrivals;
+    struct job_table jobs;
     int64_t now_ms;
-    double elapsed_ms;       /* since the first arrival */
-    int64_t next_arrival_ms; /* or TIME_ENDLESS */
-    int64_t wake_ms;         /* or TIME_ENDLESS */
-    int64_t latest_ms;       /* that any job so far was due to end */
-    uint32_t arrived, waiting, running;
-    uint32_t ending;  /* running jobs that have an end */
-    uint64_t changes; /* to bookings or nodes */
+    double elapsed_ms; /* since the first arrival */
+    int64_t latest_ms; /* of any end, or any timer that always holds the run, so far */
+    uint32_t arrived;  /* of `arrivals` */
+    uint32_t waiting, running;
+    uint32_t timers[TIMER_HOLDS]; /* that have yet to fire */
+    uint64_t revision;            /* rises at each start, stop and node change, and at run_revise */
+    uint64_t node_changes;        /* rises whenever a node opens or closes */
     uint64_t queue_steps;
-    uint8_t *marks;                /* of each job */
-    struct job_progress *setbacks; /* of each job; NULL until the first eviction */
-
-    bool needs_slots;
-    struct slot *slots;
-    size_t id_count, id_capacity;
-    uint32_t free_slot;
-    size_t placement_capacity;
-    struct node_jobs *node_jobs; /* of each node; NULL unless faults or slowdown need them */
-    uint32_t *freed;
-    uint32_t freed_count;
-    bool *is_freed;
-    int64_t *queue_used; /* of each queue of the tree; NULL without one */
-
-    struct node_lifecycle outages;
-    struct slowdown slowdown;
-    struct tally tally;
-    struct usage usage;
-    struct timeline timeline;
-    struct fragmentation fragmentation;
-    struct departures departures;
+    struct job_count displaced; /* running when the run began, but not put back in place */
+    struct job_count queueless; /* whose queue is not a leaf of the tree */
+    bool halted;                /* nothing starts any more; return soon */
 };
 
-static inline const struct job *job_at(const struct run *run, uint32_t job)
+/* The view is a run's first member. */
+static inline const struct run_view *run_view(const struct run *run)
 {
-    return &run->jobs[arrivals_index(&run->arrivals, job)];
+    return (const struct run_view *)(const void *)run;
 }
 
-/* The work still to do after its last checkpoint, or TIME_ENDLESS. */
-static inline int64_t work_left_ms(const struct run *run, uint32_t job)
+/* ---- Taking part ------------------------------------------------------------------------- */
+
+/* Zeroed memory that lasts as long as the run. `release`, if not NULL, then frees what it holds. */
+void *run_state(struct run *run, size_t size, void (*release)(void *state));
+
+/* Listeners hear in the order in which they joined. The table is borrowed. */
+void run_listen(struct run *run, const struct listener *listener, void *state);
+
+struct result *run_result(struct run *run);
+
+/* Ends the run early. For a failure, first fill the error that run_fail returns. */
+void run_halt(struct run *run);
+struct error *run_fail(struct run *run);
+
+/* Says whether the run has a clock. If not, the user is told that a fill leaves out `what`. */
+bool run_has_clock_for(struct run *run, const char *what);
+
+/* For a model that has changed something which the core does not count. Returns the revision. */
+uint64_t run_revise(struct run *run);
+
+/* Adds to work.queue_steps: the entries of its own that a scheduler has looked at. */
+void run_count_steps(struct run *run, uint64_t steps);
+
+/* ---- Looking ----------------------------------------------------------------------------- */
+
+static inline int64_t run_now(const struct run *run)
 {
-    int64_t duration_ms = job_at(run, job)->duration_ms;
-    if (!run->arrivals.timed || duration_ms == TIME_ENDLESS)
-        return TIME_ENDLESS;
-    return run->setbacks ? duration_ms - run->setbacks[job].saved_ms : duration_ms;
+    return run_view(run)->now_ms;
 }
 
-/* simulate.c. As simulate, under a discipline that need not be in the registry. */
-struct simulation {
-    const struct prepared_inputs *prepared;
-    const struct settings *settings;
-    const struct observer *observer;
-    const struct discipline *discipline;
+static inline bool run_halted(const struct run *run)
+{
+    return run_view(run)->halted;
+}
+
+static inline const struct settings *run_settings(const struct run *run)
+{
+    return run_view(run)->settings;
+}
+
+static inline const struct run_inputs *run_inputs(const struct run *run)
+{
+    return &run_view(run)->prepared->inputs;
+}
+
+static inline const struct ps_fleet *run_fleet(const struct run *run)
+{
+    return run_view(run)->prepared->fleet;
+}
+
+/* The pointer holds until the next run_submit. */
+static inline const struct job *run_job(const struct run *run, uint32_t job)
+{
+    return job_table_at(&run_view(run)->jobs, job);
+}
+
+static inline struct ps_gang run_gang(const struct run *run, uint32_t job)
+{
+    struct ps_gang gang = prepared_gang(run_view(run)->prepared, run_job(run, job));
+    gang.key = job;
+    return gang;
+}
+
+static inline bool run_is_queued(const struct run *run, uint32_t job)
+{
+    return run_view(run)->jobs.marks[job] & MARK_QUEUED;
+}
+
+static inline bool run_has_nofit(const struct run *run, uint32_t job)
+{
+    return run_view(run)->jobs.marks[job] & MARK_NOFIT;
+}
+
+int64_t run_arrival_ms(const struct run *run, uint32_t job); /* after --load */
+
+/* NULL for a free running id. The pointer holds until the next start. */
+const struct running_job *run_running(const struct run *run, uint32_t running_id);
+uint32_t run_running_id_count(const struct run *run);
+
+/* For trials. By the end of an instant it must hold exactly the running jobs' bookings again. */
+struct ps_cluster *run_cluster(const struct run *run);
+
+/* Another cluster, empty and all open, that chooses as the run's does. The caller frees it. */
+struct ps_cluster *run_new_cluster(const struct run *run);
+
+/* ---- Time (timers.c) --------------------------------------------------------------------- */
+
+struct timer {
+    void (*fire)(void *state, uint32_t value);
+    void *state;
+    uint32_t value;
+    enum event_kind kind; /* EVENT_INITIAL_STATE, EVENT_NODE or EVENT_TIMER */
+    enum timer_hold holds;
 };
-bool simulate_with(const struct simulation *simulation, struct result *result, struct error *err);
 
-/* run.c. The result's settings must be settled. Release the run even after a failure. */
-bool run_init(struct run *run, const struct prepared_inputs *prepared, struct result *result,
-              struct error *err);
-void run_release(struct run *run);
-void run_mark_freed(struct run *run, uint32_t node);
-void run_report_progress(struct run *run);
-void run_fail_illegal_choice(struct run *run);
+/* The time may be the present. Cancelling a timer that has fired, or 0, does nothing. */
+event_id run_set_timer(struct run *run, int64_t time_ms, struct timer timer);
+void run_cancel_timer(struct run *run, event_id timer);
 
-/* admission.c. The next job arrives. True if it now waits, and false if it was rejected or, being
- * in place, has started. */
-bool run_admit_next(struct run *run);
+/* Asks for a `schedule` at a later time, if jobs then wait. Only the earliest request is kept. */
+void run_wake_at(struct run *run, int64_t time_ms);
 
-/* limits.c. Adds `sign` times a running job's charge to its queues. */
-void limits_charge(struct run *run, uint32_t running_id, int sign);
-int64_t limits_ceiling(const struct run *run, uint32_t queue); /* the headroom of an idle tree */
+/* Would the run go on without the timers that hold it only while jobs wait, or never? */
+bool run_is_busy(const struct run *run);
 
-/* jobs.c */
-void run_set_end(struct run *run, uint32_t running_id, int64_t end_ms);
+/* ---- Work (pace.c) ----------------------------------------------------------------------- */
+
+/* How long a scheduler would expect the job to run if it started now: its time limit, else the
+ * work that it has left, or TIME_ENDLESS. Any set-up is included. */
+int64_t run_expected_ms(const struct run *run, uint32_t job);
+
+int64_t run_work_left_ms(const struct run *run, uint32_t job); /* after its last checkpoint */
+int64_t run_setup_ms(const struct run *run, uint32_t running_id);
+int64_t run_unsaved_ms(const struct run *run, uint32_t running_id); /* what eviction would lose */
+
+/* Asks the listeners for the job's stretch again, and moves its end to match. */
+void run_retime(struct run *run, uint32_t running_id);
+
+/* ---- Nodes (nodes.c) --------------------------------------------------------------------- */
+
+/* Each model keeps its own state for a node, at first NODE_UP, and the node is in the worst of
+ * them. Going down evicts its jobs. The first call is for a state that the run begins in. */
+void run_begin_node(struct run *run, uint32_t node, enum node_state state);
+void run_change_node(struct run *run, uint32_t node, enum node_state from, enum node_state to);
+enum node_state run_node_state(const struct run *run, uint32_t node);
+
+/* A model that takes nodes down or calls run_node_jobs must first call this as it begins. */
+void run_track_node_jobs(struct run *run);
+
+/* The running ids of the jobs with a member on the node. A job that is stopping is not listed. */
+const uint32_t *run_node_jobs(const struct run *run, uint32_t node, size_t *count);
+
+/* The nodes that a job has left, or that have opened, since the last `schedule`. Changes while
+ * no job waited are left out. */
+const uint32_t *run_freed_nodes(const struct run *run, uint32_t *count);
+
+/* ---- Limits of queues (limits.c) --------------------------------------------------------- */
+
+/* The job's leaf of run_inputs()->queues. QUEUE_ROOT without a tree, and for a job in place whose
+ * queue is not a leaf; any other such job is rejected before it is queued. */
+uint32_t run_leaf(const struct run *run, uint32_t job);
+
+/* What the gang costs its queue, in shares: its demand, rounded as the scheduler's rules say. */
+int64_t run_charge(const struct run *run, const struct ps_gang *gang);
+
+/* The same once it runs, which is less where KAI has put a memory request on a larger card. */
+int64_t run_held_charge(const struct run *run, const struct running_job *running);
+
+/* The charges of the jobs running in this queue of the tree and below it. */
+int64_t run_queue_used(const struct run *run, uint32_t queue);
+
+/* The largest charge that keeps the queue and its ancestors within their limits; INT64_MAX if
+ * none has one, for QUEUE_ROOT, and without a tree. */
+int64_t run_headroom(const struct run *run, uint32_t queue);
+
+/* ---- Admitting (admission.c) ------------------------------------------------------------- */
+
+/* A copy of a job of the workload arrives now, with this duration. Call it from a timer. Returns
+ * its number, or JOB_NONE if there are too many jobs, which fails the run. */
+uint32_t run_submit(struct run *run, uint32_t copy_of, int64_t duration_ms);
+
+enum attempt {
+    ATTEMPT_FITS,
+    ATTEMPT_WAITS,
+    ATTEMPT_REJECTED /* it could never start; forget it */
+};
+
+/* Checks the limits and books the job, without starting it. A first failure is recorded as the
+ * job's no-fit. After ATTEMPT_FITS, pass the booking to run_start or ps_release. */
+enum attempt run_book(struct run *run, uint32_t job, struct ps_booking **booking);
+
+/* run_book, then run_start if it fits. */
+enum attempt run_try(struct run *run, uint32_t job);
+
+/* Places a gang for a what-if, on any cluster: checks no limit and records nothing. NULL if it
+ * does not fit, or the policy's choice was illegal, which fails the run. */
+struct ps_booking *run_trial(struct run *run, struct ps_cluster *cluster,
+                             const struct ps_gang *gang);
+struct ps_booking *run_trial_within(struct run *run, const struct ps_gang *gang,
+                                    const struct ps_node_set *nodes);
+
+/* Records a failed try that the scheduler itself decided, unless the job has had one. */
+void run_note_nofit(struct run *run, uint32_t job, struct ps_nofit nofit);
+
+/* Gives up on a waiting job. `code`, if not NULL, counts it under refusals.CODE. */
+void run_reject(struct run *run, uint32_t job, const char *code);
+
+/* ---- Starting and stopping (jobs.c) ------------------------------------------------------ */
+
+/* Starts a waiting job on a booking of the run's cluster, and takes the booking over. */
+void run_start(struct run *run, uint32_t job, struct ps_booking *booking);
+
+/* Ends a running job now, as finished. */
 void run_finish(struct run *run, uint32_t running_id);
-void run_evict_node(struct run *run, uint32_t node);
-int64_t run_setup_ms(const struct run *run, const struct ps_booking *booking);
 
-/* record.c: the outcomes and placements that the settings ask to keep. Outcomes must be kept for
- * record_arrival. */
-struct outcome *record_outcome(const struct run *run, uint32_t job); /* NULL if none are kept */
-void record_arrival(struct run *run, uint32_t job);
-void record_start(struct run *run, struct slot *running_id);
-void record_stop(struct run *run, const struct slot *running_id, bool finished);
-void record_sort_placements(struct run *run);
+/* Stops a running job, whose booking may be lifted, and queues it again. It loses its work since
+ * its last checkpoint. */
+void run_preempt(struct run *run, uint32_t running_id);
 
-static inline void run_count_arrival(struct run *run, uint32_t job)
-{
-    tally_bucket(&run->tally, job_at(run, job))->jobs++;
-    if (run->result->outcomes)
-        record_arrival(run, job);
-}
+/* As run_preempt, but the job starts again at once on `booking`, perhaps under another id. */
+void run_move(struct run *run, uint32_t running_id, struct ps_booking *booking);
 
-/* loop.c and stats/summary.c */
-void run_replay(struct run *run);
-void run_fill(struct run *run);
-void run_summarise(struct run *run);
+/* From `stopped`: the evicted job is not queued again, and counts as waiting for good. */
+void run_abandon(struct run *run, uint32_t job);
 
 #endif

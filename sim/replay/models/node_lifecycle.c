@@ -1,9 +1,14 @@
+/* Nodes that go down, drain, return and join: as given, or by seeded failure and repair. */
 #include "base/limits.h"
 #include "base/random.h"
-#include "replay/core/run.h"
+#include "replay/model.h"
+#include "replay/stats/gauge.h"
 
 #include <math.h>
 #include <stdlib.h>
+
+/* A job that faults stop this often between two checkpoints would keep the run going for ever. */
+enum { MAX_FRUITLESS_FAULTS = 1000 };
 
 struct node_status {
     struct random random; /* its own, so that every policy meets the same faults */
@@ -11,12 +16,29 @@ struct node_status {
     bool down, failed, drained, absent;
 };
 
-enum change_kind { GO_DOWN, COME_UP, DRAIN, JOIN, BEGIN_FAULT, END_FAULT, FAIL, REPAIR };
+enum status_event { GO_DOWN, COME_UP, DRAIN, JOIN, BEGIN_FAULT, END_FAULT, FAIL, REPAIR };
 
 struct status_change {
     int64_t time_ms;
     uint32_t node;
-    enum change_kind kind;
+    enum status_event kind;
+};
+
+struct node_lifecycle {
+    struct run *run;
+    struct node_status *nodes;
+    struct status_change *given;
+    size_t given_count, given_capacity;
+    uint32_t *missed; /* the nodes that were due to fail while the run waited only for repairs */
+    size_t missed_count, missed_capacity;
+    uint16_t *fruitless_faults; /* by job, since it last saved any work */
+    size_t fruitless_count, fruitless_capacity;
+
+    uint64_t faults;
+    struct gauge nodes_down;
+    uint32_t abandoned;
+    size_t closed_at_first, early_events;
+    bool nodes_drawn;
 };
 
 static bool is_down(const struct node_status *node)
@@ -24,17 +46,12 @@ static bool is_down(const struct node_status *node)
     return !node->absent && (node->down || node->failed || node->faults);
 }
 
-static bool is_open(const struct node_status *node)
+static enum node_state state_of(const struct node_status *node)
 {
-    return !node->absent && !node->drained && !is_down(node);
+    return node->absent || is_down(node) ? NODE_DOWN : node->drained ? NODE_CORDONED : NODE_UP;
 }
 
-bool outages_node_runs(const struct node_lifecycle *outages, uint32_t node)
-{
-    return !outages->nodes || (!outages->nodes[node].absent && !is_down(&outages->nodes[node]));
-}
-
-static void change_status(struct node_status *node, enum change_kind kind)
+static void change_status(struct node_status *node, enum status_event kind)
 {
     switch (kind) {
     case GO_DOWN:
@@ -62,92 +79,105 @@ static void change_status(struct node_status *node, enum change_kind kind)
     }
 }
 
-static void apply(struct run *run, uint32_t id, enum change_kind kind)
+static void apply(struct node_lifecycle *lifecycle, struct status_change change)
 {
-    struct node_lifecycle *outages = &run->outages;
-    struct node_status *node = &outages->nodes[id];
-    bool was_down = is_down(node), was_open = is_open(node);
-    change_status(node, kind);
-    outages->faults += !node->absent && (kind == GO_DOWN || kind == BEGIN_FAULT || kind == FAIL);
-    gauge_add(&outages->nodes_down, run->elapsed_ms, is_down(node) - was_down);
-    if (is_open(node) != was_open) {
-        ps_set_open(run->cluster, id, !was_open);
-        outages->changes++;
-        run->changes++;
-        if (!was_open)
-            run_mark_freed(run, id);
+    const struct run_view *view = run_view(lifecycle->run);
+    struct node_status *node = &lifecycle->nodes[change.node], was = *node;
+    change_status(node, change.kind);
+    lifecycle->faults +=
+        !node->absent && change.time_ms >= view->arrivals.first_ms &&
+        (change.kind == GO_DOWN || change.kind == BEGIN_FAULT || change.kind == FAIL);
+    gauge_add(&lifecycle->nodes_down, view->elapsed_ms, is_down(node) - is_down(&was));
+    run_change_node(lifecycle->run, change.node, state_of(&was), state_of(node));
+}
+
+/* ---- Seeded faults ----------------------------------------------------------------------- */
+
+static void fail_node(void *state, uint32_t node);
+static void repair_node(void *state, uint32_t node);
+
+/* Failures alone never keep a run going, and repairs do so only while jobs wait. */
+static void draw_next(struct node_lifecycle *lifecycle, uint32_t node, enum status_event kind)
+{
+    const struct settings *settings = run_settings(lifecycle->run);
+    double mean_ms = (double)(kind == FAIL ? settings->mean_up_ms : settings->mean_repair_ms);
+    double gap_ms = ceil(-log(1 - random_unit(&lifecycle->nodes[node].random)) * mean_ms);
+    run_set_timer(lifecycle->run, run_now(lifecycle->run) + (int64_t)gap_ms,
+                  (struct timer){kind == FAIL ? fail_node : repair_node, lifecycle, node,
+                                 EVENT_NODE, kind == FAIL ? HOLDS_NEVER : HOLDS_WHILE_JOBS_WAIT});
+}
+
+static void fail_node(void *state, uint32_t node)
+{
+    struct node_lifecycle *lifecycle = state;
+    if (!run_is_busy(lifecycle->run)) {
+        APPEND(lifecycle->missed, lifecycle->missed_count, lifecycle->missed_capacity, node);
+        return;
     }
-    if (is_down(node) && run->node_jobs)
-        run_evict_node(run, id);
+    apply(lifecycle, (struct status_change){run_now(lifecycle->run), node, FAIL});
+    draw_next(lifecycle, node, REPAIR);
 }
 
-static void schedule(struct run *run, struct heap *heap, uint32_t node, int64_t mean_ms)
+static void repair_node(void *state, uint32_t node)
 {
-    double gap_ms = ceil(-log(1 - random_unit(&run->outages.nodes[node].random)) * (double)mean_ms);
-    uint64_t time = (uint64_t)(run->now_ms - run->arrivals.first_ms) + (uint64_t)gap_ms;
-    heap_push(heap, (struct heap_item){.key = time, .id = node});
+    struct node_lifecycle *lifecycle = state;
+    /* The exponential distribution has no memory, so a missed failure can be drawn again. */
+    while (lifecycle->missed_count)
+        draw_next(lifecycle, lifecycle->missed[--lifecycle->missed_count], FAIL);
+    apply(lifecycle, (struct status_change){run_now(lifecycle->run), node, REPAIR});
+    draw_next(lifecycle, node, FAIL);
 }
 
-static int64_t first_ms(const struct run *run, const struct heap *heap)
+static void abandon_if_hopeless(void *state, const struct job_change *stop)
 {
-    return heap->count ? run->arrivals.first_ms + (int64_t)heap->items[0].key : TIME_ENDLESS;
-}
-
-void outages_apply(struct run *run)
-{
-    struct node_lifecycle *outages = &run->outages;
-    for (; outages->given_next < outages->given_count; outages->given_next++) {
-        const struct status_change *change = &outages->given[outages->given_next];
-        if (change->time_ms > run->now_ms)
-            break;
-        apply(run, change->node, change->kind);
-    }
-    while (first_ms(run, &outages->failures) <= run->now_ms) {
-        /* One that fell due while only repairs counted is drawn again: the law has no memory. */
-        bool missed = first_ms(run, &outages->failures) < run->now_ms;
-        uint32_t node = heap_pop(&outages->failures).id;
-        if (missed) {
-            schedule(run, &outages->failures, node, run->settings->mean_up_ms);
-        } else {
-            apply(run, node, FAIL);
-            schedule(run, &outages->repairs, node, run->settings->mean_repair_ms);
-        }
-    }
-    while (first_ms(run, &outages->repairs) <= run->now_ms) {
-        uint32_t node = heap_pop(&outages->repairs).id;
-        apply(run, node, REPAIR);
-        schedule(run, &outages->failures, node, run->settings->mean_up_ms);
+    struct node_lifecycle *lifecycle = state;
+    uint32_t job = stop->running->job;
+    if (stop->cause == STOP_FINISHED || stop->running->end_ms == TIME_ENDLESS)
+        return;
+    EXTEND_TO(lifecycle->fruitless_faults, lifecycle->fruitless_count,
+              lifecycle->fruitless_capacity, job);
+    uint16_t *faults = &lifecycle->fruitless_faults[job];
+    *faults = stop->saved_ms ? 0 : (uint16_t)(*faults + (stop->cause == STOP_NODE_DOWN));
+    if (*faults == MAX_FRUITLESS_FAULTS) {
+        run_abandon(lifecycle->run, job);
+        lifecycle->abandoned++;
     }
 }
 
-int64_t outages_next_ms(const struct run *run, bool busy)
+static bool seed_faults(struct node_lifecycle *lifecycle, struct error *err)
 {
-    const struct node_lifecycle *outages = &run->outages;
-    bool more_given = outages->given_next < outages->given_count;
-    int64_t next_ms = more_given ? outages->given[outages->given_next].time_ms : TIME_ENDLESS;
-    busy |= more_given;
-    if (busy && first_ms(run, &outages->failures) < next_ms)
-        next_ms = first_ms(run, &outages->failures);
-    if ((busy || run->waiting) && first_ms(run, &outages->repairs) < next_ms)
-        next_ms = first_ms(run, &outages->repairs);
-    return next_ms;
+    static const struct listener listener = {.stopped = abandon_if_hopeless};
+    const struct run_view *view = run_view(lifecycle->run);
+    const struct settings *settings = view->settings;
+    uint32_t count = view->prepared->size->nodes;
+    int64_t last_ms =
+        view->latest_ms > view->arrivals.last_ms ? view->latest_ms : view->arrivals.last_ms;
+    double span_ms = (double)(last_ms - view->arrivals.first_ms + view->prepared->longest_ms);
+    if (span_ms / (double)(settings->mean_up_ms + settings->mean_repair_ms) * count > MAX_JOBS)
+        return fail(err,
+                    "these failure and repair times would give more than %d faults; check their "
+                    "units",
+                    MAX_JOBS);
+    struct random seeds = random_stream(settings->seed, "faults");
+    for (uint32_t node = 0; node < count; node++) {
+        lifecycle->nodes[node].random.state = random_next(&seeds);
+        draw_next(lifecycle, node, FAIL);
+    }
+    run_listen(lifecycle->run, &listener, lifecycle);
+    return true;
 }
 
-int64_t outages_last_given_ms(const struct node_lifecycle *outages)
-{
-    return outages->given_count ? outages->given[outages->given_count - 1].time_ms : INT64_MIN;
-}
+/* ---- Changes that the inputs give -------------------------------------------------------- */
 
 /* A trace's nodes stand for different nodes of ours, drawn by the seed. */
-static void draw_nodes(struct run *run, uint32_t *ours)
+static void draw_nodes(const struct run *run, uint32_t *ours)
 {
-    const struct node_events *events = run->prepared->inputs.events;
-    uint32_t count = run->prepared->size->nodes;
+    uint32_t count = run_view(run)->prepared->size->nodes;
     uint32_t *left = allocate(count, sizeof *left);
     for (uint32_t i = 0; i < count; i++)
         left[i] = i;
-    struct random random = random_stream(run->settings->seed, "fault trace");
-    for (uint32_t i = 0; i < events->nodes.count; i++) {
+    struct random random = random_stream(run_settings(run)->seed, "fault trace");
+    for (uint32_t i = 0; i < run_inputs(run)->events->nodes.count; i++) {
         ours[i] = KEY_NONE;
         if (i < count) {
             uint32_t pick = random_below(&random, count - i);
@@ -156,159 +186,161 @@ static void draw_nodes(struct run *run, uint32_t *ours)
         }
     }
     free(left);
-    notices_add(
-        &run->result->notices, "FaultTrace",
-        "the %zu nodes with faults in the trace stand for %zu of the cluster's %u, drawn by "
-        "the seed%s; its clock starts at the first arrival",
-        events->nodes.count, count < events->nodes.count ? count : events->nodes.count, count,
-        count < events->nodes.count ? ", and the faults of the others are left out" : "");
 }
 
-static bool unknown_node(struct run *run, const struct node_event *event)
+static bool unknown_node(const struct run *run, const struct node_event *event, struct error *err)
 {
-    const struct node_events *events = run->prepared->inputs.events;
-    const struct keys *names = &run->prepared->inputs.cluster->names;
+    const struct node_events *events = run_inputs(run)->events;
+    const struct keys *names = &run_inputs(run)->cluster->names;
     struct suggestion suggestion = {.typed = events->nodes.items[event->node]};
     for (size_t i = 0; i < names->count; i++)
         suggestion_offer(&suggestion, names->items[i]);
-    return fail_at(run->err, (struct origin){.file = events->source.path, .line = event->line},
-                   "node", "the cluster has no node \"%s\"; use one of its names, such as \"%s\"",
+    return fail_at(err, (struct origin){.file = events->source.path, .line = event->line}, "node",
+                   "the cluster has no node \"%s\"; use one of its names, such as \"%s\"",
                    suggestion.typed,
                    suggestion.best ? suggestion.best
                    : names->count  ? names->items[0]
                                    : "");
 }
 
-static bool add_events(struct run *run, const struct node_events *events)
+static bool add_events(struct node_lifecycle *lifecycle, struct error *err)
 {
-    static const enum change_kind kinds[2][3] = {
+    static const enum status_event kinds[2][3] = {
         {[CHANGE_DOWN] = GO_DOWN, [CHANGE_UP] = COME_UP, [CHANGE_DRAIN] = DRAIN},
         {[CHANGE_DOWN] = BEGIN_FAULT, [CHANGE_UP] = END_FAULT, [CHANGE_DRAIN] = DRAIN}};
-    struct node_lifecycle *outages = &run->outages;
+    const struct run *run = lifecycle->run;
+    const struct node_events *events = run_inputs(run)->events;
     uint32_t *ours = allocate(events->nodes.count, sizeof *ours);
-    bool all_known = true, fine = true;
     for (size_t i = 0; i < events->nodes.count; i++) {
-        ours[i] = keys_find_text(&run->prepared->inputs.cluster->names, events->nodes.items[i]);
-        all_known &= ours[i] != KEY_NONE;
+        ours[i] = keys_find_text(&run_inputs(run)->cluster->names, events->nodes.items[i]);
+        lifecycle->nodes_drawn |= events->foreign && ours[i] == KEY_NONE;
     }
-    if (events->foreign && !all_known)
+    if (lifecycle->nodes_drawn)
         draw_nodes(run, ours);
 
-    size_t early = 0;
+    bool fine = true;
     for (size_t i = 0; fine && i < events->count; i++) {
         const struct node_event *event = &events->events[i];
-        struct status_change change = {.time_ms = event->time_ms,
-                                       .node = ours[event->node],
-                                       .kind = kinds[events->foreign][event->change]};
-        change.time_ms += events->foreign ? run->arrivals.first_ms : 0;
-        early += change.time_ms < run->arrivals.first_ms;
+        struct status_change change = {event->time_ms + (events->foreign ? run_now(run) : 0),
+                                       ours[event->node], kinds[events->foreign][event->change]};
+        lifecycle->early_events += change.time_ms < run_now(run);
         if (change.node != KEY_NONE)
-            APPEND(outages->given, outages->given_count, outages->given_capacity, change);
+            APPEND(lifecycle->given, lifecycle->given_count, lifecycle->given_capacity, change);
         else if (!events->foreign)
-            fine = unknown_node(run, event);
+            fine = unknown_node(run, event, err);
     }
-    if (early)
-        notices_add(&run->result->notices, "EarlyEvents",
-                    "%zu of the %zu events come before the first arrival, and only set the state "
-                    "in which the run begins",
-                    early, events->count);
     free(ours);
     return fine;
 }
 
-static void sort_given(struct node_lifecycle *outages)
+static void apply_given(void *state, uint32_t index)
 {
-    size_t count = outages->given_count;
-    int64_t *keys = allocate(count, sizeof *keys);
-    for (size_t i = 0; i < count; i++)
-        keys[i] = outages->given[i].time_ms;
-    uint32_t *order = sorted_order(keys, count);
-    struct status_change *unsorted = duplicate(outages->given, count, sizeof *unsorted);
-    for (size_t i = 0; order && i < count; i++)
-        outages->given[i] = unsorted[order[i]];
-    free(unsorted);
-    free(order);
-    free(keys);
+    struct node_lifecycle *lifecycle = state;
+    apply(lifecycle, lifecycle->given[index]);
 }
 
-static bool seed_faults(struct run *run)
+/* Those before the first arrival share one instant, so they must be set in order of time. */
+static void set_timers(struct node_lifecycle *lifecycle)
 {
-    const struct settings *settings = run->settings;
-    uint32_t count = run->prepared->size->nodes;
-    int64_t last_ms = outages_last_given_ms(&run->outages);
-    last_ms = last_ms > run->arrivals.last_ms ? last_ms : run->arrivals.last_ms;
-    double span_ms = (double)(last_ms - run->arrivals.first_ms + run->prepared->longest_ms);
-    if (span_ms / (double)(settings->mean_up_ms + settings->mean_repair_ms) * count > MAX_JOBS)
-        return fail(run->err,
-                    "these failure and repair times would give more than %d faults; check their "
-                    "units",
-                    MAX_JOBS);
-    struct random seeds = random_stream(settings->seed, "faults");
-    for (uint32_t node = 0; node < count; node++) {
-        run->outages.nodes[node].random.state = random_next(&seeds);
-        schedule(run, &run->outages.failures, node, settings->mean_up_ms);
+    int64_t now_ms = run_now(lifecycle->run);
+    int64_t *times = allocate(lifecycle->given_count, sizeof *times);
+    for (size_t i = 0; i < lifecycle->given_count; i++)
+        times[i] = lifecycle->given[i].time_ms;
+    uint32_t *order = sorted_order(times, lifecycle->given_count);
+    for (uint32_t i = 0; i < lifecycle->given_count; i++) {
+        uint32_t index = order ? order[i] : i;
+        int64_t time_ms = lifecycle->given[index].time_ms;
+        bool early = time_ms < now_ms;
+        run_set_timer(lifecycle->run, early ? now_ms : time_ms,
+                      (struct timer){apply_given, lifecycle, index,
+                                     early ? EVENT_INITIAL_STATE : EVENT_NODE, HOLDS_ALWAYS});
     }
-    return true;
+    FREE_ALL(order, times);
 }
 
-static void set_first_states(struct run *run)
+static void set_first_states(struct node_lifecycle *lifecycle)
 {
-    struct node_lifecycle *outages = &run->outages;
-    const struct cluster *cluster = run->prepared->inputs.cluster;
-    size_t closed = 0;
+    struct run *run = lifecycle->run;
+    const struct cluster *cluster = run_inputs(run)->cluster;
+    bool dated = false;
+    for (uint32_t id = 0; id < cluster->count; id++)
+        dated |= cluster->facts[id].joins_later;
+    dated = dated && run_has_clock_for(run, "the dates at which nodes join");
     for (uint32_t id = 0; id < cluster->count; id++) {
         const struct node_facts *facts = &cluster->facts[id];
-        bool joins = facts->joins_later && run->arrivals.timed && facts->joins_ms > run->now_ms;
+        bool joins = dated && facts->joins_later && facts->joins_ms > run_now(run);
         if (facts->state == NODE_UP && !joins)
             continue;
-        if (!outages->nodes)
-            outages->nodes = allocate(cluster->count, sizeof *outages->nodes);
-        outages->nodes[id] = (struct node_status){.down = facts->state == NODE_DOWN,
-                                                  .drained = facts->state == NODE_CORDONED,
-                                                  .absent = joins};
-        ps_set_open(run->cluster, id, false);
-        gauge_add(&outages->nodes_down, run->elapsed_ms, is_down(&outages->nodes[id]));
-        closed += !joins;
+        lifecycle->nodes[id] = (struct node_status){.down = facts->state == NODE_DOWN,
+                                                    .drained = facts->state == NODE_CORDONED,
+                                                    .absent = joins};
+        run_begin_node(run, id, state_of(&lifecycle->nodes[id]));
+        gauge_add(&lifecycle->nodes_down, 0, is_down(&lifecycle->nodes[id]));
+        lifecycle->closed_at_first += !joins;
         if (joins)
-            APPEND(outages->given, outages->given_count, outages->given_capacity,
-                   (struct status_change){.time_ms = facts->joins_ms, .node = id, .kind = JOIN});
+            APPEND(lifecycle->given, lifecycle->given_count, lifecycle->given_capacity,
+                   (struct status_change){facts->joins_ms, id, JOIN});
     }
-    if (closed)
-        notices_add(&run->result->notices, "NodesOffline",
+}
+
+static bool begin(void *state, struct run *run, struct error *err)
+{
+    struct node_lifecycle *lifecycle = state;
+    const struct node_events *events = run_inputs(run)->events;
+    lifecycle->run = run;
+    lifecycle->nodes = allocate(run_inputs(run)->cluster->count, sizeof *lifecycle->nodes);
+    bool has_events = events && events->count && run_has_clock_for(run, "the events");
+    set_first_states(lifecycle);
+    bool seeded = run_settings(run)->mean_up_ms > 0 && run_has_clock_for(run, "seeded faults");
+    if (has_events || seeded)
+        run_track_node_jobs(run);
+    if (has_events && !add_events(lifecycle, err))
+        return false;
+    set_timers(lifecycle);
+    return !seeded || seed_faults(lifecycle, err);
+}
+
+static void summarise(void *state, struct run *run)
+{
+    const struct node_lifecycle *lifecycle = state;
+    const struct node_events *events = run_inputs(run)->events;
+    struct notices *notices = &run_result(run)->notices;
+    size_t nodes = run_inputs(run)->cluster->count;
+    double down_ms = gauge_area(&lifecycle->nodes_down, run_view(run)->elapsed_ms);
+    run_add_metric(run, "faults.count", (double)lifecycle->faults);
+    run_add_metric(run, "faults.node_days_down", down_ms / (24 * MS_PER_HOUR));
+    run_add_metric(run, "faults.abandoned_jobs", lifecycle->abandoned);
+    if (lifecycle->closed_at_first)
+        notices_add(notices, "NodesOffline",
                     "%zu of the %zu nodes are cordoned or down when the run begins; their GPUs "
                     "count as capacity, and as offline while free",
-                    closed, cluster->count);
+                    lifecycle->closed_at_first, nodes);
+    if (lifecycle->nodes_drawn)
+        notices_add(
+            notices, "FaultTrace",
+            "the %zu nodes with faults in the trace stand for %zu of the cluster's %zu, "
+            "drawn by the seed%s; its clock starts at the first arrival",
+            events->nodes.count, nodes < events->nodes.count ? nodes : events->nodes.count, nodes,
+            nodes < events->nodes.count ? ", and the faults of the others are left out" : "");
+    if (lifecycle->early_events)
+        notices_add(notices, "EarlyEvents",
+                    "%zu of the %zu events come before the first arrival, and only set the state "
+                    "in which the run begins",
+                    lifecycle->early_events, events->count);
+    if (lifecycle->abandoned)
+        notices_add(notices, "JobsAbandoned",
+                    "%u of the jobs were stopped by faults time after time before saving any work, "
+                    "and are left waiting; give them checkpoints",
+                    lifecycle->abandoned);
 }
 
-bool outages_init(struct run *run)
+static void release(void *state)
 {
-    struct node_lifecycle *outages = &run->outages;
-    const struct node_events *events = run->prepared->inputs.events;
-    set_first_states(run);
-    bool has_events = events && events->count, seeded = run->settings->mean_up_ms > 0;
-    if (!run->arrivals.timed)
-        return true;
-    outages->can_evict = has_events || seeded;
-    if (outages->can_evict && !outages->nodes)
-        outages->nodes = allocate(run->prepared->size->nodes, sizeof *outages->nodes);
-    if (has_events && !add_events(run, events))
-        return false;
-    sort_given(outages);
-    for (; outages->given_next < outages->given_count; outages->given_next++) {
-        const struct status_change *change = &outages->given[outages->given_next];
-        if (change->time_ms >= run->now_ms)
-            break;
-        apply(run, change->node, change->kind);
-    }
-    outages->faults = 0;
-    return !seeded || seed_faults(run);
+    struct node_lifecycle *lifecycle = state;
+    FREE_ALL(lifecycle->nodes, lifecycle->given, lifecycle->missed, lifecycle->fruitless_faults);
 }
 
-void outages_release(struct node_lifecycle *outages)
-{
-    free(outages->nodes);
-    free(outages->given);
-    heap_release(&outages->failures);
-    heap_release(&outages->repairs);
-    *outages = (struct node_lifecycle){0};
-}
+const struct model model_node_lifecycle = {.state_size = sizeof(struct node_lifecycle),
+                                           .begin = begin,
+                                           .summarise = summarise,
+                                           .release = release};

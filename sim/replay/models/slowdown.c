@@ -1,125 +1,119 @@
-#include "replay/core/run.h"
+/* A device's tenants share its compute. Where their demands add up to D above 1, each runs at 1/D
+ * of its speed, and a job runs as fast as its slowest device. */
+#include "replay/model.h"
 
-#include <math.h>
 #include <stdlib.h>
 
-/* Keeps rounding error from adding a millisecond to an exact end. */
-#define SLACK_MS 1e-4
-
-struct pace {
-    int64_t since_ms; /* in the future during a MIG set-up */
-    int64_t work_ms;  /* at its start */
-    double done_ms;   /* by since_ms */
-    int64_t load_ppm; /* the demand on its busiest domain, and at least PS_PPM */
-    uint64_t tuned;   /* run->changes when it was last looked at */
+struct slowdown {
+    struct run *run;
+    int64_t *demand_ppm;  /* by domain */
+    uint64_t *retimed_in; /* by running id: the revision in which it was last retimed */
+    size_t retimed_count, retimed_capacity;
+    double stretch_sum; /* run time over work, of the finished jobs that had some */
+    uint32_t stretch_count;
 };
 
-void slowdown_init(struct run *run)
+static double stretch(void *state, uint32_t running_id)
 {
-    if (run->settings->slowdown && run->arrivals.timed)
-        run->slowdown.demand = allocate(run->prepared->domain_count, sizeof *run->slowdown.demand);
-}
-
-void slowdown_release(struct slowdown *slowdown)
-{
-    free(slowdown->demand);
-    free(slowdown->paces);
-    *slowdown = (struct slowdown){0};
-}
-
-static double done_by(const struct pace *pace, int64_t time_ms)
-{
-    if (time_ms <= pace->since_ms)
-        return pace->done_ms;
-    return pace->done_ms + (double)(time_ms - pace->since_ms) * (PS_PPM / (double)pace->load_ppm);
-}
-
-int64_t slowdown_done_ms(const struct run *run, uint32_t running_id)
-{
-    const struct pace *pace = &run->slowdown.paces[running_id];
-    int64_t done_ms = (int64_t)(done_by(pace, run->now_ms) + SLACK_MS);
-    return done_ms < pace->work_ms ? done_ms : pace->work_ms;
-}
-
-static void retune(struct run *run, uint32_t id)
-{
-    const struct slot *running_id = &run->slots[id];
-    struct pace *pace = &run->slowdown.paces[id];
-    if (pace->tuned == run->changes || running_id->end_ms == run->now_ms)
-        return;
-    pace->tuned = run->changes;
+    const struct slowdown *slowdown = state;
     size_t count = 0;
-    const struct ps_hold *holds = ps_booking_holds(running_id->running.booking, &count);
+    const struct ps_hold *holds =
+        ps_booking_holds(run_running(slowdown->run, running_id)->booking, &count);
     int64_t load_ppm = PS_PPM;
     for (size_t i = 0; i < count; i++) {
-        uint32_t domain = prepared_domain(run->prepared, &holds[i]);
-        if (domain != DOMAIN_NONE && run->slowdown.demand[domain] > load_ppm)
-            load_ppm = run->slowdown.demand[domain];
+        uint32_t domain = prepared_domain(run_view(slowdown->run)->prepared, &holds[i]);
+        if (domain != DOMAIN_NONE && slowdown->demand_ppm[domain] > load_ppm)
+            load_ppm = slowdown->demand_ppm[domain];
     }
-    if (load_ppm == pace->load_ppm)
-        return;
-    pace->done_ms = done_by(pace, run->now_ms);
-    pace->since_ms = pace->since_ms > run->now_ms ? pace->since_ms : run->now_ms;
-    pace->load_ppm = load_ppm;
-    if (running_id->end_ms == TIME_ENDLESS)
-        return;
-    double left_ms = ((double)pace->work_ms - pace->done_ms) * ((double)load_ppm / PS_PPM);
-    left_ms = fmin(fmax(ceil(left_ms - SLACK_MS), 1), 0x1p62);
-    run_set_end(run, id, pace->since_ms + (int64_t)left_ms);
+    return (double)load_ppm / PS_PPM;
 }
 
-static int32_t demand_ppm(const struct run *run, const struct job *job, const struct ps_hold *hold)
+static int32_t demand_ppm(const struct run *run, uint32_t job, const struct ps_hold *hold)
 {
-    const struct ps_request *request = &job->request;
+    const struct ps_request *request = &run_job(run, job)->request;
     if (hold->part)
-        request = &run->prepared->inputs.workload->extras[request->extra].parts[hold->part - 1];
+        request = &run_inputs(run)->workload->extras[request->extra].parts[hold->part - 1];
     return request->compute_ppm ? request->compute_ppm : PS_PPM;
 }
 
-static void change_demand(struct run *run, uint32_t running_id, int sign)
+static void retime_node(struct slowdown *slowdown, uint32_t node, uint64_t revision)
 {
-    const struct running *running = &run->slots[running_id].running;
-    const struct job *job = job_at(run, running->job);
     size_t count = 0;
-    const struct ps_hold *holds = ps_booking_holds(running->booking, &count);
+    const uint32_t *ids = run_node_jobs(slowdown->run, node, &count);
     for (size_t i = 0; i < count; i++) {
-        uint32_t domain = prepared_domain(run->prepared, &holds[i]);
-        if (domain != DOMAIN_NONE)
-            run->slowdown.demand[domain] += sign * demand_ppm(run, job, &holds[i]);
-    }
-    run->changes++;
-    for (size_t i = 0; i < count; i++) {
-        const struct node_jobs *here = &run->node_jobs[holds[i].node];
-        if (prepared_domain(run->prepared, &holds[i]) != DOMAIN_NONE)
-            for (size_t at = 0; at < here->count; at++)
-                retune(run, here->slots[at]);
+        if (slowdown->retimed_in[ids[i]] != revision)
+            run_retime(slowdown->run, ids[i]);
+        slowdown->retimed_in[ids[i]] = revision;
     }
 }
 
-void slowdown_start(struct run *run, uint32_t running_id, int64_t setup_ms)
+static void change_demand(struct slowdown *slowdown, const struct job_change *change, int sign)
 {
-    struct slowdown *slowdown = &run->slowdown;
-    slowdown->paces = grow_array(slowdown->paces, &slowdown->pace_capacity, (size_t)running_id + 1,
-                                 sizeof *slowdown->paces);
-    slowdown->paces[running_id] =
-        (struct pace){.since_ms = run->now_ms + setup_ms,
-                      .work_ms = work_left_ms(run, run->slots[running_id].running.job),
-                      .load_ppm = PS_PPM};
-    change_demand(run, running_id, 1);
+    const struct prepared_inputs *prepared = run_view(slowdown->run)->prepared;
+    const struct ps_hold *end = change->holds + change->hold_count;
+    for (const struct ps_hold *hold = change->holds; hold < end; hold++)
+        if (prepared_domain(prepared, hold) != DOMAIN_NONE)
+            slowdown->demand_ppm[prepared_domain(prepared, hold)] +=
+                sign * demand_ppm(slowdown->run, change->running->job, hold);
+    uint64_t revision = run_revise(slowdown->run);
+    for (const struct ps_hold *hold = change->holds; hold < end; hold++)
+        if (prepared_domain(prepared, hold) != DOMAIN_NONE)
+            retime_node(slowdown, hold->node, revision);
 }
 
-void slowdown_stop(struct run *run, uint32_t running_id)
+static void started(void *state, const struct job_change *start)
 {
-    change_demand(run, running_id, -1);
+    struct slowdown *slowdown = state;
+    EXTEND_TO(slowdown->retimed_in, slowdown->retimed_count, slowdown->retimed_capacity,
+              start->running_id);
+    change_demand(slowdown, start, 1);
 }
 
-void slowdown_finish(struct run *run, uint32_t running_id)
+static void stopped(void *state, const struct job_change *stop)
 {
-    const struct running *running = &run->slots[running_id].running;
-    int64_t work_ms = run->slowdown.paces[running_id].work_ms;
-    int64_t ran_ms = run->now_ms - running->start_ms - run_setup_ms(run, running->booking);
-    if (work_ms) {
-        run->slowdown.stretch_sum += (double)ran_ms / (double)work_ms;
-        run->slowdown.stretch_count++;
+    struct slowdown *slowdown = state;
+    const struct run *run = slowdown->run;
+    int64_t work_ms = run_work_left_ms(run, stop->running->job);
+    int64_t ran_ms = run_now(run) - stop->running->start_ms - run_setup_ms(run, stop->running_id);
+    if (work_ms && stop->running->end_ms == run_now(run) && stop->cause == STOP_FINISHED) {
+        slowdown->stretch_sum += (double)ran_ms / (double)work_ms;
+        slowdown->stretch_count++;
     }
+    change_demand(slowdown, stop, -1);
 }
+
+static bool begin(void *state, struct run *run, struct error *err)
+{
+    static const struct listener listener = {
+        .started = started, .stopped = stopped, .stretch = stretch};
+    struct slowdown *slowdown = state;
+    (void)err;
+    if (!run_settings(run)->slowdown || !run_has_clock_for(run, "the slowdown model"))
+        return true;
+    slowdown->run = run;
+    slowdown->demand_ppm = allocate(run_view(run)->prepared->domain_count, sizeof(int64_t));
+    run_track_node_jobs(run);
+    run_listen(run, &listener, slowdown);
+    notices_add(&run_result(run)->notices, "Model",
+                "the slowdown model is on: tenants share their device's compute, each asking for "
+                "its gpu_compute, or for all of it; MIG instances and partitions do not slow one "
+                "another");
+    return true;
+}
+
+static void summarise(void *state, struct run *run)
+{
+    const struct slowdown *slowdown = state;
+    run_add_metric(run, "slowdown.mean", part_of(slowdown->stretch_sum, slowdown->stretch_count));
+}
+
+static void release(void *state)
+{
+    struct slowdown *slowdown = state;
+    FREE_ALL(slowdown->demand_ppm, slowdown->retimed_in);
+}
+
+const struct model model_slowdown = {.state_size = sizeof(struct slowdown),
+                                     .begin = begin,
+                                     .summarise = summarise,
+                                     .release = release};

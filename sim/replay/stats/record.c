@@ -1,68 +1,124 @@
-/* The outcomes and placements that a result keeps. */
-#include "replay/core/run.h"
+/* The outcomes and placements that the settings ask a result to keep. */
+#include "replay/model.h"
 
 #include <stdlib.h>
 
-static uint32_t outcome_index(const struct run *run, uint32_t job)
+struct recorder {
+    const struct run *run;
+    struct result *result;
+    size_t outcome_capacity, placement_capacity;
+    uint32_t *first_placement; /* by running id */
+    size_t running_count, running_capacity;
+};
+
+static uint32_t outcome_index(const struct recorder *recorder, uint32_t job)
 {
-    return run->arrivals.inflated ? job : arrivals_index(&run->arrivals, job);
+    const struct run_view *view = run_view(recorder->run);
+    return view->arrivals.inflated ? job : view->jobs.sources[job];
 }
 
-struct outcome *record_outcome(const struct run *run, uint32_t job)
+static struct outcome *outcome_of(void *state, uint32_t job)
 {
-    return run->result->outcomes ? &run->result->outcomes[outcome_index(run, job)] : NULL;
+    struct recorder *recorder = state;
+    return &recorder->result->outcomes[outcome_index(recorder, job)];
 }
 
-void record_arrival(struct run *run, uint32_t job)
+static void arrived(void *state, uint32_t job)
 {
-    *record_outcome(run, job) =
-        (struct outcome){.arrival_ms = arrivals_time(&run->arrivals, job_at(run, job)),
-                         .start_ms = TIME_NONE,
-                         .end_ms = TIME_NONE,
-                         .job = arrivals_index(&run->arrivals, job),
-                         .redrawn = job >= run->arrivals.first_redrawn};
+    struct recorder *recorder = state;
+    const struct run_view *view = run_view(recorder->run);
+    uint32_t index = outcome_index(recorder, job);
+    EXTEND_TO(recorder->result->outcomes, recorder->result->outcome_count,
+              recorder->outcome_capacity, index);
+    *outcome_of(state, job) = (struct outcome){.arrival_ms = run_arrival_ms(recorder->run, job),
+                                               .start_ms = TIME_NONE,
+                                               .end_ms = TIME_NONE,
+                                               .job = job_table_origin(&view->jobs, job),
+                                               .redrawn = index >= view->arrivals.first_redrawn};
 }
 
-void record_start(struct run *run, struct slot *running_id)
+static void refused(void *state, uint32_t job, struct ps_nofit nofit)
 {
-    struct result *result = run->result;
-    struct outcome *outcome = record_outcome(run, running_id->running.job);
-    if (outcome) {
-        outcome->status = STATUS_STARTED;
-        if (outcome->start_ms == TIME_NONE)
-            outcome->start_ms = run->now_ms;
-    }
-    if (!(run->settings->keep & KEEP_PLACEMENTS))
-        return;
-    size_t count = 0;
-    const struct ps_hold *holds = ps_booking_holds(running_id->running.booking, &count);
-    running_id->first_placement = (uint32_t)result->placement_count;
-    for (size_t i = 0; i < count; i++)
-        APPEND(result->placements, result->placement_count, run->placement_capacity,
-               (struct placement){.outcome = outcome_index(run, running_id->running.job),
-                                  .hold = holds[i],
-                                  .start_ms = run->now_ms,
+    outcome_of(state, job)->reason = (uint8_t)nofit.reason;
+    outcome_of(state, job)->cause = (uint8_t)nofit.cause;
+}
+
+static void rejected(void *state, uint32_t job, const char *code)
+{
+    (void)code;
+    outcome_of(state, job)->status = STATUS_REJECTED;
+}
+
+static void note_start(void *state, const struct job_change *start)
+{
+    struct outcome *outcome = outcome_of(state, start->running->job);
+    outcome->status = STATUS_STARTED;
+    if (start->first)
+        outcome->start_ms = start->running->start_ms;
+}
+
+static void note_stop(void *state, const struct job_change *stop)
+{
+    struct outcome *outcome = outcome_of(state, stop->running->job);
+    if (stop->cause == STOP_FINISHED)
+        outcome->end_ms = run_now(((struct recorder *)state)->run);
+    else
+        outcome->status = STATUS_WAITING;
+}
+
+static void open_placements(void *state, const struct job_change *start)
+{
+    struct recorder *recorder = state;
+    struct result *result = recorder->result;
+    EXTEND_TO(recorder->first_placement, recorder->running_count, recorder->running_capacity,
+              start->running_id);
+    recorder->first_placement[start->running_id] = (uint32_t)result->placement_count;
+    for (size_t i = 0; i < start->hold_count; i++)
+        APPEND(result->placements, result->placement_count, recorder->placement_capacity,
+               (struct placement){.outcome = outcome_index(recorder, start->running->job),
+                                  .hold = start->holds[i],
+                                  .start_ms = start->running->start_ms,
                                   .end_ms = TIME_NONE});
 }
 
-void record_stop(struct run *run, const struct slot *running_id, bool finished)
+static void close_placements(void *state, const struct job_change *stop)
 {
-    struct outcome *outcome = record_outcome(run, running_id->running.job);
-    if (outcome && finished)
-        outcome->end_ms = run->now_ms;
-    else if (outcome)
-        outcome->status = STATUS_WAITING;
-    size_t count = 0;
-    if (run->settings->keep & KEEP_PLACEMENTS)
-        ps_booking_holds(running_id->running.booking, &count);
-    for (size_t i = 0; i < count; i++)
-        run->result->placements[running_id->first_placement + i].end_ms = run->now_ms;
+    struct recorder *recorder = state;
+    struct placement *first =
+        &recorder->result->placements[recorder->first_placement[stop->running_id]];
+    for (size_t i = 0; i < stop->hold_count; i++)
+        first[i].end_ms = run_now(recorder->run);
 }
 
-void record_sort_placements(struct run *run)
+static bool begin(void *state, struct run *run, struct error *err)
 {
-    struct placement *placements = run->result->placements;
-    size_t count = run->result->placement_count;
+    static const struct listener outcomes = {.arrived = arrived,
+                                             .refused = refused,
+                                             .rejected = rejected,
+                                             .started = note_start,
+                                             .stopped = note_stop,
+                                             .ignores_running_ids = true};
+    static const struct listener placements = {.started = open_placements,
+                                               .stopped = close_placements};
+    struct recorder *recorder = state;
+    (void)err;
+    *recorder = (struct recorder){.run = run, .result = run_result(run)};
+    if (run_settings(run)->keep & KEEP_OUTCOMES) {
+        recorder->result->outcome_count = recorder->outcome_capacity =
+            run_view(run)->arrivals.count;
+        recorder->result->outcomes = allocate(recorder->outcome_capacity, sizeof(struct outcome));
+        run_listen(run, &outcomes, recorder);
+    }
+    if (run_settings(run)->keep & KEEP_PLACEMENTS)
+        run_listen(run, &placements, recorder);
+    return true;
+}
+
+static void sort_placements(void *state, struct run *run)
+{
+    (void)state;
+    struct placement *placements = run_result(run)->placements;
+    size_t count = run_result(run)->placement_count;
     int64_t *keys = reallocate(NULL, count, sizeof *keys);
     for (size_t i = 0; i < count; i++)
         keys[i] = placements[i].outcome;
@@ -78,3 +134,13 @@ void record_sort_placements(struct run *run)
     }
     free(order);
 }
+
+static void release(void *state)
+{
+    free(((struct recorder *)state)->first_placement);
+}
+
+const struct model statistic_record = {.state_size = sizeof(struct recorder),
+                                       .begin = begin,
+                                       .summarise = sort_placements,
+                                       .release = release};

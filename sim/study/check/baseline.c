@@ -36,23 +36,6 @@ struct baseline_paths baseline_locate(const char *path, struct arena *arena)
     return paths;
 }
 
-/* A stored figure has only its name to show its unit. */
-static enum metric_unit unit_of(const char *group, const char *leaf)
-{
-    if (same_text(leaf, "jobs"))
-        return UNIT_COUNT;
-    if (ends_with(group, "_s") || ends_with(leaf, "_s"))
-        return UNIT_SECONDS;
-    if (same_text(group, "gpu_hours") || ends_with(leaf, "gpu_hours"))
-        return UNIT_GPU_HOURS;
-    static const char *const ratios[] = {"utilization", "fragmentation", "fill",           "rate",
-                                         "allocated",   "requested",     "overcommit_time"};
-    for (size_t i = 0; i < COUNT_OF(ratios); i++)
-        if (same_text(group, ratios[i]) || same_text(leaf, ratios[i]))
-            return UNIT_RATIO;
-    return UNIT_NUMBER;
-}
-
 /* Passes over what is no figure, such as a key that a later release has added. */
 static void add_metrics(struct baseline *baseline, const struct value *value, struct metric metric,
                         size_t depth)
@@ -64,7 +47,10 @@ static void add_metrics(struct baseline *baseline, const struct value *value, st
 
     char *end = NULL;
     metric.value = value->text ? strtod(value->text, &end) : (double)NAN;
-    metric.unit = unit_of(metric.path[0], value->key);
+    struct buffer name = {0};
+    metric_name(&metric, &name);
+    metric.unit = metric_kind_of(name.text)->unit;
+    buffer_release(&name);
     if (value->kind == VALUE_NULL || (end && end != value->text && !*end && isfinite(metric.value)))
         metrics_add(&baseline->metrics, metric);
 }

@@ -1,42 +1,11 @@
 #include "study/compare/measures.h"
 
+#include "replay/simulate.h"
+
 #include <math.h>
 #include <string.h>
 
 enum { MAX_USUAL = 4 };
-
-static void name_measure(struct measure *measure)
-{
-    static const struct {
-        const char *name, *heading, *phrase;
-    } names[] = {
-        {NEVER_STARTED, "Never started", "jobs never started"},
-        {"fill.allocated_at_100", "Allocated at 100%", "allocation at 100% demand"},
-        {"fill.fgd_fragmentation_at_100", "FGD's fragmentation", "fragmentation as FGD counts it"},
-        {"utilization.final", "Allocated at end", "final allocation"},
-        {"utilization.allocated", "Allocated", "mean allocation"},
-        {"fragmentation.mean", "Fragmented", "mean fragmentation"},
-        {"fragmentation.final", "Fragmented at end", "final fragmentation"},
-        {"wait_s.mean", "Mean wait", "mean wait"},
-        {"wait_s.p95", "p95 wait", "p95 wait"},
-        {"turnaround_s.mean", "Mean turnaround", "mean time from arrival to end"},
-    };
-    measure->heading = measure->phrase = measure->name;
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (same_text(names[i].name, measure->name)) {
-            measure->heading = names[i].heading;
-            measure->phrase = names[i].phrase;
-        }
-    }
-}
-
-/* Most metrics count something unwanted: waits, no-fits, waste, energy. */
-static bool more_is_better(const char *name)
-{
-    return starts_with(name, "utilization.") || starts_with(name, "fill.allocated") ||
-           ends_with(name, ".allocated") || ends_with(name, ".requested") ||
-           ends_with(name, ".started") || ends_with(name, ".finished");
-}
 
 /* The main one first. */
 static const char *const *usual_measures(const struct comparison *comparison,
@@ -57,7 +26,7 @@ static const char *const *usual_measures(const struct comparison *comparison,
         return isnan(run_log_value(records, run, column)) ? fill : inflation;
     }
     for (size_t cell = 0; cell < sweep_cells_from(sweep, AXIS_CLUSTER); cell++)
-        if (!same_text(sweep_label(sweep, cell, AXIS_QUEUE), "none"))
+        if (queue_traits_of(sweep_label(sweep, cell, AXIS_QUEUE)).keeps_jobs)
             return sweep_settings(sweep, run).slowdown ? slowed : replay;
     return no_queue;
 }
@@ -104,11 +73,13 @@ static bool add_measure(struct comparison *comparison, struct comparison_case *o
     uint32_t column = keys_find_text(&records->columns, name);
     if (column == KEY_NONE)
         return check_metric(records, name, err);
+    const struct metric_kind *kind = metric_kind_of(name);
     one_case->measures[one_case->measure_count++] = (struct measure){
         .name = name,
-
-        .unit = records->units[column],
-        .higher_is_better = directed ? ends_with(text, ":max") : more_is_better(name),
+        .heading = metric_label(name),
+        .phrase = kind->phrase ? kind->phrase : name,
+        .unit = kind->unit,
+        .higher_is_better = directed ? ends_with(text, ":max") : kind->better == HIGHER_IS_BETTER,
         .column = column,
     };
     return true;
@@ -120,8 +91,11 @@ bool choose_measures(struct comparison *comparison, struct comparison_case *one_
     const char *const *usual = usual_measures(comparison, one_case, run);
     one_case->measures = arena_allocate(&comparison->arena, 2 + MAX_USUAL + request->other_count,
                                         sizeof *one_case->measures);
-    one_case->measures[one_case->measure_count++] =
-        (struct measure){.name = NEVER_STARTED, .unit = UNIT_COUNT, .column = KEY_NONE};
+    one_case->measures[one_case->measure_count++] = (struct measure){.name = NEVER_STARTED,
+                                                                     .heading = "Never started",
+                                                                     .phrase = "jobs never started",
+                                                                     .unit = UNIT_COUNT,
+                                                                     .column = KEY_NONE};
     if (request->main && !add_measure(comparison, one_case, request->main, err))
         return false;
     if (one_case->measure_count == MEASURE_MAIN &&
@@ -132,7 +106,5 @@ bool choose_measures(struct comparison *comparison, struct comparison_case *one_
     for (size_t i = 0; i < count && others[i]; i++)
         if (!add_measure(comparison, one_case, others[i], err))
             return false;
-    for (size_t i = 0; i < one_case->measure_count; i++)
-        name_measure(&one_case->measures[i]);
     return true;
 }

@@ -52,6 +52,7 @@ struct settings sweep_settings(const struct sweep *sweep, size_t run)
     if (policy->policy) {
         settings.policy = policy->policy;
         settings.policy_argument = policy->text;
+        settings.plugin_traits = policy->plugin_traits;
     }
     settings.queue = sweep_label(sweep, cell, AXIS_QUEUE);
     settings.sharing = sweep_value(sweep, cell, AXIS_SHARING)->text;

@@ -23,6 +23,7 @@ struct sweep_value {
     const char *label; /* in results */
     const char *text;  /* a strategy, a queue, or a policy's argument */
     const struct ps_policy *policy;
+    uint32_t plugin_traits;
     double load;
     const struct cluster *cluster;
     const struct workload *workload;

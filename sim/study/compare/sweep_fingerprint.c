@@ -1,7 +1,6 @@
 /* What tells one sweep from another: for its journal, and for its report. */
 #include "study/compare/sweep_setup.h"
 
-#include "cli/command.h"
 #include "input/native/inline_rows.h"
 #include "session/file_digest.h"
 
@@ -42,11 +41,11 @@ static const char *undigested_file(const struct option_spec *option, const char 
 
 static bool mix_options(uint64_t *digest, const struct arguments *arguments)
 {
-    const struct command *command = command_find("compare");
+    struct option_set set = arguments_options(arguments);
     const struct option_spec *option;
     struct arena arena = {0};
     bool checked = true;
-    for (size_t i = 0; (option = command_option_at(command, i)); i++) {
+    for (size_t i = 0; (option = option_set_at(set, i)); i++) {
         if (!changes_runs(option->name))
             continue;
         mix_text(digest, option->name);
@@ -98,14 +97,14 @@ static const char *option_values(const struct arguments *arguments,
 
 struct fields sweep_options(const struct arguments *arguments, struct arena *arena)
 {
-    const struct command *command = command_find("compare");
+    struct option_set set = arguments_options(arguments);
     size_t most = 0;
-    while (command_option_at(command, most))
+    while (option_set_at(set, most))
         most++;
     struct field *items = arena_allocate(arena, most, sizeof *items);
     size_t count = 0;
     for (size_t i = 0; i < most; i++) {
-        const struct option_spec *option = command_option_at(command, i);
+        const struct option_spec *option = option_set_at(set, i);
         if (argument_given(arguments, option->name) && changes_runs(option->name) &&
             !is_axis(option->name))
             items[count++] = (struct field){option->name, option_values(arguments, option, arena)};

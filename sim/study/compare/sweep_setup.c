@@ -85,6 +85,7 @@ static bool set_policy(struct sweep_setup *setup, const struct argument *name,
         return false;
     value->policy = choice->policy;
     value->text = choice->argument;
+    value->plugin_traits = choice->traits;
     if (choice->library)
         value->label = base_name(name->text);
     return true;

@@ -1,7 +1,7 @@
 /* Runs once to learn the job's result, and again up to its failed try to look at the cluster. */
 #include "study/explain/parts.h"
 
-#include "replay/queue.h"
+#include "replay/core/run.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -118,13 +118,13 @@ static void note_starts(struct inquiry *inquiry)
 }
 
 /* The order of the queues in which one job can hold up another. */
-static bool goes_before(const struct inquiry *inquiry, const struct outcome *a,
-                        const struct outcome *b)
+static bool goes_before(const struct inquiry *inquiry, const struct queue_traits *traits,
+                        const struct outcome *a, const struct outcome *b)
 {
-    const struct job *first = job_of(inquiry, a), *second = job_of(inquiry, b);
-    if (same_text(inquiry->result.settings.queue, "sjf") &&
-        first->duration_ms != second->duration_ms)
-        return first->duration_ms < second->duration_ms;
+    uint64_t first = traits->line_key(job_of(inquiry, a), a->arrival_ms);
+    uint64_t second = traits->line_key(job_of(inquiry, b), b->arrival_ms);
+    if (first != second)
+        return first < second;
     return a->arrival_ms != b->arrival_ms ? a->arrival_ms < b->arrival_ms : a < b;
 }
 
@@ -133,14 +133,16 @@ static void note_queue(struct inquiry *inquiry)
     const struct result *result = &inquiry->result;
     const struct outcome *own = &result->outcomes[inquiry->outcome];
     const struct outcome *head = NULL;
+    struct queue_traits traits = queue_traits_of(result->settings.queue);
     for (const struct outcome *other = result->outcomes;
          other < result->outcomes + result->outcome_count; other++) {
         bool waits = other->start_ms == TIME_NONE ? other->status == STATUS_WAITING
                                                   : other->start_ms > own->arrival_ms;
-        if (!waits || other->arrival_ms > own->arrival_ms || !goes_before(inquiry, other, own))
+        if (!waits || other->arrival_ms > own->arrival_ms ||
+            !goes_before(inquiry, &traits, other, own))
             continue;
         inquiry->explanation->jobs_ahead++;
-        if (other->reason != PS_FITS && (!head || goes_before(inquiry, other, head)))
+        if (other->reason != PS_FITS && (!head || goes_before(inquiry, &traits, other, head)))
             head = other;
     }
     const struct explanation *explanation = inquiry->explanation;
@@ -253,7 +255,7 @@ static bool learn_job_result(struct inquiry *inquiry, struct error *err)
     explanation->refusal = job_detail(request->workload, job)->refusal;
     explanation->fill = result->settings.mode == MODE_FILL;
     explanation->dated = request->workload->dated && !explanation->fill;
-    explanation->queue = result->settings.queue ? result->settings.queue : "greedy";
+    explanation->queue = settings_queue(&result->settings);
     notices_add_all(&explanation->notices, &result->notices);
     note_starts(inquiry);
     return true;

@@ -1,7 +1,7 @@
 /* What the job's queue could be given. */
 #include "study/explain/parts.h"
 
-#include "replay/queue.h"
+#include "replay/core/run.h"
 
 static bool is_within(const struct queue_tree *tree, uint32_t leaf, uint32_t queue)
 {
@@ -14,7 +14,7 @@ static int64_t guaranteed_in(const struct try_moment *moment, uint32_t queue)
 {
     int64_t used = 0;
     for (uint32_t running_id = 0; running_id < run_running_id_count(moment->run); running_id++) {
-        const struct running *running = run_running(moment->run, running_id);
+        const struct running_job *running = run_running(moment->run, running_id);
         if (running && !(run_job(moment->run, running->job)->flags & JOB_PREEMPTIBLE) &&
             is_within(moment->inputs->queues, run_leaf(moment->run, running->job), queue))
             used += run_held_charge(moment->run, running);
@@ -32,7 +32,8 @@ static void tighten(struct allowance *allowance, struct allowance other, int64_t
 struct allowance moment_allowance(const struct try_moment *moment, uint32_t leaf, bool when_idle)
 {
     const struct queue_tree *tree = moment->inputs->queues;
-    bool has_quota = same_text(moment->queue, "fair") && !(moment->job->flags & JOB_PREEMPTIBLE);
+    bool has_quota =
+        queue_traits_of(moment->queue).has_quotas && !(moment->job->flags & JOB_PREEMPTIBLE);
     struct allowance allowance = {.left =
                                       tree && tree->count && leaf == QUEUE_ROOT ? -1 : INT64_MAX};
 

@@ -101,7 +101,7 @@ bool plan_allows_any_wait(const struct plan *plan)
 {
     const struct settings *settings = &plan->problem.settings;
     return plan->problem.target_count == 0 && settings->mode != MODE_FILL &&
-           !same_text(settings->queue, "none");
+           queue_traits_of(settings->queue).keeps_jobs;
 }
 
 double plan_total_cost(const struct plan *plan)

@@ -10,21 +10,15 @@ struct naive {
     size_t count, capacity;
 };
 
-static void *naive_create(struct run *run)
-{
-    return duplicate(&(struct naive){.run = run}, 1, sizeof(struct naive));
-}
-
-static void naive_destroy(void *state)
+static void naive_release(void *state)
 {
     free(((struct naive *)state)->ranks);
-    free(state);
 }
 
 static void naive_enqueue(void *state, uint32_t job)
 {
     struct naive *naive = state;
-    uint64_t rank = run_rank(naive->run, job);
+    uint64_t rank = priority_rank(naive->run, job);
     APPEND(naive->ranks, naive->count, naive->capacity, rank);
     for (size_t at = naive->count - 1; at > 0 && naive->ranks[at - 1] > rank; at--) {
         naive->ranks[at] = naive->ranks[at - 1];
@@ -37,17 +31,21 @@ static void naive_schedule(void *state)
     struct naive *naive = state;
     size_t kept = 0;
     for (size_t i = 0; i < naive->count; i++)
-        if (run_try(naive->run, (uint32_t)naive->ranks[i]) == ATTEMPT_WAITS)
+        if (run_try(naive->run, job_of_rank(naive->ranks[i])) == ATTEMPT_WAITS)
             naive->ranks[kept++] = naive->ranks[i];
     naive->count = kept;
 }
 
-static const struct discipline naive = {.name = "naive",
-                                        .tries_every_arrival = true,
-                                        .create = naive_create,
-                                        .destroy = naive_destroy,
-                                        .enqueue = naive_enqueue,
-                                        .schedule = naive_schedule};
+static bool naive_begin(void *state, struct run *run, struct error *err)
+{
+    static const struct listener listener = {.queued = naive_enqueue, .schedule = naive_schedule};
+    ((struct naive *)state)->run = run;
+    run_listen(run, &listener, state);
+    return true;
+}
+
+static const struct model naive = {
+    .state_size = sizeof(struct naive), .begin = naive_begin, .release = naive_release};
 
 static uint64_t seed_count(uint64_t usual)
 {
@@ -60,7 +58,7 @@ static void expect_naive_result(struct world *world, uint64_t seed)
     world_run(world);
     assert_true(world_metric(world, "jobs.waited") > 0);
     uint64_t digest = world_digest(world);
-    world->discipline = &naive;
+    world->scheduler = &naive;
     world_run(world);
     if (world_digest(world) != digest)
         fail_msg("seed %llu differs", (unsigned long long)seed);

@@ -3,8 +3,6 @@
 #include "base/heap.h"
 #include "replay/queues/common/probe.h"
 
-#include <stdlib.h>
-
 struct future_job {
     struct ps_booking *copy; /* in the future cluster, if it outlasts the shadow time */
     int64_t end_ms;
@@ -31,40 +29,9 @@ struct reservation {
     bool *is_withheld;          /* likewise */
     uint32_t *withheld;
     uint32_t withheld_count;
-    uint32_t *closed; /* scratch, with room for every node */
+    uint32_t *nodes; /* those of the booking, once each */
+    size_t node_count;
 };
-
-struct reservation *reservation_new(struct run *run)
-{
-    const struct queue_tree *tree = run_inputs(run)->queues;
-    uint32_t nodes = ps_fleet_size(run_fleet(run))->nodes;
-    struct reservation reservation = {
-        .run = run,
-        .future = run_new_cluster(run),
-        .queue_used = tree && tree->count ? allocate(tree->count, sizeof(int64_t)) : NULL,
-        .node_changes = UINT64_MAX,
-        .head = JOB_NONE,
-        .shadow_ms = TIME_NONE,
-        .reserved = allocate(nodes, sizeof(bool)),
-        .is_withheld = allocate(nodes, sizeof(bool)),
-        .withheld = allocate(nodes, sizeof(uint32_t)),
-        .closed = allocate(nodes, sizeof(uint32_t))};
-    return duplicate(&reservation, 1, sizeof reservation);
-}
-
-void reservation_free(struct reservation *reservation)
-{
-    ps_cluster_free(reservation->future);
-    heap_release(&reservation->staying);
-    heap_release(&reservation->leaving);
-    free(reservation->future_jobs);
-    free(reservation->queue_used);
-    free(reservation->reserved);
-    free(reservation->is_withheld);
-    free(reservation->withheld);
-    free(reservation->closed);
-    free(reservation);
-}
 
 static void push_future_job(struct reservation *reservation, uint32_t running_id)
 {
@@ -87,7 +54,7 @@ static const struct future_job *first_in(struct reservation *reservation, struct
 static void set_staying(struct reservation *reservation, uint32_t running_id, bool staying)
 {
     struct run *run = reservation->run;
-    const struct running *running = run_running(run, running_id);
+    const struct running_job *running = run_running(run, running_id);
     struct future_job *future_job = &reservation->future_jobs[running_id];
 
     run_count_steps(run, 1);
@@ -120,11 +87,12 @@ static void move_shadow_time(struct reservation *reservation, int64_t shadow_ms)
     }
 }
 
-void reservation_started(struct reservation *reservation, uint32_t running_id)
+static void started(void *state, const struct job_change *start)
 {
-    while (reservation->future_job_count <= running_id)
-        APPEND(reservation->future_jobs, reservation->future_job_count,
-               reservation->future_job_capacity, (struct future_job){0});
+    struct reservation *reservation = state;
+    uint32_t running_id = start->running_id;
+    EXTEND_TO(reservation->future_jobs, reservation->future_job_count,
+              reservation->future_job_capacity, running_id);
     if (reservation->staying.count + reservation->leaving.count >
         4 * reservation->future_job_count) {
         reservation->staying.count = reservation->leaving.count = 0;
@@ -133,27 +101,63 @@ void reservation_started(struct reservation *reservation, uint32_t running_id)
                 push_future_job(reservation, other);
     }
     /* It is copied only when a reservation is needed, which under light load is never. */
-    const struct running *running = run_running(reservation->run, running_id);
-    reservation->future_jobs[running_id].end_ms = running->expected_end_ms;
+    reservation->future_jobs[running_id].end_ms = start->running->expected_end_ms;
     reservation->future_jobs[running_id].version++;
-    reservation->stale |= running->job <= reservation->head;
+    reservation->stale |= start->running->job == reservation->head || !start->was_queued;
     push_future_job(reservation, running_id);
 }
 
-void reservation_stopped(struct reservation *reservation, uint32_t running_id)
+static void stopped(void *state, const struct job_change *stop)
 {
-    struct future_job *future_job = &reservation->future_jobs[running_id];
+    struct reservation *reservation = state;
+    struct future_job *future_job = &reservation->future_jobs[stop->running_id];
     if (future_job->copy)
-        set_staying(reservation, running_id, false);
+        set_staying(reservation, stop->running_id, false);
     future_job->version++;
     reservation->stale |= future_job->end_ms >= reservation->shadow_ms;
+}
+
+static void release(void *state)
+{
+    struct reservation *reservation = state;
+    ps_cluster_free(reservation->future);
+    heap_release(&reservation->staying);
+    heap_release(&reservation->leaving);
+    FREE_ALL(reservation->future_jobs, reservation->queue_used, reservation->reserved,
+             reservation->is_withheld, reservation->withheld, reservation->nodes);
+}
+
+struct reservation *reservation_new(struct run *run)
+{
+    static const struct listener listener = {.started = started, .stopped = stopped};
+    const struct queue_tree *tree = run_inputs(run)->queues;
+    uint32_t nodes = ps_fleet_size(run_fleet(run))->nodes;
+    struct reservation *reservation = run_state(run, sizeof *reservation, release);
+    *reservation = (struct reservation){
+        .run = run,
+        .future = run_new_cluster(run),
+        .queue_used = tree && tree->count ? allocate(tree->count, sizeof(int64_t)) : NULL,
+        .node_changes = UINT64_MAX,
+        .head = JOB_NONE,
+        .shadow_ms = TIME_NONE,
+        .reserved = allocate(nodes, sizeof(bool)),
+        .is_withheld = allocate(nodes, sizeof(bool)),
+        .withheld = allocate(nodes, sizeof(uint32_t)),
+        .nodes = allocate(nodes, sizeof(uint32_t))};
+    run_listen(run, &listener, reservation);
+    return reservation;
+}
+
+void reservation_outdate(struct reservation *reservation)
+{
+    reservation->stale = true;
 }
 
 static bool stands(const struct reservation *reservation, uint32_t head)
 {
     return head == reservation->head && !reservation->stale &&
            run_now(reservation->run) <= reservation->shadow_ms &&
-           run_node_changes(reservation->run) == reservation->node_changes;
+           run_view(reservation->run)->node_changes == reservation->node_changes;
 }
 
 bool reservation_changed(const struct reservation *reservation, uint32_t head)
@@ -180,25 +184,24 @@ bool reservation_allows(const struct reservation *reservation, uint32_t leaf, in
     return true;
 }
 
-static void mark_nodes(struct reservation *reservation, bool reserved)
-{
-    size_t count = 0;
-    const struct ps_hold *holds =
-        reservation->booking ? ps_booking_holds(reservation->booking, &count) : NULL;
-    for (size_t i = 0; i < count; i++)
-        reservation->reserved[holds[i].node] = reserved;
-}
-
 /* Takes over a booking of the future cluster, or NULL. */
 static void set_reservation(struct reservation *reservation, struct ps_booking *booking)
 {
-    mark_nodes(reservation, false);
+    while (reservation->node_count)
+        reservation->reserved[reservation->nodes[--reservation->node_count]] = false;
     if (reservation->booking)
         ps_release(reservation->future, reservation->booking);
     reservation->booking = booking;
-    if (booking)
-        ps_lift(reservation->future, booking);
-    mark_nodes(reservation, true);
+    if (!booking)
+        return;
+    ps_lift(reservation->future, booking);
+    size_t count = 0;
+    const struct ps_hold *holds = ps_booking_holds(booking, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (!reservation->reserved[holds[i].node])
+            reservation->nodes[reservation->node_count++] = holds[i].node;
+        reservation->reserved[holds[i].node] = true;
+    }
 }
 
 static bool reservation_is_free(struct reservation *reservation)
@@ -227,7 +230,7 @@ static bool head_fits(struct reservation *reservation)
 static void follow_nodes(struct reservation *reservation)
 {
     uint32_t nodes = ps_fleet_size(run_fleet(reservation->run))->nodes;
-    reservation->node_changes = run_node_changes(reservation->run);
+    reservation->node_changes = run_view(reservation->run)->node_changes;
     for (uint32_t node = 0; node < nodes; node++) {
         bool open = ps_cluster_node(run_cluster(reservation->run), node)->open;
         if (open != ps_cluster_node(reservation->future, node)->open)
@@ -269,12 +272,12 @@ static void find_shadow_time(struct reservation *reservation)
 int64_t reservation_make(struct reservation *reservation, uint32_t head)
 {
     if (stands(reservation, head)) {
-        move_shadow_time(reservation,
-                         reservation->shadow_ms); /* copies the jobs that have started since */
+        /* This copies the jobs that have started since. */
+        move_shadow_time(reservation, reservation->shadow_ms);
     } else {
         if (head != reservation->head)
             set_reservation(reservation, NULL);
-        if (reservation->node_changes != run_node_changes(reservation->run))
+        if (reservation->node_changes != run_view(reservation->run)->node_changes)
             follow_nodes(reservation);
         reservation->head = head;
         reservation->gang = run_gang(reservation->run, head);
@@ -318,25 +321,6 @@ static bool leaves_room(struct reservation *reservation, const struct ps_booking
     return room;
 }
 
-static struct ps_booking *place_off_reserved_nodes(struct reservation *reservation,
-                                                   const struct ps_gang *gang)
-{
-    struct ps_cluster *now = run_cluster(reservation->run);
-    size_t count = 0, closed = 0;
-    const struct ps_hold *holds = ps_booking_holds(reservation->booking, &count);
-
-    for (size_t i = 0; i < count; i++) {
-        if (ps_cluster_node(now, holds[i].node)->open) {
-            reservation->closed[closed++] = holds[i].node;
-            ps_set_open(now, holds[i].node, false);
-        }
-    }
-    struct ps_booking *booking = run_trial(reservation->run, now, gang);
-    while (closed)
-        ps_set_open(now, reservation->closed[--closed], true);
-    return booking;
-}
-
 /* On a reserved node, but on what the head leaves over there. */
 static struct ps_booking *place_beside_head(struct reservation *reservation,
                                             const struct ps_gang *gang)
@@ -368,12 +352,11 @@ static struct ps_booking *place_beside_head(struct reservation *reservation,
 
 static void note_withheld(struct reservation *reservation)
 {
-    size_t count = 0;
-    const struct ps_hold *holds = ps_booking_holds(reservation->booking, &count);
-    for (size_t i = 0; i < count; i++) {
-        if (!reservation->is_withheld[holds[i].node])
-            reservation->withheld[reservation->withheld_count++] = holds[i].node;
-        reservation->is_withheld[holds[i].node] = true;
+    for (size_t i = 0; i < reservation->node_count; i++) {
+        uint32_t node = reservation->nodes[i];
+        if (!reservation->is_withheld[node])
+            reservation->withheld[reservation->withheld_count++] = node;
+        reservation->is_withheld[node] = true;
     }
 }
 
@@ -393,7 +376,8 @@ struct ps_booking *reservation_place(struct reservation *reservation, const stru
     if (!booking || leaves_room(reservation, booking, starting))
         return booking;
     ps_release(run_cluster(reservation->run), booking);
-    booking = place_off_reserved_nodes(reservation, gang);
+    struct ps_node_set others = {reservation->nodes, reservation->node_count, .excluded = true};
+    booking = run_trial_within(reservation->run, gang, &others);
     booking = booking ? booking : place_beside_head(reservation, gang);
     if (!booking)
         note_withheld(reservation);
@@ -404,7 +388,7 @@ struct ps_booking *reservation_claim(struct reservation *reservation, uint32_t h
 {
     struct run *run = reservation->run;
     if (head != reservation->head || !reservation->booking ||
-        run_node_changes(run) != reservation->node_changes ||
+        run_view(run)->node_changes != reservation->node_changes ||
         reservation->charge > run_headroom(run, run_leaf(run, head)))
         return NULL;
     return ps_place_copy(run_cluster(run), reservation->booking);

@@ -8,12 +8,11 @@
 
 struct reservation;
 
+/* The run owns it, and it listens to the run. */
 struct reservation *reservation_new(struct run *run);
-void reservation_free(struct reservation *reservation);
 
-/* It must hear of every start and stop. */
-void reservation_started(struct reservation *reservation, uint32_t running_id);
-void reservation_stopped(struct reservation *reservation, uint32_t running_id);
+/* A job has started without regard to it, so it must be made again. */
+void reservation_outdate(struct reservation *reservation);
 
 /* Was a reservation made for this job that no longer stands? */
 bool reservation_changed(const struct reservation *reservation, uint32_t head);

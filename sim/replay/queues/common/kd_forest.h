@@ -46,12 +46,11 @@ struct kd_branch {
             struct kd_entry *entries;
             uint64_t latest; /* no entry has a higher rank */
             uint16_t first, end, capacity;
-            uint16_t resume; /* the caller's place in a search */
         };
     };
 };
 
-/* With only `leaf_entries` set, a grove is empty. */
+/* With only `leaf_entries` set, a forest is empty. */
 struct kd_forest {
     uint16_t leaf_entries; /* the most that a leaf is built with; few if they are dear to test */
     struct kd_branch *branches;

@@ -12,7 +12,7 @@ enum age { OLD, FRESH, AGES };
 
 struct request_class_key {
     struct ps_request member; /* without the needs that the trees hold */
-    uint32_t count, rest_gpus, rest_count, lane, tag;
+    uint32_t count, rest_gpus, rest_count, lane, leaf, tags;
 };
 
 /* What a search has ruled out: all that needs more than `most` of anything, or as much as a
@@ -21,6 +21,7 @@ struct failure_cache {
     struct needs most;
     uint32_t count;
     struct needs failures[MAX_FAILURES];
+    struct needs alone; /* of a failure that says nothing of larger jobs; negative if none */
 };
 
 struct tree {
@@ -34,7 +35,7 @@ struct request_class {
     struct request_class_key key;
     uint32_t hint_node;
     uint8_t last_try_failed; /* a bit for each purpose */
-    bool held;
+    bool held_back, monotone;
     struct tree trees[AGES];
 };
 
@@ -54,20 +55,21 @@ struct pending_index {
     struct run *run;
     struct kd_forest forest;
     struct keys keys;
-    struct request_class *kinds;
-    size_t kind_count, kind_capacity;
+    struct request_class *classes;
+    size_t class_count, class_capacity;
     struct lane *lanes;
     uint32_t lane_count;
-    bool timed; /* time takes the place of compute among the needs */
+    enum index_needs needs; /* time takes the place of compute in the trees */
+    uint32_t last_class;
 };
 
-struct pending_index *pending_new(struct run *run, uint32_t lanes, bool timed)
+struct pending_index *pending_new(struct run *run, uint32_t lanes, enum index_needs needs)
 {
     struct pending_index index = {.run = run,
                                   .forest = {.leaf_entries = LEAF_ENTRIES},
                                   .lanes = allocate(lanes, sizeof(struct lane)),
                                   .lane_count = lanes,
-                                  .timed = timed};
+                                  .needs = needs};
     return duplicate(&index, 1, sizeof index);
 }
 
@@ -80,23 +82,24 @@ void pending_free(struct pending_index *index)
     }
     kd_forest_release(&index->forest);
     keys_release(&index->keys);
-    free(index->kinds);
+    free(index->classes);
     free(index->lanes);
     free(index);
 }
 
 static inline struct tree *tree_at(const struct pending_index *index, uint32_t id)
 {
-    return &index->kinds[id / AGES].trees[id % AGES];
+    return &index->classes[id / AGES].trees[id % AGES];
 }
 
 static struct needs needs_of(const struct pending_index *index, const struct ps_request *member,
                              int32_t time)
 {
-    return (struct needs){{[NEED_AMOUNT] = member->amount,
-                           [NEED_CPU] = member->cpu_milli,
-                           [NEED_MEMORY] = member->memory_mib,
-                           [NEED_COMPUTE] = index->timed ? time : member->compute_ppm}};
+    return (struct needs){
+        {[NEED_AMOUNT] = member->amount,
+         [NEED_CPU] = member->cpu_milli,
+         [NEED_MEMORY] = member->memory_mib,
+         [NEED_COMPUTE] = index->needs == INDEX_ROOM_AND_TIME ? time : member->compute_ppm}};
 }
 
 static void add_entry(struct pending_index *index, struct lane *lane, uint32_t id,
@@ -111,25 +114,50 @@ static void add_entry(struct pending_index *index, struct lane *lane, uint32_t i
     kd_forest_add(&index->forest, tree->root, &entry);
 }
 
-void pending_add(struct pending_index *index, struct pending_job job)
+/* A trial says something of larger gangs if the number of members that a node takes does not depend
+ * on the policy's picks, and never rises with their needs. */
+static bool is_monotone(const struct run *run, const struct request_class_key *key)
 {
-    struct ps_gang gang = run_gang(index->run, (uint32_t)job.rank);
-    struct request_class_key key = {
-        gang.member,     gang.count, gang.rest_count ? gang.rest.gpus : 0,
-        gang.rest_count, job.lane,   job.tag};
+    const struct ps_request *member = &key->member;
+    bool picks_matter =
+        run_view(run)->prepared->has_on_demand_mig || (member->gpus > 1 && key->count > 1);
+    return !run_inputs(run)->workload->extras[member->extra].part_count && !key->rest_count &&
+           (member->ask == PS_ASK_WHOLE || !picks_matter);
+}
 
-    key.member.cpu_milli = key.member.memory_mib = key.member.limit = 0;
-    key.member.amount = gang.member.ask == PS_ASK_PROFILE ? gang.member.amount : 0;
-    key.member.compute_ppm = index->timed ? gang.member.compute_ppm : 0;
-    uint32_t id = keys_add(&index->keys, &key, sizeof key);
-    if (id == index->kind_count) {
-        APPEND(index->kinds, index->kind_count, index->kind_capacity,
-               (struct request_class){.key = key});
+static uint32_t class_of(struct pending_index *index, const struct request_class_key *key)
+{
+    if (index->class_count && memcmp(key, &index->classes[index->last_class].key, sizeof *key) == 0)
+        return index->last_class;
+    uint32_t id = index->last_class = keys_add(&index->keys, key, sizeof *key);
+    if (id == index->class_count) {
+        APPEND(index->classes, index->class_count, index->class_capacity,
+               (struct request_class){.key = *key, .monotone = is_monotone(index->run, key)});
         for (uint32_t tree = AGES * id; tree < AGES * (id + 1); tree++)
             tree_at(index, tree)->root = kd_forest_add_tree(&index->forest, tree);
     }
-    add_entry(index, &index->lanes[job.lane], AGES * id + FRESH,
-              (struct kd_entry){needs_of(index, &gang.member, job.time), job.rank});
+    return id;
+}
+
+void pending_add(struct pending_index *index, struct pending_job job, bool fresh, bool held_back)
+{
+    struct request_class_key key = {.lane = job.lane};
+    struct kd_entry entry = {.rank = job.rank};
+    if (index->needs != INDEX_RANK_ONLY) {
+        struct ps_gang gang = run_gang(index->run, job_of_rank(job.rank));
+        key = (struct request_class_key){
+            gang.member,     gang.count, gang.rest_count ? gang.rest.gpus : 0,
+            gang.rest_count, job.lane,   job.leaf,
+            job.tags};
+        key.member.cpu_milli = key.member.memory_mib = key.member.limit = 0;
+        key.member.amount = gang.member.ask == PS_ASK_PROFILE ? gang.member.amount : 0;
+        key.member.compute_ppm = index->needs == INDEX_ROOM_AND_TIME ? gang.member.compute_ppm : 0;
+        entry.needs = needs_of(index, &gang.member, job.time);
+    }
+    uint32_t id = class_of(index, &key);
+    index->classes[id].held_back |= held_back;
+    fresh &= index->needs != INDEX_RANK_ONLY;
+    add_entry(index, &index->lanes[job.lane], AGES * id + (fresh ? FRESH : OLD), entry);
 }
 
 static struct kd_entry take_first(struct kd_forest *forest, uint32_t id)
@@ -158,7 +186,7 @@ void pending_age(struct pending_index *index)
     }
 }
 
-/* ---- Verdicts ---------------------------------------------------------------------------- */
+/* ---- Failures ---------------------------------------------------------------------------- */
 
 static inline bool exceeds(const struct needs *needs, const struct needs *most)
 {
@@ -176,16 +204,21 @@ static inline bool is_ruled_out(const struct failure_cache *failures, const stru
     return false;
 }
 
+static inline bool has_failed(const struct failure_cache *failures, const struct needs *needs)
+{
+    return memcmp(&failures->alone, needs, sizeof *needs) == 0;
+}
+
 static void rule_out(struct failure_cache *failures, const struct needs *needs)
 {
-    int blamed = 0, to_blame = 0;
+    int last = 0, above_zero = 0;
     for (int need = 0; need < NEEDS; need++) {
-        to_blame += needs->of[need] > 0;
-        blamed = needs->of[need] > 0 ? need : blamed;
+        above_zero += needs->of[need] > 0;
+        last = needs->of[need] > 0 ? need : last;
     }
-    if (to_blame <= 1) {
-        if (needs->of[blamed] <= failures->most.of[blamed])
-            failures->most.of[blamed] = needs->of[blamed] - 1;
+    if (above_zero <= 1) {
+        if (needs->of[last] <= failures->most.of[last])
+            failures->most.of[last] = needs->of[last] - 1;
         return;
     }
     uint32_t kept = 0;
@@ -199,24 +232,26 @@ static void rule_out(struct failure_cache *failures, const struct needs *needs)
 static bool passes(struct pending_index *index, uint32_t id, const struct needs *needs,
                    uint64_t rank)
 {
-    struct request_class *kind = &index->kinds[id / AGES];
-    struct failure_cache *failures = &kind->trees[id % AGES].failures;
-    const struct request_class_key *key = &kind->key;
+    struct request_class *class = &index->classes[id / AGES];
+    struct failure_cache *failures = &class->trees[id % AGES].failures;
+    const struct request_class_key *key = &class->key;
     const struct pending_test *test = &index->lanes[key->lane].test;
     if (!test->passes)
         return true;
     if (is_ruled_out(failures, needs))
         return false;
     struct probe probe = {
-        .gang = {.member = key->member, .count = key->count, .key = (uint32_t)rank},
-        .job = {rank, key->lane, key->tag, index->timed ? needs->of[NEED_COMPUTE] : 0},
+        .gang = {.member = key->member, .count = key->count, .key = job_of_rank(rank)},
+        .job = {rank, key->lane, key->leaf, key->tags,
+                index->needs == INDEX_ROOM_AND_TIME ? needs->of[NEED_COMPUTE] : 0},
         .fresh = id % AGES == FRESH,
-        .last_try_failed = kind->last_try_failed >> test->purpose & 1,
-        .held = &kind->held,
-        .hint_node = &kind->hint_node};
+        .monotone = class->monotone,
+        .last_try_failed = class->last_try_failed >> test->purpose & 1,
+        .held_back = &class->held_back,
+        .hint_node = &class->hint_node};
 
     probe.gang.member.amount = needs->of[NEED_AMOUNT];
-    if (!index->timed)
+    if (index->needs != INDEX_ROOM_AND_TIME)
         probe.gang.member.compute_ppm = needs->of[NEED_COMPUTE];
     if (key->rest_count) {
         probe.gang.rest = probe.gang.member;
@@ -253,6 +288,7 @@ static void begin_trees(struct pending_index *index, struct lane *lane, struct t
         uint64_t rank = index->forest.branches[tree->root].rank;
         tree->failures.most = (struct needs){{INT32_MAX, INT32_MAX, INT32_MAX, INT32_MAX}};
         tree->failures.count = 0;
+        tree->failures.alone.of[0] = -1;
         if (rank == RANK_NONE) {
             tree->listed = false;
             list->ids[i] = list->ids[--list->count];
@@ -273,15 +309,19 @@ void pending_begin(struct pending_index *index, uint32_t lane_id, struct pending
 }
 
 /* Finds the leaf's first entry from the item's rank on that passes, if its turn has come. */
-static bool search_leaf(struct pending_index *index, struct lane *lane, struct heap_item item)
+static bool search_leaf(struct pending_index *index, struct lane *lane, struct heap_item item,
+                        uint64_t before)
 {
+    if (lane->frontier.count && lane->frontier.items[0].key < before)
+        before = lane->frontier.items[0].key;
     const struct kd_branch *leaf = &index->forest.branches[item.id];
     const struct failure_cache *failures = &tree_at(index, leaf->tree)->failures;
     for (uint32_t at = leaf->first; at < leaf->end; at++) {
         const struct kd_entry *entry = &leaf->entries[at];
-        if (entry->rank < item.key || is_ruled_out(failures, &entry->needs))
+        if (is_ruled_out(failures, &entry->needs) || entry->rank < item.key ||
+            has_failed(failures, &entry->needs))
             continue;
-        if (lane->frontier.count && lane->frontier.items[0].key < entry->rank) {
+        if (entry->rank > before) {
             visit_later(lane, entry->rank, item.id, true);
             return false;
         }
@@ -296,7 +336,8 @@ static bool search_leaf(struct pending_index *index, struct lane *lane, struct h
 }
 
 /* Follows the item's rank down to its leaf, leaving the other sides for later. */
-static bool search_branch(struct pending_index *index, struct lane *lane, struct heap_item item)
+static bool search_branch(struct pending_index *index, struct lane *lane, struct heap_item item,
+                          uint64_t before)
 {
     const struct kd_branch *branches = index->forest.branches, *branch = &branches[item.id];
     const struct failure_cache *failures = &tree_at(index, branch->tree)->failures;
@@ -313,16 +354,22 @@ static bool search_branch(struct pending_index *index, struct lane *lane, struct
         passed = memcmp(above, &branch->least, sizeof *above) == 0 ||
                  passes(index, branch->tree, &branch->least, item.key);
     }
-    return passed && search_leaf(index, lane, item);
+    return passed && (branch->mixed || !has_failed(failures, &branch->least)) &&
+           search_leaf(index, lane, item, before);
 }
 
-uint32_t pending_next(struct pending_index *index, uint32_t lane_id)
+uint32_t pending_next(struct pending_index *index, uint32_t lane_id, uint64_t before)
 {
     struct lane *lane = &index->lanes[lane_id];
-    while (lane->frontier.count && !run_halted(index->run))
-        if (search_branch(index, lane, heap_pop(&lane->frontier)))
-            return (uint32_t)lane->found.key;
+    while (lane->frontier.count && lane->frontier.items[0].key < before && !run_halted(index->run))
+        if (search_branch(index, lane, heap_pop(&lane->frontier), before))
+            return job_of_rank(lane->found.key);
     return JOB_NONE;
+}
+
+uint64_t pending_found_rank(const struct pending_index *index, uint32_t lane)
+{
+    return index->lanes[lane].found.key;
 }
 
 void pending_settle(struct pending_index *index, uint32_t lane_id, bool left)
@@ -330,17 +377,19 @@ void pending_settle(struct pending_index *index, uint32_t lane_id, bool left)
     struct lane *lane = &index->lanes[lane_id];
     struct heap_item found = lane->found;
     const struct kd_branch *leaf = &index->forest.branches[found.id];
-    struct request_class *kind = &index->kinds[leaf->tree / AGES];
+    struct request_class *class = &index->classes[leaf->tree / AGES];
     struct failure_cache *failures = &tree_at(index, leaf->tree)->failures;
     uint32_t next = found.extra + 1, end = leaf->end;
     unsigned bit = 1U << lane->test.purpose;
 
-    kind->last_try_failed =
-        (uint8_t)(left ? kind->last_try_failed & ~bit : kind->last_try_failed | bit);
+    class->last_try_failed =
+        (uint8_t)(left ? class->last_try_failed & ~bit : class->last_try_failed | bit);
     if (left)
         kd_forest_remove(&index->forest, found.id, found.extra);
-    else
+    else if (class->monotone || !lane->test.exact)
         rule_out(failures, &leaf->entries[found.extra].needs);
+    else
+        failures->alone = leaf->entries[found.extra].needs;
     if (any_passes(index, leaf->tree) && next < end)
         visit_later(lane, leaf->entries[next].rank, found.id, false);
 }

@@ -1,25 +1,26 @@
-/* What a index asks of a discipline about many waiting jobs at once, and the tests of room that
- * the answers share. */
-#ifndef SIM_REPLAY_QUEUES_COMMON_PROBE_H
-#define SIM_REPLAY_QUEUES_COMMON_PROBE_H
+/* A probe is the index's question about many waiting jobs at once: could any of them start? These
+ * are the tests of room that the answers share. */
+#ifndef REPLAY_QUEUES_COMMON_PROBE_H
+#define REPLAY_QUEUES_COMMON_PROBE_H
 
 #include "replay/queue.h"
 
 struct pending_job {
-    uint64_t rank; /* its low half is the job */
+    uint64_t rank;
     uint32_t lane;
-    uint32_t tag; /* jobs with different tags never share a branch */
-    int32_t time; /* in a timed index, one more need, in any unit */
+    uint32_t leaf, tags; /* jobs that differ in these are of different request classes */
+    int32_t time;        /* a pending_time_code, under INDEX_ROOM_AND_TIME */
 };
 
-/* None of the jobs needs less, or ranks before it. */
+/* It stands for jobs of one request class, none of which needs less or ranks before it. */
 struct probe {
     struct ps_gang gang;
     struct pending_job job;
     bool fresh;           /* they were added since pending_age */
-    bool last_try_failed; /* the last of their kind found for this purpose did not leave */
-    bool *held;           /* for the test to note that more than room has held back their kind */
-    uint32_t *hint_node;  /* a node that lately had room for their kind */
+    bool monotone;        /* if a trial of this gang fails, so would that of any larger one */
+    bool last_try_failed; /* the last of the class found for this purpose did not leave */
+    bool *held_back;      /* a limit, quota or reservation has kept some of the class from room */
+    uint32_t *hint_node;  /* a node that lately had room for the class */
 };
 
 static inline bool is_one_member(const struct ps_gang *gang)
@@ -37,9 +38,14 @@ static inline const struct ps_request *smallest_member(const struct ps_gang *gan
     return gang->rest_count ? &gang->rest : &gang->member;
 }
 
-/* Is there room for a member on one of these nodes; and for the gang anywhere? A yes sets the
- * hint node, and a no lowers the needs that are not to blame. */
+/* Each of these sets the hint node if it says yes. If it says no, it lowers the probe to the
+ * smallest request known to fail, which the index then caches. */
+
+/* May a member fit on one of these nodes; or on any node? Neither ever says no wrongly. */
 bool probe_fits_on(struct run *run, struct probe *probe, const uint32_t *nodes, uint32_t count);
+bool probe_fits_anywhere(struct run *run, struct probe *probe);
+
+/* Can the policy place the whole gang? */
 bool probe_fits(struct run *run, struct probe *probe);
 
 #endif

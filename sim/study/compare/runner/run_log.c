@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* After it come the values, the points, the layout and the notices. In the layout each name has
- * its unit in front, as a letter; in the notices codes and messages alternate. */
+/* After it come the values, the points, the layout and the notices. In the notices, codes and
+ * messages alternate. */
 struct packed_head {
     uint32_t run, fill;
     uint32_t value_count, point_count;
@@ -44,8 +44,6 @@ static uint32_t pack_layout(struct buffer *packed, const struct metrics *metrics
     size_t start = packed->length;
     for (size_t i = 0; i < metrics->count; i++) {
         const struct metric *metric = &metrics->items[i];
-        char unit = (char)('a' + metric->unit);
-        add_bytes(packed, &unit, 1);
         for (size_t depth = 0; depth < METRIC_DEPTH && metric->path[depth]; depth++) {
             add_bytes(packed, ".", depth > 0);
             buffer_add(packed, metric->path[depth]);
@@ -85,7 +83,6 @@ void run_log_init(struct run_log *records, size_t count)
 void run_log_release(struct run_log *records)
 {
     free(records->runs);
-    free(records->units);
     keys_release(&records->layouts);
     keys_release(&records->notice_lists);
     keys_release(&records->columns);
@@ -138,9 +135,9 @@ bool run_log_has_metric(const struct run_log *records, struct suggestion *wanted
 {
     for (size_t layout = 0; layout < records->layouts.count; layout++) {
         for (const char *name = records->layouts.items[layout]; *name; name = next_string(name)) {
-            if (same_text(name + 1, wanted->typed))
+            if (same_text(name, wanted->typed))
                 return true;
-            suggestion_offer(wanted, name + 1);
+            suggestion_offer(wanted, name);
         }
     }
     return false;
@@ -149,17 +146,12 @@ bool run_log_has_metric(const struct run_log *records, struct suggestion *wanted
 void run_log_finish(struct run_log *records)
 {
     /* Layouts are numbered as runs happened to finish, so columns go by the order of the runs. */
-    size_t capacity = 0;
     bool *seen = allocate(records->layouts.count, sizeof *seen);
     for (size_t run = 0; run < records->count; run++) {
         uint32_t layout = records->runs[run].layout;
         const char *name = records->layouts.items[layout];
-        for (; !seen[layout] && *name; name = next_string(name)) {
-            uint32_t column = keys_add_text(&records->columns, name + 1);
-            records->units =
-                grow_array(records->units, &capacity, column + 1, sizeof(enum metric_unit));
-            records->units[column] = (enum metric_unit)(*name - 'a');
-        }
+        for (; !seen[layout] && *name; name = next_string(name))
+            keys_add_text(&records->columns, name);
         seen[layout] = true;
     }
     free(seen);
@@ -173,7 +165,7 @@ void run_log_finish(struct run_log *records)
             positions[column] = KEY_NONE;
         uint32_t at = 0;
         for (const char *name = records->layouts.items[layout]; *name; name = next_string(name))
-            positions[keys_find_text(&records->columns, name + 1)] = at++;
+            positions[keys_find_text(&records->columns, name)] = at++;
         records->positions[layout] = positions;
     }
 }

@@ -27,7 +27,6 @@ struct run_log {
 
     /* Set by run_log_finish: the metrics of all the runs, in the order of first appearance. */
     struct keys columns;
-    enum metric_unit *units;
     uint32_t **positions; /* [layout][column]: an index into a run's values, or KEY_NONE */
     struct arena arena;
 };

@@ -266,7 +266,7 @@ static struct demand_rules rules_of(const struct bound_inputs *bound_inputs)
     struct demand_rules rules = {.most_shapes = shapes > MAX_SHAPES ? MAX_SHAPES : shapes,
                                  .smallest_node_gpus = PS_MAX_NODE_DEVICES,
                                  .fill = settings->mode == MODE_FILL,
-                                 .preempts = same_text(settings->queue, "fair"),
+                                 .preempts = queue_traits_of(settings->queue).preempts,
                                  .evicts = bound_inputs->problem->inputs.events ||
                                            settings->mean_up_ms > 0};
     for (uint32_t k = 0; k < ps_fleet_size(bound_inputs->fleet)->types; k++) {

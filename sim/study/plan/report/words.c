@@ -23,32 +23,14 @@ size_t figure_count(const struct plan *plan)
     return 1 + (targets > 0 ? targets : plan->problem.settings.mode != MODE_FILL);
 }
 
-static const char *plain_name(const char *metric)
-{
-    static const char *const names[][2] = {{"wait_s.mean", "Mean wait"},
-                                           {"wait_s.p50", "Median wait"},
-                                           {"wait_s.p95", "p95 wait"},
-                                           {"wait_s.p99", "p99 wait"},
-                                           {"wait_s.max", "Longest wait"},
-                                           {"nofit.count", "No-fits"},
-                                           {"nofit.rate", "No-fit rate"},
-                                           {"jobs.rejected", "Rejected"},
-                                           {"utilization.allocated", "GPUs allocated"},
-                                           {"utilization.requested", "GPUs requested"}};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (same_text(names[i][0], metric))
-            return names[i][1];
-    return metric;
-}
-
 struct plan_figure figure_at(const struct plan *plan, size_t index)
 {
     if (index + 1 == figure_count(plan))
         return (struct plan_figure){"Never start", UNIT_COUNT, NULL};
     if (plan->problem.target_count == 0)
-        return (struct plan_figure){plain_name("wait_s.mean"), UNIT_SECONDS, NULL};
+        return (struct plan_figure){metric_label("wait_s.mean"), UNIT_SECONDS, NULL};
     const struct target *target = &plan->problem.targets[index];
-    return (struct plan_figure){plain_name(target->metric), plan_unit(plan, index), target};
+    return (struct plan_figure){metric_label(target->metric), plan_unit(plan, index), target};
 }
 
 double figure_value(const struct plan *plan, size_t index, const struct verdict *verdict)
@@ -332,7 +314,7 @@ const char *verified_words(const struct plan *plan, struct arena *arena)
     if (settings->mode == MODE_FILL)
         buffer_add(&text, ", all placed at once");
     else
-        buffer_format(&text, " and the %s queue", settings->queue ? settings->queue : "greedy");
+        buffer_format(&text, " and the %s queue", settings_queue(settings));
     if (problem->case_count > 1)
         buffer_format(&text, "; targets are judged by the worst of %zu seeds", problem->case_count);
     if (problem->spare > 0)

@@ -1,4 +1,5 @@
 /* The sentences that lead a report. */
+#include "replay/simulate.h"
 #include "study/run/report/findings.h"
 
 #include "report/glossary.h"
@@ -23,7 +24,7 @@ bool run_is_fill(const struct result *result)
 
 bool run_has_waits(const struct result *result)
 {
-    return !run_is_fill(result) && !same_text(result->settings.queue, "none") &&
+    return !run_is_fill(result) && queue_traits_of(result->settings.queue).keeps_jobs &&
            isfinite(run_value(result, "wait_s.max"));
 }
 
@@ -48,7 +49,7 @@ void run_method(const struct result *result, struct buffer *out)
     if (settings->policy_argument)
         buffer_format(out, ":%s", settings->policy_argument);
     if (!run_is_fill(result))
-        buffer_format(out, ", queue %s", settings->queue ? settings->queue : "greedy");
+        buffer_format(out, ", queue %s", settings_queue(settings));
     if (settings->sharing)
         buffer_format(out, ", sharing %s", settings->sharing);
     if (settings->warmup_ms > 0)

@@ -48,7 +48,7 @@ void run_settings_json(struct json *json, const struct settings *settings)
     json_text(json, "mode", modes[settings->mode]);
     json_text(json, "policy", settings->policy->name);
     json_text(json, "policy_argument", settings->policy_argument);
-    json_text(json, "queue", settings->queue ? settings->queue : "greedy");
+    json_text(json, "queue", settings_queue(settings));
     json_text(json, "sharing", settings->sharing);
     json_text(json, "system", settings->system);
     json_unsigned(json, "seed", settings->seed);

@@ -1,8 +1,6 @@
 /* Faults, drains and joins; and what eviction costs a job. */
 #include "support/world.h"
 
-#include "replay/queues/common/strict_queue.h"
-
 static struct world *with_nodes(int count)
 {
     struct world *world = world_new();
@@ -147,42 +145,39 @@ static void seeded_faults_never_keep_a_run_going(void **state)
     world_free(world);
 }
 
-/* Once running id 0 has run for an hour, moves its job if there is other room, and else preempts
- * it. */
-static void unseat_after_an_hour(void *state)
+/* Moves the job of running id 0 if there is other room, and else preempts it. */
+static void unseat(void *state, uint32_t job)
 {
-    struct strict_queue *line = state;
-    struct run *run = line->run;
-    if (run_now(run) == HOURS(1)) {
-        assert_int_equal(run_running_id_count(run), 1);
-        assert_int_equal(run_running(run, 0)->expected_end_ms, HOURS(9));
-        assert_int_equal(run_unsaved_ms(run, 0), HOURS(0.25));
-        struct ps_gang gang = run_gang(run, 0);
-        struct ps_booking *elsewhere = run_trial(run, run_cluster(run), &gang);
-        if (elsewhere)
-            run_move(run, 0, elsewhere);
-        else
-            run_preempt(run, 0);
-    }
-    run_wake_at(run, HOURS(1));
-    line_schedule(state);
+    struct run *run = state;
+    assert_int_equal(run_running_id_count(run), 1);
+    assert_int_equal(run_running(run, 0)->expected_end_ms, HOURS(9));
+    assert_int_equal(run_unsaved_ms(run, 0), HOURS(0.25));
+    struct ps_gang gang = run_gang(run, job);
+    struct ps_booking *elsewhere = run_trial(run, run_cluster(run), &gang);
+    if (elsewhere)
+        run_move(run, 0, elsewhere);
+    else
+        run_preempt(run, 0);
+}
+
+static bool unseat_after_an_hour(void *state, struct run *run, struct error *err)
+{
+    run_set_timer(run, HOURS(1), (struct timer){unseat, run, 0, EVENT_TIMER, HOLDS_ALWAYS});
+    return true;
 }
 
 static void preemptions_and_moves_are_counted(void **state)
 {
     (void)state;
-    static const struct discipline unseating = {.name = "unseating",
-                                                .create = line_create,
-                                                .destroy = line_destroy,
-                                                .enqueue = line_join,
-                                                .schedule = unseat_after_an_hour};
+    static const struct model unseating = {.begin = unseat_after_an_hour};
     for (int nodes = 1; nodes <= 2; nodes++) {
         struct world *world = with_nodes(nodes);
         struct job_detail detail = {.time_limit_ms = HOURS(9), .checkpoint_ms = HOURS(0.75)};
         world_job(world, 0, HOURS(2), whole(2))->detail =
             workload_detail(&world->workload, &detail);
         world_job(world, 0, HOURS(1), whole(2))->replicas = (uint32_t)nodes;
-        world->discipline = &unseating;
+        world->settings.queue = "fifo";
+        world->model = &unseating;
         world_run(world);
         assert_end(world, 0, HOURS(2.25));
         assert_metric(world, "gpu_hours.lost", 0.5);

@@ -2,8 +2,6 @@
 
 #include "base/random.h"
 
-extern const struct discipline queue_easy;
-
 static struct world *easy_world(int nodes, int gpus, const char *sharing)
 {
     struct world *world = world_new();
@@ -195,7 +193,6 @@ static void one_pool_gives_the_textbook_schedule(void **state)
 
 struct audit {
     struct run *run;
-    void *easy;
     bool *waits;
     int64_t *promised_ms;
     size_t passes;
@@ -204,7 +201,7 @@ struct audit {
 static uint32_t head_of(const struct audit *audit)
 {
     uint32_t job = 0;
-    while (job < run_job_count(audit->run) && !audit->waits[job])
+    while (job < run_view(audit->run)->arrivals.count && !audit->waits[job])
         job++;
     return job;
 }
@@ -217,7 +214,7 @@ static bool fits_at(struct run *run, uint32_t job, int64_t time_ms, uint32_t wit
     int64_t used[4] = {0};
 
     for (uint32_t running_id = 0; running_id < run_running_id_count(run); running_id++) {
-        const struct running *running = run_running(run, running_id);
+        const struct running_job *running = run_running(run, running_id);
         if (!running || running_id == without || running->expected_end_ms <= time_ms)
             continue;
         struct ps_gang other = run_gang(run, running->job);
@@ -236,7 +233,7 @@ static int64_t shadow_time(struct run *run, uint32_t head, uint32_t without)
 {
     int64_t earliest_ms = TIME_ENDLESS;
     for (uint32_t running_id = 0; running_id < run_running_id_count(run); running_id++) {
-        const struct running *running = run_running(run, running_id);
+        const struct running_job *running = run_running(run, running_id);
         if (running && running_id != without && running->expected_end_ms < earliest_ms &&
             fits_at(run, head, running->expected_end_ms, without))
             earliest_ms = running->expected_end_ms;
@@ -244,22 +241,13 @@ static int64_t shadow_time(struct run *run, uint32_t head, uint32_t without)
     return earliest_ms;
 }
 
-static void *audit_create(struct run *run)
-{
-    struct audit audit = {run, queue_easy.create(run), allocate(run_job_count(run), 1),
-                          allocate(run_job_count(run), sizeof(int64_t)), 0};
-    return duplicate(&audit, 1, sizeof audit);
-}
-
 static void audit_destroy(void *state)
 {
     struct audit *audit = state;
     assert_true(audit->passes > 0);
-    assert_int_equal(head_of(audit), run_job_count(audit->run));
-    queue_easy.destroy(audit->easy);
+    assert_int_equal(head_of(audit), run_view(audit->run)->arrivals.count);
     free(audit->waits);
     free(audit->promised_ms);
-    free(audit);
 }
 
 static void audit_enqueue(void *state, uint32_t job)
@@ -267,11 +255,11 @@ static void audit_enqueue(void *state, uint32_t job)
     struct audit *audit = state;
     audit->waits[job] = true;
     audit->promised_ms[job] = TIME_ENDLESS;
-    queue_easy.enqueue(audit->easy, job);
 }
 
-static void audit_started(void *state, uint32_t running_id)
+static void audit_started(void *state, const struct job_change *start)
 {
+    uint32_t running_id = start->running_id;
     struct audit *audit = state;
     uint32_t job = run_running(audit->run, running_id)->job, head = head_of(audit);
     assert_true(run_now(audit->run) <= audit->promised_ms[job]);
@@ -282,12 +270,6 @@ static void audit_started(void *state, uint32_t running_id)
         audit->passes++;
     }
     audit->waits[job] = false;
-    queue_easy.started(audit->easy, running_id);
-}
-
-static void audit_stopped(void *state, uint32_t running_id)
-{
-    queue_easy.stopped(((struct audit *)state)->easy, running_id);
 }
 
 /* No job is left waiting that fits and would end in time. */
@@ -295,10 +277,9 @@ static void audit_schedule(void *state)
 {
     struct audit *audit = state;
     struct run *run = audit->run;
-    queue_easy.schedule(audit->easy);
     uint32_t head = head_of(audit);
     int64_t shadow_ms = TIME_NONE;
-    for (uint32_t job = head; job < run_job_count(run); job++) {
+    for (uint32_t job = head; job < run_view(run)->arrivals.count; job++) {
         struct ps_booking *booking = NULL;
         if (!audit->waits[job] || run_book(run, job, &booking) != ATTEMPT_FITS)
             continue;
@@ -308,16 +289,22 @@ static void audit_schedule(void *state)
     }
 }
 
+static bool audit_begin(void *state, struct run *run, struct error *err)
+{
+    static const struct listener listener = {
+        .queued = audit_enqueue, .started = audit_started, .schedule = audit_schedule};
+    uint32_t jobs = run_view(run)->arrivals.count;
+    *(struct audit *)state = (struct audit){
+        .run = run, .waits = allocate(jobs, 1), .promised_ms = allocate(jobs, sizeof(int64_t))};
+    run_listen(run, &listener, state);
+    return true;
+}
+
 static void backfill_never_delays_the_head(void **state)
 {
     (void)state;
-    static const struct discipline audited = {.name = "audited",
-                                              .create = audit_create,
-                                              .destroy = audit_destroy,
-                                              .enqueue = audit_enqueue,
-                                              .schedule = audit_schedule,
-                                              .started = audit_started,
-                                              .stopped = audit_stopped};
+    static const struct model audited = {
+        .state_size = sizeof(struct audit), .begin = audit_begin, .release = audit_destroy};
     static const char *const policies[] = {"best-fit", "first-fit", "spread", "fgd", "random"};
     const char *asked = getenv("PACKSIM_SEEDS");
     for (uint64_t seed = 1; seed <= (asked ? strtoull(asked, NULL, 10) : 30); seed++) {
@@ -327,7 +314,8 @@ static void backfill_never_delays_the_head(void **state)
              job += 2)
             set_limit(world, job, job->duration_ms + SECONDS(job->request.cpu_milli % 90 + 1));
         world->settings.policy = ps_policy_find(policies[seed % COUNT_OF(policies)]);
-        world->discipline = &audited;
+        world->settings.queue = "easy";
+        world->model = &audited;
         world_run(world);
         world_free(world);
     }

@@ -2,8 +2,6 @@
 
 #include "base/random.h"
 
-extern const struct discipline queue_fair;
-
 enum { A = 1, B = 2, TRAIN = 50, BUILD_PREEMPTIBLE = 75, BUILD = 100 };
 
 /* Queues A and B, with these quotas and no limit. */
@@ -212,16 +210,15 @@ static void quota_is_charged_in_hundredths(void **state)
 /* ---- On any fleet, an auditor of every instant --------------------------------------------- */
 
 struct audit {
+    bool *waits, *evicted;
     struct run *run;
-    void *fair;
-    bool *waits, *evicted, scheduling;
 };
 
 static int64_t guaranteed_in(struct run *run, uint32_t queue)
 {
     int64_t used = 0;
     for (uint32_t running_id = 0; running_id < run_running_id_count(run); running_id++) {
-        const struct running *running = run_running(run, running_id);
+        const struct running_job *running = run_running(run, running_id);
         if (!running || run_job(run, running->job)->flags & JOB_PREEMPTIBLE)
             continue;
         uint32_t leaf = run_leaf(run, running->job);
@@ -249,7 +246,7 @@ static bool could_preempt(struct run *run, uint32_t job)
     for (uint32_t node = 0; node < ps_fleet_size(run_fleet(run))->nodes; node++)
         ps_set_open(then, node, ps_cluster_node(run_cluster(run), node)->open);
     for (uint32_t running_id = 0; running_id < run_running_id_count(run); running_id++) {
-        const struct running *running = run_running(run, running_id);
+        const struct running_job *running = run_running(run, running_id);
         const struct job *other = running ? run_job(run, running->job) : NULL;
         if (other &&
             (!(other->flags & JOB_PREEMPTIBLE) || other->queue != run_job(run, job)->queue ||
@@ -263,47 +260,37 @@ static bool could_preempt(struct run *run, uint32_t job)
     return fits;
 }
 
-static void *audit_create(struct run *run)
-{
-    struct audit audit = {run, queue_fair.create(run), allocate(run_job_count(run), 1),
-                          allocate(run_job_count(run), 1), false};
-    return duplicate(&audit, 1, sizeof audit);
-}
-
 static void audit_destroy(void *state)
 {
     struct audit *audit = state;
-    queue_fair.destroy(audit->fair);
     free(audit->waits);
     free(audit->evicted);
-    free(audit);
 }
 
 static void audit_enqueue(void *state, uint32_t job)
 {
     struct audit *audit = state;
-    assert_true(!audit->scheduling || run_job(audit->run, job)->flags & JOB_PREEMPTIBLE);
     audit->waits[job] = true;
-    audit->evicted[job] |= audit->scheduling;
-    queue_fair.enqueue(audit->fair, job);
 }
 
-static void audit_started(void *state, uint32_t running_id)
+static void audit_started(void *state, const struct job_change *start)
 {
     struct audit *audit = state;
-    const struct running *running = run_running(audit->run, running_id);
+    const struct running_job *running = start->running;
     struct ps_gang gang = run_gang(audit->run, running->job);
     size_t count = 0;
     const struct ps_hold *holds = ps_booking_holds(running->booking, &count);
 
     assert_int_equal(holds[count - 1].member + 1, gang.count + gang.rest_count);
     audit->waits[running->job] = false;
-    queue_fair.started(audit->fair, running_id);
 }
 
-static void audit_stopped(void *state, uint32_t running_id)
+static void audit_stopped(void *state, const struct job_change *stop)
 {
-    queue_fair.stopped(((struct audit *)state)->fair, running_id);
+    struct audit *audit = state;
+    bool by_scheduler = stop->cause == STOP_PREEMPTED || stop->cause == STOP_MOVED;
+    assert_true(!by_scheduler || run_job(audit->run, stop->running->job)->flags & JOB_PREEMPTIBLE);
+    audit->evicted[stop->running->job] |= stop->cause == STOP_PREEMPTED;
 }
 
 static void audit_schedule(void *state)
@@ -313,28 +300,38 @@ static void audit_schedule(void *state)
     const struct queue_tree *tree = run_inputs(run)->queues;
     int64_t allocated = 0;
 
-    audit->scheduling = true;
-    queue_fair.schedule(audit->fair);
-    audit->scheduling = false;
     for (uint32_t q = 0; q < tree->count; q++) {
         assert_true(tree->queues[q].limit < 0 || run_queue_used(run, q) <= tree->queues[q].limit);
         assert_true(guaranteed_in(run, q) <= tree->queues[q].quota);
     }
     for (uint32_t running_id = 0; running_id < run_running_id_count(run); running_id++) {
         size_t count = 0;
-        const struct running *running = run_running(run, running_id);
+        const struct running_job *running = run_running(run, running_id);
         const struct ps_hold *holds = running ? ps_booking_holds(running->booking, &count) : NULL;
         while (count--)
             allocated += holds[count].allocated;
     }
     assert_near((double)allocated, (double)ps_cluster_totals(run_cluster(run))->allocated, 1000);
-    for (uint32_t job = 0; job < run_job_count(run); job++) {
+    for (uint32_t job = 0; job < run_view(run)->arrivals.count; job++) {
         struct ps_booking *booking = NULL;
         if (!audit->waits[job] || run_job(run, job)->replicas > 1 || !within_quota(run, job))
             continue;
         assert_true(run_book(run, job, &booking) == ATTEMPT_WAITS);
         assert_true(audit->evicted[job] || !could_preempt(run, job));
     }
+}
+
+static bool audit_begin(void *state, struct run *run, struct error *err)
+{
+    static const struct listener listener = {.queued = audit_enqueue,
+                                             .started = audit_started,
+                                             .stopped = audit_stopped,
+                                             .schedule = audit_schedule};
+    uint32_t jobs = run_view(run)->arrivals.count;
+    *(struct audit *)state =
+        (struct audit){.run = run, .waits = allocate(jobs, 1), .evicted = allocate(jobs, 1)};
+    run_listen(run, &listener, state);
+    return true;
 }
 
 static struct world *contested(uint64_t seed)
@@ -364,18 +361,14 @@ static struct world *contested(uint64_t seed)
 static void limits_quotas_and_gangs_hold_through_evictions(void **state)
 {
     (void)state;
-    static const struct discipline audited = {.name = "audited",
-                                              .create = audit_create,
-                                              .destroy = audit_destroy,
-                                              .enqueue = audit_enqueue,
-                                              .schedule = audit_schedule,
-                                              .started = audit_started,
-                                              .stopped = audit_stopped};
+    static const struct model audited = {
+        .state_size = sizeof(struct audit), .begin = audit_begin, .release = audit_destroy};
     const char *asked = getenv("PACKSIM_SEEDS");
     double preempted = 0;
     for (uint64_t seed = 1; seed <= (asked ? strtoull(asked, NULL, 10) : 40); seed++) {
         struct world *world = contested(seed);
-        world->discipline = &audited;
+        world->settings.queue = "fair";
+        world->model = &audited;
         world_run(world);
         uint64_t digest = world_digest(world);
         preempted += world_metric(world, "jobs.preempted");

@@ -10,7 +10,7 @@
 enum { TWIN_JOBS = 160, TWIN_NODES = 8, MAX_MOVED = 16 };
 enum step { ALLOCATE, CONSOLIDATE, RECLAIM, PREEMPT };
 
-struct slots {
+struct running_ids {
     uint32_t of[TWIN_JOBS];
     size_t count;
 };
@@ -22,13 +22,13 @@ struct twin {
     bool waits[TWIN_JOBS], passed_over[TWIN_JOBS];
     uint32_t evicted_others_in[TWIN_JOBS], epoch;
     bool evicting;
-    struct slots on_node[TWIN_NODES]; /* the jobs that can be preempted */
+    struct running_ids on_node[TWIN_NODES]; /* the jobs that can be preempted */
 
     /* Of one search for victims. */
     enum step step;
     uint32_t job;
     bool marked[TWIN_JOBS], is_lifted[TWIN_JOBS];
-    struct slots lifted;
+    struct running_ids lifted;
 };
 
 static bool is_preemptible(const struct twin *twin, uint32_t job)
@@ -110,9 +110,9 @@ static bool may_take(struct twin *twin, uint32_t victim)
 }
 
 /* From the queue furthest over its fair share, the lowest priority and latest arrival first. */
-static struct slots victims_in_order(struct twin *twin)
+static struct running_ids victims_in_order(struct twin *twin)
 {
-    struct slots order = {0};
+    struct running_ids order = {0};
     bool listed[TWIN_JOBS] = {0};
     int64_t gone[TWIN_JOBS] = {0};
     for (;;) {
@@ -128,7 +128,7 @@ static struct slots victims_in_order(struct twin *twin)
             int64_t excess = queue->allocated - queue->fair - gone[leaf];
             if (excess > most || (excess == most && leaf > best_leaf) ||
                 (excess == most && leaf == best_leaf &&
-                 run_rank(twin->run, job) > run_rank(twin->run, job_in(twin, best)))) {
+                 priority_rank(twin->run, job) > priority_rank(twin->run, job_in(twin, best)))) {
                 best = running_id;
                 best_leaf = leaf;
                 most = excess;
@@ -142,9 +142,9 @@ static struct slots victims_in_order(struct twin *twin)
     }
 }
 
-static struct slots keep_movable(struct twin *twin, struct slots victims)
+static struct running_ids keep_movable(struct twin *twin, struct running_ids victims)
 {
-    struct slots movable = {0};
+    struct running_ids movable = {0};
     for (size_t i = 0; i < victims.count && i < MAX_MOVED; i++) {
         struct ps_gang one = {.member = run_gang(twin->run, job_in(twin, victims.of[i])).member,
                               .count = 1};
@@ -200,7 +200,7 @@ static bool gain_room(struct twin *twin, uint32_t running_id, uint32_t node)
 
 static bool find_places(struct twin *twin, struct ps_booking **places)
 {
-    struct slots *lifted = &twin->lifted;
+    struct running_ids *lifted = &twin->lifted;
     for (size_t i = 0; i < lifted->count; i++) {
         for (size_t other = i + 1; other < lifted->count; other++) {
             uint32_t running_id = lifted->of[other];
@@ -255,7 +255,7 @@ static bool evict_for(struct twin *twin, uint32_t job)
     struct ps_gang gang = run_gang(twin->run, job);
     twin->job = job;
     memset(twin->marked, 0, sizeof twin->marked);
-    struct slots victims = victims_in_order(twin);
+    struct running_ids victims = victims_in_order(twin);
     victims = twin->step == CONSOLIDATE ? keep_movable(twin, victims) : victims;
     for (size_t i = 0; i < victims.count; i++) {
         size_t count = 0;
@@ -295,7 +295,7 @@ static uint32_t next_of(struct twin *twin, uint32_t id)
     uint32_t best = JOB_NONE, best_child = 0;
     for (uint32_t job = 0; job < TWIN_JOBS; job++)
         if (twin->waits[job] && run_leaf(twin->run, job) == id && qualifies(twin, job) &&
-            (best == JOB_NONE || run_rank(twin->run, job) < run_rank(twin->run, best)))
+            (best == JOB_NONE || priority_rank(twin->run, job) < priority_rank(twin->run, best)))
             best = job;
     for (uint32_t i = 0; i < queue->child_count; i++) {
         uint32_t child = queue->children[i], job = next_of(twin, child);
@@ -344,20 +344,9 @@ static void schedule(void *state)
              take_step(twin, RECLAIM) || take_step(twin, PREEMPT));
 }
 
-static void *create(struct run *run)
-{
-    struct twin *twin = allocate(1, sizeof *twin);
-    twin->run = run;
-    twin->cluster = run_cluster(run);
-    twin->epoch = 1;
-    shares_init(&twin->shares, run_inputs(run)->queues, 0);
-    return twin;
-}
-
 static void destroy(void *state)
 {
     shares_release(&((struct twin *)state)->shares);
-    free(state);
 }
 
 static void enqueue(void *state, uint32_t job)
@@ -367,8 +356,9 @@ static void enqueue(void *state, uint32_t job)
     twin->epoch += !twin->evicting;
 }
 
-static void started(void *state, uint32_t running_id)
+static void started(void *state, const struct job_change *start)
 {
+    uint32_t running_id = start->running_id;
     struct twin *twin = state;
     twin->waits[job_in(twin, running_id)] = false;
     for (uint32_t node = 0; is_preemptible(twin, job_in(twin, running_id)) && node < TWIN_NODES;
@@ -377,23 +367,31 @@ static void started(void *state, uint32_t running_id)
             twin->on_node[node].of[twin->on_node[node].count++] = running_id;
 }
 
-static void stopped(void *state, uint32_t running_id)
+static void stopped(void *state, const struct job_change *stop)
 {
     struct twin *twin = state;
     twin->epoch += !twin->evicting;
-    for (struct slots *here = twin->on_node; here < twin->on_node + TWIN_NODES; here++)
+    for (struct running_ids *here = twin->on_node; here < twin->on_node + TWIN_NODES; here++)
         for (size_t at = 0; at < here->count; at++)
-            if (here->of[at] == running_id)
+            if (here->of[at] == stop->running_id)
                 here->of[at] = here->of[--here->count];
 }
 
-static const struct discipline plain_fair = {.name = "plain-fair",
-                                             .create = create,
-                                             .destroy = destroy,
-                                             .enqueue = enqueue,
-                                             .schedule = schedule,
-                                             .started = started,
-                                             .stopped = stopped};
+static bool begin(void *state, struct run *run, struct error *err)
+{
+    static const struct listener listener = {
+        .queued = enqueue, .schedule = schedule, .started = started, .stopped = stopped};
+    struct twin *twin = state;
+    twin->run = run;
+    twin->cluster = run_cluster(run);
+    twin->epoch = 1;
+    shares_init(&twin->shares, run_inputs(run)->queues, 0);
+    run_listen(run, &listener, twin);
+    return true;
+}
+
+static const struct model plain_fair = {
+    .state_size = sizeof(struct twin), .begin = begin, .release = destroy};
 
 /* ---- Seeded cases ------------------------------------------------------------------------ */
 
@@ -452,7 +450,7 @@ static void expect_the_twins_schedule(bool one_queue)
         uint64_t digest = schedule_digest(world);
         preemptions += world_metric(world, "evictions.preemptions");
         moves += world_metric(world, "evictions.moves");
-        world->discipline = &plain_fair;
+        world->scheduler = &plain_fair;
         if (schedule_digest(world) != digest)
             fail_msg("seed %llu differs", (unsigned long long)seed);
         world_free(world);

@@ -26,7 +26,6 @@ static void columns_follow_the_runs_and_not_their_arrival(void **state)
 
     assert_int_equal(log.columns.count, 3);
     assert_string_equal(log.columns.items[1], "by_queue.a.wait");
-    assert_int_equal(log.units[1], UNIT_SECONDS);
     assert_near(run_log_value(&log, 0, 1), 1.5, 0);
     assert_near(run_log_value(&log, 1, 2), 2.5, 0);
     assert_true(isnan(run_log_value(&log, 1, 1)));

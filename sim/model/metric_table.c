@@ -1,0 +1,115 @@
+/* Every metric, in the order in which results list them. Lines with a common beginning stand
+ * together. Keys are a promise to users' scripts: add to them, and never rename one. */
+#include "model/metrics.h"
+
+#define LOWER LOWER_IS_BETTER
+#define HIGHER HIGHER_IS_BETTER
+
+/* clang-format off */
+#define DEVICE_GROUP(group) \
+    {group ".*.gpus", UNIT_COUNT, LOWER, "GPUs", NULL}, \
+    {group ".*.jobs", UNIT_COUNT, LOWER, "Jobs", NULL}, \
+    {group ".*.allocated", UNIT_RATIO, HIGHER, "Allocated", NULL}, \
+    {group ".*.requested", UNIT_RATIO, HIGHER, "Requested", NULL}, \
+    {group ".*.gpu_hours", UNIT_GPU_HOURS, LOWER, "GPU-hours", NULL}, \
+    {group ".*.crash_neighbours", UNIT_NUMBER, LOWER, "Crash neighbours", NULL}
+
+#define JOB_GROUP(group) \
+    {group ".*.jobs", UNIT_COUNT, LOWER, "Jobs", NULL}, \
+    {group ".*.started", UNIT_COUNT, HIGHER, "Started", NULL}, \
+    {group ".*.rejected", UNIT_COUNT, LOWER, "Rejected", NULL}, \
+    {group ".*.waiting", UNIT_COUNT, LOWER, "Waiting", NULL}, \
+    {group ".*.nofit", UNIT_COUNT, LOWER, "No-fits", NULL}, \
+    {group ".*.preempted", UNIT_COUNT, LOWER, "Preempted", NULL}, \
+    {group ".*.wait_mean_s", UNIT_SECONDS, LOWER, "Mean wait", NULL}, \
+    {group ".*.wait_p50_s", UNIT_SECONDS, LOWER, "Median wait", NULL}, \
+    {group ".*.wait_p95_s", UNIT_SECONDS, LOWER, "p95 wait", NULL}, \
+    {group ".*.wait_max_s", UNIT_SECONDS, LOWER, "Longest wait", NULL}, \
+    {group ".*.allocated", UNIT_RATIO, HIGHER, "Allocated", NULL}, \
+    {group ".*.gpu_hours", UNIT_GPU_HOURS, LOWER, "GPU-hours", NULL}
+/* clang-format on */
+
+const struct metric_kind metric_table[] = {
+    {"cluster.nodes", UNIT_COUNT, LOWER, "Nodes", NULL},
+    {"cluster.gpus", UNIT_COUNT, LOWER, "GPUs", NULL},
+    {"jobs.total", UNIT_COUNT, LOWER, "Jobs", NULL},
+    {"jobs.started", UNIT_COUNT, HIGHER, "Started", NULL},
+    {"jobs.rejected", UNIT_COUNT, LOWER, "Rejected", NULL},
+    {"jobs.waiting", UNIT_COUNT, LOWER, "Left waiting", NULL},
+    {"jobs.waited", UNIT_COUNT, LOWER, "Had to wait", NULL},
+    {"jobs.preempted", UNIT_COUNT, LOWER, "Preempted", NULL},
+    {"jobs.finished", UNIT_COUNT, HIGHER, "Finished", NULL},
+    {"utilization.allocated", UNIT_RATIO, HIGHER, "Allocated", "mean allocation"},
+    {"utilization.requested", UNIT_RATIO, HIGHER, "Requested", NULL},
+    {"utilization.peak", UNIT_RATIO, HIGHER, "Allocated at peak", NULL},
+    {"utilization.final", UNIT_RATIO, HIGHER, "Allocated at end", "final allocation"},
+    {"utilization.cpu", UNIT_RATIO, HIGHER, "CPU allocated", NULL},
+    {"utilization.memory", UNIT_RATIO, HIGHER, "Memory allocated", NULL},
+    {"gpu_hours.capacity", UNIT_GPU_HOURS, LOWER, "Capacity", NULL},
+    {"gpu_hours.allocated", UNIT_GPU_HOURS, HIGHER, "Time allocated", NULL},
+    {"gpu_hours.requested", UNIT_GPU_HOURS, HIGHER, "Time requested", NULL},
+    {"gpu_hours.rounding", UNIT_GPU_HOURS, LOWER, "Time rounded up", NULL},
+    {"gpu_hours.fragmented", UNIT_GPU_HOURS, LOWER, "Time fragmented", NULL},
+    {"gpu_hours.idle", UNIT_GPU_HOURS, LOWER, "Time idle", NULL},
+    {"gpu_hours.offline", UNIT_GPU_HOURS, LOWER, "Time offline", NULL},
+    {"gpu_hours.lost", UNIT_GPU_HOURS, LOWER, "Work lost", NULL},
+    {"fragmentation.mean", UNIT_RATIO, LOWER, "Fragmented", "mean fragmentation"},
+    {"fragmentation.final", UNIT_RATIO, LOWER, "Fragmented at end", "final fragmentation"},
+    {"fragmentation.by_cause.*", UNIT_RATIO, LOWER, "Fragmented", NULL},
+    {"nofit.count", UNIT_COUNT, LOWER, "No-fits", NULL},
+    {"nofit.rate", UNIT_RATIO, LOWER, "No-fit rate", NULL},
+    {"nofit.by_reason.*", UNIT_COUNT, LOWER, "No-fits", NULL},
+    {"nofit.by_cause.*", UNIT_COUNT, LOWER, "No-fits", NULL},
+    {"wait_s.mean", UNIT_SECONDS, LOWER, "Mean wait", "mean wait"},
+    {"wait_s.p50", UNIT_SECONDS, LOWER, "Median wait", NULL},
+    {"wait_s.p95", UNIT_SECONDS, LOWER, "p95 wait", "p95 wait"},
+    {"wait_s.p99", UNIT_SECONDS, LOWER, "p99 wait", NULL},
+    {"wait_s.max", UNIT_SECONDS, LOWER, "Longest wait", NULL},
+    {"fill.allocated_at_50", UNIT_RATIO, HIGHER, "Allocated at 50%", NULL},
+    {"fill.allocated_at_100", UNIT_RATIO, HIGHER, "Allocated at 100%", "allocation at 100% demand"},
+    {"fill.fgd_fragmentation_at_100", UNIT_RATIO, LOWER, "FGD's fragmentation",
+     "fragmentation as FGD counts it"},
+    {"recorded_wait_s.jobs", UNIT_COUNT, LOWER, "Recorded waits", NULL},
+    {"recorded_wait_s.mean", UNIT_SECONDS, LOWER, "Recorded mean wait", NULL},
+    {"recorded_wait_s.p50", UNIT_SECONDS, LOWER, "Recorded median wait", NULL},
+    {"recorded_wait_s.p95", UNIT_SECONDS, LOWER, "Recorded p95 wait", NULL},
+    {"recorded_wait_s.p99", UNIT_SECONDS, LOWER, "Recorded p99 wait", NULL},
+    {"recorded_wait_s.max", UNIT_SECONDS, LOWER, "Recorded longest wait", NULL},
+    {"turnaround_s.mean", UNIT_SECONDS, LOWER, "Mean turnaround", "mean time from arrival to end"},
+    {"queue_length.mean", UNIT_NUMBER, LOWER, "Mean queue length", NULL},
+    {"queue_length.max", UNIT_COUNT, LOWER, "Longest queue", NULL},
+    {"run_s.arrivals", UNIT_SECONDS, LOWER, "Span of arrivals", NULL},
+    {"run_s.total", UNIT_SECONDS, LOWER, "Length of run", NULL},
+    {"energy.kwh", UNIT_NUMBER, LOWER, "Energy, kWh", NULL},
+    {"energy.gpu_kwh", UNIT_NUMBER, LOWER, "GPU energy, kWh", NULL},
+    {"energy.cpu_kwh", UNIT_NUMBER, LOWER, "CPU energy, kWh", NULL},
+    {"energy.mean_watts", UNIT_NUMBER, LOWER, "Mean power, W", NULL},
+    {"energy.final_watts", UNIT_NUMBER, LOWER, "Power at end, W", NULL},
+    {"evictions.preemptions", UNIT_COUNT, LOWER, "Preemptions", NULL},
+    {"evictions.moves", UNIT_COUNT, LOWER, "Moves", NULL},
+    {"evictions.by_faults", UNIT_COUNT, LOWER, "Evictions by faults", NULL},
+    {"faults.count", UNIT_COUNT, LOWER, "Faults", NULL},
+    {"faults.node_days_down", UNIT_NUMBER, LOWER, "Node-days down", NULL},
+    {"faults.abandoned_jobs", UNIT_COUNT, LOWER, "Abandoned", NULL},
+    {"sharing.tenants_per_device", UNIT_NUMBER, LOWER, "Tenants per device", NULL},
+    {"sharing.most_tenants", UNIT_COUNT, LOWER, "Most tenants", NULL},
+    {"sharing.overcommit_time", UNIT_RATIO, LOWER, "Time overcommitted", NULL},
+    {"sharing.overcommit_gpu_hours", UNIT_GPU_HOURS, LOWER, "Overcommitted", NULL},
+    {"sharing.overcommit_jobs", UNIT_COUNT, LOWER, "Exposed to overcommit", NULL},
+    {"sharing.crash_neighbours", UNIT_NUMBER, LOWER, "Crash neighbours", NULL},
+    {"sharing.crash_neighbours_by_mode.*", UNIT_NUMBER, LOWER, "Crash neighbours", NULL},
+    {"slowdown.mean", UNIT_NUMBER, LOWER, "Mean slowdown", NULL},
+    {"slowdown.mig_setup_gpu_hours", UNIT_GPU_HOURS, LOWER, "MIG set-up", NULL},
+    {"refusals.*", UNIT_COUNT, LOWER, "Refused", NULL},
+    DEVICE_GROUP("by_class"),
+    DEVICE_GROUP("by_sharing"),
+    DEVICE_GROUP("by_model"),
+    JOB_GROUP("by_queue"),
+    JOB_GROUP("by_size"),
+    {"work.decisions", UNIT_COUNT, LOWER, "Decisions", NULL},
+    {"work.node_checks", UNIT_COUNT, LOWER, "Node checks", NULL},
+    {"work.scores", UNIT_COUNT, LOWER, "Scores", NULL},
+    {"work.index_steps", UNIT_COUNT, LOWER, "Index steps", NULL},
+    {"work.queue_steps", UNIT_COUNT, LOWER, "Queue steps", NULL},
+    {0},
+};

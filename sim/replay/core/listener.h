@@ -1,0 +1,71 @@
+/* What a model, a statistic or a scheduler can hear of a run. Every function is optional, and gets
+ * the state that was given to run_listen. */
+#ifndef REPLAY_CORE_LISTENER_H
+#define REPLAY_CORE_LISTENER_H
+
+#include "packsim.h"
+
+/* It holds all that a stop needs, which spares a cache miss on the workload. */
+struct running_job {
+    struct ps_booking *booking;
+    int64_t arrival_ms;
+    int64_t start_ms;        /* the latest */
+    int64_t end_ms;          /* as things stand; or TIME_ENDLESS */
+    int64_t expected_end_ms; /* by run_expected_ms, so perhaps past; or TIME_ENDLESS */
+    uint64_t end_event;
+    uint32_t job;
+    uint32_t queue;     /* of the workload */
+    uint32_t gpus;      /* that all its members ask for, whole or in part */
+    uint8_t ask, flags; /* of its request */
+};
+
+enum stop_cause { STOP_FINISHED, STOP_PREEMPTED, STOP_MOVED, STOP_NODE_DOWN, STOP_CAUSES };
+
+/* A start or a stop. The job's booking is in the cluster during both. */
+struct job_change {
+    const struct running_job *running;
+    uint32_t running_id;
+    const struct ps_hold *holds;
+    size_t hold_count;
+
+    bool first;      /* a start: the job has had no other */
+    bool was_queued; /* a start: not that of a job in place, nor of one that moves */
+
+    enum stop_cause cause;
+    int64_t saved_ms, lost_ms; /* an eviction: its work since it started, by the last checkpoint */
+};
+
+struct listener {
+    void (*arrived)(void *state, uint32_t job);
+    /* It waits for the scheduler, after its arrival or an eviction. */
+    void (*queued)(void *state, uint32_t job);
+    /* Its first failed try. The cluster is as the job found it. */
+    void (*refused)(void *state, uint32_t job, struct ps_nofit nofit);
+    void (*rejected)(void *state, uint32_t job, const char *code); /* the code may be NULL */
+
+    /* These may not start or stop a job; set a timer for the present instant to do so. A job of no
+     * length stops before run_start returns. */
+    void (*started)(void *state, const struct job_change *start);
+    void (*stopped)(void *state, const struct job_change *stop);
+    void (*node_changed)(void *state, uint32_t node);
+
+    /* Last at an instant at which jobs wait, if one arrived or stopped, a node changed, or
+     * run_wake_at asked for it. */
+    void (*schedule)(void *state);
+    /* The run stays as it is from now until that time. */
+    void (*advancing)(void *state, int64_t until_ms);
+    /* In a fill, the job has started or been rejected. */
+    void (*filled)(void *state, uint32_t job);
+
+    /* How long the job holds this booking before it begins to work; with NULL, how long a scheduler
+     * would expect. The answers of all listeners add up. */
+    int64_t (*setup_ms)(void *state, uint32_t job, const struct ps_booking *booking);
+    /* Its run time over its work, as things stand. The answers multiply. It is asked after the
+     * job's start has been heard, and at run_retime. */
+    double (*stretch)(void *state, uint32_t running_id);
+
+    /* It never uses a running id. If no listener does, a fill need not keep its running jobs. */
+    bool ignores_running_ids;
+};
+
+#endif

@@ -1,0 +1,132 @@
+/* How much work a job has done and when it will end, under set-up delays and changes of speed. */
+#include "replay/core/state.h"
+
+#include <math.h>
+
+/* Some 70 million years: sums of a few such times stay far from overflow. */
+#define LATEST_END_MS (INT64_C(1) << 61)
+
+/* Keeps rounding error from adding a millisecond to an exact end. */
+#define SLACK_MS 1e-4
+
+int64_t run_work_left_ms(const struct run *run, uint32_t job)
+{
+    const struct job_table *jobs = &run->view.jobs;
+    int64_t duration_ms = job_table_at(jobs, job)->duration_ms;
+    if (!run->view.arrivals.timed || duration_ms == TIME_ENDLESS)
+        return TIME_ENDLESS;
+    return job < jobs->saved_count ? duration_ms - jobs->saved_ms[job] : duration_ms;
+}
+
+static int64_t ask_setup_ms(const struct run *run, uint32_t job, const struct ps_booking *booking)
+{
+    int64_t setup_ms = 0;
+    EACH_LISTENER(run, each, setup_ms) setup_ms += each->to->setup_ms(each->state, job, booking);
+    return setup_ms;
+}
+
+int64_t run_expected_ms(const struct run *run, uint32_t job)
+{
+    int64_t limit_ms = run->view.prepared->has_time_limits
+                           ? job_detail(run->view.jobs.workload, run_job(run, job))->time_limit_ms
+                           : 0;
+    int64_t expected_ms = limit_ms ? limit_ms : run_work_left_ms(run, job);
+    if (expected_ms != TIME_ENDLESS && run->has_paces)
+        expected_ms += ask_setup_ms(run, job, NULL);
+    return expected_ms;
+}
+
+int64_t run_setup_ms(const struct run *run, uint32_t running_id)
+{
+    return run->has_paces ? run->paces[running_id].setup_ms : 0;
+}
+
+void pace_cancel_end(struct run *run, struct running_job *running)
+{
+    if (running->end_event)
+        events_cancel(&run->events, running->end_event);
+    run->ending -= running->end_ms != TIME_ENDLESS;
+    running->end_event = 0;
+}
+
+static void set_end(struct run *run, uint32_t running_id, int64_t end_ms)
+{
+    struct running_job *running = &run->running[running_id];
+    if (end_ms > LATEST_END_MS) {
+        (void)fail(run_fail(run), "the run would last for millions of years; check the units of "
+                                  "the workload's durations");
+        return;
+    }
+    pace_cancel_end(run, running);
+    run->ending++;
+    running->end_ms = end_ms;
+    running->end_event = push_event(run, end_ms, EVENT_END, running_id);
+    if (end_ms > run->view.latest_ms)
+        run->view.latest_ms = end_ms;
+}
+
+bool pace_begin(struct run *run, uint32_t running_id)
+{
+    struct running_job *running = &run->running[running_id];
+    int64_t now_ms = run->view.now_ms, work_ms = run_work_left_ms(run, running->job);
+    int64_t expected_ms = run->has_paces || run->view.prepared->has_time_limits
+                              ? run_expected_ms(run, running->job)
+                              : work_ms;
+    running->expected_end_ms = expected_ms == TIME_ENDLESS ? TIME_ENDLESS : now_ms + expected_ms;
+    int64_t setup_ms = 0;
+    if (run->has_paces) {
+        setup_ms = ask_setup_ms(run, running->job, running->booking);
+        run->paces = grow_array(run->paces, &run->pace_capacity, run->id_count, sizeof *run->paces);
+        run->paces[running_id] =
+            (struct pace){.setup_ms = setup_ms, .since_ms = now_ms + setup_ms, .stretch = 1};
+    }
+    if (work_ms != TIME_ENDLESS && setup_ms + work_ms > 0)
+        set_end(run, running_id, now_ms + setup_ms + work_ms);
+    return work_ms || setup_ms;
+}
+
+static double done_by(const struct pace *pace, int64_t time_ms)
+{
+    return pace->done_ms + fmax((double)(time_ms - pace->since_ms), 0) / pace->stretch;
+}
+
+void run_retime(struct run *run, uint32_t running_id)
+{
+    const struct running_job *running = &run->running[running_id];
+    int64_t now_ms = run->view.now_ms;
+    if (!run->has_paces || running->end_ms == now_ms)
+        return;
+    struct pace *pace = &run->paces[running_id];
+    double stretch = 1;
+    EACH_LISTENER(run, each, stretch) stretch *= each->to->stretch(each->state, running_id);
+    ensure(stretch > 0);
+    if (stretch == pace->stretch)
+        return;
+    pace->done_ms = done_by(pace, now_ms);
+    pace->since_ms = pace->since_ms > now_ms ? pace->since_ms : now_ms;
+    pace->stretch = stretch;
+    if (running->end_ms == TIME_ENDLESS)
+        return;
+    double left_ms = ((double)run_work_left_ms(run, running->job) - pace->done_ms) * stretch;
+    left_ms = fmin(fmax(ceil(left_ms - SLACK_MS), 1), 0x1p62);
+    set_end(run, running_id, pace->since_ms + (int64_t)left_ms);
+}
+
+int64_t pace_done_ms(const struct run *run, uint32_t running_id)
+{
+    const struct running_job *running = &run->running[running_id];
+    if (!run->has_paces)
+        return run->view.now_ms - running->start_ms;
+    int64_t done_ms = (int64_t)(done_by(&run->paces[running_id], run->view.now_ms) + SLACK_MS);
+    int64_t work_ms = run_work_left_ms(run, running->job);
+    return done_ms < work_ms ? done_ms : work_ms;
+}
+
+int64_t run_unsaved_ms(const struct run *run, uint32_t running_id)
+{
+    const struct job *job = run_job(run, run->running[running_id].job);
+    int64_t every_ms = job_detail(run->view.jobs.workload, job)->checkpoint_ms;
+    every_ms = every_ms ? every_ms : run->view.settings->checkpoint_ms;
+    int64_t done_ms = pace_done_ms(run, running_id);
+    return every_ms ? done_ms % every_ms : done_ms;
+}

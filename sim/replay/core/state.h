@@ -1,0 +1,130 @@
+/* The inside of a run, for the files of this folder alone. */
+#ifndef REPLAY_CORE_STATE_H
+#define REPLAY_CORE_STATE_H
+
+#include "base/ensure.h"
+#include "replay/core/run.h"
+
+enum { MAX_LISTENERS = 32 };
+
+struct listening {
+    const struct listener *to;
+    void *state;
+};
+
+struct owned_state {
+    void *state;
+    void (*release)(void *state);
+};
+
+/* How far a running job has come, where it can be delayed or slowed. */
+struct pace {
+    int64_t setup_ms;
+    int64_t since_ms; /* in the future during the set-up */
+    double done_ms;   /* by since_ms */
+    double stretch;
+};
+
+struct set_timer {
+    struct timer timer; /* a free entry has the next free one as its value */
+    event_id event;     /* 0 in a free entry */
+};
+
+struct node_jobs {
+    uint32_t *running_ids;
+    size_t count, capacity;
+};
+
+struct node_record {
+    uint8_t
+        models[NODE_DOWN + 1]; /* how many hold it in each state; that of NODE_UP means nothing */
+    bool is_freed;
+};
+
+struct run {
+    struct run_view view;
+    struct result *result;
+    struct error *err;
+    bool failed;
+    bool tries_every_arrival, keeps_running_jobs, has_paces;
+    bool wants_schedule;
+    bool announcing; /* a start or a stop */
+    struct ps_cluster *cluster;
+    uint32_t *tie_order;
+    int64_t *queue_used; /* of each queue of the tree; NULL without one */
+
+    struct running_job *running; /* by running id; a free one has the next free id as its job */
+    size_t id_count, id_capacity;
+    uint32_t free_id;
+    uint32_t ending;    /* running jobs that have an end */
+    struct pace *paces; /* by running id, if has_paces */
+    size_t pace_capacity;
+
+    struct node_record *nodes;
+    struct node_jobs *node_jobs; /* by node; NULL unless a model asks for them */
+    uint32_t *freed;
+    uint32_t freed_count;
+
+    struct set_timer *timers;
+    size_t timer_count, timer_capacity;
+    uint32_t free_timer;
+    event_id wake; /* or 0 */
+    int64_t wake_ms;
+
+    struct listening listeners[MAX_LISTENERS];
+    size_t listener_count;
+    struct owned_state *owned;
+    size_t owned_count, owned_capacity;
+    struct buffer unused_in_fill;
+    bool thorough;
+    uint64_t unverified_steps;
+    struct event_queue events;
+};
+
+#define EACH_LISTENER(run, each, hook)                                                             \
+    for (const struct listening *each = (run)->listeners;                                          \
+         each < (run)->listeners + (run)->listener_count; each++)                                  \
+        if (each->to->hook)
+
+#define NOTIFY(run, hook, ...)                                                                     \
+    EACH_LISTENER(run, each_, hook) each_->to->hook(each_->state, __VA_ARGS__)
+
+static inline event_id push_event(struct run *run, int64_t time_ms, enum event_kind kind,
+                                  uint32_t subject)
+{
+    return events_push(&run->events, (uint64_t)(time_ms - run->view.arrivals.first_ms), kind,
+                       subject);
+}
+
+/* admission.c. The first adds the workload's next job to the table, and the second then says
+ * whether it waits: if not, it was rejected or, being in place, has started. */
+uint32_t admission_enter(struct run *run, uint32_t source);
+bool admission_admit(struct run *run, uint32_t job);
+void admission_queue(struct run *run, uint32_t job);
+
+/* jobs.c */
+void jobs_evict_from(struct run *run, uint32_t node);
+
+/* limits.c. Adds `sign` times a running job's charge to `used`, for each of its queues. */
+void limits_charge(const struct run *run, const struct running_job *running, int sign,
+                   int64_t *used);
+int64_t limits_ceiling(const struct run *run, uint32_t queue); /* the headroom of an idle tree */
+
+/* nodes.c */
+void nodes_add_job(struct run *run, const struct job_change *start);
+void nodes_remove_job(struct run *run, const struct job_change *stop);
+void nodes_mark_freed(struct run *run, uint32_t node);
+
+/* pace.c. pace_begin sets the ends of a job that starts, and says whether it has any length. */
+bool pace_begin(struct run *run, uint32_t running_id);
+void pace_cancel_end(struct run *run, struct running_job *running);
+int64_t pace_done_ms(const struct run *run, uint32_t running_id); /* since it last started */
+
+/* timers.c */
+void timers_fire(struct run *run, event_id event);
+
+/* verify.c. The thorough tier of invariants. Unless it is the `last`, a call may do nothing, so
+ * that the cost stays in proportion to the run's. */
+void run_verify(struct run *run, bool last);
+
+#endif

@@ -1,0 +1,36 @@
+/* KAI Scheduler's allocate action: any waiting job that fits starts. Arrivals go through the index
+ * like the rest, so that it works under any ordering. */
+#include "replay/queues/common/scheduler.h"
+
+static void *create(struct scheduler *scheduler)
+{
+    return scheduler;
+}
+
+static bool may_start(void *context, struct probe *probe)
+{
+    const struct scheduler *scheduler = context;
+    bool anywhere = probe->fresh || scheduler->retry_all || *probe->held_back;
+    uint32_t count = 0;
+    const uint32_t *freed = run_freed_nodes(scheduler->run, &count);
+    return scheduler_admits_any(scheduler, probe, true) &&
+           (anywhere || probe_fits_on(scheduler->run, probe, freed, count)) &&
+           probe_fits(scheduler->run, probe);
+}
+
+static void pass(void *state)
+{
+    struct scheduler *scheduler = state;
+    uint32_t freed = 0;
+    run_freed_nodes(scheduler->run, &freed);
+    scheduler_index_arrivals(scheduler);
+    bool fresh_only = !freed && !scheduler->changed && !scheduler->retry_all;
+    walk_begin(scheduler,
+               (struct pending_test){may_start, scheduler, PURPOSE_START, .fresh_only = fresh_only},
+               NULL);
+    for (uint32_t job; (job = walk_next(scheduler)) != JOB_NONE;)
+        walk_settle(scheduler, scheduler_try(scheduler, job));
+    scheduler_record_nofits(scheduler);
+}
+
+const struct backfill backfill_allocate = {.create = create, .pass = pass, .needs = INDEX_ROOM};

@@ -1,0 +1,147 @@
+/* EASY backfill: first come, first served, but a later job starts if it ends before the head is
+ * expected to start, or can stay without being in the head's way. */
+#include "replay/queues/backfill/reservation.h"
+#include "replay/queues/common/scheduler.h"
+
+#include <stdlib.h>
+
+struct easy {
+    struct scheduler *scheduler;
+    struct run *run;
+    struct reservation *reservation;
+    struct queue_head head;
+    uint32_t *nodes; /* on which a job that was refused before may now fit */
+    size_t node_count, node_capacity;
+    bool all_refused; /* every job but the fresh ones, under the reservation that stands */
+};
+
+static void release(void *state)
+{
+    free(((struct easy *)state)->nodes);
+}
+
+static void *create(struct scheduler *scheduler)
+{
+    struct easy *easy = run_state(scheduler->run, sizeof *easy, release);
+    *easy = (struct easy){.scheduler = scheduler,
+                          .run = scheduler->run,
+                          .reservation = reservation_new(scheduler->run),
+                          .head.job = JOB_NONE};
+    return easy;
+}
+
+static bool ends_by(const struct easy *easy, int32_t time_code, int64_t shadow_ms)
+{
+    return shadow_ms == TIME_ENDLESS ||
+           (time_code < INT32_MAX && run_now(easy->run) + pending_time_ms(time_code) <= shadow_ms);
+}
+
+static bool start_head(void *context, uint32_t job)
+{
+    struct easy *easy = context;
+    if (!scheduler_try(easy->scheduler, job)) {
+        bool may_start = !run_halted(easy->run) && scheduler_admits(easy->scheduler, job, false);
+        struct ps_booking *reserved = may_start ? reservation_claim(easy->reservation, job) : NULL;
+        if (!reserved)
+            return false;
+        run_start(easy->run, job, reserved);
+    }
+    reservation_outdate(easy->reservation);
+    return true;
+}
+
+/* Says no, and lowers the probe's time to the shortest that would not end by the shadow time. */
+static bool fail_on_time(const struct easy *easy, struct probe *probe, int64_t shadow_ms)
+{
+    int32_t least = pending_time_code(shadow_ms - run_now(easy->run));
+    least += least < INT32_MAX;
+    probe->job.time = least < probe->job.time ? least : probe->job.time;
+    return false;
+}
+
+static bool may_backfill(void *context, struct probe *probe)
+{
+    struct easy *easy = context;
+    struct run *run = easy->run;
+    if (!scheduler_admits_any(easy->scheduler, probe, true))
+        return false;
+    if (!probe->fresh && !*probe->held_back &&
+        !probe_fits_on(run, probe, easy->nodes, (uint32_t)easy->node_count))
+        return false;
+    if (!probe_fits(run, probe))
+        return false;
+    int64_t shadow_ms = reservation_make(easy->reservation, easy->head.job);
+    if (ends_by(easy, probe->job.time, shadow_ms))
+        return true;
+    if (easy->scheduler->tells_leaves_apart &&
+        !reservation_allows(easy->reservation, probe->job.leaf, run_charge(run, &probe->gang))) {
+        *probe->held_back = true;
+        return fail_on_time(easy, probe, shadow_ms);
+    }
+    if (is_one_member(&probe->gang) && !reservation_has_node(easy->reservation, *probe->hint_node))
+        return true;
+
+    struct ps_booking *booking = reservation_place(easy->reservation, &probe->gang, false);
+    if (!booking)
+        return fail_on_time(easy, probe, shadow_ms);
+    size_t count = 0;
+    *probe->hint_node = ps_booking_holds(booking, &count)[0].node;
+    ps_release(run_cluster(run), booking);
+    return true;
+}
+
+static bool backfill(struct easy *easy, uint32_t job)
+{
+    struct run *run = easy->run;
+    struct ps_gang gang = run_gang(run, job);
+    uint32_t leaf = run_leaf(run, job);
+    int64_t charge = run_charge(run, &gang);
+
+    if (job == easy->head.job)
+        return false;
+    if (ends_by(easy, pending_time_code(run_expected_ms(run, job)),
+                reservation_make(easy->reservation, easy->head.job)))
+        return scheduler_try(easy->scheduler, job);
+    if (charge > run_headroom(run, leaf) || !scheduler_admits(easy->scheduler, job, false) ||
+        !reservation_allows(easy->reservation, leaf, charge))
+        return false;
+    struct ps_booking *booking = reservation_place(easy->reservation, &gang, true);
+    if (booking)
+        run_start(run, job, booking);
+    return booking != NULL;
+}
+
+/* A job that has been refused needs a freed node, or one that a reservation kept from it. */
+static void backfill_all(struct easy *easy)
+{
+    uint32_t freed_count = 0;
+    const uint32_t *freed = run_freed_nodes(easy->run, &freed_count);
+    /* A reservation is made only once some job fits, so without one nothing was refused for it. */
+    easy->all_refused &= !reservation_changed(easy->reservation, easy->head.job);
+    easy->node_count = 0;
+    for (uint32_t i = 0; i < freed_count; i++)
+        APPEND(easy->nodes, easy->node_count, easy->node_capacity, freed[i]);
+    for (uint32_t node; !easy->all_refused && reservation_take_withheld(easy->reservation, &node);)
+        APPEND(easy->nodes, easy->node_count, easy->node_capacity, node);
+
+    walk_begin(easy->scheduler,
+               (struct pending_test){may_backfill, easy, PURPOSE_START,
+                                     .fresh_only = easy->all_refused && !freed_count},
+               NULL);
+    for (uint32_t job; (job = walk_next(easy->scheduler)) != JOB_NONE;)
+        walk_settle(easy->scheduler, backfill(easy, job));
+    easy->all_refused = true;
+}
+
+static void pass(void *state)
+{
+    struct easy *easy = state;
+    if (walk_heads(easy->scheduler, &easy->head, start_head, easy))
+        easy->all_refused = false;
+    if (easy->head.job != JOB_NONE)
+        backfill_all(easy);
+    scheduler_record_nofits(easy->scheduler);
+}
+
+const struct backfill backfill_easy = {
+    .create = create, .pass = pass, .needs = INDEX_ROOM_AND_TIME, .holds_back = true};

@@ -1,0 +1,139 @@
+/* The scheduling cycle that every discipline shares: a pass of its backfill, and another after each
+ * preemption. Scheduling takes no time, so the cycle goes on until it changes nothing. */
+#include "replay/queues/common/scheduler.h"
+
+#include "base/ensure.h"
+
+uint32_t scheduler_leaf(const struct scheduler *scheduler, uint32_t job)
+{
+    const struct queue_tree *tree = run_inputs(scheduler->run)->queues;
+    if (!scheduler->tells_leaves_apart)
+        return QUEUE_ROOT;
+    if (!tree || !tree->count)
+        return run_job(scheduler->run, job)->queue;
+    /* One more leaf holds the jobs in place that belong to none of the tree's. */
+    uint32_t leaf = run_leaf(scheduler->run, job);
+    return leaf == QUEUE_ROOT ? (uint32_t)tree->count : leaf;
+}
+
+uint64_t scheduler_rank(const struct scheduler *scheduler, uint32_t job)
+{
+    const struct run *run = scheduler->run;
+    return rank_of(scheduler->discipline->ordering->key(run_job(run, job), run_now(run)), job);
+}
+
+void scheduler_index(struct scheduler *scheduler, uint32_t job, bool tried)
+{
+    const struct discipline *discipline = scheduler->discipline;
+    struct pending_job pending = {.rank = scheduler_rank(scheduler, job),
+                                  .leaf = scheduler_leaf(scheduler, job)};
+    pending.lane = discipline->ordering->by_fair_share ? pending.leaf : 0;
+    if (scheduler->shares && is_preemptible(scheduler->run, job))
+        pending.tags |= TAG_PREEMPTIBLE;
+    if (discipline->preemption && discipline->preemption->must_rest(scheduler->preemption, job))
+        pending.tags |= TAG_RESTING;
+    if (discipline->backfill->needs == INDEX_ROOM_AND_TIME)
+        pending.time = pending_time_code(run_expected_ms(scheduler->run, job));
+
+    bool held_back = false;
+    if (tried && scheduler->tells_leaves_apart)
+        scheduler_admits_any(scheduler,
+                             &(struct probe){.gang = run_gang(scheduler->run, job),
+                                             .job = pending,
+                                             .held_back = &held_back},
+                             true);
+    scheduler->indexed++;
+    scheduler->indexed_in_lane[pending.lane]++;
+    pending_add(scheduler->index, pending, !tried || discipline->preemption, held_back);
+}
+
+uint64_t scheduler_index_arrivals(struct scheduler *scheduler)
+{
+    uint64_t lowest = UINT64_MAX;
+    for (size_t i = 0; i < scheduler->arrival_count; i++) {
+        uint32_t job = scheduler->arrivals[i];
+        if (!scheduler_admits(scheduler, job, true) && scheduler_try(scheduler, job))
+            continue;
+        uint64_t rank = scheduler_rank(scheduler, job);
+        lowest = rank < lowest ? rank : lowest;
+        scheduler_index(scheduler, job, false);
+    }
+    if (scheduler->shares)
+        share_accounts_divide(scheduler);
+    return lowest;
+}
+
+void scheduler_record_nofits(struct scheduler *scheduler)
+{
+    struct run *run = scheduler->run;
+    for (size_t i = 0; i < scheduler->arrival_count; i++) {
+        uint32_t job = scheduler->arrivals[i];
+        struct ps_booking *booking = NULL;
+        if (run_is_queued(run, job) && !run_has_nofit(run, job) &&
+            scheduler_book(scheduler, job, &booking) == ATTEMPT_FITS)
+            ps_release(run_cluster(run), booking);
+    }
+}
+
+static void queued(void *state, uint32_t job)
+{
+    struct scheduler *scheduler = state;
+    APPEND(scheduler->arrivals, scheduler->arrival_count, scheduler->arrival_capacity, job);
+}
+
+static void schedule(void *state)
+{
+    struct scheduler *scheduler = state;
+    const struct preemption *preemption = scheduler->discipline->preemption;
+    /* A job that is alone and fits starts under every discipline, and this is the usual case. */
+    if (!scheduler->indexed && scheduler->arrival_count == 1 &&
+        scheduler_try(scheduler, scheduler->arrivals[0])) {
+        scheduler->arrival_count = 0;
+        return;
+    }
+    pending_age(scheduler->index);
+    scheduler->retry_all = preemption && preemption->must_retry(scheduler->preemption);
+    do {
+        scheduler->discipline->backfill->pass(scheduler->backfill);
+        scheduler->arrival_count = 0;
+    } while (preemption && scheduler->indexed && preemption->make_room(scheduler->preemption));
+    scheduler->changed = false;
+    ensure(run_halted(scheduler->run) || scheduler->indexed == run_view(scheduler->run)->waiting);
+}
+
+static void release(void *state)
+{
+    struct scheduler *scheduler = state;
+    pending_free(scheduler->index);
+    tournament_release(&scheduler->tournament);
+    FREE_ALL(scheduler->arrivals, scheduler->indexed_in_lane);
+}
+
+void scheduler_listen(struct run *run, const struct discipline *discipline)
+{
+    static const struct listener listener = {.queued = queued, .schedule = schedule};
+    const struct ordering *ordering = discipline->ordering;
+    const struct backfill *backfill = discipline->backfill;
+    ensure(!ordering->by_fair_share || !backfill->tries_every_arrival);
+    ensure(!discipline->admission->rejects_misfits || backfill->tries_every_arrival);
+    ensure(!discipline->preemption || ordering->key == order_by_priority.key);
+
+    struct scheduler *scheduler = run_state(run, sizeof *scheduler, release);
+    *scheduler = (struct scheduler){.run = run, .discipline = discipline};
+    const struct queue_tree *tree = run_inputs(run)->queues;
+    for (size_t i = 0; tree && i < tree->count; i++)
+        scheduler->tells_leaves_apart |= tree->queues[i].limit != PS_UNLIMITED;
+    if (ordering->by_fair_share || discipline->admission->room || discipline->preemption)
+        share_accounts_begin(scheduler);
+    if (ordering->by_fair_share)
+        tournament_init(&scheduler->tournament, scheduler->shares);
+
+    uint32_t lanes = ordering->by_fair_share ? scheduler->shares->root : 1;
+    bool tests_room = backfill->needs == INDEX_RANK_ONLY && discipline->preemption;
+    scheduler->index = pending_new(run, lanes, tests_room ? INDEX_ROOM : backfill->needs);
+    scheduler->indexed_in_lane = allocate(lanes, sizeof *scheduler->indexed_in_lane);
+    scheduler->backfill = backfill->create(scheduler);
+    if (discipline->preemption)
+        scheduler->preemption = discipline->preemption->create(scheduler);
+    run_listen(run, &listener, scheduler);
+}

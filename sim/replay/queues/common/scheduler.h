@@ -1,0 +1,97 @@
+/* What the parts of a discipline share in one run: its waiting jobs, and the walk through them. */
+#ifndef REPLAY_QUEUES_COMMON_SCHEDULER_H
+#define REPLAY_QUEUES_COMMON_SCHEDULER_H
+
+#include "replay/queues/common/pending_index.h"
+#include "replay/queues/fair/queue_tournament.h"
+
+/* Jobs with different tags are never tested together. */
+enum job_tag { TAG_PREEMPTIBLE = 1 << 0, TAG_RESTING = 1 << 1 };
+
+struct scheduler {
+    struct run *run;
+    const struct discipline *discipline;
+    void *backfill, *preemption; /* their states */
+
+    uint32_t *arrivals; /* the jobs queued since the last pass */
+    size_t arrival_count, arrival_capacity;
+    struct pending_index *index; /* the other waiting jobs */
+    uint32_t indexed;
+    uint32_t *indexed_in_lane;
+
+    /* Its leaves are those of the queue tree or, without one, the workload's queues. */
+    bool tells_leaves_apart;            /* as there are limits or fair shares */
+    struct shares *shares;              /* NULL unless a part needs them */
+    struct queue_tournament tournament; /* under a fair-share ordering, where a leaf is a lane */
+    uint64_t share_changes, counted_node_changes;
+    int64_t open_gpus;
+
+    bool changed;   /* since the last schedule a job started or stopped, or a share changed */
+    bool retry_all; /* what failed before may succeed now, though no node was freed */
+    uint32_t walk_lane;
+};
+
+static inline bool is_preemptible(const struct run *run, uint32_t job)
+{
+    return run_job(run, job)->flags & JOB_PREEMPTIBLE;
+}
+
+/* QUEUE_ROOT unless it tells leaves apart. */
+uint32_t scheduler_leaf(const struct scheduler *scheduler, uint32_t job);
+uint64_t scheduler_rank(const struct scheduler *scheduler, uint32_t job);
+
+/* Adds a job to the index. One that has just been `tried` in vain need not be looked at as fresh.
+ */
+void scheduler_index(struct scheduler *scheduler, uint32_t job, bool tried);
+
+/* Indexes the arrivals, but rejects those that could never be admitted. Returns the lowest rank
+ * among them, or UINT64_MAX. They stay listed until the pass ends. */
+uint64_t scheduler_index_arrivals(struct scheduler *scheduler);
+
+/* The index passes over jobs without a try, but each that does not fit must be counted once. */
+void scheduler_record_nofits(struct scheduler *scheduler);
+
+/* ---- admission.c ------------------------------------------------------------------------- */
+
+bool scheduler_admits(const struct scheduler *scheduler, uint32_t job, bool when_idle);
+
+/* As a test of the index: would the admission, and if asked the limits, allow any of these jobs? */
+bool scheduler_admits_any(const struct scheduler *scheduler, struct probe *probe, bool with_limits);
+
+/* run_book, for a job that the admission allows. */
+enum attempt scheduler_book(struct scheduler *scheduler, uint32_t job, struct ps_booking **booking);
+
+/* Starts the job if it can. Says whether it has stopped waiting, as it started or was rejected. */
+bool scheduler_try(struct scheduler *scheduler, uint32_t job);
+
+/* ---- walk.c ------------------------------------------------------------------------------ */
+
+/* Begins a walk through the indexed jobs that pass a test, in the discipline's order. Under a
+ * fair-share ordering it leaves out the leaves that fail `leaf_passes`, which may be NULL. */
+void walk_begin(struct scheduler *scheduler, struct pending_test test,
+                bool (*leaf_passes)(void *context, uint32_t leaf));
+
+/* The next job, or JOB_NONE. walk_settle must come before the next call. */
+uint32_t walk_next(struct scheduler *scheduler);
+void walk_settle(struct scheduler *scheduler, bool left);
+
+/* The first in line, while it is known not to fit. */
+struct queue_head {
+    uint32_t job; /* JOB_NONE if no job is indexed */
+    uint64_t rank;
+};
+
+/* Indexes the arrivals, then starts jobs from the front until `start` says no of one. Says whether
+ * it had to look for a head. */
+bool walk_heads(struct scheduler *scheduler, struct queue_head *head,
+                bool (*start)(void *context, uint32_t job), void *context);
+
+/* ---- fair/share_accounts.c --------------------------------------------------------------- */
+
+/* Makes the scheduler's `shares`, and keeps them up to date with every job. */
+void share_accounts_begin(struct scheduler *scheduler);
+
+/* Divides the open GPUs among the queues, by what they now ask for. */
+void share_accounts_divide(struct scheduler *scheduler);
+
+#endif

@@ -1,0 +1,76 @@
+/* Going through the indexed jobs in a discipline's order. Under a fair-share ordering each leaf of
+ * the queue tree offers its next job, and a tournament picks among the offers. */
+#include "replay/queues/common/scheduler.h"
+
+#define LANE_NONE UINT32_MAX
+
+static void offer_next(struct scheduler *scheduler, uint32_t leaf)
+{
+    struct candidate candidate = {.job = pending_next(scheduler->index, leaf, UINT64_MAX),
+                                  .leaf = leaf};
+    if (candidate.job != JOB_NONE) {
+        struct ps_gang gang = run_gang(scheduler->run, candidate.job);
+        candidate.charge = run_charge(scheduler->run, &gang);
+    }
+    scheduler->tournament.candidates[leaf] = candidate;
+}
+
+void walk_begin(struct scheduler *scheduler, struct pending_test test,
+                bool (*leaf_passes)(void *context, uint32_t leaf))
+{
+    if (!scheduler->discipline->ordering->by_fair_share) {
+        pending_begin(scheduler->index, 0, test);
+        return;
+    }
+    for (uint32_t leaf = 0; leaf < scheduler->shares->root; leaf++) {
+        scheduler->tournament.candidates[leaf].job = JOB_NONE;
+        if (scheduler->indexed_in_lane[leaf] && (!leaf_passes || leaf_passes(test.context, leaf))) {
+            pending_begin(scheduler->index, leaf, test);
+            offer_next(scheduler, leaf);
+        }
+    }
+    tournament_play_all(&scheduler->tournament);
+    scheduler->walk_lane = LANE_NONE;
+}
+
+uint32_t walk_next(struct scheduler *scheduler)
+{
+    if (!scheduler->discipline->ordering->by_fair_share)
+        return pending_next(scheduler->index, 0, UINT64_MAX);
+    if (scheduler->walk_lane != LANE_NONE) {
+        offer_next(scheduler, scheduler->walk_lane);
+        tournament_play_from(&scheduler->tournament, scheduler->walk_lane);
+    }
+    struct candidate winner = tournament_next(&scheduler->tournament);
+    scheduler->walk_lane = winner.job == JOB_NONE ? LANE_NONE : winner.leaf;
+    return winner.job;
+}
+
+void walk_settle(struct scheduler *scheduler, bool left)
+{
+    scheduler->indexed -= left;
+    scheduler->indexed_in_lane[scheduler->walk_lane] -= left;
+    pending_settle(scheduler->index, scheduler->walk_lane, left);
+}
+
+bool walk_heads(struct scheduler *scheduler, struct queue_head *head,
+                bool (*start)(void *context, uint32_t job), void *context)
+{
+    uint32_t freed = 0, started = JOB_NONE;
+    run_freed_nodes(scheduler->run, &freed);
+    bool head_stands = scheduler_index_arrivals(scheduler) > head->rank && head->job != JOB_NONE &&
+                       run_is_queued(scheduler->run, head->job) &&
+                       !scheduler->discipline->ordering->by_fair_share;
+    if (head_stands) {
+        if (!freed || !start(context, head->job))
+            return false;
+        started = head->job;
+    }
+    walk_begin(scheduler, (struct pending_test){.purpose = PURPOSE_HEAD}, NULL);
+    while ((head->job = walk_next(scheduler)) != JOB_NONE &&
+           (head->job == started || start(context, head->job)))
+        walk_settle(scheduler, true);
+    head->rank =
+        head->job == JOB_NONE ? 0 : pending_found_rank(scheduler->index, scheduler->walk_lane);
+    return true;
+}

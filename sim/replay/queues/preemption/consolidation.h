@@ -1,0 +1,43 @@
+/* The jobs that consolidation may move, and the most room that moving them could make. */
+#ifndef SIM_REPLAY_QUEUES_PREEMPTION_CONSOLIDATION_H
+#define SIM_REPLAY_QUEUES_PREEMPTION_CONSOLIDATION_H
+
+#include "replay/queues/common/probe.h"
+#include "replay/queues/preemption/victim_order.h"
+
+enum { MAX_TO_CONSOLIDATE = 16 };
+
+/* No less than a node would have free without its movable jobs. */
+struct freeable {
+    int64_t cpu_milli, memory_mib;
+    int64_t share, device_share; /* in all, and on one device */
+};
+
+/* Zeroed, it is not yet `known`. */
+struct consolidation {
+    bool known;
+    uint32_t running_ids[MAX_TO_CONSOLIDATE];
+    size_t count;
+    struct freeable *freeables;
+    size_t freeable_count, freeable_capacity;
+    struct ps_booking *places[MAX_TO_CONSOLIDATE]; /* of the jobs being moved, then NULL */
+};
+
+/* Of the first victims, those for which there is room somewhere as things stand. */
+void consolidation_list(struct consolidation *consolidation, struct victim_order *order,
+                        struct victims *victims);
+void consolidation_release(struct consolidation *consolidation);
+
+/* Could moving them make room for a member that blocks at least `each` of every device that it
+ * takes? A no lowers the needs that are not to blame. */
+bool consolidation_may_help(const struct consolidation *consolidation, struct probe *probe,
+                            int64_t each);
+
+/* With the preemptor booked: sorts the lifted jobs, the largest first, and books their `places`.
+ * False if one finds none, or a queue would pass its limit. */
+bool consolidation_find_places(struct consolidation *consolidation,
+                               const struct victim_order *order, const struct preemptor *preemptor,
+                               struct running_list *lifted);
+void consolidation_give_up_places(struct consolidation *consolidation, struct ps_cluster *cluster);
+
+#endif

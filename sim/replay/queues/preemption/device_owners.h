@@ -1,0 +1,23 @@
+/* Whose jobs are on each device. Under overload most searches for victims fail for want of enough
+ * devices to empty on one node, and this tells so without a look at any job. */
+#ifndef SIM_REPLAY_QUEUES_PREEMPTION_DEVICE_OWNERS_H
+#define SIM_REPLAY_QUEUES_PREEMPTION_DEVICE_OWNERS_H
+
+#include "replay/queues/preemption/victims.h"
+
+struct device_owners;
+
+/* Borrows both. */
+struct device_owners *owners_new(struct run *run, const struct victims *victims);
+void owners_free(struct device_owners *owners);
+
+/* It must hear of every start and stop. */
+void owners_touch(struct device_owners *owners, uint32_t running_id);
+
+/* Would a gang of whole devices find enough of them idle if all victims of these leaves were gone?
+ * If not, NULL; else at least how many would be on each node, until the next call. No job may be
+ * lifted. */
+const uint16_t *owners_idle_without(struct device_owners *owners, leaf_set leaves,
+                                    const struct ps_gang *gang);
+
+#endif

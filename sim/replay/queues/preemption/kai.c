@@ -1,0 +1,179 @@
+/* KAI Scheduler's actions after allocate: consolidate, reclaim and preempt.
+ *
+ * An epoch lasts from one arrival or end to the next. A job that evicts others and is itself
+ * evicted rests until the next epoch, so an epoch has no more evicting starts than jobs, and
+ * reclaim ends. */
+#include "replay/queues/common/scheduler.h"
+#include "replay/queues/preemption/eviction.h"
+
+#include <stdlib.h>
+
+struct kai_actions {
+    struct scheduler *scheduler;
+    struct run *run;
+    struct victims victims;
+    struct evictor *evictor;
+    uint64_t share_changes; /* that the evictor has heard of */
+
+    uint32_t *evicted_others_in; /* by job: the epoch of its last start by eviction */
+    size_t job_count, job_capacity;
+    uint32_t epoch;
+    uint32_t resting_epoch; /* the last in which a job had to rest, until they have all retried */
+
+    enum action action;
+    bool evicting;
+};
+
+static void queued(void *state, uint32_t job)
+{
+    struct kai_actions *kai = state;
+    kai->epoch += !kai->evicting;
+    EXTEND_TO(kai->evicted_others_in, kai->job_count, kai->job_capacity, job);
+}
+
+static void started(void *state, const struct job_change *start)
+{
+    struct kai_actions *kai = state;
+    uint32_t job = start->running->job;
+    evictor_touch(kai->evictor, start->running_id);
+    if (is_preemptible(kai->run, job))
+        victims_add(&kai->victims, kai->run, start->running_id, scheduler_leaf(kai->scheduler, job),
+                    run_held_charge(kai->run, start->running));
+}
+
+static void stopped(void *state, const struct job_change *stop)
+{
+    struct kai_actions *kai = state;
+    kai->epoch += !kai->evicting;
+    evictor_touch(kai->evictor, stop->running_id);
+    if (is_preemptible(kai->run, stop->running->job))
+        victims_remove(&kai->victims, kai->run, stop->running_id);
+}
+
+static void release(void *state)
+{
+    struct kai_actions *kai = state;
+    evictor_free(kai->evictor);
+    victims_release(&kai->victims);
+    free(kai->evicted_others_in);
+}
+
+static void *create(struct scheduler *scheduler)
+{
+    static const struct listener listener = {
+        .queued = queued, .started = started, .stopped = stopped};
+    struct run *run = scheduler->run;
+    struct kai_actions *kai = run_state(run, sizeof *kai, release);
+    *kai = (struct kai_actions){.scheduler = scheduler, .run = run, .epoch = 1};
+    victims_init(&kai->victims, scheduler->shares->root, ps_fleet_size(run_fleet(run))->nodes);
+    kai->evictor = evictor_new(run, scheduler->shares, &kai->victims);
+    run_listen(run, &listener, kai);
+    return kai;
+}
+
+static bool must_retry(void *state)
+{
+    struct kai_actions *kai = state;
+    bool rested = kai->resting_epoch && kai->resting_epoch != kai->epoch;
+    kai->resting_epoch = rested ? 0 : kai->resting_epoch;
+    return evictor_min_runtime_ended(kai->evictor) || rested;
+}
+
+static bool must_rest(void *state, uint32_t job)
+{
+    struct kai_actions *kai = state;
+    bool rests = kai->evicted_others_in[job] == kai->epoch;
+    kai->resting_epoch = rests ? kai->epoch : kai->resting_epoch;
+    return rests;
+}
+
+static bool within_fair_share(const struct kai_actions *kai, uint32_t leaf, int64_t charge)
+{
+    const struct share *queue = &kai->scheduler->shares->queues[leaf];
+    return charge > 0 && queue->allocated + charge <= queue->fair;
+}
+
+static bool leaf_may_evict(void *context, uint32_t leaf)
+{
+    struct kai_actions *kai = context;
+    struct preemptor highest = {.action = kai->action, .leaf = leaf};
+    return (kai->action != RECLAIM || within_fair_share(kai, leaf, 1)) &&
+           evictor_has_victims(kai->evictor, &highest);
+}
+
+static bool may_evict(void *context, struct probe *probe)
+{
+    struct kai_actions *kai = context;
+    const struct scheduler *scheduler = kai->scheduler;
+    bool anywhere = probe->fresh || scheduler->retry_all || *probe->held_back;
+    if (kai->evicting || !scheduler_admits_any(scheduler, probe, false))
+        return false;
+    uint32_t leaf = probe->job.leaf;
+    int64_t charge = run_charge(kai->run, &probe->gang);
+    struct preemptor preemptor = {kai->action, probe->gang, probe->job.rank, leaf, charge};
+    if (charge > run_headroom(kai->run, leaf))
+        anywhere = *probe->held_back = true;
+
+    if (probe->job.tags & TAG_RESTING && kai->resting_epoch == kai->epoch)
+        return false;
+    if (kai->action == CONSOLIDATE)
+        return probe->job.tags & TAG_PREEMPTIBLE &&
+               (scheduler->discipline->ordering->by_fair_share || leaf_may_evict(kai, leaf)) &&
+               evictor_may_consolidate(kai->evictor, probe) &&
+               evictor_make_room(kai->evictor, &preemptor, JOB_NONE);
+    if (kai->action == RECLAIM &&
+        (!probe->gang.member.gpus || !within_fair_share(kai, leaf, charge ? charge : 1)))
+        return false;
+    if (!evictor_has_victims(kai->evictor, &preemptor) ||
+        (kai->action == PREEMPT && !anywhere &&
+         !evictor_may_preempt_freed(kai->evictor, &preemptor)))
+        return false;
+    /* A search is dear, so it serves as a test only once a job of this class has failed one. */
+    return !probe->last_try_failed || evictor_make_room(kai->evictor, &preemptor, JOB_NONE);
+}
+
+static bool evict_for(struct kai_actions *kai, uint32_t job)
+{
+    struct preemptor preemptor = {kai->action, run_gang(kai->run, job),
+                                  priority_rank(kai->run, job), scheduler_leaf(kai->scheduler, job),
+                                  0};
+    preemptor.charge = run_charge(kai->run, &preemptor.gang);
+    if (!scheduler_admits(kai->scheduler, job, false) ||
+        (kai->action == RECLAIM && !within_fair_share(kai, preemptor.leaf, preemptor.charge)))
+        return false;
+    kai->evicting = true;
+    kai->evicting = evictor_make_room(kai->evictor, &preemptor, job);
+    if (kai->evicting)
+        kai->evicted_others_in[job] = kai->epoch;
+    return kai->evicting;
+}
+
+/* Serves the queues in their order, up to the first success. */
+static bool act(struct kai_actions *kai, enum action action)
+{
+    struct scheduler *scheduler = kai->scheduler;
+    bool evicted = false;
+    kai->action = action;
+    walk_begin(scheduler,
+               (struct pending_test){may_evict, kai, PURPOSE_EVICT + action,
+                                     .fresh_only = !scheduler->changed && !scheduler->retry_all},
+               leaf_may_evict);
+    for (uint32_t job; !evicted && (job = walk_next(scheduler)) != JOB_NONE;) {
+        evicted = evict_for(kai, job);
+        walk_settle(scheduler, evicted);
+    }
+    kai->evicting = false;
+    return evicted;
+}
+
+static bool make_room(void *state)
+{
+    struct kai_actions *kai = state;
+    if (kai->share_changes != kai->scheduler->share_changes)
+        evictor_forget(kai->evictor);
+    kai->share_changes = kai->scheduler->share_changes;
+    return (!run_settings(kai->run)->rules.no_consolidation && act(kai, CONSOLIDATE)) ||
+           act(kai, RECLAIM) || act(kai, PREEMPT);
+}
+
+const struct preemption preempt_as_kai = {create, must_retry, must_rest, make_room};

@@ -1,0 +1,203 @@
+#include "replay/queues/preemption/victim_order.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* A leaf's victims that have not been given yet. */
+struct cursor {
+    uint32_t leaf;
+    const struct ranked_victim *items;
+    size_t left;
+    int64_t excess; /* over its fair share, without those given */
+};
+
+void victim_order_init(struct victim_order *order, struct run *run, const struct shares *shares,
+                       const struct victims *victims)
+{
+    *order = (struct victim_order){.run = run,
+                                   .shares = shares,
+                                   .victims = victims,
+                                   .cursors = allocate(victims->leaves, sizeof(struct cursor)),
+                                   .min_runtime_ends_ms = TIME_ENDLESS};
+    for (int list = 0; list < DONOR_LISTS; list++)
+        order->donors[list].leaves = allocate(victims->leaves, sizeof(uint32_t));
+}
+
+void victim_order_release(struct victim_order *order)
+{
+    for (int list = 0; list < DONOR_LISTS; list++)
+        free(order->donors[list].leaves);
+    free(order->cursors);
+}
+
+static bool may_take_from(const struct victim_order *order, const struct preemptor *preemptor,
+                          uint32_t leaf)
+{
+    const struct victim_list *list = &order->victims->by_leaf[leaf];
+    if (list->count == 0 || preemptor->action == CONSOLIDATE)
+        return list->count > 0;
+    if (preemptor->action == PREEMPT)
+        return ranks_lower(list->items[list->count - 1].rank, preemptor->rank);
+    return leaf != preemptor->leaf &&
+           shares_may_reclaim(order->shares, preemptor->leaf, preemptor->charge, leaf);
+}
+
+static void list_donors(struct victim_order *order)
+{
+    const struct share *queues = order->shares->queues;
+    order->donors_known = true;
+    for (int list = 0; list < DONOR_LISTS; list++)
+        order->donors[list].count = 0;
+    for (uint32_t leaf = 0; leaf < order->victims->leaves; leaf++) {
+        int first = ANY_DONOR;
+        if (!order->victims->by_leaf[leaf].count)
+            continue;
+        for (uint32_t id = leaf; id != order->shares->root; id = queues[id].parent) {
+            if (queues[id].allocated > share_entitlement(&queues[id]))
+                first = OVER_ENTITLEMENT;
+            else if (queues[id].allocated > queues[id].quota && first == ANY_DONOR)
+                first = OVER_QUOTA;
+        }
+        for (int list = first; list < DONOR_LISTS; list++)
+            order->donors[list].leaves[order->donors[list].count++] = leaf;
+    }
+}
+
+/* The leaves that are worth asking, in order. */
+static const uint32_t *donors_for(struct victim_order *order, const struct preemptor *preemptor,
+                                  size_t *count)
+{
+    const struct share *queues = order->shares->queues;
+    enum donors list = preemptor->action == RECLAIM ? OVER_ENTITLEMENT : ANY_DONOR;
+    *count = 1;
+    if (preemptor->action == PREEMPT)
+        return &preemptor->leaf;
+    if (!order->donors_known)
+        list_donors(order);
+    for (uint32_t id = preemptor->leaf; list == OVER_ENTITLEMENT && id != order->shares->root;
+         id = queues[id].parent)
+        if (queues[id].allocated + preemptor->charge <= queues[id].quota)
+            list = OVER_QUOTA;
+    *count = order->donors[list].count;
+    return order->donors[list].leaves;
+}
+
+bool victim_order_any(struct victim_order *order, const struct preemptor *preemptor)
+{
+    size_t count = 0;
+    const uint32_t *leaves = donors_for(order, preemptor, &count);
+    for (size_t i = 0; i < count; i++)
+        if (may_take_from(order, preemptor, leaves[i]))
+            return true;
+    return false;
+}
+
+void victim_order_begin(struct victim_order *order, const struct preemptor *preemptor)
+{
+    size_t count = 0;
+    const uint32_t *leaves = donors_for(order, preemptor, &count);
+    order->cursor_count = 0;
+    order->leaves = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct victim_list *list = &order->victims->by_leaf[leaves[i]];
+        const struct share *queue = &order->shares->queues[leaves[i]];
+        if (!may_take_from(order, preemptor, leaves[i]))
+            continue;
+        order->leaves |= leaf_bit(leaves[i]);
+        order->cursors[order->cursor_count++] =
+            (struct cursor){leaves[i], list->items, list->count, queue->allocated - queue->fair};
+    }
+}
+
+static uint32_t next_by_excess(struct victim_order *order)
+{
+    for (;;) {
+        size_t best = 0;
+        int64_t most = INT64_MIN;
+        for (size_t i = 0; i < order->cursor_count; i++) {
+            best = order->cursors[i].excess >= most ? i : best;
+            most = order->cursors[i].excess >= most ? order->cursors[i].excess : most;
+        }
+        if (most == INT64_MIN)
+            return JOB_NONE;
+        struct cursor *cursor = &order->cursors[best];
+        while (cursor->left) {
+            uint32_t running_id = cursor->items[--cursor->left].running_id;
+            if (running_id != JOB_NONE) {
+                cursor->excess -= order->victims->by_running_id[running_id].charge;
+                return running_id;
+            }
+        }
+        cursor->excess = INT64_MIN;
+    }
+}
+
+/* If the job is too young to go, the queue is woken when it no longer is. */
+static bool within_min_runtime(struct victim_order *order, const struct victim *victim,
+                               int64_t least_ms)
+{
+    int64_t ends_ms = victim->start_ms + least_ms;
+    if (!least_ms || ends_ms <= run_now(order->run))
+        return false;
+    if (ends_ms < order->min_runtime_ends_ms)
+        order->min_runtime_ends_ms = ends_ms;
+    run_wake_at(order->run, order->min_runtime_ends_ms);
+    return true;
+}
+
+uint32_t victim_order_next(struct victim_order *order, const struct preemptor *preemptor)
+{
+    const struct scheduler_rules *rules = &run_settings(order->run)->rules;
+    int64_t least_ms = preemptor->action == PREEMPT   ? rules->preempt_min_runtime_ms
+                       : preemptor->action == RECLAIM ? rules->reclaim_min_runtime_ms
+                                                      : 0;
+    for (uint32_t running_id; (running_id = next_by_excess(order)) != JOB_NONE;) {
+        const struct victim *victim = &order->victims->by_running_id[running_id];
+        if (preemptor->action == PREEMPT && !ranks_lower(victim->rank, preemptor->rank))
+            break;
+        if (!within_min_runtime(order, victim, least_ms))
+            return running_id;
+    }
+    return JOB_NONE;
+}
+
+/* All of a leaf's jobs that are taken but the last must cost less than what it can lose. */
+static double yield_of(const struct victim_order *order, uint32_t leaf, int64_t reclaimable,
+                       uint32_t node)
+{
+    const struct running_list *node_jobs = &order->victims->by_node[node];
+    double all = 0, largest = 0, share_per_charge = 0;
+    for (size_t i = 0; i < node_jobs->count; i++) {
+        const struct victim *victim = &order->victims->by_running_id[node_jobs->running_ids[i]];
+        if (victim->leaf != leaf)
+            continue;
+        double share =
+            (double)victims_share_on(order->victims, order->run, node_jobs->running_ids[i], node);
+        all += share;
+        largest = fmax(largest, share);
+        if (victim->charge < reclaimable)
+            share_per_charge = fmax(share_per_charge, share / fmax((double)victim->charge, 1e-9));
+    }
+    return fmin(all, largest + share_per_charge * (double)reclaimable);
+}
+
+double victim_order_yield(const struct victim_order *order, const struct preemptor *preemptor,
+                          uint32_t node)
+{
+    double yield = 0;
+    for (size_t i = 0; i < order->cursor_count; i++) {
+        uint32_t leaf = order->cursors[i].leaf;
+        yield += yield_of(
+            order, leaf,
+            shares_reclaimable(order->shares, preemptor->leaf, preemptor->charge, leaf), node);
+    }
+    return yield;
+}
+
+bool victim_order_min_runtime_ended(struct victim_order *order)
+{
+    bool ended = order->min_runtime_ends_ms <= run_now(order->run);
+    if (ended)
+        order->min_runtime_ends_ms = TIME_ENDLESS;
+    return ended;
+}

@@ -1,0 +1,60 @@
+/* Which running jobs an action of KAI Scheduler may take for a waiting one, and in what order. */
+#ifndef SIM_REPLAY_QUEUES_PREEMPTION_VICTIM_ORDER_H
+#define SIM_REPLAY_QUEUES_PREEMPTION_VICTIM_ORDER_H
+
+#include "replay/queues/fair/fair_share.h"
+#include "replay/queues/preemption/victims.h"
+
+enum action { CONSOLIDATE, RECLAIM, PREEMPT };
+
+struct preemptor {
+    enum action action;
+    struct ps_gang gang;
+    uint64_t rank;
+    uint32_t leaf;
+    int64_t charge;
+};
+
+struct leaf_list {
+    uint32_t *leaves;
+    size_t count;
+};
+
+/* Leaves with victims: those below a queue that is over its entitlement; those below one that is
+ * over that or its quota; and all. */
+enum donors { OVER_ENTITLEMENT, OVER_QUOTA, ANY_DONOR, DONOR_LISTS };
+
+struct victim_order {
+    struct run *run;
+    const struct shares *shares;
+    const struct victims *victims;
+    struct leaf_list donors[DONOR_LISTS];
+    bool donors_known; /* clear it when jobs start or stop, or fair shares change */
+    struct cursor *cursors;
+    size_t cursor_count;
+    leaf_set leaves;             /* that have a cursor */
+    int64_t min_runtime_ends_ms; /* the first minimum runtime to run out, of those that mattered */
+};
+
+void victim_order_init(struct victim_order *order, struct run *run, const struct shares *shares,
+                       const struct victims *victims);
+void victim_order_release(struct victim_order *order);
+
+/* Has any queue a victim for the preemptor? */
+bool victim_order_any(struct victim_order *order, const struct preemptor *preemptor);
+
+/* Begins a list of the preemptor's victims. */
+void victim_order_begin(struct victim_order *order, const struct preemptor *preemptor);
+
+/* The running id of the lowest-ranking job of the queue that is furthest above its fair share, were
+ * the earlier victims gone. JOB_NONE at the end. */
+uint32_t victim_order_next(struct victim_order *order, const struct preemptor *preemptor);
+
+/* No less than the share that a reclaim could free on the node, after victim_order_begin. */
+double victim_order_yield(const struct victim_order *order, const struct preemptor *preemptor,
+                          uint32_t node);
+
+/* Has a minimum runtime that shielded some victim run out since this last said so? */
+bool victim_order_min_runtime_ended(struct victim_order *order);
+
+#endif

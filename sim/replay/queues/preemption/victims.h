@@ -1,0 +1,75 @@
+/* The running jobs that can be preempted, by queue in the order in which they go, and by node. */
+#ifndef SIM_REPLAY_QUEUES_PREEMPTION_VICTIMS_H
+#define SIM_REPLAY_QUEUES_PREEMPTION_VICTIMS_H
+
+#include "replay/queue.h"
+
+/* Leaves of the queue tree, which may share a bit. */
+typedef uint64_t leaf_set;
+enum { LEAF_SET_BITS = 63 };
+
+static inline leaf_set leaf_bit(uint32_t leaf)
+{
+    return UINT64_C(1) << leaf % LEAF_SET_BITS;
+}
+
+struct victim {
+    uint64_t rank;
+    int64_t charge, start_ms;
+    uint32_t leaf;
+    uint32_t node;      /* the first that it holds */
+    int64_t share;      /* at least what it blocks there */
+    uint32_t hint_node; /* a node that lately had room for it */
+    bool more_nodes;    /* it holds others too */
+    bool lifted;
+    uint64_t marked_in; /* a search */
+};
+
+struct ranked_victim {
+    uint64_t rank;
+    uint32_t running_id; /* JOB_NONE once the job has stopped */
+};
+
+/* By rank, so the first to go is the last. */
+struct victim_list {
+    struct ranked_victim *items;
+    size_t count, capacity, stopped;
+};
+
+struct running_list {
+    uint32_t *running_ids;
+    size_t count, capacity;
+};
+
+struct victims {
+    struct victim *by_running_id;
+    size_t id_count, id_capacity;
+    struct victim_list *by_leaf;
+    struct running_list *by_node;
+    uint32_t leaves, nodes;
+};
+
+void victims_init(struct victims *victims, uint32_t leaves, uint32_t nodes);
+void victims_release(struct victims *victims);
+void victims_add(struct victims *victims, struct run *run, uint32_t running_id, uint32_t leaf,
+                 int64_t charge);
+void victims_remove(struct victims *victims, struct run *run, uint32_t running_id);
+
+/* A hold's share and its device's free share are both rounded down, so may add up to less than 1.
+ */
+static inline int64_t most_freed(const struct ps_hold *hold)
+{
+    return hold->allocated + 1;
+}
+
+/* At least what the job in `running_id` blocks of the node's devices. */
+int64_t victims_share_on(const struct victims *victims, struct run *run, uint32_t running_id,
+                         uint32_t node);
+
+/* Has the job at `rank` a strictly lower priority than the one at `than`? */
+static inline bool ranks_lower(uint64_t rank, uint64_t than)
+{
+    return rank >> JOB_BITS > than >> JOB_BITS;
+}
+
+#endif

@@ -1,0 +1,91 @@
+/* The disciplines, models and statistics that the build found. */
+#include "replay/registry.h"
+
+#include "base/ensure.h"
+
+#define ENTRY(name) extern const struct discipline queue_##name;
+#include "queues.inc"
+#undef ENTRY
+#define ENTRY(name) extern const struct model model_##name;
+#include "models.inc"
+#undef ENTRY
+#define ENTRY(name) extern const struct model statistic_##name;
+#include "statistics.inc"
+#undef ENTRY
+
+static const struct discipline *const disciplines[] = {
+#define ENTRY(name) &queue_##name,
+#include "queues.inc"
+#undef ENTRY
+};
+
+const struct model *const registered_models[] = {
+#define ENTRY(name) &model_##name,
+#include "models.inc"
+#undef ENTRY
+#define ENTRY(name) &statistic_##name,
+#include "statistics.inc"
+#undef ENTRY
+    NULL,
+};
+
+size_t queue_discipline_count(void)
+{
+    return COUNT_OF(disciplines);
+}
+
+const char *queue_discipline_name(size_t index)
+{
+    return disciplines[index]->name;
+}
+
+const char *queue_discipline_summary(size_t index)
+{
+    return disciplines[index]->summary;
+}
+
+const struct discipline *discipline_find(const char *name, struct error *err)
+{
+    name = name ? name : DEFAULT_QUEUE;
+    for (size_t i = 0; i < COUNT_OF(disciplines); i++)
+        if (same_text(disciplines[i]->name, name))
+            return disciplines[i];
+    struct buffer known = {0};
+    for (size_t i = 0; i < COUNT_OF(disciplines); i++)
+        buffer_format(&known, "%s%s", i ? ", " : "", disciplines[i]->name);
+    (void)fail(err, "--queue: there is no queue \"%s\"; use one of %s", name, known.text);
+    buffer_release(&known);
+    return NULL;
+}
+
+struct queue_traits queue_traits_of(const char *name)
+{
+    const struct discipline *discipline = discipline_find(name, &(struct error){0});
+    ensure(discipline);
+    const struct backfill *backfill = discipline->backfill;
+    return (struct queue_traits){
+        .keeps_jobs = !discipline->admission->rejects_misfits,
+        .starts_all_that_fit = !backfill->holds_back && !discipline->admission->room,
+        .has_quotas = discipline->admission == &admit_within_quota,
+        .preempts = discipline->preemption != NULL,
+        .line_key = backfill->holds_back ? discipline->ordering->key : order_by_arrival.key};
+}
+
+const struct option_spec *model_option_at(size_t index)
+{
+    ensure(index <= MAX_MODEL_OPTIONS);
+    for (const struct model *const *model = registered_models; *model; model++)
+        for (const struct option_spec *option = (*model)->options; option && option->name; option++)
+            if (index-- == 0)
+                return option;
+    return NULL;
+}
+
+double run_option(const struct run *run, const char *name)
+{
+    size_t index = 0;
+    while (model_option_at(index) && !same_text(model_option_at(index)->name, name))
+        index++;
+    ensure(model_option_at(index));
+    return run_settings(run)->model_options[index];
+}

@@ -1,0 +1,26 @@
+/* The free capacity that the next GPU job could not use. */
+#ifndef SIM_REPLAY_STATS_SUMMARY_FRAGMENTATION_H
+#define SIM_REPLAY_STATS_SUMMARY_FRAGMENTATION_H
+
+#include "packsim.h"
+
+struct summary;
+
+/* A zeroed one is ready. */
+struct fragmentation {
+    struct empty_node *empty; /* of each node type; NULL if there are too many to remember */
+    struct roomy_node *roomy; /* scratch */
+    bool sampled;             /* some figure that enters the metrics was an estimate */
+};
+
+enum precision {
+    PRECISION_ALONE, /* the figure is reported by itself */
+    PRECISION_SERIES /* it is one of some 200 that are averaged */
+};
+
+/* Sets `waste` to parts of capacity, by enum ps_waste. Returns false if it is an estimate. */
+bool fragmentation_measure(struct summary *summary, enum precision precision,
+                           double waste[PS_WASTE_KINDS]);
+void fragmentation_release(struct fragmentation *fragmentation);
+
+#endif

@@ -1,0 +1,56 @@
+/* The state behind a run's main metrics, shared by the files of this folder. */
+#ifndef REPLAY_STATS_SUMMARY_SUMMARY_H
+#define REPLAY_STATS_SUMMARY_SUMMARY_H
+
+#include "replay/model.h"
+#include "replay/stats/summary/fragmentation.h"
+#include "replay/stats/summary/tally.h"
+#include "replay/stats/summary/timeline.h"
+#include "replay/stats/summary/usage.h"
+
+struct summary {
+    const struct run *run;
+    const struct run_view *view;
+    const struct prepared_inputs *prepared;
+    const struct settings *settings;
+    const struct ps_totals *totals;
+    const struct ps_cluster *cluster;
+    struct result *result;
+
+    struct tally tally;
+    struct usage usage;
+    struct timeline timeline;
+    struct fragmentation fragmentation;
+};
+
+struct figure {
+    const char *name;
+    double value;
+};
+
+/* Adds PREFIX.NAME for each figure. `member` stands for a "*" in the key, or is NULL. */
+void add_figures(const struct summary *summary, const char *prefix, const char *member,
+                 const struct figure *figures, size_t count);
+
+#define ADD_FIGURES(summary, prefix, member, ...)                                                  \
+    do {                                                                                           \
+        const struct figure figures_[] = {__VA_ARGS__};                                            \
+        add_figures(summary, prefix, member, figures_, COUNT_OF(figures_));                        \
+    } while (0)
+
+/* Some job buckets together. */
+struct job_group {
+    uint32_t jobs, started, rejected, nofits, preempted, at_once, waited;
+    double mean_allocated, allocated_ms;
+    struct spread waits;
+};
+
+/* breakdowns.c */
+struct job_group all_jobs(const struct summary *summary);
+void add_crash_figures(struct summary *summary); /* the neighbours that a crash takes down */
+void add_breakdowns(struct summary *summary);    /* by class, sharing, model, queue and size */
+
+/* figures.c. Adds every metric and notice, once the timeline has finished. */
+void add_summary(struct summary *summary);
+
+#endif
