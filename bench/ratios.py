@@ -4,6 +4,7 @@ import shlex
 from dataclasses import replace
 from pathlib import Path
 
+import release
 from measure import FOLDER, INPUTS, PACKSIM, SHARED, Command, Cost, Replay, least_costs, words
 
 SEEDS = 60
@@ -26,6 +27,16 @@ def measure(commands: dict[str, Command], rounds: int, runs: int = 1) -> list[Co
     for name, cost in zip(commands, costs):
         show(name, cost, runs)
     return costs
+
+
+def against_release(commands: dict[str, Command], rounds: int) -> None:
+    for name, command in commands.items():
+        twin = release.twin(command)
+        if not twin:
+            print(f"  not compared with {release.NAME}, as this is not a clone of the repository")
+            return
+        now, then = least_costs([command, twin], rounds)
+        judge(f"{name}, over {release.NAME}'s {then.cpu_s:.3f} s", now.cpu_s / then.cpu_s, most=1.1)
 
 
 def openb() -> tuple[Path, Path]:
@@ -51,6 +62,9 @@ def fgd() -> None:
         f"{SEEDS} seeds, least-waste": inflation("compare", "least-waste", *sweep)}, 5, SEEDS)
     judge("fgd against the stand-alone FGD, times as fast", plain.cpu_s / ours.cpu_s, least=5)
     judge("least-waste over fgd", least_waste.cpu_s / ours.cpu_s, most=3)
+    against_release({"one run": inflation("run", "fgd")}, 41)
+    against_release({f"{SEEDS} seeds, {policy}": inflation("compare", policy, *sweep)
+                     for policy in ("fgd", "least-waste")}, 9)
 
 
 def million() -> None:
@@ -64,6 +78,9 @@ def million() -> None:
     judge("best-fit over the tokeniser", large.cpu_s / tokeniser.cpu_s, most=15)
     judge("12,500 nodes over 1,250", large.cpu_s / small.cpu_s, most=2)
     judge("fgd over best-fit", by_fgd.cpu_s / large.cpu_s, most=20)
+    against_release({"best-fit, 12,500 nodes": MILLION.command(),
+                     "best-fit, 1,250 nodes": replace(MILLION, nodes=1_250).command(),
+                     "fgd, 12,500 nodes": replace(MILLION, policy="fgd").command()}, 5)
 
 
 def tenfold() -> None:

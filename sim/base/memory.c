@@ -58,7 +58,7 @@ void *grow_array(void *items, size_t *capacity, size_t needed, size_t size)
 {
     if (needed <= *capacity)
         return items;
-    size_t roomier = *capacity + *capacity / 2 + 8;
+    size_t roomier = 2 * *capacity + 8;
     *capacity = needed > roomier ? needed : roomier;
     return reallocate(items, *capacity, size);
 }

@@ -136,25 +136,9 @@ static bool could_start(struct run *run, uint32_t job)
            refuse(run, job, PS_QUOTA_EXCEEDED, "OverLimit");
 }
 
-uint32_t admission_enter(struct run *run, uint32_t source)
-{
-    struct job_table *jobs = &run->view.jobs;
-    uint32_t job = (uint32_t)jobs->count++;
-    if (job == jobs->capacity) {
-        jobs->sources = grow_array(jobs->sources, &jobs->capacity, job + 1, sizeof *jobs->sources);
-        jobs->marks = reallocate(jobs->marks, jobs->capacity, sizeof *jobs->marks);
-    }
-    jobs->sources[job] = source;
-    jobs->marks[job] = 0;
-    NOTIFY(run, arrived, job);
-    return job;
-}
-
-bool admission_admit(struct run *run, uint32_t job)
+bool admission_screen(struct run *run, uint32_t job)
 {
     const struct job *spec = run_job(run, job);
-    run->view.waiting++;
-    run->wants_schedule = true;
     if (spec->flags & JOB_IN_PLACE && start_in_place(run, job))
         return false;
     if (run->view.prepared->has_refusals) {
@@ -163,12 +147,6 @@ bool admission_admit(struct run *run, uint32_t job)
             return refuse(run, job, detail->refusal_reason, detail->refusal);
     }
     return (run->tries_every_arrival && !run->queue_used) || could_start(run, job);
-}
-
-void admission_queue(struct run *run, uint32_t job)
-{
-    run->view.jobs.marks[job] |= MARK_QUEUED;
-    NOTIFY(run, queued, job);
 }
 
 uint32_t run_submit(struct run *run, uint32_t copy_of, int64_t duration_ms)

@@ -79,7 +79,12 @@ event_id events_push(struct event_queue *queue, uint64_t time, enum event_kind k
     ensure(!(sequence >> EVENT_SEQUENCE_BITS | subject >> EVENT_SUBJECT_BITS));
     event_id id =
         ((uint64_t)kind << EVENT_SEQUENCE_BITS | sequence) << EVENT_SUBJECT_BITS | subject;
-    put(queue, (struct timed_event){time, id});
+    if (kind == EVENT_ARRIVAL && !queue->arrival && time > queue->now) {
+        queue->arrival = id;
+        queue->arrival_time = time;
+    } else {
+        put(queue, (struct timed_event){time, id});
+    }
     return id;
 }
 
@@ -135,12 +140,8 @@ static void foresee(struct event_queue *queue, struct event_bucket bucket, int l
 
 /* Empties the first bucket, and moves `now` to its earliest time. An event that is alone at that
  * time is returned. Several become due, and the result is 0. The rest go to lower levels. */
-static event_id open_first_bucket(struct event_queue *queue)
+static event_id open_first_bucket(struct event_queue *queue, struct event_bucket *first, int level)
 {
-    ensure(queue->levels_in_use);
-    int level = __builtin_ctz(queue->levels_in_use);
-    struct event_bucket *first =
-        &queue->buckets[level][__builtin_ctzll(queue->digits_in_use[level])];
     struct event_bucket bucket = *first;
     if (bucket.earliest > queue->foreseen && queue->foresees && bucket.count <= MAX_ENDS_FORESEEN)
         foresee(queue, bucket, level);
@@ -149,6 +150,10 @@ static event_id open_first_bucket(struct event_queue *queue)
     if (!queue->digits_in_use[level])
         queue->levels_in_use &= ~(1U << level);
     queue->base = queue->now = bucket.earliest;
+    if (bucket.count == 1) {
+        give_chunk(queue, bucket.chunk);
+        return queue->chunks[bucket.chunk].events[0].id;
+    }
 
     event_id one = 0;
     while (bucket.count) {
@@ -171,10 +176,31 @@ static event_id open_first_bucket(struct event_queue *queue)
     return 0;
 }
 
+/* Moves `now` to the next time at which there are events. Its result is as open_first_bucket's. */
+static inline event_id advance(struct event_queue *queue)
+{
+    ensure(queue->levels_in_use || queue->arrival);
+    if (queue->levels_in_use) {
+        int level = __builtin_ctz(queue->levels_in_use);
+        struct event_bucket *first =
+            &queue->buckets[level][__builtin_ctzll(queue->digits_in_use[level])];
+        if (queue->arrival && queue->arrival_time == first->earliest) {
+            put_in_bucket(queue, (struct timed_event){queue->arrival_time, queue->arrival});
+            queue->arrival = 0;
+        }
+        if (!queue->arrival || queue->arrival_time > first->earliest)
+            return open_first_bucket(queue, first, level);
+    }
+    event_id arrival = queue->arrival;
+    queue->arrival = 0;
+    queue->now = queue->arrival_time;
+    return arrival;
+}
+
 event_id events_take(struct event_queue *queue)
 {
     for (;;) {
-        event_id event = queue->due.count ? heap_pop(&queue->due).key : open_first_bucket(queue);
+        event_id event = queue->due.count ? heap_pop(&queue->due).key : advance(queue);
         if (event && is_live(queue, event))
             return event;
     }

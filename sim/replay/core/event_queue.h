@@ -48,8 +48,10 @@ struct event_bucket {
 
 /* A zeroed queue is empty, at time 0. */
 struct event_queue {
-    uint64_t now;    /* the time of the last event taken */
-    struct heap due; /* the events at `now` */
+    uint64_t now;     /* the time of the last event taken */
+    struct heap due;  /* the events at `now` */
+    event_id arrival; /* or 0. The next one is always near, and is quicker to keep apart */
+    uint64_t arrival_time;
     uint64_t pushed;
     uint64_t *cancelled; /* a bit for each sequence number, as far as any has been cancelled */
     size_t cancelled_count, cancelled_capacity;

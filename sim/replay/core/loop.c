@@ -132,6 +132,7 @@ static inline bool fill_job(struct run *run)
 void run_begin(struct run *run, bool tries_every_arrival)
 {
     run->tries_every_arrival = tries_every_arrival;
+    run->screens_all = !tries_every_arrival || run->queue_used || run->view.prepared->has_refusals;
     if (run->view.arrivals.timed)
         push_event(run, run->view.now_ms, EVENT_IN_PLACE, 0);
     else if (run->unused_in_fill.length)

@@ -3,6 +3,7 @@
 #include "replay/core/state.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct run *run_new(const struct prepared_inputs *prepared, struct result *result,
                     struct error *err)
@@ -69,8 +70,16 @@ void *run_state(struct run *run, size_t size, void (*release)(void *state))
 
 void run_listen(struct run *run, const struct listener *listener, void *state)
 {
-    ensure(run->listener_count < MAX_LISTENERS && !run->view.jobs.count);
-    run->listeners[run->listener_count++] = (struct listening){listener, state};
+    void (*hooks[HOOKS])(void);
+    memcpy((void *)hooks, listener, sizeof hooks);
+    for (size_t hook = 0; hook < HOOKS; hook++) {
+        size_t count = 0;
+        while (run->listeners[hook][count].to)
+            count++;
+        ensure(count < MAX_LISTENERS && !run->view.jobs.count);
+        if (hooks[hook])
+            run->listeners[hook][count] = (struct listening){listener, state};
+    }
     run->keeps_running_jobs |= !listener->ignores_running_ids;
     run->has_paces |= run->view.arrivals.timed && (listener->setup_ms || listener->stretch);
 }
@@ -106,14 +115,6 @@ uint64_t run_revise(struct run *run)
 void run_count_steps(struct run *run, uint64_t steps)
 {
     run->view.queue_steps += steps;
-}
-
-int64_t run_arrival_ms(const struct run *run, uint32_t job)
-{
-    const struct job_table *jobs = &run->view.jobs;
-    const struct job *spec = job_table_at(jobs, job);
-    return jobs->sources[job] < jobs->workload->count ? arrivals_time(&run->view.arrivals, spec)
-                                                      : spec->arrival_ms;
 }
 
 const struct running_job *run_running(const struct run *run, uint32_t running_id)

@@ -120,7 +120,15 @@ static inline bool run_has_nofit(const struct run *run, uint32_t job)
     return run_view(run)->jobs.marks[job] & MARK_NOFIT;
 }
 
-int64_t run_arrival_ms(const struct run *run, uint32_t job); /* after --load */
+/* After --load. */
+static inline int64_t run_arrival_ms(const struct run *run, uint32_t job)
+{
+    const struct job_table *jobs = &run_view(run)->jobs;
+    const struct job *spec = job_table_at(jobs, job);
+    return jobs->sources[job] < jobs->workload->count
+               ? arrivals_time(&run_view(run)->arrivals, spec)
+               : spec->arrival_ms;
+}
 
 /* NULL for a free running id. The pointer holds until the next start. */
 const struct running_job *run_running(const struct run *run, uint32_t running_id);

@@ -5,7 +5,10 @@
 #include "base/ensure.h"
 #include "replay/core/run.h"
 
-enum { MAX_LISTENERS = 32 };
+/* A listener begins with its functions, so each has a number. */
+#define HOOK(name) (offsetof(struct listener, name) / sizeof(void (*)(void)))
+
+enum { MAX_LISTENERS = 24, HOOKS = HOOK(stretch) + 1 };
 
 struct listening {
     const struct listener *to;
@@ -46,7 +49,7 @@ struct run {
     struct result *result;
     struct error *err;
     bool failed;
-    bool tries_every_arrival, keeps_running_jobs, has_paces;
+    bool tries_every_arrival, screens_all, keeps_running_jobs, has_paces;
     bool wants_schedule;
     bool announcing; /* a start or a stop */
     struct ps_cluster *cluster;
@@ -71,8 +74,7 @@ struct run {
     event_id wake; /* or 0 */
     int64_t wake_ms;
 
-    struct listening listeners[MAX_LISTENERS];
-    size_t listener_count;
+    struct listening listeners[HOOKS][MAX_LISTENERS + 1]; /* each list ends with a zeroed one */
     struct owned_state *owned;
     size_t owned_count, owned_capacity;
     struct buffer unused_in_fill;
@@ -82,9 +84,7 @@ struct run {
 };
 
 #define EACH_LISTENER(run, each, hook)                                                             \
-    for (const struct listening *each = (run)->listeners;                                          \
-         each < (run)->listeners + (run)->listener_count; each++)                                  \
-        if (each->to->hook)
+    for (const struct listening *each = (run)->listeners[HOOK(hook)]; each->to; each++)
 
 #define NOTIFY(run, hook, ...)                                                                     \
     EACH_LISTENER(run, each_, hook) each_->to->hook(each_->state, __VA_ARGS__)
@@ -96,11 +96,39 @@ static inline event_id push_event(struct run *run, int64_t time_ms, enum event_k
                        subject);
 }
 
-/* admission.c. The first adds the workload's next job to the table, and the second then says
- * whether it waits: if not, it was rejected or, being in place, has started. */
-uint32_t admission_enter(struct run *run, uint32_t source);
-bool admission_admit(struct run *run, uint32_t job);
-void admission_queue(struct run *run, uint32_t job);
+/* Adds a job to the table, and returns its number. */
+static inline uint32_t admission_enter(struct run *run, uint32_t source)
+{
+    struct job_table *jobs = &run->view.jobs;
+    uint32_t job = (uint32_t)jobs->count++;
+    if (job == jobs->capacity) {
+        jobs->sources = grow_array(jobs->sources, &jobs->capacity, job + 1, sizeof *jobs->sources);
+        jobs->marks = reallocate(jobs->marks, jobs->capacity, sizeof *jobs->marks);
+    }
+    jobs->sources[job] = source;
+    jobs->marks[job] = 0;
+    NOTIFY(run, arrived, job);
+    return job;
+}
+
+static inline void admission_queue(struct run *run, uint32_t job)
+{
+    run->view.jobs.marks[job] |= MARK_QUEUED;
+    NOTIFY(run, queued, job);
+}
+
+/* admission.c. Rejects a job that could never start, and starts one that is in place. Says whether
+ * it did neither. */
+bool admission_screen(struct run *run, uint32_t job);
+
+/* Says whether the job, which has just been entered, now waits. */
+static inline bool admission_admit(struct run *run, uint32_t job)
+{
+    run->view.waiting++;
+    run->wants_schedule = true;
+    return (!run->screens_all && job >= run->view.arrivals.in_place_count) ||
+           admission_screen(run, job);
+}
 
 /* jobs.c */
 void jobs_evict_from(struct run *run, uint32_t node);

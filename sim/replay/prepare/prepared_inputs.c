@@ -30,6 +30,7 @@ static void survey_devices(struct prepared_inputs *prepared)
         if (prepared->isolation[id] == ISOLATION_INSTANCE)
             prepared->domain_count = prepared->size->devices * (1 + PS_MAX_MIG_SLICES);
         prepared->has_on_demand_mig |= kind->strategy == PS_MIG;
+        prepared->has_unified |= kind->strategy == PS_UNIFIED;
         prepared->can_overcommit |=
             kind->slots > 0 || prepared->isolation[id] == ISOLATION_INSTANCE;
         prepared->has_unconfigured |= kind->strategy == PS_UNCONFIGURED;

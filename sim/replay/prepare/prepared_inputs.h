@@ -52,7 +52,7 @@ struct prepared_inputs {
     uint32_t *first_device; /* of each node, in a numbering of all devices */
     uint32_t domain_count;
     uint8_t *isolation; /* of each kind */
-    bool has_on_demand_mig, has_unconfigured;
+    bool has_on_demand_mig, has_unified, has_unconfigured;
     bool can_overcommit; /* some device has slots, or some job a burst limit */
 
     uint32_t *leaf; /* of each of the workload's queues; NULL without a queue tree */

@@ -9,12 +9,10 @@ static void *create(struct scheduler *scheduler)
 
 static bool may_start(void *context, struct probe *probe)
 {
-    const struct scheduler *scheduler = context;
+    struct scheduler *scheduler = context;
     bool anywhere = probe->fresh || scheduler->retry_all || *probe->held_back;
-    uint32_t count = 0;
-    const uint32_t *freed = run_freed_nodes(scheduler->run, &count);
     return scheduler_admits_any(scheduler, probe, true) &&
-           (anywhere || probe_fits_on(scheduler->run, probe, freed, count)) &&
+           (anywhere || probe_fits_on(scheduler->run, probe, &scheduler->freed)) &&
            probe_fits(scheduler->run, probe);
 }
 

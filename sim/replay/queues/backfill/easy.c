@@ -3,26 +3,17 @@
 #include "replay/queues/backfill/reservation.h"
 #include "replay/queues/common/scheduler.h"
 
-#include <stdlib.h>
-
 struct easy {
     struct scheduler *scheduler;
     struct run *run;
     struct reservation *reservation;
     struct queue_head head;
-    uint32_t *nodes; /* on which a job that was refused before may now fit */
-    size_t node_count, node_capacity;
     bool all_refused; /* every job but the fresh ones, under the reservation that stands */
 };
 
-static void release(void *state)
-{
-    free(((struct easy *)state)->nodes);
-}
-
 static void *create(struct scheduler *scheduler)
 {
-    struct easy *easy = run_state(scheduler->run, sizeof *easy, release);
+    struct easy *easy = run_state(scheduler->run, sizeof *easy, NULL);
     *easy = (struct easy){.scheduler = scheduler,
                           .run = scheduler->run,
                           .reservation = reservation_new(scheduler->run),
@@ -65,8 +56,7 @@ static bool may_backfill(void *context, struct probe *probe)
     struct run *run = easy->run;
     if (!scheduler_admits_any(easy->scheduler, probe, true))
         return false;
-    if (!probe->fresh && !*probe->held_back &&
-        !probe_fits_on(run, probe, easy->nodes, (uint32_t)easy->node_count))
+    if (!probe->fresh && !*probe->held_back && !probe_fits_on(run, probe, &easy->scheduler->freed))
         return false;
     if (!probe_fits(run, probe))
         return false;
@@ -115,14 +105,11 @@ static bool backfill(struct easy *easy, uint32_t job)
 static void backfill_all(struct easy *easy)
 {
     uint32_t freed_count = 0;
-    const uint32_t *freed = run_freed_nodes(easy->run, &freed_count);
+    run_freed_nodes(easy->run, &freed_count);
     /* A reservation is made only once some job fits, so without one nothing was refused for it. */
     easy->all_refused &= !reservation_changed(easy->reservation, easy->head.job);
-    easy->node_count = 0;
-    for (uint32_t i = 0; i < freed_count; i++)
-        APPEND(easy->nodes, easy->node_count, easy->node_capacity, freed[i]);
     for (uint32_t node; !easy->all_refused && reservation_take_withheld(easy->reservation, &node);)
-        APPEND(easy->nodes, easy->node_count, easy->node_capacity, node);
+        freed_nodes_add(&easy->scheduler->freed, easy->run, node);
 
     walk_begin(easy->scheduler,
                (struct pending_test){may_backfill, easy, PURPOSE_START,

@@ -7,8 +7,6 @@
 struct greedy {
     struct scheduler *scheduler;
     struct heap untried;
-    const uint32_t *freed;
-    uint32_t freed_count;
 };
 
 static void release(void *state)
@@ -32,7 +30,7 @@ static bool may_start(void *context, struct probe *probe)
         return false;
     /* A job that only a limit held back may fit on any node, freed or not. */
     if (*probe->held_back ? !probe_fits_anywhere(run, probe)
-                          : !probe_fits_on(run, probe, greedy->freed, greedy->freed_count))
+                          : !probe_fits_on(run, probe, &greedy->scheduler->freed))
         return false;
     /* A trial of a gang is dear, so it waits until one of its class has been tried in vain. */
     return is_one_member(&probe->gang) || !probe->monotone || !probe->last_try_failed ||
@@ -46,8 +44,9 @@ static void pass(void *state)
     for (size_t i = 0; i < scheduler->arrival_count; i++)
         heap_push(&greedy->untried,
                   (struct heap_item){.key = scheduler_rank(scheduler, scheduler->arrivals[i])});
-    greedy->freed = run_freed_nodes(scheduler->run, &greedy->freed_count);
-    bool searches = greedy->freed_count && scheduler->indexed;
+    uint32_t freed = 0;
+    run_freed_nodes(scheduler->run, &freed);
+    bool searches = freed && scheduler->indexed;
     if (searches)
         walk_begin(scheduler,
                    (struct pending_test){may_start, greedy, PURPOSE_START, .exact = true}, NULL);

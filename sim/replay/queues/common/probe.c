@@ -1,15 +1,20 @@
 #include "replay/queues/common/probe.h"
 
-static bool find_node(const struct ps_cluster *cluster, const struct ps_request *member,
-                      const uint32_t *nodes, uint32_t count, uint32_t *node)
+void freed_nodes_add(struct freed_nodes *nodes, const struct run *run, uint32_t node)
 {
-    for (uint32_t i = 0; i < count; i++) {
-        if (ps_node_may_fit(cluster, nodes[i], member)) {
-            *node = nodes[i];
-            return true;
-        }
-    }
-    return false;
+    const struct ps_node *view = ps_cluster_node(run_cluster(run), node);
+    if (view->open)
+        APPEND(nodes->items, nodes->count, nodes->capacity,
+               (struct freed_node){.view = view, .id = node});
+}
+
+void freed_nodes_set(struct freed_nodes *nodes, const struct run *run)
+{
+    uint32_t count = 0;
+    const uint32_t *freed = run_freed_nodes(run, &count);
+    nodes->count = 0;
+    for (uint32_t i = 0; i < count; i++)
+        freed_nodes_add(nodes, run, freed[i]);
 }
 
 /* Says no for any request of at least this much CPU and memory. */
@@ -22,46 +27,58 @@ static bool fail_on_host(struct probe *probe, int32_t cpu_milli, int32_t memory_
     return false;
 }
 
-/* Lowers a failed request's amount to the least that fits none of the nodes. */
-static void lower_amount(const struct ps_cluster *cluster, struct ps_request *failed,
-                         struct ps_request bare, const uint32_t *nodes, uint32_t count)
+/* Have the node's devices room for the member, whatever its CPU and host memory? */
+static inline bool devices_may_fit(struct run *run, const struct probe *probe,
+                                   struct freed_node *node)
 {
-    if (bare.ask != PS_ASK_FRACTION && bare.ask != PS_ASK_MEMORY)
-        return;
-    int64_t fails = 0;
-    bare.compute_ppm = 0;
-    for (uint32_t i = 0; i < count && fails <= failed->amount; i++) {
-        int64_t here = ps_node_amounts(cluster, nodes[i], &bare).fails;
-        fails = here > fails ? here : fails;
+    struct ps_request bare = *smallest_member(&probe->gang);
+    bare.cpu_milli = bare.memory_mib = 0;
+    if (node->request_class != probe->hint_node || node->members != node->view->members) {
+        struct ps_request any = bare;
+        any.compute_ppm = 0;
+        node->amounts = ps_node_amounts(run_cluster(run), node->id, &any);
+        node->request_class = probe->hint_node;
+        node->members = node->view->members;
     }
-    if (fails <= failed->amount) {
-        failed->amount = (int32_t)fails;
-        failed->compute_ppm = 0;
-    }
+    if (bare.amount >= node->amounts.fails)
+        return false;
+    return (bare.amount <= node->amounts.fits && !bare.compute_ppm) ||
+           ps_node_may_fit(run_cluster(run), node->id, &bare);
 }
 
-bool probe_fits_on(struct run *run, struct probe *probe, const uint32_t *nodes, uint32_t count)
+bool probe_fits_on(struct run *run, struct probe *probe, struct freed_nodes *nodes)
 {
-    const struct ps_cluster *cluster = run_cluster(run);
-    struct ps_request member = *smallest_member(&probe->gang);
+    const struct ps_request *member = smallest_member(&probe->gang);
     int32_t most_cpu = -1, most_memory = -1;
-
-    if (find_node(cluster, &member, nodes, count, probe->hint_node))
-        return true;
-    for (uint32_t i = 0; i < count; i++) {
-        const struct ps_node *node = ps_cluster_node(cluster, nodes[i]);
-        most_cpu = node->free_cpu_milli > most_cpu ? node->free_cpu_milli : most_cpu;
-        most_memory = node->free_memory_mib > most_memory ? node->free_memory_mib : most_memory;
+    int64_t amount_fails = 0;
+    bool devices_fit = false;
+    for (struct freed_node *node = nodes->items; node < nodes->items + nodes->count; node++) {
+        int32_t cpu_milli = node->view->free_cpu_milli, memory_mib = node->view->free_memory_mib;
+        bool fits = devices_may_fit(run, probe, node);
+        /* In a unified pool, host memory and the amount bind together. */
+        if (fits && member->cpu_milli <= cpu_milli && member->memory_mib <= memory_mib &&
+            (!run_view(run)->prepared->has_unified ||
+             ps_node_may_fit(run_cluster(run), node->id, member))) {
+            *probe->hint_node = node->id;
+            return true;
+        }
+        devices_fit |= fits;
+        most_cpu = cpu_milli > most_cpu ? cpu_milli : most_cpu;
+        most_memory = memory_mib > most_memory ? memory_mib : most_memory;
+        amount_fails = node->amounts.fails > amount_fails ? node->amounts.fails : amount_fails;
     }
-    if (member.cpu_milli > most_cpu)
-        return fail_on_host(probe, most_cpu + 1, 0);
-    if (member.memory_mib > most_memory)
-        return fail_on_host(probe, 0, most_memory + 1);
-    probe->job.time = member.cpu_milli = member.memory_mib = 0;
-    if (find_node(cluster, &member, nodes, count, &(uint32_t){0}))
+    if (member->amount >= amount_fails) {
+        fail_on_host(probe, 0, 0);
+        probe->gang.member.amount = (int32_t)amount_fails;
         return false;
-    probe->gang.member.cpu_milli = probe->gang.member.memory_mib = 0;
-    lower_amount(cluster, &probe->gang.member, member, nodes, count);
+    }
+    if (member->cpu_milli > most_cpu)
+        return fail_on_host(probe, most_cpu + 1, 0);
+    if (member->memory_mib > most_memory)
+        return fail_on_host(probe, 0, most_memory + 1);
+    probe->job.time = 0;
+    if (!devices_fit)
+        probe->gang.member.cpu_milli = probe->gang.member.memory_mib = 0;
     return false;
 }
 

@@ -38,11 +38,30 @@ static inline const struct ps_request *smallest_member(const struct ps_gang *gan
     return gang->rest_count ? &gang->rest : &gang->member;
 }
 
+/* A node that has gained room, with bounds on the amounts that it takes. They spare most questions
+ * to the engine. */
+struct freed_node {
+    const struct ps_node *view;
+    uint32_t id;
+    uint32_t members;          /* on the node when the bounds were taken */
+    const void *request_class; /* that they are for */
+    struct ps_amounts amounts;
+};
+
+/* Zeroed, it is empty. Set it anew after any job has stopped. */
+struct freed_nodes {
+    struct freed_node *items;
+    size_t count, capacity;
+};
+
+void freed_nodes_set(struct freed_nodes *nodes, const struct run *run); /* to run_freed_nodes */
+void freed_nodes_add(struct freed_nodes *nodes, const struct run *run, uint32_t node);
+
 /* Each of these sets the hint node if it says yes. If it says no, it lowers the probe to the
  * smallest request known to fail, which the index then caches. */
 
 /* May a member fit on one of these nodes; or on any node? Neither ever says no wrongly. */
-bool probe_fits_on(struct run *run, struct probe *probe, const uint32_t *nodes, uint32_t count);
+bool probe_fits_on(struct run *run, struct probe *probe, struct freed_nodes *nodes);
 bool probe_fits_anywhere(struct run *run, struct probe *probe);
 
 /* Can the policy place the whole gang? */

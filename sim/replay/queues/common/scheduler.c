@@ -42,9 +42,11 @@ void scheduler_index(struct scheduler *scheduler, uint32_t job, bool tried)
                                              .job = pending,
                                              .held_back = &held_back},
                              true);
+    bool fresh = !tried || discipline->preemption;
+    scheduler->has_fresh |= fresh;
     scheduler->indexed++;
     scheduler->indexed_in_lane[pending.lane]++;
-    pending_add(scheduler->index, pending, !tried || discipline->preemption, held_back);
+    pending_add(scheduler->index, pending, fresh, held_back);
 }
 
 uint64_t scheduler_index_arrivals(struct scheduler *scheduler)
@@ -91,9 +93,12 @@ static void schedule(void *state)
         scheduler->arrival_count = 0;
         return;
     }
-    pending_age(scheduler->index);
+    if (scheduler->has_fresh)
+        pending_age(scheduler->index);
+    scheduler->has_fresh = false;
     scheduler->retry_all = preemption && preemption->must_retry(scheduler->preemption);
     do {
+        freed_nodes_set(&scheduler->freed, scheduler->run);
         scheduler->discipline->backfill->pass(scheduler->backfill);
         scheduler->arrival_count = 0;
     } while (preemption && scheduler->indexed && preemption->make_room(scheduler->preemption));
@@ -106,7 +111,7 @@ static void release(void *state)
     struct scheduler *scheduler = state;
     pending_free(scheduler->index);
     tournament_release(&scheduler->tournament);
-    FREE_ALL(scheduler->arrivals, scheduler->indexed_in_lane);
+    FREE_ALL(scheduler->arrivals, scheduler->indexed_in_lane, scheduler->freed.items);
 }
 
 void scheduler_listen(struct run *run, const struct discipline *discipline)

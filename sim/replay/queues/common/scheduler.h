@@ -17,6 +17,7 @@ struct scheduler {
     size_t arrival_count, arrival_capacity;
     struct pending_index *index; /* the other waiting jobs */
     uint32_t indexed;
+    bool has_fresh;
     uint32_t *indexed_in_lane;
 
     /* Its leaves are those of the queue tree or, without one, the workload's queues. */
@@ -29,6 +30,7 @@ struct scheduler {
     bool changed;   /* since the last schedule a job started or stopped, or a share changed */
     bool retry_all; /* what failed before may succeed now, though no node was freed */
     uint32_t walk_lane;
+    struct freed_nodes freed; /* set before each pass */
 };
 
 static inline bool is_preemptible(const struct run *run, uint32_t job)
