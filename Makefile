@@ -14,14 +14,16 @@ WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes \
 CLANG_WARNINGS := -Wno-enum-float-conversion -Wno-enum-enum-conversion
 WARNINGS += $(if $(findstring clang,$(shell $(CC) --version 2>/dev/null)),$(CLANG_WARNINGS))
 # Fused multiply-add would make results depend on the instruction set.
-LANGUAGE := -std=c17 -D_XOPEN_SOURCE=700 -D_DARWIN_C_SOURCE -ffp-contract=off -pthread
+LANGUAGE := -std=c17 -D_XOPEN_SOURCE=700 -D_DEFAULT_SOURCE -D_DARWIN_C_SOURCE \
+            -ffp-contract=off -pthread
 INCLUDES := -Iengine -Isim -Itests -I$(BUILD)/generated
 # On Apple silicon, Homebrew's folders are not on the compiler's paths.
 BREW := $(if $(DARWIN),$(shell brew --prefix 2>/dev/null))
 COMPILE = $(CC) $(LANGUAGE) $(INCLUDES) $(BREW:%=-isystem %/include) $(WARNINGS) \
           $(if $(WERROR),-Werror) $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) -pthread $(CFLAGS) $(BREW:%=-L%/lib) $(LDFLAGS)
-LIBRARIES := -lgsl -lgslcblas -lcsv -lyaml -lyajl -lglpk -lz -ldl -lm $(LDLIBS)
+LIBRARIES := -lgsl -lgslcblas -lcsv -lyaml -lyajl -lglpk -lz -lutf8proc $(if $(DARWIN),-liconv) \
+             -ldl -lm $(LDLIBS)
 
 # Starts a recipe's line, to print a word and the target in place of the command. V=1 prints both.
 step = $(if $(V),,@)printf '  %-3s %s\n' $(1) $@ && mkdir -p $(@D) &&

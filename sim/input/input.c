@@ -106,7 +106,7 @@ static bool choose_by_content(struct reading *reading, enum input_kind kind,
 static bool begin(struct reading *reading, enum input_kind kind, const struct read_options *options,
                   struct error *err)
 {
-    reading->stream = stream_open(reading->path, err);
+    reading->stream = stream_open(reading->path, options->encoding, err);
     if (!reading->stream)
         return false;
     return options->format ? choose_by_name(reading, kind, options->format, err)
@@ -120,11 +120,10 @@ static bool finish(struct reading *reading, bool ok, struct source *source, stru
                                   .format = reading->format->name,
                                   .digest = stream_digest(reading->stream)};
         if (stream_was_windows_1252(reading->stream))
-            notices_add(
-                notices, "NotUtf8",
-                "%s is not UTF-8, and was read as Windows-1252; if names look wrong, save it "
-                "as UTF-8",
-                base_name(source->path));
+            notices_add(notices, "NotUtf8",
+                        "%s is not UTF-8, and was read as Windows-1252; if names look wrong, give "
+                        "--encoding, or save it as UTF-8",
+                        base_name(source->path));
     }
     stream_close(reading->stream);
     return ok;

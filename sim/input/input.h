@@ -18,6 +18,7 @@ struct read_options {
     struct fields mapping;  /* our column's name, perhaps with a unit -> the file's heading */
     const char *date_order; /* "dmy" or "mdy", where a file's dates could be either */
     const char *decimal;    /* "point" or "comma", where its numbers could be either */
+    const char *encoding;   /* a name that iconv knows, or NULL */
     bool running;           /* --running: mark the jobs that are on a node JOB_IN_PLACE */
     bool node_types;        /* --add: each row of a cluster table is one node, whatever its count */
     /* Or NULL: where the workload will run, which tells what a unit of a pod's GPU resource is. */
@@ -26,7 +27,7 @@ struct read_options {
 
 /* The built-in devices, then each of `paths`: a device table or a MIG table. */
 bool read_catalogue(struct catalogue *catalogue, const char *const *paths, size_t count,
-                    struct error *err);
+                    const char *encoding, struct error *err);
 
 bool read_cluster(const char *path, const struct read_options *options, struct cluster *cluster,
                   struct error *err);

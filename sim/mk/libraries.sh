@@ -31,6 +31,7 @@ libyaml yaml.h            libyaml-dev libyaml -lyaml
 yajl    yajl/yajl_parse.h libyajl-dev yajl    -lyajl
 GLPK    glpk.h            libglpk-dev glpk    -lglpk
 zlib    zlib.h            zlib1g-dev  zlib    -lz
+utf8proc utf8proc.h       libutf8proc-dev utf8proc -lutf8proc
 LIST
 [ -n "$debian" ] || exit 0
 

@@ -7,10 +7,11 @@ set -eu
 group() {
     case $1 in
     build) echo gcc libc6-dev make libgsl-dev libcsv-dev libyaml-dev libyajl-dev zlib1g-dev \
-        libglpk-dev ;;
+        libglpk-dev libutf8proc-dev ;;
     plots) command -v gnuplot >/dev/null || echo gnuplot-nox ;;
     test) echo libcmocka-dev python3 curl ;;
-    lint) echo clang-format-14/clang-format clang-tidy-14/clang-tidy shellcheck ;;
+    lint) echo clang-format-14/clang-format clang-tidy-14/clang-tidy shellcheck flake8 mypy \
+        universal-ctags git ;;
     clang) echo clang llvm libclang-rt-dev/clang libc6-dev-arm64-cross ;;
     install) echo git dpkg-dev pkg-config g++ groff-base zsh ;;
     mpi) command -v mpicc >/dev/null && command -v mpirun >/dev/null || echo libmpich-dev mpich ;;

@@ -55,6 +55,25 @@ static void add_date(struct buffer *out, int64_t ms)
     buffer_add(out, "Z");
 }
 
+static void add_kept(struct buffer *out, struct kept_cells cells, const struct column *column,
+                     bool dated)
+{
+    static const int places[] = {
+        [CELL_AMOUNT] = 6, [CELL_FRACTION] = 6, [CELL_QUANTITY] = 3, [CELL_MONEY] = 9,
+        [CELL_CPU] = 3,    [CELL_DURATION] = 3, [CELL_MOMENT] = 3};
+    const struct kept_cell *cell = kept_cell(cells, column->name);
+    if (!cell)
+        return;
+    if (column->kind <= CELL_BOOLEAN || cell->value == CELL_WORD)
+        add_text(out, cell->text);
+    else if (column->kind == CELL_MEMORY)
+        add_memory(out, (int32_t)cell->value);
+    else if (column->kind == CELL_MOMENT && dated)
+        add_date(out, cell->value);
+    else
+        add_scaled(out, cell->value, places[column->kind]);
+}
+
 void resource_cell(const struct ps_resource *resources, size_t count, const char *name,
                    struct buffer *out)
 {
@@ -104,12 +123,14 @@ void node_cell(const struct ps_node_spec *node, const struct node_facts *facts,
                const struct ps_device_spec *device, enum node_column column, struct buffer *out)
 {
     static const char *const states[] = {[NODE_CORDONED] = "cordoned", [NODE_DOWN] = "down"};
-    const char *const texts[NODE_COLUMNS] = {
+    const char *const texts[NODE_NAMED_COLUMNS] = {
         [NODE_NAME] = node->name,       [NODE_ACCEL_VERSION] = node->accel_version,
         [NODE_LABELS] = node->labels,   [NODE_TAINTS] = node->taints,
         [NODE_RACK] = facts->rack,      [NODE_STATE] = states[facts->state],
         [NODE_PRODUCT] = facts->product};
-    if (texts[column])
+    if (node_schema.columns[column].role == ROLE_KEPT)
+        add_kept(out, facts->kept, &node_schema.columns[column], false);
+    else if (texts[column])
         add_text(out, texts[column]);
     else if (column == NODE_GPUS)
         add_scaled(out, device ? device->count : 0, 0);
@@ -173,9 +194,10 @@ static void add_containers(const struct workload *workload, const struct ps_extr
 {
     struct buffer cell = {0};
     for (size_t i = 0; i < extra->part_count; i++) {
-        for (enum job_column column = JOB_GPUS; column <= JOB_DEVICE_POLICY; column++) {
+        for (enum job_column column = 0; column < job_schema.count; column++) {
             buffer_clear(&cell);
-            request_cell(workload, &extra->parts[i], column, &cell);
+            if (job_schema.columns[column].role == ROLE_DEVICE)
+                request_cell(workload, &extra->parts[i], column, &cell);
             if (cell.length)
                 buffer_format(out, "%s%s=%s",
                               column != JOB_GPUS ? " "
@@ -187,10 +209,15 @@ static void add_containers(const struct workload *workload, const struct ps_extr
     buffer_release(&cell);
 }
 
-static bool is_named(const char *field, enum job_column column)
+static enum job_column column_of_field(const char *field)
 {
-    const char *name = job_schema.columns[column].name;
-    return starts_with(field, name) && field[strlen(name)] == '=';
+    for (enum job_column column = 0; column < job_schema.count; column++) {
+        const struct column *about = &job_schema.columns[column];
+        if (about->role == ROLE_SYSTEM_FIELD && starts_with(field, about->name) &&
+            field[strlen(about->name)] == '=')
+            return column;
+    }
+    return JOB_SYSTEM_FIELDS;
 }
 
 /* The value of a field with a column of its own, or for JOB_SYSTEM_FIELDS all of the others. */
@@ -202,8 +229,7 @@ static void system_cell(const char *fields, enum job_column column, struct buffe
         length = strcspn(fields, "|");
         size_t skip = 0;
         if (memchr(fields, '=', length)) {
-            for (owner = JOB_INSTANCE_TYPE; owner < JOB_SYSTEM_FIELDS && !is_named(fields, owner);)
-                owner++;
+            owner = column_of_field(fields);
             skip = owner == JOB_SYSTEM_FIELDS ? 0 : strcspn(fields, "=") + 1;
         }
         if (owner == column) {
@@ -232,23 +258,26 @@ static void demand_cell(const struct workload *workload, const struct ps_request
 {
     const struct ps_constraint *constraint = &workload->constraints[request->constraint];
     const struct ps_extra *extra = &workload->extras[request->extra];
-    const char *const texts[] = {
-        constraint->models,   constraint->vendor,      constraint->min_accel_version,
-        constraint->selector, constraint->tolerations, workload->groups.items[extra->group]};
+    const char *const texts[] = {[JOB_MODELS] = constraint->models,
+                                 [JOB_VENDOR] = constraint->vendor,
+                                 [JOB_MIN_ACCEL_VERSION] = constraint->min_accel_version,
+                                 [JOB_SELECTOR] = constraint->selector,
+                                 [JOB_TOLERATIONS] = constraint->tolerations,
+                                 [JOB_GROUP] = workload->groups.items[extra->group]};
     if (column == JOB_CPU)
         add_nonzero(out, request->cpu_milli, 3);
     else if (column == JOB_MEMORY && request->memory_mib)
         add_memory(out, request->memory_mib);
-    else if (column >= JOB_MODELS && column <= JOB_GROUP)
-        add_text(out, texts[column - JOB_MODELS]);
+    else if (column < COUNT_OF(texts) && texts[column])
+        add_text(out, texts[column]);
     else if (column == JOB_MAX_PER_NODE)
         add_nonzero(out, extra->max_per_node, 0);
     else if (column == JOB_CONTAINERS && extra->part_count)
         add_containers(workload, extra, out);
 }
 
-static void rank_cell(const struct workload *workload, const struct job *job,
-                      enum job_column column, struct buffer *out)
+static void scheduling_cell(const struct workload *workload, const struct job *job,
+                            enum job_column column, struct buffer *out)
 {
     bool preemptible = job->flags & JOB_PREEMPTIBLE;
     if (column == JOB_REPLICAS && job->replicas != 1)
@@ -268,6 +297,7 @@ static void rank_cell(const struct workload *workload, const struct job *job,
 void job_cell(const struct workload *workload, const struct job *job, enum job_column column,
               struct buffer *out)
 {
+    enum column_role role = job_schema.columns[column].role;
     if (column == JOB_NAME)
         add_text(out, job_name(workload, job));
     else if (column == JOB_ARRIVAL && workload->dated)
@@ -276,12 +306,15 @@ void job_cell(const struct workload *workload, const struct job *job, enum job_c
         add_scaled(out, job->arrival_ms, 3);
     else if (column == JOB_DURATION && job->duration_ms != TIME_ENDLESS)
         add_scaled(out, job->duration_ms, 3);
-    else if (column >= JOB_GPUS && column <= JOB_DEVICE_POLICY)
+    else if (role == ROLE_DEVICE)
         request_cell(workload, &job->request, column, out);
-    else if (column >= JOB_CPU && column <= JOB_CONTAINERS)
+    else if (role == ROLE_HOST || role == ROLE_CONSTRAINT || role == ROLE_EXTRA)
         demand_cell(workload, &job->request, column, out);
-    else if (column >= JOB_REPLICAS && column <= JOB_IS_IN_PLACE)
-        rank_cell(workload, job, column, out);
-    else if (column >= JOB_NODE && job->detail)
+    else if (role == ROLE_SCHEDULING)
+        scheduling_cell(workload, job, column, out);
+    else if (role == ROLE_KEPT)
+        add_kept(out, job_detail(workload, job)->kept, &job_schema.columns[column],
+                 workload->dated);
+    else if ((role == ROLE_DETAIL || role == ROLE_SYSTEM_FIELD) && job->detail)
         detail_cell(job_detail(workload, job), column, out);
 }

@@ -4,6 +4,7 @@
 
 #include "base/keys.h"
 #include "base/memory.h"
+#include "model/kept_cells.h"
 #include "model/notices.h"
 #include "model/source.h"
 #include "packsim.h"
@@ -29,6 +30,7 @@ struct node_facts {
     uint32_t max_count; /* supply, for a node type on offer */
     int64_t joins_ms;   /* on the workload's clock */
     uint32_t line;
+    struct kept_cells kept;
 };
 
 /* What one spelling of a model came to, kept so that it is worked out once. */

@@ -4,8 +4,19 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
-enum { MAX_SCHEMA_COLUMNS = 64 };
+enum { MAX_SCHEMA_COLUMNS = 128 };
+
+__extension__ typedef unsigned __int128 column_set;
+#define COLUMN_BIT(column) ((column_set)1 << (column))
+
+/* The set must not be empty. */
+static inline int first_column(column_set columns)
+{
+    return (uint64_t)columns ? __builtin_ctzll((uint64_t)columns)
+                             : 64 + __builtin_ctzll((uint64_t)(columns >> 64));
+}
 
 /* What a cell holds, and the unit of its value. */
 enum cell_kind {
@@ -24,11 +35,27 @@ enum cell_kind {
     CELL_MOMENT    /* ms: a date, or an offset that may be negative */
 };
 
+/* Which part of a node or a job a column fills, and so which code reads and writes it. */
+enum column_role {
+    ROLE_KEPT, /* none: the cell is kept as a kept_cell, for a model to ask for by name */
+    ROLE_IDENTITY,
+    ROLE_DEVICE, /* of a node: its devices. Of a job: what it, or a container of it, asks of them */
+    ROLE_HOST,   /* of a node: all the rest. Of a job: CPU and memory */
+    ROLE_TIME,
+    ROLE_CONSTRAINT,
+    ROLE_EXTRA, /* ps_extra */
+    ROLE_SCHEDULING,
+    ROLE_DETAIL,       /* job_detail */
+    ROLE_SYSTEM_FIELD, /* a member of job_detail.system_fields */
+    ROLES
+};
+
 struct column {
     const char *name;
     enum cell_kind kind;
     const char *synonyms; /* "a|b", in lower-case letters and digits, the likeliest first */
     const char *words;    /* "a|b": allowed in place of a value; "*" for any text */
+    enum column_role role;
 };
 
 /* The first column names the row. */
@@ -38,6 +65,7 @@ struct schema {
     bool has_resources; /* res:NAME */
 };
 
+/* Numbers for the columns that code names. A kept column needs none: it goes last in its table. */
 enum node_column {
     NODE_NAME,
     NODE_COUNT,
@@ -48,7 +76,7 @@ enum node_column {
     NODE_VENDOR,
     NODE_RESERVE,
     NODE_QUIRKS,
-    NODE_CPU, /* from here on a column describes the node, not its devices */
+    NODE_CPU,
     NODE_MEMORY,
     NODE_ACCEL_VERSION,
     NODE_LABELS,
@@ -59,8 +87,8 @@ enum node_column {
     NODE_STATE,
     NODE_JOINS,
     NODE_PRODUCT,
-    NODE_GPU, /* read only: a count, a model or both */
-    NODE_COLUMNS
+    NODE_GPU, /* a count, a model or both */
+    NODE_NAMED_COLUMNS
 };
 
 enum job_column {
@@ -76,7 +104,7 @@ enum job_column {
     JOB_COMPUTE_MODE,
     JOB_GPU_MODE,
     JOB_NODE_POLICY,
-    JOB_DEVICE_POLICY, /* the last that a further container may have */
+    JOB_DEVICE_POLICY,
     JOB_CPU,
     JOB_MEMORY,
     JOB_MODELS,
@@ -97,7 +125,7 @@ enum job_column {
     JOB_TIME_LIMIT,
     JOB_CHECKPOINT,
     JOB_RECORDED_WAIT,
-    JOB_INSTANCE_TYPE, /* from here to JOB_VISION: job_detail.system_fields */
+    JOB_INSTANCE_TYPE,
     JOB_TEMPLATES,
     JOB_AIM_MODEL,
     JOB_MIN_VRAM,
@@ -113,9 +141,8 @@ enum job_column {
     JOB_KV_PRECISION,
     JOB_VISION,
     JOB_SYSTEM_FIELDS, /* any others, as "name=value|name=value" */
-    JOB_START,         /* read only, like the next */
-    JOB_END,
-    JOB_COLUMNS
+    JOB_START,
+    JOB_END
 };
 
 extern const struct schema node_schema;

@@ -6,6 +6,7 @@
 #include "base/limits.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "model/kept_cells.h"
 #include "model/notices.h"
 #include "model/source.h"
 #include "packsim.h"
@@ -33,6 +34,7 @@ struct job_detail {
     /* Set by a --system that refuses the job outright, to that system's own code. */
     const char *refusal;
     enum ps_reason refusal_reason;
+    struct kept_cells kept;
 };
 
 struct job {

@@ -1,58 +1,20 @@
 #include "report/escape.h"
 
 #include "base/memory.h"
+#include "base/unicode.h"
 
 #include <ctype.h>
 #include <stdint.h>
 #include <string.h>
-
-enum { REPLACEMENT = 0xfffd };
-
-struct letter {
-    uint32_t code;
-    const char *bytes; /* always valid UTF-8 */
-    size_t length;
-};
-
-/* Reads the next character; false at the end. */
-static bool next_letter(const char **text, struct letter *letter)
-{
-    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-    const unsigned char *at = (const unsigned char *)*text;
-    if (!at || !*at)
-        return false;
-
-    size_t length = *at < 0x80 ? 1 : *at < 0xc0 ? 0 : *at < 0xe0 ? 2 : *at < 0xf0 ? 3 : 4;
-    uint32_t code = length == 1 ? *at : *at & (0xffU >> length);
-    size_t read = 1;
-    for (; read < length && (at[read] & 0xc0) == 0x80; read++)
-        code = code << 6 | (at[read] & 0x3fU);
-    if (read == length && code >= least[length] && code <= 0x10ffff &&
-        (code < 0xd800 || code > 0xdfff)) {
-        *letter = (struct letter){code, *text, length};
-        *text += length;
-    } else {
-        *letter = (struct letter){REPLACEMENT, "\xef\xbf\xbd", 3};
-        *text += 1;
-    }
-    return true;
-}
-
-/* These steer a terminal, break a line, or reverse the text after them. */
-static bool is_control(uint32_t code)
-{
-    return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
-           (code >= 0x2066 && code <= 0x2069);
-}
 
 static bool is_among(uint32_t code, const char *set)
 {
     return code > 0 && code < 0x80 && strchr(set, (int)code);
 }
 
-static void add_visible(struct buffer *out, const struct letter *letter)
+static void add_visible(struct buffer *out, const struct character *letter)
 {
-    if (is_control(letter->code))
+    if (is_control_character(letter->code))
         buffer_add(out, " ");
     else
         buffer_add_n(out, letter->bytes, letter->length);
@@ -60,19 +22,19 @@ static void add_visible(struct buffer *out, const struct letter *letter)
 
 void escape_terminal(struct buffer *out, const char *text)
 {
-    for (struct letter letter; next_letter(&text, &letter);)
+    for (struct character letter; next_character(&text, &letter);)
         add_visible(out, &letter);
 }
 
 void escape_json(struct buffer *out, const char *text)
 {
     buffer_add(out, "\"");
-    for (struct letter letter; next_letter(&text, &letter);) {
+    for (struct character letter; next_character(&text, &letter);) {
         if (is_among(letter.code, "\"\\"))
             buffer_format(out, "\\%c", (int)letter.code);
         else if (letter.code == '\n')
             buffer_add(out, "\\n");
-        else if (is_control(letter.code))
+        else if (is_control_character(letter.code))
             buffer_format(out, "\\u%04x", letter.code);
         else
             buffer_add_n(out, letter.bytes, letter.length);
@@ -82,7 +44,7 @@ void escape_json(struct buffer *out, const char *text)
 
 void escape_xml(struct buffer *out, const char *text)
 {
-    for (struct letter letter; next_letter(&text, &letter);) {
+    for (struct character letter; next_character(&text, &letter);) {
         if (is_among(letter.code, "&<>"))
             buffer_add(out, letter.code == '&' ? "&amp;" : letter.code == '<' ? "&lt;" : "&gt;");
         else if (is_among(letter.code, "\"'\n\t"))
@@ -102,7 +64,7 @@ static bool is_word_letter(char letter)
 void escape_markdown(struct buffer *out, const char *text)
 {
     bool in_word = false;
-    for (struct letter letter; next_letter(&text, &letter);) {
+    for (struct character letter; next_character(&text, &letter);) {
         /* An underscore inside a word is plain, which keeps metric names easy to read and find. */
         bool plain = letter.code == '_' && in_word && is_word_letter(*text);
         if (is_among(letter.code, "&<>")) {
@@ -133,7 +95,7 @@ static const char *latex_command(uint32_t code)
         {'*', "{*}"},
         {0xb1, "$\\pm$"},
         {0xd7, "$\\times$"},
-        {REPLACEMENT, "?"},
+        {REPLACEMENT_CHARACTER, "?"},
     };
     for (size_t i = 0; i < sizeof commands / sizeof *commands; i++)
         if (commands[i].code == code)
@@ -143,7 +105,7 @@ static const char *latex_command(uint32_t code)
 
 void escape_latex(struct buffer *out, const char *text)
 {
-    for (struct letter letter; next_letter(&text, &letter);) {
+    for (struct character letter; next_character(&text, &letter);) {
         const char *command = latex_command(letter.code);
         if (command)
             buffer_add(out, command);
@@ -181,25 +143,11 @@ void escape_csv(struct buffer *out, const char *text)
         buffer_add(out, "\"");
 }
 
-/* Without the locale's tables, so that output is the same everywhere. */
-static size_t letter_width(uint32_t code)
-{
-    static const uint32_t wide[][2] = {{0x1100, 0x115f},  {0x2e80, 0xa4cf}, {0xac00, 0xd7a3},
-                                       {0xf900, 0xfaff},  {0xff01, 0xff60}, {0x1f300, 0x1faff},
-                                       {0x20000, 0x3fffd}};
-    if ((code >= 0x300 && code <= 0x36f) || (code >= 0x200b && code <= 0x200f))
-        return 0;
-    for (size_t i = 0; i < sizeof wide / sizeof *wide; i++)
-        if (code >= wide[i][0] && code <= wide[i][1])
-            return 2;
-    return 1;
-}
-
 size_t text_width(const char *text)
 {
     size_t width = 0;
-    for (struct letter letter; next_letter(&text, &letter);)
-        width += letter_width(letter.code);
+    for (struct character letter; next_character(&text, &letter);)
+        width += character_width(letter.code);
     return width;
 }
 
@@ -213,8 +161,8 @@ void text_shorten(struct buffer *out, const char *text, size_t width)
     size_t kept = width > 3 ? width - 3 : 0;
     size_t column = 0;
     bool cut = false;
-    for (struct letter letter; next_letter(&text, &letter);) {
-        size_t end = column + letter_width(letter.code);
+    for (struct character letter; next_character(&text, &letter);) {
+        size_t end = column + character_width(letter.code);
         if (end <= kept - kept / 2 || column >= whole - kept / 2) {
             add_visible(out, &letter);
         } else if (!cut) {

@@ -1,5 +1,6 @@
 #include "report/grid.h"
 
+#include "base/unicode.h"
 #include "report/escape.h"
 
 #include <stdlib.h>
@@ -99,19 +100,16 @@ static void take_piece(const char **rest, size_t width, struct buffer *piece)
 {
     const char *text = *rest;
     size_t length = 0, space = 0, used = 0;
-    while (text[length]) {
-        char letter[5] = {text[length]};
-        size_t size = 1;
-        for (; size < 4 && (text[length + size] & 0xc0) == 0x80; size++)
-            letter[size] = text[length + size];
-        if (letter[0] == ' ')
+    struct character character;
+    for (const char *next = text; next_character(&next, &character);
+         length = (size_t)(next - text)) {
+        if (character.code == ' ')
             space = length;
-        used += text_width(letter);
+        used += character_width(character.code);
         if (used > width && length > 0) {
             length = space ? space : length;
             break;
         }
-        length += size;
     }
     buffer_clear(piece);
     buffer_add_n(piece, text, length);

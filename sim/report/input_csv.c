@@ -15,63 +15,63 @@ struct csv_table {
 };
 
 /* Writes the cell that has been built, and clears it. */
-static void put_cell(struct csv_table *sheet, int column)
+static void put_cell(struct csv_table *table, int column)
 {
-    const char *text = buffer_text(&sheet->cell);
-    enum cell_kind kind = column < 0 ? CELL_QUANTITY : sheet->schema->columns[column].kind;
+    const char *text = buffer_text(&table->cell);
+    enum cell_kind kind = column < 0 ? CELL_QUANTITY : table->schema->columns[column].kind;
     if (kind > CELL_TEXT) {
-        csv_headings(&sheet->csv, text); /* a number, whose minus sign needs no guard */
+        csv_headings(&table->csv, text); /* a number, whose minus sign needs no guard */
     } else if (!column && names_a_total(text + strspn(text, "'"))) {
-        buffer_clear(&sheet->guarded);
-        buffer_format(&sheet->guarded, "'%s", text);
-        csv_text(&sheet->csv, sheet->guarded.text);
+        buffer_clear(&table->guarded);
+        buffer_format(&table->guarded, "'%s", text);
+        csv_text(&table->csv, table->guarded.text);
     } else {
-        csv_text(&sheet->csv, text);
+        csv_text(&table->csv, text);
     }
-    buffer_clear(&sheet->cell);
+    buffer_clear(&table->cell);
 }
 
-static void note_resources(struct csv_table *sheet, const struct ps_resource *resources,
+static void note_resources(struct csv_table *table, const struct ps_resource *resources,
                            size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        keys_add_text(&sheet->resources, resources[i].name);
+        keys_add_text(&table->resources, resources[i].name);
 }
 
-static void end_row(struct csv_table *sheet, const struct ps_resource *resources, size_t count)
+static void end_row(struct csv_table *table, const struct ps_resource *resources, size_t count)
 {
-    for (size_t i = 0; i < sheet->resources.count; i++) {
-        resource_cell(resources, count, sheet->resources.items[i], &sheet->cell);
-        put_cell(sheet, -1);
+    for (size_t i = 0; i < table->resources.count; i++) {
+        resource_cell(resources, count, table->resources.items[i], &table->cell);
+        put_cell(table, -1);
     }
-    csv_end_row(&sheet->csv);
+    csv_end_row(&table->csv);
 }
 
-static void put_header(struct csv_table *sheet)
+static void put_header(struct csv_table *table)
 {
-    for (size_t i = 0; i < sheet->schema->count; i++)
-        if (sheet->used[i])
-            csv_text(&sheet->csv, sheet->schema->columns[i].name);
-    for (size_t i = 0; i < sheet->resources.count; i++) {
-        buffer_format(&sheet->cell, "res:%s", sheet->resources.items[i]);
-        csv_text(&sheet->csv, sheet->cell.text);
-        buffer_clear(&sheet->cell);
+    for (size_t i = 0; i < table->schema->count; i++)
+        if (table->used[i])
+            csv_text(&table->csv, table->schema->columns[i].name);
+    for (size_t i = 0; i < table->resources.count; i++) {
+        buffer_format(&table->cell, "res:%s", table->resources.items[i]);
+        csv_text(&table->csv, table->cell.text);
+        buffer_clear(&table->cell);
     }
-    csv_end_row(&sheet->csv);
+    csv_end_row(&table->csv);
 }
 
-static void note_use(struct csv_table *sheet, int column)
+static void note_use(struct csv_table *table, int column)
 {
-    sheet->used[column] |= sheet->cell.length > 0;
-    buffer_clear(&sheet->cell);
+    table->used[column] |= table->cell.length > 0;
+    buffer_clear(&table->cell);
 }
 
-static void sheet_finish(struct csv_table *sheet)
+static void table_finish(struct csv_table *table)
 {
-    csv_finish(&sheet->csv);
-    keys_release(&sheet->resources);
-    buffer_release(&sheet->cell);
-    buffer_release(&sheet->guarded);
+    csv_finish(&table->csv);
+    keys_release(&table->resources);
+    buffer_release(&table->cell);
+    buffer_release(&table->guarded);
 }
 
 /* A node has a row for each of its device specs, and one if it has none. */
@@ -95,7 +95,8 @@ static void device_row_cell(const struct cluster *cluster, size_t index, size_t 
     /* After the true count, the rest of the cell is read as the name. */
     if (column == NODE_MODEL && device && device->model && may_seem_counted(device->model->name))
         buffer_format(out, "%dx ", device->count);
-    if (!row || column < NODE_CPU)
+    enum column_role role = node_schema.columns[column].role;
+    if (!row || role == ROLE_IDENTITY || role == ROLE_DEVICE)
         node_cell(node, &cluster->facts[index], device, (enum node_column)column, out);
 }
 
@@ -104,8 +105,9 @@ static void describe_node(const struct cluster *cluster, size_t index, struct bu
     const struct ps_node_spec *node = &cluster->nodes[index];
     buffer_clear(out);
     for (size_t row = 0; row < row_count(node); row++) {
-        for (int column = NODE_MODEL; column < NODE_GPU; column++) {
-            device_row_cell(cluster, index, row, column, out);
+        for (int column = 0; column < (int)node_schema.count; column++) {
+            if (node_schema.columns[column].role != ROLE_IDENTITY)
+                device_row_cell(cluster, index, row, column, out);
             buffer_add(out, "\n");
         }
     }
@@ -137,29 +139,29 @@ static size_t counted_run(const struct cluster *cluster, size_t first)
     return count > 1 && keys_find_text(&cluster->names, row_name) == KEY_NONE ? count : 1;
 }
 
-static void put_node(struct csv_table *sheet, const struct cluster *cluster, size_t index,
+static void put_node(struct csv_table *table, const struct cluster *cluster, size_t index,
                      size_t count)
 {
     const struct ps_node_spec *node = &cluster->nodes[index];
     for (size_t row = 0; row < row_count(node); row++) {
-        for (int column = 0; column < NODE_GPU; column++) {
-            if (!sheet->used[column])
+        for (int column = 0; column < (int)node_schema.count; column++) {
+            if (!table->used[column])
                 continue;
             if (column == NODE_NAME && count > 1)
-                buffer_add(&sheet->cell, cluster->facts[index].row_name);
+                buffer_add(&table->cell, cluster->facts[index].row_name);
             else if (column == NODE_COUNT)
-                buffer_format(&sheet->cell, "%zu", count);
+                buffer_format(&table->cell, "%zu", count);
             else
-                device_row_cell(cluster, index, row, column, &sheet->cell);
-            put_cell(sheet, column);
+                device_row_cell(cluster, index, row, column, &table->cell);
+            put_cell(table, column);
         }
-        end_row(sheet, node->resources, row ? 0 : node->resource_count);
+        end_row(table, node->resources, row ? 0 : node->resource_count);
     }
 }
 
 void write_cluster_csv(FILE *file, const struct cluster *cluster)
 {
-    struct csv_table sheet = {
+    struct csv_table table = {
         .csv.file = file,
         .schema = &node_schema,
         .used = {[NODE_NAME] = true, [NODE_COUNT] = true, [NODE_MODEL] = true, [NODE_GPUS] = true}};
@@ -167,48 +169,48 @@ void write_cluster_csv(FILE *file, const struct cluster *cluster)
     for (size_t i = 0; i < cluster->count; i += runs[i]) {
         const struct ps_node_spec *node = &cluster->nodes[i];
         runs[i] = counted_run(cluster, i);
-        note_resources(&sheet, node->resources, node->resource_count);
+        note_resources(&table, node->resources, node->resource_count);
         for (size_t row = 0; row < row_count(node); row++) {
-            for (int column = 0; column < NODE_GPU; column++) {
-                device_row_cell(cluster, i, row, column, &sheet.cell);
-                note_use(&sheet, column);
+            for (int column = 0; column < (int)node_schema.count; column++) {
+                device_row_cell(cluster, i, row, column, &table.cell);
+                note_use(&table, column);
             }
         }
     }
-    put_header(&sheet);
+    put_header(&table);
     for (size_t i = 0; i < cluster->count; i += runs[i])
-        put_node(&sheet, cluster, i, runs[i]);
+        put_node(&table, cluster, i, runs[i]);
     free(runs);
-    sheet_finish(&sheet);
+    table_finish(&table);
 }
 
 void write_workload_csv(FILE *file, const struct workload *workload)
 {
-    struct csv_table sheet = {
+    struct csv_table table = {
         .csv.file = file, .schema = &job_schema, .used = {[JOB_NAME] = true, [JOB_GPUS] = true}};
-    sheet.used[JOB_ARRIVAL] = sheet.used[JOB_DURATION] = workload->has_times;
+    table.used[JOB_ARRIVAL] = table.used[JOB_DURATION] = workload->has_times;
     for (size_t i = 0; i < workload->extra_count; i++)
-        note_resources(&sheet, workload->extras[i].resources, workload->extras[i].resource_count);
+        note_resources(&table, workload->extras[i].resources, workload->extras[i].resource_count);
     for (size_t i = 0; i < workload->count; i++) {
         const struct job *job = &workload->jobs[i];
-        for (int column = 0; column < (job->detail ? JOB_START : JOB_NODE); column++) {
-            if (!sheet.used[column]) {
-                job_cell(workload, job, (enum job_column)column, &sheet.cell);
-                note_use(&sheet, column);
+        for (int column = 0; column < (int)job_schema.count; column++) {
+            if (!table.used[column]) {
+                job_cell(workload, job, (enum job_column)column, &table.cell);
+                note_use(&table, column);
             }
         }
     }
-    put_header(&sheet);
+    put_header(&table);
     for (size_t i = 0; i < workload->count; i++) {
         const struct job *job = &workload->jobs[i];
-        for (int column = 0; column < JOB_START; column++) {
-            if (sheet.used[column]) {
-                job_cell(workload, job, (enum job_column)column, &sheet.cell);
-                put_cell(&sheet, column);
+        for (int column = 0; column < (int)job_schema.count; column++) {
+            if (table.used[column]) {
+                job_cell(workload, job, (enum job_column)column, &table.cell);
+                put_cell(&table, column);
             }
         }
         const struct ps_extra *extra = &workload->extras[job->request.extra];
-        end_row(&sheet, extra->resources, extra->resource_count);
+        end_row(&table, extra->resources, extra->resource_count);
     }
-    sheet_finish(&sheet);
+    table_finish(&table);
 }

@@ -2,6 +2,7 @@
 
 #include "base/limits.h"
 #include "input/generator/generator.h"
+#include "input/io/encoding.h"
 #include "input/native/inline_rows.h"
 
 #include <stdlib.h>
@@ -17,6 +18,7 @@ static struct read_options common_options(const struct session *session)
     const struct cluster *cluster = &session->cluster;
     return (struct read_options){.catalogue = &session->catalogue,
                                  .cluster = session->has_cluster ? cluster : NULL,
+                                 .encoding = session->system_context.encoding,
                                  .date_order = argument_text(session->arguments, "date-order"),
                                  .decimal = argument_text(session->arguments, "decimal")};
 }
@@ -217,7 +219,7 @@ static bool load_catalogue(struct session *session, struct error *err)
     const char **paths = arena_allocate(&session->arena, count + 1, sizeof *paths);
     for (size_t i = 0; i < count; i++)
         paths[i] = argument_at(session->arguments, "catalogue", i)->text;
-    return read_catalogue(&session->catalogue, paths, count, err);
+    return read_catalogue(&session->catalogue, paths, count, session->system_context.encoding, err);
 }
 
 bool load_running(struct session *session, struct error *err)
@@ -273,5 +275,12 @@ bool load_shared(struct session *session, const struct arguments *arguments, str
     workload_init(&session->workload);
     workload_init(&session->running);
     session->system_context.options = argument_pairs(arguments, "system-option", &session->arena);
+    const struct argument *encoding = argument_at(arguments, "encoding", 0);
+    if (encoding && !encoding_is_known(encoding->text))
+        return fail_argument(err, encoding,
+                             "unknown encoding '%.60s'; give one that `iconv -l` lists, such as "
+                             "UTF-8, WINDOWS-1250 or SHIFT_JIS",
+                             encoding->text);
+    session->system_context.encoding = encoding ? encoding->text : NULL;
     return load_catalogue(session, err) && load_queues(session, err) && load_events(session, err);
 }

@@ -51,7 +51,8 @@ static void add_option(struct input_list *listing, const char *name, bool is_fil
 struct fields other_inputs(struct session *session)
 {
     static const char *const reading[] = {"columns",         "mapping",    "cluster-columns",
-                                          "cluster-mapping", "date-order", "decimal"};
+                                          "cluster-mapping", "date-order", "decimal",
+                                          "encoding"};
     struct input_list listing = {.session = session};
     if (session->policy.library)
         add(&listing, "plugin", digest_text(&listing, session->policy.digest));

@@ -182,7 +182,7 @@ bool scenario_read(struct scenario *scenario, const char *name, const struct opt
 {
     if (!locate(scenario, name, arena, err))
         return false;
-    struct stream *stream = stream_open(scenario->path, err);
+    struct stream *stream = stream_open(scenario->path, NULL, err);
     if (!stream)
         return false;
     bool read = document_read(stream, arena, &scenario->root, err);

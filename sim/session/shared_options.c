@@ -54,6 +54,9 @@ static const struct option_spec input_options[] = {
     {"cluster-mapping", "COLUMN=HEADING", "as --mapping, for the cluster", .traits = OPTION_PAIRS},
     {"date-order", "dmy|mdy", "how to read a date that could be either", .traits = 0},
     {"decimal", "point|comma", "how to read a number that could be either", .traits = 0},
+    {"encoding", "NAME",
+     "that of input files with no byte-order mark: any that iconv knows (default: UTF-8)",
+     .traits = 0},
     {"assume", "EDITS", "columns to set on matching jobs", .traits = EDITS},
     {"override", "EDITS", "columns to set on matching nodes", .traits = EDITS},
 };

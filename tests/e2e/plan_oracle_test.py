@@ -7,7 +7,7 @@ import random
 from harness import ProgramTest
 
 INSTANCES = range(int(os.environ.get("PACKSIM_PLAN_INSTANCES", 10)))
-NODE_COLUMNS = "node,model,gpus,sharing,cpu,memory,taints,res:nic,cost_per_hour"
+NODE_NAMED_COLUMNS = "node,model,gpus,sharing,cpu,memory,taints,res:nic,cost_per_hour"
 JOB_COLUMNS = "arrival,duration,gpus,gpu_memory,cpu,memory,vendor,tolerations,res:nic,group,max_per_node"
 HARDWARE = ["H100-80GB,2,", "H100-80GB,1,mig", "L40S,4,", "L40S,2,time-slicing:2", "L40S,2,exclusive",
             "MI300X,1,partition:QPX", "MI300X,2,", "GB10,1,"]
@@ -50,15 +50,15 @@ class Oracle(ProgramTest):
             for counts in sorted(itertools.product(range(SUPPLY + 1), repeat=3),
                                  key=lambda counts: self.cost(types, counts)):
                 rows = [f"{today},1", *(f"{row},{n}" for row, n in zip(types, counts) if n)]
-                run = self.json("run", "--cluster", self.table("try.csv", NODE_COLUMNS + ",count", rows),
+                run = self.json("run", "--cluster", self.table("try.csv", NODE_NAMED_COLUMNS + ",count", rows),
                                 *options)
                 if run["jobs"]["started"] == run["jobs"]["total"] and run["wait_s"][rank] <= limit:
                     cheapest = self.cost(types, counts)
                     break
             with self.subTest(seed=seed):
                 plan = self.json(
-                    "plan", "--cluster", self.table("nodes.csv", NODE_COLUMNS, [today]), "--add",
-                    self.table("types.csv", NODE_COLUMNS + ",max_count", [f"{t},{SUPPLY}" for t in types]),
+                    "plan", "--cluster", self.table("nodes.csv", NODE_NAMED_COLUMNS, [today]), "--add",
+                    self.table("types.csv", NODE_NAMED_COLUMNS + ",max_count", [f"{t},{SUPPLY}" for t in types]),
                     *options, "--target", f"wait_s.{rank}<={limit}", "--out", "out", "--no-plots",
                     status=int(cheapest is None))
                 self.assertEqual((plan["cost_per_hour"], plan["proved"]), (cheapest, True))

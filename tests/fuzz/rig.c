@@ -52,7 +52,7 @@ static void prepare(void)
     buffer_format(&scratch_folder, "%s/packsim-fuzz-XXXXXX", parent ? parent : "/tmp");
     require(mkdtemp(scratch_folder.text), "a scratch folder can be made", scratch_folder.text);
     atexit(remove_scratch);
-    require(read_catalogue(&catalogue, NULL, 0, &err), "the catalogue reads", err.message);
+    require(read_catalogue(&catalogue, NULL, 0, NULL, &err), "the catalogue reads", err.message);
 }
 
 struct read_options options_of(struct fuzz_case *input)
@@ -92,7 +92,7 @@ static bool choose_format(const char *path, enum input_kind kind, const char *co
                           struct read_options *options)
 {
     struct error err = {0};
-    struct stream *stream = stream_open(path, &err);
+    struct stream *stream = stream_open(path, NULL, &err);
     enum likeness best = UNLIKE;
     for (size_t i = 0; outcome(stream != NULL, &err) && i < format_count(); i++) {
         const struct format *format = format_at(i);

@@ -34,8 +34,8 @@ static void compare_folders(struct fuzz_case *input)
 {
     struct error err = {0};
     struct divergence divergence = {0};
-    struct stream *before = stream_open(save("before", input->files[0]), &err);
-    struct stream *after = stream_open(save("after", input->files[1]), &err);
+    struct stream *before = stream_open(save("before", input->files[0]), NULL, &err);
+    struct stream *after = stream_open(save("after", input->files[1]), NULL, &err);
     outcome(before && after && divergence_find(before, after, &input->arena, &divergence, &err),
             &err);
     stream_close(before);

@@ -9,7 +9,8 @@ void fuzz_one(struct fuzz_case *input)
         struct cluster cluster = {0};
         struct error err = {0};
         struct read_options options = {.catalogue = &catalogue};
-        if (outcome(read_catalogue(&catalogue, paths, input->files[1].length ? 2 : 1, &err), &err))
+        if (outcome(read_catalogue(&catalogue, paths, input->files[1].length ? 2 : 1, NULL, &err),
+                    &err))
             outcome(read_cluster(save("cluster", input->files[2]), &options, &cluster, &err), &err);
         cluster_release(&cluster);
         catalogue_release(&catalogue);

@@ -44,7 +44,7 @@ static struct input_paths guarded_paths(struct checking *checking, bool with_bas
 static bool compare_placements(struct checking *checking, struct stream *after, struct error *err)
 {
     struct check *check = &checking->check;
-    struct stream *before = after ? stream_open(checking->old.placements, err) : NULL;
+    struct stream *before = after ? stream_open(checking->old.placements, NULL, err) : NULL;
     check->compared_placements =
         before && divergence_find(before, after, &check->arena, &check->divergence, err);
     stream_close(before);
@@ -79,7 +79,7 @@ static bool check_folders(struct checking *checking, struct error *err)
     return baseline_read(&checking->old, &check->before, err) &&
            baseline_read(&checking->new, &check->after, err) &&
            (!checking->old.placements || !checking->new.placements ||
-            compare_placements(checking, stream_open(checking->new.placements, err), err)) &&
+            compare_placements(checking, stream_open(checking->new.placements, NULL, err), err)) &&
            check_judge(check, err);
 }
 

@@ -136,7 +136,8 @@ static bool list_devices(struct topic_listing *listing, struct error *err)
                     same_text(headings[i], "Memory") ? ALIGN_RIGHT : ALIGN_LEFT);
     struct catalogue catalogue = {0};
     struct input_paths paths = arguments_inputs(listing->arguments);
-    bool read = read_catalogue(&catalogue, paths.items, paths.count, err);
+    bool read = read_catalogue(&catalogue, paths.items, paths.count,
+                               argument_text(listing->arguments, "encoding"), err);
     for (size_t i = 0; read && i < catalogue.count; i++)
         add_device(listing, &catalogue.entries[i]);
     catalogue_release(&catalogue);
@@ -204,6 +205,7 @@ static enum command_status list(const struct arguments *arguments, struct error 
 static const struct option_spec options[] = {
     {"catalogue", "FILE", "a table of further devices or MIG profiles to list",
      .traits = OPTION_PATH | OPTION_REPEATED},
+    {"encoding", "NAME", "that of such a table, if it is not UTF-8", .traits = 0},
     {0},
 };
 

@@ -22,7 +22,7 @@ static const char *prepare_instance(struct row *row)
     if (row_has(row, JOB_START))
         row_put(row, JOB_ARRIVAL, row->value[JOB_START]);
     row_drop(row, JOB_START);
-    if (!row_has(row, JOB_ARRIVAL) && row->bound >> JOB_ARRIVAL & 1) {
+    if (!row_has(row, JOB_ARRIVAL) && row_binds(row, JOB_ARRIVAL)) {
         row_put(row, JOB_ARRIVAL, 0);
         row_put(row, JOB_IS_IN_PLACE, true);
     }

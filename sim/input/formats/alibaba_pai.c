@@ -35,9 +35,9 @@ static const char *prepare_task(struct row *row)
     }
     if (!ppm)
         row_drop(row, JOB_MODELS);
-    if (row->bound >> JOB_ARRIVAL & 1 && !row_has(row, JOB_ARRIVAL))
+    if (row_binds(row, JOB_ARRIVAL) && !row_has(row, JOB_ARRIVAL))
         return "never_started";
-    return row->bound >> JOB_END & 1 && !row_has(row, JOB_END) ? "no_end_time" : NULL;
+    return row_binds(row, JOB_END) && !row_has(row, JOB_END) ? "no_end_time" : NULL;
 }
 
 static bool read_machines(struct stream *stream, const struct read_options *options,

@@ -164,7 +164,7 @@ static struct ps_device_spec identify_card(struct smi_survey *survey, const stru
         catalogue_find(survey->catalogue, row->text[NAME], 0, NULL);
     int64_t memory_mib = row_value(row, MEMORY, 0);
     /* A unified part reports nothing, or only a carve-out of its pool. */
-    bool reported = memory_mib != ROW_WORD && !(entry && entry->model.unified);
+    bool reported = memory_mib != CELL_WORD && !(entry && entry->model.unified);
     struct device_words words = {.model = row->text[NAME],
                                  .vendor = "nvidia",
                                  .count = 1,

@@ -17,12 +17,14 @@
 static const struct column columns[SACCT_COLUMNS] = {
     [SACCT_JOB] = {.name = "job", .kind = CELL_TEXT, .synonyms = "jobid|jobidraw"},
     [SACCT_SUBMIT] = {.name = "arrival",
+                      .role = ROLE_TIME,
                       .kind = CELL_MOMENT,
                       .synonyms = "submit|eligible",
                       .words = NO_TIME},
-    [SACCT_START] = {.name = "start", .kind = CELL_MOMENT, .words = NO_TIME},
-    [SACCT_END] = {.name = "end", .kind = CELL_MOMENT, .words = NO_TIME},
+    [SACCT_START] = {.name = "start", .role = ROLE_TIME, .kind = CELL_MOMENT, .words = NO_TIME},
+    [SACCT_END] = {.name = "end", .role = ROLE_TIME, .kind = CELL_MOMENT, .words = NO_TIME},
     [SACCT_ELAPSED] = {.name = "duration",
+                       .role = ROLE_TIME,
                        .kind = CELL_DURATION,
                        .synonyms = "elapsedraw|elapsed",
                        .words = "*"},
@@ -35,10 +37,10 @@ static const struct column columns[SACCT_COLUMNS] = {
     [SACCT_NODES] = {.name = "nnodes", .kind = CELL_TEXT, .synonyms = "allocnodes|reqnodes"},
     [SACCT_CPUS] = {.name = "alloc_cpus", .kind = CELL_TEXT, .synonyms = "ncpus|reqcpus"},
     [SACCT_MEMORY] = {.name = "req_mem", .kind = CELL_TEXT},
-    [SACCT_ALLOC_TRES] = {.name = "alloc_tres", .kind = CELL_TEXT},
-    [SACCT_REQ_TRES] = {.name = "req_tres", .kind = CELL_TEXT},
-    [SACCT_ALLOC_GRES] = {.name = "alloc_gres", .kind = CELL_TEXT},
-    [SACCT_REQ_GRES] = {.name = "req_gres", .kind = CELL_TEXT}};
+    [SACCT_ALLOC_TRES] = {.name = "alloc_tres", .role = ROLE_DEVICE, .kind = CELL_TEXT},
+    [SACCT_REQ_TRES] = {.name = "req_tres", .role = ROLE_DEVICE, .kind = CELL_TEXT},
+    [SACCT_ALLOC_GRES] = {.name = "alloc_gres", .role = ROLE_DEVICE, .kind = CELL_TEXT},
+    [SACCT_REQ_GRES] = {.name = "req_gres", .role = ROLE_DEVICE, .kind = CELL_TEXT}};
 static const struct schema schema = {.columns = columns, .count = SACCT_COLUMNS};
 
 struct sacct {
@@ -93,25 +95,24 @@ static bool in_state(const struct row *row, const char *states)
 
 static bool has_time(const struct row *row, int column)
 {
-    return row_value(row, column, ROW_WORD) != ROW_WORD;
+    return row_value(row, column, CELL_WORD) != CELL_WORD;
 }
 
 /* Older releases give a job that was cancelled while it waited a start equal to its end. */
 static bool has_started(const struct row *row)
 {
-    if (in_state(row, "pending|pd") ||
-        (row->bound >> SACCT_START & 1 && !has_time(row, SACCT_START)))
+    if (in_state(row, "pending|pd") || (row_binds(row, SACCT_START) && !has_time(row, SACCT_START)))
         return false;
     if (row_has(row, SACCT_HOSTS) && starts_with(row->text[SACCT_HOSTS], "None assig"))
         return false;
-    return row_has(row, SACCT_ALLOC_TRES) || !(row->bound >> SACCT_ALLOC_TRES & 1) ||
+    return row_has(row, SACCT_ALLOC_TRES) || !row_binds(row, SACCT_ALLOC_TRES) ||
            row_value(row, SACCT_ELAPSED, 0);
 }
 
 static bool is_running(const struct row *row)
 {
     return row_has(row, SACCT_STATE) ? in_state(row, "running|r|suspended|s|completing|cg")
-                                     : row_value(row, SACCT_END, 0) == ROW_WORD;
+                                     : row_value(row, SACCT_END, 0) == CELL_WORD;
 }
 
 /* Two parts are minutes and seconds. UNLIMITED and Partition_Limit give none. */
@@ -125,8 +126,8 @@ static bool read_span(const struct row *row, int column, int64_t *ms, struct err
 
 static bool read_limit(const struct row *row, struct job_detail *detail, struct error *err)
 {
-    int64_t minutes = row_value(row, SACCT_LIMIT_MINUTES, ROW_WORD);
-    if (minutes != ROW_WORD && minutes <= INT32_MAX / 8)
+    int64_t minutes = row_value(row, SACCT_LIMIT_MINUTES, CELL_WORD);
+    if (minutes != CELL_WORD && minutes <= INT32_MAX / 8)
         detail->time_limit_ms = minutes * MINUTE_MS;
     return detail->time_limit_ms || !row_has(row, SACCT_LIMIT) ||
            read_span(row, SACCT_LIMIT, &detail->time_limit_ms, err);
@@ -148,7 +149,7 @@ static bool read_times(const struct row *row, struct job *job, struct job_detail
         detail->recorded_wait_ms = start_ms - job->arrival_ms;
     if (row_has(row, SACCT_ELAPSED)) {
         job->duration_ms = row->value[SACCT_ELAPSED];
-        return job->duration_ms != ROW_WORD ||
+        return job->duration_ms != CELL_WORD ||
                read_span(row, SACCT_ELAPSED, &job->duration_ms, err);
     }
     if (!has_time(row, SACCT_START) || !has_time(row, SACCT_END))
@@ -240,7 +241,7 @@ static const char *why_left_out(const struct row *row, const struct job_detail *
     if (in_place)
         return has_started(row) && is_running(row) ? NULL : "not_running";
     bool waiting =
-        in_state(row, "pending|pd") && detail->time_limit_ms && row->present & SACCT_DEMAND_COLUMNS;
+        in_state(row, "pending|pd") && detail->time_limit_ms && row_has_role(row, ROLE_DEVICE);
     return has_started(row) || waiting ? NULL : "never_started";
 }
 
@@ -281,7 +282,7 @@ static bool read_row(struct sacct *sacct, const struct table *table, struct erro
         job.queue = keys_add(&workload->queues, row->text[SACCT_QUEUE],
                              strcspn(row->text[SACCT_QUEUE], ","));
     job.detail = workload_detail(workload, &detail);
-    workload->has_times |= (row->present & COLUMN_BITS(SACCT_SUBMIT, SACCT_ELAPSED)) != 0;
+    workload->has_times |= row_has_role(row, ROLE_TIME);
     workload->dated |= row->dates || job.arrival_ms > YEAR_2001_MS;
     return add_tasks(sacct, table, &job, err);
 }

@@ -126,7 +126,7 @@ static bool read_amount(const struct row *row, int column, int64_t *amount, stru
                         struct error *err)
 {
     const char *text = row_text(row, column);
-    if (row_value(row, column, 0) != ROW_WORD) {
+    if (row_value(row, column, 0) != CELL_WORD) {
         *amount = row_value(row, column, 0);
         return true;
     }
@@ -144,7 +144,7 @@ static bool name_nodes(const struct row *row, struct cluster *cluster, struct ke
                        struct error *err)
 {
     const char *hosts = row_text(row, HOSTS);
-    if (row->bound >> HOSTS & 1) {
+    if (row_binds(row, HOSTS)) {
         if (!hosts)
             return !row_value(row, COUNT, 1) || row_require(row, HOSTS, err);
         if (!value_ok(expand_hosts(hosts, names), row->origin, row_heading(row, HOSTS), hosts, err))
@@ -205,7 +205,7 @@ static bool read_nodes(struct stream *stream, const struct read_options *options
     struct slurm_cluster into = {.cluster = cluster, .catalogue = options->catalogue};
     struct table table;
     bool ok = table_open(&table, stream, &setup, err);
-    if (ok && !(table.row.bound >> GRES & 1))
+    if (ok && !row_binds(&table.row, GRES))
         ok = fail_at(err, table.row.origin, "GRES",
                      "this column is missing, so no GPU shows; export with " EXPORT);
     while (ok && table_next(&table, err))

@@ -1,27 +1,32 @@
-/* Turns the text encodings that editors and spreadsheets write into UTF-8. */
-#ifndef SIM_INPUT_IO_ENCODING_H
-#define SIM_INPUT_IO_ENCODING_H
+/* Text in any encoding, turned into UTF-8 by iconv. */
+#ifndef INPUT_IO_ENCODING_H
+#define INPUT_IO_ENCODING_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "base/text.h"
 
-enum {
-    LONGEST_CHARACTER_BYTES = 4,
-    MAX_UTF8_GROWTH = 3 /* output bytes for one input byte */
-};
+#include <iconv.h>
+
+enum { LONGEST_CHARACTER_BYTES = 16 }; /* with any shift sequence before it */
 
 struct encoding {
-    unsigned unit_bytes; /* 1, 2 or 4 */
-    bool big_endian;
-    bool windows_1252; /* some byte was not UTF-8, and was read as Windows-1252 */
+    const char *name;      /* for iconv */
+    bool given;            /* by the user, so that a byte which it lacks is an error */
+    bool windows_1252;     /* some byte was not UTF-8, and was read as Windows-1252 */
+    iconv_t converters[2]; /* from `name` and from Windows-1252; NULL until they are needed */
 };
 
-/* Judges by the first bytes. Returns the length of the byte-order mark. */
-size_t encoding_detect(const unsigned char *bytes, size_t length, struct encoding *encoding);
+bool encoding_is_known(const char *name);
 
-/* Converts the whole characters of `in`, moves `*in` past them, and returns the bytes written.
- * With `last`, a cut UTF-8 sequence is read as Windows-1252. */
-size_t encoding_convert(struct encoding *encoding, const unsigned char **in,
-                        const unsigned char *end, bool last, char *out);
+/* A byte-order mark outranks `given`, which may be NULL. Returns the mark's length. */
+size_t encoding_choose(struct encoding *encoding, const char *given, const char *bytes,
+                       size_t length);
+
+/* Says whether the bytes are UTF-8 as they stand, and so need no converting. */
+bool encoding_leaves(const struct encoding *encoding, const char *bytes, size_t length);
+
+/* Appends the whole characters from `*in` on, and moves past them. False where it cannot go on. */
+bool encoding_convert(struct encoding *encoding, char **in, const char *end, bool last,
+                      struct buffer *out);
+void encoding_release(struct encoding *encoding);
 
 #endif

@@ -36,7 +36,10 @@ struct stream {
     bool ended;
 
     struct encoding encoding;
-    char *text;
+    const char *given_encoding;
+    struct buffer converted;
+    uint32_t lines;   /* that have ended, counted only under a given encoding */
+    const char *text; /* in `block` or `converted` */
     size_t text_length;
     bool text_unread;
     char *head;
@@ -118,6 +121,20 @@ static bool read_block(struct stream *stream, struct error *err)
                            : read_raw(stream, stream->block, &stream->block_length, err);
 }
 
+static bool convert_block(struct stream *stream, char *at, const char *end)
+{
+    buffer_clear(&stream->converted);
+    bool converted =
+        encoding_convert(&stream->encoding, &at, end, stream->ended, &stream->converted);
+    stream->text = buffer_text(&stream->converted);
+    stream->text_length = stream->converted.length;
+    stream->carried = (size_t)(end - at);
+    if (!converted || stream->carried > LONGEST_CHARACTER_BYTES)
+        return false;
+    memmove(stream->block - stream->carried, at, stream->carried);
+    return true;
+}
+
 static bool decode_block(struct stream *stream, size_t skip, struct error *err)
 {
     stream->total_bytes += (int64_t)stream->block_length;
@@ -132,13 +149,20 @@ static bool decode_block(struct stream *stream, size_t skip, struct error *err)
     stream->digest = hash_bytes(stream->digest, stream->block, stream->block_length);
     stream->ended = stream->block_length < BLOCK_BYTES;
 
-    const unsigned char *at = stream->block - stream->carried + skip;
-    const unsigned char *end = stream->block + stream->block_length;
-    stream->text_length =
-        encoding_convert(&stream->encoding, &at, end, stream->ended, stream->text);
+    char *at = (char *)stream->block - stream->carried + skip;
+    const char *end = (char *)stream->block + stream->block_length;
+    stream->text = at;
+    stream->text_length = (size_t)(end - at);
     stream->text_unread = true;
-    stream->carried = (size_t)(end - at);
-    memmove(stream->block - stream->carried, at, stream->carried);
+    bool decoded = encoding_leaves(&stream->encoding, at, stream->text_length) ||
+                   convert_block(stream, at, end);
+    for (size_t i = 0; stream->encoding.given && i < stream->text_length; i++)
+        stream->lines += stream->text[i] == '\n';
+    if (!decoded)
+        return fail_at(err, (struct origin){stream->name, stream->lines + 1}, NULL,
+                       "cannot be read as %.40s; give the file's own encoding with --encoding, or "
+                       "save it as UTF-8",
+                       stream->encoding.name);
 
     if (memchr(stream->text, '\0', stream->text_length))
         return fail_in(stream, err, "holds NUL bytes, so it is not text; export it as CSV or JSON");
@@ -192,13 +216,14 @@ static struct stream *start(struct stream source, struct error *err)
     enum { ROOM = LONGEST_CHARACTER_BYTES + BLOCK_BYTES };
     struct stream *stream = duplicate(&source, 1, sizeof source);
     stream->block = (unsigned char *)reallocate(NULL, ROOM, 1) + LONGEST_CHARACTER_BYTES;
-    stream->text = reallocate(NULL, ROOM, MAX_UTF8_GROWTH);
 
     if (!check_file_size(stream, err) || !read_block(stream, err) ||
         (has_magic(stream, 0, "\x1f\x8b") && !begin_inflating(stream, err)) ||
         !refuse_containers(stream, err) ||
-        !decode_block(
-            stream, encoding_detect(stream->block, stream->block_length, &stream->encoding), err)) {
+        !decode_block(stream,
+                      encoding_choose(&stream->encoding, stream->given_encoding,
+                                      (char *)stream->block, stream->block_length),
+                      err)) {
         stream_close(stream);
         return NULL;
     }
@@ -214,10 +239,11 @@ struct stream *stream_from_memory(const char *name, const void *bytes, size_t le
     return start((struct stream){.name = name, .memory = bytes, .memory_left = length}, err);
 }
 
-struct stream *stream_open(const char *path, struct error *err)
+struct stream *stream_open(const char *path, const char *encoding, struct error *err)
 {
     if (same_text(path, "-"))
-        return start((struct stream){.name = "stdin", .file = stdin}, err);
+        return start((struct stream){.name = "stdin", .file = stdin, .given_encoding = encoding},
+                     err);
 
     struct origin origin = {.file = path};
     if (starts_with(path, "builtin:")) {
@@ -229,7 +255,7 @@ struct stream *stream_open(const char *path, struct error *err)
     }
     FILE *file = fopen(path, "rb");
     if (file)
-        return start((struct stream){.name = path, .file = file}, err);
+        return start((struct stream){.name = path, .file = file, .given_encoding = encoding}, err);
     error_set(err, ERROR_INPUT, origin, NULL, "cannot be opened (%s); check the path",
               strerror(errno));
     return NULL;
@@ -245,7 +271,8 @@ void stream_close(struct stream *stream)
         inflateEnd(&stream->inflater);
     free(stream->packed);
     free(stream->block - LONGEST_CHARACTER_BYTES);
-    free(stream->text);
+    buffer_release(&stream->converted);
+    encoding_release(&stream->encoding);
     free(stream->head);
     free(stream);
 }

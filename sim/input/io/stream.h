@@ -10,8 +10,8 @@
 struct stream;
 
 /* "-" is standard input; "builtin:PATH" is a compiled-in asset. NULL on failure. The text never
- * holds a NUL: a binary file is an error. */
-struct stream *stream_open(const char *path, struct error *err);
+ * holds a NUL: a binary file is an error. `encoding` is that of --encoding, or NULL. */
+struct stream *stream_open(const char *path, const char *encoding, struct error *err);
 struct stream *stream_from_memory(const char *name, const void *bytes, size_t length,
                                   struct error *err); /* borrows both */
 void stream_close(struct stream *stream);

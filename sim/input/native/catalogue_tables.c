@@ -95,7 +95,7 @@ static bool read_watts(struct arena *arena, const struct row *row, struct catalo
                        struct error *err)
 {
     struct ps_model *model = &entry->model;
-    if (entry->watts_grade && !(row->present & COLUMN_BITS(IDLE, BUSY)))
+    if (entry->watts_grade && !(row_has(row, IDLE) || row_has(row, BUSY)))
         return true;
     model->busy_watts =
         (int32_t)row_value(row, BUSY, entry->watts_grade ? model->busy_watts : ASSUMED_WATTS);
@@ -214,9 +214,10 @@ static bool read_profile(struct catalogue *catalogue, const struct row *row, str
     return true;
 }
 
-static bool read_catalogue_file(struct catalogue *catalogue, const char *path, struct error *err)
+static bool read_catalogue_file(struct catalogue *catalogue, const char *path, const char *encoding,
+                                struct error *err)
 {
-    struct stream *stream = stream_open(path, err);
+    struct stream *stream = stream_open(path, encoding, err);
     if (!stream)
         return false;
     bool profiles = has_headings(stream, NULL, "profile");
@@ -241,11 +242,12 @@ static bool read_catalogue_file(struct catalogue *catalogue, const char *path, s
 }
 
 bool read_catalogue(struct catalogue *catalogue, const char *const *paths, size_t count,
-                    struct error *err)
+                    const char *encoding, struct error *err)
 {
-    bool ok = read_catalogue_file(catalogue, "builtin:scenarios/catalogue/devices.csv", err) &&
-              read_catalogue_file(catalogue, "builtin:scenarios/catalogue/mig.csv", err);
+    bool ok =
+        read_catalogue_file(catalogue, "builtin:scenarios/catalogue/devices.csv", NULL, err) &&
+        read_catalogue_file(catalogue, "builtin:scenarios/catalogue/mig.csv", NULL, err);
     for (size_t i = 0; ok && i < count; i++)
-        ok = read_catalogue_file(catalogue, paths[i], err);
+        ok = read_catalogue_file(catalogue, paths[i], encoding, err);
     return ok;
 }

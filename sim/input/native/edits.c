@@ -10,8 +10,6 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
-#define DEVICE_COLUMNS (COLUMN_BITS(NODE_MODEL, NODE_QUIRKS) | COLUMN_BIT(NODE_GPU))
-
 struct edit {
     const struct fields *where, *set;
     int *where_columns; /* NO_COLUMN for res:NAME */
@@ -37,7 +35,7 @@ static bool edit_init(struct edit *edit, const struct schema *schema, const stru
         return fail_at(err, set->origin, "set", "is empty; name a column and its value");
     if (!row_load_fields(&edit->row, set, &edit->cells, err))
         return false;
-    if (edit->row.bound & (schema == &node_schema ? COLUMN_BITS(NODE_NAME, NODE_COUNT) : 1))
+    if (edit->row.bound & edit->row.of_role[ROLE_IDENTITY])
         return fail_at(err, set->origin, "set",
                        "cannot change names or the count of nodes; edit the file instead");
     for (size_t i = 0; i < schema->count; i++)
@@ -168,7 +166,7 @@ bool workload_assume(struct workload *workload, const struct fields *where,
     struct job_reader reader = {.workload = workload, .catalogue = options->catalogue};
     bool ok = edit_init(&edit, &job_schema, where, set, err);
     /* "Jobs of this queue need 20 GiB" does not give its CPU jobs a GPU. */
-    bool needs_gpu = edit.row.present & GPU_COLUMNS && !row_has(&edit.row, JOB_GPUS);
+    bool needs_gpu = row_has_role(&edit.row, ROLE_DEVICE) && !row_has(&edit.row, JOB_GPUS);
     size_t changed = 0;
     size_t without_gpu = 0;
     for (size_t i = 0; ok && i < workload->count; i++) {
@@ -211,8 +209,9 @@ static bool device_matches(struct edit *edit, const struct cluster *cluster, siz
             node_cell(node, facts, device, (enum node_column)column, &edit->cell);
         if (column == NODE_NAME)
             buffer_format(&edit->cell, "|%s", facts->row_name);
-        if (!edit->cell.length &&
-            (column == NODE_STATE || (device && column > NODE_COUNT && column <= NODE_VENDOR)))
+        if (!edit->cell.length && (column == NODE_STATE ||
+                                   (device && (column == NODE_MODEL || column == NODE_GPU_MEMORY ||
+                                               column == NODE_SHARING || column == NODE_VENDOR))))
             buffer_add(&edit->cell, column == NODE_STATE ? "up" : "|unknown");
         if (!cell_matches(edit, field->value,
                           column == NODE_MODEL && device ? device->model : NULL))
@@ -232,7 +231,8 @@ static bool inherit_cells(struct edit *edit, const struct catalogue *catalogue,
     int64_t count = 0;
     bool counted =
         new_model && split_counted_model(arena_text(arena, row->text[NODE_MODEL]), &count);
-    for (int column = NODE_MODEL; column <= NODE_QUIRKS; column++) {
+    for (column_set left = row->of_role[ROLE_DEVICE]; left; left &= left - 1) {
+        int column = first_column(left);
         bool from_model = column == NODE_GPU_MEMORY || column == NODE_VENDOR ||
                           column == NODE_RESERVE ||
                           (column == NODE_SHARING && device->model && device->model->unified);
@@ -244,7 +244,7 @@ static bool inherit_cells(struct edit *edit, const struct catalogue *catalogue,
                   (enum node_column)column, &edit->cell);
         if (column == NODE_GPU_MEMORY && !device->memory_mib) {
             if (!new_model)
-                row_put(row, column, ROW_WORD);
+                row_put(row, column, CELL_WORD);
         } else if (edit->cell.length &&
                    !row_set(row, column, arena_text(arena, edit->cell.text), err)) {
             return false;
@@ -309,15 +309,17 @@ static bool override_devices(struct override *override, size_t index, bool *matc
     struct edit *edit = &override->edit;
     struct ps_node_spec *node = &cluster->nodes[index];
     size_t count = node->device_spec_count;
-    bool edits_devices = edit->row.bound & (count ? DEVICE_COLUMNS : COLUMN_BIT(NODE_GPUS));
+    bool edits_devices =
+        edit->row.bound & (count ? edit->row.of_role[ROLE_DEVICE] : COLUMN_BIT(NODE_GPUS));
     struct ps_device_spec *devices = allocate(count + 1, sizeof *devices);
     size_t kept = 0;
     bool ok = true;
     for (size_t i = 0; ok && i < count + !count; i++) {
         devices[kept] = count ? node->devices[i] : (struct ps_device_spec){0};
         bool matches = device_matches(edit, cluster, index, count ? &node->devices[i] : NULL);
-        *matched |= matches && (edits_devices || edit->row.bound & ~DEVICE_COLUMNS ||
-                                edit->row.resource_binding_count);
+        *matched |=
+            matches && (edits_devices || edit->row.bound & ~edit->row.of_role[ROLE_DEVICE] ||
+                        edit->row.resource_binding_count);
         if (matches && edits_devices)
             ok = override_device(edit, cluster, override->catalogue, &devices[kept], err);
         kept += devices[kept].count > 0;
@@ -326,7 +328,7 @@ static bool override_devices(struct override *override, size_t index, bool *matc
         cluster->gpus -= node_gpus(node);
         node->devices = arena_duplicate(&cluster->arena, devices, kept, sizeof *devices);
         node->device_spec_count = kept;
-        if (edit->row.bound >> NODE_MODEL & 1)
+        if (row_binds(&edit->row, NODE_MODEL))
             cluster->facts[index].product = NULL;
         ok = check_devices(cluster, node, edit->set->origin, err);
         cluster->gpus += node_gpus(node);
@@ -375,7 +377,7 @@ bool cluster_override(struct cluster *cluster, const struct fields *where, const
     if (ok) {
         note_edit(&override.edit, &cluster->notices, override.changed, "node", "");
         build_device_notices(cluster, options->catalogue);
-        if (override.changed && override.edit.row.bound & DEVICE_COLUMNS)
+        if (override.changed && row_has_role(&override.edit.row, ROLE_DEVICE))
             withdraw_advice(&cluster->notices);
     }
     edit_release(&override.edit);

@@ -8,12 +8,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define TIME_COLUMNS (COLUMN_BITS(JOB_ARRIVAL, JOB_DURATION) | COLUMN_BITS(JOB_START, JOB_END))
-#define CONSTRAINT_COLUMNS COLUMN_BITS(JOB_MODELS, JOB_TOLERATIONS)
-#define EXTRA_COLUMNS COLUMN_BITS(JOB_GROUP, JOB_CONTAINERS)
-#define RANK_COLUMNS COLUMN_BITS(JOB_REPLICAS, JOB_IS_IN_PLACE)
-#define DETAIL_COLUMNS COLUMN_BITS(JOB_NODE, JOB_SYSTEM_FIELDS)
-
 void job_reader_release(struct job_reader *reader)
 {
     keys_release(&reader->constraints_seen);
@@ -32,7 +26,7 @@ static bool read_times(struct row *row, struct job *job, struct error *err)
 
     if (row_has(row, JOB_DURATION)) {
         int64_t duration_ms = row->value[JOB_DURATION];
-        job->duration_ms = duration_ms == ROW_WORD ? TIME_ENDLESS : duration_ms;
+        job->duration_ms = duration_ms == CELL_WORD ? TIME_ENDLESS : duration_ms;
     } else if (row_has(row, JOB_END)) {
         if (row->value[JOB_END] < start_ms)
             return fail_cell(err, row, JOB_END, "is before the start; check the two columns");
@@ -61,7 +55,10 @@ static const char *constraint_text(const struct row *row, int column, const char
     const char *text = row_text(row, column);
     if (!text)
         return was;
-    return text_among(text, column <= JOB_VENDOR ? "any|*|all|none|nan" : "none") ? NULL : text;
+    return text_among(text,
+                      column == JOB_MODELS || column == JOB_VENDOR ? "any|*|all|none|nan" : "none")
+               ? NULL
+               : text;
 }
 
 static bool read_constraint(struct job_reader *reader, const struct row *row, uint32_t *index,
@@ -70,7 +67,8 @@ static bool read_constraint(struct job_reader *reader, const struct row *row, ui
     struct buffer *key = &reader->scratch;
     buffer_clear(key);
     buffer_add_n(key, (const char *)index, sizeof *index);
-    for (int column = JOB_MODELS; column <= JOB_TOLERATIONS; column++) {
+    for (column_set left = row->of_role[ROLE_CONSTRAINT]; left; left &= left - 1) {
+        int column = first_column(left);
         const char *text = row_has(row, column) ? row->text[column] : "";
         buffer_add_n(key, text, strlen(text) + 1);
     }
@@ -131,7 +129,7 @@ static bool read_extra(struct workload *workload, const struct row *row, const c
         extra.parts = parts;
     }
     int64_t cap = row_value(row, JOB_MAX_PER_NODE, extra.max_per_node);
-    extra.max_per_node = cap == ROW_WORD ? 0 : (int32_t)cap;
+    extra.max_per_node = cap == CELL_WORD ? 0 : (int32_t)cap;
     if (row_has(row, JOB_GROUP) || (extra.max_per_node && !extra.group))
         extra.group =
             keys_add_text(&workload->groups, row_has(row, JOB_GROUP) ? row->text[JOB_GROUP] : name);
@@ -146,7 +144,7 @@ static void set_flag(struct job *job, uint32_t flag, bool on)
     job->flags = on ? job->flags | flag : job->flags & ~flag;
 }
 
-static void read_rank(struct workload *workload, const struct row *row, struct job *job)
+static void read_scheduling(struct workload *workload, const struct row *row, struct job *job)
 {
     job->replicas = (uint32_t)row_value(row, JOB_REPLICAS, job->replicas);
     if (row_has(row, JOB_QUEUE)) {
@@ -171,9 +169,10 @@ static void keep_system_fields(const struct row *row, const char *was, struct bu
         length = strcspn(was, "|");
         size_t name_length = strcspn(was, "|=");
         keeping |= name_length < length;
-        for (int column = JOB_INSTANCE_TYPE; name_length < length && column <= JOB_VISION; column++)
-            if (row_has(row, column) &&
-                word_among(was, name_length, job_schema.columns[column].name))
+        column_set given =
+            name_length < length ? row->present & row->of_role[ROLE_SYSTEM_FIELD] : 0;
+        for (; given; given &= given - 1)
+            if (word_among(was, name_length, job_schema.columns[first_column(given)].name))
                 keeping = false;
         if (keeping)
             buffer_format(fields, "%s%.*s", fields->length ? "|" : "", (int)length, was);
@@ -185,11 +184,10 @@ static const char *system_fields(const struct row *row, const char *was, struct 
     buffer_clear(fields);
     keep_system_fields(row, was, fields);
     keep_system_fields(row, row_text(row, JOB_SYSTEM_FIELDS), fields);
-    for (int column = JOB_INSTANCE_TYPE; column <= JOB_VISION; column++) {
-        if (!row_has(row, column))
-            continue;
+    for (column_set left = row->present & row->of_role[ROLE_SYSTEM_FIELD]; left; left &= left - 1) {
+        int column = first_column(left);
         buffer_format(fields, "%s%s=", fields->length ? "|" : "", job_schema.columns[column].name);
-        if (column == JOB_MIN_VRAM)
+        if (job_schema.columns[column].kind == CELL_MEMORY)
             buffer_format(fields, "%" PRId64 "MiB", row->value[column]);
         else
             buffer_add(fields, row->text[column]);
@@ -200,7 +198,7 @@ static const char *system_fields(const struct row *row, const char *was, struct 
 static int64_t span_or_none(const struct row *row, int column, int64_t was)
 {
     int64_t span_ms = row_value(row, column, was);
-    return span_ms == ROW_WORD ? 0 : span_ms;
+    return span_ms == CELL_WORD ? 0 : span_ms;
 }
 
 static void read_detail(struct job_reader *reader, const struct row *row, struct job *job)
@@ -212,9 +210,12 @@ static void read_detail(struct job_reader *reader, const struct row *row, struct
     detail.has_recorded_wait |= row_has(row, JOB_RECORDED_WAIT);
     if (row_has(row, JOB_NODE))
         detail.node = row->text[JOB_NODE];
-    if (row->present & COLUMN_BITS(JOB_INSTANCE_TYPE, JOB_SYSTEM_FIELDS))
+    if (row_has_role(row, ROLE_SYSTEM_FIELD) || row_has(row, JOB_SYSTEM_FIELDS))
         detail.system_fields = system_fields(row, detail.system_fields, &reader->scratch);
+    struct arena arena = {0};
+    row_keep_cells(row, &arena, &detail.kept);
     job->detail = workload_detail(reader->workload, &detail);
+    arena_release(&arena);
 }
 
 bool job_apply_row(struct job_reader *reader, struct row *row, const char *name, struct job *job,
@@ -222,24 +223,25 @@ bool job_apply_row(struct job_reader *reader, struct row *row, const char *name,
 {
     struct workload *workload = reader->workload;
     struct ps_request *request = &job->request;
-    if (row_value(row, JOB_GPUS, 0) == ROW_WORD)
+    if (row_value(row, JOB_GPUS, 0) == CELL_WORD)
         read_counted_model(row);
-    if (row->present & TIME_COLUMNS) {
+    if (row_has_role(row, ROLE_TIME)) {
         workload->has_times = true;
         if (!read_times(row, job, err))
             return false;
     }
     request->cpu_milli = (int32_t)row_value(row, JOB_CPU, request->cpu_milli);
     request->memory_mib = (int32_t)row_value(row, JOB_MEMORY, request->memory_mib);
-    if ((row->present & GPU_COLUMNS && !request_apply_row(workload, row, request, err)) ||
-        (row->present & CONSTRAINT_COLUMNS &&
+    if ((row_has_role(row, ROLE_DEVICE) && !request_apply_row(workload, row, request, err)) ||
+        (row_has_role(row, ROLE_CONSTRAINT) &&
          !read_constraint(reader, row, &request->constraint, err)) ||
-        ((row->present & EXTRA_COLUMNS || row->resource_count) &&
+        ((row_has_role(row, ROLE_EXTRA) || row->resource_count) &&
          !read_extra(workload, row, name, &request->extra, err)))
         return false;
-    if (row->present & RANK_COLUMNS)
-        read_rank(workload, row, job);
-    if (row->present & DETAIL_COLUMNS)
+    if (row_has_role(row, ROLE_SCHEDULING))
+        read_scheduling(workload, row, job);
+    if (row->present &
+        (row->of_role[ROLE_DETAIL] | row->of_role[ROLE_SYSTEM_FIELD] | row->of_role[ROLE_KEPT]))
         read_detail(reader, row, job);
     return true;
 }

@@ -32,8 +32,7 @@ bool job_apply_row(struct job_reader *reader, struct row *row, const char *name,
                    struct error *err);
 void job_reader_release(struct job_reader *reader);
 
-/* The columns from `gpus` to `device_policy`. */
-#define GPU_COLUMNS COLUMN_BITS(JOB_GPUS, JOB_DEVICE_POLICY)
+/* The columns of ROLE_DEVICE. */
 bool request_apply_row(struct workload *workload, struct row *row, struct ps_request *request,
                        struct error *err);
 

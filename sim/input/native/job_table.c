@@ -6,8 +6,6 @@
 #include <stdlib.h>
 
 /* Under a --system, its own columns may stand for the GPUs. */
-#define DEMAND_COLUMNS                                                                             \
-    (COLUMN_BITS(JOB_GPUS, JOB_GPU_MODE) | COLUMN_BITS(JOB_INSTANCE_TYPE, JOB_SYSTEM_FIELDS))
 
 static const char *row_number(size_t number, char text[24])
 {
@@ -21,7 +19,7 @@ static const char *row_number(size_t number, char text[24])
 /* A log gives no length for a job that never ran. */
 static const char *never_started(struct row *row)
 {
-    bool log = row->bound >> JOB_START & 1 && row_has(row, JOB_ARRIVAL);
+    bool log = row_binds(row, JOB_START) && row_has(row, JOB_ARRIVAL);
     return log && !row_has(row, JOB_START) && !row_has(row, JOB_DURATION) ? "never_started" : NULL;
 }
 
@@ -72,7 +70,10 @@ static bool read_jobs(struct table *table, const struct job_dialect *dialect, st
     }
     workload->dated |= row->dates > 0;
     note_similar_queues(workload);
-    if (table->stream && table->rows && !(row->bound & DEMAND_COLUMNS))
+    column_set demands = (row->of_role[ROLE_DEVICE] &
+                          ~(COLUMN_BIT(JOB_NODE_POLICY) | COLUMN_BIT(JOB_DEVICE_POLICY))) |
+                         row->of_role[ROLE_SYSTEM_FIELD] | COLUMN_BIT(JOB_SYSTEM_FIELDS);
+    if (table->stream && table->rows && !(row->bound & demands))
         notices_add(&workload->notices, "NoGpuJobs",
                     "%s has no column of GPUs, so no job asks for one; name it gpus, or give a "
                     "mapping",

@@ -68,7 +68,7 @@ static bool counts_a_model(const char *text)
 static bool sort_out_gpu_cells(struct row *row, struct error *err)
 {
     if (row_has(row, NODE_GPU)) {
-        bool counts = row->value[NODE_GPU] != ROW_WORD ||
+        bool counts = row->value[NODE_GPU] != CELL_WORD ||
                       (row_has(row, NODE_MODEL) && !row_has(row, NODE_GPUS));
         int column = counts ? NODE_GPUS : NODE_MODEL;
         if (row_has(row, column))
@@ -81,7 +81,7 @@ static bool sort_out_gpu_cells(struct row *row, struct error *err)
     if (row_has(row, NODE_MODEL) &&
         text_among(row->text[NODE_MODEL], "none|no|cpu|cpu only|no gpu"))
         row_drop(row, NODE_MODEL);
-    if (row_value(row, NODE_GPUS, 0) != ROW_WORD)
+    if (row_value(row, NODE_GPUS, 0) != CELL_WORD)
         return true;
     char *text = row->text[NODE_GPUS];
     size_t digits = strspn(text, "0123456789 ");
@@ -163,11 +163,11 @@ bool devices_from_row(struct cluster *cluster, const struct catalogue *catalogue
     for (size_t i = 0; i < *count; i++) {
         words[i].vendor = row_text(row, NODE_VENDOR);
         words[i].sharing = sharing;
-        words[i].memory_mib = memory_mib == ROW_WORD ? 0 : (int32_t)memory_mib;
+        words[i].memory_mib = memory_mib == CELL_WORD ? 0 : (int32_t)memory_mib;
         devices[i] = build_device(cluster, catalogue, &words[i]);
         devices[i].quirks = quirks;
         devices[i].reserve_mib = (int32_t)row_value(row, NODE_RESERVE, devices[i].reserve_mib);
-        if (memory_mib == ROW_WORD)
+        if (memory_mib == CELL_WORD)
             devices[i].memory_mib = 0;
     }
     return true;
@@ -207,7 +207,7 @@ static void keep_text(struct arena *arena, const struct row *row, int column, co
 static int32_t limit_of(const struct row *row, int column, int32_t was)
 {
     int64_t value = row_value(row, column, was);
-    return value == ROW_WORD ? PS_UNLIMITED : (int32_t)value;
+    return value == CELL_WORD ? PS_UNLIMITED : (int32_t)value;
 }
 
 static void add_resources(struct arena *arena, const struct row *row, struct ps_node_spec *node)
@@ -261,9 +261,10 @@ bool node_apply_row(struct cluster *cluster, struct row *row, struct ps_node_spe
         facts->cost_per_hour = (double)row->value[NODE_COST] / 1e9;
     }
     if (row_has(row, NODE_MAX_COUNT)) {
-        facts->has_max_count = row->value[NODE_MAX_COUNT] != ROW_WORD;
+        facts->has_max_count = row->value[NODE_MAX_COUNT] != CELL_WORD;
         facts->max_count = facts->has_max_count ? (uint32_t)row->value[NODE_MAX_COUNT] : 0;
     }
+    row_keep_cells(row, &cluster->arena, &facts->kept);
     facts->joins_later |= row_has(row, NODE_JOINS);
     facts->joins_ms = row_value(row, NODE_JOINS, facts->joins_ms);
     return true;

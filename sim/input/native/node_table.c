@@ -15,7 +15,7 @@ struct node_row_group {
     struct node_facts facts;
     struct ps_device_spec *devices;
     struct origin origin;
-    uint64_t given; /* the columns that some row has filled */
+    column_set given; /* the columns that some row has filled */
     int64_t count;
     size_t hosts; /* that the name lists, if it is a range */
     bool unnamed;
@@ -76,9 +76,9 @@ static bool same_resources(const struct ps_node_spec *a, const struct ps_node_sp
 }
 
 /* The columns in which a later row changed what an earlier one of the same node said. */
-static uint64_t changes(const struct node_row_group *was, const struct node_row_group *now)
+static column_set changes(const struct node_row_group *was, const struct node_row_group *now)
 {
-    const bool changed[NODE_COLUMNS] = {
+    const bool changed[NODE_NAMED_COLUMNS] = {
         [NODE_COUNT] = was->count != now->count,
         [NODE_CPU] = was->node.cpu_milli != now->node.cpu_milli,
         [NODE_MEMORY] = was->node.memory_mib != now->node.memory_mib,
@@ -90,9 +90,16 @@ static uint64_t changes(const struct node_row_group *was, const struct node_row_
         [NODE_MAX_COUNT] = was->facts.max_count != now->facts.max_count,
         [NODE_STATE] = was->facts.state != now->facts.state,
         [NODE_JOINS] = was->facts.joins_ms != now->facts.joins_ms};
-    uint64_t columns = 0;
-    for (int i = 0; i < NODE_COLUMNS; i++)
+    column_set columns = 0;
+    for (int i = 0; i < NODE_NAMED_COLUMNS; i++)
         columns |= changed[i] ? COLUMN_BIT(i) : 0;
+    for (size_t i = 0; i < was->facts.kept.count; i++) {
+        const struct kept_cell *old = &was->facts.kept.items[i];
+        const struct kept_cell *cell = kept_cell(now->facts.kept, old->column->name);
+        if (old->column->kind <= CELL_TEXT ? !same_text(old->text, cell->text)
+                                           : old->value != cell->value)
+            columns |= COLUMN_BIT(old->column - node_schema.columns);
+    }
     return columns & was->given;
 }
 
@@ -145,7 +152,7 @@ static bool is_left_out(const struct node_table_reader *reader, struct table *ta
     const struct row *row = &table->row;
     int64_t gpus = row_value(row, NODE_GPUS, -1);
     bool title = row->present == COLUMN_BIT(NODE_NAME) && !row->resource_count &&
-                 row->bound >> NODE_CPU & 1 && !strpbrk(row->text[NODE_NAME], "0123456789") &&
+                 row_binds(row, NODE_CPU) && !strpbrk(row->text[NODE_NAME], "0123456789") &&
                  *row->text[NODE_NAME] >= 'A' && *row->text[NODE_NAME] <= 'Z';
     bool total = !row_has(row, NODE_NAME) && !row_has(row, NODE_MODEL) && reader->named_rows > 1 &&
                  reader->named_rows == table->rows - 1 &&
@@ -173,10 +180,9 @@ static bool read_row(struct node_table_reader *reader, struct table *table, stru
     group->count = row_value(row, NODE_COUNT, group->count);
     if (!node_apply_row(reader->cluster, row, &group->node, &group->facts, err))
         return false;
-    uint64_t changed = changes(&was, group);
+    column_set changed = changes(&was, group);
     if (changed || !same_resources(&was.node, &group->node))
-        return fail_at(err, row->origin,
-                       changed ? row_heading(row, __builtin_ctzll(changed)) : "res",
+        return fail_at(err, row->origin, changed ? row_heading(row, first_column(changed)) : "res",
                        "differs from line %u, which has the same node; give it once, or name the "
                        "nodes apart",
                        group->origin.line);

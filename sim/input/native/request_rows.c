@@ -6,9 +6,10 @@
 
 #include <stdlib.h>
 
-#define ASK_COLUMNS COLUMN_BITS(JOB_GPU_FRACTION, JOB_PROFILE)
-#define SHARE_COLUMNS                                                                              \
-    (COLUMN_BITS(JOB_GPU_FRACTION, JOB_GPU_MEMORY_LIMIT) | COLUMN_BIT(JOB_GPU_MODE))
+#define ASK_COLUMNS                                                                                \
+    (COLUMN_BIT(JOB_GPU_FRACTION) | COLUMN_BIT(JOB_GPU_MEMORY) | COLUMN_BIT(JOB_PROFILE))
+#define SIZE_COLUMNS (ASK_COLUMNS | COLUMN_BIT(JOB_GPU_COMPUTE) | COLUMN_BIT(JOB_GPU_MEMORY_LIMIT))
+#define SHARE_COLUMNS (SIZE_COLUMNS | COLUMN_BIT(JOB_GPU_MODE))
 
 enum { MAX_BARE_COUNT = 16, MAX_BRACKETED_COUNT = 10 };
 
@@ -74,7 +75,7 @@ static bool read_count(struct row *row, struct ps_request *request, struct error
             request->gpus = 1;
         return true;
     }
-    if (row->value[JOB_GPUS] == ROW_WORD && !row_set(row, JOB_GPUS, row->text[JOB_GPUS], err))
+    if (row->value[JOB_GPUS] == CELL_WORD && !row_set(row, JOB_GPUS, row->text[JOB_GPUS], err))
         return false;
     int64_t ppm = row->value[JOB_GPUS];
     if (ppm > (int64_t)MAX_JOB_GPUS * PS_PPM)
@@ -97,7 +98,7 @@ static bool read_count(struct row *row, struct ps_request *request, struct error
         return fail_cell(
             err, row, JOB_GPUS,
             "\"%.60s\" is a fraction, and %s is set too; write 1 here, or empty the other",
-            row->text[JOB_GPUS], row_heading(row, __builtin_ctzll(row->present & ASK_COLUMNS)));
+            row->text[JOB_GPUS], row_heading(row, first_column(row->present & ASK_COLUMNS)));
     row_put(row, JOB_GPU_FRACTION, ppm);
     return true;
 }
@@ -105,9 +106,9 @@ static bool read_count(struct row *row, struct ps_request *request, struct error
 /* A job with no GPU may have zeros where its GPU needs would be. */
 static bool check_no_share(const struct row *row, struct error *err)
 {
-    for (int column = JOB_GPU_FRACTION; column <= JOB_GPU_MEMORY_LIMIT; column++)
-        if (row_has(row, column) && (column == JOB_PROFILE || row->value[column]))
-            return fail_cell(err, row, column,
+    for (column_set left = row->present & SIZE_COLUMNS; left; left &= left - 1)
+        if (first_column(left) == JOB_PROFILE || row->value[first_column(left)])
+            return fail_cell(err, row, first_column(left),
                              "is set, but the job has 0 gpus; empty this cell, or give it a GPU");
     return true;
 }
@@ -126,13 +127,13 @@ static int32_t profile_number(struct workload *workload, char *name)
 static bool read_ask(struct workload *workload, struct row *row, struct ps_request *request,
                      struct error *err)
 {
-    uint64_t asks = row->present & ASK_COLUMNS;
+    column_set asks = row->present & ASK_COLUMNS;
     if (!asks)
         return true;
-    int column = __builtin_ctzll(asks);
+    int column = first_column(asks);
     if (asks & (asks - 1))
         return fail_cell(err, row, column, "%s is set too; give only one of the two",
-                         row_heading(row, __builtin_ctzll(asks & (asks - 1))));
+                         row_heading(row, first_column(asks & (asks - 1))));
     if (column == JOB_PROFILE) {
         request->ask = PS_ASK_PROFILE;
         request->amount = profile_number(workload, row->text[column]);
@@ -153,8 +154,8 @@ static bool read_limit(struct row *row, struct ps_request *request, struct error
 {
     enum { LIMIT = JOB_GPU_MEMORY_LIMIT };
     char *text = row->text[LIMIT];
-    if (row->value[LIMIT] != ROW_WORD || !strchr(text, '%')) {
-        if (row->value[LIMIT] == ROW_WORD && !row_set(row, LIMIT, text, err))
+    if (row->value[LIMIT] != CELL_WORD || !strchr(text, '%')) {
+        if (row->value[LIMIT] == CELL_WORD && !row_set(row, LIMIT, text, err))
             return false;
         request->limit = (int32_t)row->value[LIMIT];
     } else {
@@ -205,7 +206,7 @@ bool request_apply_row(struct workload *workload, struct row *row, struct ps_req
     if (!read_count(row, request, err) ||
         !(request->gpus ? read_ask(workload, row, request, err) : check_no_share(row, err)))
         return false;
-    if (!(row->present & COLUMN_BITS(JOB_GPU_COMPUTE, JOB_DEVICE_POLICY)))
+    if (!(row->present & row->of_role[ROLE_DEVICE] & ~(ASK_COLUMNS | COLUMN_BIT(JOB_GPUS))))
         return true;
     request->compute_ppm = (int32_t)row_value(row, JOB_GPU_COMPUTE, request->compute_ppm);
     if (request->compute_ppm && request->ask == PS_ASK_PROFILE)
@@ -222,18 +223,19 @@ static bool read_container(struct workload *workload, struct row *part, char *te
     part->present = 0;
     for (char *name = strtok_r(text, " ", &rest); name; name = strtok_r(NULL, " ", &rest)) {
         char *value = strchr(name, '=');
-        int column = JOB_GPUS;
+        column_set left = part->of_role[ROLE_DEVICE];
         if (value)
             *value++ = '\0';
-        while (column <= JOB_DEVICE_POLICY && !same_any_case(name, job_schema.columns[column].name))
-            column++;
-        if (!value || column > JOB_DEVICE_POLICY)
+        while (left && !same_any_case(name, job_schema.columns[first_column(left)].name))
+            left &= left - 1;
+        if (!value || !left)
             return fail_at(err, part->origin, "containers",
                            "\"%.60s\" is not a GPU column with a value; write each container as in "
                            "gpus=1 gpu_memory=10GiB, with | between containers",
                            name);
+        int column = first_column(left);
         if (column == JOB_GPU_MEMORY_LIMIT) {
-            row_put(part, column, ROW_WORD);
+            row_put(part, column, CELL_WORD);
             part->text[column] = value;
         } else if (!row_set(part, column, value, err)) {
             return false;

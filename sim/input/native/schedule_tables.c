@@ -33,7 +33,7 @@ static int64_t shares(const struct row *row, int column, int64_t if_blank)
 {
     if (!row_has(row, column))
         return if_blank;
-    return row->value[column] == ROW_WORD ? PS_UNLIMITED : row->value[column] * (PS_GPU / PS_PPM);
+    return row->value[column] == CELL_WORD ? PS_UNLIMITED : row->value[column] * (PS_GPU / PS_PPM);
 }
 
 static bool add_queue(struct queue_tree *tree, const struct row *row, struct error *err)

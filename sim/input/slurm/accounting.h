@@ -19,14 +19,12 @@ enum sacct_column {
     SACCT_NODES,
     SACCT_CPUS,
     SACCT_MEMORY,
-    SACCT_ALLOC_TRES, /* from here on, the columns that may show GPUs */
+    SACCT_ALLOC_TRES,
     SACCT_REQ_TRES,
     SACCT_ALLOC_GRES,
     SACCT_REQ_GRES,
     SACCT_COLUMNS
 };
-
-#define SACCT_DEMAND_COLUMNS COLUMN_BITS(SACCT_ALLOC_TRES, SACCT_REQ_GRES)
 
 /* Fill the first two members, zero the rest, and finish it. */
 struct sacct_demands {

@@ -13,13 +13,15 @@ struct binder {
     const struct cells *headings;
     const struct binding_rules *rules;
     bool *used; /* of each heading */
-    uint64_t ignored;
+    column_set ignored;
     struct keys resources;
 };
 
 void row_init(struct row *row, const struct schema *schema)
 {
     *row = (struct row){.schema = schema, .style.decimal_mark = '.'};
+    for (size_t column = 0; column < schema->count; column++)
+        row->of_role[schema->columns[column].role] |= COLUMN_BIT(column);
 }
 
 void row_release(struct row *row)

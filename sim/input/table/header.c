@@ -43,16 +43,18 @@ static bool is_known(const struct header_search *search, const char *text)
 static size_t known_count(const struct header_search *search, const struct cells *cells)
 {
     size_t count = 0;
-    uint64_t seen = 0;
+    column_set seen = 0;
     for (size_t i = 0; i < cells->count; i++) {
         const char *text = cell_at(cells, i);
         int column = search->preset ? NO_COLUMN : heading_match(search->schema, text).column;
         if (is_mapped(search, text) || resource_in_heading(text))
             count++;
         else if (column != NO_COLUMN)
-            seen |= UINT64_C(1) << column;
+            seen |= COLUMN_BIT(column);
     }
-    return count + (size_t)__builtin_popcountll(seen);
+    for (; seen; seen &= seen - 1)
+        count++;
+    return count;
 }
 
 static size_t filled_count(const struct cells *cells, size_t from)

@@ -8,15 +8,14 @@
 
 #include <csv.h>
 
-enum { PARSER_BLOCK_BYTES = 1 << 16, SHORT_CELL_BYTES = 16, MAX_RECORD_LINES = 1000 };
+enum { PARSER_BLOCK_BYTES = 1 << 16, MAX_RECORD_LINES = 1000 };
 
 void cells_add(struct cells *cells, const char *text, size_t length)
 {
     struct buffer *bytes = &cells->bytes;
     size_t start = bytes->length;
-    if (start + length + SHORT_CELL_BYTES >= bytes->capacity)
-        bytes->text =
-            grow_array(bytes->text, &bytes->capacity, start + length + SHORT_CELL_BYTES + 1, 1);
+    if (start + length >= bytes->capacity)
+        bytes->text = grow_array(bytes->text, &bytes->capacity, start + length + 1, 1);
     APPEND(cells->starts, cells->count, cells->capacity, start);
     bytes->length = start + length + 1;
     bytes->text[start + length] = '\0';
@@ -54,31 +53,13 @@ void cells_release(struct cells *cells)
     *cells = (struct cells){0};
 }
 
-__attribute__((noinline)) static void add_any_cell(struct records *records, const char *text,
-                                                   size_t length)
+static void on_cell(void *text, size_t length, void *context)
 {
+    struct records *records = context;
     if (length > MAX_FIELD_BYTES || records->cells.count >= MAX_COLUMNS)
         records->oversized = true;
     else
         cells_add(&records->cells, text, length);
-}
-
-/* A short cell is copied in one move, as the parser's block is far longer than that. */
-static void on_cell(void *text, size_t length, void *context)
-{
-    struct records *records = context;
-    struct cells *cells = &records->cells;
-    size_t start = cells->bytes.length;
-    if (length >= SHORT_CELL_BYTES || start + SHORT_CELL_BYTES > cells->bytes.capacity ||
-        cells->count >= cells->capacity || cells->count >= MAX_COLUMNS) {
-        add_any_cell(records, text, length);
-        return;
-    }
-    char *cell = cells->bytes.text + start;
-    cells->starts[cells->count++] = start;
-    cells->bytes.length = start + length + 1;
-    memcpy(cell, text, SHORT_CELL_BYTES);
-    cell[length] = '\0';
 }
 
 static void on_record(int terminator, void *context)

@@ -198,12 +198,12 @@ static bool load_untidy(struct row *row, int column, char *text, struct error *e
     }
     bool any_text = same_text(about->words, "*");
     if (about->words && !any_text && text_among(text, about->words)) {
-        row->value[column] = ROW_WORD;
+        row->value[column] = CELL_WORD;
         return true;
     }
     const char *problem = about->kind <= CELL_TEXT ? NULL : parse_cell(row, column);
     if (problem)
-        row->value[column] = ROW_WORD;
+        row->value[column] = CELL_WORD;
     return !problem || any_text || refuse_cell(row, column, problem, err);
 }
 
@@ -298,8 +298,8 @@ static bool read_quickly(struct row *row, int column, enum cell_kind kind)
 bool row_load(struct row *row, const struct cells *cells, struct error *err)
 {
     row->present = row->bound;
-    for (uint64_t left = row->bound; left; left &= left - 1) {
-        int column = __builtin_ctzll(left);
+    for (column_set left = row->bound; left; left &= left - 1) {
+        int column = first_column(left);
         enum cell_kind kind = row->schema->columns[column].kind;
         char *text = row->text[column] = cell_at(cells, row->bindings[column].cell);
         if (!*text) {
@@ -317,6 +317,20 @@ bool row_load(struct row *row, const struct cells *cells, struct error *err)
             return false;
     }
     return load_resources(row, cells, err);
+}
+
+void row_keep_cells(const struct row *row, struct arena *arena, struct kept_cells *kept)
+{
+    struct kept_cell cells[MAX_SCHEMA_COLUMNS];
+    size_t count = 0;
+    for (column_set left = row->present & row->of_role[ROLE_KEPT]; left; left &= left - 1) {
+        int column = first_column(left);
+        const struct column *about = &row->schema->columns[column];
+        cells[count++] = (struct kept_cell){
+            about, about->kind <= CELL_TEXT ? 0 : row->value[column], row->text[column]};
+    }
+    if (count)
+        *kept = kept_cells_merge(arena, *kept, (struct kept_cells){cells, count});
 }
 
 bool row_choice(const struct row *row, int column, const char *const *choices, int *index,
@@ -355,8 +369,8 @@ bool row_require(const struct row *row, int column, struct error *err)
     if (row_has(row, column))
         return true;
     return fail_cell(err, row, column, "%s",
-                     row->bound >> column & 1 ? "the cell is empty; fill it in"
-                                              : "this column is missing; add it");
+                     row_binds(row, column) ? "the cell is empty; fill it in"
+                                            : "this column is missing; add it");
 }
 
 bool check_serial_days(const struct row *row, int column, struct notices *notices,

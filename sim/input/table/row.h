@@ -7,12 +7,9 @@
 #include "input/table/records.h"
 #include "input/values/units.h"
 #include "model/field.h"
+#include "model/kept_cells.h"
 #include "model/notices.h"
 #include "packsim.h"
-
-#define ROW_WORD INT64_MIN /* the value of a cell that holds one of its column's `words` */
-#define COLUMN_BIT(column) (UINT64_C(1) << (column))
-#define COLUMN_BITS(first, last) (2 * COLUMN_BIT(last) - COLUMN_BIT(first))
 
 struct binding {
     const char *heading; /* as the file has it; NULL if the file lacks the column */
@@ -31,7 +28,7 @@ struct style {
 
 struct row {
     struct origin origin;
-    uint64_t present; /* the columns whose cell is not blank; only theirs are valid below */
+    column_set present; /* the columns whose cell is not blank; only theirs are valid below */
     char *text[MAX_SCHEMA_COLUMNS];
     int64_t value[MAX_SCHEMA_COLUMNS];
     struct ps_resource *resources;
@@ -41,7 +38,8 @@ struct row {
 
     const struct schema *schema;
     struct style style;
-    uint64_t bound;
+    column_set bound;
+    column_set of_role[ROLES];
     struct binding bindings[MAX_SCHEMA_COLUMNS];
     struct binding *resource_bindings;
     size_t resource_binding_count;
@@ -80,6 +78,20 @@ static inline bool row_has(const struct row *row, int column)
 {
     return row->present >> column & 1;
 }
+
+/* Has the file this column, whether or not this row's cell is blank? */
+static inline bool row_binds(const struct row *row, int column)
+{
+    return row->bound >> column & 1;
+}
+
+static inline bool row_has_role(const struct row *row, enum column_role role)
+{
+    return row->present & row->of_role[role];
+}
+
+/* Adds the row's cells of ROLE_KEPT to `kept`, in place of any of the same columns. */
+void row_keep_cells(const struct row *row, struct arena *arena, struct kept_cells *kept);
 
 static inline const char *row_text(const struct row *row, int column)
 {

@@ -2,23 +2,11 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "base/unicode.h"
 #include "input/values/scan.h"
 
 #include <stdint.h>
 #include <stdio.h>
-
-/* The Latin-1 letter for an ASCII one and a combining accent, or 0. */
-static unsigned composed(char letter, uint32_t accent)
-{
-    /* For each code from 0xe0: its base letter, and the accent's offset from U+0300. */
-    static const char letters[] = "aaaaaa ceeeeiiii nooooo  uuuuy ";
-    static const uint8_t accents[] = {0, 1, 2, 3, 8, 10, 0, 39, 0, 1, 2, 8, 0, 1, 2, 8,
-                                      0, 3, 0, 1, 2, 3,  8, 0,  0, 0, 1, 2, 8, 1, 0};
-    for (unsigned i = 0; is_letter(letter) && i < COUNT_OF(accents); i++)
-        if (letters[i] == lower_case(letter) && accents[i] + 0x300U == accent)
-            return (letter & 0x20 ? 0xe0 : 0xc0) + i;
-    return 0;
-}
 
 /* The ASCII that stands for a character; 0 to drop it, -1 to keep it. */
 static int plain_character(uint32_t code, bool fold)
@@ -38,29 +26,20 @@ static int plain_character(uint32_t code, bool fold)
 
 void tidy_text(char *text, bool fold)
 {
-    const unsigned char *in = (const unsigned char *)text;
     char *out = text;
-    while (*in) {
-        uint32_t code = 0;
-        size_t length = 1;
-        if (*in >> 5 == 6 && in[1]) {
-            code = (*in & 0x1fU) << 6 | (in[1] & 0x3fU);
-            length = 2;
-        } else if (*in >> 4 == 14 && in[1] && in[2]) {
-            code = (*in & 0xfU) << 12 | (in[1] & 0x3fU) << 6 | (in[2] & 0x3fU);
-            length = 3;
-        }
-        int plain = code ? plain_character(code, fold) : -1;
-        unsigned letter = code && out > text ? composed(out[-1], code) : 0;
-        if (letter) {
-            out[-1] = '\xc3';
-            *out++ = (char)(letter - 0x40);
-        } else if (plain > 0) {
+    struct character character;
+    for (const char *at = text, *next = text; next_character(&next, &character); at = next) {
+        int plain = plain_character(character.code, fold);
+        uint32_t letter = out > text && is_letter(out[-1]) && character.code >= 0x300
+                              ? composed_character((uint32_t)out[-1], character.code)
+                              : 0;
+        /* Names in results must not change, so only the letters of Latin-1 are composed. */
+        if (letter && letter < 0xff)
+            out = put_character(out - 1, letter);
+        else if (plain > 0)
             *out++ = (char)plain;
-        } else if (plain < 0) {
-            out = (char *)memmove(out, in, length) + length;
-        }
-        in += length;
+        else if (plain < 0)
+            out = (char *)memmove(out, at, (size_t)(next - at)) + (next - at);
     }
     *out = '\0';
 }

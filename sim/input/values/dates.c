@@ -4,6 +4,8 @@
 #include "base/memory.h"
 #include "input/values/scan.h"
 
+#include <time.h>
+
 /* A date as written, before its numbers are given their meanings. */
 struct written_date {
     int numbers[3];
@@ -166,22 +168,13 @@ enum date_order date_order_shown(const char *text)
     return scan_date(text, &date) ? order_shown(&date) : DATE_ORDER_UNKNOWN;
 }
 
-/* Counts from March, so that a leap day ends the year. */
-static int64_t days_since_1970(int year, int month, int day)
-{
-    int64_t years = year - (month < 3);
-    int64_t months = (month + 9) % 12;
-    return years * 365 + years / 4 - years / 100 + years / 400 + (153 * months + 2) / 5 + day -
-           719469;
-}
-
 static const char *civil_ms(int year, int month, int day, int64_t *ms)
 {
-    int64_t days = days_since_1970(year, month, day);
-    if (month < 1 || month > 12 || day < 1 ||
-        days >= days_since_1970(year + month / 12, month % 12 + 1, 1))
+    struct tm date = {.tm_year = year - 1900, .tm_mon = month - 1, .tm_mday = day};
+    *ms = (int64_t)timegm(&date) * SECOND_MS;
+    /* timegm carries a day that does not exist into another month. */
+    if (date.tm_mon != month - 1 || date.tm_mday != day)
         return "is not a day of the calendar; check the order of day and month";
-    *ms = days * DAY_MS;
     if (*ms > MAX_TIME_MS - 2 * DAY_MS || *ms < 2 * DAY_MS - MAX_TIME_MS)
         return "is more than 1,000 years from 1970; check the year";
     return NULL;

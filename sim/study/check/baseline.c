@@ -113,9 +113,9 @@ bool baseline_read(const struct baseline_paths *paths, struct baseline *baseline
         return fail_at(err, origin, NULL,
                        "there is no such result; store one with `packsim check --baseline FILE "
                        "--update` or `packsim run --out DIR`");
-    return add_document(baseline, stream_open(paths->summary, err), "jobs", err) &&
+    return add_document(baseline, stream_open(paths->summary, NULL, err), "jobs", err) &&
            (!paths->work || baseline->work == WORK_INSIDE ||
-            add_document(baseline, stream_open(paths->work, err), "work", err));
+            add_document(baseline, stream_open(paths->work, NULL, err), "work", err));
 }
 
 void baseline_json(const struct result *result, bool with_work, struct buffer *out)

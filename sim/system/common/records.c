@@ -137,7 +137,8 @@ static bool holds_manifests(const struct stream *stream)
     return first == '{' || first == '[' || strstr(head, "apiVersion:") || strstr(head, "kind:");
 }
 
-static bool read_file(const struct record_source *source, const char *path, struct error *err)
+static bool read_file(const struct record_source *source, const char *path, const char *encoding,
+                      struct error *err)
 {
     struct origin origin = {path, 0};
     if (same_text(path, "-"))
@@ -146,7 +147,7 @@ static bool read_file(const struct record_source *source, const char *path, stru
                     "save it as a file",
                     source->option);
     struct record_reading reading = {.source = source, .path = path};
-    struct stream *stream = stream_open(path, err);
+    struct stream *stream = stream_open(path, encoding, err);
     if (!stream)
         return false;
     bool ok = holds_manifests(stream) ? document_each_item(stream, read_manifest, &reading, err)
@@ -164,7 +165,8 @@ bool read_records(const struct system_context *context, const struct record_sour
 {
     for (size_t i = 0; i < context->options.count; i++) {
         const struct field *option = &context->options.items[i];
-        if (same_option(option->name, source->option) && !read_file(source, option->value, err))
+        if (same_option(option->name, source->option) &&
+            !read_file(source, option->value, context->encoding, err))
             return false;
     }
     return true;

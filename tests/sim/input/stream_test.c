@@ -105,11 +105,11 @@ static void paths_that_cannot_be_read_say_why(void **state)
 {
     struct error err;
     (void)state;
-    assert_null(stream_open("no/such/file.csv", &err));
+    assert_null(stream_open("no/such/file.csv", NULL, &err));
     assert_contains(err.message, "no/such/file.csv: cannot be opened");
-    assert_null(stream_open(".", &err));
+    assert_null(stream_open(".", NULL, &err));
     assert_contains(err.message, "cannot be read");
-    assert_null(stream_open("builtin:nothing", &err));
+    assert_null(stream_open("builtin:nothing", NULL, &err));
     assert_contains(err.message, "not built in");
 }
 

@@ -6,7 +6,7 @@ static int load(void **state)
 {
     struct error err;
     *state = allocate(1, sizeof(struct catalogue));
-    return !read_catalogue(*state, NULL, 0, &err);
+    return !read_catalogue(*state, NULL, 0, NULL, &err);
 }
 
 static int unload(void **state)

@@ -345,7 +345,7 @@ int main(void)
         cmocka_unit_test(tables_are_not_taken_for_documents),
     };
     struct error err;
-    int status = read_catalogue(&catalogue, NULL, 0, &err) ? RUN_TESTS(tests) : 1;
+    int status = read_catalogue(&catalogue, NULL, 0, NULL, &err) ? RUN_TESTS(tests) : 1;
     catalogue_release(&catalogue);
     return status;
 }

@@ -425,7 +425,7 @@ int main(void)
         cmocka_unit_test(faults_are_timed_in_days),
     };
     struct error err;
-    int status = read_catalogue(&catalogue, NULL, 0, &err) ? RUN_TESTS(tests) : 1;
+    int status = read_catalogue(&catalogue, NULL, 0, NULL, &err) ? RUN_TESTS(tests) : 1;
     catalogue_release(&catalogue);
     return status;
 }
