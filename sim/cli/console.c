@@ -1,8 +1,8 @@
 #include "cli/console.h"
 
 #include "base/number.h"
+#include "report/backends/terminal.h"
 #include "report/escape.h"
-#include "report/terminal.h"
 
 #include <math.h>
 #include <pthread.h>
@@ -42,6 +42,14 @@ void console_result(struct buffer *text)
 {
     fwrite(buffer_text(text), 1, text->length, stdout);
     buffer_release(text);
+}
+
+void console_report(struct report *report)
+{
+    struct buffer text = {0};
+    report_as_text(report, terminal_has_colour(stdout), &text);
+    report_release(report);
+    console_result(&text);
 }
 
 void console_note(const struct arguments *arguments, const char *format, ...)

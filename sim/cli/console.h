@@ -4,15 +4,16 @@
 
 #include "model/notices.h"
 #include "replay/simulate.h"
-#include "report/chart.h"
+#include "report/charts/chart.h"
 #include "session/arguments.h"
 
 #include <stdio.h>
 
 void console_notices(const struct arguments *arguments, const struct notices *notices);
 
-/* Prints a result on standard output, and releases it. */
+/* Each prints a result on standard output, and releases it. */
 void console_result(struct buffer *text);
+void console_report(struct report *report);
 
 /* One line, such as where the report is. */
 void console_note(const struct arguments *arguments, const char *format, ...)

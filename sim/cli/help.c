@@ -1,8 +1,8 @@
 #include "cli/help.h"
 
 #include "packsim.h"
+#include "report/backends/terminal.h"
 #include "report/escape.h"
-#include "report/terminal.h"
 
 enum { COMMAND_COLUMN = 14, OPTION_COLUMN = 24 };
 

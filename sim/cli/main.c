@@ -1,8 +1,8 @@
 /* Picks the command, and turns what came of it into the exit status. */
 #include "cli/console.h"
 #include "cli/help.h"
+#include "report/backends/terminal.h"
 #include "report/escape.h"
-#include "report/terminal.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -22,7 +22,7 @@ struct metric_kind {
     enum metric_unit unit;
     enum metric_better better;
     const char *label;  /* as a heading. In a group such as by_queue, that of its column */
-    const char *phrase; /* optional: within a sentence */
+    const char *phrase; /* within a sentence. Without one, `compare` shows the key */
 };
 
 extern const struct metric_kind metric_table[]; /* ends with a zeroed line */

@@ -1,21 +1,34 @@
-/* A table for people, built once and rendered for any medium. Cells are plain text, and are
+/* A table of a report. Cells are plain text, and are
  * escaped when rendered. A zeroed grid is empty: add the columns, then the cells row by row. */
 #ifndef SIM_REPORT_GRID_H
 #define SIM_REPORT_GRID_H
 
 #include "base/memory.h"
-#include "report/terminal.h"
+
+#include <stdbool.h>
 
 #define GRID_GLUE '\x1f' /* shown as a space, at which a cell is never wrapped */
 
+enum { GRID_NARROWEST_WRAPPED = 20 }; /* columns; a narrower cell is never wrapped */
+
+/* Emphasis. Words carry the meaning; colour only repeats it. */
+enum tone { TONE_PLAIN, TONE_STRONG, TONE_FAINT, TONE_GOOD, TONE_WARNING, TONE_BAD };
+
 enum alignment { ALIGN_LEFT, ALIGN_RIGHT };
+
+struct grid_cell {
+    const char *text;
+    enum tone tone;
+    enum alignment alignment; /* of the column, in its heading */
+};
 
 struct grid {
     struct grid_cell *cells; /* the headings are the first row */
     size_t count, capacity;
     size_t columns;
     size_t indent; /* on a terminal */
-    size_t width;  /* on a terminal, wrap left-aligned cells to fit this if possible; 0: never */
+    bool wraps;    /* on a terminal, left-aligned cells are wrapped to fit its width if possible */
+    size_t rows_left_out;
     struct arena arena;
 };
 
@@ -27,10 +40,25 @@ void grid_tone(struct grid *grid, enum tone tone); /* of the last cell */
 size_t grid_rows(const struct grid *grid);         /* complete ones, without the headings */
 void grid_release(struct grid *grid);
 
-/* Each appends whole lines. */
-void grid_terminal(const struct grid *grid, bool colour, struct buffer *out);
-void grid_markdown(const struct grid *grid, struct buffer *out);
-void grid_latex(const struct grid *grid, struct buffer *out); /* a tabular; it needs no package */
-void grid_html(const struct grid *grid, struct buffer *out);
+/* Of a list of `total` rows, keeps the first few, and says how many more there are. */
+void grid_keep_rows(struct grid *grid, size_t rows, size_t total);
+
+/* For back ends. Row 0 is the headings, and grid_first_row is 1 if they are all empty. */
+size_t grid_first_row(const struct grid *grid);
+
+static inline const struct grid_cell *grid_cell(const struct grid *grid, size_t row, size_t column)
+{
+    return &grid->cells[row * grid->columns + column];
+}
+
+static inline bool grid_is_right(const struct grid *grid, size_t column)
+{
+    return grid->cells[column].alignment == ALIGN_RIGHT;
+}
+
+static inline bool grid_cell_is_bold(const struct grid_cell *cell)
+{
+    return (cell->tone == TONE_STRONG || cell->tone == TONE_BAD) && cell->text[0];
+}
 
 #endif

@@ -136,7 +136,7 @@ class CompareTest(ProgramTest):
         self.assertEqual(list(self.variants(*words)), ["fractional", "exclusive"])
         self.assertEqual(list(self.variants(*words, "--rank-by", "wait_s.p95:max")),
                          ["exclusive", "fractional"])
-        self.assertIn("Longest wait", self.packsim("compare", *words).stdout)
+        self.assertIn("wait_s.max", self.packsim("compare", *words).stdout)
         self.assertIn("did you mean 'wait_s.p95'",
                       self.refused("compare", *words, "--rank-by", "wait.p95"))
         self.assertIn("unknown metric", self.refused("compare", *FILES, "--metric", "by_" + "z" * 40))

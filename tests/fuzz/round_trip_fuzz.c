@@ -1,7 +1,7 @@
 /* Whatever is read, in any format, is written as a CSV that reads back with the same figures.
  * Text is not compared, since a table's reader tidies spaces and typographic quotes. */
 #include "fuzz/rig.h"
-#include "report/input_csv.h"
+#include "report/files/input_csv.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 /* What packsim wrote earlier and reads back: baselines, result folders and a sweep's journal. The
  * first word says which. */
 #include "fuzz/rig.h"
-#include "report/folder.h"
-#include "study/check/check.h"
+#include "report/files/folder.h"
+#include "study/check/report/report.h"
 #include "study/compare/runner/journal.h"
 
 static void judge_baselines(struct fuzz_case *input)
@@ -21,7 +21,6 @@ static void judge_baselines(struct fuzz_case *input)
                     baseline_read(&after, &check.after, &err) && check_judge(&check, &err),
                 &err)) {
         struct buffer text = {0};
-        check_text(&check, false, &text);
         check_markdown(&check, &text);
         check_junit(&check, &text);
         check_json(&check, &text);

@@ -1,7 +1,7 @@
-#include "study/check/check.h"
 #include "cli/command.h"
 #include "cli/console.h"
 #include "session/session.h"
+#include "study/check/report/report.h"
 #include "study/run/report/csv.h"
 #include "study/run/report/report.h"
 
@@ -197,12 +197,14 @@ static bool write_report(struct checking *checking, const char *option,
 
 static bool deliver(struct checking *checking, struct error *err)
 {
+    struct report report = {0};
     struct buffer text = {0};
     if (argument_flag(checking->arguments, "json"))
         check_json(&checking->check, &text);
     else
-        check_text(&checking->check, terminal_has_colour(stdout), &text);
+        check_report(&checking->check, &report);
     console_result(&text);
+    console_report(&report);
     return write_report(checking, "junit", check_junit, err) &&
            write_report(checking, "markdown", check_markdown, err);
 }

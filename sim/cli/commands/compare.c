@@ -123,13 +123,15 @@ static bool report(struct compare *compare, const struct comparison *comparison,
     bool written =
         !folder || (comparison_files(comparison, compare->threads, &compare->target, err) &&
                     folder_commit(folder, err));
+    struct report report = {0};
     struct buffer text = {0};
     console_notices(arguments, &comparison->notices);
     if (argument_flag(arguments, "json"))
         comparison_json(comparison, &text);
     else
-        comparison_text(comparison, terminal_has_colour(stdout), &text);
+        comparison_report(comparison, false, &report);
     console_result(&text);
+    console_report(&report);
     if (folder && written)
         console_report_written(arguments, &compare->target);
     return written;

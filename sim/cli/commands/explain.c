@@ -1,7 +1,7 @@
-#include "study/explain/explain.h"
 #include "cli/command.h"
 #include "cli/console.h"
 #include "session/session.h"
+#include "study/explain/report/report.h"
 
 static bool explain_job(struct session *session, const struct arguments *arguments,
                         struct error *err)
@@ -17,13 +17,15 @@ static bool explain_job(struct session *session, const struct arguments *argumen
     bool done = explain(&request, &explanation, err);
     progress_free(progress);
     if (done) {
+        struct report report = {0};
         struct buffer text = {0};
         console_notices(arguments, &explanation.notices);
         if (argument_flag(arguments, "json"))
             explanation_json(&explanation, &text);
         else
-            explanation_text(&explanation, terminal_has_colour(stdout), &text);
+            explanation_report(&explanation, &report);
         console_result(&text);
+        console_report(&report);
     }
     explanation_release(&explanation);
     return done;

@@ -3,7 +3,7 @@
 #include "cli/command.h"
 #include "cli/console.h"
 #include "input/generator/generator.h"
-#include "report/input_csv.h"
+#include "report/files/input_csv.h"
 #include "session/load.h"
 
 struct generate {

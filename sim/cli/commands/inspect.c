@@ -1,9 +1,9 @@
 #include "cli/command.h"
 #include "cli/console.h"
-#include "report/folder.h"
-#include "report/input_csv.h"
+#include "report/files/folder.h"
+#include "report/files/input_csv.h"
 #include "session/session.h"
-#include "study/inspect/inspection.h"
+#include "study/inspect/report/report.h"
 
 #include <string.h>
 
@@ -109,6 +109,7 @@ static bool look(struct inspect_run *run, const struct arguments *arguments, str
 
 static bool deliver(struct inspect_run *run, const struct arguments *arguments, struct error *err)
 {
+    struct report report = {0};
     struct buffer text = {0};
     inspection_json(&run->inspection, &text);
     bool written = !run->folder || (folder_write(run->folder, "inspect.json", &text, err) &&
@@ -117,9 +118,10 @@ static bool deliver(struct inspect_run *run, const struct arguments *arguments, 
         console_notices(arguments, &run->inspection.notices);
     } else {
         buffer_clear(&text);
-        inspection_text(&run->inspection, terminal_has_colour(stdout), &text);
+        inspection_report(&run->inspection, &report);
     }
     console_result(&text);
+    console_report(&report);
     if (run->folder && written)
         console_note(arguments, "What was read is in %s", folder_path(run->folder));
     return written;

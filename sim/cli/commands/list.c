@@ -2,8 +2,8 @@
 #include "cli/command.h"
 #include "cli/console.h"
 #include "input/format.h"
+#include "report/files/json.h"
 #include "report/grid.h"
-#include "report/json.h"
 #include "session/scenario.h"
 #include "system/system.h"
 
@@ -161,18 +161,17 @@ static bool print_topic(const struct arguments *arguments, const struct topic *t
                         struct error *err)
 {
     struct buffer text = {0};
-    struct topic_listing listing = {
-        .arguments = arguments, .grid.width = TERMINAL_WIDTH, .json.out = &text};
+    struct topic_listing listing = {.arguments = arguments, .grid.wraps = true, .json.out = &text};
     json_array(&listing.json, NULL);
     bool listed = topic->list(&listing, err);
     json_end(&listing.json);
-    if (!argument_flag(arguments, "json")) {
+    struct report report = {0};
+    if (!listed || !argument_flag(arguments, "json"))
         buffer_clear(&text);
-        grid_terminal(&listing.grid, terminal_has_colour(stdout), &text);
-    }
-    if (!listed)
-        buffer_clear(&text);
+    if (listed && !argument_flag(arguments, "json"))
+        report_table(&report, NULL, &listing.grid);
     console_result(&text);
+    console_report(&report);
     grid_release(&listing.grid);
     return listed;
 }

@@ -249,13 +249,15 @@ static enum command_status plan_and_deliver(struct planning *planning, struct er
     struct folder *folder = planning->target.folder;
     bool written =
         !folder || (plan_files(plan, &planning->target, err) && folder_commit(folder, err));
+    struct report report = {0};
     struct buffer text = {0};
     console_notices(arguments, &plan->verified.result.notices);
     if (argument_flag(arguments, "json"))
         plan_json(plan, &text);
     else
-        plan_text(plan, terminal_has_colour(stdout), &text);
+        plan_report(plan, &report);
     console_result(&text);
+    console_report(&report);
     if (folder && written)
         console_report_written(arguments, &planning->target);
 

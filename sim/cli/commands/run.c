@@ -52,13 +52,15 @@ static bool deliver(struct run_command *run, const struct arguments *arguments, 
                                folder_commit(folder, err));
 
     /* The answer is worth having even if its files could not be written. */
+    struct report report = {0};
     struct buffer text = {0};
     print_notices(arguments, &run->result.notices);
     if (argument_flag(arguments, "json"))
         run_summary_json(&run->result, &text);
     else
-        run_report_text(&run->result, terminal_has_colour(stdout), &text);
+        run_report(&run->result, &report);
     console_result(&text);
+    console_report(&report);
     if (folder && written)
         console_report_written(arguments, &run->target);
     return written;

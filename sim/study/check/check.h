@@ -52,9 +52,5 @@ bool check_needs_work(const struct check *check); /* is there a limit on work.*?
 void check_release(struct check *check);
 
 /* Each appends a whole report. */
-void check_text(const struct check *check, bool colour, struct buffer *out);
-void check_markdown(const struct check *check, struct buffer *out);
-void check_junit(const struct check *check, struct buffer *out);
-void check_json(const struct check *check, struct buffer *out);
 
 #endif

@@ -76,7 +76,7 @@ static bool add_measure(struct comparison *comparison, struct comparison_case *o
     const struct metric_kind *kind = metric_kind_of(name);
     one_case->measures[one_case->measure_count++] = (struct measure){
         .name = name,
-        .heading = metric_label(name),
+        .heading = kind->phrase ? kind->label : name,
         .phrase = kind->phrase ? kind->phrase : name,
         .unit = kind->unit,
         .higher_is_better = directed ? ends_with(text, ":max") : kind->better == HIGHER_IS_BETTER,

@@ -66,7 +66,4 @@ bool explain(const struct explain_request *request, struct explanation *explanat
              struct error *err);
 void explanation_release(struct explanation *explanation);
 
-void explanation_text(const struct explanation *explanation, bool colour, struct buffer *out);
-void explanation_json(const struct explanation *explanation, struct buffer *out);
-
 #endif

@@ -50,7 +50,5 @@ struct pool_views inspection_views(const struct inspection *inspection,
                                    const struct instance_type *type);
 
 /* Each appends. */
-void inspection_json(const struct inspection *inspection, struct buffer *out);
-void inspection_text(const struct inspection *inspection, bool colour, struct buffer *out);
 
 #endif

@@ -1,7 +1,7 @@
 #include "support/test.h"
 
 #include "base/memory.h"
-#include "report/folder.h"
+#include "report/files/folder.h"
 
 #include <ftw.h>
 #include <sys/stat.h>

@@ -1,7 +1,7 @@
 #include "support/test.h"
 
 #include "base/random.h"
-#include "report/scale.h"
+#include "report/charts/scale.h"
 
 static void expect_labels(struct axis axis, double least, double most, const char *expected)
 {

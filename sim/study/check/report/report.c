@@ -1,10 +1,9 @@
-#include "study/check/check.h"
+#include "study/check/report/report.h"
 
 #include "base/number.h"
-#include "report/escape.h"
-#include "study/run/report/report.h"
 
 #include <math.h>
+#include <stdio.h>
 
 enum { BEFORE, AFTER, BOUND, FIGURES };
 
@@ -59,8 +58,7 @@ static bool is_part_of_zero(const struct limit *limit)
     return limit->target.relative && limit->target.written == WRITTEN_PERCENT && limit->before == 0;
 }
 
-/* One sentence on a limit that was not met. */
-static void say_failure(const struct check *check, const struct limit *limit, struct buffer *out)
+void check_say_failure(const struct check *check, const struct limit *limit, struct buffer *out)
 {
     const struct target *target = &limit->target;
     struct figures figures = figures_of(limit);
@@ -82,7 +80,7 @@ static void say_failure(const struct check *check, const struct limit *limit, st
     }
 }
 
-static void say_divergence(const struct check *check, struct buffer *out)
+void check_say_divergence(const struct check *check, struct buffer *out)
 {
     const struct divergence *divergence = &check->divergence;
     if (!divergence->job) {
@@ -156,64 +154,38 @@ static void changes_grid(const struct check *check, struct grid *grid)
     }
 }
 
-/* The terminal and Markdown show the same report. */
-struct check_medium {
-    struct buffer *out;
-    bool markdown, colour;
-    struct buffer sentence;
-};
-
-static void put_sentence(struct check_medium *medium, enum tone tone)
+static void add_sentence(struct report *report, enum tone tone, struct buffer *sentence)
 {
-    if (medium->out->length)
-        buffer_add(medium->out, "\n");
-    if (medium->markdown) {
-        const char *mark = tone == TONE_PLAIN ? "" : "**";
-        buffer_add(medium->out, mark);
-        escape_markdown(medium->out, medium->sentence.text);
-        buffer_format(medium->out, "%s\n", mark);
-    } else {
-        terminal_paragraph(medium->out, medium->sentence.text, tone, medium->colour);
-    }
-    buffer_clear(&medium->sentence);
+    report_paragraph(report, tone, sentence->text);
+    buffer_clear(sentence);
 }
 
-static void put_grid(struct check_medium *medium, const struct check *check,
-                     void (*fill)(const struct check *, struct grid *))
+void check_report(const struct check *check, struct report *report)
 {
+    struct buffer text = {0}, *sentence = &text;
     struct grid grid = {0};
-    fill(check, &grid);
-    if (grid_rows(&grid)) {
-        buffer_add(medium->out, "\n");
-        if (medium->markdown)
-            grid_markdown(&grid, medium->out);
-        else
-            grid_terminal(&grid, medium->colour, medium->out);
-    }
-    grid_release(&grid);
-}
-
-static void put_report(struct check_medium *medium, const struct check *check)
-{
-    struct buffer *sentence = &medium->sentence;
+    report->title = check->title ? arena_format(&report->arena, "packsim check: %s", check->title)
+                                 : "packsim check";
     say_answer(check, sentence);
-    put_sentence(medium, check_passed(check) ? TONE_GOOD : TONE_BAD);
+    report_answer(report, check_passed(check) ? TONE_GOOD : TONE_BAD, sentence->text);
+    buffer_clear(sentence);
     if (check->compared_placements) {
-        say_divergence(check, sentence);
-        put_sentence(medium, TONE_PLAIN);
+        check_say_divergence(check, sentence);
+        add_sentence(report, TONE_PLAIN, sentence);
     }
     if (!check->is_first)
-        put_grid(medium, check, limits_grid);
+        limits_grid(check, &grid);
+    report_table(report, NULL, &grid);
     for (size_t i = 0; i < check->limit_count; i++) {
         const struct limit *limit = &check->limits[i];
         bool table_says_it =
             limit->verdict == TARGET_MISSED && !is_part_of_zero(limit) && !check->updated;
         if (table_says_it || !same_text(verdict_word(check, limit), "FAIL"))
             continue;
-        say_failure(check, limit, sentence);
+        check_say_failure(check, limit, sentence);
         if (check->updated)
             buffer_add(sentence, " A new baseline does not move an absolute limit.");
-        put_sentence(medium, TONE_PLAIN);
+        add_sentence(report, TONE_PLAIN, sentence);
     }
     double drops = check_unguarded_drops(check);
     if (drops > 0) {
@@ -221,128 +193,22 @@ static void put_report(struct check_medium *medium, const struct check *check)
                       "Warning: %s more job%s never started, which no limit covers. Waits count "
                       "only the jobs that start; add 'jobs.rejected<=+0' and 'jobs.waiting<=+0'.",
                       human_count(drops).text, plural(drops));
-        put_sentence(medium, TONE_WARNING);
+        add_sentence(report, TONE_WARNING, sentence);
     }
-    put_grid(medium, check, changes_grid);
-    if (!check->change_count && !check->is_first) {
-        buffer_add(sentence, "Inputs and settings are the same as the baseline's.");
-        put_sentence(medium, TONE_PLAIN);
-    }
-    if (!check_passed(check) && !check->two_folders) {
-        buffer_add(sentence, "If the change is meant, accept it by adding --update.");
-        put_sentence(medium, TONE_PLAIN);
-    }
+    changes_grid(check, &grid);
+    report_table(report, NULL, &grid);
+    if (!check->change_count && !check->is_first)
+        report_paragraph(report, TONE_PLAIN, "Inputs and settings are the same as the baseline's.");
+    if (!check_passed(check) && !check->two_folders)
+        report_paragraph(report, TONE_PLAIN,
+                         "If the change is meant, accept it by adding --update.");
     buffer_release(sentence);
-}
-
-void check_text(const struct check *check, bool colour, struct buffer *out)
-{
-    put_report(&(struct check_medium){.out = out, .colour = colour}, check);
 }
 
 void check_markdown(const struct check *check, struct buffer *out)
 {
-    buffer_add(out, check->title ? "### packsim check: " : "### packsim check");
-    escape_markdown(out, check->title);
-    buffer_add(out, "\n");
-    put_report(&(struct check_medium){.out = out, .markdown = true}, check);
-}
-
-/* An empty `failure` is a pass. */
-static void add_test_case(const struct check *check, const char *name, struct buffer *failure,
-                          struct buffer *out)
-{
-    buffer_add(out, "    <testcase classname=\"");
-    escape_xml(out, check->title ? check->title : "packsim");
-    buffer_add(out, "\" name=\"");
-    escape_xml(out, name);
-    if (failure->length) {
-        buffer_add(out, "\">\n      <failure type=\"limit\" message=\"");
-        escape_xml(out, failure->text);
-        buffer_add(out, "\">");
-        escape_xml(out, failure->text);
-        buffer_add(out, "</failure>\n    </testcase>\n");
-    } else {
-        buffer_add(out, "\"/>\n");
-    }
-    buffer_clear(failure);
-}
-
-void check_junit(const struct check *check, struct buffer *out)
-{
-    struct buffer text = {0};
-    bool diverged = check->must_place_alike && check->divergence.job;
-    size_t tests = check->limit_count + check->must_place_alike;
-    size_t failures = check->updated ? 0 : check_failures(check) + diverged;
-    buffer_format(
-        out,
-        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
-        "<testsuites tests=\"%zu\" failures=\"%zu\">\n"
-        "  <testsuite name=\"packsim check\" tests=\"%zu\" failures=\"%zu\" errors=\"0\">\n",
-        tests, failures, tests, failures);
-    for (size_t i = 0; i < check->limit_count; i++) {
-        if (check->limits[i].verdict != TARGET_MET && !check->updated)
-            say_failure(check, &check->limits[i], &text);
-        add_test_case(check, check->limits[i].target.text, &text, out);
-    }
-    if (diverged)
-        say_divergence(check, &text);
-    if (check->must_place_alike)
-        add_test_case(check, "every job is placed alike", &text, out);
-    check_text(check, false, &text);
-    buffer_add(out, "    <system-out>");
-    escape_xml(out, text.text);
-    buffer_add(out, "</system-out>\n  </testsuite>\n</testsuites>\n");
-    buffer_release(&text);
-}
-
-static void add_limits_json(struct json *json, const struct check *check)
-{
-    static const char *const verdicts[] = {[TARGET_MET] = "met",
-                                           [TARGET_MISSED] = "missed",
-                                           [TARGET_NULL] = "null",
-                                           [TARGET_NULL_BASELINE] = "null_baseline"};
-    json_array(json, "limits");
-    for (size_t i = 0; i < check->limit_count; i++) {
-        const struct limit *limit = &check->limits[i];
-        json_object(json, NULL);
-        json_text(json, "limit", limit->target.text);
-        json_text(json, "metric", limit->target.metric);
-        json_number(json, "before", limit->before);
-        json_number(json, "after", limit->after);
-        json_number(json, "bound", limit->bound);
-        json_text(json, "verdict", verdicts[limit->verdict]);
-        json_end(json);
-    }
-    json_end(json);
-}
-
-void check_json(const struct check *check, struct buffer *out)
-{
-    struct json json = {.out = out};
-    json_object(&json, NULL);
-    json_integer(&json, "schema", RESULT_SCHEMA);
-    json_bool(&json, "passed", check_passed(check));
-    json_bool(&json, "updated", check->updated);
-    add_limits_json(&json, check);
-    json_array(&json, "changed");
-    for (size_t i = 0; i < check->change_count; i++) {
-        json_object(&json, NULL);
-        json_text(&json, "name", check->changes[i].name);
-        json_text(&json, "before", check->changes[i].before);
-        json_text(&json, "after", check->changes[i].after);
-        json_end(&json);
-    }
-    json_end(&json);
-    if (check->compared_placements) {
-        json_object(&json, "placements");
-        json_unsigned(&json, "jobs_differing", check->divergence.jobs);
-        json_text(&json, "first_job", check->divergence.job);
-        json_text(&json, "before", check->divergence.before);
-        json_text(&json, "after", check->divergence.after);
-        json_end(&json);
-    } else {
-        json_text(&json, "placements", NULL);
-    }
-    json_end(&json);
+    struct report report = {0};
+    check_report(check, &report);
+    report_as_markdown(&report, out);
+    report_release(&report);
 }

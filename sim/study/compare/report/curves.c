@@ -1,7 +1,7 @@
 /* Each variant's mean curve with its band, as a table and as plots. */
 #include "study/compare/report/report.h"
 
-#include "report/csv_writer.h"
+#include "report/files/csv_writer.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -2,13 +2,14 @@
 #ifndef SIM_STUDY_COMPARE_REPORT_REPORT_H
 #define SIM_STUDY_COMPARE_REPORT_REPORT_H
 
-#include "report/chart.h"
+#include "report/charts/chart.h"
 #include "study/compare/comparison.h"
 
-void comparison_text(const struct comparison *comparison, bool colour, struct buffer *out);
+/* With `wide`, every measure; otherwise only those that rank or were asked for. */
+void comparison_report(const struct comparison *comparison, bool wide, struct report *report);
 void comparison_json(const struct comparison *comparison, struct buffer *out);
 
-/* Drafts every file of the result folder, which the caller commits.  */
+/* Drafts every file of the result folder, which the caller commits. */
 bool comparison_files(const struct comparison *comparison, unsigned threads,
                       struct report_target *target, struct error *err);
 
@@ -18,7 +19,6 @@ bool comparison_files(const struct comparison *comparison, unsigned threads,
 void comparison_answer(const struct comparison *comparison, struct buffer *out);
 void comparison_method(const struct comparison *comparison, struct buffer *out);
 
-/* With `wide`, every measure; otherwise only those that rank or were asked for. */
 void case_grid(const struct comparison *comparison, const struct comparison_case *one_case,
                bool wide, struct grid *grid);
 void overview_grid(const struct comparison *comparison, struct grid *grid); /* over the cases */

@@ -1,6 +1,6 @@
 #include "study/compare/runner/journal.h"
 
-#include "report/output.h"
+#include "report/files/output.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>

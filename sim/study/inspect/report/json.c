@@ -1,5 +1,5 @@
-#include "report/json.h"
-#include "study/inspect/inspection.h"
+#include "report/files/json.h"
+#include "study/inspect/report/report.h"
 
 #include <inttypes.h>
 #include <math.h>

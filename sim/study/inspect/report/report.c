@@ -1,30 +1,22 @@
+#include "study/inspect/report/report.h"
 #include "base/number.h"
-#include "report/grid.h"
-#include "study/inspect/inspection.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-struct printer {
-    struct buffer *out;
-    bool colour;
+struct section {
+    struct report *report;
     struct buffer heading;
     struct grid grid;
 };
 
-/* Prints the heading and the grid, and empties both. */
-static void flush_section(struct printer *printer)
+/* Adds the heading and the grid, and empties both. */
+static void end_section(struct section *section)
 {
-    if (printer->out->length)
-        buffer_add(printer->out, "\n");
-    blank_controls(printer->heading.text);
-    terminal_paragraph(printer->out, printer->heading.text, TONE_STRONG, printer->colour);
-    printer->grid.indent = 2;
-    if (printer->grid.columns && grid_rows(&printer->grid))
-        grid_terminal(&printer->grid, printer->colour, printer->out);
-    buffer_clear(&printer->heading);
-    grid_release(&printer->grid);
-    printer->grid = (struct grid){0};
+    report_heading(section->report, section->heading.text);
+    buffer_clear(&section->heading);
+    section->grid.indent = 2;
+    report_table(section->report, NULL, &section->grid);
 }
 
 static void add_source(struct buffer *heading, const struct source *source)
@@ -34,11 +26,11 @@ static void add_source(struct buffer *heading, const struct source *source)
     buffer_add(heading, ".");
 }
 
-static void show_cluster(struct printer *printer, const struct inspection *inspection)
+static void show_cluster(struct section *section, const struct inspection *inspection)
 {
     const struct ps_fleet_size *size = ps_fleet_size(prepared_fleet(inspection->now.prepared));
-    struct buffer *heading = &printer->heading;
-    struct grid *grid = &printer->grid;
+    struct buffer *heading = &section->heading;
+    struct grid *grid = &section->grid;
     buffer_format(heading, "Cluster: %s GPU%s on %s node%s", human_count(size->devices).text,
                   plural(size->devices), human_count(size->nodes).text, plural(size->nodes));
     add_source(heading, &inspection->request.now.cluster->source);
@@ -60,7 +52,7 @@ static void show_cluster(struct printer *printer, const struct inspection *inspe
         grid_text(grid, ps_hardware_class_name(inspection->devices[i].hardware_class));
         grid_text(grid, spec->sharing);
     }
-    flush_section(printer);
+    end_section(section);
 }
 
 static struct human when(const struct workload *workload, int64_t ms)
@@ -90,19 +82,19 @@ static void add_kinds(struct grid *grid, const struct workload_demand *demand)
     buffer_release(&text);
 }
 
-static void show_workload(struct printer *printer, const struct inspection *inspection)
+static void show_workload(struct section *section, const struct inspection *inspection)
 {
     const struct workload *workload = inspection->request.workload;
     const struct workload_demand *demand = &inspection->demand;
-    struct grid *grid = &printer->grid;
-    buffer_format(&printer->heading, "Workload: %s job%s, %s GPU%s requested",
+    struct grid *grid = &section->grid;
+    buffer_format(&section->heading, "Workload: %s job%s, %s GPU%s requested",
                   human_count((double)demand->jobs).text, plural((double)demand->jobs),
                   human_number(demand->gpus).text, plural(demand->gpus));
     if (!isnan(demand->gpu_hours))
-        buffer_format(&printer->heading, ", %s GPU-hours", human_number(demand->gpu_hours).text);
-    add_source(&printer->heading, &workload->source);
+        buffer_format(&section->heading, ", %s GPU-hours", human_number(demand->gpu_hours).text);
+    add_source(&section->heading, &workload->source);
 
-    grid->width = TERMINAL_WIDTH;
+    grid->wraps = true;
     grid_column(grid, "", ALIGN_LEFT);
     grid_column(grid, "", ALIGN_LEFT);
     add_kinds(grid, demand);
@@ -127,13 +119,13 @@ static void show_workload(struct printer *printer, const struct inspection *insp
         grid_format(grid, "%s %s", human_count((double)workload->skipped[i].rows).text,
                     workload->skipped[i].reason);
     }
-    flush_section(printer);
+    end_section(section);
 }
 
-static void show_rooms(struct printer *printer, const struct inspection *inspection)
+static void show_rooms(struct section *section, const struct inspection *inspection)
 {
-    struct grid *grid = &printer->grid;
-    buffer_add(&printer->heading, inspection->request.now.shapes->count
+    struct grid *grid = &section->grid;
+    buffer_add(&section->heading, inspection->request.now.shapes->count
                                       ? "How many more fit now, each shape alone:"
                                       : "How many of the commonest shapes fit now, each alone:");
     grid_column(grid, "", ALIGN_RIGHT);
@@ -149,7 +141,7 @@ static void show_rooms(struct printer *printer, const struct inspection *inspect
                         shape->refusal ? shape->refusal : ps_reason_name(room->nofit.reason),
                         ps_cause_name(room->nofit.cause));
     }
-    flush_section(printer);
+    end_section(section);
 }
 
 static void add_size(struct buffer *text, int32_t mib)
@@ -162,13 +154,13 @@ static void add_view(struct grid *grid, struct view view)
     grid_format(grid, "%" PRId64 "/%" PRId64, view.once, view.remaining);
 }
 
-static void show_types(struct printer *printer, const struct inspection *inspection)
+static void show_types(struct section *section, const struct inspection *inspection)
 {
     static const char *const views[] = {"EX", "SH", "SL", "PT", "CPU"};
-    struct grid *grid = &printer->grid;
+    struct grid *grid = &section->grid;
     struct buffer unit = {0};
-    buffer_add(&printer->heading,
-               "GPUStack's instance types, as most in one request/remaining\n"
+    buffer_add(&section->heading,
+               "GPUStack's instance types, as most in one request/remaining "
                "(EX whole, SH shares, SL percent for slices, PT MIG partitions):");
     grid_column(grid, "Name", ALIGN_LEFT);
     grid_column(grid, "CPU/RAM/storage", ALIGN_LEFT);
@@ -191,14 +183,14 @@ static void show_types(struct printer *printer, const struct inspection *inspect
         add_view(grid, free_now.cpu);
     }
     buffer_release(&unit);
-    flush_section(printer);
+    end_section(section);
 }
 
-static void show_notices(struct printer *printer, const struct notices *notices)
+static void show_notices(struct section *section, const struct notices *notices)
 {
-    struct grid *grid = &printer->grid;
-    buffer_add(&printer->heading, "Assumptions and notices:");
-    grid->width = TERMINAL_WIDTH;
+    struct grid *grid = &section->grid;
+    buffer_add(&section->heading, "Assumptions and notices:");
+    grid->wraps = true;
     grid_column(grid, "", ALIGN_LEFT);
     grid_column(grid, "", ALIGN_LEFT);
     for (size_t i = 0; i < notices->count; i++) {
@@ -206,7 +198,7 @@ static void show_notices(struct printer *printer, const struct notices *notices)
         grid_tone(grid, TONE_WARNING);
         grid_text(grid, notices->items[i].message);
     }
-    flush_section(printer);
+    end_section(section);
 }
 
 /* To other users the instance types would only be noise; the JSON always has them. */
@@ -216,22 +208,22 @@ static bool knows_kubernetes(const struct snapshot_request *snapshot)
            same_text(snapshot->cluster->source.format, "kubernetes");
 }
 
-void inspection_text(const struct inspection *inspection, bool colour, struct buffer *out)
+void inspection_report(const struct inspection *inspection, struct report *report)
 {
-    struct printer printer = {.out = out, .colour = colour};
+    struct section section = {.report = report};
     bool asked = inspection->request.now.shapes->count;
     if (asked)
-        show_rooms(&printer, inspection);
+        show_rooms(&section, inspection);
     if (inspection->request.now.cluster)
-        show_cluster(&printer, inspection);
+        show_cluster(&section, inspection);
     if (inspection->request.workload)
-        show_workload(&printer, inspection);
+        show_workload(&section, inspection);
     if (!asked && inspection->room_count)
-        show_rooms(&printer, inspection);
+        show_rooms(&section, inspection);
     if (inspection->request.now.cluster && inspection->types.count &&
         knows_kubernetes(&inspection->request.now))
-        show_types(&printer, inspection);
+        show_types(&section, inspection);
     if (inspection->notices.count)
-        show_notices(&printer, &inspection->notices);
-    buffer_release(&printer.heading);
+        show_notices(&section, &inspection->notices);
+    buffer_release(&section.heading);
 }

@@ -1,5 +1,5 @@
-#include "report/csv_writer.h"
-#include "report/input_csv.h"
+#include "report/files/csv_writer.h"
+#include "report/files/input_csv.h"
 #include "study/plan/report/report.h"
 #include "study/plan/tuning/mig_parted.h"
 

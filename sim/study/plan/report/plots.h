@@ -2,7 +2,7 @@
 #ifndef SIM_STUDY_PLAN_REPORT_PLOTS_H
 #define SIM_STUDY_PLAN_REPORT_PLOTS_H
 
-#include "report/chart.h"
+#include "report/charts/chart.h"
 #include "study/plan/plan.h"
 
 bool plot_options(const struct plan *plan, struct report_target *target, struct error *err);

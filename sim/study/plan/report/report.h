@@ -2,10 +2,10 @@
 #ifndef SIM_STUDY_PLAN_REPORT_REPORT_H
 #define SIM_STUDY_PLAN_REPORT_REPORT_H
 
-#include "report/chart.h"
+#include "report/charts/chart.h"
 #include "study/plan/plan.h"
 
-void plan_text(const struct plan *plan, bool colour, struct buffer *out);
+void plan_report(const struct plan *plan, struct report *report);
 void plan_json(const struct plan *plan, struct buffer *out);
 
 /* Drafts every file of the result folder, which the caller commits. */

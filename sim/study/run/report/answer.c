@@ -5,6 +5,7 @@
 #include "report/glossary.h"
 
 #include <math.h>
+#include <stdio.h>
 
 double run_value(const struct result *result, const char *dotted)
 {

@@ -3,7 +3,7 @@
 #define SIM_STUDY_RUN_REPORT_CSV_H
 
 #include "model/result.h"
-#include "report/csv_writer.h"
+#include "report/files/csv_writer.h"
 
 void run_jobs_csv(const struct result *result, struct csv_writer *csv);
 void run_placements_csv(const struct result *result, struct csv_writer *csv);

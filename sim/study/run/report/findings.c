@@ -1,6 +1,7 @@
 #include "study/run/report/findings.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { MAX_LISTED = 4 };

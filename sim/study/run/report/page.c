@@ -29,20 +29,20 @@ static const struct group_column job_columns[] = {
     {"gpu_hours", "GPU-hours"}, {0},
 };
 
-static void add_tiles(const struct result *result, struct page *page, struct arena *arena)
+static void add_tiles(const struct result *result, struct report *page, struct arena *arena)
 {
     const char *when = run_is_fill(result) ? "at the end" : "on average";
-    page_tile(page, "GPUs allocated", run_figure(result, "utilization.allocated").text,
-              arena_format(arena, "of %s, %s", run_figure(result, "cluster.gpus").text, when));
-    page_tile(page, "Fragmented", run_figure(result, "fragmentation.mean").text,
-              "free, but of no use to the next job");
+    report_tile(page, "GPUs allocated", run_figure(result, "utilization.allocated").text,
+                arena_format(arena, "of %s, %s", run_figure(result, "cluster.gpus").text, when));
+    report_tile(page, "Fragmented", run_figure(result, "fragmentation.mean").text,
+                "free, but of no use to the next job");
     if (run_has_waits(result))
-        page_tile(page, "Wait, p95", run_figure(result, "wait_s.p95").text,
-                  arena_format(arena, "median %s", run_figure(result, "wait_s.p50").text));
-    page_tile(page, "Did not fit at first", run_figure(result, "nofit.rate").text,
-              arena_format(arena, "%s of %s jobs", run_figure(result, "nofit.count").text,
-                           run_figure(result, "jobs.total").text));
-    page_tile(
+        report_tile(page, "Wait, p95", run_figure(result, "wait_s.p95").text,
+                    arena_format(arena, "median %s", run_figure(result, "wait_s.p50").text));
+    report_tile(page, "Did not fit at first", run_figure(result, "nofit.rate").text,
+                arena_format(arena, "%s of %s jobs", run_figure(result, "nofit.count").text,
+                             run_figure(result, "jobs.total").text));
+    report_tile(
         page, "Rejected or waiting",
         human_count(run_value(result, "jobs.total") - run_value(result, "jobs.started")).text,
         arena_format(arena, "%s would never fit", run_figure(result, "nofit.by_cause.never").text));
@@ -71,7 +71,7 @@ static struct human row_figure(const struct metric *row, size_t count, const cha
 }
 
 /* A row for each name under `group`. Columns with nothing but zeros are left out. */
-static void add_group(const struct result *result, struct page *page, const char *group,
+static void add_group(const struct result *result, struct report *page, const char *group,
                       const char *heading, const struct group_column *columns)
 {
     const struct metrics *metrics = &result->metrics;
@@ -97,14 +97,16 @@ static void add_group(const struct result *result, struct page *page, const char
             grid_text(&grid, row_figure(row, end - first, keys[i]).text);
     }
     if (rows && key_count)
-        page_table(page, NULL, &grid);
+        report_table(page, NULL, &grid);
     if (rows > MAX_GROUP_ROWS)
-        page_note(page, arena_format(&grid.arena, "The first %d of %s; summary.json has them all.",
-                                     MAX_GROUP_ROWS, human_count((double)rows).text));
+        report_paragraph(page, TONE_FAINT,
+                         arena_format(&page->arena,
+                                      "The first %d of %s; summary.json has them all.",
+                                      MAX_GROUP_ROWS, human_count((double)rows).text));
     grid_release(&grid);
 }
 
-static void add_causes(const struct result *result, struct page *page)
+static void add_causes(const struct result *result, struct report *page)
 {
     struct grid grid = {0};
     grid_column(&grid, "Cause", ALIGN_LEFT);
@@ -117,48 +119,49 @@ static void add_causes(const struct result *result, struct page *page)
                   run_figure(result, arena_format(&grid.arena, "nofit.by_cause.%s", name)).text);
         grid_text(&grid, cause_meaning((enum ps_cause)cause));
     }
-    page_table(page, "Why jobs did not fit", &grid);
-    grid_release(&grid);
+    report_table(page, "Why jobs did not fit", &grid);
 }
 
-static void add_tables(const struct result *result, struct page *page)
+static void add_tables(const struct result *result, struct report *page)
 {
     struct grid findings = {0};
     run_findings(result, &findings);
-    page_heading(page, "Figures");
-    page_table(page, NULL, &findings);
-    grid_release(&findings);
+    report_heading(page, "Figures");
+    report_table(page, NULL, &findings);
     if (run_value(result, "nofit.count") > 0)
         add_causes(result, page);
 
     if (run_value(result, "cluster.gpus") > 0) {
-        page_heading(page, "By hardware");
+        report_heading(page, "By hardware");
         add_group(result, page, "by_class", "Hardware class", device_columns);
         add_group(result, page, "by_model", "Model", device_columns);
         add_group(result, page, "by_sharing", "Sharing class", device_columns);
-        page_note(page, "A class's or model's shares are of its own GPUs; a sharing class's are of "
-                        "the whole cluster.");
+        report_paragraph(
+            page, TONE_FAINT,
+            "A class's or model's shares are of its own GPUs; a sharing class's are of "
+            "the whole cluster.");
     }
     if (run_value(result, "jobs.total") > 0) {
-        page_heading(page, "By kind of job");
+        report_heading(page, "By kind of job");
         add_group(result, page, "by_size", "GPUs asked for", job_columns);
         if (result->inputs.workload->queues.count > 1)
             add_group(result, page, "by_queue", "Queue", job_columns);
     }
 }
 
-static void add_assumptions(const struct result *result, struct page *page, struct arena *arena)
+static void add_assumptions(const struct result *result, struct report *page, struct arena *arena)
 {
-    page_heading(page, "Assumptions and notices");
-    page_item(page, BOOKINGS_NOTE " Each physical device counts as one GPU, however it is shared.");
-    page_item(page,
-              run_is_fill(result)
-                  ? "In a fill, jobs never leave and never wait; figures are those at the end."
-                  : "Means are over the time in which jobs arrive, less any warm-up. "
-                    "GPU-hours cover the whole run. Waits are of the jobs that started.");
+    report_heading(page, "Assumptions and notices");
+    report_item(page,
+                BOOKINGS_NOTE " Each physical device counts as one GPU, however it is shared.");
+    report_item(page,
+                run_is_fill(result)
+                    ? "In a fill, jobs never leave and never wait; figures are those at the end."
+                    : "Means are over the time in which jobs arrive, less any warm-up. "
+                      "GPU-hours cover the whole run. Waits are of the jobs that started.");
     for (size_t i = 0; i < result->notices.count; i++)
-        page_item(page, arena_format(arena, "%s: %s", result->notices.items[i].code,
-                                     result->notices.items[i].message));
+        report_item(page, arena_format(arena, "%s: %s", result->notices.items[i].code,
+                                       result->notices.items[i].message));
 }
 
 static bool add_plots(struct run_plots *plots)
@@ -176,20 +179,17 @@ bool run_page_write(const struct result *result, struct report_target *target, s
     run_method(result, &method);
     run_answer(result, &answer);
 
-    struct page page;
-    page_init(&page, target->title ? target->title : subject.text,
-              target->title ? arena_format(&plots.arena, "%s: %s", subject.text, method.text)
-                            : method.text);
-    page_answer(&page, answer.text);
-    add_tiles(result, &page, &plots.arena);
-    target->page = &page;
+    struct report *page = &target->page;
+    report_title(page, target->title ? target->title : subject.text,
+                 target->title ? arena_format(&plots.arena, "%s: %s", subject.text, method.text)
+                               : method.text);
+    report_answer(page, TONE_STRONG, answer.text);
+    add_tiles(result, page, &plots.arena);
     bool written = target->no_plots || add_plots(&plots);
-    target->page = NULL;
-    add_tables(result, &page);
-    add_assumptions(result, &page, &plots.arena);
-    written = written && page_write(&page, target->folder, err);
+    add_tables(result, page);
+    add_assumptions(result, page, &plots.arena);
+    written = target_write_page(target, written, err);
 
-    page_release(&page);
     buffer_release(&subject);
     buffer_release(&method);
     buffer_release(&answer);

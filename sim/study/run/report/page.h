@@ -3,7 +3,7 @@
 #define SIM_STUDY_RUN_REPORT_PAGE_H
 
 #include "model/result.h"
-#include "report/chart.h"
+#include "report/charts/chart.h"
 
 bool run_page_write(const struct result *result, struct report_target *target, struct error *err);
 

@@ -16,14 +16,13 @@ static void add_topic(struct grid *grid, const char *topic, const char *text)
     grid_text(grid, text);
 }
 
-void run_report_text(const struct result *result, bool colour, struct buffer *out)
+void run_report(const struct result *result, struct report *report)
 {
     struct buffer text = {0};
     run_answer(result, &text);
-    terminal_paragraph(out, text.text, TONE_STRONG, colour);
-    buffer_add(out, "\n");
+    report_answer(report, TONE_STRONG, text.text);
 
-    struct grid grid = {.width = TERMINAL_WIDTH};
+    struct grid grid = {.wraps = true};
     run_findings(result, &grid);
     buffer_clear(&text);
     run_subject(result, &text);
@@ -33,10 +32,8 @@ void run_report_text(const struct result *result, bool colour, struct buffer *ou
     for (size_t i = 0; i < result->notices.count; i++)
         if (run_report_shows(&result->notices.items[i]))
             add_topic(&grid, "Assumed", result->notices.items[i].message);
-    grid_terminal(&grid, colour, out);
-    buffer_add(out, "\n");
-    terminal_paragraph(out, BOOKINGS_NOTE, TONE_FAINT, colour);
-    grid_release(&grid);
+    report_table(report, NULL, &grid);
+    report_paragraph(report, TONE_FAINT, BOOKINGS_NOTE);
     buffer_release(&text);
 }
 

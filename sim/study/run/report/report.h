@@ -3,18 +3,17 @@
 #define SIM_STUDY_RUN_REPORT_REPORT_H
 
 #include "model/result.h"
-#include "report/chart.h"
-#include "report/json.h"
+#include "report/charts/chart.h"
+#include "report/files/json.h"
 
 /* Raised only if a key of summary.json or work.json changes its meaning or goes. */
 enum { RESULT_SCHEMA = 1 };
 
 /* One screen. It needs only the metrics, and prints the notices of run_report_shows. */
-void run_report_text(const struct result *result, bool colour, struct buffer *out);
+void run_report(const struct result *result, struct report *report);
 bool run_report_shows(const struct notice *notice);
 
-/* Drafts every file of the result folder, which the caller commits. Needs KEEP_ALL. The target's
- * page is not used. */
+/* Drafts every file of the result folder, which the caller commits. Needs KEEP_ALL. */
 bool run_report_files(const struct result *result, struct report_target *target, struct error *err);
 
 void run_summary_json(const struct result *result, struct buffer *out);

@@ -170,11 +170,8 @@ bool plot_waits(struct run_plots *plots)
         chart.curves = curves;
     }
     /* The file is always there, but a fill's page has no use for it. */
-    struct page *page = plots->target->page;
-    plots->target->page = run_is_fill(result) ? NULL : page;
-    bool written = chart_draw(plots->target, &chart, plots->err);
-    plots->target->page = page;
-    return written;
+    chart.file_only = run_is_fill(result);
+    return chart_draw(plots->target, &chart, plots->err);
 }
 
 static double *new_map(struct run_plots *plots, struct heat_map *map, const char ***labels)

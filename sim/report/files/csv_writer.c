@@ -1,4 +1,4 @@
-#include "report/csv_writer.h"
+#include "report/files/csv_writer.h"
 
 #include "base/number.h"
 #include "report/escape.h"

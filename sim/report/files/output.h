@@ -1,6 +1,6 @@
 /* One result file. It appears whole or not at all, and never takes the place of an input. */
-#ifndef SIM_REPORT_OUTPUT_H
-#define SIM_REPORT_OUTPUT_H
+#ifndef SIM_REPORT_FILES_OUTPUT_H
+#define SIM_REPORT_FILES_OUTPUT_H
 
 #include "base/error.h"
 #include "base/text.h"

@@ -1,10 +1,10 @@
 /* The only code that starts gnuplot. It runs a fixed script of plots/ on numbers alone: each text
  * goes in as a stand-in of the same width, and is put into the SVG afterwards. */
-#ifndef SIM_REPORT_GNUPLOT_H
-#define SIM_REPORT_GNUPLOT_H
+#ifndef SIM_REPORT_CHARTS_GNUPLOT_H
+#define SIM_REPORT_CHARTS_GNUPLOT_H
 
 #include "base/keys.h"
-#include "report/folder.h"
+#include "report/files/folder.h"
 
 /* The variables and data of one plot. A zeroed one is empty. Names are our own literals, and may
  * be elements of an array: "label[3]". */

@@ -1,8 +1,9 @@
 /* Plots, described as data. Each is written as NAME.svg and shown on the page. */
-#ifndef SIM_REPORT_CHART_H
-#define SIM_REPORT_CHART_H
+#ifndef SIM_REPORT_CHARTS_CHART_H
+#define SIM_REPORT_CHARTS_CHART_H
 
-#include "report/page.h"
+#include "report/files/folder.h"
+#include "report/report.h"
 
 enum curve_style {
     CURVE_LINE,
@@ -56,7 +57,8 @@ struct chart {
     const char *title, *subtitle;
     const char *if_empty; /* said in place of a plot with nothing to show; may be NULL */
     struct axis x, y;
-    bool pale; /* lighter areas, for lines to be seen on */
+    bool file_only; /* it is left off the page */
+    bool pale;      /* lighter areas, for lines to be seen on */
     const struct curve *curves;
     size_t curve_count;
     const struct bar *bars;
@@ -64,14 +66,17 @@ struct chart {
     const struct heat_map *map;
 };
 
-/* Where charts go. `page` may be NULL. */
+/* A result folder and its page, which charts are added to. */
 struct report_target {
     struct folder *folder;
-    struct page *page;
+    struct report page;
     bool no_plots;     /* draw nothing */
-    const char *title; /* for a page that a callee makes, such as the scenario's; or NULL */
+    const char *title; /* for the page, such as the scenario's; or NULL */
     char problem[320]; /* why plots are missing, and what to do: print it as a warning. Or "" */
 };
+
+/* Drafts the page as report.html, and releases it. Pass `fine` as false only to release it. */
+bool target_write_page(struct report_target *target, bool fine, struct error *err);
 
 /* False only if a file could not be written. If gnuplot is missing or fails, `problem` is set,
  * the page says so, and the rest of the result is unaffected. */

@@ -1,7 +1,7 @@
 /* Writes a cluster or a workload as our own CSV, which reads back as the same simulation. Columns
  * that would be blank throughout are left out. Whoever closes the file learns of a failed write. */
-#ifndef SIM_REPORT_INPUT_CSV_H
-#define SIM_REPORT_INPUT_CSV_H
+#ifndef SIM_REPORT_FILES_INPUT_CSV_H
+#define SIM_REPORT_FILES_INPUT_CSV_H
 
 #include "model/cluster.h"
 #include "model/workload.h"

@@ -1,7 +1,7 @@
-#include "report/input_csv.h"
+#include "report/files/input_csv.h"
 
 #include "model/cells.h"
-#include "report/csv_writer.h"
+#include "report/files/csv_writer.h"
 
 #include <stdlib.h>
 #include <string.h>

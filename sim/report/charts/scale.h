@@ -1,9 +1,9 @@
 /* The range and tics of a plot's axis. */
-#ifndef SIM_REPORT_SCALE_H
-#define SIM_REPORT_SCALE_H
+#ifndef SIM_REPORT_CHARTS_SCALE_H
+#define SIM_REPORT_CHARTS_SCALE_H
 
 #include "base/number.h"
-#include "report/chart.h"
+#include "report/charts/chart.h"
 
 enum { MAX_TICS = 16 };
 

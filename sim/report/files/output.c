@@ -1,4 +1,4 @@
-#include "report/output.h"
+#include "report/files/output.h"
 
 #include "base/memory.h"
 

@@ -1,7 +1,7 @@
 /* Writes CSV rows quickly: `struct csv_writer csv = {.file = file};`, cells and csv_end_row, then
  * csv_finish. Whoever closes the file learns of a failed write. */
-#ifndef SIM_REPORT_CSV_WRITER_H
-#define SIM_REPORT_CSV_WRITER_H
+#ifndef SIM_REPORT_FILES_CSV_WRITER_H
+#define SIM_REPORT_FILES_CSV_WRITER_H
 
 #include "base/text.h"
 

@@ -1,8 +1,8 @@
-#include "report/chart.h"
+#include "report/charts/chart.h"
 
+#include "report/charts/gnuplot.h"
+#include "report/charts/scale.h"
 #include "report/escape.h"
-#include "report/gnuplot.h"
-#include "report/scale.h"
 
 #include <math.h>
 
@@ -244,8 +244,7 @@ static void note_problem(struct report_target *target, const struct chart *chart
         snprintf(target->problem, sizeof target->problem,
                  "no plots, as gnuplot was not found; install it with `sudo apt install "
                  "gnuplot-nox` or `brew install gnuplot`");
-    if (target->page)
-        page_note(target->page, target->problem);
+    report_paragraph(&target->page, TONE_FAINT, target->problem);
 }
 
 bool chart_draw(struct report_target *target, const struct chart *chart, struct error *err)
@@ -256,13 +255,13 @@ bool chart_draw(struct report_target *target, const struct chart *chart, struct 
     struct drawing drawing = {.chart = chart, .x = none, .y = none};
     struct buffer svg = {0};
     struct error why = {0};
+    const char *file = arena_format(&drawing.arena, "%s.svg", chart->name);
     bool written = true;
     switch (gnuplot_run(&drawing.plot, describe(&drawing), target->folder, &svg, &why)) {
     case GNUPLOT_DREW:
-        written = folder_write(target->folder, arena_format(&drawing.arena, "%s.svg", chart->name),
-                               &svg, err);
-        if (target->page)
-            page_figure(target->page, chart->title, svg.text);
+        written = folder_write(target->folder, file, &svg, err);
+        if (!chart->file_only)
+            report_chart(&target->page, chart->title, file, svg.text);
         break;
     case GNUPLOT_MISSING:
         note_problem(target, chart, NULL);
@@ -279,4 +278,14 @@ bool chart_draw(struct report_target *target, const struct chart *chart, struct 
     gnuplot_release(&drawing.plot);
     arena_release(&drawing.arena);
     return written;
+}
+
+bool target_write_page(struct report_target *target, bool fine, struct error *err)
+{
+    struct buffer html = {0};
+    report_as_html(&target->page, &html);
+    report_release(&target->page);
+    fine = fine && folder_write(target->folder, "report.html", &html, err);
+    buffer_release(&html);
+    return fine;
 }

@@ -1,4 +1,4 @@
-#include "report/folder.h"
+#include "report/files/folder.h"
 
 #include "base/keys.h"
 #include "base/memory.h"

@@ -1,9 +1,9 @@
 /* A result folder. Files are drafted out of sight, and take the place of the earlier result
  * together. A hidden list says which files are results; no other file is ever touched. */
-#ifndef SIM_REPORT_FOLDER_H
-#define SIM_REPORT_FOLDER_H
+#ifndef SIM_REPORT_FILES_FOLDER_H
+#define SIM_REPORT_FILES_FOLDER_H
 
-#include "report/output.h"
+#include "report/files/output.h"
 
 /* Present only if the program was killed in the instant of moving its files into place. */
 #define FOLDER_INCOMPLETE "PACKSIM-INCOMPLETE.txt"

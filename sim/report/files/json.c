@@ -1,4 +1,4 @@
-#include "report/json.h"
+#include "report/files/json.h"
 
 #include "base/number.h"
 #include "report/escape.h"

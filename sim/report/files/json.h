@@ -1,7 +1,7 @@
 /* Writes indented JSON into a buffer: `struct json json = {.out = &buffer};`. `key` is NULL for the
  * outermost value and inside an array. Closing the outermost value ends the line. */
-#ifndef SIM_REPORT_JSON_H
-#define SIM_REPORT_JSON_H
+#ifndef SIM_REPORT_FILES_JSON_H
+#define SIM_REPORT_FILES_JSON_H
 
 #include "model/metrics.h"
 #include "model/notices.h"

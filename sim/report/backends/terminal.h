@@ -1,0 +1,17 @@
+/* What a terminal can show. Help and notices use this too. */
+#ifndef SIM_REPORT_BACKENDS_TERMINAL_H
+#define SIM_REPORT_BACKENDS_TERMINAL_H
+
+#include "report/report.h"
+
+#include <stdio.h>
+
+enum { TERMINAL_WIDTH = 80 };
+
+/* True on a terminal, unless NO_COLOR is set or TERM is "dumb". */
+bool terminal_has_colour(FILE *stream);
+
+/* The code that starts a tone, or with TONE_PLAIN ends it; "" without colour. */
+const char *tone_code(enum tone tone, bool colour);
+
+#endif

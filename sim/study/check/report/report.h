@@ -1,0 +1,17 @@
+/* All that `check` prints and writes. */
+#ifndef STUDY_CHECK_REPORT_REPORT_H
+#define STUDY_CHECK_REPORT_REPORT_H
+
+#include "report/report.h"
+#include "study/check/check.h"
+
+void check_report(const struct check *check, struct report *report);
+void check_markdown(const struct check *check, struct buffer *out);
+void check_junit(const struct check *check, struct buffer *out);
+void check_json(const struct check *check, struct buffer *out);
+
+/* Sentences that they share: on a limit that was not met, and on the jobs placed otherwise. */
+void check_say_failure(const struct check *check, const struct limit *limit, struct buffer *out);
+void check_say_divergence(const struct check *check, struct buffer *out);
+
+#endif

@@ -1,0 +1,47 @@
+/* All that `explain` prints. */
+#ifndef STUDY_EXPLAIN_REPORT_REPORT_H
+#define STUDY_EXPLAIN_REPORT_REPORT_H
+
+#include "report/report.h"
+#include "study/explain/explain.h"
+
+#include <math.h>
+
+void explanation_report(const struct explanation *explanation, struct report *report);
+void explanation_json(const struct explanation *explanation, struct buffer *out);
+
+/* ---- What the two share ---- */
+
+void explanation_answer(const struct explanation *explanation, struct buffer *out);
+
+static inline const char *stop_name(int stop)
+{
+    return stop == STOP_OFFLINE  ? "offline"
+           : stop == STOP_NO_GPU ? "no_gpu"
+           : stop == PS_FITS     ? "fits_one_member"
+                                 : ps_reason_name((enum ps_reason)stop);
+}
+
+/* The nodes that got furthest come first. */
+static inline int stop_at(int place)
+{
+    return place == 0 || place >= PS_REASON_COUNT ? place : PS_REASON_COUNT - place;
+}
+
+static inline double seconds_of(int64_t time_ms)
+{
+    return time_ms == TIME_NONE ? (double)NAN : (double)time_ms / 1000;
+}
+
+static inline double gpus_of(int64_t share)
+{
+    return (double)share / (double)PS_GPU;
+}
+
+static inline double waited_s(const struct outcome *outcome)
+{
+    return outcome->start_ms == TIME_NONE ? (double)NAN
+                                          : seconds_of(outcome->start_ms - outcome->arrival_ms);
+}
+
+#endif
