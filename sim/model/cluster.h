@@ -2,9 +2,9 @@
 #ifndef SIM_MODEL_CLUSTER_H
 #define SIM_MODEL_CLUSTER_H
 
-#include "base/keys.h"
+#include "base/containers/keys.h"
 #include "base/memory.h"
-#include "model/kept_cells.h"
+#include "model/columns/kept_cells.h"
 #include "model/notices.h"
 #include "model/source.h"
 #include "packsim.h"

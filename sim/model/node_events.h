@@ -2,7 +2,7 @@
 #ifndef SIM_MODEL_NODE_EVENTS_H
 #define SIM_MODEL_NODE_EVENTS_H
 
-#include "base/keys.h"
+#include "base/containers/keys.h"
 #include "model/notices.h"
 #include "model/source.h"
 

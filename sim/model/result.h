@@ -4,7 +4,7 @@
 
 #include "model/cluster.h"
 #include "model/field.h"
-#include "model/metrics.h"
+#include "model/metrics/metrics.h"
 #include "model/node_events.h"
 #include "model/queue_tree.h"
 #include "model/settings.h"

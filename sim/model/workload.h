@@ -2,11 +2,11 @@
 #ifndef SIM_MODEL_WORKLOAD_H
 #define SIM_MODEL_WORKLOAD_H
 
-#include "base/keys.h"
+#include "base/containers/keys.h"
 #include "base/limits.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "model/kept_cells.h"
+#include "model/columns/kept_cells.h"
 #include "model/notices.h"
 #include "model/source.h"
 #include "packsim.h"

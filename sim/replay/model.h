@@ -26,7 +26,7 @@ struct model {
 /* 1 for a flag, and milliseconds for a time; 0 if the option was not given. */
 double run_option(const struct run *run, const char *name);
 
-/* Adds a metric of the table in model/metric_table.c, such as "faults.count". */
+/* Adds a metric of the table in model/metrics/metric_table.c, such as "faults.count". */
 static inline void run_add_metric(struct run *run, const char *key, double value)
 {
     metrics_put(&run_result(run)->metrics, key, NULL, value);

@@ -1,6 +1,6 @@
 #include "session/file_digest.h"
 
-#include "base/keys.h"
+#include "base/containers/keys.h"
 
 #include <errno.h>
 #include <stdio.h>

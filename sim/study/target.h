@@ -10,7 +10,7 @@
 #define SIM_STUDY_TARGET_H
 
 #include "base/error.h"
-#include "model/metrics.h"
+#include "model/metrics/metrics.h"
 
 enum target_test { TEST_AT_MOST, TEST_BELOW, TEST_AT_LEAST, TEST_ABOVE, TEST_EQUAL };
 enum target_unit { WRITTEN_PLAIN, WRITTEN_PERCENT, WRITTEN_TIME };

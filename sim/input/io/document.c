@@ -1,6 +1,6 @@
 #include "input/io/document_builder.h"
 
-#include "base/keys.h"
+#include "base/containers/keys.h"
 #include "base/text.h"
 
 #include <string.h>

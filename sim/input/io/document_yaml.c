@@ -2,7 +2,7 @@
  * again, so an item can be dropped after its visit and still be referred to. */
 #include "input/io/document_builder.h"
 
-#include "base/keys.h"
+#include "base/containers/keys.h"
 
 #include <stdlib.h>
 #include <string.h>

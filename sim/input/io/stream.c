@@ -1,7 +1,7 @@
 #include "input/io/stream.h"
 
 #include "base/assets.h"
-#include "base/keys.h"
+#include "base/containers/keys.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "input/io/encoding.h"

@@ -5,7 +5,7 @@
 #include "input/native/job_rows.h"
 #include "input/native/node_rows.h"
 #include "input/values/scan.h"
-#include "model/cells.h"
+#include "model/columns/cells.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "input/native/inline_rows.h"
 
-#include "base/keys.h"
+#include "base/containers/keys.h"
 #include "base/text.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "input/table/row.h"
 
-#include "base/keys.h"
+#include "base/containers/keys.h"
 #include "input/values/scan.h"
 
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #define SIM_INPUT_TABLE_HEADER_H
 
 #include "input/table/records.h"
-#include "model/columns.h"
+#include "model/columns/columns.h"
 #include "model/field.h"
 
 struct header_search {

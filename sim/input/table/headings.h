@@ -2,7 +2,7 @@
 #ifndef SIM_INPUT_TABLE_HEADINGS_H
 #define SIM_INPUT_TABLE_HEADINGS_H
 
-#include "model/columns.h"
+#include "model/columns/columns.h"
 
 #include <stdint.h>
 

@@ -6,8 +6,8 @@
 #include "input/table/headings.h"
 #include "input/table/records.h"
 #include "input/values/units.h"
+#include "model/columns/kept_cells.h"
 #include "model/field.h"
-#include "model/kept_cells.h"
 #include "model/notices.h"
 #include "packsim.h"
 

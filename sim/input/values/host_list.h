@@ -3,7 +3,7 @@
 #ifndef SIM_INPUT_VALUES_HOST_LIST_H
 #define SIM_INPUT_VALUES_HOST_LIST_H
 
-#include "base/keys.h"
+#include "base/containers/keys.h"
 
 #include <stdbool.h>
 

@@ -3,7 +3,7 @@
 #ifndef REPLAY_CORE_EVENT_QUEUE_H
 #define REPLAY_CORE_EVENT_QUEUE_H
 
-#include "base/heap.h"
+#include "base/containers/heap.h"
 
 #include <stdbool.h>
 

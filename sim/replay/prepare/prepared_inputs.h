@@ -2,7 +2,7 @@
 #ifndef SIM_REPLAY_PREPARE_PREPARED_INPUTS_H
 #define SIM_REPLAY_PREPARE_PREPARED_INPUTS_H
 
-#include "base/order.h"
+#include "base/containers/order.h"
 #include "replay/simulate.h"
 
 #define DOMAIN_NONE UINT32_MAX

@@ -3,7 +3,7 @@
 #ifndef SIM_REPORT_CHARTS_GNUPLOT_H
 #define SIM_REPORT_CHARTS_GNUPLOT_H
 
-#include "base/keys.h"
+#include "base/containers/keys.h"
 #include "report/files/folder.h"
 
 /* The variables and data of one plot. A zeroed one is empty. Names are our own literals, and may

@@ -1,6 +1,6 @@
 #include "report/files/folder.h"
 
-#include "base/keys.h"
+#include "base/containers/keys.h"
 #include "base/memory.h"
 
 #include <dirent.h>

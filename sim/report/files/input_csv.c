@@ -1,6 +1,6 @@
 #include "report/files/input_csv.h"
 
-#include "model/cells.h"
+#include "model/columns/cells.h"
 #include "report/files/csv_writer.h"
 
 #include <stdlib.h>

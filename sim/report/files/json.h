@@ -3,7 +3,7 @@
 #ifndef SIM_REPORT_FILES_JSON_H
 #define SIM_REPORT_FILES_JSON_H
 
-#include "model/metrics.h"
+#include "model/metrics/metrics.h"
 #include "model/notices.h"
 #include "model/source.h"
 

@@ -1,6 +1,6 @@
 #include "study/check/divergence.h"
 
-#include "base/keys.h"
+#include "base/containers/keys.h"
 #include "input/table/records.h"
 
 #include <math.h>

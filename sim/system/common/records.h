@@ -3,7 +3,7 @@
 #ifndef SIM_SYSTEM_COMMON_RECORDS_H
 #define SIM_SYSTEM_COMMON_RECORDS_H
 
-#include "model/columns.h"
+#include "model/columns/columns.h"
 #include "system/system.h"
 
 enum { MAX_RECORD_COLUMNS = 20 };

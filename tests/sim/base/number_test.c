@@ -1,7 +1,7 @@
 #include "support/test.h"
 
 #include "base/random.h"
-#include "model/metrics.h"
+#include "model/metrics/metrics.h"
 #include "model/workload.h"
 
 #define assert_human(human, expected) assert_string_equal((human).text, expected)

@@ -1,7 +1,7 @@
 /* The radix sort and selection, against qsort. */
 #include "support/test.h"
 
-#include "base/order.h"
+#include "base/containers/order.h"
 #include "base/random.h"
 
 enum { MAX = 700 };

@@ -1,6 +1,6 @@
 #include "replay/queues/backfill/reservation.h"
 
-#include "base/heap.h"
+#include "base/containers/heap.h"
 #include "replay/queues/common/probe.h"
 
 struct future_job {

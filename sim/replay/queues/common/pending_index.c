@@ -1,7 +1,7 @@
 #include "replay/queues/common/pending_index.h"
 
-#include "base/heap.h"
-#include "base/keys.h"
+#include "base/containers/heap.h"
+#include "base/containers/keys.h"
 #include "replay/queues/common/kd_forest.h"
 
 #include <stdlib.h>

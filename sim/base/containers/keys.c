@@ -1,4 +1,4 @@
-#include "base/keys.h"
+#include "base/containers/keys.h"
 
 #include "base/random.h"
 

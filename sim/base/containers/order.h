@@ -1,6 +1,6 @@
 /* Sorting and selecting by radix: linear time, whatever the values. */
-#ifndef SIM_BASE_ORDER_H
-#define SIM_BASE_ORDER_H
+#ifndef SIM_BASE_CONTAINERS_ORDER_H
+#define SIM_BASE_CONTAINERS_ORDER_H
 
 #include <stddef.h>
 #include <stdint.h>

@@ -1,4 +1,4 @@
-#include "base/order.h"
+#include "base/containers/order.h"
 
 #include "base/memory.h"
 

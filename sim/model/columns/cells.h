@@ -1,9 +1,9 @@
 /* Nodes and jobs as the cells of our own files. Reading the cells gives them back. */
-#ifndef SIM_MODEL_CELLS_H
-#define SIM_MODEL_CELLS_H
+#ifndef SIM_MODEL_COLUMNS_CELLS_H
+#define SIM_MODEL_COLUMNS_CELLS_H
 
 #include "model/cluster.h"
-#include "model/columns.h"
+#include "model/columns/columns.h"
 #include "model/workload.h"
 
 /* Each adds the cell's text to `out`: nothing, where a blank cell means the same. */

@@ -1,6 +1,6 @@
 /* A binary heap, least first by key and then id. A zeroed heap is empty. */
-#ifndef SIM_BASE_HEAP_H
-#define SIM_BASE_HEAP_H
+#ifndef SIM_BASE_CONTAINERS_HEAP_H
+#define SIM_BASE_CONTAINERS_HEAP_H
 
 #include <stddef.h>
 #include <stdint.h>

@@ -1,6 +1,6 @@
 /* A run's figures as one flat list, behind summary.json, runs.csv, targets and limits alike. */
-#ifndef SIM_MODEL_METRICS_H
-#define SIM_MODEL_METRICS_H
+#ifndef SIM_MODEL_METRICS_METRICS_H
+#define SIM_MODEL_METRICS_METRICS_H
 
 #include "base/memory.h"
 #include "base/number.h"

@@ -1,4 +1,4 @@
-#include "model/cells.h"
+#include "model/columns/cells.h"
 
 #include <inttypes.h>
 #include <math.h>

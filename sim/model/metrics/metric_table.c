@@ -1,6 +1,6 @@
 /* Every metric, in the order in which results list them. Lines with a common beginning stand
  * together. Keys are a promise to users' scripts: add to them, and never rename one. */
-#include "model/metrics.h"
+#include "model/metrics/metrics.h"
 
 #define LOWER LOWER_IS_BETTER
 #define HIGHER HIGHER_IS_BETTER

@@ -1,6 +1,6 @@
 /* Numbers distinct keys 0, 1, 2, ... in the order they are first seen. A zeroed set is empty. */
-#ifndef SIM_BASE_KEYS_H
-#define SIM_BASE_KEYS_H
+#ifndef SIM_BASE_CONTAINERS_KEYS_H
+#define SIM_BASE_CONTAINERS_KEYS_H
 
 #include "base/memory.h"
 

@@ -1,9 +1,9 @@
 /* The cells of columns that no reader knows by name, kept with their node or job. */
-#ifndef MODEL_KEPT_CELLS_H
-#define MODEL_KEPT_CELLS_H
+#ifndef MODEL_COLUMNS_KEPT_CELLS_H
+#define MODEL_COLUMNS_KEPT_CELLS_H
 
 #include "base/memory.h"
-#include "model/columns.h"
+#include "model/columns/columns.h"
 
 #include <stdint.h>
 

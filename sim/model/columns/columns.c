@@ -1,4 +1,4 @@
-#include "model/columns.h"
+#include "model/columns/columns.h"
 
 #include "base/memory.h"
 

@@ -1,6 +1,6 @@
 /* The columns of our own cluster and workload files, for the readers and the writers. */
-#ifndef SIM_MODEL_COLUMNS_H
-#define SIM_MODEL_COLUMNS_H
+#ifndef SIM_MODEL_COLUMNS_COLUMNS_H
+#define SIM_MODEL_COLUMNS_COLUMNS_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,4 +1,4 @@
-#include "model/kept_cells.h"
+#include "model/columns/kept_cells.h"
 
 #include "base/text.h"
 
