@@ -1,6 +1,5 @@
 /* The state of a simulation. Inside, a node goes by its ordinal: its place in the order of ties. */
-#ifndef ENGINE_CLUSTER_CLUSTER_H
-#define ENGINE_CLUSTER_CLUSTER_H
+#pragma once
 
 #include "policy/common/placer.h"
 
@@ -83,5 +82,3 @@ void ps_booking_store_release(struct booking_store *store);
 /* Why a gang that is not booked failed, given the reason of the member that did. */
 struct ps_nofit ps_explain(const struct ps_cluster *cluster, const struct ps_gang *gang,
                            enum ps_reason reason);
-
-#endif

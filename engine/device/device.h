@@ -1,6 +1,5 @@
 /* One device, and what each sharing strategy must be able to say and do about it. */
-#ifndef ENGINE_DEVICE_DEVICE_H
-#define ENGINE_DEVICE_DEVICE_H
+#pragma once
 
 #include "util/span.h"
 #include "util/support.h"
@@ -182,5 +181,3 @@ static inline int32_t mig_share(const struct kind *kind, uint32_t profile)
 {
     return (int32_t)PS_GPU / kind->info.slices * kind->profiles[profile].memory_slices;
 }
-
-#endif

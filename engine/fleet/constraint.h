@@ -1,6 +1,5 @@
 /* Steps 1 to 4 of the checks: what a job may ask of a node whatever is booked on it. */
-#ifndef ENGINE_FLEET_CONSTRAINT_H
-#define ENGINE_FLEET_CONSTRAINT_H
+#pragma once
 
 #include "util/span.h"
 #include "util/support.h"
@@ -15,5 +14,3 @@ bool ps_version_allowed(const struct ps_constraint *constraint, const char *vers
 
 /* Registers each label key that the selector looks at. */
 void ps_selector_keys(const char *selector, struct ps_register *keys);
-
-#endif

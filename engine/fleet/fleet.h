@@ -1,6 +1,5 @@
 /* The fleet, compiled: every question that does not depend on bookings is a table. */
-#ifndef ENGINE_FLEET_FLEET_H
-#define ENGINE_FLEET_FLEET_H
+#pragma once
 
 #include "node/node.h"
 
@@ -77,5 +76,3 @@ static inline enum ps_reason reason_or_default(enum ps_reason latest,
 /* Sorts the nodes into types and their devices into kinds. */
 bool ps_fleet_sort_nodes(struct ps_fleet *fleet, const struct ps_fleet_spec *spec,
                          struct ps_register *resource_names, struct ps_error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* Entries filed in rows of buckets. Each bucket has a summary that is at least as good as any of
  * its entries, so the same SIMD filter first picks the buckets and then the entries. */
-#ifndef ENGINE_INDEX_BUCKET_GRID_H
-#define ENGINE_INDEX_BUCKET_GRID_H
+#pragma once
 
 #include "index/simd_filter.h"
 #include "util/support.h"
@@ -55,5 +54,3 @@ static inline int32_t class_min_free(uint32_t class, uint32_t partial)
         return (int32_t)(PS_GPU + class - partial);
     return class ? (int32_t)((class - 1) * (PS_GPU / (partial - 1) + 1)) : 0;
 }
-
-#endif

@@ -3,8 +3,7 @@
  *
  * Closed nodes are not on it. Nor are empty nodes, bar the earliest of each type, its
  * representative: the others would score the same and lose the tie. */
-#ifndef ENGINE_INDEX_CHANGE_LOG_H
-#define ENGINE_INDEX_CHANGE_LOG_H
+#pragma once
 
 #include "index/search.h"
 #include "index/simd_filter.h"
@@ -62,5 +61,3 @@ static inline bool is_empty_and_open(const struct node *node)
 {
     return node->view.members == 0 && node->view.open;
 }
-
-#endif

@@ -1,8 +1,7 @@
 /* The fast search. A shape that keeps coming back (shape_cache.c) has its scores cached in a heap.
  * Any other is looked up in a grid over free capacity. Both are updated lazily from the change log,
  * and a policy may bring a better index of its own for either. */
-#ifndef ENGINE_INDEX_FAST_H
-#define ENGINE_INDEX_FAST_H
+#pragma once
 
 #include "index/bucket_grid.h"
 #include "index/change_log.h"
@@ -131,5 +130,3 @@ void ps_shape_cache_release(struct fast *fast);
 packed_score_t ps_heap_best(struct fast *fast, struct cached_shape *cached);
 size_t ps_heap_list(struct fast *fast, struct cached_shape *cached);
 void ps_heap_release(struct fast *fast, struct cached_shape *cached);
-
-#endif

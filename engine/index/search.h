@@ -1,6 +1,5 @@
 /* Finding the node for one member. The two searches must give the same answers. */
-#ifndef ENGINE_INDEX_SEARCH_H
-#define ENGINE_INDEX_SEARCH_H
+#pragma once
 
 #include "cluster/cluster.h"
 
@@ -81,5 +80,3 @@ static inline packed_score_t search_packed_score(struct ps_cluster *cluster, uin
     cluster->scored_ordinal = ordinal;
     return pack_score(search_score(cluster), ordinal);
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* A node boiled down to four numbers, and filtering many of them at once. The numbers may flatter a
  * node but never undersell it, so what the SIMD filter drops cannot fit. */
-#ifndef ENGINE_INDEX_SIMD_FILTER_H
-#define ENGINE_INDEX_SIMD_FILTER_H
+#pragma once
 
 #include "util/support.h"
 
@@ -55,5 +54,3 @@ enum vector_set { VECTORS_PORTABLE, VECTORS_AVX2, VECTORS_AVX512 };
 
 const struct vectors *ps_vectors(enum vector_set set); /* NULL if this processor cannot run it */
 const struct vectors *ps_fastest_vectors(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* The workload's shapes, and FGD's measure of fragmentation under them. */
-#ifndef ENGINE_MIX_MIX_H
-#define ENGINE_MIX_MIX_H
+#pragma once
 
 #include "fleet/fleet.h"
 
@@ -135,5 +134,3 @@ int64_t ps_mix_change(const struct ps_mix *mix, const struct ps_offer *offer);
 
 /* The same for each option of an offer with one pick. */
 void ps_mix_changes(const struct ps_mix *mix, const struct ps_offer *offer, int64_t *changes);
-
-#endif

@@ -1,8 +1,7 @@
 /* FGD's score in a few dozen instructions, for the usual node whose fragmentation follows from its
  * free shares and its CPU alone. A node is digested once, and then weighed against many requests.
  */
-#ifndef ENGINE_MIX_PLAIN_H
-#define ENGINE_MIX_PLAIN_H
+#pragma once
 
 #include "mix/mix.h"
 
@@ -157,5 +156,3 @@ static inline int32_t plain_pick(const struct ps_mix *mix, const struct plain_no
         offer->picks[i] = i;
     return estimate;
 }
-
-#endif

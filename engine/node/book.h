@@ -1,7 +1,6 @@
 /* Taking (sign 1) and giving back (sign -1) room on one node. It is inline, as every placement and
  * every departure goes through all of it. */
-#ifndef ENGINE_NODE_BOOK_H
-#define ENGINE_NODE_BOOK_H
+#pragma once
 
 #include "fleet/fleet.h"
 
@@ -128,5 +127,3 @@ static inline uint32_t busy_sockets(int32_t all_milli, int32_t free_milli)
     uint32_t cores = ((uint32_t)all_milli + CORE_MILLI - 1) / CORE_MILLI;
     return (cores - (uint32_t)free_milli / CORE_MILLI + SOCKET_CORES - 1) / SOCKET_CORES;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* One node: whether a member fits it, and booking one. It knows nothing of other nodes. */
-#ifndef ENGINE_NODE_NODE_H
-#define ENGINE_NODE_NODE_H
+#pragma once
 
 #include "device/device.h"
 
@@ -149,5 +148,3 @@ uint32_t ps_node_fill(struct node *node, const struct ps_request *request, uint3
                       enum ps_reason *stop);
 
 void ps_offer_pick_fullest(struct ps_offer *offer);
-
-#endif

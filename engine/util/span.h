@@ -1,6 +1,5 @@
 /* Pieces of borrowed text, for the small languages of selectors, lists and layouts. */
-#ifndef ENGINE_UTIL_SPAN_H
-#define ENGINE_UTIL_SPAN_H
+#pragma once
 
 #include <ctype.h>
 #include <stdbool.h>
@@ -67,5 +66,3 @@ static inline bool span_number(struct span span, int64_t *number)
     }
     return true;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Memory, errors and hashing for the engine's own use. */
-#ifndef ENGINE_UTIL_SUPPORT_H
-#define ENGINE_UTIL_SUPPORT_H
+#pragma once
 
 #include "packsim.h"
 
@@ -61,5 +60,3 @@ void ps_register_write_text(struct ps_register *known, const char *text); /* NUL
 uint32_t ps_register_add(struct ps_register *known);  /* the earlier `count`, if it is new */
 uint32_t ps_register_find(struct ps_register *known); /* or PS_NONE */
 void ps_register_release(struct ps_register *known);
-
-#endif

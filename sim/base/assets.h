@@ -1,6 +1,5 @@
 /* The files of scenarios/ and plots/, compiled in so that the program needs no checkout. */
-#ifndef SIM_BASE_ASSETS_H
-#define SIM_BASE_ASSETS_H
+#pragma once
 
 #include <stddef.h>
 
@@ -13,5 +12,3 @@ struct asset {
 extern const struct asset assets[]; /* by path; the last has a NULL path */
 
 const struct asset *asset_find(const char *path); /* NULL if there is none */
-
-#endif

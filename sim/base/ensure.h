@@ -1,7 +1,6 @@
 /* Invariants. `ensure` is always on, so its condition must be cheap. Checks that recount belong
  * under ensure_thoroughly(). */
-#ifndef BASE_ENSURE_H
-#define BASE_ENSURE_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -11,5 +10,3 @@ _Noreturn void ensure_failed(const char *condition, const char *file, int line);
 
 /* PACKSIM_CHECK is "thorough", as it is under the tests and the fuzzers. */
 bool ensure_thoroughly(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* A function that can fail returns false and fills one of these. Only the command line prints. */
-#ifndef SIM_BASE_ERROR_H
-#define SIM_BASE_ERROR_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -32,5 +31,3 @@ static inline bool failed(void)
 {
     return false;
 }
-
-#endif

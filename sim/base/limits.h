@@ -1,6 +1,5 @@
 /* What the program refuses to go past. docs/limits.md lists these for users. */
-#ifndef SIM_BASE_LIMITS_H
-#define SIM_BASE_LIMITS_H
+#pragma once
 
 #include <stdint.h>
 
@@ -41,5 +40,3 @@
 /* Beyond that limit, and so free to mean something else. */
 #define TIME_NONE INT64_MIN    /* a moment that did not come, or is not known */
 #define TIME_ENDLESS INT64_MAX /* the duration of a job that never ends */
-
-#endif

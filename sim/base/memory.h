@@ -1,6 +1,5 @@
 /* Allocation that never returns NULL: running out of memory ends the program with a message. */
-#ifndef SIM_BASE_MEMORY_H
-#define SIM_BASE_MEMORY_H
+#pragma once
 
 #include <stddef.h>
 
@@ -44,5 +43,3 @@ char *arena_text_n(struct arena *arena, const char *text, size_t length);
 char *arena_format(struct arena *arena, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 void arena_release(struct arena *arena);
-
-#endif

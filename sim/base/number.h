@@ -1,6 +1,5 @@
 /* Numbers as text: exact for files, and short for people. */
-#ifndef SIM_BASE_NUMBER_H
-#define SIM_BASE_NUMBER_H
+#pragma once
 
 #include "base/text.h"
 
@@ -27,5 +26,3 @@ struct human human_date(int64_t time_ms);    /* "2024-03-01 12:00:00", UTC */
 struct human human_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 const char *plural(double count); /* "" or "s" */
-
-#endif

@@ -1,6 +1,5 @@
 /* Independent tasks on several threads, claimed by an atomic index. */
-#ifndef SIM_BASE_PARALLEL_H
-#define SIM_BASE_PARALLEL_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -11,5 +10,3 @@ bool parallel_for(size_t count, unsigned threads, bool (*task)(void *context, si
                   void *context);
 
 unsigned processor_count(void);
-
-#endif

@@ -1,5 +1,4 @@
-#ifndef SIM_BASE_PREFETCH_H
-#define SIM_BASE_PREFETCH_H
+#pragma once
 
 #include <stddef.h>
 
@@ -10,5 +9,3 @@ __attribute__((always_inline)) static inline void prefetch(const void *object, s
         __builtin_prefetch((const char *)object + offset);
     __builtin_prefetch((const char *)object + size - 1);
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* Seeded streams for shuffles and samples (SplitMix64). A stream is keyed by seed and purpose,
  * never by thread or policy. Distributions come from GSL, seeded from such a stream. */
-#ifndef SIM_BASE_RANDOM_H
-#define SIM_BASE_RANDOM_H
+#pragma once
 
 #include <stdint.h>
 
@@ -42,5 +41,3 @@ static inline double random_unit(struct random *random)
 {
     return (double)(random_next(random) >> 11) * 0x1p-53;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Building and comparing text. */
-#ifndef SIM_BASE_TEXT_H
-#define SIM_BASE_TEXT_H
+#pragma once
 
 #include <stdarg.h>
 #include <stdbool.h>
@@ -37,5 +36,3 @@ struct suggestion {
 };
 
 void suggestion_offer(struct suggestion *suggestion, const char *known);
-
-#endif

@@ -1,7 +1,6 @@
 /* Characters of UTF-8 text, by utf8proc. Its tables do not depend on the locale, so output is the
  * same everywhere. */
-#ifndef BASE_UNICODE_H
-#define BASE_UNICODE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -32,5 +31,3 @@ uint32_t composed_character(uint32_t letter, uint32_t accent);
 
 /* Writes up to four bytes, and returns their end. */
 char *put_character(char *out, uint32_t code);
-
-#endif

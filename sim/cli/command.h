@@ -1,7 +1,6 @@
 /* A command. The build registers each `command_NAME` defined by sim/cli/commands/NAME.c. Help, the
  * man page and shell completion are made from these tables. */
-#ifndef SIM_CLI_COMMAND_H
-#define SIM_CLI_COMMAND_H
+#pragma once
 
 #include "base/error.h"
 #include "session/arguments.h"
@@ -46,5 +45,3 @@ const struct option_set *command_option_sets(struct arena *arena); /* of all, th
  * are borrowed. NULL on failure. */
 struct arguments *command_line_read(const struct command *command, const char *const *words,
                                     size_t count, struct error *err);
-
-#endif

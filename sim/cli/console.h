@@ -1,6 +1,5 @@
 /* What commands print. Notices and progress go to standard error, unless --quiet is given. */
-#ifndef SIM_CLI_CONSOLE_H
-#define SIM_CLI_CONSOLE_H
+#pragma once
 
 #include "model/notices.h"
 #include "replay/simulate.h"
@@ -33,5 +32,3 @@ void progress_free(struct progress *progress); /* erases the bar */
 
 /* For simulate: moves the bar. */
 struct observer progress_observer(struct progress *progress);
-
-#endif

@@ -1,6 +1,5 @@
 /* Help, the man page and shell completion, all made from the commands' tables. Each appends. */
-#ifndef SIM_CLI_HELP_H
-#define SIM_CLI_HELP_H
+#pragma once
 
 #include "base/text.h"
 #include "cli/command.h"
@@ -20,5 +19,3 @@ void help_option_text(const struct option_spec *option, struct buffer *out);
 void help_man_page(struct buffer *out);
 void help_bash_completion(struct buffer *out);
 void help_zsh_completion(struct buffer *out);
-
-#endif

@@ -1,6 +1,5 @@
 /* What every reader does to turn what it has read into nodes, jobs and events. */
-#ifndef SIM_INPUT_BUILD_H
-#define SIM_INPUT_BUILD_H
+#pragma once
 
 #include "base/error.h"
 #include "model/catalogue.h"
@@ -63,5 +62,3 @@ bool check_queue_count(size_t count, struct origin origin, struct error *err);
 /* Sets the event's node and line, and checks the limits. */
 bool build_event(struct node_events *events, struct node_event event, const char *node,
                  struct origin origin, struct error *err);
-
-#endif

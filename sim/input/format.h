@@ -1,6 +1,5 @@
 /* A file format. The build registers each `format_NAME` defined by sim/input/formats/NAME.c. */
-#ifndef SIM_INPUT_FORMAT_H
-#define SIM_INPUT_FORMAT_H
+#pragma once
 
 #include "input/input.h"
 #include "input/io/stream.h"
@@ -31,5 +30,3 @@ struct format {
 size_t format_count(void);
 const struct format *format_at(size_t index);
 bool format_holds(const struct format *format, enum input_kind kind);
-
-#endif

@@ -1,8 +1,7 @@
 /* Reading the program's inputs. A path may be gzipped, or "-" for standard input, and its format
  * is recognised from its content. Whatever a call fills is released by the caller, even after a
  * failure. Paths are borrowed. */
-#ifndef SIM_INPUT_INPUT_H
-#define SIM_INPUT_INPUT_H
+#pragma once
 
 #include "model/catalogue.h"
 #include "model/cluster.h"
@@ -56,5 +55,3 @@ bool cluster_override(struct cluster *cluster, const struct fields *where, const
 bool workload_assume(struct workload *workload, const struct fields *where,
                      const struct fields *set, const struct read_options *options,
                      struct error *err);
-
-#endif

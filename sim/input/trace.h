@@ -1,6 +1,5 @@
 /* What the readers of public traces share. Each maps its headings onto our columns. */
-#ifndef SIM_INPUT_TRACE_H
-#define SIM_INPUT_TRACE_H
+#pragma once
 
 #include "input/format.h"
 #include "input/native/job_rows.h"
@@ -15,5 +14,3 @@ static inline enum likeness trace_likeness(const struct stream *stream,
     return !options->mapping.count && has_headings(stream, options->columns, keys) ? CERTAIN
                                                                                    : UNLIKE;
 }
-
-#endif

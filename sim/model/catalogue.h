@@ -1,6 +1,5 @@
 /* The devices that the program knows by name. */
-#ifndef SIM_MODEL_CATALOGUE_H
-#define SIM_MODEL_CATALOGUE_H
+#pragma once
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -40,5 +39,3 @@ void catalogue_spell_models(const struct catalogue *catalogue, const char *model
                             struct buffer *out);
 
 void catalogue_release(struct catalogue *catalogue);
-
-#endif

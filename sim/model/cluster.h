@@ -1,6 +1,5 @@
 /* A cluster as it was read: plain data. A zeroed one is empty. */
-#ifndef SIM_MODEL_CLUSTER_H
-#define SIM_MODEL_CLUSTER_H
+#pragma once
 
 #include "base/containers/keys.h"
 #include "base/memory.h"
@@ -85,5 +84,3 @@ bool device_uses(const struct ps_device_spec *device, unsigned strategies);
 
 /* The same for a strategy as a user wrote it, which may be NULL or misspelt. */
 bool sharing_is(const char *text, unsigned strategies);
-
-#endif

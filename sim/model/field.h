@@ -1,6 +1,5 @@
 /* A named piece of text: a cell under its heading, or a key of a scenario. */
-#ifndef SIM_MODEL_FIELD_H
-#define SIM_MODEL_FIELD_H
+#pragma once
 
 #include "base/error.h"
 
@@ -17,5 +16,3 @@ struct fields {
     size_t count;
     struct origin origin;
 };
-
-#endif

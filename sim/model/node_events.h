@@ -1,6 +1,5 @@
 /* The changes to a cluster given by --events. A zeroed list is empty. */
-#ifndef SIM_MODEL_NODE_EVENTS_H
-#define SIM_MODEL_NODE_EVENTS_H
+#pragma once
 
 #include "base/containers/keys.h"
 #include "model/notices.h"
@@ -29,5 +28,3 @@ struct node_events {
 };
 
 void node_events_release(struct node_events *events);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the user should know that is not an error: assumptions, doubts and things left out. */
-#ifndef SIM_MODEL_NOTICES_H
-#define SIM_MODEL_NOTICES_H
+#pragma once
 
 #include <stddef.h>
 
@@ -22,5 +21,3 @@ void notices_add(struct notices *notices, const char *code, const char *format, 
 void notices_add_all(struct notices *notices, const struct notices *more);
 const struct notice *notices_find(const struct notices *notices, const char *code); /* or NULL */
 void notices_release(struct notices *notices);
-
-#endif

@@ -1,6 +1,5 @@
 /* An option of the command line, which is also a key of a scenario. */
-#ifndef MODEL_OPTION_H
-#define MODEL_OPTION_H
+#pragma once
 
 #include <stddef.h>
 
@@ -29,5 +28,3 @@ struct option_spec {
     /* Optional, for help and completion: the known values, then NULL. */
     const char *(*choice)(size_t index);
 };
-
-#endif

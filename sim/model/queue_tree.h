@@ -1,6 +1,5 @@
 /* The queues of --queues. A zeroed tree means that every queue exists, with unlimited quota. */
-#ifndef SIM_MODEL_QUEUE_TREE_H
-#define SIM_MODEL_QUEUE_TREE_H
+#pragma once
 
 #include "base/memory.h"
 #include "model/notices.h"
@@ -30,5 +29,3 @@ struct queue_tree {
 };
 
 void queue_tree_release(struct queue_tree *tree);
-
-#endif

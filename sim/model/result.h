@@ -1,6 +1,5 @@
 /* What one simulation found. It borrows the inputs of the run. */
-#ifndef SIM_MODEL_RESULT_H
-#define SIM_MODEL_RESULT_H
+#pragma once
 
 #include "model/cluster.h"
 #include "model/field.h"
@@ -75,5 +74,3 @@ struct result {
 };
 
 void result_release(struct result *result);
-
-#endif

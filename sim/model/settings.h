@@ -1,6 +1,5 @@
 /* How to run one simulation. Zero is each field's default unless its comment says otherwise. */
-#ifndef SIM_MODEL_SETTINGS_H
-#define SIM_MODEL_SETTINGS_H
+#pragma once
 
 #include "packsim.h"
 
@@ -65,5 +64,3 @@ static inline const char *settings_queue(const struct settings *settings)
 {
     return settings->queue ? settings->queue : DEFAULT_QUEUE;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Which input a cluster, workload or other table came from. */
-#ifndef SIM_MODEL_SOURCE_H
-#define SIM_MODEL_SOURCE_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -16,5 +15,3 @@ struct input_paths {
     const char *const *items;
     size_t count;
 };
-
-#endif

@@ -1,6 +1,5 @@
 /* A workload as it was read: plain data, compact enough for tens of millions of jobs. */
-#ifndef SIM_MODEL_WORKLOAD_H
-#define SIM_MODEL_WORKLOAD_H
+#pragma once
 
 #include "base/containers/keys.h"
 #include "base/limits.h"
@@ -109,5 +108,3 @@ void workload_skip(struct workload *workload, const char *reason, size_t rows);
 /* Describes these nodes and this workload's tables to the engine. */
 struct ps_fleet_spec workload_fleet_spec(const struct workload *workload,
                                          const struct ps_node_spec *nodes, size_t node_count);
-
-#endif

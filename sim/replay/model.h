@@ -1,8 +1,7 @@
 /* A model changes what happens in a run, and a statistic only watches. Both are listeners that the
  * core does not know. The build registers the `model_NAME` that each models/NAME.c defines, and the
  * `statistic_NAME` of each stats/NAME.c. docs/internals/extending.md has examples. */
-#ifndef REPLAY_MODEL_H
-#define REPLAY_MODEL_H
+#pragma once
 
 #include "model/option.h"
 #include "replay/core/run.h"
@@ -44,5 +43,3 @@ static inline double part_of(double part, double whole)
 {
     return whole > 0 ? part / whole : __builtin_nan("");
 }
-
-#endif

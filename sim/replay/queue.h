@@ -7,8 +7,7 @@
  *   preemption  which running jobs give way
  *
  * Any parts go together, except where a comment below says otherwise. */
-#ifndef REPLAY_QUEUE_H
-#define REPLAY_QUEUE_H
+#pragma once
 
 #include "replay/core/run.h"
 
@@ -105,5 +104,3 @@ static inline uint32_t job_of_rank(uint64_t rank)
 }
 
 uint64_t priority_rank(const struct run *run, uint32_t job);
-
-#endif

@@ -1,6 +1,5 @@
 /* The parts that a simulation is put together from. */
-#ifndef REPLAY_REGISTRY_H
-#define REPLAY_REGISTRY_H
+#pragma once
 
 #include "replay/model.h"
 #include "replay/queue.h"
@@ -19,5 +18,3 @@ struct simulation {
 };
 
 bool simulate_with(const struct simulation *simulation, struct result *result, struct error *err);
-
-#endif

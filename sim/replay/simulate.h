@@ -1,6 +1,5 @@
 /* Runs one workload against one cluster. Every command simulates through these calls. */
-#ifndef SIM_REPLAY_SIMULATE_H
-#define SIM_REPLAY_SIMULATE_H
+#pragma once
 
 #include "base/error.h"
 #include "model/option.h"
@@ -70,5 +69,3 @@ struct queue_traits queue_traits_of(const char *name);
 
 /* The options that models declare, in the order of settings.model_options, then NULL. */
 const struct option_spec *model_option_at(size_t index);
-
-#endif

@@ -1,7 +1,6 @@
 /* Users' text, made safe for each place that it goes. Each call appends to `out`, and all but
  * escape_csv turn bytes that are not UTF-8 into U+FFFD. NULL counts as empty. */
-#ifndef SIM_REPORT_ESCAPE_H
-#define SIM_REPORT_ESCAPE_H
+#pragma once
 
 #include "base/text.h"
 
@@ -24,5 +23,3 @@ void text_shorten(struct buffer *out, const char *text, size_t width);
 /* As escape_terminal, broken at spaces to end by column `width`. It continues the line that `out`
  * ends with, indents further lines, and adds the last line break. */
 void text_wrap(struct buffer *out, const char *text, size_t indent, size_t width);
-
-#endif

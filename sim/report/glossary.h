@@ -1,6 +1,5 @@
 /* What the names in result files mean, as phrases in lower case with no full stop. */
-#ifndef SIM_REPORT_GLOSSARY_H
-#define SIM_REPORT_GLOSSARY_H
+#pragma once
 
 #include "model/result.h"
 
@@ -9,5 +8,3 @@ const char *cause_meaning(enum ps_cause cause);
 const char *waste_meaning(enum ps_waste waste);
 
 const char *status_name(enum job_status status);
-
-#endif

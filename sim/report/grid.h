@@ -1,7 +1,6 @@
 /* A table of a report. Cells are plain text, and are
  * escaped when rendered. A zeroed grid is empty: add the columns, then the cells row by row. */
-#ifndef SIM_REPORT_GRID_H
-#define SIM_REPORT_GRID_H
+#pragma once
 
 #include "base/memory.h"
 
@@ -60,5 +59,3 @@ static inline bool grid_cell_is_bold(const struct grid_cell *cell)
 {
     return (cell->tone == TONE_STRONG || cell->tone == TONE_BAD) && cell->text[0];
 }
-
-#endif

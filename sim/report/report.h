@@ -1,7 +1,6 @@
 /* The one document that every command builds for people: a list of blocks of plain text, which a
  * back end escapes and lays out. A zeroed report is empty. Every text is copied. */
-#ifndef REPORT_REPORT_H
-#define REPORT_REPORT_H
+#pragma once
 
 #include "base/text.h"
 #include "report/grid.h"
@@ -63,5 +62,3 @@ void report_as_latex(const struct report *report, struct buffer *out);
 
 /* One self-contained page: no script, and nothing fetched. */
 void report_as_html(const struct report *report, struct buffer *out);
-
-#endif

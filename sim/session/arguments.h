@@ -1,8 +1,7 @@
 /* What the user asked of a command. An option's values come from the first of these that has any:
  * the command line, the scenario's section named after the command, the scenario's top level, the
  * option's default. An option that the command does not have has no values. */
-#ifndef SIM_SESSION_ARGUMENTS_H
-#define SIM_SESSION_ARGUMENTS_H
+#pragma once
 
 #include "base/error.h"
 #include "input/io/document.h"
@@ -79,5 +78,3 @@ struct seeds {
 /* --seeds as "42..51", "1,5,9" or both; without it, the one of --seed. */
 bool arguments_seeds(const struct arguments *arguments, struct seeds *seeds, struct error *err);
 bool arguments_threads(const struct arguments *arguments, unsigned *threads, struct error *err);
-
-#endif

@@ -1,11 +1,8 @@
 /* Tells whether a file that no reader digests has changed. */
-#ifndef SIM_SESSION_FILE_DIGEST_H
-#define SIM_SESSION_FILE_DIGEST_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
 /* Mixes the bytes into `digest`. False, with errno set, unless it is a readable, regular file. */
 bool digest_file(const char *path, uint64_t *digest);
-
-#endif

@@ -1,8 +1,7 @@
 /* The steps of opening a session, for a command that has several clusters or workloads. Threads may
  * call at once those that take a const session. Each result is the caller's to release, even
  * after a failure. */
-#ifndef SIM_SESSION_LOAD_H
-#define SIM_SESSION_LOAD_H
+#pragma once
 
 #include "session/session.h"
 
@@ -31,5 +30,3 @@ bool load_draw(const struct session *session, const struct generator *generator,
 
 /* What results call an input: a file's base name, or the `name` of one held inline; or NULL. */
 const char *load_name(const struct argument *argument);
-
-#endif

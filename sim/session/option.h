@@ -1,6 +1,5 @@
 /* The sets of options that commands take. */
-#ifndef SIM_SESSION_OPTION_H
-#define SIM_SESSION_OPTION_H
+#pragma once
 
 #include "model/option.h"
 
@@ -39,5 +38,3 @@ const char *policy_name_at(size_t index);
 const char *queue_name_at(size_t index);
 const char *system_name_at(size_t index);
 const char *format_name_at(size_t index);
-
-#endif

@@ -1,6 +1,5 @@
 /* The policy that a value of --policy names: built in, or a plug-in. */
-#ifndef SIM_SESSION_POLICY_CHOICE_H
-#define SIM_SESSION_POLICY_CHOICE_H
+#pragma once
 
 #include "packsim.h"
 #include "session/arguments.h"
@@ -17,5 +16,3 @@ struct policy_choice {
 bool policy_choose(struct policy_choice *choice, const struct arguments *arguments,
                    const struct argument *value, struct error *err);
 void policy_choice_release(struct policy_choice *choice);
-
-#endif

@@ -1,6 +1,5 @@
 /* From arguments to the settings of one simulation. */
-#ifndef SIM_SESSION_RUN_SETTINGS_H
-#define SIM_SESSION_RUN_SETTINGS_H
+#pragma once
 
 #include "session/arguments.h"
 #include "system/system.h"
@@ -16,5 +15,3 @@ bool check_queue(const struct argument *value, struct error *err);
 bool run_settings_read(struct settings *settings, const struct arguments *arguments,
                        const struct system *system, const struct system_defaults *defaults,
                        struct error *err);
-
-#endif

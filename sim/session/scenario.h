@@ -1,6 +1,5 @@
 /* A scenario: a YAML file whose keys are the options of the commands. */
-#ifndef SIM_SESSION_SCENARIO_H
-#define SIM_SESSION_SCENARIO_H
+#pragma once
 
 #include "base/assets.h"
 #include "input/io/document.h"
@@ -29,5 +28,3 @@ const char *scenario_resolve(const char *scenario_path, const char *path, struct
 /* The built-in scenarios by name, then NULL. */
 const char *builtin_scenario_name(size_t index, struct arena *arena);
 const struct asset *builtin_scenario(const char *name); /* or NULL */
-
-#endif

@@ -1,6 +1,5 @@
 /* The inputs and settings that a command's arguments name, read and ready to simulate. */
-#ifndef SIM_SESSION_SESSION_H
-#define SIM_SESSION_SESSION_H
+#pragma once
 
 #include "input/input.h"
 #include "model/result.h"
@@ -54,5 +53,3 @@ bool session_read_cluster(struct session *session, const struct argument *argume
  * a copy. Needs SESSION_WORKLOAD_UNADAPTED. Initialises `workload`, which the caller releases. */
 bool session_workload(const struct session *session, uint64_t seed, struct workload *workload,
                       struct error *err);
-
-#endif

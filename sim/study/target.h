@@ -6,8 +6,7 @@
  * A signed percentage is a part of the baseline's size, even on a ratio; any other signed amount
  * is added to the baseline. So a percentage of a zero baseline allows no change for the worse.
  * A null never passes, and neither does a relative limit on a null baseline. */
-#ifndef SIM_STUDY_TARGET_H
-#define SIM_STUDY_TARGET_H
+#pragma once
 
 #include "base/error.h"
 #include "model/metrics/metrics.h"
@@ -38,5 +37,3 @@ double target_limit(const struct target *target, double baseline);
 enum target_verdict target_judge(const struct target *target, double value, double baseline);
 
 const char *target_test_symbol(enum target_test test); /* "<=" */
-
-#endif

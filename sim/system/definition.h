@@ -1,6 +1,5 @@
 /* What a system consists of. The build registers each `system_NAME` of systems/NAME.c. */
-#ifndef SIM_SYSTEM_DEFINITION_H
-#define SIM_SYSTEM_DEFINITION_H
+#pragma once
 
 #include "system/system.h"
 
@@ -34,5 +33,3 @@ bool option_ok(const struct system_context *context, const char *name, const cha
 
 /* Is `word` one of "a|b|c", in any case? */
 bool one_of(const char *word, const char *choices);
-
-#endif

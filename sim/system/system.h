@@ -1,6 +1,5 @@
 /* A real scheduler, as defaults and as changes to the inputs of the one engine. */
-#ifndef SIM_SYSTEM_SYSTEM_H
-#define SIM_SYSTEM_SYSTEM_H
+#pragma once
 
 #include "model/catalogue.h"
 #include "model/cluster.h"
@@ -58,5 +57,3 @@ bool system_adapt_workload(const struct system *system, const struct system_cont
 /* scheduler_rules.topology as the cluster shows it, where no option says; NULL for most systems. */
 const char *system_topology(const struct system *system, const struct system_context *context,
                             const struct cluster *cluster);
-
-#endif

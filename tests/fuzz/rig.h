@@ -1,7 +1,6 @@
 /* What the fuzz targets share. An input is a file's bytes, perhaps below a line of words that
  * begins with "%%". A line that is only "%%" begins a further file. */
-#ifndef TESTS_FUZZ_RIG_H
-#define TESTS_FUZZ_RIG_H
+#pragma once
 
 #include "input/format.h"
 
@@ -36,5 +35,3 @@ struct read_options options_of(struct fuzz_case *input);
 /* Reads the first file as each kind of input that it may be in one of `formats`, which ends with
  * NULL. A second file is the cluster that the workload will meet. */
 void read_as_every_kind(struct fuzz_case *input, const char *const *formats);
-
-#endif

@@ -1,6 +1,5 @@
 /* What tests of policies need beyond the rig. */
-#ifndef TESTS_SUPPORT_POLICY_RIG_H
-#define TESTS_SUPPORT_POLICY_RIG_H
+#pragma once
 
 #include "support/rig.h"
 
@@ -20,5 +19,3 @@ static inline struct ps_request with_cores(struct ps_request request, int32_t co
     request.cpu_milli = cores * 1000;
     return request;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* A small cluster for tests of the engine, with made-up models shaped like real ones. */
-#ifndef TESTS_SUPPORT_RIG_H
-#define TESTS_SUPPORT_RIG_H
+#pragma once
 
 #include "packsim.h"
 
@@ -67,5 +66,3 @@ static inline struct ps_request part_profile(int32_t profile)
 {
     return (struct ps_request){.gpus = 1, .ask = PS_ASK_PROFILE, .amount = profile};
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* cmocka, with the headers that it needs and a comparison of doubles that NaN cannot pass. */
-#ifndef TESTS_SUPPORT_TEST_H
-#define TESTS_SUPPORT_TEST_H
+#pragma once
 
 #include <math.h>
 #include <setjmp.h>
@@ -45,5 +44,3 @@ static inline void check_contains(const char *text, const char *part, const char
         _fail(file, line);
     }
 }
-
-#endif

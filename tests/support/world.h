@@ -1,6 +1,5 @@
 /* Small clusters and workloads built in memory, and runs of them, for the simulator's tests. */
-#ifndef TESTS_SUPPORT_WORLD_H
-#define TESTS_SUPPORT_WORLD_H
+#pragma once
 
 #include "support/test.h"
 
@@ -61,5 +60,3 @@ uint64_t world_digest(const struct world *world);
 #define assert_no_metric(world, name) assert_true(isnan(world_metric(world, name)))
 #define assert_start(world, job, ms) assert_int_equal((world)->result.outcomes[job].start_ms, ms)
 #define assert_end(world, job, ms) assert_int_equal((world)->result.outcomes[job].end_ms, ms)
-
-#endif

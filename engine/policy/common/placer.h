@@ -1,6 +1,5 @@
 /* A prepared policy, and what a built-in one may tell the fast search about its scores. */
-#ifndef ENGINE_POLICY_COMMON_PLACER_H
-#define ENGINE_POLICY_COMMON_PLACER_H
+#pragma once
 
 #include "fleet/fleet.h"
 
@@ -38,5 +37,3 @@ struct ps_shortcut {
 
     uint32_t traits; /* enum ps_policy_trait; for callers, not for the search */
 };
-
-#endif

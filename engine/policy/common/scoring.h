@@ -1,6 +1,5 @@
 /* What several built-in policies need to score with. */
-#ifndef ENGINE_POLICY_COMMON_SCORING_H
-#define ENGINE_POLICY_COMMON_SCORING_H
+#pragma once
 
 #include "policy/common/placer.h"
 
@@ -34,5 +33,3 @@ static inline int32_t truncated(const struct score_scale *scale, double part_of_
 int32_t ps_best_fit_score(const void *state, struct ps_offer *offer); /* state: a yardstick */
 extern const struct ps_shortcut ps_best_fit_shortcut;
 extern const struct ps_policy ps_policy_fgd;
-
-#endif

@@ -1,7 +1,6 @@
 /* FGD's own indexes for the fast search: a score cache for each recurring shape, and a branch and
  * bound search for all other requests. Without them FGD takes twice as long. */
-#ifndef ENGINE_POLICY_FGD_INDEX_H
-#define ENGINE_POLICY_FGD_INDEX_H
+#pragma once
 
 #include "index/fast.h"
 #include "mix/plain.h"
@@ -92,5 +91,3 @@ bool ps_score_cache_search(void *state, struct cached_shape *cached, packed_scor
 void ps_score_cache_forget(void *state, struct cached_shape *cached);
 void ps_score_caches_remove(struct score_caches *caches, uint32_t ordinal);
 void ps_score_caches_release(struct score_caches *caches);
-
-#endif

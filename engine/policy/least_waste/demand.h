@@ -1,6 +1,5 @@
 /* The workload's GPU shapes, few enough to try on every kind of device and type of node. */
-#ifndef ENGINE_POLICY_LEAST_WASTE_DEMAND_H
-#define ENGINE_POLICY_LEAST_WASTE_DEMAND_H
+#pragma once
 
 #include "packsim.h"
 #include "policy/least_waste/filling.h"
@@ -42,5 +41,3 @@ static inline size_t lw_host_bin(double amount)
     int64_t whole = (int64_t)(bin < 1e18 ? bin : 1e18);
     return (size_t)(whole < LW_HOST_BINS - 1 ? whole : LW_HOST_BINS - 1);
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* The configuration LP of one kind of device, smoothed by entropy: how devices get filled when
  * every size of job must be served in its proportion and as little as possible is left over. */
-#ifndef ENGINE_POLICY_LEAST_WASTE_FILLING_H
-#define ENGINE_POLICY_LEAST_WASTE_FILLING_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -56,5 +55,3 @@ void lw_need_add(struct lw_need *total, double weight, const struct lw_need *nee
 struct lw_need lw_need_over(const struct lw_need *total, double weight);
 
 void lw_filling_solve(const struct lw_problem *problem, struct lw_filling *filling);
-
-#endif

@@ -1,6 +1,5 @@
 /* What a device of each kind is worth in each of its states. */
-#ifndef ENGINE_POLICY_LEAST_WASTE_KINDS_H
-#define ENGINE_POLICY_LEAST_WASTE_KINDS_H
+#pragma once
 
 #include "policy/least_waste/demand.h"
 
@@ -29,5 +28,3 @@ struct lw_kind {
 /* One for each kind of the fleet; release with free(). Expected waste counts `waste_weight` times.
  */
 struct lw_kind *lw_kinds_new(const struct lw_demand *demand, double waste_weight);
-
-#endif

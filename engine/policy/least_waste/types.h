@@ -1,6 +1,5 @@
 /* Which types of node are scarce, and for which large jobs. */
-#ifndef ENGINE_POLICY_LEAST_WASTE_TYPES_H
-#define ENGINE_POLICY_LEAST_WASTE_TYPES_H
+#pragma once
 
 #include "policy/least_waste/kinds.h"
 
@@ -24,5 +23,3 @@ struct lw_type {
 /* One for each type of the fleet. */
 struct lw_type *lw_types_new(const struct lw_demand *demand, const struct lw_kind *kinds);
 void lw_types_free(struct lw_type *types, size_t count);
-
-#endif

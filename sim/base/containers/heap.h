@@ -1,6 +1,5 @@
 /* A binary heap, least first by key and then id. A zeroed heap is empty. */
-#ifndef SIM_BASE_CONTAINERS_HEAP_H
-#define SIM_BASE_CONTAINERS_HEAP_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -19,5 +18,3 @@ struct heap {
 void heap_push(struct heap *heap, struct heap_item item);
 struct heap_item heap_pop(struct heap *heap); /* it must not be empty */
 void heap_release(struct heap *heap);
-
-#endif

@@ -1,6 +1,5 @@
 /* Numbers distinct keys 0, 1, 2, ... in the order they are first seen. A zeroed set is empty. */
-#ifndef SIM_BASE_CONTAINERS_KEYS_H
-#define SIM_BASE_CONTAINERS_KEYS_H
+#pragma once
 
 #include "base/memory.h"
 
@@ -24,5 +23,3 @@ uint32_t keys_find_text(const struct keys *keys, const char *text);
 void keys_release(struct keys *keys);
 
 uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t length);
-
-#endif

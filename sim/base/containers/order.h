@@ -1,6 +1,5 @@
 /* Sorting and selecting by radix: linear time, whatever the values. */
-#ifndef SIM_BASE_CONTAINERS_ORDER_H
-#define SIM_BASE_CONTAINERS_ORDER_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -17,5 +16,3 @@ struct spread {
 
 /* Of `count` values, none negative, and `zeros` more that are 0. It reorders the values. */
 struct spread spread_of(int64_t *values, size_t count, size_t zeros);
-
-#endif

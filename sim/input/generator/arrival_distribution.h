@@ -1,6 +1,5 @@
 /* When generated jobs arrive. Gaps are drawn on an even clock, which a cycle then bends. */
-#ifndef SIM_INPUT_GENERATOR_ARRIVAL_DISTRIBUTION_H
-#define SIM_INPUT_GENERATOR_ARRIVAL_DISTRIBUTION_H
+#pragma once
 
 #include "base/random.h"
 
@@ -60,5 +59,3 @@ void arrival_clock_init(struct arrival_clock *clock,
 double
 arrival_clock_next(struct arrival_clock *clock); /* in milliseconds; never earlier than the last */
 void arrival_clock_release(struct arrival_clock *clock);
-
-#endif

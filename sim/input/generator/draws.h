@@ -1,6 +1,5 @@
 /* Seeded draws from GSL's distributions. */
-#ifndef SIM_INPUT_GENERATOR_DRAWS_H
-#define SIM_INPUT_GENERATOR_DRAWS_H
+#pragma once
 
 #include "base/random.h"
 
@@ -28,5 +27,3 @@ double draw_exponential(struct random *random, double mean);
  */
 double distribution_unit_mean(const struct distribution *distribution);
 double distribution_unit_median(const struct distribution *distribution);
-
-#endif

@@ -1,6 +1,5 @@
 /* Seeded synthetic workloads, described in a scenario or fitted to a trace. */
-#ifndef SIM_INPUT_GENERATOR_GENERATOR_H
-#define SIM_INPUT_GENERATOR_GENERATOR_H
+#pragma once
 
 #include "input/input.h"
 #include "input/io/document.h"
@@ -30,5 +29,3 @@ bool generator_draw(const struct generator *generator, uint64_t seed, struct wor
                     struct error *err);
 
 const struct source *generator_source(const struct generator *generator);
-
-#endif

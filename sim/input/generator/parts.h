@@ -1,6 +1,5 @@
 /* What a generator is made of, for the files that build one. */
-#ifndef SIM_INPUT_GENERATOR_PARTS_H
-#define SIM_INPUT_GENERATOR_PARTS_H
+#pragma once
 
 #include "input/generator/arrival_distribution.h"
 #include "input/generator/draws.h"
@@ -33,5 +32,3 @@ struct generator *generator_new(void);
 /* Refuses at once a size that is bound to pass the limits. */
 bool generator_check_size(const struct generator *generator, struct origin origin,
                           struct error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Reads a scenario's distributions of arrival and duration. */
-#ifndef SIM_INPUT_GENERATOR_READ_DISTRIBUTIONS_H
-#define SIM_INPUT_GENERATOR_READ_DISTRIBUTIONS_H
+#pragma once
 
 #include "input/generator/arrival_distribution.h"
 #include "input/generator/draws.h"
@@ -24,5 +23,3 @@ bool read_number_key(const struct value *map, const char *file, struct number_ke
                      double *number, struct error *err);
 bool read_time_key(const struct value *map, const char *file, const char *name, double *ms,
                    struct error *err);
-
-#endif

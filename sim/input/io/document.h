@@ -1,6 +1,5 @@
 /* JSON and YAML as one tree of text. */
-#ifndef SIM_INPUT_IO_DOCUMENT_H
-#define SIM_INPUT_IO_DOCUMENT_H
+#pragma once
 
 #include "base/memory.h"
 #include "input/io/stream.h"
@@ -31,5 +30,3 @@ bool document_each_item(struct stream *stream,
 const struct value *value_get(const struct value *map, const char *key);
 const char *value_text(const struct value *map, const char *key);
 const struct value *value_first(const struct value *list_or_map);
-
-#endif

@@ -1,6 +1,5 @@
 /* Turns a parser's events into the values of document.h. Only the parsers include this. */
-#ifndef SIM_INPUT_IO_DOCUMENT_BUILDER_H
-#define SIM_INPUT_IO_DOCUMENT_BUILDER_H
+#pragma once
 
 #include "base/limits.h"
 #include "input/io/document.h"
@@ -36,5 +35,3 @@ bool refuse_long_value(struct origin origin, struct error *err); /* always false
 bool json_begins(const char *head, size_t length); /* could this be the start of JSON? */
 bool json_parse(struct stream *stream, struct builder *builder, struct error *err);
 bool yaml_parse(struct stream *stream, struct builder *builder, struct error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Text in any encoding, turned into UTF-8 by iconv. */
-#ifndef INPUT_IO_ENCODING_H
-#define INPUT_IO_ENCODING_H
+#pragma once
 
 #include "base/text.h"
 
@@ -28,5 +27,3 @@ bool encoding_leaves(const struct encoding *encoding, const char *bytes, size_t 
 bool encoding_convert(struct encoding *encoding, char **in, const char *end, bool last,
                       struct buffer *out);
 void encoding_release(struct encoding *encoding);
-
-#endif

@@ -1,6 +1,5 @@
 /* The bytes of one input, decompressed, as UTF-8 with no byte-order mark. */
-#ifndef SIM_INPUT_IO_STREAM_H
-#define SIM_INPUT_IO_STREAM_H
+#pragma once
 
 #include "base/error.h"
 #include "base/limits.h"
@@ -25,5 +24,3 @@ bool stream_next(struct stream *stream, const char **bytes, size_t *length, stru
 
 uint64_t stream_digest(const struct stream *stream);       /* of what has been read */
 bool stream_was_windows_1252(const struct stream *stream); /* likewise: some of it was not UTF-8 */
-
-#endif

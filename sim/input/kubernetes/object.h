@@ -1,6 +1,5 @@
 /* What the readers of Kubernetes objects have in common. */
-#ifndef SIM_INPUT_KUBERNETES_OBJECT_H
-#define SIM_INPUT_KUBERNETES_OBJECT_H
+#pragma once
 
 #include "input/input.h"
 #include "input/io/document.h"
@@ -53,5 +52,3 @@ void remarks_add(struct remarks *remarks, const char *code, const char *name, co
 /* Adds "FILE: NOUN NAME and N more: TEXT" for each, and releases the remarks. */
 void remarks_report(struct remarks *remarks, const char *file, const char *noun,
                     struct notices *notices);
-
-#endif

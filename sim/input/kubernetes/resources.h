@@ -1,6 +1,5 @@
 /* What the names of Kubernetes resources mean, on nodes and in pods alike. */
-#ifndef SIM_INPUT_KUBERNETES_RESOURCES_H
-#define SIM_INPUT_KUBERNETES_RESOURCES_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -46,5 +45,3 @@ int32_t partitions_of_mode(const char *mode);
 
 /* Reads the numbers of "3g.40gb", and returns how long that part is: 0 if it is not there. */
 size_t scan_profile(const char *text, int32_t *slices, int32_t *gb);
-
-#endif

@@ -1,6 +1,5 @@
 /* Rows written inline in a scenario, as the fields that the table readers take. */
-#ifndef SIM_INPUT_NATIVE_INLINE_ROWS_H
-#define SIM_INPUT_NATIVE_INLINE_ROWS_H
+#pragma once
 
 #include "input/io/document.h"
 #include "model/field.h"
@@ -16,5 +15,3 @@ uint64_t inline_digest(const struct value *tree);
 /* Fails, with a suggestion, on a key of the map that is not in `known`, which ends with NULL. */
 bool inline_check_keys(const struct value *map, const char *const *known, const char *file,
                        struct error *err);
-
-#endif

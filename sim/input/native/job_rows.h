@@ -1,6 +1,5 @@
 /* Jobs from the rows of our workload table, and of any trace that maps onto its columns. */
-#ifndef SIM_INPUT_NATIVE_JOB_ROWS_H
-#define SIM_INPUT_NATIVE_JOB_ROWS_H
+#pragma once
 
 #include "input/table/table.h"
 
@@ -43,5 +42,3 @@ bool containers_from_row(struct workload *workload, const struct row *row,
 /* In "8x A100" or "A100 x8", cuts out the count and returns the model; NULL if there is no count.
  */
 char *split_counted_model(char *text, int64_t *count);
-
-#endif

@@ -1,6 +1,5 @@
 /* Output that is easily given in place of one that can be read. */
-#ifndef SIM_INPUT_NATIVE_NEAR_MISSES_H
-#define SIM_INPUT_NATIVE_NEAR_MISSES_H
+#pragma once
 
 #include "input/io/stream.h"
 
@@ -12,5 +11,3 @@
 
 /* Fails, with the command to use, if the stream is such output. */
 bool refuse_near_miss(const struct stream *stream, struct error *err);
-
-#endif

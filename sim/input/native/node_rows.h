@@ -1,6 +1,5 @@
 /* Nodes from the rows of our cluster table, and of any trace that maps onto its columns. */
-#ifndef SIM_INPUT_NATIVE_NODE_ROWS_H
-#define SIM_INPUT_NATIVE_NODE_ROWS_H
+#pragma once
 
 #include "input/table/table.h"
 
@@ -25,5 +24,3 @@ bool devices_from_row(struct cluster *cluster, const struct catalogue *catalogue
 /* Changes the node by each of the row's cells that describes a node rather than its devices. */
 bool node_apply_row(struct cluster *cluster, struct row *row, struct ps_node_spec *node,
                     struct node_facts *facts, struct error *err);
-
-#endif

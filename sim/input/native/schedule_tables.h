@@ -1,6 +1,5 @@
 /* Our tables of queues and of node events. */
-#ifndef SIM_INPUT_NATIVE_SCHEDULE_TABLES_H
-#define SIM_INPUT_NATIVE_SCHEDULE_TABLES_H
+#pragma once
 
 #include "input/input.h"
 #include "input/io/stream.h"
@@ -12,5 +11,3 @@ bool read_event_table(struct stream *stream, const struct read_options *options,
 
 /* Sets each queue's `parent`. A repeated name, a missing parent and a cycle are errors. */
 bool link_queues(struct queue_tree *tree, const char *file, struct error *err);
-
-#endif

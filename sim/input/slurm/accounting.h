@@ -1,6 +1,5 @@
 /* The columns of `sacct`, and the demand that a row records. */
-#ifndef SIM_INPUT_SLURM_ACCOUNTING_H
-#define SIM_INPUT_SLURM_ACCOUNTING_H
+#pragma once
 
 #include "input/table/table.h"
 
@@ -41,5 +40,3 @@ struct sacct_demands {
 bool sacct_read_demand(struct sacct_demands *demands, const struct row *row, struct job *job,
                        struct error *err);
 void sacct_demands_finish(struct sacct_demands *demands); /* adds its notices, and releases it */
-
-#endif

@@ -1,6 +1,5 @@
 /* Slurm's two notations for resources: "gpu:a100:4(S:0-1)" and "cpu=8,gres/gpu:a100=1". */
-#ifndef SIM_INPUT_SLURM_GRES_H
-#define SIM_INPUT_SLURM_GRES_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -32,5 +31,3 @@ const char *parse_tres(const char *text, struct slurm_resources *resources);
 
 /* "128", "1.50K": every suffix is binary. The result is in units of `unit`, as a bare number is. */
 const char *parse_slurm_amount(const char *text, size_t length, int64_t unit, int64_t *amount);
-
-#endif

@@ -1,6 +1,5 @@
 /* How sacct and sinfo lay out a table: fixed widths, or any delimiter with nothing quoted. */
-#ifndef SIM_INPUT_SLURM_LAYOUT_H
-#define SIM_INPUT_SLURM_LAYOUT_H
+#pragma once
 
 #include "input/table/records.h"
 
@@ -22,5 +21,3 @@ bool slurm_layout_find(const struct stream *stream, const char *columns, const c
                        struct slurm_layout *layout);
 
 struct splitter slurm_splitter(struct slurm_layout *layout);
-
-#endif

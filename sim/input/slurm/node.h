@@ -1,6 +1,5 @@
 /* One Slurm node, as scontrol or sinfo describes it. */
-#ifndef SIM_INPUT_SLURM_NODE_H
-#define SIM_INPUT_SLURM_NODE_H
+#pragma once
 
 #include "base/error.h"
 #include "model/catalogue.h"
@@ -26,5 +25,3 @@ bool slurm_add_nodes(struct slurm_cluster *into, const struct keys *names,
                      const struct slurm_node *node, struct error *err);
 
 bool is_slurm_state(const char *text);
-
-#endif

@@ -1,6 +1,5 @@
 /* Finds a table's delimiter and header, below whatever titles and comments come first. */
-#ifndef SIM_INPUT_TABLE_HEADER_H
-#define SIM_INPUT_TABLE_HEADER_H
+#pragma once
 
 #include "input/table/records.h"
 #include "model/columns/columns.h"
@@ -27,5 +26,3 @@ bool header_find(const struct stream *stream, const struct header_search *search
 /* For recognising a format: does one line near the top have all of these headings, "a|b", each
  * in lower-case letters and digits? If `columns` is not NULL, it stands for that line. */
 bool has_headings(const struct stream *stream, const char *columns, const char *keys);
-
-#endif

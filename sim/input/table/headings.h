@@ -1,6 +1,5 @@
 /* Which column a heading names, and in what unit. Case, spaces and punctuation do not matter. */
-#ifndef SIM_INPUT_TABLE_HEADINGS_H
-#define SIM_INPUT_TABLE_HEADINGS_H
+#pragma once
 
 #include "model/columns/columns.h"
 
@@ -28,5 +27,3 @@ struct heading heading_match(const struct schema *schema, const char *text);
 bool unit_for(enum cell_kind kind, const char *key, struct unit *unit);
 const char *resource_in_heading(const char *text); /* NAME of "res:NAME", else NULL */
 const char *nearest_column(const struct schema *schema, const char *text); /* or NULL */
-
-#endif

@@ -1,6 +1,5 @@
 /* The lines of a stream, or of a piece of text, whichever way they end. */
-#ifndef SIM_INPUT_TABLE_LINES_H
-#define SIM_INPUT_TABLE_LINES_H
+#pragma once
 
 #include "base/text.h"
 #include "input/io/stream.h"
@@ -22,5 +21,3 @@ void lines_init(struct lines *lines, struct stream *stream);
 void lines_init_head(struct lines *lines, const struct stream *stream); /* its whole lines only */
 bool lines_next(struct lines *lines, struct error *err); /* false at the end, or with `failed` */
 void lines_release(struct lines *lines);
-
-#endif

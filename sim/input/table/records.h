@@ -1,6 +1,5 @@
 /* Splits lines into cells: as CSV, through libcsv, or by a format's own rule. */
-#ifndef SIM_INPUT_TABLE_RECORDS_H
-#define SIM_INPUT_TABLE_RECORDS_H
+#pragma once
 
 #include "input/table/lines.h"
 
@@ -49,5 +48,3 @@ void records_init(struct records *records, struct lines lines, char delimiter,
 /* Passes over blank lines. False at the end, or with `failed`; it may then be called again. */
 bool records_next(struct records *records, struct error *err);
 void records_release(struct records *records);
-
-#endif

@@ -1,6 +1,5 @@
 /* One row of a table, with each cell under its column and read as that column's kind. */
-#ifndef SIM_INPUT_TABLE_ROW_H
-#define SIM_INPUT_TABLE_ROW_H
+#pragma once
 
 #include "base/memory.h"
 #include "input/table/headings.h"
@@ -128,5 +127,3 @@ bool check_serial_days(const struct row *row, int column, struct notices *notice
 
 #define fail_cell(err, row, column, ...)                                                           \
     fail_at(err, (row)->origin, row_heading(row, column), __VA_ARGS__)
-
-#endif

@@ -6,8 +6,7 @@
  *         ok = use(&table.row, err);
  *     return table_close(&table) && ok;
  */
-#ifndef SIM_INPUT_TABLE_TABLE_H
-#define SIM_INPUT_TABLE_TABLE_H
+#pragma once
 
 #include "input/input.h"
 #include "input/table/header.h"
@@ -53,5 +52,3 @@ void table_open_rows(struct table *table, const struct fields *rows, size_t coun
 bool table_next(struct table *table, struct error *err); /* false at the end, or with `failed` */
 void table_leave_out(struct table *table, enum left_out why); /* the current row */
 bool table_close(struct table *table); /* adds the notices; false if reading failed */
-
-#endif

@@ -1,6 +1,5 @@
 /* Undoes what spreadsheets, locales and word processors do to a cell. */
-#ifndef SIM_INPUT_TABLE_TYPOGRAPHY_H
-#define SIM_INPUT_TABLE_TYPOGRAPHY_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -19,5 +18,3 @@ char decimal_mark_shown(const char *text);
 bool plain_number(const char *text, char mark, char out[NUMBER_BYTES]);
 
 void drop_currency(char *text); /* in place */
-
-#endif

@@ -1,7 +1,6 @@
 /* Host ranges as Slurm and inventories write them: "cn-a[001-011,15],login1". A job array's
  * "[1-9:2]" has a step. */
-#ifndef SIM_INPUT_VALUES_HOST_LIST_H
-#define SIM_INPUT_VALUES_HOST_LIST_H
+#pragma once
 
 #include "base/containers/keys.h"
 
@@ -14,5 +13,3 @@ bool is_host_range(const char *text); /* has brackets that hold only numbers and
 /* Takes no longer for a wide range. A name listed twice counts twice. */
 const char *count_hosts(const char *text, size_t *count);
 const char *expand_hosts(const char *text, struct keys *names);
-
-#endif

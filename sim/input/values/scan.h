@@ -1,6 +1,5 @@
 /* Small steps through ASCII text, free of the locale. */
-#ifndef SIM_INPUT_VALUES_SCAN_H
-#define SIM_INPUT_VALUES_SCAN_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -61,5 +60,3 @@ static inline bool text_among(const char *text, const char *list)
         length--;
     return word_among(text, length, list);
 }
-
-#endif

@@ -7,8 +7,7 @@
  *     if (!value_ok(parse_cpu(text, &milli), origin, "cpu", text, err))
  *         return false;
  */
-#ifndef SIM_INPUT_VALUES_UNITS_H
-#define SIM_INPUT_VALUES_UNITS_H
+#pragma once
 
 #include "base/error.h"
 
@@ -86,5 +85,3 @@ enum date_order { DATE_ORDER_UNKNOWN, DATE_DAY_FIRST, DATE_MONTH_FIRST };
 const char *parse_date(const char *text, enum date_order order, int64_t *ms);
 bool looks_like_date(const char *text); /* has a date's shape, even if it is not a valid one */
 enum date_order date_order_shown(const char *text); /* 13/01/2024 shows that days come first */
-
-#endif

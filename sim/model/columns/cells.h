@@ -1,6 +1,5 @@
 /* Nodes and jobs as the cells of our own files. Reading the cells gives them back. */
-#ifndef SIM_MODEL_COLUMNS_CELLS_H
-#define SIM_MODEL_COLUMNS_CELLS_H
+#pragma once
 
 #include "model/cluster.h"
 #include "model/columns/columns.h"
@@ -15,5 +14,3 @@ void job_cell(const struct workload *workload, const struct job *job, enum job_c
               struct buffer *out);
 void resource_cell(const struct ps_resource *resources, size_t count, const char *name,
                    struct buffer *out);
-
-#endif

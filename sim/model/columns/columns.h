@@ -1,6 +1,5 @@
 /* The columns of our own cluster and workload files, for the readers and the writers. */
-#ifndef SIM_MODEL_COLUMNS_COLUMNS_H
-#define SIM_MODEL_COLUMNS_COLUMNS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -150,5 +149,3 @@ extern const struct schema job_schema;
 
 /* Would a row with this name be taken for a spreadsheet's total? A leading ' prevents that. */
 bool names_a_total(const char *name);
-
-#endif

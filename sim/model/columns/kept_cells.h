@@ -1,6 +1,5 @@
 /* The cells of columns that no reader knows by name, kept with their node or job. */
-#ifndef MODEL_COLUMNS_KEPT_CELLS_H
-#define MODEL_COLUMNS_KEPT_CELLS_H
+#pragma once
 
 #include "base/memory.h"
 #include "model/columns/columns.h"
@@ -27,5 +26,3 @@ const struct kept_cell *kept_cell(struct kept_cells cells, const char *column);
 /* Copies into the arena all of `fresh`, and those of `old` that are of other columns. */
 struct kept_cells kept_cells_merge(struct arena *arena, struct kept_cells old,
                                    struct kept_cells fresh);
-
-#endif

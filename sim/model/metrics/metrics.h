@@ -1,6 +1,5 @@
 /* A run's figures as one flat list, behind summary.json, runs.csv, targets and limits alike. */
-#ifndef SIM_MODEL_METRICS_METRICS_H
-#define SIM_MODEL_METRICS_METRICS_H
+#pragma once
 
 #include "base/memory.h"
 #include "base/number.h"
@@ -63,5 +62,3 @@ const struct metric *metrics_find(const struct metrics *metrics, const char *dot
 double metrics_value(const struct metrics *metrics, const char *dotted); /* NaN if not there */
 void metric_name(const struct metric *metric, struct buffer *dotted);    /* appends */
 void metrics_release(struct metrics *metrics);
-
-#endif

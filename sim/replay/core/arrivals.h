@@ -1,6 +1,5 @@
 /* Which jobs a run meets, in what order and when. */
-#ifndef SIM_REPLAY_CORE_ARRIVALS_H
-#define SIM_REPLAY_CORE_ARRIVALS_H
+#pragma once
 
 #include "replay/prepare/prepared_inputs.h"
 
@@ -37,5 +36,3 @@ static inline int64_t arrivals_time(const struct arrivals *arrivals, const struc
 
 /* Node ids, the winner of ties first; NULL for the order of the file. The caller frees it. */
 uint32_t *tie_order(const struct prepared_inputs *prepared, const struct settings *settings);
-
-#endif

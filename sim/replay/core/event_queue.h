@@ -1,7 +1,6 @@
 /* The run's future events, in order of time, kind and sequence. It is a radix heap: a push is one
  * store, and an event moves a few times however many wait. It relies on time never going back. */
-#ifndef REPLAY_CORE_EVENT_QUEUE_H
-#define REPLAY_CORE_EVENT_QUEUE_H
+#pragma once
 
 #include "base/containers/heap.h"
 
@@ -88,5 +87,3 @@ static inline const uint32_t *events_coming_end(const struct event_queue *queue,
     uint32_t at = queue->coming_at + others;
     return at < queue->coming_count ? &queue->coming[at] : NULL;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* The jobs that have arrived, numbered in that order. It grows as the run goes on, with the
  * workload's jobs and with those that a model submits. */
-#ifndef REPLAY_CORE_JOB_TABLE_H
-#define REPLAY_CORE_JOB_TABLE_H
+#pragma once
 
 #include "model/workload.h"
 
@@ -46,5 +45,3 @@ static inline uint32_t job_table_origin(const struct job_table *table, uint32_t 
     size_t source = table->sources[job], listed = table->workload->count;
     return source < listed ? (uint32_t)source : table->submitted[source - listed].copy_of;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* What a model, a statistic or a scheduler can hear of a run. Every function is optional, and gets
  * the state that was given to run_listen. */
-#ifndef REPLAY_CORE_LISTENER_H
-#define REPLAY_CORE_LISTENER_H
+#pragma once
 
 #include "packsim.h"
 
@@ -67,5 +66,3 @@ struct listener {
     /* It never uses a running id. If no listener does, a fill need not keep its running jobs. */
     bool ignores_running_ids;
 };
-
-#endif

@@ -1,6 +1,5 @@
 /* A run's life: make it, let its models, statistics and scheduler listen, then step it. */
-#ifndef REPLAY_CORE_LOOP_H
-#define REPLAY_CORE_LOOP_H
+#pragma once
 
 #include "replay/core/run.h"
 
@@ -19,5 +18,3 @@ bool run_step(struct run *run);
 /* After the last step. The jobs that a halted run never reached arrive, so that all are counted.
  * False if the run failed. */
 bool run_end(struct run *run);
-
-#endif

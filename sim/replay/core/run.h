@@ -2,8 +2,7 @@
  *
  * A job is known by its place in the order of arrival, so a lower number arrived earlier. A running
  * job also has a running id, which another job may get once it has stopped. */
-#ifndef REPLAY_CORE_RUN_H
-#define REPLAY_CORE_RUN_H
+#pragma once
 
 #include "replay/core/arrivals.h"
 #include "replay/core/event_queue.h"
@@ -259,5 +258,3 @@ void run_move(struct run *run, uint32_t running_id, struct ps_booking *booking);
 
 /* From `stopped`: the evicted job is not queued again, and counts as waiting for good. */
 void run_abandon(struct run *run, uint32_t job);
-
-#endif

@@ -1,6 +1,5 @@
 /* The inside of a run, for the files of this folder alone. */
-#ifndef REPLAY_CORE_STATE_H
-#define REPLAY_CORE_STATE_H
+#pragma once
 
 #include "base/ensure.h"
 #include "replay/core/run.h"
@@ -154,5 +153,3 @@ void timers_fire(struct run *run, event_id event);
 /* verify.c. The thorough tier of invariants. Unless it is the `last`, a call may do nothing, so
  * that the cost stays in proportion to the run's. */
 void run_verify(struct run *run, bool last);
-
-#endif

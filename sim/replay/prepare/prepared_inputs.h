@@ -1,6 +1,5 @@
 /* The inside of prepared inputs: all that can be worked out once for many runs. */
-#ifndef SIM_REPLAY_PREPARE_PREPARED_INPUTS_H
-#define SIM_REPLAY_PREPARE_PREPARED_INPUTS_H
+#pragma once
 
 #include "base/containers/order.h"
 #include "replay/simulate.h"
@@ -109,5 +108,3 @@ bool prepare_sharing(struct prepared_inputs *prepared, const char *sharing, stru
 
 /* Fills `mix` and the GPU shapes. */
 void prepare_shapes(struct prepared_inputs *prepared);
-
-#endif

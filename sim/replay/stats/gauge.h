@@ -1,8 +1,7 @@
 /* A level and its integral over time. Each change counts from its own time on, so the integral is
  * the level times the time, less the sum of the changes times theirs. Times are milliseconds since
  * the first arrival, which keeps those terms small. */
-#ifndef SIM_REPLAY_STATS_GAUGE_H
-#define SIM_REPLAY_STATS_GAUGE_H
+#pragma once
 
 #include <stdint.h>
 
@@ -30,5 +29,3 @@ static inline void gauge_mark(struct gauge *gauge, double elapsed_ms, enum windo
 {
     gauge->window += (int)edge * gauge_area(gauge, elapsed_ms);
 }
-
-#endif

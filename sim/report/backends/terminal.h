@@ -1,6 +1,5 @@
 /* What a terminal can show. Help and notices use this too. */
-#ifndef SIM_REPORT_BACKENDS_TERMINAL_H
-#define SIM_REPORT_BACKENDS_TERMINAL_H
+#pragma once
 
 #include "report/report.h"
 
@@ -13,5 +12,3 @@ bool terminal_has_colour(FILE *stream);
 
 /* The code that starts a tone, or with TONE_PLAIN ends it; "" without colour. */
 const char *tone_code(enum tone tone, bool colour);
-
-#endif

@@ -1,6 +1,5 @@
 /* Plots, described as data. Each is written as NAME.svg and shown on the page. */
-#ifndef SIM_REPORT_CHARTS_CHART_H
-#define SIM_REPORT_CHARTS_CHART_H
+#pragma once
 
 #include "report/files/folder.h"
 #include "report/report.h"
@@ -81,5 +80,3 @@ bool target_write_page(struct report_target *target, bool fine, struct error *er
 /* False only if a file could not be written. If gnuplot is missing or fails, `problem` is set,
  * the page says so, and the rest of the result is unaffected. */
 bool chart_draw(struct report_target *target, const struct chart *chart, struct error *err);
-
-#endif

@@ -1,7 +1,6 @@
 /* The only code that starts gnuplot. It runs a fixed script of plots/ on numbers alone: each text
  * goes in as a stand-in of the same width, and is put into the SVG afterwards. */
-#ifndef SIM_REPORT_CHARTS_GNUPLOT_H
-#define SIM_REPORT_CHARTS_GNUPLOT_H
+#pragma once
 
 #include "base/containers/keys.h"
 #include "report/files/folder.h"
@@ -34,5 +33,3 @@ enum gnuplot_outcome {
 enum gnuplot_outcome gnuplot_run(struct gnuplot *plot, const char *script, struct folder *folder,
                                  struct buffer *svg, struct error *err);
 void gnuplot_release(struct gnuplot *plot);
-
-#endif

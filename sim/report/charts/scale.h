@@ -1,6 +1,5 @@
 /* The range and tics of a plot's axis. */
-#ifndef SIM_REPORT_CHARTS_SCALE_H
-#define SIM_REPORT_CHARTS_SCALE_H
+#pragma once
 
 #include "base/number.h"
 #include "report/charts/chart.h"
@@ -16,5 +15,3 @@ struct scale {
 
 /* For data from `least` to `most`, which are above 0 on a logarithmic axis. */
 struct scale scale_fit(const struct axis *axis, double least, double most);
-
-#endif

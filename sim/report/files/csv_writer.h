@@ -1,7 +1,6 @@
 /* Writes CSV rows quickly: `struct csv_writer csv = {.file = file};`, cells and csv_end_row, then
  * csv_finish. Whoever closes the file learns of a failed write. */
-#ifndef SIM_REPORT_FILES_CSV_WRITER_H
-#define SIM_REPORT_FILES_CSV_WRITER_H
+#pragma once
 
 #include "base/text.h"
 
@@ -22,5 +21,3 @@ void csv_integer(struct csv_writer *csv, int64_t value);
 void csv_seconds(struct csv_writer *csv, int64_t time_ms); /* empty for TIME_NONE */
 void csv_end_row(struct csv_writer *csv);
 void csv_finish(struct csv_writer *csv); /* writes what is pending; the file stays open */
-
-#endif

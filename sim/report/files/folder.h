@@ -1,7 +1,6 @@
 /* A result folder. Files are drafted out of sight, and take the place of the earlier result
  * together. A hidden list says which files are results; no other file is ever touched. */
-#ifndef SIM_REPORT_FILES_FOLDER_H
-#define SIM_REPORT_FILES_FOLDER_H
+#pragma once
 
 #include "report/files/output.h"
 
@@ -41,5 +40,3 @@ const char *folder_journal(struct folder *folder, const char *name);
 
 /* An empty file with no name, on the folder's disk, to write and read back. NULL on failure. */
 FILE *folder_scratch(struct folder *folder, struct error *err);
-
-#endif

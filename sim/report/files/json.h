@@ -1,7 +1,6 @@
 /* Writes indented JSON into a buffer: `struct json json = {.out = &buffer};`. `key` is NULL for the
  * outermost value and inside an array. Closing the outermost value ends the line. */
-#ifndef SIM_REPORT_FILES_JSON_H
-#define SIM_REPORT_FILES_JSON_H
+#pragma once
 
 #include "model/metrics/metrics.h"
 #include "model/notices.h"
@@ -34,5 +33,3 @@ void json_notices(struct json *json, const char *key, const struct notices *noti
 
 /* {file, format, digest}, the file by its base name; null for NULL. */
 void json_source(struct json *json, const char *key, const struct source *source);
-
-#endif

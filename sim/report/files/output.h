@@ -1,6 +1,5 @@
 /* One result file. It appears whole or not at all, and never takes the place of an input. */
-#ifndef SIM_REPORT_FILES_OUTPUT_H
-#define SIM_REPORT_FILES_OUTPUT_H
+#pragma once
 
 #include "base/error.h"
 #include "base/text.h"
@@ -34,5 +33,3 @@ bool check_not_input(const char *path, struct input_paths inputs, struct error *
 bool make_folders(const char *path); /* as mkdir -p; false leaves errno set */
 bool close_synced(FILE *file);       /* false, with errno set, if any write to it failed */
 bool fail_to_write(struct error *err, const char *path); /* from errno; always false */
-
-#endif

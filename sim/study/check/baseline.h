@@ -1,6 +1,5 @@
 /* A run's result as it is stored: summary.json, with the work counters if they were kept. */
-#ifndef SIM_STUDY_CHECK_BASELINE_H
-#define SIM_STUDY_CHECK_BASELINE_H
+#pragma once
 
 #include "base/error.h"
 #include "model/field.h"
@@ -37,5 +36,3 @@ void baseline_release(struct baseline *baseline);
 
 /* summary.json; `with_work` adds the keys of work.json to it. */
 void baseline_json(const struct result *result, bool with_work, struct buffer *out);
-
-#endif

@@ -1,6 +1,5 @@
 /* Did a change make things worse? One result, judged against another by limits. */
-#ifndef SIM_STUDY_CHECK_CHECK_H
-#define SIM_STUDY_CHECK_CHECK_H
+#pragma once
 
 #include "study/check/baseline.h"
 #include "study/check/divergence.h"
@@ -52,5 +51,3 @@ bool check_needs_work(const struct check *check); /* is there a limit on work.*?
 void check_release(struct check *check);
 
 /* Each appends a whole report. */
-
-#endif

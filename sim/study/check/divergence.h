@@ -1,6 +1,5 @@
 /* Where two runs first placed a job differently. */
-#ifndef SIM_STUDY_CHECK_DIVERGENCE_H
-#define SIM_STUDY_CHECK_DIVERGENCE_H
+#pragma once
 
 #include "base/memory.h"
 #include "input/io/stream.h"
@@ -14,5 +13,3 @@ struct divergence {
 /* Reads two placements.csv files, matching jobs by name. Texts go into `arena`. */
 bool divergence_find(struct stream *before, struct stream *after, struct arena *arena,
                      struct divergence *divergence, struct error *err);
-
-#endif

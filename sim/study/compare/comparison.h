@@ -1,7 +1,6 @@
 /* A finished sweep, judged. A case ranks the variants that met the same workload at the same
  * load; where nothing but the load varies, the loads are the variants. */
-#ifndef SIM_STUDY_COMPARE_COMPARISON_H
-#define SIM_STUDY_COMPARE_COMPARISON_H
+#pragma once
 
 #include "study/compare/estimate.h"
 #include "study/compare/runner/run_log.h"
@@ -80,5 +79,3 @@ const char *comparison_label(const struct comparison *comparison, size_t cell,
 struct variant_figure comparison_figure(const struct comparison *comparison,
                                         const struct measure *measure, size_t cell,
                                         size_t against_cell);
-
-#endif

@@ -1,6 +1,5 @@
 /* A mean over seeds, with its 95% interval by Student's t. */
-#ifndef SIM_STUDY_COMPARE_ESTIMATE_H
-#define SIM_STUDY_COMPARE_ESTIMATE_H
+#pragma once
 
 #include <stddef.h>
 
@@ -17,5 +16,3 @@ struct estimator {
 
 struct estimator estimator_for(size_t count);
 struct estimate estimate_of(const struct estimator *estimator, const double *values);
-
-#endif

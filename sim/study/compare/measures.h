@@ -1,6 +1,5 @@
 /* Which metrics a case shows, and which way each is better. */
-#ifndef SIM_STUDY_COMPARE_MEASURES_H
-#define SIM_STUDY_COMPARE_MEASURES_H
+#pragma once
 
 #include "study/compare/comparison.h"
 
@@ -12,5 +11,3 @@ bool choose_measures(struct comparison *comparison, struct comparison_case *one_
  * by_queue.NAME, may still turn up in a later run, and pass. */
 bool check_measures_early(const struct comparison_request *request, const struct run_log *records,
                           struct error *err);
-
-#endif

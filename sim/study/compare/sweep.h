@@ -1,7 +1,6 @@
 /* The cross product that `compare` runs. A cell is one value on each axis, the last axis changing
  * fastest; run `cell * seed_count + i` is that cell under seed i. All of it is borrowed. */
-#ifndef SIM_STUDY_COMPARE_SWEEP_H
-#define SIM_STUDY_COMPARE_SWEEP_H
+#pragma once
 
 #include "model/result.h"
 #include "system/system.h"
@@ -63,5 +62,3 @@ const struct sweep_value *sweep_value(const struct sweep *sweep, size_t cell, en
 const char *sweep_label(const struct sweep *sweep, size_t cell, enum sweep_axis axis);
 
 struct settings sweep_settings(const struct sweep *sweep, size_t run);
-
-#endif

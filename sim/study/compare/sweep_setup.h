@@ -1,6 +1,5 @@
 /* From the arguments of `compare` to a sweep, with each input read once. */
-#ifndef SIM_STUDY_COMPARE_SWEEP_SETUP_H
-#define SIM_STUDY_COMPARE_SWEEP_SETUP_H
+#pragma once
 
 #include "session/session.h"
 #include "study/compare/sweep.h"
@@ -30,5 +29,3 @@ bool sweep_fingerprint(const struct sweep_setup *setup, uint64_t *fingerprint);
 
 /* The options that were given and bear on the runs, other than the axes; files by base name. */
 struct fields sweep_options(const struct arguments *arguments, struct arena *arena);
-
-#endif

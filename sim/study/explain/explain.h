@@ -1,6 +1,5 @@
 /* Why one job waited, or never started. */
-#ifndef SIM_STUDY_EXPLAIN_EXPLAIN_H
-#define SIM_STUDY_EXPLAIN_EXPLAIN_H
+#pragma once
 
 #include "replay/simulate.h"
 
@@ -65,5 +64,3 @@ struct explain_request {
 bool explain(const struct explain_request *request, struct explanation *explanation,
              struct error *err);
 void explanation_release(struct explanation *explanation);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the files of `explain` share. */
-#ifndef SIM_STUDY_EXPLAIN_PARTS_H
-#define SIM_STUDY_EXPLAIN_PARTS_H
+#pragma once
 
 #include "study/explain/explain.h"
 
@@ -61,5 +60,3 @@ const char *describe_gpus(struct arena *arena, int64_t share);
 const char *describe_cores(struct arena *arena, int64_t cpu_milli);
 const char *describe_memory(struct arena *arena, int64_t mib); /* never rounded */
 const char *describe_extra(struct arena *arena, const struct ps_extra *extra);
-
-#endif

@@ -1,6 +1,5 @@
 /* What a workload asks for, whatever becomes of it. */
-#ifndef SIM_STUDY_INSPECT_DEMAND_H
-#define SIM_STUDY_INSPECT_DEMAND_H
+#pragma once
 
 #include "model/workload.h"
 
@@ -36,5 +35,3 @@ size_t commonest_shapes(const struct workload *workload, size_t count, size_t *j
 
 /* As --shape takes it: "gpus=1,gpu_fraction=0.5,cpu=4". Appends. */
 void describe_shape(const struct workload *workload, const struct job *job, struct buffer *out);
-
-#endif

@@ -1,6 +1,5 @@
 /* What was read from the user's files, and what would fit now. */
-#ifndef SIM_STUDY_INSPECT_INSPECTION_H
-#define SIM_STUDY_INSPECT_INSPECTION_H
+#pragma once
 
 #include "study/inspect/demand.h"
 #include "study/inspect/snapshot.h"
@@ -50,5 +49,3 @@ struct pool_views inspection_views(const struct inspection *inspection,
                                    const struct instance_type *type);
 
 /* Each appends. */
-
-#endif

@@ -1,6 +1,5 @@
 /* A cluster as a system sees it, with the running jobs in place and nothing else. */
-#ifndef SIM_STUDY_INSPECT_SNAPSHOT_H
-#define SIM_STUDY_INSPECT_SNAPSHOT_H
+#pragma once
 
 #include "replay/simulate.h"
 #include "system/system.h"
@@ -36,5 +35,3 @@ struct room {
 
 /* How many copies of one of its workload's jobs would start now, one after another. */
 struct room snapshot_room(struct snapshot *snapshot, const struct job *job);
-
-#endif

@@ -1,6 +1,5 @@
 /* Workloads made from the user's: grown, or with --load worked in. */
-#ifndef SIM_STUDY_PLAN_GROWTH_H
-#define SIM_STUDY_PLAN_GROWTH_H
+#pragma once
 
 #include "study/plan/problem.h"
 
@@ -47,5 +46,3 @@ struct headroom {
  * step to one part in a hundred. */
 bool headroom_find(const struct plan_problem *problem, struct headroom *headroom,
                    struct error *err);
-
-#endif

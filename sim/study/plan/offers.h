@@ -1,6 +1,5 @@
 /* The node types on offer, and the cluster that a purchase would make. */
-#ifndef SIM_STUDY_PLAN_OFFERS_H
-#define SIM_STUDY_PLAN_OFFERS_H
+#pragma once
 
 #include "base/error.h"
 #include "model/cluster.h"
@@ -51,5 +50,3 @@ void counts_cluster(const struct offers *offers, const struct node_counts *count
 
 /* Today's nodes, then one of each offer. */
 void offers_one_of_each(const struct offers *offers, struct cluster *cluster);
-
-#endif

@@ -1,6 +1,5 @@
 /* A whole plan: what was asked, and everything that was found. */
-#ifndef SIM_STUDY_PLAN_PLAN_H
-#define SIM_STUDY_PLAN_PLAN_H
+#pragma once
 
 #include "study/plan/growth.h"
 #include "study/plan/repack.h"
@@ -51,5 +50,3 @@ double plan_gap(const struct plan *plan);
 
 /* The unit of a target's metric. */
 enum metric_unit plan_unit(const struct plan *plan, size_t target);
-
-#endif

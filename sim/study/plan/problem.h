@@ -1,6 +1,5 @@
 /* What every kind of plan is asked, and how a cluster is judged against it. */
-#ifndef SIM_STUDY_PLAN_PROBLEM_H
-#define SIM_STUDY_PLAN_PROBLEM_H
+#pragma once
 
 #include "replay/simulate.h"
 #include "study/target.h"
@@ -91,5 +90,3 @@ double target_most(const struct target *target, double scale);
 
 /* `max_trials`, or a number that keeps a search among `choices` options to seconds. */
 size_t plan_budget(const struct plan_problem *problem, size_t choices);
-
-#endif

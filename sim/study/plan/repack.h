@@ -1,6 +1,5 @@
 /* How many nodes of a snapshot can be cleared of GPU pods, and by which moves. */
-#ifndef SIM_STUDY_PLAN_REPACK_H
-#define SIM_STUDY_PLAN_REPACK_H
+#pragma once
 
 #include "replay/simulate.h"
 
@@ -22,5 +21,3 @@ struct repack {
 /* Looks only at the jobs that are in place. Release the repack even after a failure. */
 bool repack_find(const struct run_inputs *inputs, struct repack *repack, struct error *err);
 void repack_release(struct repack *repack);
-
-#endif

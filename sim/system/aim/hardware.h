@@ -1,6 +1,5 @@
 /* The accelerators that AIM Engine would find in a cluster. It never looks at what is free. */
-#ifndef SIM_SYSTEM_AIM_HARDWARE_H
-#define SIM_SYSTEM_AIM_HARDWARE_H
+#pragma once
 
 #include "system/aim/templates.h"
 
@@ -38,5 +37,3 @@ void aim_hardware_init(struct aim_hardware *hardware, const struct cluster *clus
 void aim_hardware_release(struct aim_hardware *hardware);
 struct aim_match aim_match(const struct aim_hardware *hardware, const struct aim_template *item,
                            struct arena *arena);
-
-#endif

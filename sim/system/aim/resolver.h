@@ -1,6 +1,5 @@
 /* From what a job offers to the template that AIM Engine would give it, or its reason for none. */
-#ifndef SIM_SYSTEM_AIM_RESOLVER_H
-#define SIM_SYSTEM_AIM_RESOLVER_H
+#pragma once
 
 #include "system/aim/selection.h"
 #include "system/common/jobs.h"
@@ -35,5 +34,3 @@ const struct aim_resolution *aim_resolve(struct aim_resolver *resolver, const st
                                          struct error *err);
 
 bool has_templates(const struct visit *visit);
-
-#endif

@@ -1,6 +1,5 @@
 /* How AIM Engine picks one of a service's templates or profiles. */
-#ifndef SIM_SYSTEM_AIM_SELECTION_H
-#define SIM_SYSTEM_AIM_SELECTION_H
+#pragma once
 
 #include "system/aim/hardware.h"
 
@@ -37,5 +36,3 @@ struct aim_wishes {
 const struct aim_candidate *aim_select(struct aim_candidate *candidates, size_t count,
                                        const struct aim_wishes *wishes);
 const char *aim_verdict_name(enum aim_verdict verdict);
-
-#endif

@@ -1,6 +1,5 @@
 /* AIM Engine's service templates and their successors, profiles. A zeroed list is empty. */
-#ifndef SIM_SYSTEM_AIM_TEMPLATES_H
-#define SIM_SYSTEM_AIM_TEMPLATES_H
+#pragma once
 
 #include "system/system.h"
 
@@ -39,5 +38,3 @@ unsigned aim_rank(const char *word, const char *best_first);
 bool aim_read_templates(const struct system_context *context, struct aim_templates *templates,
                         struct notices *notices, struct error *err);
 void aim_templates_release(struct aim_templates *templates);
-
-#endif

@@ -1,6 +1,5 @@
 /* Changing a cluster's devices and nodes to a system's view of them. */
-#ifndef SIM_SYSTEM_COMMON_DEVICES_H
-#define SIM_SYSTEM_COMMON_DEVICES_H
+#pragma once
 
 #include "model/cluster.h"
 
@@ -21,5 +20,3 @@ const char *list_with(struct arena *arena, const char *list, const char *item);
 /* The value, in `arena`; NULL if the node lacks the label. */
 const char *node_label(const struct ps_node_spec *node, const char *key, struct arena *arena);
 bool node_has_label(const struct ps_node_spec *node, const char *key_prefix);
-
-#endif

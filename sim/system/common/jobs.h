@@ -1,7 +1,6 @@
 /* Going through a workload on a system's behalf: reading each job's system fields, changing its
  * request, and telling the user once of whatever happened to many jobs. */
-#ifndef SIM_SYSTEM_COMMON_JOBS_H
-#define SIM_SYSTEM_COMMON_JOBS_H
+#pragma once
 
 #include "model/field.h"
 #include "model/workload.h"
@@ -42,5 +41,3 @@ bool is_partial(const struct ps_request *request); /* a fraction or an amount of
 
 /* Steps through "a|b": puts the next item in `item`, and is false when there is none. */
 bool next_item(const char **list, struct buffer *item);
-
-#endif

@@ -1,6 +1,5 @@
 /* The GPU memory that a served model needs, from its size. docs/systems.md has the formula. */
-#ifndef SIM_SYSTEM_COMMON_MODEL_SIZE_H
-#define SIM_SYSTEM_COMMON_MODEL_SIZE_H
+#pragma once
 
 #include "system/common/jobs.h"
 
@@ -9,5 +8,3 @@
 
 /* Turns a job that has `parameters` into a memory request on each of its GPUs. */
 bool size_job(struct visit *visit, struct error *err);
-
-#endif

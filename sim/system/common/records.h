@@ -1,7 +1,6 @@
 /* A system's own definitions, such as templates, from a table or from Kubernetes manifests. Both
  * arrive as records with the same columns. */
-#ifndef SIM_SYSTEM_COMMON_RECORDS_H
-#define SIM_SYSTEM_COMMON_RECORDS_H
+#pragma once
 
 #include "model/columns/columns.h"
 #include "system/system.h"
@@ -44,5 +43,3 @@ int32_t record_value(const struct record *record, size_t column, int32_t if_empt
 /* Fails unless the cell is empty or one of "a|b". */
 bool record_choice(const struct record *record, size_t column, const char *choices,
                    struct error *err);
-
-#endif

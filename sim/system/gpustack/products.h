@@ -1,6 +1,5 @@
 /* What the GPUStack operator knows of vendors and products, and how it spells them. */
-#ifndef SIM_SYSTEM_GPUSTACK_PRODUCTS_H
-#define SIM_SYSTEM_GPUSTACK_PRODUCTS_H
+#pragma once
 
 #include "base/memory.h"
 
@@ -34,5 +33,3 @@ struct gpustack_unit gpustack_preset(const char *group);
 int32_t gpustack_vram_mib(int32_t mib);
 
 void gpustack_entrance(const char *pool, char entrance[ENTRANCE_BYTES]);
-
-#endif

@@ -1,6 +1,5 @@
 /* What GPUStack's webhooks make of each job: its mode, its instance type, its CPU and RAM. */
-#ifndef SIM_SYSTEM_GPUSTACK_REQUESTS_H
-#define SIM_SYSTEM_GPUSTACK_REQUESTS_H
+#pragma once
 
 #include "system/system.h"
 
@@ -9,5 +8,3 @@
 
 bool gpustack_adapt_workload(const struct system_context *context, const struct cluster *cluster,
                              struct workload *workload, struct error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* GPUStack's instance types: those that it derives from the nodes, and the administrator's. */
-#ifndef SIM_SYSTEM_GPUSTACK_TYPES_H
-#define SIM_SYSTEM_GPUSTACK_TYPES_H
+#pragma once
 
 #include "system/gpustack/products.h"
 #include "system/system.h"
@@ -53,5 +52,3 @@ bool instance_types_load(struct instance_types *types, const struct system_conte
 void instance_types_release(struct instance_types *types);
 
 bool node_is_unmanaged(const struct ps_node_spec *node);
-
-#endif

@@ -1,6 +1,5 @@
 /* What `kubectl get instancetypes` would show of each pool's free capacity. */
-#ifndef SIM_SYSTEM_GPUSTACK_VIEWS_H
-#define SIM_SYSTEM_GPUSTACK_VIEWS_H
+#pragma once
 
 #include "system/gpustack/types.h"
 
@@ -18,5 +17,3 @@ struct pool_views {
 /* One for each pool; the caller frees them. `state` is of the nodes that the types came from. */
 struct pool_views *gpustack_views(const struct instance_types *types,
                                   const struct ps_cluster *state);
-
-#endif

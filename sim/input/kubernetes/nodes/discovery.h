@@ -1,6 +1,5 @@
 /* Works out one node's physical devices from what it advertises and how it is labelled. */
-#ifndef SIM_INPUT_KUBERNETES_NODES_DISCOVERY_H
-#define SIM_INPUT_KUBERNETES_NODES_DISCOVERY_H
+#pragma once
 
 #include "input/kubernetes/object.h"
 #include "input/kubernetes/resources.h"
@@ -75,5 +74,3 @@ struct instances {
  * number of cards added. */
 int64_t add_mig_cards(struct discovery *node, struct ps_device_spec card,
                       const struct instances *instances, int64_t cards);
-
-#endif

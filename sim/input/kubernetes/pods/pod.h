@@ -1,6 +1,5 @@
 /* Turns one pod, or the template of one, into the request of a job. */
-#ifndef SIM_INPUT_KUBERNETES_PODS_POD_H
-#define SIM_INPUT_KUBERNETES_PODS_POD_H
+#pragma once
 
 #include "input/kubernetes/object.h"
 
@@ -68,5 +67,3 @@ bool read_demand(struct pod_reader *reader, const struct pod *pod, struct pod_ne
                  struct error *err);
 bool read_placement(struct pod_reader *reader, const struct pod *pod, struct pod_needs *needs,
                     struct error *err);
-
-#endif

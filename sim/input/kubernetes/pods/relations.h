@@ -1,7 +1,6 @@
 /* What a job owes to other objects of its file, which may come before or after it: owners,
  * priority classes and pod groups. */
-#ifndef SIM_INPUT_KUBERNETES_PODS_RELATIONS_H
-#define SIM_INPUT_KUBERNETES_PODS_RELATIONS_H
+#pragma once
 
 #include "input/kubernetes/object.h"
 
@@ -47,5 +46,3 @@ void relations_add_owner(struct relations *relations, const char *kind, const ch
  * and joins gangs. Then it releases the relations. */
 void relations_settle(struct relations *relations, struct workload *workload,
                       struct remarks *remarks);
-
-#endif

@@ -1,8 +1,7 @@
 /* The cluster as it is expected to be at the first moment when a blocked job fits. It is a second
  * cluster that holds the running jobs which outlast that moment, so fractions, MIG starts and gangs
  * are judged by the same engine as in the present. */
-#ifndef SIM_REPLAY_QUEUES_BACKFILL_RESERVATION_H
-#define SIM_REPLAY_QUEUES_BACKFILL_RESERVATION_H
+#pragma once
 
 #include "replay/queue.h"
 
@@ -36,5 +35,3 @@ bool reservation_take_withheld(struct reservation *reservation, uint32_t *node);
 
 /* Books now what is reserved for `head`, if there is such a reservation and it is all free. */
 struct ps_booking *reservation_claim(struct reservation *reservation, uint32_t head);
-
-#endif

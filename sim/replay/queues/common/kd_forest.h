@@ -7,8 +7,7 @@
  *
  * Leaves are lists by rank. Jobs mostly join at the back and leave near the front, so with long
  * leaves the branches and both ends of each leaf stay in the cache however long the queue is. */
-#ifndef SIM_REPLAY_QUEUES_COMMON_KD_FOREST_H
-#define SIM_REPLAY_QUEUES_COMMON_KD_FOREST_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -68,5 +67,3 @@ void kd_forest_add(struct kd_forest *forest, uint32_t root, const struct kd_entr
 /* Every branch, and every later entry of the leaf, stays where it is. */
 void kd_forest_remove(struct kd_forest *forest, uint32_t leaf, uint32_t index);
 void kd_forest_release(struct kd_forest *forest);
-
-#endif

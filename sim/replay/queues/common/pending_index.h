@@ -2,8 +2,7 @@
  * supplies. Jobs that differ only in how much they need are a request class, and share a k-d tree.
  * The test sees the least that a whole branch needs, so one "no" passes over all of it, and over
  * every later job of the class that needs as much. Lanes are searched side by side. */
-#ifndef REPLAY_QUEUES_COMMON_PENDING_INDEX_H
-#define REPLAY_QUEUES_COMMON_PENDING_INDEX_H
+#pragma once
 
 #include "replay/queues/common/probe.h"
 
@@ -54,5 +53,3 @@ static inline int64_t pending_time_ms(int32_t code)
     return code <= PENDING_EXACT_MS ? code
                                     : PENDING_EXACT_MS + (int64_t)(code - PENDING_EXACT_MS) * 1000;
 }
-
-#endif

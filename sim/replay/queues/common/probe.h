@@ -1,7 +1,6 @@
 /* A probe is the index's question about many waiting jobs at once: could any of them start? These
  * are the tests of room that the answers share. */
-#ifndef REPLAY_QUEUES_COMMON_PROBE_H
-#define REPLAY_QUEUES_COMMON_PROBE_H
+#pragma once
 
 #include "replay/queue.h"
 
@@ -66,5 +65,3 @@ bool probe_fits_anywhere(struct run *run, struct probe *probe);
 
 /* Can the policy place the whole gang? */
 bool probe_fits(struct run *run, struct probe *probe);
-
-#endif

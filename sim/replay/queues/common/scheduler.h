@@ -1,6 +1,5 @@
 /* What the parts of a discipline share in one run: its waiting jobs, and the walk through them. */
-#ifndef REPLAY_QUEUES_COMMON_SCHEDULER_H
-#define REPLAY_QUEUES_COMMON_SCHEDULER_H
+#pragma once
 
 #include "replay/queues/common/pending_index.h"
 #include "replay/queues/fair/queue_tournament.h"
@@ -95,5 +94,3 @@ void share_accounts_begin(struct scheduler *scheduler);
 
 /* Divides the open GPUs among the queues, by what they now ask for. */
 void share_accounts_divide(struct scheduler *scheduler);
-
-#endif

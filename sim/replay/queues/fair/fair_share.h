@@ -1,7 +1,6 @@
 /* KAI Scheduler's queue tree: what each queue is entitled to, and which is served next.
  * All amounts are GPUs in shares. */
-#ifndef SIM_REPLAY_QUEUES_FAIR_FAIR_SHARE_H
-#define SIM_REPLAY_QUEUES_FAIR_FAIR_SHARE_H
+#pragma once
 
 #include "model/queue_tree.h"
 
@@ -62,5 +61,3 @@ static inline bool shares_may_reclaim(const struct shares *shares, uint32_t leaf
 /* With all that is `taken` gone: does no queue above the job end both over its fair share and
  * further over than a sibling that it took from? */
 bool shares_stay_ordered(const struct shares *shares, uint32_t leaf, int64_t charge);
-
-#endif

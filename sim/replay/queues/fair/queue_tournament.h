@@ -1,7 +1,6 @@
 /* Whose job comes next, when each leaf of the queue tree offers one. A parent offers the job of the
  * child that it would serve; its children play a knockout, so a new offer costs few comparisons. */
-#ifndef SIM_REPLAY_QUEUES_FAIR_QUEUE_TOURNAMENT_H
-#define SIM_REPLAY_QUEUES_FAIR_QUEUE_TOURNAMENT_H
+#pragma once
 
 #include "replay/queue.h"
 #include "replay/queues/fair/fair_share.h"
@@ -29,5 +28,3 @@ static inline struct candidate tournament_next(const struct queue_tournament *to
 {
     return tournament->candidates[tournament->shares->root];
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The jobs that consolidation may move, and the most room that moving them could make. */
-#ifndef SIM_REPLAY_QUEUES_PREEMPTION_CONSOLIDATION_H
-#define SIM_REPLAY_QUEUES_PREEMPTION_CONSOLIDATION_H
+#pragma once
 
 #include "replay/queues/common/probe.h"
 #include "replay/queues/preemption/victim_order.h"
@@ -39,5 +38,3 @@ bool consolidation_find_places(struct consolidation *consolidation,
                                const struct victim_order *order, const struct preemptor *preemptor,
                                struct running_list *lifted);
 void consolidation_give_up_places(struct consolidation *consolidation, struct ps_cluster *cluster);
-
-#endif

@@ -1,7 +1,6 @@
 /* Whose jobs are on each device. Under overload most searches for victims fail for want of enough
  * devices to empty on one node, and this tells so without a look at any job. */
-#ifndef SIM_REPLAY_QUEUES_PREEMPTION_DEVICE_OWNERS_H
-#define SIM_REPLAY_QUEUES_PREEMPTION_DEVICE_OWNERS_H
+#pragma once
 
 #include "replay/queues/preemption/victims.h"
 
@@ -19,5 +18,3 @@ void owners_touch(struct device_owners *owners, uint32_t running_id);
  * lifted. */
 const uint16_t *owners_idle_without(struct device_owners *owners, leaf_set leaves,
                                     const struct ps_gang *gang);
-
-#endif

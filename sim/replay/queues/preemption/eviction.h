@@ -1,7 +1,6 @@
 /* Makes room for a waiting job by moving or evicting running ones, as KAI Scheduler's actions do.
  */
-#ifndef SIM_REPLAY_QUEUES_PREEMPTION_EVICTION_H
-#define SIM_REPLAY_QUEUES_PREEMPTION_EVICTION_H
+#pragma once
 
 #include "replay/queues/common/probe.h"
 #include "replay/queues/preemption/victim_order.h"
@@ -31,5 +30,3 @@ bool evictor_make_room(struct evictor *evictor, const struct preemptor *preempto
 
 /* Has a minimum runtime that shielded some victim run out since this last said so? */
 bool evictor_min_runtime_ended(struct evictor *evictor);
-
-#endif

@@ -1,6 +1,5 @@
 /* Which running jobs an action of KAI Scheduler may take for a waiting one, and in what order. */
-#ifndef SIM_REPLAY_QUEUES_PREEMPTION_VICTIM_ORDER_H
-#define SIM_REPLAY_QUEUES_PREEMPTION_VICTIM_ORDER_H
+#pragma once
 
 #include "replay/queues/fair/fair_share.h"
 #include "replay/queues/preemption/victims.h"
@@ -56,5 +55,3 @@ double victim_order_yield(const struct victim_order *order, const struct preempt
 
 /* Has a minimum runtime that shielded some victim run out since this last said so? */
 bool victim_order_min_runtime_ended(struct victim_order *order);
-
-#endif

@@ -1,6 +1,5 @@
 /* The running jobs that can be preempted, by queue in the order in which they go, and by node. */
-#ifndef SIM_REPLAY_QUEUES_PREEMPTION_VICTIMS_H
-#define SIM_REPLAY_QUEUES_PREEMPTION_VICTIMS_H
+#pragma once
 
 #include "replay/queue.h"
 
@@ -71,5 +70,3 @@ static inline bool ranks_lower(uint64_t rank, uint64_t than)
 {
     return rank >> JOB_BITS > than >> JOB_BITS;
 }
-
-#endif

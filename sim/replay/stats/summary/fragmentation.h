@@ -1,6 +1,5 @@
 /* The free capacity that the next GPU job could not use. */
-#ifndef SIM_REPLAY_STATS_SUMMARY_FRAGMENTATION_H
-#define SIM_REPLAY_STATS_SUMMARY_FRAGMENTATION_H
+#pragma once
 
 #include "packsim.h"
 
@@ -22,5 +21,3 @@ enum precision {
 bool fragmentation_measure(struct summary *summary, enum precision precision,
                            double waste[PS_WASTE_KINDS]);
 void fragmentation_release(struct fragmentation *fragmentation);
-
-#endif

@@ -1,6 +1,5 @@
 /* The state behind a run's main metrics, shared by the files of this folder. */
-#ifndef REPLAY_STATS_SUMMARY_SUMMARY_H
-#define REPLAY_STATS_SUMMARY_SUMMARY_H
+#pragma once
 
 #include "replay/model.h"
 #include "replay/stats/summary/fragmentation.h"
@@ -52,5 +51,3 @@ void add_breakdowns(struct summary *summary);    /* by class, sharing, model, qu
 
 /* figures.c. Adds every metric and notice, once the timeline has finished. */
 void add_summary(struct summary *summary);
-
-#endif

@@ -1,6 +1,5 @@
 /* What became of the jobs. A job bucket is the jobs of one queue and one size. */
-#ifndef SIM_REPLAY_STATS_SUMMARY_TALLY_H
-#define SIM_REPLAY_STATS_SUMMARY_TALLY_H
+#pragma once
 
 #include "model/workload.h"
 #include "replay/core/listener.h"
@@ -75,5 +74,3 @@ void tally_eviction(struct tally *tally, uint32_t bucket, const struct job_chang
 void tally_refusal(struct tally *tally, const char *code);
 void tally_mark(struct tally *tally, double elapsed_ms, enum window_edge edge);
 void tally_release(struct tally *tally);
-
-#endif

@@ -1,6 +1,5 @@
 /* The cluster as a whole through the run: its integrals, its peaks and its series. */
-#ifndef SIM_REPLAY_STATS_SUMMARY_TIMELINE_H
-#define SIM_REPLAY_STATS_SUMMARY_TIMELINE_H
+#pragma once
 
 #include "base/error.h"
 #include "packsim.h"
@@ -61,5 +60,3 @@ void timeline_finish(struct summary *summary);
 /* A gauge's mean over the window, once the timeline has finished. */
 struct gauge;
 double timeline_mean(const struct timeline *timeline, const struct gauge *gauge);
-
-#endif

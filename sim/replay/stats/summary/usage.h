@@ -1,7 +1,6 @@
 /* How the devices were used, and the price of sharing them. A use is one way of holding one kind
  * of device, so it has one model, one hardware class and one sharing class. */
-#ifndef SIM_REPLAY_STATS_SUMMARY_USAGE_H
-#define SIM_REPLAY_STATS_SUMMARY_USAGE_H
+#pragma once
 
 #include "replay/core/listener.h"
 #include "replay/stats/gauge.h"
@@ -40,5 +39,3 @@ void usage_start(struct summary *summary, const struct job_change *start, uint32
 void usage_stop(struct summary *summary, const struct job_change *stop, uint32_t bucket);
 void usage_mark(struct summary *summary, double elapsed_ms, enum window_edge edge);
 void usage_release(struct usage *usage);
-
-#endif

@@ -1,6 +1,5 @@
 /* All that `check` prints and writes. */
-#ifndef STUDY_CHECK_REPORT_REPORT_H
-#define STUDY_CHECK_REPORT_REPORT_H
+#pragma once
 
 #include "report/report.h"
 #include "study/check/check.h"
@@ -13,5 +12,3 @@ void check_json(const struct check *check, struct buffer *out);
 /* Sentences that they share: on a limit that was not met, and on the jobs placed otherwise. */
 void check_say_failure(const struct check *check, const struct limit *limit, struct buffer *out);
 void check_say_divergence(const struct check *check, struct buffer *out);
-
-#endif

@@ -1,6 +1,5 @@
 /* All that `compare` prints and writes. */
-#ifndef SIM_STUDY_COMPARE_REPORT_REPORT_H
-#define SIM_STUDY_COMPARE_REPORT_REPORT_H
+#pragma once
 
 #include "report/charts/chart.h"
 #include "study/compare/comparison.h"
@@ -50,5 +49,3 @@ bool write_curves_csv(const struct comparison *comparison, struct folder *folder
                       struct error *err);
 bool draw_case(const struct comparison *comparison, const struct comparison_case *one_case,
                struct report_target *target, struct error *err);
-
-#endif

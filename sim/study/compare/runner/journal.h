@@ -1,8 +1,7 @@
 /* The finished runs of a sweep, on disk, so that it can go on after a kill. Each run has a
  * checksum that begins from the sweep's fingerprint, so neither a torn run nor one of another
  * sweep is ever read back. */
-#ifndef SIM_STUDY_COMPARE_RUNNER_JOURNAL_H
-#define SIM_STUDY_COMPARE_RUNNER_JOURNAL_H
+#pragma once
 
 #include "base/error.h"
 #include "study/compare/runner/run_log.h"
@@ -19,5 +18,3 @@ struct journal {
 bool journal_open(struct journal *journal, struct run_log *records, struct error *err);
 bool journal_add(struct journal *journal, const char *packed, size_t length, struct error *err);
 void journal_close(struct journal *journal); /* removes it if it is empty */
-
-#endif

@@ -1,7 +1,6 @@
 /* The processes that share a sweep. Without MPI there is one. Rank 0 leads: it alone prints and
  * writes. Only one thread may be in these calls at a time. */
-#ifndef SIM_STUDY_COMPARE_RUNNER_MPI_H
-#define SIM_STUDY_COMPARE_RUNNER_MPI_H
+#pragma once
 
 #include "base/error.h"
 #include "base/text.h"
@@ -26,5 +25,3 @@ void mpi_end_sending(struct mpi_world *mpi);
 
 /* On the leader. False if no message is there, or with `wait` if no more will come. */
 bool mpi_receive(struct mpi_world *mpi, bool wait, struct buffer *message);
-
-#endif

@@ -1,7 +1,6 @@
 /* What a sweep keeps of its runs. A run travels as one string of bytes, whether it comes from a
  * thread, a journal or another rank, so where it came from cannot show in the results. */
-#ifndef SIM_STUDY_COMPARE_RUNNER_RUN_LOG_H
-#define SIM_STUDY_COMPARE_RUNNER_RUN_LOG_H
+#pragma once
 
 #include "model/result.h"
 
@@ -52,5 +51,3 @@ double run_log_value(const struct run_log *records, size_t run, uint32_t column)
 /* Adds the run's notices, or only those of a code not yet there. The codes live in `records`. */
 void run_log_notices(const struct run_log *records, size_t run, bool new_codes_only,
                      struct notices *notices);
-
-#endif

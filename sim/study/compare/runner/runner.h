@@ -1,6 +1,5 @@
 /* Completes a sweep's records, on every rank and thread. */
-#ifndef SIM_STUDY_COMPARE_RUNNER_RUNNER_H
-#define SIM_STUDY_COMPARE_RUNNER_RUNNER_H
+#pragma once
 
 #include "study/compare/runner/journal.h"
 #include "study/compare/runner/mpi.h"
@@ -18,5 +17,3 @@ struct sweep_runner {
 
 /* Every rank calls it, and gets the same answer. */
 bool runner_run(struct sweep_runner *runner, struct error *err);
-
-#endif

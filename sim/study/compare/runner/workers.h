@@ -1,6 +1,5 @@
 /* Does a sweep's runs on this machine's threads. */
-#ifndef SIM_STUDY_COMPARE_RUNNER_WORKERS_H
-#define SIM_STUDY_COMPARE_RUNNER_WORKERS_H
+#pragma once
 
 #include "study/compare/sweep.h"
 
@@ -13,5 +12,3 @@ struct workers {
 };
 
 bool workers_run(const struct workers *workers, const struct sweep *sweep, struct error *err);
-
-#endif

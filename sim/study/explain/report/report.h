@@ -1,6 +1,5 @@
 /* All that `explain` prints. */
-#ifndef STUDY_EXPLAIN_REPORT_REPORT_H
-#define STUDY_EXPLAIN_REPORT_REPORT_H
+#pragma once
 
 #include "report/report.h"
 #include "study/explain/explain.h"
@@ -43,5 +42,3 @@ static inline double waited_s(const struct outcome *outcome)
     return outcome->start_ms == TIME_NONE ? (double)NAN
                                           : seconds_of(outcome->start_ms - outcome->arrival_ms);
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* What any purchase that meets the targets must cost, under any policy. docs/plan.md gives the
  * arguments. */
-#ifndef SIM_STUDY_PLAN_BOUND_BOUND_H
-#define SIM_STUDY_PLAN_BOUND_BOUND_H
+#pragma once
 
 #include "study/plan/offers.h"
 #include "study/plan/problem.h"
@@ -35,5 +34,3 @@ bool bound_find(const struct plan_problem *problem, const struct offers *offers,
 
 bool bound_allows(const struct bound *bound, const struct offers *offers,
                   const struct node_counts *counts);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * Only its prices are used, never its objective. Whatever the solver did, no node of a host can
  * hold more at those prices than the host's worth, so a bound drawn from them is valid. */
-#ifndef SIM_STUDY_PLAN_BOUND_CONFIGURATION_LP_H
-#define SIM_STUDY_PLAN_BOUND_CONFIGURATION_LP_H
+#pragma once
 
 #include "study/plan/bound/host.h"
 
@@ -17,5 +16,3 @@ struct lp_prices {
 /* `mean` holds the members of each shape. There is at least one host and one shape. */
 void configuration_lp(const struct host *hosts, size_t host_count, const double *mean,
                       const struct lp_prices *prices);
-
-#endif

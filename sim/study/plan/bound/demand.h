@@ -1,7 +1,6 @@
 /* What a workload must hold at once, whatever the policy, if its jobs are to start in time. Every
  * simplification here lowers the demand, so that a bound drawn from it stays valid. */
-#ifndef SIM_STUDY_PLAN_BOUND_DEMAND_H
-#define SIM_STUDY_PLAN_BOUND_DEMAND_H
+#pragma once
 
 #include "base/limits.h"
 #include "model/workload.h"
@@ -34,5 +33,3 @@ struct demand_rules {
 void demand_init(struct plan_demand *demand, const struct workload *workload,
                  const struct demand_rules *rules);
 void demand_release(struct plan_demand *demand);
-
-#endif

@@ -1,7 +1,6 @@
 /* What one node of a type can hold, over-estimated: every real filling of the node obeys these
  * rules, though not everything that obeys them is a real filling. */
-#ifndef SIM_STUDY_PLAN_BOUND_HOST_H
-#define SIM_STUDY_PLAN_BOUND_HOST_H
+#pragma once
 
 #include "study/plan/bound/demand.h"
 
@@ -37,5 +36,3 @@ void host_release(struct host *host);
 /* The filling of the node's devices with the greatest profit, which is returned. Loose shapes and
  * the limits play no part. `members` gets its count of each shape, and may be fractional. */
 double host_best_filling(const struct host *host, const double *profits, double *members);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the targets and the queue imply about when jobs start. */
-#ifndef SIM_STUDY_PLAN_BOUND_PROMISES_H
-#define SIM_STUDY_PLAN_BOUND_PROMISES_H
+#pragma once
 
 #include "study/plan/bound/window.h"
 #include "study/plan/problem.h"
@@ -12,5 +11,3 @@ struct promises {
 
 /* Every run of this many jobs that meets the targets keeps each of them. */
 struct promises promises_of(const struct plan_problem *problem, size_t jobs);
-
-#endif

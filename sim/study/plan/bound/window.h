@@ -1,7 +1,6 @@
 /* The least that the running jobs can weigh, as a weighted mean over time, if a promise is kept.
  * Every instant's jobs fit the cluster, so any such mean does too. */
-#ifndef SIM_STUDY_PLAN_BOUND_WINDOW_H
-#define SIM_STUDY_PLAN_BOUND_WINDOW_H
+#pragma once
 
 #include "study/plan/bound/demand.h"
 
@@ -30,5 +29,3 @@ double window_weight(const struct plan_demand *demand, const struct window *wind
 /* Looks for the window of the greatest weight. Any window gives a valid bound. */
 void window_find(struct window *window, const struct plan_demand *demand, struct promise promise,
                  const double *weights);
-
-#endif

@@ -1,6 +1,5 @@
 /* A plan's plots. Each is false only if a file could not be written. */
-#ifndef SIM_STUDY_PLAN_REPORT_PLOTS_H
-#define SIM_STUDY_PLAN_REPORT_PLOTS_H
+#pragma once
 
 #include "report/charts/chart.h"
 #include "study/plan/plan.h"
@@ -10,5 +9,3 @@ bool plot_spend(const struct plan *plan, struct report_target *target, struct er
 bool plot_growth(const struct plan *plan, struct report_target *target, struct error *err);
 bool plot_sharing(const struct plan *plan, struct report_target *target, struct error *err);
 bool plot_repack(const struct plan *plan, struct report_target *target, struct error *err);
-
-#endif

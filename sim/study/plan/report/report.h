@@ -1,6 +1,5 @@
 /* All that `plan` prints and writes. */
-#ifndef SIM_STUDY_PLAN_REPORT_REPORT_H
-#define SIM_STUDY_PLAN_REPORT_REPORT_H
+#pragma once
 
 #include "report/charts/chart.h"
 #include "study/plan/plan.h"
@@ -13,5 +12,3 @@ bool plan_files(const struct plan *plan, struct report_target *target, struct er
 
 /* The page, with its plots. */
 bool plan_page(const struct plan *plan, struct report_target *target, struct error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* A plan's tables. Each fills an empty grid, and may leave it without rows. */
-#ifndef SIM_STUDY_PLAN_REPORT_TABLES_H
-#define SIM_STUDY_PLAN_REPORT_TABLES_H
+#pragma once
 
 #include "report/grid.h"
 #include "study/plan/plan.h"
@@ -16,5 +15,3 @@ plan_table order_table, options_table, one_fewer_table, curve_table, blame_table
 plan_table sharing_table, layouts_table;
 
 plan_table moves_table;
-
-#endif

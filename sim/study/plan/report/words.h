@@ -1,7 +1,6 @@
 /* A plan in sentences and figures, the same on the terminal and on the page. Text that is returned
  * is in the arena. */
-#ifndef SIM_STUDY_PLAN_REPORT_WORDS_H
-#define SIM_STUDY_PLAN_REPORT_WORDS_H
+#pragma once
 
 #include "base/number.h"
 #include "study/plan/plan.h"
@@ -30,5 +29,3 @@ const char *repack_words(const struct plan *plan, struct arena *arena);
 const char *verified_words(const struct plan *plan, struct arena *arena);
 
 const char *bound_method_name(enum bound_method method); /* NULL for BOUND_NONE */
-
-#endif

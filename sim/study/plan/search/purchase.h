@@ -1,6 +1,5 @@
 /* The cheapest nodes to add, and what a planner needs beside that answer. */
-#ifndef SIM_STUDY_PLAN_SEARCH_PURCHASE_H
-#define SIM_STUDY_PLAN_SEARCH_PURCHASE_H
+#pragma once
 
 #include "study/plan/search/trials.h"
 
@@ -44,5 +43,3 @@ struct purchase {
 bool purchase_find(const struct plan_problem *problem, const struct offers *offers,
                    struct purchase *purchase, struct error *err);
 void purchase_release(struct purchase *purchase);
-
-#endif

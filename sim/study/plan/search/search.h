@@ -1,7 +1,6 @@
 /* The steps of the search for the cheapest node counts, in the order they are taken. Each leaves
  * what it finds in the trials. */
-#ifndef SIM_STUDY_PLAN_SEARCH_SEARCH_H
-#define SIM_STUDY_PLAN_SEARCH_SEARCH_H
+#pragma once
 
 #include "study/plan/search/trials.h"
 
@@ -21,5 +20,3 @@ bool search_exhaustively(struct trials *trials, double ceiling);
 
 /* Takes one node at a time from the best node counts, until each such removal fails. */
 void search_confirm(struct trials *trials);
-
-#endif

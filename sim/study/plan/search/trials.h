@@ -1,7 +1,6 @@
 /* The sets of node counts that a search has simulated. None is simulated twice, and what is found
  * never depends on the number of threads. */
-#ifndef SIM_STUDY_PLAN_SEARCH_TRIALS_H
-#define SIM_STUDY_PLAN_SEARCH_TRIALS_H
+#pragma once
 
 #include "study/plan/bound/bound.h"
 
@@ -48,5 +47,3 @@ bool trials_enough(struct trials *trials, const struct node_counts *counts);
 /* By cost, then fewest nodes, then most of the earliest offer. */
 int counts_compare(const struct offers *offers, const struct node_counts *a,
                    const struct node_counts *b);
-
-#endif

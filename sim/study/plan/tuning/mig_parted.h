@@ -1,6 +1,5 @@
 /* A cluster's fixed MIG layouts, as a configuration for NVIDIA's mig-parted. */
-#ifndef SIM_STUDY_PLAN_TUNING_MIG_PARTED_H
-#define SIM_STUDY_PLAN_TUNING_MIG_PARTED_H
+#pragma once
 
 #include "base/text.h"
 #include "model/cluster.h"
@@ -8,5 +7,3 @@
 /* One named configuration for each way that a node's devices are laid out, with a comment that
  * lists its nodes. Nodes with no fixed layout are left out; false if that is all of them. */
 bool mig_parted_yaml(const struct cluster *cluster, struct buffer *out);
-
-#endif

@@ -1,6 +1,5 @@
 /* Today's devices in pools, and the cluster that sharing each pool another way would make. */
-#ifndef SIM_STUDY_PLAN_TUNING_POOLS_H
-#define SIM_STUDY_PLAN_TUNING_POOLS_H
+#pragma once
 
 #include "study/plan/problem.h"
 #include "study/plan/tuning/strategies.h"
@@ -42,5 +41,3 @@ void pools_find_layouts(struct pools *pools, const struct workload *workload);
 /* One choice for each pool. The cluster borrows from the pools. */
 void pools_cluster(const struct pools *pools, const struct pool_choice *choices,
                    struct cluster *cluster);
-
-#endif

@@ -1,6 +1,5 @@
 /* The ways of sharing a device that a plan may choose from. */
-#ifndef SIM_STUDY_PLAN_TUNING_STRATEGIES_H
-#define SIM_STUDY_PLAN_TUNING_STRATEGIES_H
+#pragma once
 
 #include "system/system.h"
 
@@ -15,5 +14,3 @@ struct strategies {
  * cannot do it or the system would share it otherwise. */
 bool strategies_apply(const struct strategies *strategies, struct ps_device_spec *device,
                       const char *sharing);
-
-#endif

@@ -1,6 +1,5 @@
 /* Planning without buying: how to share each pool, and which fixed MIG layouts serve best. */
-#ifndef SIM_STUDY_PLAN_TUNING_TUNING_H
-#define SIM_STUDY_PLAN_TUNING_TUNING_H
+#pragma once
 
 #include "study/plan/tuning/pools.h"
 
@@ -34,5 +33,3 @@ bool tuning_find(const struct plan_problem *problem, struct strategies strategie
 void tuning_release(struct tuning *tuning);
 
 bool choice_is_fixed(const struct pool_choice *choice);
-
-#endif

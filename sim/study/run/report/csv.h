@@ -1,6 +1,5 @@
 /* The tables of a result folder. */
-#ifndef SIM_STUDY_RUN_REPORT_CSV_H
-#define SIM_STUDY_RUN_REPORT_CSV_H
+#pragma once
 
 #include "model/result.h"
 #include "report/files/csv_writer.h"
@@ -10,5 +9,3 @@ void run_placements_csv(const struct result *result, struct csv_writer *csv);
 void run_series_csv(const struct result *result, struct csv_writer *csv);
 
 double sample_fragmented(const struct sample *sample); /* over all causes */
-
-#endif

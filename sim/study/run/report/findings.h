@@ -1,6 +1,5 @@
 /* A run's figures in words, for the terminal and the page alike. */
-#ifndef SIM_STUDY_RUN_REPORT_FINDINGS_H
-#define SIM_STUDY_RUN_REPORT_FINDINGS_H
+#pragma once
 
 #include "base/number.h"
 #include "model/result.h"
@@ -20,5 +19,3 @@ void run_answer(const struct result *result, struct buffer *out);
 
 /* Fills an empty grid with a topic and a line of figures for each topic that applies. */
 void run_findings(const struct result *result, struct grid *grid);
-
-#endif

@@ -1,6 +1,5 @@
 /* A run's page, and the plots on it. Each call drafts its files. */
-#ifndef SIM_STUDY_RUN_REPORT_PAGE_H
-#define SIM_STUDY_RUN_REPORT_PAGE_H
+#pragma once
 
 #include "model/result.h"
 #include "report/charts/chart.h"
@@ -27,5 +26,3 @@ bool plot_ledger(struct run_plots *plots);
 bool plot_nofit(struct run_plots *plots);
 bool plot_waits(struct run_plots *plots);
 bool plot_devices(struct run_plots *plots);
-
-#endif

@@ -1,6 +1,5 @@
 /* All that `run` prints and writes about one result. */
-#ifndef SIM_STUDY_RUN_REPORT_REPORT_H
-#define SIM_STUDY_RUN_REPORT_REPORT_H
+#pragma once
 
 #include "model/result.h"
 #include "report/charts/chart.h"
@@ -24,5 +23,3 @@ void run_summary_keys(struct json *json, const struct result *result);
 void run_work_keys(struct json *json, const struct result *result);         /* "engine", "work" */
 void run_inputs_json(struct json *json, const struct run_inputs *inputs);   /* "inputs" */
 void run_settings_json(struct json *json, const struct settings *settings); /* "settings" */
-
-#endif
