@@ -76,15 +76,9 @@ void ps_cluster_free(struct ps_cluster *cluster)
         ps_node_drop_extras(&cluster->nodes[ordinal]);
     ps_booking_store_release(&cluster->store);
     ps_workspace_release(&cluster->workspace);
-    free(cluster->nodes);
-    free(cluster->ids);
-    free(cluster->ordinals);
-    free(cluster->first_devices);
-    free(cluster->devices);
-    free(cluster->device_free);
-    free(cluster->tallies);
-    free(cluster->candidates);
-    free(cluster);
+    PS_FREE_ALL(cluster->nodes, cluster->ids, cluster->ordinals, cluster->first_devices,
+                cluster->devices, cluster->device_free, cluster->tallies, cluster->candidates,
+                cluster);
 }
 
 const struct ps_totals *ps_cluster_totals(const struct ps_cluster *cluster)

@@ -233,22 +233,12 @@ void ps_fleet_free(struct ps_fleet *fleet)
     for (uint32_t i = 0; i < fleet->size.types; i++) {
         struct type *type = &fleet->types[i];
         ps_node_release_clone(&type->empty);
-        free((void *)type->info.device_kinds);
-        free(type->runs);
-        free(type->resources);
-        free(type->labels);
+        PS_FREE_ALL((void *)type->info.device_kinds, type->runs, type->resources, type->labels);
     }
     for (uint32_t i = 0; i < fleet->extra_count; i++)
         free(fleet->extras[i].resources);
-    free(fleet->kinds);
-    free(fleet->types);
-    free(fleet->node_types);
-    free(fleet->pools);
-    free(fleet->tally_kinds);
-    free(fleet->extras);
-    free(fleet->gates);
-    free(fleet->allowed);
-    free(fleet);
+    PS_FREE_ALL(fleet->kinds, fleet->types, fleet->node_types, fleet->pools, fleet->tally_kinds,
+                fleet->extras, fleet->gates, fleet->allowed, fleet);
 }
 
 const struct ps_fleet_size *ps_fleet_size(const struct ps_fleet *fleet)

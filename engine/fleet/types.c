@@ -201,7 +201,6 @@ bool ps_fleet_sort_nodes(struct ps_fleet *fleet, const struct ps_fleet_spec *spe
     ps_register_release(&sorter.kinds);
     ps_register_release(&sorter.types);
     ps_register_release(&sorter.label_keys);
-    free(sorter.resources);
-    free(sorter.labels);
+    PS_FREE_ALL(sorter.resources, sorter.labels);
     return sound;
 }

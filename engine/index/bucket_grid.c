@@ -20,9 +20,7 @@ void ps_bucket_grid_release(struct bucket_grid *bucket_grid)
 {
     for (size_t i = 0; i < (size_t)bucket_grid->rows * BUCKET_GRID_COLUMNS; i++)
         free(bucket_grid->buckets[i].entries);
-    free(bucket_grid->buckets);
-    free(bucket_grid->summaries);
-    free(bucket_grid->filled);
+    PS_FREE_ALL(bucket_grid->buckets, bucket_grid->summaries, bucket_grid->filled);
 }
 
 static uint32_t columns_spanned(uint32_t filled)

@@ -168,10 +168,6 @@ void ps_change_log_init(struct change_log *change_log, const struct ps_cluster *
 
 void ps_change_log_release(struct change_log *change_log)
 {
-    free(change_log->entries);
-    free(change_log->compacted_stamps);
-    free(change_log->records);
-    free(change_log->type_ranges);
-    free(change_log->offset_ordinals);
-    free(change_log->empty_offsets);
+    PS_FREE_ALL(change_log->entries, change_log->compacted_stamps, change_log->records,
+                change_log->type_ranges, change_log->offset_ordinals, change_log->empty_offsets);
 }

@@ -33,9 +33,7 @@ static void fast_finish(struct ps_cluster *cluster)
     ps_shape_cache_release(fast);
     if (fast->policy_index)
         fast->shortcut.index->destroy(fast->policy_index);
-    free(fast->scores);
-    free(fast->listed);
-    free(fast);
+    PS_FREE_ALL(fast->scores, fast->listed, fast);
 }
 
 static void remove_from_indexes(struct fast *fast, uint32_t ordinal)

@@ -277,8 +277,5 @@ void ps_grid_release(struct fast *fast)
     struct node_grid *grid = &fast->grid;
     for (uint32_t pool = 0; grid->bucket_grids && pool < fast->cluster->fleet->pool_count; pool++)
         ps_bucket_grid_release(&grid->bucket_grids[pool]);
-    free(grid->bucket_grids);
-    free(grid->key_shifts);
-    free(grid->refs);
-    free(grid->keys);
+    PS_FREE_ALL(grid->bucket_grids, grid->key_shifts, grid->refs, grid->keys);
 }

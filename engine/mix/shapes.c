@@ -168,6 +168,5 @@ void ps_mix_free(struct ps_mix *mix)
     if (!mix)
         return;
     ps_mix_release_tables(mix);
-    free(mix->shapes);
-    free(mix);
+    PS_FREE_ALL(mix->shapes, mix);
 }

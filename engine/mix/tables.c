@@ -233,15 +233,11 @@ void ps_mix_build_tables(struct ps_mix *mix)
 void ps_mix_release_tables(struct ps_mix *mix)
 {
     for (uint32_t i = 0; i < mix->fit_weights_count; i++) {
-        free(mix->fit_weights[i]->weights);
-        free(mix->fit_weights[i]);
+        PS_FREE_ALL(mix->fit_weights[i]->weights, mix->fit_weights[i]);
     }
     for (uint32_t p = 0; p < mix->fleet->pool_count; p++) {
-        free(mix->pools[p].whole_weights);
-        free(mix->pools[p].idle_usable);
-        free((void *)mix->pools[p].other_wide);
+        PS_FREE_ALL(mix->pools[p].whole_weights, mix->pools[p].idle_usable,
+                    (void *)mix->pools[p].other_wide);
     }
-    free(mix->tally_fit_weights);
-    free(mix->fit_weights);
-    free(mix->pools);
+    PS_FREE_ALL(mix->tally_fit_weights, mix->fit_weights, mix->pools);
 }

@@ -11,8 +11,7 @@ struct workspace ps_workspace_new(uint32_t most_options)
 
 void ps_workspace_release(struct workspace *workspace)
 {
-    free(workspace->options);
-    free(workspace->picks);
+    PS_FREE_ALL(workspace->options, workspace->picks);
 }
 
 enum ps_reason ps_device_shortage(const struct type *type, const struct ps_request *request)

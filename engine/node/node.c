@@ -54,8 +54,7 @@ struct node ps_node_clone(const struct node *node)
 void ps_node_release_clone(struct node *clone)
 {
     ps_node_drop_extras(clone);
-    free(clone->devices);
-    free((void *)clone->view.device_free);
+    PS_FREE_ALL(clone->devices, (void *)clone->view.device_free);
 }
 
 static void count_member(struct extras_held *held, uint32_t group, int sign)

@@ -113,7 +113,6 @@ bool ps_parts_arrange(const struct node *node, const struct ps_request *request,
         retreat(&state, level);
     }
     ps_node_release_clone(&state.node);
-    free(state.tried);
-    free(state.options);
+    PS_FREE_ALL(state.tried, state.options);
     return level == levels;
 }

@@ -94,8 +94,7 @@ static void release(void *state)
 {
     struct tables *tables = state;
     lw_types_free(tables->types, tables->type_count);
-    free(tables->kinds);
-    free(tables);
+    PS_FREE_ALL(tables->kinds, tables);
 }
 
 /* Shares are rounded down, so what is left may fall short of a whole cell by two units. */

@@ -52,6 +52,12 @@ void *ps_clone(const void *items, size_t count, size_t size)
     return count ? memcpy(copy, items, count * size) : copy;
 }
 
+void ps_free_each(void *const *pointers, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        free(pointers[i]);
+}
+
 void *ps_grow(void *items, uint32_t *capacity, size_t needed, size_t size)
 {
     if (needed <= *capacity)
@@ -147,7 +153,6 @@ uint32_t ps_register_add(struct ps_register *known)
 
 void ps_register_release(struct ps_register *known)
 {
-    free(known->bytes);
-    free(known->buckets);
+    PS_FREE_ALL(known->bytes, known->buckets);
     *known = (struct ps_register){0};
 }

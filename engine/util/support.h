@@ -19,6 +19,11 @@ void *ps_alloc_lines(size_t count, size_t size); /* likewise, at the start of a 
 void *ps_realloc(void *items, size_t count, size_t size);
 void *ps_clone(const void *items, size_t count, size_t size);
 
+/* Frees each of its arguments. */
+#define PS_FREE_ALL(...)                                                                           \
+    ps_free_each((void *[]){__VA_ARGS__}, sizeof((void *[]){__VA_ARGS__}) / sizeof(void *))
+void ps_free_each(void *const *pointers, size_t count);
+
 /* Returns `items` with room for at least `needed`. */
 void *ps_grow(void *items, uint32_t *capacity, size_t needed, size_t size);
 

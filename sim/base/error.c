@@ -16,10 +16,7 @@ void error_set(struct error *err, enum error_kind kind, struct origin origin, co
     if (field)
         buffer_format(&text, "%.80s: ", field);
 
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vformat(&text, format, arguments);
-    va_end(arguments);
+    BUFFER_FORMAT_REST(&text, format);
 
     /* Messages quote users' text, which must not steer the terminal or break the line. */
     blank_controls(text.text);

@@ -46,10 +46,7 @@ void buffer_vformat(struct buffer *buffer, const char *format, va_list arguments
 
 void buffer_format(struct buffer *buffer, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vformat(buffer, format, arguments);
-    va_end(arguments);
+    BUFFER_FORMAT_REST(buffer, format);
 }
 
 const char *buffer_text(const struct buffer *buffer)

@@ -17,6 +17,16 @@ void buffer_format(struct buffer *buffer, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 void buffer_vformat(struct buffer *buffer, const char *format, va_list arguments)
     __attribute__((format(printf, 2, 0)));
+
+/* In a function whose arguments end with `format, ...`, adds what they come to. */
+#define BUFFER_FORMAT_REST(buffer, format)                                                         \
+    do {                                                                                           \
+        va_list rest_;                                                                             \
+        va_start(rest_, format);                                                                   \
+        buffer_vformat(buffer, format, rest_);                                                     \
+        va_end(rest_);                                                                             \
+    } while (0)
+
 const char *buffer_text(const struct buffer *buffer); /* "" if empty */
 void buffer_clear(struct buffer *buffer);
 void buffer_release(struct buffer *buffer);

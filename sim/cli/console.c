@@ -57,10 +57,7 @@ void console_note(const struct arguments *arguments, const char *format, ...)
     if (argument_flag(arguments, "quiet"))
         return;
     struct buffer text = {0};
-    va_list values;
-    va_start(values, format);
-    buffer_vformat(&text, format, values);
-    va_end(values);
+    BUFFER_FORMAT_REST(&text, format);
     blank_controls(text.text);
     fflush(stdout); /* keeps the order where both go to one file; main checks for an error */
     fprintf(stderr, "%s\n", text.text);

@@ -59,9 +59,7 @@ void cluster_copy(struct cluster *copy, const struct cluster *original)
 
 void cluster_release(struct cluster *cluster)
 {
-    free(cluster->nodes);
-    free(cluster->facts);
-    free(cluster->readings);
+    FREE_ALL(cluster->nodes, cluster->facts, cluster->readings);
     keys_release(&cluster->spellings);
     keys_release(&cluster->names);
     notices_release(&cluster->notices);

@@ -10,10 +10,7 @@ enum { MAX_PER_CODE = 20 };
 void notices_add(struct notices *notices, const char *code, const char *format, ...)
 {
     struct buffer message = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vformat(&message, format, arguments);
-    va_end(arguments);
+    BUFFER_FORMAT_REST(&message, format);
     blank_controls(message.text);
 
     size_t alike = 0;

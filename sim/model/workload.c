@@ -17,11 +17,8 @@ void workload_init(struct workload *workload)
 
 void workload_release(struct workload *workload)
 {
-    free(workload->jobs);
-    free(workload->constraints);
-    free(workload->extras);
-    free(workload->details);
-    free(workload->skipped);
+    FREE_ALL(workload->jobs, workload->constraints, workload->extras, workload->details,
+             workload->skipped);
     buffer_release(&workload->names);
     keys_release(&workload->queues);
     keys_release(&workload->groups);

@@ -16,13 +16,16 @@ void grid_column(struct grid *grid, const char *heading, enum alignment alignmen
     grid->cells[grid->columns++].alignment = alignment;
 }
 
+void grid_columns(struct grid *grid, const struct grid_cell *headings)
+{
+    for (; headings->text; headings++)
+        grid_column(grid, headings->text, headings->alignment);
+}
+
 void grid_format(struct grid *grid, const char *format, ...)
 {
     struct buffer text = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vformat(&text, format, arguments);
-    va_end(arguments);
+    BUFFER_FORMAT_REST(&text, format);
     grid_text(grid, text.text);
     buffer_release(&text);
 }

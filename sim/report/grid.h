@@ -17,8 +17,8 @@ enum alignment { ALIGN_LEFT, ALIGN_RIGHT };
 
 struct grid_cell {
     const char *text;
-    enum tone tone;
     enum alignment alignment; /* of the column, in its heading */
+    enum tone tone;
 };
 
 struct grid {
@@ -33,6 +33,13 @@ struct grid {
 
 /* If every heading is "", the terminal and HTML show no row of headings. */
 void grid_column(struct grid *grid, const char *heading, enum alignment alignment);
+
+/* Several at once, each as LEFT("Heading") or RIGHT("Heading"). */
+#define LEFT(heading) ((struct grid_cell){heading, ALIGN_LEFT, TONE_PLAIN})
+#define RIGHT(heading) ((struct grid_cell){heading, ALIGN_RIGHT, TONE_PLAIN})
+#define GRID_COLUMNS(grid, ...) grid_columns(grid, (struct grid_cell[]){__VA_ARGS__, {0}})
+void grid_columns(struct grid *grid, const struct grid_cell *headings);
+
 void grid_text(struct grid *grid, const char *text); /* copied; NULL is empty */
 void grid_format(struct grid *grid, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void grid_tone(struct grid *grid, enum tone tone); /* of the last cell */

@@ -250,7 +250,5 @@ void ps_bound_index_release(struct fgd_index *index)
     for (uint32_t pool = 0; bound_index->bucket_grids && pool < index->cluster->fleet->pool_count;
          pool++)
         ps_bucket_grid_release(&bound_index->bucket_grids[pool]);
-    free(bound_index->bucket_grids);
-    free(bound_index->refs);
-    free(bound_index->item_ordinals);
+    PS_FREE_ALL(bound_index->bucket_grids, bound_index->refs, bound_index->item_ordinals);
 }

@@ -16,8 +16,7 @@ static void destroy(void *state)
     struct fgd_index *index = state;
     ps_bound_index_release(index);
     ps_score_caches_release(&index->score_caches);
-    free(index->digests);
-    free(index);
+    PS_FREE_ALL(index->digests, index);
 }
 
 static void remove_node(void *state, uint32_t ordinal)

@@ -256,8 +256,6 @@ struct lw_kind *lw_kinds_new(const struct lw_demand *demand, double waste_weight
         fill_idle_needs(builder, &tables[id]);
     }
     scale_worth(demand->fleet, tables);
-    free(builder->claims);
-    free(builder->supply);
-    free(builder);
+    PS_FREE_ALL(builder->claims, builder->supply, builder);
     return tables;
 }

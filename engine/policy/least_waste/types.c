@@ -121,8 +121,7 @@ struct lw_type *lw_types_new(const struct lw_demand *demand, const struct lw_kin
         drop_absent_jobs(&types[id], group_count);
         average_idle_needs(ps_fleet_type(demand->fleet, id), kinds, &types[id]);
     }
-    free(groups);
-    free(eligible);
+    PS_FREE_ALL(groups, eligible);
     return types;
 }
 

@@ -83,8 +83,7 @@ uint32_t keys_find_text(const struct keys *keys, const char *text)
 
 void keys_release(struct keys *keys)
 {
-    free((void *)keys->items);
-    free(keys->buckets);
+    FREE_ALL((void *)keys->items, keys->buckets);
     arena_release(&keys->arena);
     *keys = (struct keys){0};
 }

@@ -52,8 +52,7 @@ uint32_t *sorted_order(int64_t *keys, size_t count)
         to = from;
         from = filled;
     }
-    free(spare_keys);
-    free(to.ids);
+    FREE_ALL(spare_keys, to.ids);
     return from.ids;
 }
 

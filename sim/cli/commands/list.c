@@ -18,8 +18,7 @@ struct topic_listing {
 static void begin_entry(struct topic_listing *listing, const char *name, const char *summary)
 {
     if (!listing->grid.columns) {
-        grid_column(&listing->grid, "", ALIGN_LEFT);
-        grid_column(&listing->grid, "", ALIGN_LEFT);
+        GRID_COLUMNS(&listing->grid, LEFT(""), LEFT(""));
     }
     grid_text(&listing->grid, name);
     grid_tone(&listing->grid, TONE_STRONG);

@@ -312,8 +312,7 @@ static void finish(struct sacct *sacct)
     sacct_demands_finish(&sacct->demands);
     keys_release(&sacct->runs);
     keys_release(&sacct->ids);
-    free(sacct->run_jobs);
-    free(sacct->id_runs);
+    FREE_ALL(sacct->run_jobs, sacct->id_runs);
     buffer_release(&sacct->text);
 }
 

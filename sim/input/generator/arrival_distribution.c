@@ -71,8 +71,7 @@ static double cycle_from_even(const struct cycle *cycle, double even_ms)
 
 void arrival_distribution_release(struct arrival_distribution *distribution)
 {
-    free(distribution->gaps_ms);
-    free(distribution->cycle.even_ms);
+    FREE_ALL(distribution->gaps_ms, distribution->cycle.even_ms);
 }
 
 void arrival_clock_init(struct arrival_clock *clock,

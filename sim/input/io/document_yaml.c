@@ -94,8 +94,7 @@ static int read_more(void *context, unsigned char *buffer, size_t size, size_t *
 static void forget_anchors(struct anchors *anchors)
 {
     keys_release(&anchors->names);
-    free(anchors->spans);
-    free(anchors->recording);
+    FREE_ALL(anchors->spans, anchors->recording);
     arena_release(&anchors->arena);
     *anchors = (struct anchors){0};
 }

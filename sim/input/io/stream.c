@@ -269,12 +269,10 @@ void stream_close(struct stream *stream)
         fclose(stream->file);
     if (stream->gzipped)
         inflateEnd(&stream->inflater);
-    free(stream->packed);
-    free(stream->block - LONGEST_CHARACTER_BYTES);
+    FREE_ALL(stream->packed, stream->block - LONGEST_CHARACTER_BYTES);
     buffer_release(&stream->converted);
     encoding_release(&stream->encoding);
-    free(stream->head);
-    free(stream);
+    FREE_ALL(stream->head, stream);
 }
 
 const char *stream_name(const struct stream *stream)

@@ -219,7 +219,6 @@ event_id events_take_due(struct event_queue *queue)
 void events_release(struct event_queue *queue)
 {
     heap_release(&queue->due);
-    free(queue->cancelled);
-    free(queue->chunks);
+    FREE_ALL(queue->cancelled, queue->chunks);
     *queue = (struct event_queue){0};
 }

@@ -206,14 +206,8 @@ void prepared_free(struct prepared_inputs *prepared)
     }
     cluster_release(&prepared->overridden);
     notices_release(&prepared->notices);
-    free(prepared->constraints);
-    free(prepared->order);
-    free(prepared->demand);
-    free(prepared->gpu_shapes);
-    free(prepared->first_device);
-    free(prepared->isolation);
-    free(prepared->leaf);
-    free(prepared);
+    FREE_ALL(prepared->constraints, prepared->order, prepared->demand, prepared->gpu_shapes,
+             prepared->first_device, prepared->isolation, prepared->leaf, prepared);
 }
 
 const struct ps_fleet *prepared_fleet(const struct prepared_inputs *prepared)

@@ -126,6 +126,5 @@ void prepare_shapes(struct prepared_inputs *prepared)
     if (prepared->gpu_shape_count > MAX_GPU_SHAPES)
         sample_gpu_shapes(prepared, &random);
     keys_release(&census.keys);
-    free(census.shapes);
-    free(census.jobs);
+    FREE_ALL(census.shapes, census.jobs);
 }

@@ -181,8 +181,7 @@ void output_abandon(struct output *output)
         fclose(output->file);
     if (output->draft)
         unlink(output->draft);
-    free(output->draft);
-    free(output->target);
+    FREE_ALL(output->draft, output->target);
     *output = (struct output){0};
 }
 

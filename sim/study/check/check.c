@@ -156,7 +156,6 @@ void check_release(struct check *check)
 {
     baseline_release(&check->before);
     baseline_release(&check->after);
-    free(check->limits);
-    free(check->changes);
+    FREE_ALL(check->limits, check->changes);
     arena_release(&check->arena);
 }

@@ -174,7 +174,6 @@ bool divergence_find(struct stream *before, struct stream *after, struct arena *
         find_earliest(&runs, arena, divergence);
     keys_release(&runs.names);
     keys_release(&runs.words);
-    free(runs.rows);
-    free(runs.jobs);
+    FREE_ALL(runs.rows, runs.jobs);
     return read;
 }

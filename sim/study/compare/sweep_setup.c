@@ -278,10 +278,7 @@ void sweep_setup_close(struct sweep_setup *setup)
     for (size_t i = 0; i < setup->policy_count; i++)
         policy_choice_release(&setup->policies[i]);
     session_close(&setup->session);
-    free(setup->workloads);
-    free(setup->generators);
-    free(setup->clusters);
-    free(setup->policies);
-    free(setup->seeds.values);
+    FREE_ALL(setup->workloads, setup->generators, setup->clusters, setup->policies,
+             setup->seeds.values);
     arena_release(&setup->arena);
 }

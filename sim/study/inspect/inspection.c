@@ -156,8 +156,7 @@ struct pool_views inspection_views(const struct inspection *inspection,
 
 void inspection_release(struct inspection *inspection)
 {
-    free(inspection->devices);
-    free(inspection->views);
+    FREE_ALL(inspection->devices, inspection->views);
     instance_types_release(&inspection->types);
     snapshot_release(&inspection->under_gpustack);
     snapshot_release(&inspection->now);

@@ -114,8 +114,7 @@ void cases_release(struct grown_cases *grown)
 {
     for (size_t i = 0; i < grown->workload_count; i++)
         workload_release(&grown->workloads[i]);
-    free(grown->workloads);
-    free(grown->cases);
+    FREE_ALL(grown->workloads, grown->cases);
 }
 
 static bool try_growth(const struct plan_problem *problem, double growth, struct headroom *headroom,

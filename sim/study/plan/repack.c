@@ -146,9 +146,7 @@ bool repack_find(const struct run_inputs *inputs, struct repack *repack, struct 
         if (order[i].pod_count > 0 && !packer.sites[order[i].node].stays)
             try_to_free(&packer, &order[i]);
 
-    free(order);
-    free(packer.sites);
-    free(packer.pods);
+    FREE_ALL(order, packer.sites, packer.pods);
     ps_cluster_free(packer.cluster);
     prepared_free(prepared);
     return true;

@@ -40,8 +40,7 @@ void aim_resolver_release(struct aim_resolver *resolver)
     keys_release(&resolver->asks);
     buffer_release(&resolver->scratch);
     arena_release(&resolver->arena);
-    free(resolver->candidates);
-    free(resolver->resolutions);
+    FREE_ALL(resolver->candidates, resolver->resolutions);
 }
 
 bool has_templates(const struct visit *visit)

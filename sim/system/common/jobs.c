@@ -81,9 +81,7 @@ bool visit_jobs(struct workload *workload,
     buffer_release(&memory.text);
     buffer_release(&memory.scratch);
     keys_release(&memory.changes);
-    free(memory.fields);
-    free(memory.tallies);
-    free(memory.changed);
+    FREE_ALL(memory.fields, memory.tallies, memory.changed);
     return ok;
 }
 

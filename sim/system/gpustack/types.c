@@ -160,9 +160,7 @@ void instance_types_derive(struct instance_types *types, const struct system_con
 
 void instance_types_release(struct instance_types *types)
 {
-    free(types->items);
-    free(types->pools);
-    free(types->members);
+    FREE_ALL(types->items, types->pools, types->members);
     keys_release(&types->names);
     notices_release(&types->notices);
     arena_release(&types->arena);

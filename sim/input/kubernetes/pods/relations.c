@@ -166,11 +166,9 @@ void relations_settle(struct relations *relations, struct workload *workload,
     if (relations->count)
         settle_jobs(relations, &joining, workload, remarks);
     keys_release(&joining.shapes);
-    free(joining.jobs);
-    free(joining.members);
+    FREE_ALL(joining.jobs, joining.members);
 
-    free(relations->jobs);
-    free(relations->owners);
+    FREE_ALL(relations->jobs, relations->owners);
     keys_release(&relations->names);
     free(relations->subjects);
     buffer_release(&relations->key);

@@ -266,7 +266,6 @@ void kd_forest_release(struct kd_forest *forest)
     for (size_t id = 0; id < forest->branch_count; id++)
         if (forest->branches[id].split == SPLIT_NONE)
             free(forest->branches[id].entries);
-    free(forest->branches);
-    free(forest->spares);
+    FREE_ALL(forest->branches, forest->spares);
     *forest = (struct kd_forest){0};
 }

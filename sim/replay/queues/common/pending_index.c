@@ -76,15 +76,12 @@ struct pending_index *pending_new(struct run *run, uint32_t lanes, enum index_ne
 void pending_free(struct pending_index *index)
 {
     for (uint32_t i = 0; i < index->lane_count; i++) {
-        free(index->lanes[i].trees[OLD].ids);
-        free(index->lanes[i].trees[FRESH].ids);
+        FREE_ALL(index->lanes[i].trees[OLD].ids, index->lanes[i].trees[FRESH].ids);
         heap_release(&index->lanes[i].frontier);
     }
     kd_forest_release(&index->forest);
     keys_release(&index->keys);
-    free(index->classes);
-    free(index->lanes);
-    free(index);
+    FREE_ALL(index->classes, index->lanes, index);
 }
 
 static inline struct tree *tree_at(const struct pending_index *index, uint32_t id)

@@ -84,9 +84,7 @@ void shares_release(struct shares *shares)
 {
     for (uint32_t i = 0; i < shares->count; i++)
         free(shares->queues[i].children);
-    free(shares->queues);
-    free(shares->order);
-    free(shares->claims);
+    FREE_ALL(shares->queues, shares->order, shares->claims);
 }
 
 /* Divides among the claims of one priority by weight, and returns what is left. */

@@ -24,10 +24,8 @@ void tournament_init(struct queue_tournament *tournament, const struct shares *s
 
 void tournament_release(struct queue_tournament *tournament)
 {
-    free(tournament->candidates);
-    free(tournament->matches);
-    free(tournament->first_match);
-    free(tournament->position);
+    FREE_ALL(tournament->candidates, tournament->matches, tournament->first_match,
+             tournament->position);
 }
 
 static void play(const struct queue_tournament *tournament, uint32_t *matches, size_t match)

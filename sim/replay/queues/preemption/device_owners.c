@@ -48,19 +48,14 @@ static void drop_idle_counts(struct device_owners *owners)
 {
     while (owners->idle_count_total) {
         struct idle_count *idle_count = &owners->idle_counts[--owners->idle_count_total];
-        free(idle_count->idle);
-        free(idle_count->nodes);
+        FREE_ALL(idle_count->idle, idle_count->nodes);
     }
 }
 
 void owners_free(struct device_owners *owners)
 {
     drop_idle_counts(owners);
-    free(owners->by_device);
-    free(owners->first_device);
-    free(owners->stale);
-    free(owners->is_stale);
-    free(owners);
+    FREE_ALL(owners->by_device, owners->first_device, owners->stale, owners->is_stale, owners);
 }
 
 void owners_touch(struct device_owners *owners, uint32_t running_id)

@@ -50,9 +50,7 @@ void evictor_free(struct evictor *evictor)
     victim_order_release(&evictor->order);
     consolidation_release(&evictor->consolidation);
     owners_free(evictor->owners);
-    free(evictor->nodes);
-    free(evictor->lifted.running_ids);
-    free(evictor);
+    FREE_ALL(evictor->nodes, evictor->lifted.running_ids, evictor);
 }
 
 void evictor_touch(struct evictor *evictor, uint32_t running_id)

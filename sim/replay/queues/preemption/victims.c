@@ -17,9 +17,7 @@ void victims_release(struct victims *victims)
         free(victims->by_leaf[i].items);
     for (uint32_t i = 0; i < victims->nodes; i++)
         free(victims->by_node[i].running_ids);
-    free(victims->by_running_id);
-    free(victims->by_leaf);
-    free(victims->by_node);
+    FREE_ALL(victims->by_running_id, victims->by_leaf, victims->by_node);
 }
 
 static size_t place_of(const struct victim_list *list, uint64_t rank)

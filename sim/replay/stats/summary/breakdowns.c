@@ -27,8 +27,7 @@ static void spread_waits(const struct tally *tally, enum job_grouping grouping,
     for (size_t i = 0; i < count; i++)
         groups[i].waits =
             spread_of(waits + ends[i] - groups[i].waited, groups[i].waited, groups[i].at_once);
-    free(ends);
-    free(waits);
+    FREE_ALL(ends, waits);
 }
 
 /* `groups` must be zeroed. */

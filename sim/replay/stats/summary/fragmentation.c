@@ -145,7 +145,6 @@ bool fragmentation_measure(struct summary *summary, enum precision precision,
 
 void fragmentation_release(struct fragmentation *fragmentation)
 {
-    free(fragmentation->empty);
-    free(fragmentation->roomy);
+    FREE_ALL(fragmentation->empty, fragmentation->roomy);
     *fragmentation = (struct fragmentation){0};
 }

@@ -143,9 +143,7 @@ static void limits_grid(const struct check *check, struct grid *grid)
 
 static void changes_grid(const struct check *check, struct grid *grid)
 {
-    grid_column(grid, "Differs from the baseline", ALIGN_LEFT);
-    grid_column(grid, "Before", ALIGN_LEFT);
-    grid_column(grid, "After", ALIGN_LEFT);
+    GRID_COLUMNS(grid, LEFT("Differs from the baseline"), LEFT("Before"), LEFT("After"));
     for (size_t i = 0; i < check->change_count; i++) {
         const struct changed_fact *change = &check->changes[i];
         grid_text(grid, change->name);

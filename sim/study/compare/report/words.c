@@ -128,8 +128,7 @@ void case_grid(const struct comparison *comparison, const struct comparison_case
     size_t shown =
         wide || comparison->others_requested ? one_case->measure_count : MEASURE_MAIN + 1;
     bool compared = comparison->variant_count > 1;
-    grid_column(grid, "#", ALIGN_RIGHT);
-    grid_column(grid, "Variant", ALIGN_LEFT);
+    GRID_COLUMNS(grid, RIGHT("#"), LEFT("Variant"));
     struct column_format *formats = arena_allocate(&grid->arena, shown, sizeof *formats);
     struct column_format differences =
         column_format_of(one_case, comparison->variant_count, MEASURE_MAIN, true);
@@ -137,8 +136,7 @@ void case_grid(const struct comparison *comparison, const struct comparison_case
         formats[i] = column_format_of(one_case, comparison->variant_count, i, false);
         grid_column(grid, measures[i].heading, ALIGN_RIGHT);
         if (i == MEASURE_MAIN && compared) {
-            grid_column(grid, "Difference", ALIGN_RIGHT);
-            grid_column(grid, "Verdict", ALIGN_LEFT);
+            GRID_COLUMNS(grid, RIGHT("Difference"), LEFT("Verdict"));
         }
     }
     for (size_t row = 0; row < comparison->variant_count; row++) {

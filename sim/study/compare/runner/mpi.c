@@ -84,8 +84,7 @@ void mpi_join(struct mpi_world *mpi)
 
 void mpi_leave(struct mpi_world *mpi)
 {
-    free(mpi->post->messages);
-    free(mpi->post);
+    FREE_ALL(mpi->post->messages, mpi->post);
     MPI_Finalize();
 }
 

@@ -246,8 +246,7 @@ bool workers_run(const struct workers *workers, const struct sweep *sweep, struc
         prepared_batch_free(pool.batches[i].prepared_batch);
         pthread_mutex_destroy(&pool.batches[i].lock);
     }
-    free(pool.batches);
-    free(pool.gap_scales);
+    FREE_ALL(pool.batches, pool.gap_scales);
     pthread_mutex_destroy(&pool.lock);
     return done;
 }

@@ -82,8 +82,7 @@ static void add_facts(const struct explanation *explanation, struct report *repo
 {
     const struct outcome *outcome = &explanation->outcome;
     struct grid grid = {.wraps = true};
-    grid_column(&grid, "", ALIGN_LEFT);
-    grid_column(&grid, "", ALIGN_LEFT);
+    GRID_COLUMNS(&grid, LEFT(""), LEFT(""));
     grid_text(&grid, "Request");
     grid_text(&grid, explanation->request);
     if (!explanation->fill) {
@@ -124,9 +123,7 @@ static void add_groups(const struct failed_try *try, struct report *report)
     struct grid grid = {.wraps = true};
     grid_column(&grid, try->nofit.cause == PS_NEVER ? "Stopped, if empty, by" : "Stopped by",
                 ALIGN_LEFT);
-    grid_column(&grid, "Nodes", ALIGN_RIGHT);
-    grid_column(&grid, "GPUs free", ALIGN_RIGHT);
-    grid_column(&grid, "Such as", ALIGN_LEFT);
+    GRID_COLUMNS(&grid, RIGHT("Nodes"), RIGHT("GPUs free"), LEFT("Such as"));
     for (int place = 0; place < STOP_COUNT; place++) {
         const struct node_group *group = &try->groups[stop_at(place)];
         if (!group->nodes)

@@ -39,11 +39,8 @@ static void show_cluster(struct section *section, const struct inspection *inspe
                       inspection->closed_nodes, plural((double)inspection->closed_nodes),
                       inspection->closed_gpus, plural((double)inspection->closed_gpus));
 
-    grid_column(grid, "GPUs", ALIGN_RIGHT);
-    grid_column(grid, "Model", ALIGN_LEFT);
-    grid_column(grid, "Memory", ALIGN_RIGHT);
-    grid_column(grid, "Class", ALIGN_LEFT);
-    grid_column(grid, "Sharing", ALIGN_LEFT);
+    GRID_COLUMNS(grid, RIGHT("GPUs"), LEFT("Model"), RIGHT("Memory"), LEFT("Class"),
+                 LEFT("Sharing"));
     for (size_t i = 0; i < inspection->device_count; i++) {
         const struct ps_device_spec *spec = &inspection->devices[i].spec;
         grid_text(grid, human_count(spec->count).text);
@@ -95,8 +92,7 @@ static void show_workload(struct section *section, const struct inspection *insp
     add_source(&section->heading, &workload->source);
 
     grid->wraps = true;
-    grid_column(grid, "", ALIGN_LEFT);
-    grid_column(grid, "", ALIGN_LEFT);
+    GRID_COLUMNS(grid, LEFT(""), LEFT(""));
     add_kinds(grid, demand);
     if (demand->peak_ms != TIME_NONE) {
         grid_text(grid, "Arrivals");
@@ -128,8 +124,7 @@ static void show_rooms(struct section *section, const struct inspection *inspect
     buffer_add(&section->heading, inspection->request.now.shapes->count
                                       ? "How many more fit now, each shape alone:"
                                       : "How many of the commonest shapes fit now, each alone:");
-    grid_column(grid, "", ALIGN_RIGHT);
-    grid_column(grid, "", ALIGN_LEFT);
+    GRID_COLUMNS(grid, RIGHT(""), LEFT(""));
     for (size_t i = 0; i < inspection->room_count; i++) {
         const struct shape_room *shape = &inspection->rooms[i];
         const struct room *room = &shape->room;
@@ -162,8 +157,7 @@ static void show_types(struct section *section, const struct inspection *inspect
     buffer_add(&section->heading,
                "GPUStack's instance types, as most in one request/remaining "
                "(EX whole, SH shares, SL percent for slices, PT MIG partitions):");
-    grid_column(grid, "Name", ALIGN_LEFT);
-    grid_column(grid, "CPU/RAM/storage", ALIGN_LEFT);
+    GRID_COLUMNS(grid, LEFT("Name"), LEFT("CPU/RAM/storage"));
     for (size_t i = 0; i < COUNT_OF(views); i++)
         grid_column(grid, views[i], ALIGN_RIGHT);
 
@@ -191,8 +185,7 @@ static void show_notices(struct section *section, const struct notices *notices)
     struct grid *grid = &section->grid;
     buffer_add(&section->heading, "Assumptions and notices:");
     grid->wraps = true;
-    grid_column(grid, "", ALIGN_LEFT);
-    grid_column(grid, "", ALIGN_LEFT);
+    GRID_COLUMNS(grid, LEFT(""), LEFT(""));
     for (size_t i = 0; i < notices->count; i++) {
         grid_text(grid, notices->items[i].code);
         grid_tone(grid, TONE_WARNING);

@@ -97,7 +97,5 @@ void demand_init(struct plan_demand *demand, const struct workload *workload,
 
 void demand_release(struct plan_demand *demand)
 {
-    free(demand->shapes);
-    free(demand->members);
-    free(demand->jobs);
+    FREE_ALL(demand->shapes, demand->members, demand->jobs);
 }

@@ -259,9 +259,7 @@ void host_release(struct host *host)
         free(host->groups[g].shares);
     for (size_t i = 0; i < host->limit_count; i++)
         free(host->limits[i]);
-    free(host->groups);
-    free(host->most);
-    free(host->loose);
+    FREE_ALL(host->groups, host->most, host->loose);
 }
 
 /* An exact knapsack in which any item may be taken again and again. */

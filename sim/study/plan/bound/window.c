@@ -128,8 +128,7 @@ static struct schedule schedule_new(const struct plan_demand *demand, const doub
 
 static void schedule_free(struct schedule *schedule)
 {
-    free(schedule->stays);
-    free(schedule->scratch);
+    FREE_ALL(schedule->stays, schedule->scratch);
 }
 
 static double weight_of(const struct schedule *schedule, size_t job)

@@ -39,8 +39,7 @@ void targets_table(const struct plan *plan, struct grid *grid)
     const char *best = plan->request.offers ? "With plenty" : "At best";
     double allowed =
         jobs_allowed_to_drop(&plan->problem, (double)plan->problem.cases[0].workload->count);
-    grid_column(grid, "Metric", ALIGN_LEFT);
-    grid_column(grid, "Target", ALIGN_RIGHT);
+    GRID_COLUMNS(grid, LEFT("Metric"), RIGHT("Target"));
     if (has_today)
         grid_column(grid, "Unchanged", ALIGN_RIGHT);
     grid_column(grid, plan->feasible ? "With the plan" : best, ALIGN_RIGHT);
@@ -85,11 +84,8 @@ void order_table(const struct plan *plan, struct grid *grid)
 {
     const struct offers *offers = plan->request.offers;
     const struct trial *bought = plan->purchase.plan;
-    grid_column(grid, "Node type", ALIGN_LEFT);
-    grid_column(grid, "Each has", ALIGN_LEFT);
-    grid_column(grid, "Nodes", ALIGN_RIGHT);
-    grid_column(grid, "Price", ALIGN_RIGHT);
-    grid_column(grid, "An hour", ALIGN_RIGHT);
+    GRID_COLUMNS(grid, LEFT("Node type"), LEFT("Each has"), RIGHT("Nodes"), RIGHT("Price"),
+                 RIGHT("An hour"));
     for (size_t i = 0; bought && i < offers->count; i++) {
         const struct offer *offer = &offers->items[i];
         if (bought->counts.counts[i] == 0)
@@ -105,10 +101,8 @@ void order_table(const struct plan *plan, struct grid *grid)
 void offers_table(const struct plan *plan, struct grid *grid)
 {
     const struct offers *offers = plan->request.offers;
-    grid_column(grid, "Node type", ALIGN_LEFT);
-    grid_column(grid, "Each has", ALIGN_LEFT);
-    grid_column(grid, "Price an hour", ALIGN_RIGHT);
-    grid_column(grid, "Supply", ALIGN_RIGHT);
+    GRID_COLUMNS(grid, LEFT("Node type"), LEFT("Each has"), RIGHT("Price an hour"),
+                 RIGHT("Supply"));
     for (size_t i = 0; i < offers->count; i++) {
         const struct offer *offer = &offers->items[i];
         grid_text(grid, offer->name);
@@ -121,8 +115,7 @@ void offers_table(const struct plan *plan, struct grid *grid)
 static void trials_table(const struct plan *plan, const struct trial *const *trials, size_t count,
                          bool with_verdict, struct grid *grid)
 {
-    grid_column(grid, "Add", ALIGN_LEFT);
-    grid_column(grid, "An hour", ALIGN_RIGHT);
+    GRID_COLUMNS(grid, LEFT("Add"), RIGHT("An hour"));
     figure_columns(plan, grid);
     grid_column(grid, with_verdict ? "Verdict" : "Allocated", ALIGN_RIGHT);
     for (size_t i = 0; i < count; i++) {
@@ -162,9 +155,7 @@ void curve_table(const struct plan *plan, struct grid *grid)
 void blame_table(const struct plan *plan, struct grid *grid)
 {
     const struct blame *blame = &plan->purchase.blame;
-    grid_column(grid, "Job", ALIGN_LEFT);
-    grid_column(grid, "Needs", ALIGN_LEFT);
-    grid_column(grid, "Fate", ALIGN_LEFT);
+    GRID_COLUMNS(grid, LEFT("Job"), LEFT("Needs"), LEFT("Fate"));
     for (size_t i = 0; i < blame->count && i < MAX_BLAMED; i++) {
         const struct outcome *outcome = &blame->jobs[i];
         const struct job *job = &blame->run.result.inputs.workload->jobs[outcome->job];
@@ -188,8 +179,7 @@ void blame_table(const struct plan *plan, struct grid *grid)
 void sharing_table(const struct plan *plan, struct grid *grid)
 {
     const struct tuning *tuning = &plan->tuning;
-    grid_column(grid, "Pool", ALIGN_LEFT);
-    grid_column(grid, "Sharing", ALIGN_LEFT);
+    GRID_COLUMNS(grid, LEFT("Pool"), LEFT("Sharing"));
     figure_columns(plan, grid);
     grid_column(grid, "Allocated", ALIGN_RIGHT);
     for (size_t i = 0; i < tuning->option_count; i++) {
@@ -206,9 +196,7 @@ void sharing_table(const struct plan *plan, struct grid *grid)
 void layouts_table(const struct plan *plan, struct grid *grid)
 {
     const struct tuning *tuning = &plan->tuning;
-    grid_column(grid, "Pool", ALIGN_LEFT);
-    grid_column(grid, "GPUs", ALIGN_RIGHT);
-    grid_column(grid, "Best fixed MIG layout", ALIGN_LEFT);
+    GRID_COLUMNS(grid, LEFT("Pool"), RIGHT("GPUs"), LEFT("Best fixed MIG layout"));
     for (size_t p = 0; tuning->fixed.choices && p < tuning->pools.count; p++) {
         const struct device_pool *pool = &tuning->pools.items[p];
         for (size_t l = 0; l < pool->layout_count; l++) {
@@ -224,9 +212,7 @@ void layouts_table(const struct plan *plan, struct grid *grid)
 void moves_table(const struct plan *plan, struct grid *grid)
 {
     const struct run_inputs *inputs = &plan->request.problem.inputs;
-    grid_column(grid, "Move", ALIGN_LEFT);
-    grid_column(grid, "From", ALIGN_LEFT);
-    grid_column(grid, "To", ALIGN_LEFT);
+    GRID_COLUMNS(grid, LEFT("Move"), LEFT("From"), LEFT("To"));
     for (size_t i = 0; i < plan->repack.move_count && i < MAX_MOVE_ROWS; i++) {
         const struct move *move = &plan->repack.moves[i];
         grid_text(grid, job_name(inputs->workload, &inputs->workload->jobs[move->job]));

@@ -170,7 +170,6 @@ bool search_exhaustively(struct trials *trials, double ceiling)
         }
     }
     bool proved = trials->best ? beat_best(listing) : find_any(listing, ceiling);
-    free(listing->items);
-    free(listing);
+    FREE_ALL(listing->items, listing);
     return proved;
 }

@@ -41,8 +41,7 @@ void pools_init(struct pools *pools, const struct cluster *today, struct strateg
 
 void pools_release(struct pools *pools)
 {
-    free(pools->items);
-    free(pools->of_specs);
+    FREE_ALL(pools->items, pools->of_specs);
     arena_release(&pools->arena);
 }
 
@@ -87,6 +86,5 @@ void pools_cluster(const struct pools *pools, const struct pool_choice *choices,
         node->devices = arena_duplicate(&cluster->arena, specs, count, sizeof *specs);
         node->device_spec_count = count;
     }
-    free(specs);
-    free(left);
+    FREE_ALL(specs, left);
 }

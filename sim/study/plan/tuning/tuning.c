@@ -301,7 +301,5 @@ bool tuning_find(const struct plan_problem *problem, struct strategies strategie
 void tuning_release(struct tuning *tuning)
 {
     pools_release(&tuning->pools);
-    free(tuning->best.choices);
-    free(tuning->fixed.choices);
-    free(tuning->options);
+    FREE_ALL(tuning->best.choices, tuning->fixed.choices, tuning->options);
 }

@@ -256,8 +256,7 @@ void run_findings(const struct result *result, struct grid *grid)
         {"Faults", faults_line},
         {"Models", models_line},
     };
-    grid_column(grid, "", ALIGN_LEFT);
-    grid_column(grid, "", ALIGN_LEFT);
+    GRID_COLUMNS(grid, LEFT(""), LEFT(""));
     for (size_t i = 0; i < COUNT_OF(topics); i++) {
         struct finding line = {.result = result};
         topics[i].write(&line);

@@ -109,9 +109,7 @@ static void add_group(const struct result *result, struct report *page, const ch
 static void add_causes(const struct result *result, struct report *page)
 {
     struct grid grid = {0};
-    grid_column(&grid, "Cause", ALIGN_LEFT);
-    grid_column(&grid, "Jobs", ALIGN_RIGHT);
-    grid_column(&grid, "Meaning", ALIGN_LEFT);
+    GRID_COLUMNS(&grid, LEFT("Cause"), RIGHT("Jobs"), LEFT("Meaning"));
     for (int cause = PS_NEVER; cause < PS_CAUSE_COUNT; cause++) {
         const char *name = ps_cause_name((enum ps_cause)cause);
         grid_text(&grid, name);
