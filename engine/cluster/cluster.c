@@ -2,8 +2,6 @@
 
 #include "index/search.h"
 
-#include <stdlib.h>
-
 static void tally_node(struct ps_cluster *cluster, const struct node *node, int sign)
 {
     const struct type *type = type_of(node);

@@ -3,8 +3,6 @@
 #include "fleet/constraint.h"
 #include "fleet/fleet.h"
 
-#include <stdlib.h>
-
 enum { MAX_KINDS = 65536 };
 
 struct sorter {

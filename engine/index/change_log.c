@@ -1,7 +1,5 @@
 #include "index/change_log.h"
 
-#include <stdlib.h>
-
 ALWAYS_INLINE int32_t largest_free_of(const struct node *node)
 {
     const struct ps_node *view = &node->view;

@@ -1,7 +1,5 @@
 #include "index/fast.h"
 
-#include <stdlib.h>
-
 /* Rough costs in nanoseconds. They steer which index answers, never what it answers. */
 enum {
     COST_OF_LOOKUP = 60,

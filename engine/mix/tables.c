@@ -2,7 +2,6 @@
 #include "mix/mix.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 static void thresholds_add(struct thresholds *thresholds, int32_t value)
 {

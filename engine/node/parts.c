@@ -2,8 +2,6 @@
  * device for each in turn can miss an arrangement that exists, so this backtracks. */
 #include "node/book.h"
 
-#include <stdlib.h>
-
 /* Ample for real pods; it keeps a contrived one from taking exponential time. */
 enum { MAX_RETREATS = 4096 };
 

@@ -1,7 +1,6 @@
 /* Takes the placement that least lowers what its node can still be expected to serve.
  * docs/least-waste.md gives the method, and what each term contributes. */
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "node/node.h"

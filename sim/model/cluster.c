@@ -1,9 +1,5 @@
 #include "model/cluster.h"
 
-#include "base/text.h"
-
-#include <stdlib.h>
-
 size_t node_gpus(const struct ps_node_spec *node)
 {
     size_t gpus = 0;

@@ -1,7 +1,5 @@
 #include "model/result.h"
 
-#include <stdlib.h>
-
 void result_release(struct result *result)
 {
     metrics_release(&result->metrics);

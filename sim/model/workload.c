@@ -1,7 +1,5 @@
 #include "model/workload.h"
 
-#include "base/limits.h"
-
 #include <stdlib.h>
 #include <string.h>
 

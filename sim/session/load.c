@@ -5,8 +5,6 @@
 #include "input/io/encoding.h"
 #include "input/native/inline_rows.h"
 
-#include <stdlib.h>
-
 struct inline_table {
     struct fields *rows;
     size_t count;

@@ -1,7 +1,5 @@
 #include "policy/fgd/index.h"
 
-#include <stdlib.h>
-
 static void *create(struct fast *fast)
 {
     struct fgd_index *index = ps_alloc(1, sizeof *index);

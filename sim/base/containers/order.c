@@ -4,7 +4,6 @@
 
 #include <math.h>
 #include <stdbool.h>
-#include <stdlib.h>
 
 enum { SORT_BITS = 11, SORT_DIGITS = 1 << SORT_BITS, SELECT_DIGITS = 256 };
 

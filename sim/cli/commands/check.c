@@ -5,7 +5,6 @@
 #include "study/run/report/csv.h"
 #include "study/run/report/report.h"
 
-#include <stdlib.h>
 #include <sys/stat.h>
 
 struct checking {

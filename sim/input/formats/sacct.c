@@ -7,8 +7,6 @@
 #include "input/values/host_list.h"
 #include "input/values/scan.h"
 
-#include <stdlib.h>
-
 #define DEMAND_HEADINGS "alloctres|reqtres|allocgres|reqgres"
 #define OTHER_HEADINGS "jobidraw|alloccpus|elapsedraw|exitcode"
 #define NO_TIME "unknown|none|n/a"

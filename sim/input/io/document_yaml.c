@@ -4,7 +4,6 @@
 
 #include "base/containers/keys.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <yaml.h>
 

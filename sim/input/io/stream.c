@@ -2,13 +2,11 @@
 
 #include "base/assets.h"
 #include "base/containers/keys.h"
-#include "base/limits.h"
 #include "base/text.h"
 #include "input/io/encoding.h"
 
 #include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 

@@ -5,7 +5,6 @@
 #include "input/values/scan.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 void job_reader_release(struct job_reader *reader)

@@ -2,7 +2,6 @@
 
 #include "input/build.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 /* Under a --system, its own columns may stand for the GPUs. */

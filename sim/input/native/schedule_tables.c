@@ -6,8 +6,6 @@
 #include "input/table/typography.h"
 #include "input/values/host_list.h"
 
-#include <stdlib.h>
-
 enum { QUEUE, PARENT, QUOTA, LIMIT, WEIGHT, PRIORITY };
 enum { TIME, NODE, EVENT };
 

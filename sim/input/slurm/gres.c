@@ -4,8 +4,6 @@
 #include "input/values/scan.h"
 #include "input/values/units.h"
 
-#include <stdio.h>
-
 #define MAX_AMOUNT (INT64_C(1) << 44)
 
 static const char cut_short[] =

@@ -4,7 +4,6 @@
 #include "base/memory.h"
 #include "base/prefetch.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum { CHUNK_EVENTS = 16 };

@@ -2,8 +2,6 @@
  * of its speed, and a job runs as fast as its slowest device. */
 #include "replay/model.h"
 
-#include <stdlib.h>
-
 struct slowdown {
     struct run *run;
     int64_t *demand_ppm;  /* by domain */

@@ -1,7 +1,6 @@
 #include "study/check/check.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 bool check_add_limit(struct check *check, const char *text, struct error *err)

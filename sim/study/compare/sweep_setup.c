@@ -8,7 +8,6 @@
 #include "session/run_settings.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* NULL if the axis has no value but the default. */
 static const struct argument *given(const struct sweep_setup *setup, enum sweep_axis axis,

@@ -1,7 +1,5 @@
 #include "study/inspect/inspection.h"
 
-#include <stdlib.h>
-
 enum { COMMON_SHAPES = 5 };
 
 static void group_devices(struct inspection *inspection)

@@ -3,8 +3,6 @@
 #include "input/values/units.h"
 #include "system/definition.h"
 
-#include <stdlib.h>
-
 enum { MAX_VERDICTS_SHOWN = 12 };
 
 static const struct remark template_not_found = {

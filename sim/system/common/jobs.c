@@ -2,7 +2,6 @@
 
 #include "input/values/units.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 struct remark_tally {

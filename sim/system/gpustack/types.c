@@ -3,7 +3,6 @@
 #include "system/common/devices.h"
 #include "system/definition.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define GROUP_LABEL "acceleratable.feature.gpustack.ai/"

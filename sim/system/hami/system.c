@@ -1,6 +1,5 @@
 #include "input/values/units.h"
 #include "system/common/devices.h"
-#include "system/common/jobs.h"
 #include "system/definition.h"
 
 enum { DEFAULT_SLOTS = 10, THOUSAND = 1000, MAX_SCALING = 100 };

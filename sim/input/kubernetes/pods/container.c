@@ -6,7 +6,6 @@
 #include "input/values/units.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum { MAX_DEVICE_MIB = (1 << 20) - 1 }; /* so that "16Gi" in a field of MiB cannot pass */
 

@@ -2,8 +2,6 @@
  * and the jobs that the index says may fit a node freed since. The two are merged by rank. */
 #include "replay/queues/common/scheduler.h"
 
-#include <stdlib.h>
-
 struct greedy {
     struct scheduler *scheduler;
     struct heap untried;

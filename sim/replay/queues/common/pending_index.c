@@ -4,7 +4,6 @@
 #include "base/containers/keys.h"
 #include "replay/queues/common/kd_forest.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum { LEAF_ENTRIES = 256, MAX_FAILURES = 12 };

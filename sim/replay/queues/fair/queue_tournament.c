@@ -1,7 +1,5 @@
 #include "replay/queues/fair/queue_tournament.h"
 
-#include <stdlib.h>
-
 void tournament_init(struct queue_tournament *tournament, const struct shares *shares)
 {
     *tournament =

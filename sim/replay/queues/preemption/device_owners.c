@@ -1,7 +1,5 @@
 #include "replay/queues/preemption/device_owners.h"
 
-#include <stdlib.h>
-
 /* The bit that no leaf has, for the jobs that cannot be preempted. */
 #define GUARANTEED (UINT64_C(1) << LEAF_SET_BITS)
 

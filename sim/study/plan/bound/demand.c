@@ -1,7 +1,5 @@
 #include "study/plan/bound/demand.h"
 
-#include <stdlib.h>
-
 enum { ALL_BITS = 31 };
 
 static int32_t leading_bits(int32_t value, int bits)

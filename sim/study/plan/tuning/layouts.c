@@ -1,8 +1,6 @@
 /* The fixed MIG layouts worth trying. The engine says what each profile holds and what is legal. */
 #include "study/plan/tuning/pools.h"
 
-#include <stdlib.h>
-
 struct drafting {
     struct device_pool *pool;
     const struct strategies *strategies;

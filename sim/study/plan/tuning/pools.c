@@ -1,7 +1,5 @@
 #include "study/plan/tuning/pools.h"
 
-#include <stdlib.h>
-
 static uint32_t pool_of(struct pools *pools, struct keys *known, const char *row,
                         const struct ps_device_spec *device)
 {

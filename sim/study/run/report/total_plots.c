@@ -5,7 +5,6 @@
 #include "study/run/report/findings.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum {
     LEDGER_TERMS = 5,
