@@ -12,7 +12,7 @@ cluster:
   - {node: managed, model: T4, sharing: unconfigured, accel_version: "12.4"}
 
 workload:
-  # A model may give its size in place of its memory; docs/systems.md has the formula.
+  # A model may give its size in place of its memory; docs/methods/systems.md has the formula.
   - {job: chat-70b, parameters: 70B, precision: fp8, context: 16k, gpus: 2} # a shard on each L40S
   - {job: reasoner-120b, parameters: 120B, precision: fp4, context: 32k, sequences: 4}
   - {job: coder-14b, parameters: 14B, precision: fp8, models: A100} # takes a whole partition

@@ -1,5 +1,5 @@
 /* Takes the placement that least lowers what its node can still be expected to serve.
- * docs/least-waste.md gives the method, and what each term contributes. */
+ * docs/methods/least-waste.md gives the method, and what each term contributes. */
 #include <math.h>
 #include <string.h>
 

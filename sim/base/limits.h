@@ -1,4 +1,4 @@
-/* What the program refuses to go past. docs/limits.md lists these for users. */
+/* What the program refuses to go past. docs/reference/limits.md lists these for users. */
 #pragma once
 
 #include <stdint.h>

@@ -8,7 +8,7 @@ DOCDIR ?= $(DATADIR)/doc/packsim
 BASHDIR ?= $(DATADIR)/bash-completion/completions
 ZSHDIR ?= $(DATADIR)/zsh/site-functions
 
-# Programs record this number; docs/compatibility.md says when it rises.
+# Programs record this number; docs/reference/compatibility.md says when it rises.
 SOVERSION := 1
 ifdef DARWIN
 SONAME := libpacksim.$(SOVERSION).dylib

@@ -36,7 +36,7 @@ missing() {
 }
 
 if ! command -v apt-get >/dev/null; then
-    echo "This is not Debian or Ubuntu, so nothing is installed; docs/install.md lists what is needed."
+    echo "This is not Debian or Ubuntu, so nothing is installed; docs/guide/install.md lists what is needed."
     exit 0
 fi
 

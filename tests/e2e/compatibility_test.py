@@ -1,4 +1,4 @@
-"""The two promises of docs/compatibility.md. Nothing in tests/stored may be changed to pass these."""
+"""The two promises of docs/reference/compatibility.md. Nothing in tests/stored may be changed to pass these."""
 
 import shutil
 
@@ -13,7 +13,7 @@ class Interfaces(ProgramTest):
     def test_all_that_was_promised_is_still_there(self):
         self.assertGreater(len(surface.promises()), 1500)
         broken = surface.broken(surface.promises(), surface.facts())
-        self.assertFalse(broken, "no longer true; see docs/compatibility.md:\n" + "\n".join(broken))
+        self.assertFalse(broken, "no longer true; see docs/reference/compatibility.md:\n" + "\n".join(broken))
 
     def test_a_change_to_the_header_is_caught_and_an_addition_is_not(self):
         header = (ROOT / "engine/packsim.h").read_text()

@@ -50,7 +50,7 @@ class Commands(ProgramTest):
         return done.stdout
 
     def walk(self, who, *files):
-        parts = sections("docs/walkthroughs.md")
+        parts = sections("docs/guide/walkthroughs.md")
         task, = (text for heading, text in parts.items() if heading.startswith(who))
         self.follow(parts["Setting up"] + task, *(f"ls {name}" for name in files))
 
@@ -72,7 +72,7 @@ class Commands(ProgramTest):
         self.assertIn("Job train waited", printed)
 
     def test_the_example_reader_compiles(self):
-        source, = (body for kind, body in FENCED.findall(sections("docs/extending.md")["A reader"]) if kind == "c")
+        source, = (body for kind, body in FENCED.findall(sections("docs/internals/extending.md")["A reader"]) if kind == "c")
         subprocess.run(["cc", "-std=c17", "-Wall", "-Wextra", "-Werror", "-fsyntax-only", "-Iengine", "-Isim",
                         self.folder / self.write("tickets.c", source)], cwd=ROOT, check=True)
 

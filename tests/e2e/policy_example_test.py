@@ -45,7 +45,7 @@ class OwnPolicy(ProgramTest):
         self.assertIn("cores for each GPU", self.refused(*self.command, "--policy", "./mine.so:x"))
 
     def test_the_manuals_policy_passes_its_gates_until_it_costs_more(self):
-        page = (ROOT / "docs/policies.md").read_text(encoding="utf-8")
+        page = (ROOT / "docs/methods/policies.md").read_text(encoding="utf-8")
         self.build(self.write("mine.c", page.split("```c\n")[1].split("```")[0]), "-Wall", "-Werror")
         gates = page.split("### Gating")[1].replace("\\\n", "").replace("tightest.so", "mine.so")
         commands = [shlex.split(line)[1:] for line in gates.splitlines() if line.startswith("packsim")]
@@ -60,7 +60,7 @@ class OwnPolicy(ProgramTest):
                          ["work.scores", "work.node_checks"])
 
     def test_the_manual_lists_every_policy(self):
-        page = (ROOT / "docs/policies.md").read_text(encoding="utf-8")
+        page = (ROOT / "docs/methods/policies.md").read_text(encoding="utf-8")
         for policy in self.json("list", "policies"):
             self.assertRegex(page, rf"`{policy['name']}[`\[]")
 

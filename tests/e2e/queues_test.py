@@ -1,11 +1,11 @@
-"""The worked examples of docs/queues.md, read from that page."""
+"""The worked examples of docs/methods/queues.md, read from that page."""
 
 import re
 
 from harness import ROOT
 from scheduling import SystemTest
 
-PAGE = (ROOT / "docs/queues.md").read_text(encoding="utf-8")
+PAGE = (ROOT / "docs/methods/queues.md").read_text(encoding="utf-8")
 
 
 class Manual(SystemTest):

@@ -1,6 +1,6 @@
 /* A way to fill a device has the weight exp(-leftover / TEMPERATURE) times its jobs' activities.
  * Iterative scaling finds the activities under which each size is used in its proportion; their
- * logarithms are the LP's dual prices. docs/least-waste.md has the derivation. */
+ * logarithms are the LP's dual prices. docs/methods/least-waste.md has the derivation. */
 #include "policy/least_waste/filling.h"
 
 #include <math.h>

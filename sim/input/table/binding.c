@@ -86,7 +86,8 @@ bool refuse_column_name(const struct schema *schema, struct origin origin, const
     const char *nearest = nearest_column(schema, name);
     if (nearest)
         return fail_at(err, origin, name, "no column has this name; did you mean %s?", nearest);
-    return fail_at(err, origin, name, "no column has this name; docs/inputs.md lists them");
+    return fail_at(err, origin, name,
+                   "no column has this name; docs/reference/inputs.md lists them");
 }
 
 static size_t find_heading(const struct cells *headings, const char *wanted)

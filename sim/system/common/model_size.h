@@ -1,4 +1,5 @@
-/* The GPU memory that a served model needs, from its size. docs/systems.md has the formula. */
+/* The GPU memory that a served model needs, from its size. docs/methods/systems.md has the formula.
+ */
 #pragma once
 
 #include "system/common/jobs.h"

@@ -1,5 +1,5 @@
-/* What any purchase that meets the targets must cost, under any policy. docs/plan.md gives the
- * arguments. */
+/* What any purchase that meets the targets must cost, under any policy. docs/guide/plan.md gives
+ * the arguments. */
 #pragma once
 
 #include "study/plan/offers.h"
