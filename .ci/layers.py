@@ -12,10 +12,12 @@ BELOW: dict[str, set[str]] = {
     "report": {"base", "model"},
     "replay": {"base", "model"},
     "system": {"base", "model", "input"},
-    "study": {"base", "model", "input", "report", "replay", "system"},
-    "cli": {"base", "model", "input", "report", "replay", "system", "study"},
+    "session": {"base", "model", "input", "replay", "system"},
+    "study": {"base", "model", "input", "report", "replay", "system", "session"},
+    "cli": {"base", "model", "input", "report", "replay", "system", "session", "study"},
 }
-LIBRARIES = ("csv.h", "yaml.h", "yajl/", "zlib.h", "glpk.h", "mpi.h", "gsl/", "dlfcn.h")
+LIBRARIES = ("csv.h", "yaml.h", "yajl/", "zlib.h", "glpk.h", "mpi.h", "gsl/", "dlfcn.h",
+             "iconv.h", "utf8proc.h")
 
 
 def fault(path: Path, header: str) -> str | None:
@@ -25,6 +27,8 @@ def fault(path: Path, header: str) -> str | None:
     own = path.parts[1]
     if layer in BELOW and layer != own and layer not in BELOW[own]:
         return f"{own} may not use {layer}"
+    if header == "replay/core/state.h" and path.parent != Path("sim/replay/core"):
+        return "only the core sees the inside of a run"
     if header != "packsim.h" and (Path("engine") / header).exists():
         return "sim/ sees only the engine's public header"
     return None

@@ -1,4 +1,7 @@
-C_FILES := $(call files,engine sim tests bench docs,-name '*.[ch]')
+# What a release stored stays as it was, and so does its Python.
+C_FILES := $(filter-out tests/stored/%,$(call files,engine sim tests bench docs,-name '*.[ch]'))
+PYTHON_FILES := $(filter-out $(shell cat .ci/unlinted-python.txt 2>/dev/null), \
+                  $(call files,.ci bench docs plots scenarios sim tests,-name '*.py'))
 SCRIPTS := .ci/run $(call files,.ci bench sim tests,-name '*.sh')
 TIDY_FILES ?= $(filter %.c,$(C_FILES))
 # Other versions lay code out differently, and have other checks.
@@ -15,9 +18,13 @@ tidy: $(REGISTRIES)
 	@printf '%s\n' $(TIDY_FILES) | xargs -P $(JOBS) -I FILE \
 	    $(CLANG_TIDY) --quiet FILE -- $(LANGUAGE) $(INCLUDES) $(TIDY_FLAGS) -fno-caret-diagnostics
 
-lint: ## check format, layering, shell scripts and clang-tidy's rules
+lint: ## check format, layering, structure, scripts and clang-tidy's rules
 	@$(CLANG_FORMAT) --dry-run --Werror $(C_FILES)
 	@$(PYTHON) -B .ci/layers.py
+	@$(PYTHON) -B .ci/structure.py
+	@flake8 $(PYTHON_FILES)
+	@mypy --strict --follow-imports=silent --cache-dir=$(BUILD)/mypy \
+	    $(filter-out tests/%,$(PYTHON_FILES))
 	@shellcheck $(SCRIPTS)
 	@$(MAKE) --no-print-directory tidy
 

@@ -22,7 +22,7 @@ test: ## install missing packages, build, and run the tests
 
 chosen = $(foreach test,$(1),$(if $(findstring $(or $(ONLY),/),$(test)),$(test)))
 
-check: all $(call chosen,$(UNIT_TESTS)) ## run the tests, installing nothing; ONLY=WORD picks files
+check: all library $(call chosen,$(UNIT_TESTS)) ## run the tests, installing nothing; ONLY=WORD picks files
 	@$(RUN_TESTS) $(call chosen,$(PROGRAM_TESTS) $(UNIT_TESTS))
 
 sanitize: ## run the tests under ASan and UBSan

@@ -4,6 +4,8 @@
 #include <stddef.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
 
 void *allocate(size_t count, size_t size); /* zeroed */
 void *reallocate(void *items, size_t count, size_t size);

@@ -10,12 +10,11 @@ group() {
         libglpk-dev libutf8proc-dev ;;
     plots) command -v gnuplot >/dev/null || echo gnuplot-nox ;;
     test) echo libcmocka-dev python3 curl ;;
-    lint) echo clang-format-14/clang-format clang-tidy-14/clang-tidy shellcheck flake8 mypy \
-        universal-ctags git ;;
+    lint) echo clang-format-14/clang-format clang-tidy-14/clang-tidy shellcheck flake8 mypy ;;
     clang) echo clang llvm libclang-rt-dev/clang libc6-dev-arm64-cross ;;
     install) echo git dpkg-dev pkg-config g++ groff-base zsh ;;
     mpi) command -v mpicc >/dev/null && command -v mpirun >/dev/null || echo libmpich-dev mpich ;;
-    bench) echo valgrind ;;
+    bench) echo valgrind git ;;
     browser) grep -qi ubuntu /etc/os-release || echo chromium chromium-sandbox fonts-liberation ;;
     *) echo "packages.sh: there is no group '$1'" >&2 && exit 2 ;;
     esac

@@ -64,6 +64,21 @@ class OwnPolicy(ProgramTest):
         for policy in self.json("list", "policies"):
             self.assertRegex(page, rf"`{policy['name']}[`\[]")
 
+    def test_traits_and_not_names_turn_consolidation_off(self):
+        def consolidates(name, traits=""):
+            source = (PLUGIN % ("", "0", "packsim_policy", "PS_POLICY_ABI")).replace("mine", name)
+            self.build(self.write("mine.c", source + traits))
+            found = self.json("run", "--cluster", "nodes.csv", "--workload", "jobs.csv", "--queue",
+                              "fair", "--policy", "./mine.so")
+            return found["evictions"]["moves"] > 0
+
+        # b is left alone on one node and d on the other, so e fits only if one of them moves.
+        self.write("nodes.csv", "node,count,model,gpus\nn,2,T4,2\n")
+        self.write("jobs.csv", "job,arrival,duration,gpus\na,0,5,1\nb,0,99,1\nc,0,5,1\nd,0,99,1\n"
+                   "e,9,5,2\n")
+        self.assertTrue(consolidates("no-spread"))
+        self.assertFalse(consolidates("mine", "const uint32_t packsim_policy_traits = PS_POLICY_SPREADS;"))
+
     def test_another_interface_version_is_refused(self):
         self.build_broken(abi="PS_POLICY_ABI + 1")
         self.assertIn("rebuild", self.refused(*self.command, "--policy", "./mine.so"))

@@ -1,6 +1,7 @@
 #!/bin/sh
 # Usage: run.sh TARGET BUILD [LIBFUZZER OPTIONS]. What it learns stays in BUILD/corpus/TARGET.
 set -eu
+export PACKSIM_CHECK=thorough
 target=$1
 build=$2
 shift 2
@@ -11,13 +12,13 @@ length=4096
 # The dictionary is the words that the parsers themselves look for, so it is never out of date.
 case $target in
 values) sources='sim/input/values sim/input/native sim/input/slurm/gres.c sim/study/target.c engine/device' length=200 ;;
-tables) sources='sim/model/columns.c sim/input/native sim/input/values sim/input/table sim/input/formats' ;;
+tables) sources='sim/model/columns/columns.c sim/input/native sim/input/values sim/input/table sim/input/formats' ;;
 documents) sources='sim/input/kubernetes sim/input/formats/infinitehbd.c' ;;
 slurm) sources='sim/input/slurm sim/input/formats/s*.c sim/input/formats/nvidia_smi.c' ;;
-scenario) sources='sim/session/shared_options.c sim/model/columns.c sim/input/generator sim/system' ;;
+scenario) sources='sim/session/shared_options.c sim/model/columns/columns.c sim/input/generator sim/system' ;;
 stored) sources='sim/study/check/baseline.c sim/study/check/check.c sim/study/check/divergence.c' ;;
 round_trip)
-    sources='sim/model/columns.c sim/input'
+    sources='sim/model/columns/columns.c sim/input'
     seeds="$seeds tests/fuzz/seeds/tables tests/fuzz/seeds/documents tests/fuzz/seeds/slurm"
     ;;
 esac

@@ -1,7 +1,8 @@
 """Commands whose results release 1.0.0 gave: every policy, queue, system and command."""
 
 POLICIES = ("best-fit best-index dot-product fgd first-fit gpu-clustering gpu-packing gpustack "
-            "hami kai-binpack kai-spread kube-default least-waste mfi pwr-fgd random spread").split()
+            "hami kai-binpack kai-spread kube-default least-waste mfi pwr-fgd random "
+            "spread").split()
 QUEUES = "none greedy fifo sjf easy fair".split()
 SYSTEMS = "aim gpustack hami kai kamiwaza".split()
 SCENARIOS = ("aim demo gpustack gpustack-views hami hardware-isolated kai kai-rounding kamiwaza "
@@ -41,18 +42,21 @@ def commands():
     for options in runs():
         yield [f"run {options} {OUT}"]
     yield [f"compare {MIXED} --policy best-fit,fgd,random --queue greedy,easy --seeds 1..3 {OUT}"]
-    yield [f"compare {MIXED} --policy best-fit,least-waste --mode fill --load 1.3 --seeds 1..4 {OUT}"]
-    yield [f"compare {MIXED} --sharing exclusive,fractional --load 0.7,1.1 --metric jobs.finished {OUT}"]
+    yield [f"compare {MIXED} --policy best-fit,least-waste --mode fill --load 1.3 "
+           f"--seeds 1..4 {OUT}"]
+    yield [f"compare {MIXED} --sharing exclusive,fractional --load 0.7,1.1 "
+           f"--metric jobs.finished {OUT}"]
     yield [f"compare {WHOLE} --system kai,hami,none --rank-by utilization.allocated {OUT}"]
     yield [f"plan budget {OUT}"]
     for queue in QUEUES:
-        yield [f"plan {FEW} --add offers.csv --target wait_s.mean<=10s --growth 2 --queue {queue} {OUT}"]
+        yield [f"plan {FEW} --add offers.csv --target wait_s.mean<=10s --growth 2 "
+               f"--queue {queue} {OUT}"]
     yield [f"plan {MIXED} --try-sharing exclusive,fractional,mig {OUT}"]
     yield [f"plan --cluster whole.csv --running running.csv {OUT}"]
     yield [f"check {WHOLE} --baseline baseline.json --update",
            f"check {WHOLE} --baseline baseline.json --queue fifo --limit wait_s.p95<=+5%"]
-    yield [f"run {WHOLE} --out before --no-plots", f"run {WHOLE} --policy spread --out after --no-plots",
-           "check before after"]
+    yield [f"run {WHOLE} --out before --no-plots",
+           f"run {WHOLE} --policy spread --out after --no-plots", "check before after"]
     for queue in QUEUES:
         for job in ("j150", "j333"):
             yield [f"explain {WHOLE} --queue {queue} --queues queues.csv --job {job}"]

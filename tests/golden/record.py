@@ -1,4 +1,4 @@
-"""What a program makes of the golden cases. Run it with a release's program to store the results."""
+"""What a program makes of the golden cases. Run it with a release to store the results."""
 
 import csv
 import gzip
