@@ -10,7 +10,7 @@
 
 enum { PARSER_BLOCK_BYTES = 1 << 16, MAX_RECORD_LINES = 1000 };
 
-void cells_add(struct cells *cells, const char *text, size_t length)
+static inline void add_cell(struct cells *cells, const char *text, size_t length)
 {
     struct buffer *bytes = &cells->bytes;
     size_t start = bytes->length;
@@ -21,6 +21,11 @@ void cells_add(struct cells *cells, const char *text, size_t length)
     bytes->text[start + length] = '\0';
     if (length)
         memcpy(bytes->text + start, text, length);
+}
+
+void cells_add(struct cells *cells, const char *text, size_t length)
+{
+    add_cell(cells, text, length);
 }
 
 void cells_add_trimmed(struct cells *cells, const char *text, size_t length)
@@ -59,7 +64,7 @@ static void on_cell(void *text, size_t length, void *context)
     if (length > MAX_FIELD_BYTES || records->cells.count >= MAX_COLUMNS)
         records->oversized = true;
     else
-        cells_add(&records->cells, text, length);
+        add_cell(&records->cells, text, length);
 }
 
 static void on_record(int terminator, void *context)
