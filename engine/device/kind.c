@@ -140,7 +140,7 @@ bool ps_sharing_parse(const char *text, struct ps_sharing *sharing)
     struct span name = span_cut(&argument, ":");
     *sharing = (struct ps_sharing){.strategy = PS_UNCONFIGURED, .text = text};
     for (size_t i = 0; i < sizeof sharings / sizeof *sharings; i++) {
-        if (!span_is(name, sharings[i].name) || sharings[i].has_argument != (argument.at != NULL))
+        if (sharings[i].has_argument != (argument.at != NULL) || !span_is(name, sharings[i].name))
             continue;
         sharing->strategy = (enum ps_strategy)i;
         sharing->argument = span_trim(argument).at;

@@ -30,7 +30,7 @@ static uint32_t peak_portable(const uint8_t *marks, uint32_t count)
     uint8_t top = 0;
     for (const uint8_t *grain = marks; grain < marks + count; grain += PEAK_GRAIN)
         for (int i = 0; i < PEAK_GRAIN; i++)
-            top = grain[i] > top ? grain[i] : top;
+            top = MAX(grain[i], top);
     return (uint32_t)((const uint8_t *)memchr(marks, top, count) - marks);
 }
 

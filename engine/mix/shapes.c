@@ -16,8 +16,7 @@ struct group {
 
 static int commonest_first(const void *left, const void *right)
 {
-    const struct ps_shape *a = left;
-    const struct ps_shape *b = right;
+    const struct ps_shape *a = left, *b = right;
     if (a->weight != b->weight)
         return a->weight > b->weight ? -1 : 1;
     const struct ps_request *x = &a->request;

@@ -55,7 +55,7 @@ static int32_t key(const void *state, const struct ps_node *node)
     struct part memory = after(node->free_memory_mib, 0, node->type->spec->memory_mib);
     int64_t cpu_used = FULL_KEY * (cpu.total - cpu.left) / cpu.total;
     int64_t memory_used = FULL_KEY * (memory.total - memory.left) / memory.total;
-    return (int32_t)(cpu_used > memory_used ? cpu_used : memory_used);
+    return (int32_t)MAX(cpu_used, memory_used);
 }
 
 static int32_t most_key(const void *state)

@@ -8,7 +8,7 @@
 void error_set(struct error *err, enum error_kind kind, struct origin origin, const char *field,
                const char *format, ...)
 {
-    struct buffer text = {0};
+    SCOPED(buffer) text = {0};
     if (origin.file && origin.line)
         buffer_format(&text, "%s:%u: ", origin.file, origin.line);
     else if (origin.file)
@@ -22,5 +22,4 @@ void error_set(struct error *err, enum error_kind kind, struct origin origin, co
     blank_controls(text.text);
     err->kind = kind;
     snprintf(err->message, sizeof err->message, "%s", text.text);
-    buffer_release(&text);
 }

@@ -59,7 +59,7 @@ void *grow_array(void *items, size_t *capacity, size_t needed, size_t size)
     if (needed <= *capacity)
         return items;
     size_t roomier = 2 * *capacity + 8;
-    *capacity = needed > roomier ? needed : roomier;
+    *capacity = MAX(needed, roomier);
     return reallocate(items, *capacity, size);
 }
 
@@ -71,6 +71,13 @@ void *extend_array(void *items, size_t *count, size_t *capacity, size_t needed, 
     memset(longer + *count * size, 0, (needed - *count) * size);
     *count = needed;
     return longer;
+}
+
+void free_pointee(void *pointer)
+{
+    void *pointee = NULL;
+    memcpy((void *)&pointee, pointer, sizeof pointee);
+    free(pointee);
 }
 
 void free_each(void *const *pointers, size_t count)
@@ -86,8 +93,8 @@ static void *arena_take(struct arena *arena, size_t bytes, size_t alignment)
 
     if (!block || start + bytes > block->size) {
         size_t size = block ? 2 * block->size : FIRST_BLOCK_BYTES;
-        size = size > LARGEST_BLOCK_BYTES ? LARGEST_BLOCK_BYTES : size;
-        size = size < bytes ? bytes : size;
+        size = MIN(size, LARGEST_BLOCK_BYTES);
+        size = MAX(size, bytes);
         block = allocate(1, sizeof *block + size);
         block->next = arena->blocks;
         block->size = size;

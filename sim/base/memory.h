@@ -7,10 +7,20 @@
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 
+/* For qsort: -1, 0 or 1. THEN gives the first of two such orders that is not 0. */
+#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+#define THEN(first, second) ((first) ? (first) : (second))
+
 void *allocate(size_t count, size_t size); /* zeroed */
 void *reallocate(void *items, size_t count, size_t size);
 void *duplicate(const void *items, size_t count, size_t size);
 char *duplicate_text(const char *text); /* NULL stays NULL */
+
+/* Locals that are released however their block is left: `SCOPED(buffer) text = {0};` calls
+ * buffer_release, and `FREED int *counts = allocate(...);` calls free. */
+#define SCOPED(tag) __attribute__((cleanup(tag##_release))) struct tag
+#define FREED __attribute__((cleanup(free_pointee)))
+void free_pointee(void *pointer);
 
 /* Frees each of its arguments. */
 #define FREE_ALL(...) free_each((void *[]){__VA_ARGS__}, COUNT_OF(((void *[]){__VA_ARGS__})))

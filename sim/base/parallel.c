@@ -34,7 +34,7 @@ bool parallel_for(size_t count, unsigned threads, bool (*task)(void *context, si
                   void *context)
 {
     struct thread_pool pool = {.task = task, .context = context, .count = count};
-    pthread_t *workers = allocate(threads, sizeof *workers);
+    FREED pthread_t *workers = allocate(threads, sizeof *workers);
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
@@ -49,7 +49,6 @@ bool parallel_for(size_t count, unsigned threads, bool (*task)(void *context, si
         pthread_join(workers[--started], NULL);
 
     pthread_attr_destroy(&attributes);
-    free(workers);
     return !atomic_load(&pool.stopped);
 }
 

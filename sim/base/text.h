@@ -1,6 +1,8 @@
 /* Building and comparing text. */
 #pragma once
 
+#include "base/memory.h"
+
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>

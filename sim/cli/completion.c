@@ -27,17 +27,15 @@ static const char *operand_words(const struct command *command, struct buffer *w
     buffer_clear(words);
     if (!command->takes_scenario)
         add_alternatives(words, help_operands(command));
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     for (size_t i = 0; command->takes_scenario && builtin_scenario_name(i, &arena); i++)
         buffer_format(words, "%s%s", i ? " " : "", builtin_scenario_name(i, &arena));
-    arena_release(&arena);
     return buffer_text(words);
 }
 
 static void add_bash_command(struct buffer *out, const struct command *command)
 {
-    struct buffer words = {0};
-    struct buffer names = {0};
+    SCOPED(buffer) words = {0}, names = {0};
     const struct option_spec *option;
     buffer_format(out, "    %s)\n        case $previous in\n", command->name);
     for (size_t i = 0; (option = option_set_at(command_options(command), i)); i++) {
@@ -53,8 +51,6 @@ static void add_bash_command(struct buffer *out, const struct command *command)
     buffer_format(out, "            [[ $current == -* ]] && words='--help%s' files=0 ;;\n",
                   buffer_text(&names));
     buffer_add(out, "        esac ;;\n");
-    buffer_release(&words);
-    buffer_release(&names);
 }
 
 void help_bash_completion(struct buffer *out)
@@ -108,7 +104,7 @@ static void add_zsh_option(struct buffer *out, const struct option_spec *option)
                   option->name, option->value ? "=" : "");
     add_zsh_text(out, option->help, "[]\\");
     buffer_add(out, "]");
-    struct buffer words = {0};
+    SCOPED(buffer) words = {0};
     if (option->value && *option_words(option, &words))
         buffer_format(
             out, option->traits & OPTION_COMMAS ? ":value:_values -s , value %s" : ":value:(%s)",
@@ -116,7 +112,6 @@ static void add_zsh_option(struct buffer *out, const struct option_spec *option)
     else if (option->value)
         buffer_add(out, option->traits & OPTION_PATH ? ":file:_files" : ":value: ");
     buffer_add(out, "'");
-    buffer_release(&words);
 }
 
 static void add_zsh_command(struct buffer *out, const struct command *command)
@@ -126,14 +121,13 @@ static void add_zsh_command(struct buffer *out, const struct command *command)
     for (size_t i = 0; (option = option_set_at(command_options(command), i)); i++)
         if (!(option->traits & OPTION_SCENARIO_ONLY))
             add_zsh_option(out, option);
-    struct buffer words = {0};
+    SCOPED(buffer) words = {0};
     if (command->takes_scenario)
         buffer_format(out, " \\\n        '*:scenario:{compadd %s; _files}'",
                       operand_words(command, &words));
     else if (*operand_words(command, &words))
         buffer_format(out, " \\\n        '1:what:(%s)'", words.text);
     buffer_add(out, "\n    ;;\n");
-    buffer_release(&words);
 }
 
 void help_zsh_completion(struct buffer *out)

@@ -27,7 +27,7 @@ void console_notices(const struct arguments *arguments, const struct notices *no
     if (argument_flag(arguments, "quiet"))
         return;
     bool colour = terminal_has_colour(stderr);
-    struct buffer text = {0};
+    SCOPED(buffer) text = {0};
     for (size_t i = 0; i < notices->count; i++) {
         buffer_format(&text, "%snotice%s [%s] ", tone_code(TONE_WARNING, colour),
                       tone_code(TONE_PLAIN, colour), notices->items[i].code);
@@ -35,7 +35,6 @@ void console_notices(const struct arguments *arguments, const struct notices *no
         buffer_add(&text, "\n");
     }
     fputs(buffer_text(&text), stderr);
-    buffer_release(&text);
 }
 
 void console_result(struct buffer *text)
@@ -56,12 +55,11 @@ void console_note(const struct arguments *arguments, const char *format, ...)
 {
     if (argument_flag(arguments, "quiet"))
         return;
-    struct buffer text = {0};
+    SCOPED(buffer) text = {0};
     BUFFER_FORMAT_REST(&text, format);
     blank_controls(text.text);
     fflush(stdout); /* keeps the order where both go to one file; main checks for an error */
     fprintf(stderr, "%s\n", text.text);
-    buffer_release(&text);
 }
 
 void console_report_written(const struct arguments *arguments, const struct report_target *target)
@@ -93,7 +91,7 @@ struct progress *progress_new(const struct arguments *arguments, const char *lab
 
 static void draw(const struct progress *progress, double done, double spent_s, const char *detail)
 {
-    struct buffer line = {0};
+    SCOPED(buffer) line = {0};
     buffer_add(&line, progress->label);
     if (done >= 0) {
         buffer_add(&line, " [");
@@ -109,11 +107,9 @@ static void draw(const struct progress *progress, double done, double spent_s, c
         buffer_format(&line, "  %s", human_duration(ceil(spent_s)).text);
 
     /* A line that wraps cannot be erased. */
-    struct buffer shown = {0};
+    SCOPED(buffer) shown = {0};
     text_shorten(&shown, line.text, TERMINAL_WIDTH - 1);
     fprintf(stderr, ERASE_LINE "%s", shown.text);
-    buffer_release(&shown);
-    buffer_release(&line);
 }
 
 void progress_update(struct progress *progress, double done, const char *detail)

@@ -58,13 +58,10 @@ static void add_option(const struct option_spec *option, struct buffer *out)
 {
     if (option->traits & OPTION_SCENARIO_ONLY)
         return;
-    struct buffer name = {0};
-    struct buffer text = {0};
+    SCOPED(buffer) name = {0}, text = {0};
     help_option_name(option, &name);
     help_option_text(option, &text);
     add_entry(out, name.text, text.text, OPTION_COLUMN);
-    buffer_release(&name);
-    buffer_release(&text);
 }
 
 static void add_options(const struct command *command, struct buffer *out)

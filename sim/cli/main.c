@@ -69,13 +69,12 @@ static void occupy_closed_streams(void)
 
 static enum exit_status report_failure(const struct error *err)
 {
-    struct buffer text = {0};
+    SCOPED(buffer) text = {0};
     escape_terminal(&text, err->message);
     bool colour = terminal_has_colour(stderr);
     if (text.length)
         fprintf(stderr, "%s%s%s\n", tone_code(TONE_BAD, colour), text.text,
                 tone_code(TONE_PLAIN, colour));
-    buffer_release(&text);
     return err->kind == ERROR_WRITE ? EXIT_NOT_WRITTEN : EXIT_BAD_INPUT;
 }
 
@@ -87,10 +86,9 @@ int main(int argc, char **argv)
     occupy_closed_streams();
 
     if (argc < 2) {
-        struct buffer text = {0};
+        SCOPED(buffer) text = {0};
         help_overview(&text);
         fputs(text.text, stderr);
-        buffer_release(&text);
         return EXIT_BAD_INPUT;
     }
     struct error err = {0};

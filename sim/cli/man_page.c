@@ -34,13 +34,12 @@ static void add_option(struct buffer *out, const struct option_spec *option)
 {
     if (option->traits & OPTION_SCENARIO_ONLY)
         return;
-    struct buffer text = {0};
+    SCOPED(buffer) text = {0};
     help_option_name(option, &text);
     add_line(out, ".TP\n.B ", text.text);
     buffer_clear(&text);
     help_option_text(option, &text);
     add_line(out, "", text.text);
-    buffer_release(&text);
 }
 
 static void add_command(struct buffer *out, const struct command *command)

@@ -29,12 +29,11 @@ static char *lowered(struct arena *arena, const char *text)
 /* The slot for a name at a size, zeroed if it is new. The next call may move it. */
 static struct model_reading *reading_for(struct cluster *cluster, const char *name, int32_t size)
 {
-    struct buffer key = {0};
+    SCOPED(buffer) key = {0};
     buffer_add_n(&key, (const char *)&size, sizeof size);
     buffer_add(&key, name);
     size_t count = cluster->spellings.count;
     uint32_t index = keys_add(&cluster->spellings, key.text, key.length);
-    buffer_release(&key);
     if (index == count)
         APPEND(cluster->readings, count, cluster->reading_capacity, (struct model_reading){0});
     return &cluster->readings[index];
@@ -226,8 +225,7 @@ static void drop_device_notices(struct notices *notices)
 void build_device_notices(struct cluster *cluster, const struct catalogue *catalogue)
 {
     drop_device_notices(&cluster->notices);
-    struct keys unknown = {0};
-    struct keys unsized = {0};
+    SCOPED(keys) unknown = {0}, unsized = {0};
     size_t unsized_gpus = 0;
     const struct ps_model *last = NULL;
     for (size_t i = 0; i < cluster->count; i++) {
@@ -243,7 +241,7 @@ void build_device_notices(struct cluster *cluster, const struct catalogue *catal
             }
         }
     }
-    struct buffer list = {0};
+    SCOPED(buffer) list = {0};
     list_names(&unknown, &list);
     if (unknown.count)
         notices_add(&cluster->notices, "UnknownModel",
@@ -256,9 +254,6 @@ void build_device_notices(struct cluster *cluster, const struct catalogue *catal
                     UNKNOWN_MEMORY "%zu GPU%s (%s), so requests for GPU memory do not fit "
                                    "there; give gpu_memory in the file or in a scenario's override",
                     unsized_gpus, unsized_gpus == 1 ? "" : "s", list.text);
-    buffer_release(&list);
-    keys_release(&unknown);
-    keys_release(&unsized);
 }
 
 bool build_constraint(struct workload *workload, const struct catalogue *catalogue,
@@ -267,16 +262,14 @@ bool build_constraint(struct workload *workload, const struct catalogue *catalog
 {
     if (!ps_constraint_check(constraint, error))
         return false;
-    struct arena arena = {0};
-    struct buffer models = {0};
+    SCOPED(arena) arena = {0};
+    SCOPED(buffer) models = {0};
     struct ps_constraint spelt = *constraint;
     if (constraint->models)
         catalogue_spell_models(catalogue, constraint->models, &models);
     spelt.models = models.text;
     spelt.vendor = lowered(&arena, constraint->vendor);
     *index = workload_constraint(workload, &spelt);
-    buffer_release(&models);
-    arena_release(&arena);
     return true;
 }
 

@@ -3,6 +3,10 @@
 
 #include "input/input.h"
 #include "input/io/stream.h"
+#include "input/native/job_rows.h"
+#include "input/native/node_rows.h"
+
+#define MAPPING(fields) .mapping = (fields), .mapping_count = COUNT_OF(fields)
 
 enum input_kind { INPUT_CLUSTER, INPUT_WORKLOAD, INPUT_QUEUES, INPUT_EVENTS };
 
@@ -11,6 +15,10 @@ enum likeness { UNLIKE, POSSIBLE, LIKELY, CERTAIN };
 struct format {
     const char *name;
     const char *summary;
+
+    /* For a table that maps onto our columns. These can take the place of the functions below. */
+    const struct node_dialect *nodes;
+    const struct job_dialect *jobs;
 
     /* Judges by stream_head. Of the formats that read this kind of input, the likeliest does. */
     enum likeness (*recognise)(const struct stream *stream, enum input_kind kind,

@@ -35,8 +35,8 @@ const struct format *format_at(size_t index)
 
 bool format_holds(const struct format *format, enum input_kind kind)
 {
-    return kind == INPUT_CLUSTER    ? format->read_cluster != NULL
-           : kind == INPUT_WORKLOAD ? format->read_workload != NULL
+    return kind == INPUT_CLUSTER    ? format->nodes || format->read_cluster
+           : kind == INPUT_WORKLOAD ? format->jobs || format->read_workload
            : kind == INPUT_QUEUES   ? format->read_queues != NULL
                                     : format->read_events != NULL;
 }
@@ -51,7 +51,7 @@ struct reading {
 static bool choose_by_name(struct reading *reading, enum input_kind kind, const char *name,
                            struct error *err)
 {
-    struct buffer names = {0};
+    SCOPED(buffer) names = {0};
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         if (!format_holds(formats[i], kind))
             continue;
@@ -61,8 +61,18 @@ static bool choose_by_name(struct reading *reading, enum input_kind kind, const 
     }
     bool ok = reading->format || fail(err, "\"%.60s\" is not a format of %s; write one of %s", name,
                                       kind_names[kind], names.text);
-    buffer_release(&names);
     return ok;
+}
+
+/* A trace is known by its headings, unless the user has given a mapping of their own. */
+static enum likeness likeness_of(const struct format *format, const struct stream *stream,
+                                 enum input_kind kind, const struct read_options *options)
+{
+    if (format->recognise)
+        return format->recognise(stream, kind, options);
+    const char *keys = kind == INPUT_CLUSTER ? format->nodes->headings : format->jobs->headings;
+    return !options->mapping.count && has_headings(stream, options->columns, keys) ? CERTAIN
+                                                                                   : UNLIKE;
 }
 
 static const struct format *likeliest(const struct stream *stream, enum input_kind kind,
@@ -71,8 +81,9 @@ static const struct format *likeliest(const struct stream *stream, enum input_ki
     const struct format *best = NULL;
     *likeness = UNLIKE;
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
-        enum likeness own =
-            format_holds(formats[i], kind) ? formats[i]->recognise(stream, kind, options) : UNLIKE;
+        enum likeness own = format_holds(formats[i], kind)
+                                ? likeness_of(formats[i], stream, kind, options)
+                                : UNLIKE;
         if (own > *likeness) {
             best = formats[i];
             *likeness = own;
@@ -141,7 +152,9 @@ bool read_cluster(const char *path, const struct read_options *options, struct c
 {
     struct reading reading = {.path = path};
     bool ok = begin(&reading, INPUT_CLUSTER, options, err) &&
-              reading.format->read_cluster(reading.stream, options, cluster, err) &&
+              (reading.format->nodes
+                   ? read_node_table(reading.stream, options, reading.format->nodes, cluster, err)
+                   : reading.format->read_cluster(reading.stream, options, cluster, err)) &&
               (cluster->count || refuse_none(&reading, INPUT_CLUSTER, err));
     if (ok)
         build_device_notices(cluster, options->catalogue);
@@ -153,7 +166,9 @@ bool read_workload(const char *path, const struct read_options *options, struct 
 {
     struct reading reading = {.path = path};
     bool ok = begin(&reading, INPUT_WORKLOAD, options, err) &&
-              reading.format->read_workload(reading.stream, options, workload, err);
+              (reading.format->jobs
+                   ? read_job_table(reading.stream, options, reading.format->jobs, workload, err)
+                   : reading.format->read_workload(reading.stream, options, workload, err));
     if (ok && !workload->count)
         notices_add(&workload->notices, "NoJobs", "%s lists no jobs",
                     base_name(stream_name(reading.stream)));

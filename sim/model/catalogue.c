@@ -217,7 +217,7 @@ static void spell_model(const struct catalogue *catalogue, const char *name, str
 void catalogue_spell_models(const struct catalogue *catalogue, const char *models,
                             struct buffer *out)
 {
-    struct buffer name = {0};
+    SCOPED(buffer) name = {0};
     while (*(models += strspn(models, "|,;/ "))) {
         size_t length = strcspn(models, "|,;/");
         buffer_clear(&name);
@@ -227,7 +227,6 @@ void catalogue_spell_models(const struct catalogue *catalogue, const char *model
         spell_model(catalogue, name.text, out);
         models += length;
     }
-    buffer_release(&name);
 }
 
 void catalogue_release(struct catalogue *catalogue)

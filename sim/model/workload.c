@@ -70,14 +70,13 @@ static void add_to_key(struct buffer *key, const char *text)
 
 uint32_t workload_constraint(struct workload *workload, const struct ps_constraint *constraint)
 {
-    struct buffer key = {0};
+    SCOPED(buffer) key = {0};
     add_to_key(&key, constraint->models);
     add_to_key(&key, constraint->vendor);
     add_to_key(&key, constraint->min_accel_version);
     add_to_key(&key, constraint->selector);
     add_to_key(&key, constraint->tolerations);
     uint32_t index = keys_add(&workload->constraint_keys, key.text, key.length);
-    buffer_release(&key);
 
     if (index == workload->constraint_count)
         APPEND(workload->constraints, workload->constraint_count, workload->constraint_capacity,
@@ -105,7 +104,7 @@ static struct ps_extra keep_extra(struct arena *arena, const struct ps_extra *ex
 
 uint32_t workload_extra(struct workload *workload, const struct ps_extra *extra)
 {
-    struct buffer key = {0};
+    SCOPED(buffer) key = {0};
     int64_t head[] = {extra->group, extra->max_per_node, (int64_t)extra->part_count};
     buffer_add_n(&key, (const char *)head, sizeof head);
     buffer_add_n(&key, (const char *)extra->parts, extra->part_count * sizeof *extra->parts);
@@ -114,7 +113,6 @@ uint32_t workload_extra(struct workload *workload, const struct ps_extra *extra)
         buffer_add_n(&key, (const char *)&extra->resources[i].amount_milli, sizeof(int64_t));
     }
     uint32_t index = keys_add(&workload->extra_keys, key.text, key.length);
-    buffer_release(&key);
 
     if (index == workload->extra_count)
         APPEND(workload->extras, workload->extra_count, workload->extra_capacity,

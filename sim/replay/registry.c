@@ -50,11 +50,10 @@ const struct discipline *discipline_find(const char *name, struct error *err)
     for (size_t i = 0; i < COUNT_OF(disciplines); i++)
         if (same_text(disciplines[i]->name, name))
             return disciplines[i];
-    struct buffer known = {0};
+    SCOPED(buffer) known = {0};
     for (size_t i = 0; i < COUNT_OF(disciplines); i++)
         buffer_format(&known, "%s%s", i ? ", " : "", disciplines[i]->name);
     (void)fail(err, "--queue: there is no queue \"%s\"; use one of %s", name, known.text);
-    buffer_release(&known);
     return NULL;
 }
 

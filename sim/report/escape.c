@@ -201,7 +201,7 @@ static size_t word_length(const char *text)
 
 void text_wrap(struct buffer *out, const char *text, size_t indent, size_t width)
 {
-    struct buffer clean = {0}, word = {0};
+    SCOPED(buffer) clean = {0}, word = {0};
     escape_terminal(&clean, text);
     size_t column = last_line_width(out);
     bool first = true;
@@ -221,6 +221,4 @@ void text_wrap(struct buffer *out, const char *text, size_t indent, size_t width
         first = false;
     }
     buffer_add(out, "\n");
-    buffer_release(&clean);
-    buffer_release(&word);
 }

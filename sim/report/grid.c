@@ -10,6 +10,12 @@ void grid_text(struct grid *grid, const char *text)
            (struct grid_cell){.text = arena_text(&grid->arena, text ? text : "")});
 }
 
+void grid_texts(struct grid *grid, const char *const *texts, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        grid_text(grid, texts[i]);
+}
+
 void grid_column(struct grid *grid, const char *heading, enum alignment alignment)
 {
     grid_text(grid, heading);
@@ -24,10 +30,9 @@ void grid_columns(struct grid *grid, const struct grid_cell *headings)
 
 void grid_format(struct grid *grid, const char *format, ...)
 {
-    struct buffer text = {0};
+    SCOPED(buffer) text = {0};
     BUFFER_FORMAT_REST(&text, format);
     grid_text(grid, text.text);
-    buffer_release(&text);
 }
 
 void grid_tone(struct grid *grid, enum tone tone)

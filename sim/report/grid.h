@@ -41,6 +41,9 @@ void grid_column(struct grid *grid, const char *heading, enum alignment alignmen
 void grid_columns(struct grid *grid, const struct grid_cell *headings);
 
 void grid_text(struct grid *grid, const char *text); /* copied; NULL is empty */
+#define GRID_TEXTS(grid, ...)                                                                      \
+    grid_texts(grid, (const char *[]){__VA_ARGS__}, COUNT_OF(((const char *[]){__VA_ARGS__})))
+void grid_texts(struct grid *grid, const char *const *texts, size_t count);
 void grid_format(struct grid *grid, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void grid_tone(struct grid *grid, enum tone tone); /* of the last cell */
 size_t grid_rows(const struct grid *grid);         /* complete ones, without the headings */

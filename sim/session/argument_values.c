@@ -45,11 +45,10 @@ bool argument_positive(const struct argument *argument, double *value, struct er
     if (!argument)
         return true;
     bool percent = ends_with(argument->text, "%");
-    struct buffer digits = {0};
+    SCOPED(buffer) digits = {0};
     buffer_add_n(&digits, argument->text, strlen(argument->text) - percent);
     double number;
     bool valid = !parse_real(digits.text, &number) && number > 0;
-    buffer_release(&digits);
     if (!valid)
         return fail_argument(err, argument, "'%.60s' is not a number above 0; write 1.3 or 130%%",
                              argument->text);
@@ -67,7 +66,7 @@ bool fail_unknown(const struct argument *argument, const char *what,
                   const char *(*known)(size_t index), struct error *err)
 {
     struct suggestion suggestion = {.typed = argument->text};
-    struct buffer names = {0};
+    SCOPED(buffer) names = {0};
     for (size_t i = 0; known(i); i++) {
         suggestion_offer(&suggestion, known(i));
         buffer_format(&names, "%s%s", i ? ", " : "", known(i));
@@ -78,7 +77,6 @@ bool fail_unknown(const struct argument *argument, const char *what,
     else
         (void)fail_argument(err, argument, "unknown %s '%.80s'; give one of %s", what,
                             argument->text, buffer_text(&names));
-    buffer_release(&names);
     return false;
 }
 
@@ -101,21 +99,20 @@ static int by_value(const void *a, const void *b)
 {
     uint64_t x = *(const uint64_t *)a;
     uint64_t y = *(const uint64_t *)b;
-    return (x > y) - (x < y);
+    return ORDER(x, y);
 }
 
 /* A repeated seed would narrow every interval without adding evidence. */
 static bool check_distinct(const struct argument *argument, const struct seeds *seeds,
                            struct error *err)
 {
-    uint64_t *sorted = duplicate(seeds->values, seeds->count, sizeof *sorted);
+    FREED uint64_t *sorted = duplicate(seeds->values, seeds->count, sizeof *sorted);
     qsort(sorted, seeds->count, sizeof *sorted, by_value);
     bool distinct = true;
     for (size_t i = 1; distinct && i < seeds->count; i++)
         if (sorted[i] == sorted[i - 1])
             distinct = fail_argument(err, argument, "seed %" PRIu64 " is given twice; keep one",
                                      sorted[i]);
-    free(sorted);
     return distinct;
 }
 

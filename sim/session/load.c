@@ -79,14 +79,12 @@ static bool apply_edit(const struct session *session, const struct value *edit,
         return fail_at(err, where.origin, NULL, "nothing is set; add `set: {COLUMN: VALUE}`");
 
     struct read_options options = common_options(session);
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     const struct value *condition = value_get(edit, "where");
-    bool applied = (!condition || inline_row(condition, file, &arena, &where, err)) &&
-                   inline_row(value_get(edit, "set"), file, &arena, &set, err) &&
-                   (cluster ? cluster_override(cluster, &where, &set, &options, err)
-                            : workload_assume(workload, &where, &set, &options, err));
-    arena_release(&arena);
-    return applied;
+    return (!condition || inline_row(condition, file, &arena, &where, err)) &&
+           inline_row(value_get(edit, "set"), file, &arena, &set, err) &&
+           (cluster ? cluster_override(cluster, &where, &set, &options, err)
+                    : workload_assume(workload, &where, &set, &options, err));
 }
 
 static bool apply_edits(const struct session *session, struct cluster *cluster,
@@ -122,7 +120,7 @@ static bool is_cluster_option(const struct arguments *arguments, const struct ar
 bool load_cluster(const struct session *session, const struct argument *argument,
                   struct cluster *cluster, struct error *err)
 {
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     struct read_options options = common_options(session);
     struct inline_table table = {0};
     options.node_types = !is_cluster_option(session->arguments, argument);
@@ -136,7 +134,6 @@ bool load_cluster(const struct session *session, const struct argument *argument
             options = table_options(session, "cluster-", &arena);
         read = read_cluster(argument->text, &options, cluster, err);
     }
-    arena_release(&arena);
     return read && apply_edits(session, cluster, NULL, err);
 }
 
@@ -145,12 +142,11 @@ static bool read_jobs(const struct argument *argument, const struct read_options
 {
     if (argument->text)
         return read_workload(argument->text, options, workload, err);
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     struct inline_table table = {0};
     bool read = read_inline(argument, &arena, &table, err) &&
                 workload_from_rows(table.rows, table.count, options, workload, err);
     workload->source = table.source;
-    arena_release(&arena);
     return read;
 }
 
@@ -195,11 +191,10 @@ bool load_workload(const struct session *session, const struct argument *argumen
         *generator = generator_read(argument->tree, argument->origin.file, &options, err);
         return *generator != NULL;
     }
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     struct read_options options =
         argument && argument->text ? table_options(session, "", &arena) : common_options(session);
     bool read = !argument || read_jobs(argument, &options, workload, err);
-    arena_release(&arena);
     return read && complete_workload(session, workload, err);
 }
 

@@ -38,14 +38,13 @@ static const char *file_text(struct input_list *listing, const char *path)
 
 static void add_option(struct input_list *listing, const char *name, bool is_file)
 {
-    struct buffer text = {0};
+    SCOPED(buffer) text = {0};
     const struct argument *value;
     for (size_t i = 0; (value = argument_at(listing->session->arguments, name, i)); i++)
         buffer_format(&text, "%s%s", i ? ", " : "",
                       is_file ? file_text(listing, value->text) : value->text);
     if (text.length)
         add(listing, name, arena_text(&listing->session->arena, text.text));
-    buffer_release(&text);
 }
 
 struct fields other_inputs(struct session *session)

@@ -86,10 +86,8 @@ bool policy_choose(struct policy_choice *choice, const struct arguments *argumen
                    const struct argument *value, struct error *err)
 {
     *choice = (struct policy_choice){0};
-    struct arena arena = {0};
-    bool chosen = choose_named(choice, arguments, value, &arena, err);
-    arena_release(&arena);
-    return chosen;
+    SCOPED(arena) arena = {0};
+    return choose_named(choice, arguments, value, &arena, err);
 }
 
 void policy_choice_release(struct policy_choice *choice)

@@ -30,10 +30,9 @@ const char *builtin_scenario_name(size_t index, struct arena *arena)
 
 const struct asset *builtin_scenario(const char *name)
 {
-    struct buffer path = {0};
+    SCOPED(buffer) path = {0};
     buffer_format(&path, BUILTIN_FOLDER "%s" BUILTIN_SUFFIX, name);
     const struct asset *asset = asset_find(path.text);
-    buffer_release(&path);
     return asset && builtin_name_length(asset) ? asset : NULL;
 }
 

@@ -136,8 +136,8 @@ bool target_parse(const char *text, bool allow_relative, struct target *target, 
 static bool fail_unknown(const struct target *target, const struct metrics *known,
                          struct error *err)
 {
-    struct arena names = {0};
-    struct buffer name = {0};
+    SCOPED(arena) names = {0};
+    SCOPED(buffer) name = {0};
     struct suggestion suggestion = {.typed = target->metric};
     for (size_t i = 0; i < known->count; i++) {
         buffer_clear(&name);
@@ -152,8 +152,6 @@ static bool fail_unknown(const struct target *target, const struct metrics *know
                    "'%s': there is no metric '%s'; use the dotted path of a figure that "
                    "`packsim run --json` prints, such as wait_s.p95",
                    target->text, target->metric);
-    buffer_release(&name);
-    arena_release(&names);
     return false;
 }
 

@@ -11,8 +11,7 @@
 
 static int compare_shapes(const void *left, const void *right)
 {
-    const struct lw_shape *a = left;
-    const struct lw_shape *b = right;
+    const struct lw_shape *a = left, *b = right;
     if (a->request.gpus != b->request.gpus)
         return a->request.gpus < b->request.gpus ? -1 : 1;
     if (a->gpus != b->gpus)

@@ -78,7 +78,7 @@ static unsigned choose_grid(const struct kind_builder *builder)
     unsigned best = 1;
     double least = INFINITY;
     for (unsigned cells = 1; cells < LW_MAX_STATES && least > 0; cells++) {
-        if (cells * (count < cells ? count : cells) > MAX_TRANSITIONS)
+        if (cells * MIN(count, cells) > MAX_TRANSITIONS)
             break;
         double loss = 0;
         for (size_t i = 0; i < count; i++)

@@ -49,10 +49,8 @@ static void add_large_job(struct lw_large_job *job, const struct ps_request *req
 {
     job->gpus = request->gpus;
     job->pressure += pressure;
-    if (request->cpu_milli > job->cpu_milli)
-        job->cpu_milli = request->cpu_milli;
-    if (request->memory_mib > job->memory_mib)
-        job->memory_mib = request->memory_mib;
+    job->cpu_milli = MAX(job->cpu_milli, request->cpu_milli);
+    job->memory_mib = MAX(job->memory_mib, request->memory_mib);
 }
 
 static void spread_shape(const struct ps_fleet *fleet, const struct lw_shape *shape, size_t group,

@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdbool.h>
+#include <stdlib.h>
 
 enum { SORT_BITS = 11, SORT_DIGITS = 1 << SORT_BITS, SELECT_DIGITS = 256 };
 
@@ -32,13 +33,13 @@ uint32_t *sorted_order(int64_t *keys, size_t count)
     int64_t least = count ? keys[0] : 0, most = least;
     for (size_t i = 1; i < count; i++) {
         sorted &= keys[i - 1] <= keys[i];
-        least = keys[i] < least ? keys[i] : least;
-        most = keys[i] > most ? keys[i] : most;
+        least = MIN(keys[i], least);
+        most = MAX(keys[i], most);
     }
     if (sorted)
         return NULL;
 
-    int64_t *spare_keys = allocate(count, sizeof *keys);
+    FREED int64_t *spare_keys = allocate(count, sizeof *keys);
     struct radix_column from = {keys, allocate(count, sizeof *from.ids)};
     struct radix_column to = {spare_keys, allocate(count, sizeof *to.ids)};
     for (size_t i = 0; i < count; i++) {
@@ -51,7 +52,7 @@ uint32_t *sorted_order(int64_t *keys, size_t count)
         to = from;
         from = filled;
     }
-    FREE_ALL(spare_keys, to.ids);
+    free(to.ids);
     return from.ids;
 }
 
@@ -91,7 +92,7 @@ struct spread spread_of(int64_t *values, size_t count, size_t zeros)
     int64_t most = 0;
     for (size_t i = 0; i < count; i++) {
         sum += (double)values[i];
-        most = values[i] > most ? values[i] : most;
+        most = MAX(values[i], most);
     }
     static const size_t percents[] = {50, 95, 99};
     double at[COUNT_OF(percents)] = {0};

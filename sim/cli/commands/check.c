@@ -141,16 +141,13 @@ static bool update_files(struct checking *checking, struct input_paths inputs, s
 {
     const struct check *check = &checking->check;
     bool beside = check->before.work == WORK_BESIDE;
-    struct buffer summary = {0}, work = {0};
+    SCOPED(buffer) summary = {0}, work = {0};
     baseline_json(&checking->result,
                   !beside && (check->before.work == WORK_INSIDE || check_needs_work(check)),
                   &summary);
     run_work_json(&checking->result, &work);
-    bool written = (!beside || output_write(checking->old.work, &work, inputs, err)) &&
-                   output_write(checking->old.summary, &summary, inputs, err);
-    buffer_release(&summary);
-    buffer_release(&work);
-    return written;
+    return (!beside || output_write(checking->old.work, &work, inputs, err)) &&
+           output_write(checking->old.summary, &summary, inputs, err);
 }
 
 /* A summary that is part of a result folder is replaced with all of it, so that it stays whole. */
@@ -187,11 +184,9 @@ static bool write_report(struct checking *checking, const char *option,
     const char *path = argument_text(checking->arguments, option);
     if (!path)
         return true;
-    struct buffer text = {0};
+    SCOPED(buffer) text = {0};
     render(&checking->check, &text);
-    bool written = output_write(path, &text, guarded_paths(checking, true), err);
-    buffer_release(&text);
-    return written;
+    return output_write(path, &text, guarded_paths(checking, true), err);
 }
 
 static bool deliver(struct checking *checking, struct error *err)

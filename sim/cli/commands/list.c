@@ -84,7 +84,7 @@ static bool list_systems(struct topic_listing *listing, struct error *err)
 
 static bool list_scenarios(struct topic_listing *listing, struct error *err)
 {
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     const char *name;
     bool read = true;
     for (size_t i = 0; read && (name = builtin_scenario_name(i, &arena)); i++) {
@@ -93,7 +93,6 @@ static bool list_scenarios(struct topic_listing *listing, struct error *err)
         read = scenario_read(&scenario, path, command_option_sets(&arena), &arena, err);
         add_entry(listing, name, scenario.title);
     }
-    arena_release(&arena);
     return read;
 }
 
@@ -101,15 +100,12 @@ static void add_device(struct topic_listing *listing, const struct catalogue_ent
 {
     const struct ps_model *model = &entry->model;
     struct grid *grid = &listing->grid;
-    grid_text(grid, model->name);
-    grid_text(grid, entry->vendor);
-    grid_text(grid, model->family);
-    grid_text(grid, entry->memory_mib ? human_memory(entry->memory_mib).text : "unknown");
-    grid_text(grid, entry->grade);
-    grid_text(grid, model->unified            ? "unified"
-                    : model->profile_count    ? "MIG"
-                    : model->partition_counts ? "partitions"
-                                              : NULL);
+    GRID_TEXTS(grid, model->name, entry->vendor, model->family,
+               entry->memory_mib ? human_memory(entry->memory_mib).text : "unknown", entry->grade,
+               model->unified            ? "unified"
+               : model->profile_count    ? "MIG"
+               : model->partition_counts ? "partitions"
+                                         : NULL);
 
     struct json *json = &listing->json;
     json_object(json, NULL);
@@ -133,13 +129,12 @@ static bool list_devices(struct topic_listing *listing, struct error *err)
     for (size_t i = 0; i < COUNT_OF(headings); i++)
         grid_column(&listing->grid, headings[i],
                     same_text(headings[i], "Memory") ? ALIGN_RIGHT : ALIGN_LEFT);
-    struct catalogue catalogue = {0};
+    SCOPED(catalogue) catalogue = {0};
     struct input_paths paths = arguments_inputs(listing->arguments);
     bool read = read_catalogue(&catalogue, paths.items, paths.count,
                                argument_text(listing->arguments, "encoding"), err);
     for (size_t i = 0; read && i < catalogue.count; i++)
         add_device(listing, &catalogue.entries[i]);
-    catalogue_release(&catalogue);
     return read;
 }
 

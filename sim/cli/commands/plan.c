@@ -268,7 +268,7 @@ static enum command_status plan_and_deliver(struct planning *planning, struct er
 
 static enum command_status run_plan(const struct arguments *arguments, struct error *err)
 {
-    struct planning *planning = allocate(1, sizeof *planning);
+    FREED struct planning *planning = allocate(1, sizeof *planning);
     planning->arguments = arguments;
     planning->request = (struct plan_request){.growth = 1, .title = arguments_title(arguments)};
     enum command_status status =
@@ -286,7 +286,6 @@ static enum command_status run_plan(const struct arguments *arguments, struct er
     cluster_release(&planning->types);
     session_close(&planning->session);
     arena_release(&planning->arena);
-    free(planning);
     return status;
 }
 

@@ -1,5 +1,5 @@
 /* Alibaba's 2025 trace of recommendation-model serving. */
-#include "input/trace.h"
+#include "input/format.h"
 
 /* An instance holds its resources from when it is scheduled, so that is its arrival. */
 static const struct field mapping[] = {
@@ -9,13 +9,6 @@ static const struct field mapping[] = {
     {"res:disk", "disk_request"},     {"max_per_node", "max_instance_per_node"},
     {"arrival", "creation_time"},     {"start", "scheduled_time"},
     {"end", "deletion_time"}};
-
-static enum likeness recognise(const struct stream *stream, enum input_kind kind,
-                               const struct read_options *options)
-{
-    (void)kind;
-    return trace_likeness(stream, options, "instancesn|cpurequest|gpurequest");
-}
 
 static const char *prepare_instance(struct row *row)
 {
@@ -31,20 +24,13 @@ static const char *prepare_instance(struct row *row)
     return NULL;
 }
 
-static bool read_instances(struct stream *stream, const struct read_options *options,
-                           struct workload *workload, struct error *err)
-{
-    struct job_dialect dialect = {MAPPING(mapping), .prepare = prepare_instance};
-    notices_add(
-        &workload->notices, "NamedResources",
-        "these jobs need rdma (percent of a card) and disk (GiB): give the nodes the columns "
-        "res:rdma and res:disk, or assume 0 of each for the jobs");
-    return read_job_table(stream, options, &dialect, workload, err);
-}
-
 const struct format format_alibaba_dlrm = {
     .name = "alibaba-dlrm",
     .summary = "Alibaba's 2025 inference instances",
-    .recognise = recognise,
-    .read_workload = read_instances,
+    .jobs =
+        &(const struct job_dialect){
+            "instancesn|cpurequest|gpurequest", MAPPING(mapping), .prepare = prepare_instance,
+            .notice = {"NamedResources",
+                       "these jobs need rdma (percent of a card) and disk (GiB): give the nodes "
+                       "the columns res:rdma and res:disk, or assume 0 of each for the jobs"}},
 };

@@ -1,5 +1,5 @@
 /* Alibaba's PAI trace of 2020. */
-#include "input/trace.h"
+#include "input/format.h"
 
 static const struct field machine_mapping[] = {{"node", "machine"},
                                                {"model", "gpu_type"},
@@ -10,13 +10,6 @@ static const struct field task_mapping[] = {
     {"job", "job_name"},          {"replicas", "inst_num"},    {"arrival", "start_time"},
     {"end", "end_time"},          {"cpu_percent", "plan_cpu"}, {"memory_gib", "plan_mem"},
     {"gpus_percent", "plan_gpu"}, {"models", "gpu_type"}};
-
-static enum likeness recognise(const struct stream *stream, enum input_kind kind,
-                               const struct read_options *options)
-{
-    return trace_likeness(stream, options,
-                          kind == INPUT_CLUSTER ? "machine|capcpu|capgpu" : "plancpu|plangpu");
-}
 
 /* The trace calls the larger V100 "V100M32", so its "V100" is the smaller. */
 static void prepare_machine(struct row *row)
@@ -40,24 +33,11 @@ static const char *prepare_task(struct row *row)
     return row_binds(row, JOB_END) && !row_has(row, JOB_END) ? "no_end_time" : NULL;
 }
 
-static bool read_machines(struct stream *stream, const struct read_options *options,
-                          struct cluster *cluster, struct error *err)
-{
-    struct node_dialect dialect = {MAPPING(machine_mapping), .prepare = prepare_machine};
-    return read_node_table(stream, options, &dialect, cluster, err);
-}
-
-static bool read_tasks(struct stream *stream, const struct read_options *options,
-                       struct workload *workload, struct error *err)
-{
-    struct job_dialect dialect = {MAPPING(task_mapping), .prepare = prepare_task};
-    return read_job_table(stream, options, &dialect, workload, err);
-}
-
 const struct format format_alibaba_pai = {
     .name = "alibaba-pai",
     .summary = "Alibaba's 2020 machines and tasks",
-    .recognise = recognise,
-    .read_cluster = read_machines,
-    .read_workload = read_tasks,
+    .nodes = &(const struct node_dialect){"machine|capcpu|capgpu", MAPPING(machine_mapping),
+                                          .prepare = prepare_machine},
+    .jobs = &(const struct job_dialect){"plancpu|plangpu", MAPPING(task_mapping),
+                                        .prepare = prepare_task},
 };

@@ -1,5 +1,5 @@
 /* SenseTime's Helios traces: cluster_log.csv, and its conversion with times in microseconds. */
-#include "input/trace.h"
+#include "input/format.h"
 
 #define LOG_HEADINGS "jobid|vc|gpunum|submittime"
 
@@ -20,9 +20,10 @@ static enum likeness recognise(const struct stream *stream, enum input_kind kind
                                const struct read_options *options)
 {
     (void)kind;
-    enum likeness log = trace_likeness(stream, options, LOG_HEADINGS);
-    return log ? log
-               : trace_likeness(stream, options, "jobid|tenant|submittime|numchips|durations");
+    bool known =
+        has_headings(stream, options->columns, LOG_HEADINGS) ||
+        has_headings(stream, options->columns, "jobid|tenant|submittime|numchips|durations");
+    return known && !options->mapping.count ? CERTAIN : UNLIKE;
 }
 
 static bool read_jobs(struct stream *stream, const struct read_options *options,

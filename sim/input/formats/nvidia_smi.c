@@ -60,7 +60,7 @@ static size_t host_prefix(const char *line)
 static bool split_unlabelled(void *context, const char *text, struct cells *cells)
 {
     (void)context;
-    struct cells all = {0};
+    SCOPED(cells) all = {0};
     size_t host = host_prefix(text);
     if (host && strstr(text, " name")) /* each host's header */
         return true;
@@ -84,22 +84,19 @@ static bool split_unlabelled(void *context, const char *text, struct cells *cell
     }
     for (size_t i = 0; i < COUNT_OF(found); i++)
         cells_add(cells, found[i], strlen(found[i]));
-    cells_release(&all);
     return true;
 }
 
 static bool begins_unlabelled(const struct stream *stream)
 {
     const char *head = stream_head(stream, NULL);
-    struct buffer line = {0};
-    struct cells cells = {0};
+    SCOPED(buffer) line = {0};
+    SCOPED(cells) cells = {0};
     buffer_add_n(&line, head, strcspn(head, "\r\n"));
     split_unlabelled(NULL, line.text, &cells);
     bool found =
         cells.count ? *cell_at(&cells, NAME) && (strstr(line.text, ", ") || !strpbrk(head, ",;\t|"))
                     : strstr(line.text, "memory.total") != NULL;
-    cells_release(&cells);
-    buffer_release(&line);
     return found;
 }
 

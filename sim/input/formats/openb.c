@@ -1,5 +1,5 @@
 /* Alibaba's 2023 GPU trace, as published with "Beware of Fragmentation". */
-#include "input/trace.h"
+#include "input/format.h"
 
 static const struct field node_mapping[] = {{"node", "sn"},
                                             {"cpu_milli", "cpu_milli"},
@@ -16,14 +16,6 @@ static const struct field pod_mapping[] = {{"job", "name"},
                                            {"start", "scheduled_time"},
                                            {"end", "deletion_time"}};
 
-static enum likeness recognise(const struct stream *stream, enum input_kind kind,
-                               const struct read_options *options)
-{
-    return trace_likeness(stream, options,
-                          kind == INPUT_CLUSTER ? "sn|cpumilli|memorymib|gpu"
-                                                : "cpumilli|memorymib|numgpu|gpumilli");
-}
-
 /* A pod runs from its creation to its deletion, whether or not it was ever scheduled. */
 static const char *prepare_pod(struct row *row)
 {
@@ -36,24 +28,10 @@ static const char *prepare_pod(struct row *row)
     return NULL;
 }
 
-static bool read_nodes(struct stream *stream, const struct read_options *options,
-                       struct cluster *cluster, struct error *err)
-{
-    return read_node_table(stream, options, &(struct node_dialect){MAPPING(node_mapping)}, cluster,
-                           err);
-}
-
-static bool read_pods(struct stream *stream, const struct read_options *options,
-                      struct workload *workload, struct error *err)
-{
-    struct job_dialect dialect = {MAPPING(pod_mapping), .prepare = prepare_pod};
-    return read_job_table(stream, options, &dialect, workload, err);
-}
-
 const struct format format_openb = {
     .name = "openb",
     .summary = "Alibaba's 2023 node and pod lists",
-    .recognise = recognise,
-    .read_cluster = read_nodes,
-    .read_workload = read_pods,
+    .nodes = &(const struct node_dialect){"sn|cpumilli|memorymib|gpu", MAPPING(node_mapping)},
+    .jobs = &(const struct job_dialect){"cpumilli|memorymib|numgpu|gpumilli", MAPPING(pod_mapping),
+                                        .prepare = prepare_pod},
 };

@@ -1,6 +1,6 @@
 /* Our own tables, and any other through a mapping. */
+#include "input/format.h"
 #include "input/native/schedule_tables.h"
-#include "input/trace.h"
 #include "input/values/scan.h"
 
 static bool is_own_heading(const struct schema *schema, const char *text, size_t length)
@@ -49,24 +49,12 @@ static enum likeness recognise(const struct stream *stream, enum input_kind kind
     return nodes ? LIKELY : POSSIBLE;
 }
 
-static bool read_nodes(struct stream *stream, const struct read_options *options,
-                       struct cluster *cluster, struct error *err)
-{
-    return read_node_table(stream, options, &(struct node_dialect){0}, cluster, err);
-}
-
-static bool read_jobs(struct stream *stream, const struct read_options *options,
-                      struct workload *workload, struct error *err)
-{
-    return read_job_table(stream, options, &(struct job_dialect){0}, workload, err);
-}
-
 const struct format format_packsim = {
     .name = "packsim",
     .summary = "our own CSV files, spreadsheets, and any table through a mapping",
     .recognise = recognise,
-    .read_cluster = read_nodes,
-    .read_workload = read_jobs,
+    .nodes = &(const struct node_dialect){0},
+    .jobs = &(const struct job_dialect){0},
     .read_queues = read_queue_table,
     .read_events = read_event_table,
 };

@@ -191,12 +191,10 @@ static bool add_run(struct sacct *sacct, const struct job *job, const char *id,
         APPEND(sacct->id_runs, count, sacct->id_capacity, 0);
     if (++sacct->id_runs[index] == 1)
         return build_job(sacct->workload, job, id, origin, err);
-    struct buffer name = {0};
+    SCOPED(buffer) name = {0};
     buffer_format(&name, "%s#%u", id, sacct->id_runs[index]);
     sacct->requeued++;
-    bool ok = build_job(sacct->workload, job, name.text, origin, err);
-    buffer_release(&name);
-    return ok;
+    return build_job(sacct->workload, job, name.text, origin, err);
 }
 
 /* The pending tasks of an array share a row: 123_[4-10%2]. */
@@ -215,7 +213,7 @@ static bool add_tasks(struct sacct *sacct, const struct table *table, const stru
     if (!strchr(id->text, '['))
         return add_run(sacct, job, id->text, row->origin, err);
 
-    struct keys tasks = {0};
+    SCOPED(keys) tasks = {0};
     bool ok = !expand_hosts(id->text, &tasks) ||
               fail_cell(err, row, SACCT_JOB,
                         "\"%.60s\" is a list of tasks that cannot be read; export with --array",
@@ -223,7 +221,6 @@ static bool add_tasks(struct sacct *sacct, const struct table *table, const stru
     ok = ok && count_copies(&sacct->tasks, tasks.count, row->origin, err);
     for (size_t i = 0; ok && i < tasks.count; i++)
         ok = add_run(sacct, job, tasks.items[i], row->origin, err);
-    keys_release(&tasks);
     return ok;
 }
 

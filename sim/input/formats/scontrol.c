@@ -80,7 +80,7 @@ static bool read_topology(const struct block *block, int64_t *cpus, struct error
         if (each)
             *cpus = each < INT32_MAX && *cpus < INT32_MAX ? each * (*cpus ? *cpus : 1) : INT32_MAX;
     }
-    *cpus = *cpus < INT32_MAX ? *cpus : INT32_MAX;
+    *cpus = MIN(*cpus, INT32_MAX);
     return true;
 }
 
@@ -112,12 +112,10 @@ static bool add_block(const struct block *block, struct slurm_cluster *into, str
     node.cpu_milli = tres.cpu_milli ? tres.cpu_milli : cpus * 1000;
     node.memory_mib -= kept_mib;
 
-    struct keys names = {0};
-    bool ok = value_ok(expand_hosts(values[NAME], &names), block->origin, "NodeName", values[NAME],
-                       err) &&
-              slurm_add_nodes(into, &names, &node, err);
-    keys_release(&names);
-    return ok;
+    SCOPED(keys) names = {0};
+    return value_ok(expand_hosts(values[NAME], &names), block->origin, "NodeName", values[NAME],
+                    err) &&
+           slurm_add_nodes(into, &names, &node, err);
 }
 
 static bool end_block(struct node_listing *listing, struct error *err)

@@ -55,7 +55,7 @@ static bool split_unlabelled(void *context, const char *text, struct cells *cell
 {
     (void)context;
     struct buffer found[3] = {{0}};
-    struct buffer word = {0};
+    SCOPED(buffer) word = {0};
     const char *line = text;
     bool host_is_numbered = false;
     for (; *(text += strspn(text, " \t|")); text += word.length) {
@@ -81,7 +81,6 @@ static bool split_unlabelled(void *context, const char *text, struct cells *cell
             cells_add(cells, buffer_text(&found[i]), found[i].length);
         buffer_release(&found[i]);
     }
-    buffer_release(&word);
     return true;
 }
 
@@ -89,7 +88,7 @@ static bool begins_unlabelled(const struct stream *stream)
 {
     enum { MAX_TITLE_LINES = 3 };
     const char *at = stream_head(stream, NULL);
-    struct buffer line = {0};
+    SCOPED(buffer) line = {0};
     bool found = false;
     for (int i = 0; !found && i <= MAX_TITLE_LINES; i++, at += line.length) {
         at += strspn(at, " \r\n");
@@ -102,7 +101,6 @@ static bool begins_unlabelled(const struct stream *stream)
         found = gres && !is_csv && is_letter(*at) && !strpbrk(line.text, "=\"") &&
                 !strstr(line.text, ": ");
     }
-    buffer_release(&line);
     return found;
 }
 
@@ -159,13 +157,11 @@ static bool name_nodes(const struct row *row, struct cluster *cluster, struct ke
     notices_add(
         &cluster->notices, "PartialDiscovery",
         "the rows name no hosts, so a node in two partitions counts twice; export with " EXPORT);
-    struct buffer range = {0};
+    SCOPED(buffer) range = {0};
     buffer_format(&range, "node[%zu-%" PRId64 "]", cluster->count + 1,
                   (int64_t)cluster->count + row->value[COUNT]);
-    bool ok = !row->value[COUNT] || value_ok(expand_hosts(range.text, names), row->origin,
-                                             row_heading(row, COUNT), row->text[COUNT], err);
-    buffer_release(&range);
-    return ok;
+    return !row->value[COUNT] || value_ok(expand_hosts(range.text, names), row->origin,
+                                          row_heading(row, COUNT), row->text[COUNT], err);
 }
 
 static bool read_row(const struct row *row, struct slurm_cluster *into, struct error *err)
@@ -176,13 +172,12 @@ static bool read_row(const struct row *row, struct slurm_cluster *into, struct e
                               .features = row_text(row, FEATURES),
                               .partitions = row_text(row, PARTITION),
                               .origin = row->origin};
-    struct keys names = {0};
+    SCOPED(keys) names = {0};
     bool ok = read_amount(row, CPUS, &node.cpu_milli, &cluster->notices, err) &&
               read_amount(row, MEMORY, &node.memory_mib, &cluster->notices, err) &&
               name_nodes(row, cluster, &names, err);
     node.cpu_milli *= 1000;
     ok = ok && slurm_add_nodes(into, &names, &node, err);
-    keys_release(&names);
     return ok;
 }
 

@@ -12,7 +12,7 @@ static int by_time(const void *a, const void *b)
 {
     int64_t x = *(const int64_t *)a;
     int64_t y = *(const int64_t *)b;
-    return (x > y) - (x < y);
+    return ORDER(x, y);
 }
 
 /* The longest cycle of which the trace shows enough to tell it from noise; 0 for none. */
@@ -72,7 +72,7 @@ struct generator *generator_fit(const struct workload *trace, struct error *err)
     generator->dated = trace->dated;
     generator->source = trace->source;
 
-    int64_t *times_ms = allocate(count, sizeof *times_ms);
+    FREED int64_t *times_ms = allocate(count, sizeof *times_ms);
     for (size_t i = 0; i < count; i++)
         times_ms[i] = trace->jobs[i].arrival_ms;
     qsort(times_ms, count, sizeof *times_ms, by_time);
@@ -90,6 +90,5 @@ struct generator *generator_fit(const struct workload *trace, struct error *err)
     }
     if (!generator->arrivals.cycle.bins)
         generator->start_ms += past_hour_ms;
-    free(times_ms);
     return generator;
 }

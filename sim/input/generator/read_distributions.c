@@ -46,7 +46,7 @@ bool read_time_key(const struct value *map, const char *file, const char *name, 
 /* "40/h" or "3/10m". */
 static bool read_rate(const struct value *rate, const char *file, double *gap_ms, struct error *err)
 {
-    char *jobs = duplicate_text(rate->text ? rate->text : "");
+    FREED char *jobs = duplicate_text(rate->text ? rate->text : "");
     char *period = strchr(jobs, '/');
     double count = 0;
     int64_t period_ms = 0;
@@ -57,7 +57,6 @@ static bool read_rate(const struct value *rate, const char *file, double *gap_ms
     bool valid = period && !parse_real(jobs, &count) && count > 0 &&
                  (period_ms || (!parse_duration(period, SECOND_MS, &period_ms) && period_ms)) &&
                  isfinite((double)period_ms / count);
-    free(jobs);
     if (!valid)
         return fail_value(err, file, rate, "needs a rate above 0, such as 40/h or 3/10m");
     *gap_ms = (double)period_ms / count;
@@ -137,7 +136,7 @@ bool read_arrival_distribution(const struct value *tree, const char *file,
 static bool read_duration_text(const struct value *value, const char *file,
                                struct distribution *distribution, struct error *err)
 {
-    char *low = duplicate_text(value->text ? value->text : "");
+    FREED char *low = duplicate_text(value->text ? value->text : "");
     char *dots = strstr(low, "..");
     if (dots)
         *dots = '\0';
@@ -145,7 +144,6 @@ static bool read_duration_text(const struct value *value, const char *file,
     bool read = read_time(value, low, file, &distribution->least, err) &&
                 read_time(value, dots ? dots + 2 : low, file, &distribution->most, err);
     distribution->scale = distribution->least;
-    free(low);
     return read;
 }
 

@@ -93,10 +93,9 @@ static const struct value *repeated_member(const struct frame *frame)
                     return member;
         return NULL;
     }
-    struct keys seen = {0};
+    SCOPED(keys) seen = {0};
     for (size_t i = 0; member && keys_add_text(&seen, member->key) == i; i++)
         member = member->next;
-    keys_release(&seen);
     return member;
 }
 
@@ -116,13 +115,12 @@ static bool merge_members(struct builder *builder, struct frame *frame, struct e
     const struct value own = *frame->value;
     const struct value *merged = value_get(&own, merge_key);
     const struct value *map = merged->kind == VALUE_LIST ? merged->first : merged;
-    struct keys seen = {0};
+    SCOPED(keys) seen = {0};
 
     frame->value->first = frame->last = NULL;
     adopt_new_members(builder, frame, &own, &seen);
     for (; map && map->kind == VALUE_MAP; map = map == merged ? NULL : map->next)
         adopt_new_members(builder, frame, map, &seen);
-    keys_release(&seen);
     return !map || fail_at(err, origin_at(builder, merged->line), merge_key,
                            "only maps can be merged; give an alias of a map, or a list of them");
 }
@@ -267,11 +265,10 @@ bool document_each_item(struct stream *stream,
                         bool (*visit)(void *context, const struct value *item, struct error *err),
                         void *context, struct error *err)
 {
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     struct builder builder = {.arena = &arena, .visit = visit, .context = context};
     bool ok = parse(stream, &builder, err);
     arena_release(&builder.item_arena);
-    arena_release(&arena);
     return ok;
 }
 

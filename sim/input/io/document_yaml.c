@@ -79,7 +79,7 @@ static int read_more(void *context, unsigned char *buffer, size_t size, size_t *
                             !count_directives(yaml);
     if (yaml->read_failed)
         return 0;
-    *count = size < yaml->length ? size : yaml->length;
+    *count = MIN(size, yaml->length);
     if (*count) {
         memcpy(buffer, yaml->piece, *count);
         yaml->piece += *count;

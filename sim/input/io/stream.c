@@ -70,7 +70,7 @@ static bool read_raw(struct stream *stream, unsigned char *into, size_t *length,
                            strerror(errno));
         return true;
     }
-    *length = stream->memory_left < BLOCK_BYTES ? stream->memory_left : BLOCK_BYTES;
+    *length = MIN(stream->memory_left, BLOCK_BYTES);
     if (*length) {
         memcpy(into, stream->memory, *length);
         stream->memory += *length;
@@ -225,8 +225,7 @@ static struct stream *start(struct stream source, struct error *err)
         stream_close(stream);
         return NULL;
     }
-    stream->head_length =
-        stream->text_length < STREAM_HEAD_BYTES ? stream->text_length : STREAM_HEAD_BYTES;
+    stream->head_length = MIN(stream->text_length, STREAM_HEAD_BYTES);
     stream->head = memcpy(allocate(stream->head_length + 1, 1), stream->text, stream->head_length);
     return stream;
 }

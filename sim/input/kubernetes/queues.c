@@ -116,9 +116,7 @@ static bool visit_object(void *context, const struct value *object, struct error
 static int oldest_first(const void *left, const void *right)
 {
     const struct dated_queue *a = left, *b = right;
-    if (a->created_ms != b->created_ms)
-        return a->created_ms < b->created_ms ? -1 : 1;
-    return (a->position > b->position) - (a->position < b->position);
+    return THEN(ORDER(a->created_ms, b->created_ms), ORDER(a->position, b->position));
 }
 
 bool read_kubernetes_queues(struct stream *stream, const struct read_options *options,

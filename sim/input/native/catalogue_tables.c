@@ -222,8 +222,8 @@ static bool read_catalogue_file(struct catalogue *catalogue, const char *path, c
         return false;
     bool profiles = has_headings(stream, NULL, "profile");
     struct table table;
-    struct keys begun = {0};
-    struct notices notices = {0};
+    SCOPED(keys) begun = {0};
+    SCOPED(notices) notices = {0};
     struct table_setup setup = {.schema = profiles ? &profile_schema : &device_schema,
                                 .notices = &notices};
     bool ok = table_open(&table, stream, &setup, err);
@@ -235,8 +235,6 @@ static bool read_catalogue_file(struct catalogue *catalogue, const char *path, c
              (profiles ? read_profile(catalogue, &table.row, &begun, err)
                        : read_device(catalogue, &table.row, err));
     ok = table_close(&table) && ok;
-    keys_release(&begun);
-    notices_release(&notices);
     stream_close(stream);
     return ok;
 }

@@ -106,7 +106,7 @@ static void add_fields(struct buffer *out, const struct fields *fields)
 static void note_edit(const struct edit *edit, struct notices *notices, size_t changed,
                       const char *noun, const char *remark)
 {
-    struct buffer text = {0};
+    SCOPED(buffer) text = {0};
     add_fields(&text, edit->set);
     buffer_format(&text, " was set on %zu %s%s", changed, noun, changed == 1 ? "" : "s");
     if (edit->where->count) {
@@ -115,7 +115,6 @@ static void note_edit(const struct edit *edit, struct notices *notices, size_t c
     }
     notices_add(notices, "Assumption", "%s%s%s", text.text, remark,
                 changed ? "" : "; check what it should match");
-    buffer_release(&text);
 }
 
 /* A blank cell matches as the value that it stands for. */
@@ -182,12 +181,11 @@ bool workload_assume(struct workload *workload, const struct fields *where,
              check_replicas(job, set->origin, err);
         changed++;
     }
-    struct buffer remark = {0};
+    SCOPED(buffer) remark = {0};
     if (without_gpu)
         buffer_format(&remark, ", but not on %zu with no GPU", without_gpu);
     if (ok)
         note_edit(&edit, &workload->notices, changed, "job", buffer_text(&remark));
-    buffer_release(&remark);
     job_reader_release(&reader);
     edit_release(&edit);
     return ok;
@@ -257,7 +255,7 @@ static bool override_device(struct edit *edit, struct cluster *cluster,
                             const struct catalogue *catalogue, struct ps_device_spec *device,
                             struct error *err)
 {
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     struct ps_device_spec changed[MAX_ROW_MODELS] = {{0}};
     struct ps_error error;
     size_t count = 0;
@@ -269,14 +267,13 @@ static bool override_device(struct edit *edit, struct cluster *cluster,
     if (ok && count && !ps_device_spec_check(changed, &error))
         ok = fail_cell(err, &edit->row, NODE_SHARING, "%s", error.message);
     *device = changed[0];
-    arena_release(&arena);
     return ok;
 }
 
 /* The new labels, then the old ones with other keys. */
 static const char *merged_labels(struct arena *arena, const char *old, const char *fresh)
 {
-    struct buffer all = {0};
+    SCOPED(buffer) all = {0};
     buffer_format(&all, "|%s", fresh);
     size_t fresh_length = all.length;
     for (size_t length = 0; old && *old; old += length + (old[length] == '|')) {
@@ -289,9 +286,7 @@ static const char *merged_labels(struct arena *arena, const char *old, const cha
         if (!replaced)
             buffer_format(&all, "|%.*s", (int)length, old);
     }
-    const char *labels = arena_text(arena, all.text + 1);
-    buffer_release(&all);
-    return labels;
+    return arena_text(arena, all.text + 1);
 }
 
 struct override {

@@ -10,14 +10,12 @@ static const char *cell_text(const struct value *cell, struct arena *arena)
 {
     if (cell->text)
         return cell->text;
-    struct buffer joined = {0};
+    SCOPED(buffer) joined = {0};
     const struct value *part = cell->first;
     for (; part && part->text; part = part->next)
         buffer_format(&joined, "%s%s%s%s", part == cell->first ? "" : "|",
                       part->key ? part->key : "", part->key ? "=" : "", part->text);
-    const char *text = part ? NULL : arena_text(arena, buffer_text(&joined));
-    buffer_release(&joined);
-    return text;
+    return part ? NULL : arena_text(arena, buffer_text(&joined));
 }
 
 bool inline_row(const struct value *map, const char *file, struct arena *arena, struct fields *row,
@@ -71,7 +69,7 @@ bool inline_check_keys(const struct value *map, const char *const *known, const 
         return true;
 
     struct suggestion suggestion = {.typed = entry ? entry->key : ""};
-    struct buffer names = {0};
+    SCOPED(buffer) names = {0};
     for (size_t i = 0; known[i]; i++) {
         suggestion_offer(&suggestion, known[i]);
         buffer_format(&names, "%s%s", i ? ", " : "", known[i]);
@@ -83,6 +81,5 @@ bool inline_check_keys(const struct value *map, const char *const *known, const 
         (void)fail_at(err, origin, entry->key, "unknown key; did you mean '%s'?", suggestion.best);
     else
         (void)fail_at(err, origin, entry->key, "unknown key; here the keys are %s", names.text);
-    buffer_release(&names);
     return false;
 }

@@ -43,7 +43,7 @@ static void read_counted_model(struct row *row)
     char *model =
         row_has(row, JOB_MODELS) ? NULL : split_counted_model(row->text[JOB_GPUS], &count);
     if (model) {
-        row_put(row, JOB_GPUS, (count > INT32_MAX ? INT32_MAX : count) * PS_PPM);
+        row_put(row, JOB_GPUS, MIN(count, INT32_MAX) * PS_PPM);
         row_put(row, JOB_MODELS, 0);
         row->text[JOB_MODELS] = model;
     }
@@ -211,10 +211,10 @@ static void read_detail(struct job_reader *reader, const struct row *row, struct
         detail.node = row->text[JOB_NODE];
     if (row_has_role(row, ROLE_SYSTEM_FIELD) || row_has(row, JOB_SYSTEM_FIELDS))
         detail.system_fields = system_fields(row, detail.system_fields, &reader->scratch);
-    struct arena arena = {0};
-    row_keep_cells(row, &arena, &detail.kept);
+    SCOPED(arena) arena = {0};
+    if (row_has_role(row, ROLE_KEPT))
+        row_keep_cells(row, &arena, &detail.kept);
     job->detail = workload_detail(reader->workload, &detail);
-    arena_release(&arena);
 }
 
 bool job_apply_row(struct job_reader *reader, struct row *row, const char *name, struct job *job,

@@ -5,11 +5,13 @@
 
 /* A trace's headings and habits. A zeroed one is our own file. */
 struct job_dialect {
+    const char *headings; /* by which a file is known, as for has_headings */
     const struct field *mapping;
     size_t mapping_count;
     bool counts_gpus; /* it says nothing of nodes, so a large job is split over them */
     /* May change the row. Returns why it is left out, in snake_case, or NULL. */
     const char *(*prepare)(struct row *row);
+    struct field notice; /* optional: a code and a message for the user */
 };
 
 bool read_job_table(struct stream *stream, const struct read_options *options,

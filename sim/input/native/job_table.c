@@ -24,8 +24,8 @@ static const char *never_started(struct row *row)
 
 static void note_similar_queues(struct workload *workload)
 {
-    struct keys seen = {0};
-    uint32_t *firsts = allocate(workload->queues.count, sizeof *firsts);
+    SCOPED(keys) seen = {0};
+    FREED uint32_t *firsts = allocate(workload->queues.count, sizeof *firsts);
     for (uint32_t i = 0; i < workload->queues.count; i++) {
         const char *name = workload->queues.items[i];
         char key[HEADING_KEY_BYTES];
@@ -39,8 +39,6 @@ static void note_similar_queues(struct workload *workload)
                         "\"%.60s\" and \"%.60s\" are two queues; spell them alike if they are one",
                         workload->queues.items[firsts[index]], name);
     }
-    free(firsts);
-    keys_release(&seen);
 }
 
 static bool read_jobs(struct table *table, const struct job_dialect *dialect, struct error *err)
@@ -93,6 +91,8 @@ static struct table_setup setup_for(const struct read_options *options, struct w
 bool read_job_table(struct stream *stream, const struct read_options *options,
                     const struct job_dialect *dialect, struct workload *workload, struct error *err)
 {
+    if (dialect->notice.name)
+        notices_add(&workload->notices, dialect->notice.name, "%s", dialect->notice.value);
     struct table table;
     struct table_setup setup = setup_for(options, workload);
     setup.preset = (struct fields){.items = dialect->mapping, .count = dialect->mapping_count};

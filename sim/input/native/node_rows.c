@@ -58,9 +58,8 @@ static bool read_quirks(const struct row *row, struct ps_quirks *quirks, struct 
 
 static bool counts_a_model(const char *text)
 {
-    char *copy = duplicate_text(text);
+    FREED char *copy = duplicate_text(text);
     bool counted = split_counted_model(copy, &(int64_t){0}) != NULL;
-    free(copy);
     return counted;
 }
 

@@ -5,9 +5,11 @@
 
 /* A trace's headings and habits. A zeroed one is our own file. */
 struct node_dialect {
+    const char *headings; /* by which a file is known, as for has_headings */
     const struct field *mapping;
     size_t mapping_count;
     void (*prepare)(struct row *row); /* may change the row */
+    struct field notice;              /* optional: a code and a message for the user */
 };
 
 bool read_node_table(struct stream *stream, const struct read_options *options,

@@ -192,7 +192,7 @@ static bool read_row(struct node_table_reader *reader, struct table *table, stru
 
 static bool add_range(struct cluster *cluster, struct node_row_group *group, struct error *err)
 {
-    struct keys hosts = {0};
+    SCOPED(keys) hosts = {0};
     const char *range = group->facts.row_name;
     bool ok = true;
     expand_hosts(range, &hosts);
@@ -206,7 +206,6 @@ static bool add_range(struct cluster *cluster, struct node_row_group *group, str
         ok = i ? build_twin(cluster, hosts.items[i], group->origin, err)
                : build_node(cluster, &group->node, &group->facts, group->origin, err);
     }
-    keys_release(&hosts);
     return ok;
 }
 
@@ -227,7 +226,7 @@ static bool add_group(struct node_table_reader *reader, struct node_row_group *g
                        "the name of counted nodes may have %d bytes at most; shorten it",
                        MAX_HOST_BYTES);
 
-    struct buffer numbered = {0};
+    SCOPED(buffer) numbered = {0};
     bool ok = true;
     for (int64_t i = 0; ok && i < group->count; i++) {
         buffer_clear(&numbered);
@@ -236,7 +235,6 @@ static bool add_group(struct node_table_reader *reader, struct node_row_group *g
         ok = i ? build_twin(cluster, numbered.text, group->origin, err)
                : build_node(cluster, &group->node, &group->facts, group->origin, err);
     }
-    buffer_release(&numbered);
     return ok;
 }
 
@@ -263,6 +261,8 @@ static bool read_nodes(struct table *table, const struct node_dialect *dialect,
 bool read_node_table(struct stream *stream, const struct read_options *options,
                      const struct node_dialect *dialect, struct cluster *cluster, struct error *err)
 {
+    if (dialect->notice.name)
+        notices_add(&cluster->notices, dialect->notice.name, "%s", dialect->notice.value);
     struct table table;
     struct table_setup setup = {
         .schema = &node_schema,

@@ -104,7 +104,7 @@ static bool check_depth(const struct queue_tree *tree, size_t index, struct orig
 
 bool link_queues(struct queue_tree *tree, const char *file, struct error *err)
 {
-    struct keys names = {0};
+    SCOPED(keys) names = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < tree->count; i++) {
         const struct queue_spec *queue = &tree->queues[i];
@@ -124,7 +124,6 @@ bool link_queues(struct queue_tree *tree, const char *file, struct error *err)
     }
     for (size_t i = 0; ok && i < tree->count; i++)
         ok = check_depth(tree, i, (struct origin){file, tree->queues[i].line}, err);
-    keys_release(&names);
     return ok;
 }
 
@@ -139,7 +138,7 @@ static bool add_event(struct node_events *events, const struct row *row, struct 
         !row_require(row, EVENT, err) || !row_choice(row, EVENT, changes, &change, err))
         return false;
 
-    struct keys hosts = {0};
+    SCOPED(keys) hosts = {0};
     const char *name = trim_text(row->text[NODE]);
     bool ok = true;
     if (is_host_range(name))
@@ -147,7 +146,6 @@ static bool add_event(struct node_events *events, const struct row *row, struct 
     struct node_event event = {.time_ms = row->value[TIME], .change = (enum node_change)change};
     for (size_t i = 0; ok && i < hosts.count + !hosts.count; i++)
         ok = build_event(events, event, hosts.count ? hosts.items[i] : name, row->origin, err);
-    keys_release(&hosts);
     return ok;
 }
 

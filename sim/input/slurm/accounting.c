@@ -95,7 +95,7 @@ static bool read_totals(const struct row *row, struct slurm_resources *total,
 
 static uint32_t constraint_for(struct sacct_demands *demands, const struct slurm_resources *asked)
 {
-    struct buffer models = {0};
+    SCOPED(buffer) models = {0};
     for (size_t i = 0; i < asked->type_count; i++)
         if (*asked->types[i].model && !*asked->types[i].profile)
             buffer_format(&models, "%s%s", models.length ? "|" : "", asked->types[i].model);
@@ -109,7 +109,6 @@ static uint32_t constraint_for(struct sacct_demands *demands, const struct slurm
         APPEND(demands->constraints, count, demands->constraint_capacity, index);
     }
     demands->typed_jobs += models.length > 0;
-    buffer_release(&models);
     return demands->constraints[seen];
 }
 

@@ -158,7 +158,7 @@ const char *parse_tres(const char *text, struct slurm_resources *resources)
             return problem;
     }
     /* The untyped entry, where there is one, repeats the typed ones. */
-    resources->gpus = typed > resources->gpus ? typed : resources->gpus;
+    resources->gpus = MAX(typed, resources->gpus);
     resources->cpu_milli *= 1000;
     return NULL;
 }

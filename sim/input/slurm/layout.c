@@ -97,12 +97,11 @@ static size_t word_offsets(const char *line, size_t offsets[MAX_SLURM_COLUMNS])
 
 static void take_shapes(const char *header, const char *delimiter, struct slurm_layout *layout)
 {
-    struct cells headings = {0};
+    SCOPED(cells) headings = {0};
     split_at(header, delimiter, &headings);
-    layout->width = headings.count < MAX_SLURM_COLUMNS ? headings.count : MAX_SLURM_COLUMNS;
+    layout->width = MIN(headings.count, MAX_SLURM_COLUMNS);
     for (size_t i = 0; i < layout->width; i++)
         layout->shapes[i] = (unsigned char)shape_of(cell_at(&headings, i));
-    cells_release(&headings);
 }
 
 static bool next_text(struct lines *lines, struct buffer *line)
@@ -138,7 +137,7 @@ bool slurm_layout_find(const struct stream *stream, const char *columns, const c
 {
     struct slurm_layout found = {0};
     struct lines lines;
-    struct buffer line = {0};
+    SCOPED(buffer) line = {0};
     size_t length = 0;
     const char *heading = columns ? find_heading(columns, headings, &length) : NULL;
     lines_init_head(&lines, stream);
@@ -158,7 +157,6 @@ bool slurm_layout_find(const struct stream *stream, const char *columns, const c
                    (*head == '"' || (strchr(",;\t", *opening) && strstr(head, opening)));
     if (layout)
         *layout = found;
-    buffer_release(&line);
     lines_release(&lines);
     return heading != NULL;
 }
@@ -173,7 +171,7 @@ static void split_fixed(const struct slurm_layout *layout, const char *text, str
     const size_t *offsets = by_rule ? layout->offsets : words;
     count = by_rule ? layout->width : count;
     for (size_t i = 0; i < count; i++) {
-        size_t start = !i ? 0 : offsets[i] < length ? offsets[i] : length;
+        size_t start = !i ? 0 : MIN(offsets[i], length);
         size_t end = i + 1 < count && offsets[i + 1] < length ? offsets[i + 1] : length;
         cells_add_trimmed(cells, text + start, end - start);
     }

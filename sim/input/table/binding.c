@@ -169,7 +169,7 @@ static bool report_unused(const struct binder *binder, const char *text, struct 
     if (!binder->rules->notices || !*text)
         return true;
 
-    struct buffer advice = {0};
+    SCOPED(buffer) advice = {0};
     const char *nearest = nearest_column(row->schema, text);
     if (column != NO_COLUMN)
         buffer_format(&advice, "%s is read from \"%.60s\"", row->schema->columns[column].name,
@@ -182,7 +182,6 @@ static bool report_unused(const struct binder *binder, const char *text, struct 
         buffer_add(&advice, "rename it or give a mapping if it matters");
     notices_add(binder->rules->notices, "UnknownColumn", "%s: the column \"%.60s\" is not used; %s",
                 base_name(row->origin.file), text, advice.text);
-    buffer_release(&advice);
     return true;
 }
 
@@ -213,6 +212,9 @@ bool row_bind(struct row *row, const struct cells *headings, const struct bindin
         ok = binder.used[i] || bind_by_name(&binder, i, err);
     for (size_t i = 0; ok && !rules->preset && i < headings->count; i++)
         ok = binder.used[i] || report_unused(&binder, cell_at(headings, i), err);
+    row->bound_count = 0;
+    for (column_set left = row->bound; left; left &= left - 1)
+        row->bound_columns[row->bound_count++] = (uint8_t)first_column(left);
     qsort(row->resource_bindings, row->resource_binding_count, sizeof(struct binding),
           by_resource_name);
     free(binder.used);

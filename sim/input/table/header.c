@@ -75,7 +75,7 @@ static bool join_levels(const struct header_search *search, const struct cells *
         if (is_digit(*cell_at(lower, i)))
             return false;
 
-    struct buffer both = {0};
+    SCOPED(buffer) both = {0};
     const char *group = "";
     cells_clear(joined);
     for (size_t i = 0; i < lower->count; i++) {
@@ -92,7 +92,6 @@ static bool join_levels(const struct header_search *search, const struct cells *
             group = "";
         cells_add(joined, text, strlen(text));
     }
-    buffer_release(&both);
     return true;
 }
 
@@ -114,9 +113,7 @@ static void try_delimiter(struct header_choice *contest, const struct stream *st
     struct lines lines;
     struct records records;
     struct error ignored;
-    struct cells above = {0};
-    struct cells row = {0};
-    struct cells joined = {0};
+    SCOPED(cells) above = {0}, row = {0}, joined = {0};
     lines_init_head(&lines, stream);
     records_init(&records, lines, delimiter, search->splitter);
 
@@ -149,9 +146,6 @@ static void try_delimiter(struct header_choice *contest, const struct stream *st
         known_above = known;
     }
     records_release(&records);
-    cells_release(&above);
-    cells_release(&row);
-    cells_release(&joined);
 }
 
 /* Counts the rows at the top that split at all, and those of the right width many times over. */

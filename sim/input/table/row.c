@@ -298,8 +298,8 @@ static bool read_quickly(struct row *row, int column, enum cell_kind kind)
 bool row_load(struct row *row, const struct cells *cells, struct error *err)
 {
     row->present = row->bound;
-    for (column_set left = row->bound; left; left &= left - 1) {
-        int column = first_column(left);
+    for (size_t i = 0; i < row->bound_count; i++) {
+        int column = row->bound_columns[i];
         enum cell_kind kind = row->schema->columns[column].kind;
         char *text = row->text[column] = cell_at(cells, row->bindings[column].cell);
         if (!*text) {
@@ -351,7 +351,7 @@ bool row_choice(const struct row *row, int column, const char *const *choices, i
             }
         }
     }
-    struct buffer names = {0};
+    SCOPED(buffer) names = {0};
     for (int i = 0; choices[i]; i++)
         buffer_format(&names, "%s%.*s",
                       !i               ? ""
@@ -360,7 +360,6 @@ bool row_choice(const struct row *row, int column, const char *const *choices, i
                       (int)strcspn(choices[i], "|"), choices[i]);
     error_set(err, ERROR_INPUT, row->origin, row_heading(row, column),
               "\"%.60s\" is not known here; write %s", row->text[column], buffer_text(&names));
-    buffer_release(&names);
     return false;
 }
 

@@ -38,6 +38,8 @@ struct row {
     const struct schema *schema;
     struct style style;
     column_set bound;
+    uint8_t bound_columns[MAX_SCHEMA_COLUMNS]; /* the same, as a list in rising order */
+    size_t bound_count;
     column_set of_role[ROLES];
     struct binding bindings[MAX_SCHEMA_COLUMNS];
     struct binding *resource_bindings;

@@ -39,8 +39,8 @@ struct evidence {
 
 static void weigh_row(const struct row *row, const struct cells *cells, struct evidence *evidence)
 {
-    for (column_set left = row->bound; left; left &= left - 1) {
-        int column = first_column(left);
+    for (size_t at = 0; at < row->bound_count; at++) {
+        int column = row->bound_columns[at];
         enum cell_kind kind = row->schema->columns[column].kind;
         if (kind <= CELL_BOOLEAN || row->bindings[column].cell >= cells->count)
             continue;
@@ -169,8 +169,8 @@ static bool take_units(struct table *table, const struct cells *cells)
     struct row *row = &table->row;
     struct unit units[MAX_SCHEMA_COLUMNS] = {{0}};
     bool any = false;
-    for (column_set left = row->bound; left; left &= left - 1) {
-        int column = first_column(left);
+    for (size_t at = 0; at < row->bound_count; at++) {
+        int column = row->bound_columns[at];
         enum cell_kind kind = row->schema->columns[column].kind;
         char key[HEADING_KEY_BYTES];
         heading_key(cell_at(cells, row->bindings[column].cell), key);

@@ -111,13 +111,12 @@ static void expand(struct buffer *name, const char *at, const char *end, struct 
 
 const char *expand_hosts(const char *text, struct keys *names)
 {
-    struct buffer name = {0};
+    SCOPED(buffer) name = {0};
     const char *problem = count_hosts(text, &(size_t){0});
     for (const char *end = text; !problem && *(text += strspn(text, ", ")); text = end) {
         end = pattern_end(text);
         buffer_clear(&name);
         expand(&name, text, end, names);
     }
-    buffer_release(&name);
     return problem;
 }

@@ -192,7 +192,7 @@ static void request_cell(const struct workload *workload, const struct ps_reques
 static void add_containers(const struct workload *workload, const struct ps_extra *extra,
                            struct buffer *out)
 {
-    struct buffer cell = {0};
+    SCOPED(buffer) cell = {0};
     for (size_t i = 0; i < extra->part_count; i++) {
         for (enum job_column column = 0; column < job_schema.count; column++) {
             buffer_clear(&cell);
@@ -206,7 +206,6 @@ static void add_containers(const struct workload *workload, const struct ps_extr
                               job_schema.columns[column].name, cell.text);
         }
     }
-    buffer_release(&cell);
 }
 
 static enum job_column column_of_field(const char *field)

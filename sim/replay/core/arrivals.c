@@ -125,12 +125,11 @@ uint32_t *tie_order(const struct prepared_inputs *prepared, const struct setting
         shuffle(order, count, &random);
         return order;
     }
-    struct named_node *nodes = allocate(count, sizeof *nodes);
+    FREED struct named_node *nodes = allocate(count, sizeof *nodes);
     for (uint32_t i = 0; i < count; i++)
         nodes[i] = (struct named_node){.name = prepared->inputs.cluster->nodes[i].name, .id = i};
     qsort(nodes, count, sizeof *nodes, compare_names);
     for (uint32_t i = 0; i < count; i++)
         order[i] = nodes[i].id;
-    free(nodes);
     return order;
 }

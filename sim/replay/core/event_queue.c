@@ -57,7 +57,7 @@ static inline void put_in_bucket(struct event_queue *queue, struct timed_event e
         queue->digits_in_use[level] |= UINT64_C(1) << digit;
         queue->levels_in_use |= 1U << level;
     }
-    bucket->earliest = event.time < bucket->earliest ? event.time : bucket->earliest;
+    bucket->earliest = MIN(event.time, bucket->earliest);
     bucket->count++;
     queue->chunks[bucket->chunk].events[at] = event;
 }

@@ -61,8 +61,7 @@ static void set_end(struct run *run, uint32_t running_id, int64_t end_ms)
     run->ending++;
     running->end_ms = end_ms;
     running->end_event = push_event(run, end_ms, EVENT_END, running_id);
-    if (end_ms > run->view.latest_ms)
-        run->view.latest_ms = end_ms;
+    run->view.latest_ms = MAX(run->view.latest_ms, end_ms);
 }
 
 bool pace_begin(struct run *run, uint32_t running_id)
@@ -103,7 +102,7 @@ void run_retime(struct run *run, uint32_t running_id)
     if (stretch == pace->stretch)
         return;
     pace->done_ms = done_by(pace, now_ms);
-    pace->since_ms = pace->since_ms > now_ms ? pace->since_ms : now_ms;
+    pace->since_ms = MAX(pace->since_ms, now_ms);
     pace->stretch = stretch;
     if (running->end_ms == TIME_ENDLESS)
         return;

@@ -18,7 +18,7 @@ static bool is_listed(const struct run *run, uint32_t node, uint32_t running_id)
 static void verify_running(const struct run *run)
 {
     size_t queues = run->queue_used ? run_inputs(run)->queues->count : 0;
-    int64_t *used = allocate(queues, sizeof *used);
+    FREED int64_t *used = allocate(queues, sizeof *used);
     int64_t allocated = 0, hold_count = 0;
     uint32_t running = 0, ending = 0;
     for (uint32_t id = 0; id < run->id_count; id++) {
@@ -43,7 +43,6 @@ static void verify_running(const struct run *run)
     /* Each hold is rounded to a share by itself, and the total device by device. */
     ensure(llabs(allocated - run->view.totals->allocated) <= hold_count);
     ensure(!queues || memcmp(used, run->queue_used, queues * sizeof *used) == 0);
-    free(used);
 }
 
 void run_verify(struct run *run, bool last)

@@ -150,8 +150,7 @@ static bool seed_faults(struct node_lifecycle *lifecycle, struct error *err)
     const struct run_view *view = run_view(lifecycle->run);
     const struct settings *settings = view->settings;
     uint32_t count = view->prepared->size->nodes;
-    int64_t last_ms =
-        view->latest_ms > view->arrivals.last_ms ? view->latest_ms : view->arrivals.last_ms;
+    int64_t last_ms = MAX(view->latest_ms, view->arrivals.last_ms);
     double span_ms = (double)(last_ms - view->arrivals.first_ms + view->prepared->longest_ms);
     if (span_ms / (double)(settings->mean_up_ms + settings->mean_repair_ms) * count > MAX_JOBS)
         return fail(err,
@@ -173,7 +172,7 @@ static bool seed_faults(struct node_lifecycle *lifecycle, struct error *err)
 static void draw_nodes(const struct run *run, uint32_t *ours)
 {
     uint32_t count = run_view(run)->prepared->size->nodes;
-    uint32_t *left = allocate(count, sizeof *left);
+    FREED uint32_t *left = allocate(count, sizeof *left);
     for (uint32_t i = 0; i < count; i++)
         left[i] = i;
     struct random random = random_stream(run_settings(run)->seed, "fault trace");
@@ -185,7 +184,6 @@ static void draw_nodes(const struct run *run, uint32_t *ours)
             left[pick] = left[count - i - 1];
         }
     }
-    free(left);
 }
 
 static bool unknown_node(const struct run *run, const struct node_event *event, struct error *err)
@@ -210,7 +208,7 @@ static bool add_events(struct node_lifecycle *lifecycle, struct error *err)
         {[CHANGE_DOWN] = BEGIN_FAULT, [CHANGE_UP] = END_FAULT, [CHANGE_DRAIN] = DRAIN}};
     const struct run *run = lifecycle->run;
     const struct node_events *events = run_inputs(run)->events;
-    uint32_t *ours = allocate(events->nodes.count, sizeof *ours);
+    FREED uint32_t *ours = allocate(events->nodes.count, sizeof *ours);
     for (size_t i = 0; i < events->nodes.count; i++) {
         ours[i] = keys_find_text(&run_inputs(run)->cluster->names, events->nodes.items[i]);
         lifecycle->nodes_drawn |= events->foreign && ours[i] == KEY_NONE;
@@ -229,7 +227,6 @@ static bool add_events(struct node_lifecycle *lifecycle, struct error *err)
         else if (!events->foreign)
             fine = unknown_node(run, event, err);
     }
-    free(ours);
     return fine;
 }
 
@@ -243,10 +240,10 @@ static void apply_given(void *state, uint32_t index)
 static void set_timers(struct node_lifecycle *lifecycle)
 {
     int64_t now_ms = run_now(lifecycle->run);
-    int64_t *times = allocate(lifecycle->given_count, sizeof *times);
+    FREED int64_t *times = allocate(lifecycle->given_count, sizeof *times);
     for (size_t i = 0; i < lifecycle->given_count; i++)
         times[i] = lifecycle->given[i].time_ms;
-    uint32_t *order = sorted_order(times, lifecycle->given_count);
+    FREED uint32_t *order = sorted_order(times, lifecycle->given_count);
     for (uint32_t i = 0; i < lifecycle->given_count; i++) {
         uint32_t index = order ? order[i] : i;
         int64_t time_ms = lifecycle->given[index].time_ms;
@@ -255,7 +252,6 @@ static void set_timers(struct node_lifecycle *lifecycle)
                       (struct timer){apply_given, lifecycle, index,
                                      early ? EVENT_INITIAL_STATE : EVENT_NODE, HOLDS_ALWAYS});
     }
-    FREE_ALL(order, times);
 }
 
 static void set_first_states(struct node_lifecycle *lifecycle)
@@ -316,12 +312,12 @@ static void summarise(void *state, struct run *run)
                     "count as capacity, and as offline while free",
                     lifecycle->closed_at_first, nodes);
     if (lifecycle->nodes_drawn)
-        notices_add(
-            notices, "FaultTrace",
-            "the %zu nodes with faults in the trace stand for %zu of the cluster's %zu, "
-            "drawn by the seed%s; its clock starts at the first arrival",
-            events->nodes.count, nodes < events->nodes.count ? nodes : events->nodes.count, nodes,
-            nodes < events->nodes.count ? ", and the faults of the others are left out" : "");
+        notices_add(notices, "FaultTrace",
+                    "the %zu nodes with faults in the trace stand for %zu of the cluster's %zu, "
+                    "drawn by the seed%s; its clock starts at the first arrival",
+                    events->nodes.count, MIN(nodes, events->nodes.count), nodes,
+                    nodes < events->nodes.count ? ", and the faults of the others are left out"
+                                                : "");
     if (lifecycle->early_events)
         notices_add(notices, "EarlyEvents",
                     "%zu of the %zu events come before the first arrival, and only set the state "

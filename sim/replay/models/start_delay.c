@@ -26,7 +26,7 @@ static void count_delay(struct start_delay *delay, const struct running_job *run
     size_t count = 0;
     const struct ps_hold *holds = ps_booking_holds(running->booking, &count);
     for (size_t i = 0; i < count; i++)
-        delay->held_ms += holds[i].allocated * (double)(delay_ms < ran_ms ? delay_ms : ran_ms);
+        delay->held_ms += holds[i].allocated * (double)MIN(delay_ms, ran_ms);
 }
 
 static void stopped(void *state, const struct job_change *stop)

@@ -38,10 +38,9 @@ static void count_refusal(struct refusals *refusals, const struct ps_device_spec
 {
     const char *model = spec->model ? spec->model->name : "unknown";
     const char *kept = ps_device_sharing(spec).text;
-    struct buffer key = {0};
+    SCOPED(buffer) key = {0};
     buffer_format(&key, "%s\n%s", model, kept);
     uint32_t index = keys_add_text(&refusals->keys, key.text);
-    buffer_release(&key);
     if (index == refusals->count)
         APPEND(refusals->items, refusals->count, refusals->capacity,
                (struct sharing_refusal){.model = model, .kept = kept, .why = *why});

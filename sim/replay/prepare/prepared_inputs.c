@@ -63,12 +63,12 @@ static bool survey_jobs(struct prepared_inputs *prepared)
             prepared->longest_ms = job->duration_ms;
         if (job->flags & JOB_IN_PLACE) {
             prepared->in_place_count++;
-            first_in_place = job->arrival_ms < first_in_place ? job->arrival_ms : first_in_place;
+            first_in_place = MIN(job->arrival_ms, first_in_place);
             continue;
         }
         in_order &= job->arrival_ms >= last;
-        first = job->arrival_ms < first ? job->arrival_ms : first;
-        last = job->arrival_ms > last ? job->arrival_ms : last;
+        first = MIN(job->arrival_ms, first);
+        last = MAX(job->arrival_ms, last);
         prepared->has_endless |= endless;
         prepared->offered_ms += endless ? 0 : (double)demand * (double)job->duration_ms;
     }
@@ -82,7 +82,7 @@ static bool survey_jobs(struct prepared_inputs *prepared)
 static void order_jobs(struct prepared_inputs *prepared)
 {
     const struct workload *workload = prepared->inputs.workload;
-    int64_t *keys = reallocate(NULL, workload->count, sizeof *keys);
+    FREED int64_t *keys = reallocate(NULL, workload->count, sizeof *keys);
     for (size_t i = 0; i < workload->count; i++) {
         const struct job *job = &workload->jobs[i];
         keys[i] = job->arrival_ms;
@@ -90,7 +90,6 @@ static void order_jobs(struct prepared_inputs *prepared)
             keys[i] = prepared->first_arrival_ms - (job_detail(workload, job)->node ? 2 : 1);
     }
     prepared->order = sorted_order(keys, workload->count);
-    free(keys);
 }
 
 static void survey_details(struct prepared_inputs *prepared)
@@ -122,7 +121,7 @@ static void find_leaves(struct prepared_inputs *prepared)
 {
     const struct queue_tree *tree = prepared->inputs.queues;
     const struct keys *names = &prepared->inputs.workload->queues;
-    bool *has_child = allocate(tree->count, sizeof *has_child);
+    FREED bool *has_child = allocate(tree->count, sizeof *has_child);
     for (size_t i = 0; i < tree->count; i++)
         if (tree->queues[i].parent != QUEUE_ROOT)
             has_child[tree->queues[i].parent] = true;
@@ -134,7 +133,6 @@ static void find_leaves(struct prepared_inputs *prepared)
         if (queue != KEY_NONE && !has_child[i])
             prepared->leaf[queue] = i;
     }
-    free(has_child);
 }
 
 static void add_open_constraint(struct prepared_inputs *prepared, struct ps_fleet_spec *spec)

@@ -63,7 +63,7 @@ static int compare_gpu_shapes(const void *left, const void *right)
     for (size_t i = 0; i < COUNT_OF(steps); i++)
         if (steps[i])
             return steps[i] < 0 ? -1 : 1;
-    return (a->cumulative > b->cumulative) - (a->cumulative < b->cumulative);
+    return ORDER(a->cumulative, b->cumulative);
 }
 
 /* Evenly spaced draws from the shapes in order of size err far less than independent ones. */
@@ -111,7 +111,7 @@ void prepare_shapes(struct prepared_inputs *prepared)
      */
     struct random random = random_stream(0, "shapes");
     size_t jobs = prepared->inputs.workload->count;
-    size_t room = 2 * (jobs < MAX_SHAPES ? jobs : MAX_SHAPES);
+    size_t room = 2 * MIN(jobs, MAX_SHAPES);
     struct shape_census census = {.shapes = reallocate(NULL, room, sizeof *census.shapes),
                                   .jobs = reallocate(NULL, room, sizeof *census.jobs)};
     if (!take_census(&census, prepared, &random)) {

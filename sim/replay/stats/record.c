@@ -119,11 +119,10 @@ static void sort_placements(void *state, struct run *run)
     (void)state;
     struct placement *placements = run_result(run)->placements;
     size_t count = run_result(run)->placement_count;
-    int64_t *keys = reallocate(NULL, count, sizeof *keys);
+    FREED int64_t *keys = reallocate(NULL, count, sizeof *keys);
     for (size_t i = 0; i < count; i++)
         keys[i] = placements[i].outcome;
-    uint32_t *order = sorted_order(keys, count);
-    free(keys);
+    FREED uint32_t *order = sorted_order(keys, count);
     /* Cycle by cycle, as a second copy could be the largest thing in memory. */
     for (uint32_t first = 0; order && first < count; first++) {
         struct placement displaced = placements[first];
@@ -132,7 +131,6 @@ static void sort_placements(void *state, struct run *run)
             order[at] = at;
         }
     }
-    free(order);
 }
 
 static void release(void *state)

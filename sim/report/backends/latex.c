@@ -55,13 +55,12 @@ void report_as_latex(const struct report *report, struct buffer *out)
             !block[1].text)
             block = &report->blocks[++i];
         buffer_add(out, block > report->blocks ? "\n" : "");
-        struct buffer tile = {0};
+        SCOPED(buffer) tile = {0};
         if (block->kind == BLOCK_TILE)
             report_tile_text(block, &tile);
         if (block->kind == BLOCK_TABLE)
             add_float(block, caption, out);
         else
             add_comment(out, tile.length ? tile.text : block->text);
-        buffer_release(&tile);
     }
 }

@@ -31,7 +31,7 @@ static void add_line(struct buffer *out, const char *before, const char *text, c
 
 static void add_block(const struct report_block *block, struct buffer *out)
 {
-    struct buffer tile = {0};
+    SCOPED(buffer) tile = {0};
     bool bold = block->tone == TONE_GOOD || block->tone == TONE_WARNING || block->tone == TONE_BAD;
     switch (block->kind) {
     case BLOCK_ANSWER:
@@ -58,7 +58,6 @@ static void add_block(const struct report_block *block, struct buffer *out)
         add_line(out, "", block->value, ")\n");
         break;
     }
-    buffer_release(&tile);
 }
 
 void report_as_markdown(const struct report *report, struct buffer *out)

@@ -40,7 +40,7 @@ static size_t *column_widths(const struct grid *grid)
     for (size_t column = 0; column < grid->columns; column++) {
         for (size_t row = 0; row <= grid_rows(grid); row++) {
             size_t width = text_width(grid_cell(grid, row, column)->text);
-            widths[column] = width > widths[column] ? width : widths[column];
+            widths[column] = MAX(width, widths[column]);
         }
         total += widths[column] + (column ? GAP : 0);
     }
@@ -81,8 +81,8 @@ static void take_piece(const char **rest, size_t width, struct buffer *piece)
 static void add_row(const struct grid *grid, size_t row, const size_t *widths, bool colour,
                     struct buffer *out)
 {
-    struct buffer piece = {0};
-    const char **rests = allocate(grid->columns, sizeof *rests);
+    SCOPED(buffer) piece = {0};
+    FREED const char **rests = allocate(grid->columns, sizeof *rests);
     for (size_t column = 0; column < grid->columns; column++)
         rests[column] = grid_cell(grid, row, column)->text;
 
@@ -106,8 +106,6 @@ static void add_row(const struct grid *grid, size_t row, const size_t *widths, b
         }
         buffer_add(out, "\n");
     }
-    free((void *)rests);
-    buffer_release(&piece);
 }
 
 static void add_table(const struct grid *grid, bool colour, struct buffer *out)
@@ -124,10 +122,9 @@ static void add_block(const struct report_block *block, bool colour, struct buff
         buffer_add(out, "  - ");
         text_wrap(out, block->text, 4, TERMINAL_WIDTH);
     } else if (block->kind == BLOCK_TILE) {
-        struct buffer line = {0};
+        SCOPED(buffer) line = {0};
         report_tile_text(block, &line);
         add_paragraph(out, line.text, TONE_PLAIN, colour);
-        buffer_release(&line);
     } else if (block->kind == BLOCK_TABLE) {
         if (block->text)
             add_paragraph(out, block->text, TONE_STRONG, colour);

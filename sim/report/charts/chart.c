@@ -109,9 +109,9 @@ static void lay_out_key(struct drawing *drawing)
     for (size_t i = 0; i < drawing->chart->curve_count; i++) {
         size_t width = text_width(drawing->chart->curves[i].label);
         entries += width > 0;
-        widest = width > widest ? width : widest;
+        widest = MAX(width, widest);
     }
-    widest = widest < LABEL_LETTERS ? widest : LABEL_LETTERS;
+    widest = MIN(widest, LABEL_LETTERS);
     size_t columns = KEY_LETTERS / (widest + KEY_SAMPLE_LETTERS);
     size_t rows = (entries + columns - 1) / columns;
     gnuplot_number(&drawing->plot, "key_rows", (double)rows);
@@ -253,7 +253,7 @@ bool chart_draw(struct report_target *target, const struct chart *chart, struct 
         return true;
     const struct extent none = {(double)INFINITY, -(double)INFINITY};
     struct drawing drawing = {.chart = chart, .x = none, .y = none};
-    struct buffer svg = {0};
+    SCOPED(buffer) svg = {0};
     struct error why = {0};
     const char *file = arena_format(&drawing.arena, "%s.svg", chart->name);
     bool written = true;
@@ -274,7 +274,6 @@ bool chart_draw(struct report_target *target, const struct chart *chart, struct 
         *err = why;
         written = false;
     }
-    buffer_release(&svg);
     gnuplot_release(&drawing.plot);
     arena_release(&drawing.arena);
     return written;
@@ -282,10 +281,9 @@ bool chart_draw(struct report_target *target, const struct chart *chart, struct 
 
 bool target_write_page(struct report_target *target, bool fine, struct error *err)
 {
-    struct buffer html = {0};
+    SCOPED(buffer) html = {0};
     report_as_html(&target->page, &html);
     report_release(&target->page);
     fine = fine && folder_write(target->folder, "report.html", &html, err);
-    buffer_release(&html);
     return fine;
 }

@@ -26,7 +26,7 @@ void gnuplot_number(struct gnuplot *plot, const char *name, double value)
 /* The stand-in is "~NUMBER~", with more tildes up to the text's width. */
 void gnuplot_text(struct gnuplot *plot, const char *name, const char *text, size_t most_width)
 {
-    struct buffer shown = {0};
+    SCOPED(buffer) shown = {0};
     text_shorten(&shown, text, most_width);
     buffer_format(&plot->input, "%s = '", name);
     if (shown.length) {
@@ -36,7 +36,6 @@ void gnuplot_text(struct gnuplot *plot, const char *name, const char *text, size
             buffer_add(&plot->input, "~");
     }
     buffer_add(&plot->input, "'\n");
-    buffer_release(&shown);
 }
 
 void gnuplot_array(struct gnuplot *plot, const char *name, size_t count)
@@ -141,7 +140,7 @@ static void put_texts_back(const struct gnuplot *plot, const char *raw, struct b
 
 static void report_failure(FILE *messages, struct error *err)
 {
-    struct buffer said = {0};
+    SCOPED(buffer) said = {0};
     lseek(fileno(messages), 0, SEEK_SET);
     read_all(fileno(messages), &said);
     while (said.length && strchr(" \n", said.text[said.length - 1]))
@@ -149,13 +148,12 @@ static void report_failure(FILE *messages, struct error *err)
     const char *last = strrchr(buffer_text(&said), '\n');
     last = last ? last + 1 : buffer_text(&said);
     (void)fail_write(err, "%.160s", *last ? last + strspn(last, " ") : "it gave no reason");
-    buffer_release(&said);
 }
 
 static enum gnuplot_outcome draw(const struct gnuplot *plot, FILE *input, FILE *messages,
                                  struct buffer *svg, struct error *err)
 {
-    struct buffer raw = {0};
+    SCOPED(buffer) raw = {0};
     int status = 0;
     int failure = run_program(input, messages, &raw, &status);
     enum gnuplot_outcome outcome = GNUPLOT_FAILED;
@@ -169,7 +167,6 @@ static enum gnuplot_outcome draw(const struct gnuplot *plot, FILE *input, FILE *
         put_texts_back(plot, buffer_text(&raw), svg);
         outcome = GNUPLOT_DREW;
     }
-    buffer_release(&raw);
     return outcome;
 }
 

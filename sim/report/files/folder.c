@@ -201,15 +201,13 @@ static bool draft_note(struct folder *folder, const char *name, const char *text
 
 static bool draft_list(struct folder *folder, const char *name, bool with_outdated)
 {
-    struct buffer lines = {0};
+    SCOPED(buffer) lines = {0};
     for (size_t i = 0; i < folder->earlier.count; i++)
         if (with_outdated || !is_outdated(folder, i))
             buffer_format(&lines, "%s/%s\n", folder->owners[i], folder->earlier.items[i]);
     for (size_t i = 0; i < folder->drafts.count; i++)
         buffer_format(&lines, "%s\n", folder->drafts.items[i]);
-    bool written = draft_note(folder, name, buffer_text(&lines));
-    buffer_release(&lines);
-    return written;
+    return draft_note(folder, name, buffer_text(&lines));
 }
 
 /* While files move, the list names both results, so that the next run can tidy up after a kill. */

@@ -120,9 +120,7 @@ static void describe_node(const struct cluster *cluster, size_t index, struct bu
 static size_t counted_run(const struct cluster *cluster, size_t first)
 {
     const char *row_name = cluster->facts[first].row_name;
-    struct buffer name = {0};
-    struct buffer model = {0};
-    struct buffer other = {0};
+    SCOPED(buffer) name = {0}, model = {0}, other = {0};
     size_t count = 0;
     for (; first + count < cluster->count; count++) {
         buffer_clear(&name);
@@ -133,9 +131,6 @@ static size_t counted_run(const struct cluster *cluster, size_t first)
         if (count && !same_text(model.text, other.text))
             break;
     }
-    buffer_release(&name);
-    buffer_release(&model);
-    buffer_release(&other);
     return count > 1 && keys_find_text(&cluster->names, row_name) == KEY_NONE ? count : 1;
 }
 
@@ -165,7 +160,7 @@ void write_cluster_csv(FILE *file, const struct cluster *cluster)
         .csv.file = file,
         .schema = &node_schema,
         .used = {[NODE_NAME] = true, [NODE_COUNT] = true, [NODE_MODEL] = true, [NODE_GPUS] = true}};
-    size_t *runs = allocate(cluster->count, sizeof *runs);
+    FREED size_t *runs = allocate(cluster->count, sizeof *runs);
     for (size_t i = 0; i < cluster->count; i += runs[i]) {
         const struct ps_node_spec *node = &cluster->nodes[i];
         runs[i] = counted_run(cluster, i);
@@ -180,7 +175,6 @@ void write_cluster_csv(FILE *file, const struct cluster *cluster)
     put_header(&table);
     for (size_t i = 0; i < cluster->count; i += runs[i])
         put_node(&table, cluster, i, runs[i]);
-    free(runs);
     table_finish(&table);
 }
 

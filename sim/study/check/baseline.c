@@ -47,10 +47,9 @@ static void add_metrics(struct baseline *baseline, const struct value *value, st
 
     char *end = NULL;
     metric.value = value->text ? strtod(value->text, &end) : (double)NAN;
-    struct buffer name = {0};
+    SCOPED(buffer) name = {0};
     metric_name(&metric, &name);
     metric.unit = metric_kind_of(name.text)->unit;
-    buffer_release(&name);
     if (value->kind == VALUE_NULL || (end && end != value->text && !*end && isfinite(metric.value)))
         metrics_add(&baseline->metrics, metric);
 }
@@ -130,12 +129,10 @@ void baseline_json(const struct result *result, bool with_work, struct buffer *o
 
 bool baseline_of(const struct result *result, struct baseline *baseline, struct error *err)
 {
-    struct buffer text = {0};
+    SCOPED(buffer) text = {0};
     baseline_json(result, true, &text);
-    bool read = add_document(
-        baseline, stream_from_memory("summary.json", text.text, text.length, err), "jobs", err);
-    buffer_release(&text);
-    return read;
+    return add_document(baseline, stream_from_memory("summary.json", text.text, text.length, err),
+                        "jobs", err);
 }
 
 void baseline_release(struct baseline *baseline)

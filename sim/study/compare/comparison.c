@@ -31,7 +31,7 @@ struct variant_figure comparison_figure(const struct comparison *comparison,
                                         size_t against_cell)
 {
     size_t seeds = comparison->sweep->seed_count;
-    double *values = allocate(seeds, sizeof *values);
+    FREED double *values = allocate(seeds, sizeof *values);
     struct variant_figure figure;
     for (size_t i = 0; i < seeds; i++)
         values[i] = measure_value(comparison->records, measure, cell * seeds + i);
@@ -40,7 +40,6 @@ struct variant_figure comparison_figure(const struct comparison *comparison,
         values[i] -= measure_value(comparison->records, measure, against_cell * seeds + i);
     figure.difference = estimate_of(&comparison->estimator, values);
     figure.verdict = judge(figure.difference, measure->higher_is_better);
-    free(values);
     return figure;
 }
 
@@ -69,10 +68,9 @@ static int by_merit(const struct variant *a, const struct variant *b)
 
 static int by_rank(const void *first, const void *second)
 {
-    const struct variant *a = first;
-    const struct variant *b = second;
+    const struct variant *a = first, *b = second;
     int order = by_merit(a, b);
-    return order ? order : (a->index > b->index) - (a->index < b->index);
+    return order ? order : ORDER(a->index, b->index);
 }
 
 static bool loads_are_variants(const struct sweep *sweep)
@@ -87,14 +85,12 @@ static const char *variant_name(struct comparison *comparison, size_t cell)
     const struct sweep *sweep = comparison->sweep;
     if (loads_are_variants(sweep))
         return arena_format(&comparison->arena, "load %s", sweep_label(sweep, cell, AXIS_LOAD));
-    struct buffer name = {0};
+    SCOPED(buffer) name = {0};
     for (enum sweep_axis axis = AXIS_CLUSTER; axis < AXIS_LOAD; axis++)
         if (sweep->sizes[axis] > 1)
             buffer_format(&name, "%s%s", name.length ? " / " : "", sweep_label(sweep, cell, axis));
-    const char *kept = arena_text(&comparison->arena,
-                                  name.length ? name.text : sweep_label(sweep, cell, AXIS_POLICY));
-    buffer_release(&name);
-    return kept;
+    return arena_text(&comparison->arena,
+                      name.length ? name.text : sweep_label(sweep, cell, AXIS_POLICY));
 }
 
 static void rank_variants(struct comparison *comparison, struct comparison_case *one_case,
@@ -132,7 +128,7 @@ static void gather_notices(struct comparison *comparison)
 {
     const struct run_log *records = comparison->records;
     const struct sweep *sweep = comparison->sweep;
-    bool *seen = allocate(records->notice_lists.count, sizeof *seen);
+    FREED bool *seen = allocate(records->notice_lists.count, sizeof *seen);
     for (int later_seeds = 0; later_seeds < 2; later_seeds++) {
         for (size_t run = 0; run < records->count; run += later_seeds ? 1 : sweep->seed_count) {
             if (!seen[records->runs[run].notices])
@@ -140,7 +136,6 @@ static void gather_notices(struct comparison *comparison)
             seen[records->runs[run].notices] = true;
         }
     }
-    free(seen);
 
     const struct sweep_value *clusters = sweep->values[AXIS_CLUSTER];
     bool inflated = records->runs[0].fill && sweep->values[AXIS_LOAD][0].load > 0;

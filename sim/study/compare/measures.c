@@ -50,14 +50,13 @@ static bool check_metric(const struct run_log *records, const char *name, struct
 bool check_measures_early(const struct comparison_request *request, const struct run_log *records,
                           struct error *err)
 {
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     bool known = true;
     for (size_t i = 0; known && i <= request->other_count; i++) {
         const char *text = i < request->other_count ? request->others[i] : request->main;
         if (text && !starts_with(text, "by_"))
             known = check_metric(records, without_direction(text, &arena), err);
     }
-    arena_release(&arena);
     return known;
 }
 

@@ -43,7 +43,7 @@ static bool mix_options(uint64_t *digest, const struct arguments *arguments)
 {
     struct option_set set = arguments_options(arguments);
     const struct option_spec *option;
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     bool checked = true;
     for (size_t i = 0; (option = option_set_at(set, i)); i++) {
         if (!changes_runs(option->name))
@@ -63,7 +63,6 @@ static bool mix_options(uint64_t *digest, const struct arguments *arguments)
                 checked &= digest_file(file, digest);
         }
     }
-    arena_release(&arena);
     return checked;
 }
 
@@ -78,7 +77,7 @@ static bool is_axis(const char *name)
 static const char *option_values(const struct arguments *arguments,
                                  const struct option_spec *option, struct arena *arena)
 {
-    struct buffer text = {0};
+    SCOPED(buffer) text = {0};
     const struct argument *value;
     for (size_t i = 0; (value = argument_at(arguments, option->name, i)); i++) {
         const char *file = value->tree ? NULL : undigested_file(option, value->text, arena);
@@ -90,9 +89,7 @@ static const char *option_values(const struct arguments *arguments,
         else
             buffer_add(&text, value->tree ? "as in the scenario" : value->text);
     }
-    const char *kept = arena_text(arena, buffer_text(&text));
-    buffer_release(&text);
-    return kept;
+    return arena_text(arena, buffer_text(&text));
 }
 
 struct fields sweep_options(const struct arguments *arguments, struct arena *arena)

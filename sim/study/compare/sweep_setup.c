@@ -101,11 +101,10 @@ static bool set_load(struct sweep_setup *setup, const struct argument *load,
     }
     if (!argument_positive(load, &value->load, err))
         return false;
-    struct buffer text = {0};
+    SCOPED(buffer) text = {0};
     number_exact(&text, value->load);
     if (ends_with(load->text, "%") || load->text[0] == '+')
         value->label = arena_text(&setup->arena, buffer_text(&text));
-    buffer_release(&text);
     return true;
 }
 
@@ -143,8 +142,8 @@ static void tell_apart(struct sweep_setup *setup, enum sweep_axis axis)
     struct sweep_value *values = setup->sweep.values[axis];
     size_t count = setup->sweep.sizes[axis];
     for (int numbered = 0; count > 1 && numbered < 2; numbered++) {
-        struct keys labels = {0};
-        size_t *uses = allocate(count, sizeof *uses);
+        SCOPED(keys) labels = {0};
+        FREED size_t *uses = allocate(count, sizeof *uses);
         for (size_t i = 0; i < count; i++)
             uses[keys_add_text(&labels, values[i].label)]++;
         for (size_t i = 0; i < count; i++) {
@@ -156,8 +155,6 @@ static void tell_apart(struct sweep_setup *setup, enum sweep_axis axis)
             else if (path)
                 values[i].label = with_folder(path);
         }
-        free(uses);
-        keys_release(&labels);
     }
 }
 

@@ -324,7 +324,7 @@ size_t moment_changes(const struct try_moment *moment, struct request_change cha
         count += find_change(moment, (1U << DIMENSION_COUNT) - 1, &found[count]);
 
     qsort(found, count, sizeof *found, by_size);
-    count = count < MAX_CHANGES ? count : MAX_CHANGES;
+    count = MIN(count, MAX_CHANGES);
     memcpy(changes, found, count * sizeof *found);
     return count;
 }

@@ -98,7 +98,7 @@ static void note_starts(struct inquiry *inquiry)
 {
     const struct result *result = &inquiry->result;
     struct explanation *explanation = inquiry->explanation;
-    struct keys nodes = {0};
+    SCOPED(keys) nodes = {0};
     int64_t last_start_ms = TIME_NONE;
     for (size_t i = 0; i < result->placement_count; i++) {
         const struct placement *placement = &result->placements[i];
@@ -114,7 +114,6 @@ static void note_starts(struct inquiry *inquiry)
     else if (nodes.count > 1)
         explanation->placed =
             arena_format(&explanation->arena, "%s and %zu more", nodes.items[0], nodes.count - 1);
-    keys_release(&nodes);
 }
 
 /* The order of the queues in which one job can hold up another. */
@@ -226,11 +225,10 @@ static bool look_at_failed_try(struct inquiry *inquiry, struct error *err)
         looser_forms_add(request->workload, job_of(inquiry, &inquiry->explanation->outcome));
     struct prepared_inputs *first_prepared = inquiry->prepared;
     struct observer observer = {inquiry, on_nofit, on_progress};
-    struct result result = {0};
+    SCOPED(result) result = {0};
     inquiry->prepared = prepare_inputs(request->inputs, &request->settings, err);
     bool done = inquiry->prepared &&
                 simulate(inquiry->prepared, &request->settings, &observer, &result, err);
-    result_release(&result);
     prepared_free(inquiry->prepared);
     inquiry->prepared = first_prepared;
     return done;

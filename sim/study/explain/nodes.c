@@ -249,7 +249,7 @@ static enum ps_reason latest_stop(const struct try_moment *moment, const struct 
     int latest = PS_FITS;
     for (uint32_t node = 0; node < node_count(moment); node++) {
         int stop = stop_of(moment, node, member);
-        latest = stop < STOP_OFFLINE && stop > latest ? stop : latest;
+        latest = stop < STOP_OFFLINE ? MAX(stop, latest) : latest;
     }
     return (enum ps_reason)latest;
 }

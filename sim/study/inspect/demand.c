@@ -14,9 +14,7 @@ struct step {
 static int by_time(const void *left, const void *right)
 {
     const struct step *a = left, *b = right;
-    if (a->time_ms != b->time_ms)
-        return a->time_ms < b->time_ms ? -1 : 1;
-    return (a->share > b->share) - (a->share < b->share);
+    return THEN(ORDER(a->time_ms, b->time_ms), ORDER(a->share, b->share));
 }
 
 static int64_t plain_share(const struct ps_request *request)
@@ -60,8 +58,7 @@ static void count_job(struct workload_demand *demand, const struct workload *wor
     demand->refused += job_detail(workload, job)->refusal != NULL;
     if (demand->first_arrival_ms == TIME_NONE || job->arrival_ms < demand->first_arrival_ms)
         demand->first_arrival_ms = job->arrival_ms;
-    if (job->arrival_ms > demand->last_arrival_ms)
-        demand->last_arrival_ms = job->arrival_ms;
+    demand->last_arrival_ms = MAX(demand->last_arrival_ms, job->arrival_ms);
 }
 
 struct workload_demand demand_of(const struct workload *workload, size_t count,
@@ -71,7 +68,7 @@ struct workload_demand demand_of(const struct workload *workload, size_t count,
                                      .first_arrival_ms = TIME_NONE,
                                      .last_arrival_ms = TIME_NONE,
                                      .peak_ms = TIME_NONE};
-    struct step *steps = allocate(2 * count + 1, sizeof *steps);
+    FREED struct step *steps = allocate(2 * count + 1, sizeof *steps);
     size_t step_count = 0;
     double shares = 0, gpu_ms = 0;
 
@@ -90,7 +87,6 @@ struct workload_demand demand_of(const struct workload *workload, size_t count,
         }
     }
     find_peak(&demand, steps, step_count);
-    free(steps);
 
     demand.gpus = shares / PS_GPU;
     demand.gpu_hours = demand.endless == count ? NAN : gpu_ms / 3.6e6;
@@ -102,7 +98,7 @@ struct workload_demand demand_of(const struct workload *workload, size_t count,
 
 size_t commonest_shapes(const struct workload *workload, size_t count, size_t *jobs, size_t most)
 {
-    struct keys seen = {0};
+    SCOPED(keys) seen = {0};
     struct shape_count {
         size_t first, jobs;
     } *counts = NULL;
@@ -129,7 +125,6 @@ size_t commonest_shapes(const struct workload *workload, size_t count, size_t *j
         best->jobs = 0;
     }
     free(counts);
-    keys_release(&seen);
     return found;
 }
 

@@ -5,8 +5,8 @@ enum { COMMON_SHAPES = 5 };
 static void group_devices(struct inspection *inspection)
 {
     const struct ps_fleet *fleet = prepared_fleet(inspection->now.prepared);
-    struct keys seen = {0};
-    struct buffer key = {0};
+    SCOPED(keys) seen = {0};
+    SCOPED(buffer) key = {0};
     for (uint32_t i = 0; i < ps_fleet_size(fleet)->kinds; i++) {
         const struct ps_kind *kind = ps_fleet_kind(fleet, i);
         const struct ps_device_spec *spec = &kind->spec;
@@ -25,15 +25,13 @@ static void group_devices(struct inspection *inspection)
         inspection->closed_nodes += !node->open;
         inspection->closed_gpus += node->open ? 0 : node->device_count;
     }
-    buffer_release(&key);
-    keys_release(&seen);
 }
 
 static void count_room(struct inspection *inspection, size_t index, bool asked)
 {
     const struct workload *workload = &inspection->now.workload;
     const struct job *job = &workload->jobs[index];
-    struct buffer shape = {0};
+    SCOPED(buffer) shape = {0};
     if (asked)
         buffer_add(&shape, job_name(workload, job));
     else
@@ -42,7 +40,6 @@ static void count_room(struct inspection *inspection, size_t index, bool asked)
         (struct shape_room){.shape = arena_text(&inspection->arena, shape.text),
                             .refusal = job_detail(workload, job)->refusal,
                             .room = snapshot_room(&inspection->now, job)};
-    buffer_release(&shape);
 }
 
 /* The shapes asked about follow the workload's jobs. Without any, its commonest stand in. */

@@ -20,7 +20,7 @@ static void start_from(struct workload *workload, const struct workload *from)
 static bool *choose_jobs(size_t count, size_t chosen, uint64_t seed)
 {
     struct random random = random_stream(seed, "growth");
-    uint32_t *order = allocate(count, sizeof *order);
+    FREED uint32_t *order = allocate(count, sizeof *order);
     bool *is_chosen = allocate(count, sizeof *is_chosen);
     for (uint32_t i = 0; i < count; i++)
         order[i] = i;
@@ -29,19 +29,16 @@ static bool *choose_jobs(size_t count, size_t chosen, uint64_t seed)
         is_chosen[order[pick]] = true;
         order[pick] = order[i];
     }
-    free(order);
     return is_chosen;
 }
 
 static bool add_copy(struct workload *workload, struct job job, const char *name, size_t number)
 {
-    struct buffer copy = {0};
+    SCOPED(buffer) copy = {0};
     buffer_format(&copy, "%s#%zu", name, number);
     if (job.flags & JOB_IN_PLACE)
         job.flags &= ~(uint32_t)JOB_IN_PLACE;
-    bool added = workload_add(workload, &job, copy.text);
-    buffer_release(&copy);
-    return added;
+    return workload_add(workload, &job, copy.text);
 }
 
 bool workload_grow(struct workload *grown, const struct workload *from, double growth,
@@ -72,7 +69,7 @@ bool workload_at_load(struct workload *fixed, const struct workload *from,
                       struct error *err)
 {
     struct settings keeping = *settings;
-    struct result result = {0};
+    SCOPED(result) result = {0};
     keeping.keep = KEEP_OUTCOMES;
     start_from(fixed, from);
     struct prepared_inputs *prepared = prepare_inputs(inputs, &keeping, err);
@@ -85,7 +82,6 @@ bool workload_at_load(struct workload *fixed, const struct workload *from,
         ok = (outcome->redrawn ? add_copy(fixed, job, name, i) : workload_add(fixed, &job, name)) ||
              fail(err, "--load: the jobs' names are too long to keep; give a lower load");
     }
-    result_release(&result);
     prepared_free(prepared);
     return ok;
 }

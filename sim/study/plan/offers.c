@@ -19,13 +19,12 @@ static void reserve_name(struct keys *taken, const char *name)
 
 static bool name_is_free(const struct keys *taken, const struct offers *offers, const char *name)
 {
-    struct keys own = {0};
+    SCOPED(keys) own = {0};
     reserve_name(&own, name);
     bool free_name = keys_find_text(taken, name) == KEY_NONE;
     for (size_t i = 0; i < offers->count; i++)
         for (size_t k = 0; k < own.count; k++)
             free_name &= !same_text(own.items[k], offers->items[i].row_name);
-    keys_release(&own);
     return free_name;
 }
 
@@ -100,7 +99,7 @@ bool offers_init(struct offers *offers, const struct cluster *today, const struc
 {
     memset(offers, 0, sizeof *offers);
     offers->today = today;
-    struct keys taken = {0}, rows = {0};
+    SCOPED(keys) taken = {0}, rows = {0};
     for (size_t i = 0; i < today->count; i++)
         reserve_name(&taken, today->nodes[i].name);
 
@@ -118,8 +117,6 @@ bool offers_init(struct offers *offers, const struct cluster *today, const struc
                 ok = add_offer(offers, &taken, variant, err);
         }
     }
-    keys_release(&taken);
-    keys_release(&rows);
     return ok;
 }
 
@@ -181,7 +178,7 @@ bool counts_in_supply(const struct offers *offers, const struct node_counts *cou
 void counts_cluster(const struct offers *offers, const struct node_counts *counts,
                     struct cluster *cluster)
 {
-    struct buffer name = {0};
+    SCOPED(buffer) name = {0};
     cluster_copy(cluster, offers->today);
     for (size_t i = 0; i < offers->count; i++) {
         const struct offer *offer = &offers->items[i];
@@ -195,7 +192,6 @@ void counts_cluster(const struct offers *offers, const struct node_counts *count
             cluster_add(cluster, &node, &offer->facts);
         }
     }
-    buffer_release(&name);
 }
 
 void offers_one_of_each(const struct offers *offers, struct cluster *cluster)

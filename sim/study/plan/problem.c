@@ -29,7 +29,7 @@ static int larger_first(const void *left, const void *right)
 
 void take_largest_down(struct cluster *cluster, uint32_t count)
 {
-    struct ranked_node *ranked = allocate(cluster->count, sizeof *ranked);
+    FREED struct ranked_node *ranked = allocate(cluster->count, sizeof *ranked);
     size_t up = 0;
     for (size_t i = 0; i < cluster->count; i++) {
         const struct ps_node_spec *node = &cluster->nodes[i];
@@ -43,7 +43,6 @@ void take_largest_down(struct cluster *cluster, uint32_t count)
     qsort(ranked, up, sizeof *ranked, larger_first);
     for (size_t i = 0; i < up && i < count; i++)
         cluster->facts[ranked[i].node].state = NODE_DOWN;
-    free(ranked);
 }
 
 size_t plan_run_count(const struct plan_problem *problem)

@@ -49,11 +49,7 @@ static void book_pod(struct packer *packer, const struct ps_fleet *fleet, struct
 static int by_node_then_size(const void *left, const void *right)
 {
     const struct repack_pod *a = left, *b = right;
-    if (a->node != b->node)
-        return a->node < b->node ? -1 : 1;
-    if (a->demand != b->demand)
-        return a->demand > b->demand ? -1 : 1;
-    return (a->job > b->job) - (a->job < b->job);
+    return THEN(ORDER(a->node, b->node), THEN(ORDER(b->demand, a->demand), ORDER(a->job, b->job)));
 }
 
 static void book_snapshot(struct packer *packer, const struct ps_fleet *fleet)
@@ -140,13 +136,13 @@ bool repack_find(const struct run_inputs *inputs, struct repack *repack, struct 
         .sites = allocate(nodes, sizeof *packer.sites)};
     book_snapshot(&packer, prepared_fleet(prepared));
 
-    struct repack_node *order = duplicate(packer.sites, nodes, sizeof *order);
+    FREED struct repack_node *order = duplicate(packer.sites, nodes, sizeof *order);
     qsort(order, nodes, sizeof *order, easier_first);
     for (size_t i = 0; i < nodes && packer.pod_count > 0; i++)
         if (order[i].pod_count > 0 && !packer.sites[order[i].node].stays)
             try_to_free(&packer, &order[i]);
 
-    FREE_ALL(order, packer.sites, packer.pods);
+    FREE_ALL(packer.sites, packer.pods);
     ps_cluster_free(packer.cluster);
     prepared_free(prepared);
     return true;

@@ -40,7 +40,7 @@ void aim_normalise(const char *model, char name[AIM_NAME_BYTES])
 
 bool aim_same_accelerator(const char *list, const char *other_list)
 {
-    struct buffer item = {0};
+    SCOPED(buffer) item = {0};
     bool same = false;
     while (!same && next_item(&list, &item)) {
         char name[AIM_NAME_BYTES], other_name[AIM_NAME_BYTES];
@@ -50,7 +50,6 @@ bool aim_same_accelerator(const char *list, const char *other_list)
             same = same_text(name, other_name);
         }
     }
-    buffer_release(&item);
     return same;
 }
 
@@ -84,7 +83,7 @@ static void add_gpu(struct aim_hardware *hardware, uint32_t index,
 void aim_hardware_init(struct aim_hardware *hardware, const struct cluster *cluster)
 {
     *hardware = (struct aim_hardware){0};
-    struct keys seen = {0};
+    SCOPED(keys) seen = {0};
     for (size_t n = 0; n < cluster->count; n++) {
         const struct ps_node_spec *node = &cluster->nodes[n];
         add_labels(hardware, node->labels);
@@ -94,7 +93,6 @@ void aim_hardware_init(struct aim_hardware *hardware, const struct cluster *clus
                 add_gpu(hardware, keys_add_text(&seen, device->model->name), device);
         }
     }
-    keys_release(&seen);
 }
 
 void aim_hardware_release(struct aim_hardware *hardware)
@@ -109,12 +107,11 @@ static bool suits(const struct aim_gpu *gpu, const struct aim_template *item)
         return false;
     if (!item->accelerators)
         return gpu->amd && gpu->vram_mib >= item->min_vram_mib;
-    struct buffer wanted = {0};
+    SCOPED(buffer) wanted = {0};
     bool found = false;
     for (const char *list = item->accelerators; !found && next_item(&list, &wanted);)
         found = ps_model_matches(gpu->model, wanted.text) ||
                 (gpu->amd && aim_same_accelerator(wanted.text, gpu->name));
-    buffer_release(&wanted);
     return found;
 }
 

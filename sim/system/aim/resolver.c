@@ -116,7 +116,7 @@ static const struct remark *remark_on(const struct aim_resolver *resolver, bool 
         const struct aim_candidate *candidate = &resolver->candidates[i];
         if (candidate->verdict == AIM_TIED)
             return won ? &profile_tie : &template_tie;
-        furthest = candidate->verdict > furthest ? candidate->verdict : furthest;
+        furthest = MAX(candidate->verdict, furthest);
         profiles |= candidate->item->is_profile;
     }
     if (won)

@@ -161,7 +161,7 @@ static void add_requirement(struct buffer *result, const char *selector, const c
 void job_constrain(struct visit *visit, const struct ps_constraint *more)
 {
     struct ps_constraint next = *job_constraint(visit);
-    struct buffer selector = {0}, tolerations = {0};
+    SCOPED(buffer) selector = {0}, tolerations = {0};
     next.models = more->models ? more->models : next.models;
     next.vendor = more->vendor ? more->vendor : next.vendor;
     if (more->min_accel_version)
@@ -177,8 +177,6 @@ void job_constrain(struct visit *visit, const struct ps_constraint *more)
         next.tolerations = tolerations.text;
     }
     visit->job->request.constraint = workload_constraint(visit->workload, &next);
-    buffer_release(&selector);
-    buffer_release(&tolerations);
 }
 
 bool is_partial(const struct ps_request *request)

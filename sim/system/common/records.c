@@ -79,13 +79,11 @@ static const struct value *follow(const struct value *item, const char *paths, s
 
 static const char *text_of(const struct value *value, struct arena *arena)
 {
-    struct buffer list = {0};
+    SCOPED(buffer) list = {0};
     for (const struct value *item = value->first; item; item = item->next)
         if (item->text)
             buffer_format(&list, "%s%s", list.length ? "|" : "", item->text);
-    const char *text = value->text ? value->text : arena_text(arena, list.text);
-    buffer_release(&list);
-    return text;
+    return value->text ? value->text : arena_text(arena, list.text);
 }
 
 /* Manifests keep Kubernetes' meaning of a quantity. */
@@ -116,7 +114,7 @@ static bool read_manifest(void *context, const struct value *item, struct error 
     if (!one_of(record.kind, source->kinds))
         return true;
 
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < source->column_count; i++) {
         const struct value *value = follow(item, source->columns[i].paths, &arena);
@@ -125,7 +123,6 @@ static bool read_manifest(void *context, const struct value *item, struct error 
                                (struct origin){reading->path, value->line}, value->key, text, err);
     }
     ok = ok && deliver(reading, &record, err);
-    arena_release(&arena);
     return ok;
 }
 

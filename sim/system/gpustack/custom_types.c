@@ -77,7 +77,7 @@ static bool read_type(void *context, const struct record *record, struct error *
 static bool make_inactive(struct instance_types *types, const struct system_context *context,
                           struct error *err)
 {
-    struct buffer name = {0};
+    SCOPED(buffer) name = {0};
     bool ok = true;
     for (const char *list = option_text(context, "inactive"); ok && next_item(&list, &name);) {
         uint32_t index = keys_find_text(&types->names, name.text);
@@ -88,7 +88,6 @@ static bool make_inactive(struct instance_types *types, const struct system_cont
         else
             types->items[index].inactive = true;
     }
-    buffer_release(&name);
     return ok;
 }
 

@@ -129,8 +129,7 @@ static struct ratio units_of(const struct visit *visit, const struct ps_device_s
         const struct ps_profile *profile = &device->model->profiles[i];
         if (same_any_case(profile->name, visit->workload->profiles.items[request->amount]))
             slices.part = profile->memory_slices;
-        if (profile->memory_slices > slices.whole)
-            slices.whole = profile->memory_slices;
+        slices.whole = MAX(slices.whole, profile->memory_slices);
     }
     return slices;
 }
@@ -145,7 +144,7 @@ static int32_t limit_for(struct visit *visit, int32_t stated, int32_t by_unit, i
 {
     if (stated > cap)
         job_remark(visit, &capped);
-    return stated == 0 ? by_unit : stated < cap ? stated : cap;
+    return stated == 0 ? by_unit : MIN(stated, cap);
 }
 
 static void size_host(const struct webhook *webhook, struct visit *visit,

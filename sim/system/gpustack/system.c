@@ -57,8 +57,8 @@ static bool adapt_node(struct cluster *cluster, size_t index, struct error *err)
 
 static void label_pools(const struct system_context *context, struct cluster *cluster)
 {
-    struct instance_types types = {0};
-    struct buffer labels = {0};
+    SCOPED(instance_types) types = {0};
+    SCOPED(buffer) labels = {0};
     instance_types_derive(&types, context, cluster);
     for (size_t i = 0; i < types.member_count; i++) {
         const struct pool_member *member = &types.members[i];
@@ -70,8 +70,6 @@ static void label_pools(const struct system_context *context, struct cluster *cl
             buffer_clear(&labels);
         }
     }
-    buffer_release(&labels);
-    instance_types_release(&types);
 }
 
 static bool adapt_cluster(const struct system_context *context, struct cluster *cluster,

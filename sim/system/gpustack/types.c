@@ -115,14 +115,14 @@ static void add_member(struct instance_types *types, struct pool_member member)
         if (types->members[i - 1].pool == member.pool)
             here += types->members[i - 1].device_count;
     pool->devices += member.device_count;
-    pool->most_on_a_node = here > pool->most_on_a_node ? here : pool->most_on_a_node;
+    pool->most_on_a_node = MAX(here, pool->most_on_a_node);
 }
 
 static void derive_node(struct instance_types *types, const struct cluster *cluster, uint32_t index,
                         bool by_cpu)
 {
     const struct ps_node_spec *node = &cluster->nodes[index];
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     const char *os = node_label(node, "kubernetes.io/os", &scratch);
     const char *arch = node_label(node, "kubernetes.io/arch", &scratch);
     struct type_pool pool = {.os = os ? os : "linux",
@@ -145,7 +145,6 @@ static void derive_node(struct instance_types *types, const struct cluster *clus
         }
         first += count;
     }
-    arena_release(&scratch);
 }
 
 void instance_types_derive(struct instance_types *types, const struct system_context *context,

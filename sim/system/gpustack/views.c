@@ -4,7 +4,7 @@ enum { SHARES_PER_DEVICE = 10 };
 
 static void raise_to(int64_t *most, int64_t value)
 {
-    *most = value > *most ? value : *most;
+    *most = MAX(value, *most);
 }
 
 /* The most instances of any one profile that could still be made. */

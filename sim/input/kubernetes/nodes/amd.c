@@ -164,12 +164,12 @@ static void discover_several_models(struct discovery *node, const struct propert
 {
     int64_t labelled = 0;
     for (size_t i = 0; i < models->count; i++)
-        labelled += models->values[i].units > 0 ? models->values[i].units : 0;
+        labelled += MAX(models->values[i].units, 0);
     int64_t left = usable_devices(node, labelled, offered);
     for (size_t i = 0; i < models->count; i++) {
-        int64_t count = models->values[i].units < left ? models->values[i].units : left;
+        int64_t count = MIN(models->values[i].units, left);
         add_devices(node, identify(node, "amd", models->values[i].text, 0), count, NULL);
-        left -= count > 0 ? count : 0;
+        left -= MAX(count, 0);
     }
 }
 

@@ -10,11 +10,10 @@ enum { MAX_LABELLED = PS_MAX_NODE_DEVICES * PS_MAX_SLOTS, MAX_DOUBT_BYTES = 600 
 
 void doubt(struct discovery *node, const char *format, ...)
 {
-    struct buffer clause = {0};
+    SCOPED(buffer) clause = {0};
     BUFFER_FORMAT_REST(&clause, format);
     if (node->doubts.length < MAX_DOUBT_BYTES && !strstr(buffer_text(&node->doubts), clause.text))
         buffer_format(&node->doubts, "%s%s", node->doubts.length ? "; " : "", clause.text);
-    buffer_release(&clause);
 }
 
 const char *label_text(const struct discovery *node, const char *key)

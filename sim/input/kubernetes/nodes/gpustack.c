@@ -33,7 +33,7 @@ static int64_t unpartitioned_devices(const struct discovery *node, const struct 
     };
     int64_t most = 0;
     for (size_t i = 0; i < COUNT_OF(counts); i++)
-        most = counts[i] > most ? counts[i] : most;
+        most = MAX(counts[i], most);
     return most;
 }
 
@@ -45,8 +45,8 @@ struct gpustack_pool {
 static void add_from_pool(struct discovery *node, struct gpustack_pool *pool,
                           struct ps_device_spec device, int64_t count)
 {
-    count = count < pool->left ? count : pool->left;
-    int64_t split = count < pool->partitioned ? count : pool->partitioned;
+    count = MIN(count, pool->left);
+    int64_t split = MIN(count, pool->partitioned);
     struct ps_device_spec shared = device;
 
     shared.quirks = (struct ps_quirks){.max_tenants = pool->vendor->max_slices,

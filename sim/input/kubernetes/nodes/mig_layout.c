@@ -169,7 +169,7 @@ static bool pack(struct packing *packing, int64_t cards)
 /* Returns the cards packed, which are fewer or more than `labelled` only if they must be. */
 static int64_t pack_somehow(struct discovery *node, struct packing *packing, int64_t labelled)
 {
-    int64_t cards = labelled < packing->instances ? labelled : packing->instances;
+    int64_t cards = MIN(labelled, packing->instances);
     for (cards = cards > 0 ? cards : 1; !pack(packing, cards); cards++) {
         if (cards >= MAX_MIG_CARDS) {
             doubt(node, "no legal layout holds the MIG instances, so they are left out");
@@ -190,7 +190,7 @@ int64_t add_mig_cards(struct discovery *node, struct ps_device_spec card,
     if (card.memory_mib == 0)
         card = identify(node, "nvidia", card.model->name, 0);
 
-    struct packing *packing = allocate(1, sizeof *packing);
+    FREED struct packing *packing = allocate(1, sizeof *packing);
     packing->card = card;
     packing->replicas = instances->replicas;
     count_instances(node, instances, packing);
@@ -202,6 +202,5 @@ int64_t add_mig_cards(struct discovery *node, struct ps_device_spec card,
             add_devices(node, card, 1, sharing_text(packing, packing->cards[i]));
     }
     buffer_release(&packing->text);
-    free(packing);
     return cards;
 }

@@ -153,7 +153,7 @@ static struct instances mixed_instances(struct discovery *node)
         int64_t count = amount_of(item);
         if (replicas > 1 && node->allocatable)
             count = (count + replicas - 1) / replicas;
-        replicas = replicas > 1 ? replicas : 1;
+        replicas = MAX(replicas, 1);
         if (instances.count && replicas != instances.replicas)
             doubt(node, "MIG profiles differ in their replicas, so the fewest are used for all");
         if (instances.count == 0 || replicas < instances.replicas)

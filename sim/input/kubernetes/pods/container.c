@@ -110,7 +110,7 @@ static bool read_memory(struct container_reading *reading, int32_t unit_mib, str
                       err);
     else
         count *= unit_mib;
-    reading->ask.memory_mib = count > reading->ask.memory_mib ? count : reading->ask.memory_mib;
+    reading->ask.memory_mib = MAX(count, reading->ask.memory_mib);
     return true;
 }
 

@@ -26,7 +26,7 @@ static int32_t instance_ppm(const struct ps_device_spec *device, const char *lay
 
     for (size_t i = 0; device->model && i < device->model->profile_count; i++) {
         const struct ps_profile *profile = &device->model->profiles[i];
-        all = profile->memory_slices > all ? profile->memory_slices : all;
+        all = MAX(profile->memory_slices, all);
         own = starts_with(first.profile, profile->name) ? profile->memory_slices : own;
     }
     return own < all ? own * PS_PPM / all : 0;

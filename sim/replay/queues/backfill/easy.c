@@ -46,7 +46,7 @@ static bool fail_on_time(const struct easy *easy, struct probe *probe, int64_t s
 {
     int32_t least = pending_time_code(shadow_ms - run_now(easy->run));
     least += least < INT32_MAX;
-    probe->job.time = least < probe->job.time ? least : probe->job.time;
+    probe->job.time = MIN(least, probe->job.time);
     return false;
 }
 

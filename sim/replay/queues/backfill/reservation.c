@@ -246,8 +246,7 @@ static void find_shadow_time(struct reservation *reservation)
     int64_t now_ms = run_now(reservation->run);
     const struct future_job *next;
 
-    move_shadow_time(reservation,
-                     reservation->shadow_ms > now_ms ? reservation->shadow_ms : now_ms);
+    move_shadow_time(reservation, MAX(reservation->shadow_ms, now_ms));
     if (head_fits(reservation)) {
         while ((next = first_in(reservation, &reservation->leaving)) && next->end_ms > now_ms) {
             int64_t end_ms = next->end_ms;

@@ -29,14 +29,14 @@ static uint32_t take_branch(struct kd_forest *forest, uint32_t parent, uint32_t 
 static inline struct needs lesser(struct needs a, struct needs b)
 {
     for (int need = 0; need < NEEDS; need++)
-        a.of[need] = b.of[need] < a.of[need] ? b.of[need] : a.of[need];
+        a.of[need] = MIN(b.of[need], a.of[need]);
     return a;
 }
 
 static inline struct needs greater(struct needs a, struct needs b)
 {
     for (int need = 0; need < NEEDS; need++)
-        a.of[need] = b.of[need] > a.of[need] ? b.of[need] : a.of[need];
+        a.of[need] = MAX(b.of[need], a.of[need]);
     return a;
 }
 
@@ -185,10 +185,9 @@ static size_t dismantle(struct kd_forest *forest, uint32_t id, struct kd_entry *
 static void rebuild(struct kd_forest *forest, uint32_t id)
 {
     size_t count = count_entries(forest, id);
-    struct kd_entry *entries = reallocate(NULL, 2 * count, sizeof *entries);
+    FREED struct kd_entry *entries = reallocate(NULL, 2 * count, sizeof *entries);
     dismantle(forest, id, entries, entries + count);
     build(forest, id, (struct kd_batch){entries, entries + count, count});
-    free(entries);
 }
 
 uint32_t kd_forest_add_tree(struct kd_forest *forest, uint32_t tree)
@@ -206,7 +205,7 @@ void kd_forest_add(struct kd_forest *forest, uint32_t root, const struct kd_entr
         if (!branch->mixed || branch->rank == RANK_NONE)
             branch->mixed = branch->rank != RANK_NONE && !same_needs(branch->least, entry->needs);
         branch->least = lesser(branch->least, entry->needs);
-        branch->rank = entry->rank < branch->rank ? entry->rank : branch->rank;
+        branch->rank = MIN(entry->rank, branch->rank);
         if (branch->split == SPLIT_NONE)
             break;
         if (--branch->additions_left == 0 && due == KD_FOREST_NONE)
@@ -229,7 +228,7 @@ static int32_t least_left(const struct kd_branch *leaf, int need)
 {
     int32_t least = INT32_MAX;
     for (uint32_t i = leaf->first; i < leaf->end && least > leaf->least.of[need]; i++)
-        least = leaf->entries[i].needs.of[need] < least ? leaf->entries[i].needs.of[need] : least;
+        least = MIN(leaf->entries[i].needs.of[need], least);
     return least;
 }
 
@@ -253,7 +252,7 @@ void kd_forest_remove(struct kd_forest *forest, uint32_t leaf, uint32_t index)
         const struct kd_branch *low = &forest->branches[branch->child[0]];
         const struct kd_branch *high = &forest->branches[branch->child[1]];
         struct needs least = lesser(low->least, high->least);
-        uint64_t rank = low->rank < high->rank ? low->rank : high->rank;
+        uint64_t rank = MIN(low->rank, high->rank);
         if (rank == branch->rank && same_needs(least, branch->least))
             break;
         branch->least = least;

@@ -63,9 +63,9 @@ bool probe_fits_on(struct run *run, struct probe *probe, struct freed_nodes *nod
             return true;
         }
         devices_fit |= fits;
-        most_cpu = cpu_milli > most_cpu ? cpu_milli : most_cpu;
-        most_memory = memory_mib > most_memory ? memory_mib : most_memory;
-        amount_fails = node->amounts.fails > amount_fails ? node->amounts.fails : amount_fails;
+        most_cpu = MAX(cpu_milli, most_cpu);
+        most_memory = MAX(memory_mib, most_memory);
+        amount_fails = MAX(node->amounts.fails, amount_fails);
     }
     if (member->amount >= amount_fails) {
         fail_on_host(probe, 0, 0);

@@ -57,7 +57,7 @@ uint64_t scheduler_index_arrivals(struct scheduler *scheduler)
         if (!scheduler_admits(scheduler, job, true) && scheduler_try(scheduler, job))
             continue;
         uint64_t rank = scheduler_rank(scheduler, job);
-        lowest = rank < lowest ? rank : lowest;
+        lowest = MIN(rank, lowest);
         scheduler_index(scheduler, job, false);
     }
     if (scheduler->shares)

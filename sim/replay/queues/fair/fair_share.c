@@ -21,11 +21,8 @@ static int64_t least(int64_t a, int64_t b)
 static int by_priority_then_dropped(const void *left, const void *right)
 {
     const struct claim *a = left, *b = right;
-    if (a->priority != b->priority)
-        return a->priority > b->priority ? -1 : 1;
-    if (a->dropped != b->dropped)
-        return a->dropped > b->dropped ? -1 : 1;
-    return (a->queue > b->queue) - (a->queue < b->queue);
+    return THEN(ORDER(b->priority, a->priority),
+                THEN(ORDER(b->dropped, a->dropped), ORDER(a->queue, b->queue)));
 }
 
 static void link_children(struct shares *shares)
@@ -156,7 +153,7 @@ bool shares_divide(struct shares *shares, int64_t total)
 
 int64_t share_entitlement(const struct share *queue)
 {
-    return least(queue->limit, queue->quota > queue->fair ? queue->quota : queue->fair);
+    return least(queue->limit, MAX(queue->quota, queue->fair));
 }
 
 /* Compares two amounts as parts of their queues' entitlements, as strcmp does. */
@@ -167,7 +164,7 @@ static int compare_parts(const int64_t amounts[2], const int64_t entitlements[2]
         a = amounts[0];
         b = amounts[1];
     }
-    return (a > b) - (a < b);
+    return ORDER(a, b);
 }
 
 bool shares_before(const struct shares *shares, uint32_t a, int64_t a_next, uint32_t b,

@@ -96,7 +96,7 @@ bool consolidation_may_help(const struct consolidation *consolidation, struct pr
             (each > freeable->device_share || each * member->gpus > freeable->share))
             continue;
         if (member->cpu_milli > freeable->cpu_milli)
-            most_cpu = freeable->cpu_milli > most_cpu ? freeable->cpu_milli : most_cpu;
+            most_cpu = MAX(freeable->cpu_milli, most_cpu);
         else if (member->memory_mib > freeable->memory_mib)
             memory_matters = true;
         else
@@ -140,7 +140,7 @@ bool consolidation_find_places(struct consolidation *consolidation,
         int64_t rise = run_held_charge(run, &moved) - victim->charge;
         if (rise > 0) {
             int64_t its_room = shares_limit_room(order->shares, victim->leaf);
-            room = its_room < room ? its_room : room;
+            room = MIN(its_room, room);
             added += rise;
         }
     }

@@ -327,7 +327,7 @@ static int64_t least_share(const struct ps_fleet *fleet, const struct ps_request
     int64_t least = PS_GPU;
     for (uint32_t kind = 0; member->gpus && kind < ps_fleet_size(fleet)->kinds; kind++) {
         int64_t share = ps_fleet_share(fleet, kind, member);
-        least = share >= 0 && share < least ? share : least;
+        least = share >= 0 ? MIN(share, least) : least;
     }
     return least;
 }

@@ -139,8 +139,7 @@ static bool within_min_runtime(struct victim_order *order, const struct victim *
     int64_t ends_ms = victim->start_ms + least_ms;
     if (!least_ms || ends_ms <= run_now(order->run))
         return false;
-    if (ends_ms < order->min_runtime_ends_ms)
-        order->min_runtime_ends_ms = ends_ms;
+    order->min_runtime_ends_ms = MIN(order->min_runtime_ends_ms, ends_ms);
     run_wake_at(order->run, order->min_runtime_ends_ms);
     return true;
 }

@@ -19,7 +19,7 @@ static void spread_waits(const struct tally *tally, enum job_grouping grouping,
                          struct job_group *groups, size_t count)
 {
     int64_t *waits = reallocate(NULL, tally->wait_count, sizeof *waits);
-    size_t *ends = allocate(count, sizeof *ends);
+    FREED size_t *ends = allocate(count, sizeof *ends);
     for (size_t i = 1; i < count; i++)
         ends[i] = ends[i - 1] + groups[i - 1].waited;
     for (size_t i = 0; i < tally->wait_count; i++)
@@ -27,7 +27,7 @@ static void spread_waits(const struct tally *tally, enum job_grouping grouping,
     for (size_t i = 0; i < count; i++)
         groups[i].waits =
             spread_of(waits + ends[i] - groups[i].waited, groups[i].waited, groups[i].at_once);
-    FREE_ALL(ends, waits);
+    free(waits);
 }
 
 /* `groups` must be zeroed. */
@@ -60,7 +60,7 @@ struct job_group all_jobs(const struct summary *summary)
 static void add_job_groups(struct summary *summary, enum job_grouping grouping,
                            const char *const *names, size_t count)
 {
-    struct job_group *groups = allocate(count, sizeof *groups);
+    FREED struct job_group *groups = allocate(count, sizeof *groups);
     group_jobs(summary, grouping, groups, count);
     for (size_t i = 0; i < count; i++) {
         const struct job_group *group = &groups[i];
@@ -76,7 +76,6 @@ static void add_job_groups(struct summary *summary, enum job_grouping grouping,
             {"allocated", part_of(group->mean_allocated, (double)summary->totals->capacity)},
             {"gpu_hours", gpu_hours(group->allocated_ms)});
     }
-    free(groups);
 }
 
 enum device_grouping { BY_CLASS, BY_SHARING, BY_MODEL };
@@ -129,8 +128,8 @@ static void add_device_groups(struct summary *summary, enum device_grouping grou
 {
     const struct ps_fleet *fleet = summary->prepared->fleet;
     uint32_t kinds = summary->prepared->size->kinds;
-    struct device_totals *groups = allocate(kinds + summary->usage.use_count, sizeof *groups);
-    struct keys names = {0};
+    FREED struct device_totals *groups = allocate(kinds + summary->usage.use_count, sizeof *groups);
+    SCOPED(keys) names = {0};
     for (uint32_t id = 0; grouping != BY_SHARING && id < kinds; id++) {
         const struct ps_kind *kind = ps_fleet_kind(fleet, id);
         groups[keys_add_text(&names, kind_group(kind, grouping))].gpus += kind->spec.count;
@@ -157,8 +156,6 @@ static void add_device_groups(struct summary *summary, enum device_grouping grou
                     {"gpu_hours", gpu_hours(group->allocated_ms)},
                     {"crash_neighbours", crash_neighbours(group)});
     }
-    keys_release(&names);
-    free(groups);
 }
 
 void add_breakdowns(struct summary *summary)

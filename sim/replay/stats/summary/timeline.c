@@ -155,7 +155,7 @@ static void plan_next_sample(struct summary *summary)
         return;
     }
     int64_t end_ms = summary->view->latest_ms;
-    end_ms = end_ms > timeline->at_ms ? end_ms : timeline->at_ms;
+    end_ms = MAX(end_ms, timeline->at_ms);
     int64_t step_ms = (end_ms - arrivals->last_ms) / TAIL_SAMPLES;
     step_ms = step_ms > span_ms / SAMPLES ? step_ms : span_ms / SAMPLES;
     timeline->sample_ms = timeline->at_ms + (step_ms ? step_ms : 1);
@@ -186,18 +186,15 @@ static void pass_sample_or_edge(struct summary *summary)
         add_sample(summary, timeline->waste);
         plan_next_sample(summary);
     }
-    int64_t edge_ms =
-        timeline->opens_ms < timeline->closes_ms ? timeline->opens_ms : timeline->closes_ms;
-    timeline->next_due_ms = edge_ms < timeline->sample_ms ? edge_ms : timeline->sample_ms;
+    int64_t edge_ms = MIN(timeline->opens_ms, timeline->closes_ms);
+    timeline->next_due_ms = MIN(edge_ms, timeline->sample_ms);
 }
 
 static inline void note_peaks(struct summary *summary)
 {
     struct timeline *timeline = &summary->timeline;
-    if (summary->totals->allocated > timeline->peak_allocated)
-        timeline->peak_allocated = summary->totals->allocated;
-    if (summary->view->waiting > timeline->peak_waiting)
-        timeline->peak_waiting = summary->view->waiting;
+    timeline->peak_allocated = MAX(timeline->peak_allocated, summary->totals->allocated);
+    timeline->peak_waiting = MAX(timeline->peak_waiting, summary->view->waiting);
 }
 
 void timeline_advance(struct summary *summary, int64_t until_ms)

@@ -57,7 +57,7 @@ count_tenant(struct summary *summary, struct use *use, const struct ps_hold *hol
     }
     uint32_t device = prepared_device(summary->prepared, hold);
     uint32_t tenants = usage->tenants[device] += (uint32_t)sign;
-    usage->most_tenants = tenants > usage->most_tenants ? tenants : usage->most_tenants;
+    usage->most_tenants = MAX(tenants, usage->most_tenants);
     uint32_t domain = use->faults_spread ? prepared_domain(summary->prepared, hold) : DOMAIN_NONE;
     if (domain == DOMAIN_NONE)
         return;

@@ -23,7 +23,7 @@ static void add_test_case(const struct check *check, const char *name, struct bu
 
 void check_junit(const struct check *check, struct buffer *out)
 {
-    struct buffer text = {0};
+    SCOPED(buffer) text = {0};
     bool diverged = check->must_place_alike && check->divergence.job;
     size_t tests = check->limit_count + check->must_place_alike;
     size_t failures = check->updated ? 0 : check_failures(check) + diverged;
@@ -42,12 +42,10 @@ void check_junit(const struct check *check, struct buffer *out)
         check_say_divergence(check, &text);
     if (check->must_place_alike)
         add_test_case(check, "every job is placed alike", &text, out);
-    struct report report = {0};
+    SCOPED(report) report = {0};
     check_report(check, &report);
     report_as_text(&report, false, &text);
-    report_release(&report);
     buffer_add(out, "    <system-out>");
     escape_xml(out, text.text);
     buffer_add(out, "</system-out>\n  </testsuite>\n</testsuites>\n");
-    buffer_release(&text);
 }

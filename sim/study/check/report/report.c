@@ -124,9 +124,7 @@ static void limits_grid(const struct check *check, struct grid *grid)
         struct figures figures = figures_of(limit);
         double change = 100 * (limit->after - limit->before) / fabs(limit->before);
         const char *verdict = verdict_word(check, limit);
-        grid_text(grid, limit->target.metric);
-        grid_text(grid, figures.of[BEFORE].text);
-        grid_text(grid, figures.of[AFTER].text);
+        GRID_TEXTS(grid, limit->target.metric, figures.of[BEFORE].text, figures.of[AFTER].text);
         if (limit->after == limit->before)
             grid_text(grid, "none");
         else if (isfinite(change))
@@ -146,9 +144,8 @@ static void changes_grid(const struct check *check, struct grid *grid)
     GRID_COLUMNS(grid, LEFT("Differs from the baseline"), LEFT("Before"), LEFT("After"));
     for (size_t i = 0; i < check->change_count; i++) {
         const struct changed_fact *change = &check->changes[i];
-        grid_text(grid, change->name);
-        grid_text(grid, change->before ? change->before : "none");
-        grid_text(grid, change->after ? change->after : "none");
+        GRID_TEXTS(grid, change->name, change->before ? change->before : "none",
+                   change->after ? change->after : "none");
     }
 }
 
@@ -205,8 +202,7 @@ void check_report(const struct check *check, struct report *report)
 
 void check_markdown(const struct check *check, struct buffer *out)
 {
-    struct report report = {0};
+    SCOPED(report) report = {0};
     check_report(check, &report);
     report_as_markdown(&report, out);
-    report_release(&report);
 }

@@ -61,13 +61,11 @@ static struct estimate point_estimate(const struct comparison *comparison, size_
                                       enum quantity quantity)
 {
     const struct run_record *runs = records_of(comparison, cell);
-    double *values = allocate(comparison->sweep->seed_count, sizeof *values);
+    FREED double *values = allocate(comparison->sweep->seed_count, sizeof *values);
     for (size_t i = 0; i < comparison->sweep->seed_count; i++)
         for (size_t at = 0; at < count; at++)
             values[i] += value_at(&runs[i], points[at].x, quantity) / (double)count;
-    struct estimate estimate = estimate_of(&comparison->estimator, values);
-    free(values);
-    return estimate;
+    return estimate_of(&comparison->estimator, values);
 }
 
 /* The points were kept as floats, whose later digits mean nothing. */
@@ -138,7 +136,7 @@ static bool draw_differences(struct curve_plot *drawing, struct error *err)
     const struct comparison_case *one_case = drawing->one_case;
     const struct measure *main = &one_case->measures[MEASURE_MAIN];
     size_t count = drawing->comparison->variant_count;
-    count = count < MAX_BARS ? count : MAX_BARS;
+    count = MIN(count, MAX_BARS);
     struct column_format format = column_format_of(one_case, count, MEASURE_MAIN, true);
     struct display_unit unit = format.shown;
 
@@ -146,7 +144,7 @@ static bool draw_differences(struct curve_plot *drawing, struct error *err)
     for (size_t i = 0; i < count; i++) {
         const struct variant *variant = &one_case->variants[i];
         const struct variant_figure *figure = &variant->figures[MEASURE_MAIN];
-        struct buffer text = {0};
+        SCOPED(buffer) text = {0};
         estimate_text(figure->difference, format, &text);
         double mean = isnan(figure->difference.mean) ? 0 : figure->difference.mean / unit.size;
         double margin = fmax(figure->difference.margin, 0) / unit.size;
@@ -157,7 +155,6 @@ static bool draw_differences(struct curve_plot *drawing, struct error *err)
                                .low = mean - margin,
                                .high = mean + margin,
                                .muted = figure->verdict < VERDICT_BETTER};
-        buffer_release(&text);
     }
     struct chart chart = {
         .name = "differences",

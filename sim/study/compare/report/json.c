@@ -86,7 +86,7 @@ void comparison_json(const struct comparison *comparison, struct buffer *out)
 {
     const struct sweep *sweep = comparison->sweep;
     struct json json = {.out = out};
-    struct buffer answer = {0};
+    SCOPED(buffer) answer = {0};
     comparison_answer(comparison, &answer);
     json_object(&json, NULL);
     json_integer(&json, "schema", RESULT_SCHEMA);
@@ -103,5 +103,4 @@ void comparison_json(const struct comparison *comparison, struct buffer *out)
     inputs_json(&json, comparison);
     json_notices(&json, "notices", &comparison->notices);
     json_end(&json);
-    buffer_release(&answer);
 }

@@ -6,11 +6,10 @@ enum { MAX_CASES_DRAWN = 24 };
 static bool add_rankings(const struct comparison *comparison, bool wide, struct report *report,
                          struct report_target *target, struct error *err)
 {
-    struct buffer answer = {0};
+    SCOPED(buffer) answer = {0};
     struct grid grid = {0};
     comparison_answer(comparison, &answer);
     report_answer(report, TONE_STRONG, answer.text);
-    buffer_release(&answer);
     if (comparison->case_count > 1 && comparison->variant_count > 1) {
         overview_grid(comparison, &grid);
         report_heading(report, target ? "Over all cases: ranks, and verdicts against the baseline"
@@ -33,17 +32,16 @@ static bool add_rankings(const struct comparison *comparison, bool wide, struct 
 
 void comparison_report(const struct comparison *comparison, bool wide, struct report *report)
 {
-    struct buffer method = {0};
+    SCOPED(buffer) method = {0};
     add_rankings(comparison, wide, report, NULL, NULL);
     comparison_method(comparison, &method);
     report_paragraph(report, TONE_FAINT, method.text);
-    buffer_release(&method);
 }
 
 static void add_design(struct report *page, const struct comparison *comparison)
 {
     const struct sweep *sweep = comparison->sweep;
-    struct buffer text = {0};
+    SCOPED(buffer) text = {0};
     report_heading(page, "What was run");
     comparison_method(comparison, &text);
     report_paragraph(page, TONE_PLAIN, text.text);
@@ -70,7 +68,6 @@ static void add_design(struct report *page, const struct comparison *comparison)
         buffer_format(&text, "%s: %s", notice->code, notice->message);
         report_item(page, text.text);
     }
-    buffer_release(&text);
 }
 
 static bool write_rankings(const struct comparison *comparison, struct folder *folder,
@@ -79,7 +76,7 @@ static bool write_rankings(const struct comparison *comparison, struct folder *f
     static const char *const names[] = {"comparison.json", "ranking.txt", "ranking.md",
                                         "ranking.tex"};
     struct buffer texts[COUNT_OF(names)] = {{0}};
-    struct report report = {0};
+    SCOPED(report) report = {0};
     comparison_report(comparison, true, &report);
     comparison_json(comparison, &texts[0]);
     report_as_text(&report, false, &texts[1]);
@@ -90,7 +87,6 @@ static bool write_rankings(const struct comparison *comparison, struct folder *f
         written = written && folder_write(folder, names[i], &texts[i], err);
         buffer_release(&texts[i]);
     }
-    report_release(&report);
     return written;
 }
 

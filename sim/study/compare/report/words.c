@@ -98,10 +98,9 @@ static void say_estimate(struct estimate estimate, enum metric_unit unit, bool d
 
 static void add_estimate(struct grid *grid, struct estimate estimate, struct column_format format)
 {
-    struct buffer text = {0};
+    SCOPED(buffer) text = {0};
     estimate_text(estimate, format, &text);
     grid_text(grid, text.text);
-    buffer_release(&text);
 }
 
 /* A gain on the main measure does not count if jobs were dropped to get it. */
@@ -149,8 +148,7 @@ void case_grid(const struct comparison *comparison, const struct comparison_case
             if (i != MEASURE_MAIN || !compared)
                 continue;
             if (variant == one_case->baseline) {
-                grid_text(grid, NULL);
-                grid_text(grid, "baseline");
+                GRID_TEXTS(grid, NULL, "baseline");
             } else {
                 add_estimate(grid, variant->figures[i].difference, differences);
                 add_verdict(grid, comparison, variant);
@@ -161,13 +159,9 @@ void case_grid(const struct comparison *comparison, const struct comparison_case
 
 static int by_success(const void *first, const void *second)
 {
-    const struct verdict_tally *a = first;
-    const struct verdict_tally *b = second;
-    if (a->firsts != b->firsts)
-        return a->firsts > b->firsts ? -1 : 1;
-    if (a->rank_sum != b->rank_sum)
-        return a->rank_sum < b->rank_sum ? -1 : 1;
-    return (a->index > b->index) - (a->index < b->index);
+    const struct verdict_tally *a = first, *b = second;
+    return THEN(ORDER(b->firsts, a->firsts),
+                THEN(ORDER(a->rank_sum, b->rank_sum), ORDER(a->index, b->index)));
 }
 
 /* The most successful first. The caller frees them. */
@@ -293,7 +287,7 @@ static void answer_one(const struct comparison *comparison, struct buffer *out)
 
 static void add_rival_over_all(const struct comparison *comparison, struct buffer *out)
 {
-    size_t *wins = allocate(comparison->variant_count, sizeof *wins);
+    FREED size_t *wins = allocate(comparison->variant_count, sizeof *wins);
     const struct variant *most = NULL;
     bool differs = false;
     for (size_t i = 0; i < comparison->case_count; i++) {
@@ -306,7 +300,6 @@ static void add_rival_over_all(const struct comparison *comparison, struct buffe
     if (differs)
         buffer_format(out, " Ranks go by jobs never started first; on %s alone, %s is best in %zu.",
                       most->one_case->measures[MEASURE_MAIN].phrase, most->name, wins[most->index]);
-    free(wins);
 }
 
 static void answer_many(const struct comparison *comparison, struct buffer *out)

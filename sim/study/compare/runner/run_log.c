@@ -146,7 +146,7 @@ bool run_log_has_metric(const struct run_log *records, struct suggestion *wanted
 void run_log_finish(struct run_log *records)
 {
     /* Layouts are numbered as runs happened to finish, so columns go by the order of the runs. */
-    bool *seen = allocate(records->layouts.count, sizeof *seen);
+    FREED bool *seen = allocate(records->layouts.count, sizeof *seen);
     for (size_t run = 0; run < records->count; run++) {
         uint32_t layout = records->runs[run].layout;
         const char *name = records->layouts.items[layout];
@@ -154,7 +154,6 @@ void run_log_finish(struct run_log *records)
             keys_add_text(&records->columns, name);
         seen[layout] = true;
     }
-    free(seen);
 
     size_t columns = records->columns.count;
     records->positions =

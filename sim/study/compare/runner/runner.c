@@ -16,10 +16,9 @@ static bool keep(struct sweep_runner *runner, const struct buffer *packed, struc
 /* After a failure it still receives, as the senders cannot end until it has. */
 static bool collect(struct sweep_runner *runner, bool wait, bool fine, struct error *err)
 {
-    struct buffer packed = {0};
+    SCOPED(buffer) packed = {0};
     while (mpi_receive(runner->mpi, wait, &packed))
         fine = fine && keep(runner, &packed, err);
-    buffer_release(&packed);
     return fine;
 }
 

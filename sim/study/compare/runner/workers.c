@@ -171,11 +171,10 @@ static bool do_run(struct worker_pool *pool, struct batch *batch, size_t run, st
         return false;
 
     settings.rules.topology = prepared_batch->topology;
-    struct result result = {0};
+    SCOPED(result) result = {0};
     bool done = simulate(prepared_batch->prepared, &settings, NULL, &result, err);
     if (done)
         record_pack(packed, run, &result);
-    result_release(&result);
     if (!done)
         return false;
 
@@ -187,7 +186,7 @@ static bool do_run(struct worker_pool *pool, struct batch *batch, size_t run, st
 
 static void drain(struct worker_pool *pool, struct batch *batch)
 {
-    struct buffer packed = {0};
+    SCOPED(buffer) packed = {0};
     while (!atomic_load(&pool->failed)) {
         size_t at = atomic_fetch_add(&batch->claimed, 1);
         if (at >= batch->count)
@@ -201,7 +200,6 @@ static void drain(struct worker_pool *pool, struct batch *batch)
             batch->prepared_batch = NULL;
         }
     }
-    buffer_release(&packed);
 }
 
 static bool work(void *context, size_t task)

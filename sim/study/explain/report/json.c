@@ -53,7 +53,7 @@ void explanation_json(const struct explanation *explanation, struct buffer *out)
 {
     const struct outcome *outcome = &explanation->outcome;
     bool fitted = outcome->reason == PS_FITS;
-    struct buffer answer = {0};
+    SCOPED(buffer) answer = {0};
     struct json json = {.out = out};
     explanation_answer(explanation, &answer);
     json_object(&json, NULL);
@@ -74,5 +74,4 @@ void explanation_json(const struct explanation *explanation, struct buffer *out)
     add_try_json(&json, explanation);
     json_notices(&json, "notices", &explanation->notices);
     json_end(&json);
-    buffer_release(&answer);
 }

@@ -83,8 +83,7 @@ static void add_facts(const struct explanation *explanation, struct report *repo
     const struct outcome *outcome = &explanation->outcome;
     struct grid grid = {.wraps = true};
     GRID_COLUMNS(&grid, LEFT(""), LEFT(""));
-    grid_text(&grid, "Request");
-    grid_text(&grid, explanation->request);
+    GRID_TEXTS(&grid, "Request", explanation->request);
     if (!explanation->fill) {
         grid_text(&grid, "Arrived");
         grid_format(&grid, "at %s%s", moment(explanation, outcome->arrival_ms).text,
@@ -128,14 +127,12 @@ static void add_groups(const struct failed_try *try, struct report *report)
         const struct node_group *group = &try->groups[stop_at(place)];
         if (!group->nodes)
             continue;
-        struct buffer names = {0};
+        SCOPED(buffer) names = {0};
         for (size_t i = 0; i < NAMED_EXAMPLES && group->examples[i]; i++)
             buffer_format(&names, "%s%s", i ? ", " : "", group->examples[i]);
-        grid_text(&grid, place == 0 ? "nothing: a member fits" : stop_name(stop_at(place)));
-        grid_text(&grid, human_count(group->nodes).text);
-        grid_text(&grid, human_number(gpus_of(group->free_share)).text);
-        grid_text(&grid, names.text);
-        buffer_release(&names);
+        GRID_TEXTS(&grid, place == 0 ? "nothing: a member fits" : stop_name(stop_at(place)),
+                   human_count(group->nodes).text, human_number(gpus_of(group->free_share)).text,
+                   names.text);
     }
     report_table(report, NULL, &grid);
 }
@@ -158,10 +155,9 @@ static void add_changes(const struct explanation *explanation, struct report *re
 
 void explanation_report(const struct explanation *explanation, struct report *report)
 {
-    struct buffer answer = {0};
+    SCOPED(buffer) answer = {0};
     explanation_answer(explanation, &answer);
     report_answer(report, TONE_STRONG, answer.text);
-    buffer_release(&answer);
     add_facts(explanation, report);
     if (explanation->failed && !explanation->refusal) {
         add_groups(&explanation->try, report);

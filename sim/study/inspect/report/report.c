@@ -43,11 +43,9 @@ static void show_cluster(struct section *section, const struct inspection *inspe
                  LEFT("Sharing"));
     for (size_t i = 0; i < inspection->device_count; i++) {
         const struct ps_device_spec *spec = &inspection->devices[i].spec;
-        grid_text(grid, human_count(spec->count).text);
-        grid_text(grid, spec->model ? spec->model->name : "unknown");
-        grid_text(grid, spec->memory_mib ? human_memory(spec->memory_mib).text : "unknown");
-        grid_text(grid, ps_hardware_class_name(inspection->devices[i].hardware_class));
-        grid_text(grid, spec->sharing);
+        GRID_TEXTS(grid, human_count(spec->count).text, spec->model ? spec->model->name : "unknown",
+                   spec->memory_mib ? human_memory(spec->memory_mib).text : "unknown",
+                   ps_hardware_class_name(inspection->devices[i].hardware_class), spec->sharing);
     }
     end_section(section);
 }
@@ -69,14 +67,12 @@ static void add_kinds(struct grid *grid, const struct workload_demand *demand)
 {
     static const char *const kinds[] = {"whole GPUs", "a fraction", "GPU memory", "a MIG profile",
                                         "no GPU"};
-    struct buffer text = {0};
+    SCOPED(buffer) text = {0};
     for (size_t i = 0; i < REQUEST_KINDS; i++)
         if (demand->by_kind[i])
             buffer_format(&text, "%s%s: %s", text.length ? "; " : "", kinds[i],
                           human_count((double)demand->by_kind[i]).text);
-    grid_text(grid, "Asking for");
-    grid_text(grid, buffer_text(&text));
-    buffer_release(&text);
+    GRID_TEXTS(grid, "Asking for", buffer_text(&text));
 }
 
 static void show_workload(struct section *section, const struct inspection *inspection)
@@ -153,7 +149,7 @@ static void show_types(struct section *section, const struct inspection *inspect
 {
     static const char *const views[] = {"EX", "SH", "SL", "PT", "CPU"};
     struct grid *grid = &section->grid;
-    struct buffer unit = {0};
+    SCOPED(buffer) unit = {0};
     buffer_add(&section->heading,
                "GPUStack's instance types, as most in one request/remaining "
                "(EX whole, SH shares, SL percent for slices, PT MIG partitions):");
@@ -176,7 +172,6 @@ static void show_types(struct section *section, const struct inspection *inspect
         add_view(grid, free_now.partitioned);
         add_view(grid, free_now.cpu);
     }
-    buffer_release(&unit);
     end_section(section);
 }
 

@@ -158,7 +158,7 @@ static bool same_window(const struct window *a, const struct window *b)
 /* Each resource's heaviest window is tried, and the heaviest at the LP's own prices. */
 static void cut_by_promise(struct bound_inputs *bound_inputs, struct promise promise)
 {
-    struct window *tried = allocate(BY_PRICE_AGAIN + 1, sizeof *tried);
+    FREED struct window *tried = allocate(BY_PRICE_AGAIN + 1, sizeof *tried);
     size_t count = 0;
     memset(bound_inputs->prices.shapes, 0, bound_inputs->demand.shape_count * sizeof(double));
     for (enum bound_measure measure = BY_GPU; measure <= BY_PRICE_AGAIN; measure++) {
@@ -179,7 +179,6 @@ static void cut_by_promise(struct bound_inputs *bound_inputs, struct promise pro
             cut_by_window(bound_inputs, window);
         }
     }
-    free(tried);
 }
 
 static void estimate_ample(struct bound_inputs *bound_inputs)
@@ -243,7 +242,7 @@ static void count_hosts(struct bound_inputs *bound_inputs)
         bound_inputs->existing[h]++;
         if (!down && reduced.facts[n].state == NODE_DOWN) {
             size_t gpus = node_gpus(&today->nodes[n]);
-            least_gpus = gpus < least_gpus ? gpus : least_gpus;
+            least_gpus = MIN(gpus, least_gpus);
             spares++;
         } else {
             bound_inputs->surviving[h]++;
@@ -262,8 +261,8 @@ static struct demand_rules rules_of(const struct bound_inputs *bound_inputs)
 {
     const struct settings *settings = &bound_inputs->problem->settings;
     size_t shapes = MAX_PAIRS / bound_inputs->host_count;
-    shapes = shapes < MIN_SHAPES ? MIN_SHAPES : shapes;
-    struct demand_rules rules = {.most_shapes = shapes > MAX_SHAPES ? MAX_SHAPES : shapes,
+    shapes = MAX(shapes, MIN_SHAPES);
+    struct demand_rules rules = {.most_shapes = MIN(shapes, MAX_SHAPES),
                                  .smallest_node_gpus = PS_MAX_NODE_DEVICES,
                                  .fill = settings->mode == MODE_FILL,
                                  .preempts = queue_traits_of(settings->queue).preempts,

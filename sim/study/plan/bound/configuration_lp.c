@@ -197,7 +197,7 @@ void configuration_lp(const struct host *hosts, size_t host_count, const double 
 {
     size_t shapes = hosts[0].shape_count;
     size_t longest = shapes + MAX_HOST_LIMITS + 2;
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     glp_term_out(GLP_OFF);
     struct master master = {.lp = glp_create_prob(),
                             .hosts = hosts,
@@ -224,5 +224,4 @@ void configuration_lp(const struct host *hosts, size_t host_count, const double 
     glp_delete_prob(master.lp);
     glp_free_env();
     free(master.column_hosts);
-    arena_release(&arena);
 }

@@ -40,7 +40,7 @@ static struct ps_request relaxed(const struct job *job, const struct demand_rule
 static bool find_shapes(struct plan_demand *demand, const struct workload *workload,
                         const struct demand_rules *rules, int bits)
 {
-    struct keys seen = {0};
+    SCOPED(keys) seen = {0};
     bool fits = true;
     for (size_t j = 0; j < workload->count && (fits || bits == 0); j++) {
         struct demand_job *job = &demand->jobs[j];
@@ -53,7 +53,6 @@ static bool find_shapes(struct plan_demand *demand, const struct workload *workl
         fits &= job->shape != SHAPE_NONE;
     }
     demand->shape_count = seen.count;
-    keys_release(&seen);
     return fits;
 }
 

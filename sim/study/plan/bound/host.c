@@ -125,7 +125,7 @@ static int64_t resource_milli(const struct ps_extra *extra, const char *name)
 static void add_budgets(struct host *host, const struct host_source *source,
                         const struct ps_node_spec *node, int64_t sharpness)
 {
-    int64_t *amounts = allocate(host->shape_count, sizeof *amounts);
+    FREED int64_t *amounts = allocate(host->shape_count, sizeof *amounts);
     bool unified = false;
     for (size_t g = 0; g < host->group_count; g++)
         unified |= host->groups[g].kind->hardware_class == PS_UNIFIED_MEMORY;
@@ -154,7 +154,6 @@ static void add_budgets(struct host *host, const struct host_source *source,
         if (resource->amount_milli > 0)
             add_budget(host, (struct budget){amounts, resource->amount_milli, 0}, sharpness);
     }
-    free(amounts);
 }
 
 static void add_group_caps(struct host *host, const struct workload *workload)

@@ -191,16 +191,14 @@ struct load_change {
 static int earlier_first(const void *left, const void *right)
 {
     const struct load_change *a = left, *b = right;
-    if (a->time_ms != b->time_ms)
-        return a->time_ms < b->time_ms ? -1 : 1;
-    return (a->weight > b->weight) - (a->weight < b->weight);
+    return THEN(ORDER(a->time_ms, b->time_ms), ORDER(a->weight, b->weight));
 }
 
 /* Wherever it starts, a job runs from its latest start to its earliest end. */
 static int64_t heaviest_instant(const struct plan_demand *demand, const struct promise *promise,
                                 const double *weights)
 {
-    struct load_change *changes = allocate(2 * demand->job_count, sizeof *changes);
+    FREED struct load_change *changes = allocate(2 * demand->job_count, sizeof *changes);
     size_t count = 0;
     for (size_t j = 0; j < demand->job_count; j++) {
         const struct demand_job *job = &demand->jobs[j];
@@ -220,7 +218,6 @@ static int64_t heaviest_instant(const struct plan_demand *demand, const struct p
             instant_ms = changes[i].time_ms;
         }
     }
-    free(changes);
     return instant_ms;
 }
 
@@ -315,7 +312,7 @@ static void move_window(struct game *game, double most_load, double round)
 /* Replaces `best` by any heavier window that the game finds. */
 static void play(struct window *best, struct schedule *schedule)
 {
-    struct game *game = allocate(1, sizeof *game);
+    FREED struct game *game = allocate(1, sizeof *game);
     struct window *window = &game->window;
     window->promise = best->promise;
     cover_run(window, schedule->demand);
@@ -325,7 +322,7 @@ static void play(struct window *best, struct schedule *schedule)
 
     double most = lighten(schedule, best);
     size_t rounds = JOB_ROUNDS / schedule->demand->job_count;
-    rounds = rounds < MIN_ROUNDS ? MIN_ROUNDS : rounds > MAX_ROUNDS ? MAX_ROUNDS : rounds;
+    rounds = rounds < MIN_ROUNDS ? MIN_ROUNDS : MIN(rounds, MAX_ROUNDS);
     for (size_t round = 1; round <= rounds; round++) {
         if (round == rounds)
             set_parts(window, game->summed_parts);
@@ -339,7 +336,6 @@ static void play(struct window *best, struct schedule *schedule)
             break;
         move_window(game, most_load, (double)round);
     }
-    free(game);
 }
 
 void window_find(struct window *window, const struct plan_demand *demand, struct promise promise,

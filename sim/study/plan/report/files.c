@@ -24,11 +24,8 @@ static bool write_workload(const struct workload *workload, struct folder *folde
 static bool write_mig_parted(const struct cluster *cluster, struct folder *folder,
                              struct error *err)
 {
-    struct buffer yaml = {0};
-    bool ok =
-        !mig_parted_yaml(cluster, &yaml) || folder_write(folder, "mig-parted.yaml", &yaml, err);
-    buffer_release(&yaml);
-    return ok;
+    SCOPED(buffer) yaml = {0};
+    return !mig_parted_yaml(cluster, &yaml) || folder_write(folder, "mig-parted.yaml", &yaml, err);
 }
 
 static bool write_fixed_layouts(const struct plan *plan, struct folder *folder, struct error *err)
@@ -68,13 +65,11 @@ bool plan_files(const struct plan *plan, struct report_target *target, struct er
     struct folder *folder = target->folder;
     bool has_cluster = plan->feasible || !plan->request.offers;
     bool has_workload = plan->request.growth != 1 || plan->request.workload_differs;
-    struct buffer json = {0};
+    SCOPED(buffer) json = {0};
     plan_json(plan, &json);
-    bool ok = (!has_cluster || write_cluster(&plan->cluster, "cluster.csv", folder, err)) &&
-              (!has_workload || write_workload(plan->problem.cases[0].workload, folder, err)) &&
-              write_fixed_layouts(plan, folder, err) &&
-              (!plan->problem.inputs.running || write_moves(plan, folder, err)) &&
-              plan_page(plan, target, err) && folder_write(folder, "plan.json", &json, err);
-    buffer_release(&json);
-    return ok;
+    return (!has_cluster || write_cluster(&plan->cluster, "cluster.csv", folder, err)) &&
+           (!has_workload || write_workload(plan->problem.cases[0].workload, folder, err)) &&
+           write_fixed_layouts(plan, folder, err) &&
+           (!plan->problem.inputs.running || write_moves(plan, folder, err)) &&
+           plan_page(plan, target, err) && folder_write(folder, "plan.json", &json, err);
 }

@@ -49,7 +49,7 @@ static struct axis figure_axis(struct plan_figure figure, double most, double *d
 static bool plot_figure(const struct plan *plan, const struct plotted_sweep *sweep, size_t index,
                         struct report_target *target, struct error *err)
 {
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     struct plan_figure figure = figure_at(plan, index);
     double y[MAX_POINTS], dropping[MAX_POINTS], most = 0, divisor;
     double limit = figure.target ? figure.target->amount : (double)NAN;
@@ -89,9 +89,7 @@ static bool plot_figure(const struct plan *plan, const struct plotted_sweep *swe
         .y = axis,
         .curves = curves,
         .curve_count = count};
-    bool ok = chart_draw(target, &chart, err);
-    arena_release(&arena);
-    return ok;
+    return chart_draw(target, &chart, err);
 }
 
 /* A plot for each of the first targets; with none, for the figures that stand in for them. */
@@ -155,7 +153,7 @@ static struct bar cost_bar(const char *label, double cost, bool muted, struct ar
 bool plot_options(const struct plan *plan, struct report_target *target, struct error *err)
 {
     const struct purchase *purchase = &plan->purchase;
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     struct bar bars[2 + MAX_ALTERNATIVES];
     size_t count = 0;
     bool bounded = purchase->bound.cost > 0;
@@ -173,16 +171,14 @@ bool plot_options(const struct plan *plan, struct report_target *target, struct 
                           .x = {.label = "Added cost an hour", .from_zero = true},
                           .bars = bars,
                           .bar_count = count};
-    bool ok = chart_draw(target, &chart, err);
-    arena_release(&arena);
-    return ok;
+    return chart_draw(target, &chart, err);
 }
 
 bool plot_sharing(const struct plan *plan, struct report_target *target, struct error *err)
 {
     const struct tuning *tuning = &plan->tuning;
     struct plan_figure figure = figure_at(plan, 0);
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     struct bar bars[MAX_BARS];
     size_t count = 0;
     double most = 0, divisor;
@@ -218,15 +214,13 @@ bool plot_sharing(const struct plan *plan, struct report_target *target, struct 
         .x = axis,
         .bars = bars,
         .bar_count = count};
-    bool ok = chart_draw(target, &chart, err);
-    arena_release(&arena);
-    return ok;
+    return chart_draw(target, &chart, err);
 }
 
 bool plot_repack(const struct plan *plan, struct report_target *target, struct error *err)
 {
     const struct repack *repack = &plan->repack;
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     double *moves = arena_allocate(&arena, repack->nodes_freed + 1, sizeof *moves);
     double *freed = arena_allocate(&arena, repack->nodes_freed + 1, sizeof *freed);
     size_t count = 1;
@@ -245,7 +239,5 @@ bool plot_repack(const struct plan *plan, struct report_target *target, struct e
                           .y = {.label = "Nodes freed", .from_zero = true, .whole = true},
                           .curves = &curve,
                           .curve_count = 1};
-    bool ok = count == 1 || chart_draw(target, &chart, err);
-    arena_release(&arena);
-    return ok;
+    return count == 1 || chart_draw(target, &chart, err);
 }

@@ -70,14 +70,13 @@ void targets_table(const struct plan *plan, struct grid *grid)
 
 static void hardware_cell(const struct ps_node_spec *node, struct grid *grid)
 {
-    struct buffer text = {0};
+    SCOPED(buffer) text = {0};
     for (size_t d = 0; d < node->device_spec_count; d++) {
         const struct ps_device_spec *device = &node->devices[d];
         buffer_format(&text, "%s%d \u00d7 %s, %s", d ? "; " : "", device->count,
                       device->model ? device->model->name : "GPU", ps_device_sharing(device).text);
     }
     grid_text(grid, text.length ? text.text : "no GPU");
-    buffer_release(&text);
 }
 
 void order_table(const struct plan *plan, struct grid *grid)
@@ -92,9 +91,9 @@ void order_table(const struct plan *plan, struct grid *grid)
             continue;
         grid_text(grid, offer->name);
         hardware_cell(&offer->spec, grid);
-        grid_text(grid, human_count(bought->counts.counts[i]).text);
-        grid_text(grid, human_money(offer->price / PRICE_UNIT).text);
-        grid_text(grid, human_money(bought->counts.counts[i] * offer->price / PRICE_UNIT).text);
+        GRID_TEXTS(grid, human_count(bought->counts.counts[i]).text,
+                   human_money(offer->price / PRICE_UNIT).text,
+                   human_money(bought->counts.counts[i] * offer->price / PRICE_UNIT).text);
     }
 }
 
@@ -202,9 +201,9 @@ void layouts_table(const struct plan *plan, struct grid *grid)
         for (size_t l = 0; l < pool->layout_count; l++) {
             if (tuning->fixed.choices[p].layout_devices[l] == 0)
                 continue;
-            grid_text(grid, pool->name);
-            grid_text(grid, human_count(tuning->fixed.choices[p].layout_devices[l]).text);
-            grid_text(grid, pool->layouts[l]);
+            GRID_TEXTS(grid, pool->name,
+                       human_count(tuning->fixed.choices[p].layout_devices[l]).text,
+                       pool->layouts[l]);
         }
     }
 }
@@ -215,8 +214,7 @@ void moves_table(const struct plan *plan, struct grid *grid)
     GRID_COLUMNS(grid, LEFT("Move"), LEFT("From"), LEFT("To"));
     for (size_t i = 0; i < plan->repack.move_count && i < MAX_MOVE_ROWS; i++) {
         const struct move *move = &plan->repack.moves[i];
-        grid_text(grid, job_name(inputs->workload, &inputs->workload->jobs[move->job]));
-        grid_text(grid, inputs->cluster->nodes[move->from].name);
-        grid_text(grid, inputs->cluster->nodes[move->to].name);
+        GRID_TEXTS(grid, job_name(inputs->workload, &inputs->workload->jobs[move->job]),
+                   inputs->cluster->nodes[move->from].name, inputs->cluster->nodes[move->to].name);
     }
 }

@@ -160,7 +160,7 @@ static bool find_any(struct enumeration *listing, double ceiling)
 
 bool search_exhaustively(struct trials *trials, double ceiling)
 {
-    struct enumeration *listing = allocate(1, sizeof *listing);
+    FREED struct enumeration *listing = allocate(1, sizeof *listing);
     listing->trials = trials;
     for (size_t c = 0; c < trials->bound->cut_count; c++) {
         for (size_t i = trials->offers->count; i-- > 0;) {
@@ -170,6 +170,6 @@ bool search_exhaustively(struct trials *trials, double ceiling)
         }
     }
     bool proved = trials->best ? beat_best(listing) : find_any(listing, ceiling);
-    FREE_ALL(listing->items, listing);
+    free(listing->items);
     return proved;
 }

@@ -53,7 +53,7 @@ static void want(struct drafting *drafting, const struct ps_profile *profile)
 static void find_wanted(struct drafting *drafting, const struct workload *workload)
 {
     const struct ps_model *model = drafting->pool->device.model;
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     struct ps_fleet *fleet = profile_fleet(drafting->pool, workload, &arena);
     for (size_t j = 0; fleet && j < workload->count; j++) {
         const struct ps_request *asked = &workload->jobs[j].request;
@@ -70,7 +70,6 @@ static void find_wanted(struct drafting *drafting, const struct workload *worklo
             want(drafting, smallest);
     }
     ps_fleet_free(fleet);
-    arena_release(&arena);
 }
 
 /* Leaves the layout's name in `text`. */

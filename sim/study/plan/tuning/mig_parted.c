@@ -7,7 +7,7 @@
 /* From "3g.40gb+2x1g.10gb+1g.10gb", with each profile once. */
 static void add_instances(struct buffer *out, const char *layout)
 {
-    struct keys profiles = {0};
+    SCOPED(keys) profiles = {0};
     unsigned long counts[PS_MAX_MIG_SLICES] = {0};
     for (struct ps_layout_term term;
          profiles.count < PS_MAX_MIG_SLICES && ps_layout_next(&layout, &term);)
@@ -17,7 +17,6 @@ static void add_instances(struct buffer *out, const char *layout)
         escape_json(out, profiles.items[i]);
         buffer_format(out, ": %lu\n", counts[i]);
     }
-    keys_release(&profiles);
 }
 
 /* False if no device of the node has a fixed layout. */
@@ -47,9 +46,9 @@ static bool describe_node(struct buffer *out, const struct ps_node_spec *node)
 
 bool mig_parted_yaml(const struct cluster *cluster, struct buffer *out)
 {
-    struct keys configs = {0};
-    struct buffer text = {0};
-    struct buffer *nodes = allocate(cluster->count, sizeof *nodes);
+    SCOPED(keys) configs = {0};
+    SCOPED(buffer) text = {0};
+    FREED struct buffer *nodes = allocate(cluster->count, sizeof *nodes);
     for (size_t n = 0; n < cluster->count; n++) {
         buffer_clear(&text);
         if (!describe_node(&text, &cluster->nodes[n]))
@@ -69,9 +68,5 @@ bool mig_parted_yaml(const struct cluster *cluster, struct buffer *out)
         buffer_format(out, "  packsim-%zu:\n%s", c + 1, configs.items[c]);
         buffer_release(&nodes[c]);
     }
-    free(nodes);
-    buffer_release(&text);
-    bool any = configs.count > 0;
-    keys_release(&configs);
-    return any;
+    return configs.count > 0;
 }

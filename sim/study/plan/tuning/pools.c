@@ -4,10 +4,9 @@ static uint32_t pool_of(struct pools *pools, struct keys *known, const char *row
                         const struct ps_device_spec *device)
 {
     const char *model = device->model ? device->model->name : "unknown model";
-    struct buffer key = {0};
+    SCOPED(buffer) key = {0};
     buffer_format(&key, "%d %s\n%s", device->memory_mib, model, row ? row : "");
     uint32_t index = keys_add_text(known, key.text);
-    buffer_release(&key);
     if (index == pools->count)
         APPEND(pools->items, pools->count, pools->capacity,
                (struct device_pool){.name = row ? arena_format(&pools->arena, "%s (%s)", row, model)
@@ -23,7 +22,7 @@ static uint32_t pool_of(struct pools *pools, struct keys *known, const char *row
 
 void pools_init(struct pools *pools, const struct cluster *today, struct strategies strategies)
 {
-    struct keys known = {0};
+    SCOPED(keys) known = {0};
     size_t specs = 0, capacity = 0;
     *pools = (struct pools){.today = today, .strategies = strategies};
     for (size_t n = 0; n < today->count; n++) {
@@ -34,7 +33,6 @@ void pools_init(struct pools *pools, const struct cluster *today, struct strateg
                 pools->of_specs, specs, capacity,
                 pool_of(pools, &known, same_text(row, node->name) ? NULL : row, &node->devices[d]));
     }
-    keys_release(&known);
 }
 
 void pools_release(struct pools *pools)
@@ -71,8 +69,8 @@ static size_t lay_out(const struct strategies *strategies, const struct device_p
 void pools_cluster(const struct pools *pools, const struct pool_choice *choices,
                    struct cluster *cluster)
 {
-    struct pool_choice *left = duplicate(choices, pools->count, sizeof *choices);
-    struct ps_device_spec *specs = allocate(PS_MAX_NODE_DEVICES, sizeof *specs);
+    FREED struct pool_choice *left = duplicate(choices, pools->count, sizeof *choices);
+    FREED struct ps_device_spec *specs = allocate(PS_MAX_NODE_DEVICES, sizeof *specs);
     const uint32_t *pool = pools->of_specs;
     cluster_copy(cluster, pools->today);
     for (size_t n = 0; n < cluster->count; n++) {
@@ -84,5 +82,4 @@ void pools_cluster(const struct pools *pools, const struct pool_choice *choices,
         node->devices = arena_duplicate(&cluster->arena, specs, count, sizeof *specs);
         node->device_spec_count = count;
     }
-    FREE_ALL(specs, left);
 }

@@ -7,13 +7,12 @@ static bool system_keeps(const struct strategies *strategies, struct ps_device_s
                                 .memory_mib = PS_UNLIMITED,
                                 .devices = device,
                                 .device_spec_count = 1};
-    struct cluster cluster = {0};
+    SCOPED(cluster) cluster = {0};
     struct error refusal;
     cluster_add(&cluster, &node, &(struct node_facts){0});
     bool kept = system_adapt_cluster(strategies->system, strategies->context, &cluster, &refusal) &&
                 same_text(ps_device_sharing(cluster.nodes[0].devices).text, device->sharing);
     device->quirks = cluster.nodes[0].devices->quirks;
-    cluster_release(&cluster);
     return kept;
 }
 

@@ -216,7 +216,7 @@ static bool option_at(const struct tuning *tuning, size_t pool, size_t index,
 static void try_everywhere(struct tuner *tuner)
 {
     struct tuning *tuning = tuner->tuning;
-    struct pool_choice *choices = allocate(tuning->pools.count, sizeof *choices);
+    FREED struct pool_choice *choices = allocate(tuning->pools.count, sizeof *choices);
     for (size_t index = 1; index < option_count(tuner->tuning); index++) {
         for (size_t p = 0; p < tuning->pools.count; p++)
             if (!option_at(tuning, p, index, &choices[p]))
@@ -227,7 +227,6 @@ static void try_everywhere(struct tuner *tuner)
             tuning->best.verdict = verdict;
         }
     }
-    free(choices);
 }
 
 /* Changes the pool only for a clear gain over leaving it as it is. */

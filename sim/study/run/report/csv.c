@@ -21,7 +21,7 @@ static void add_job_name(const struct result *result, size_t index, struct buffe
 void run_jobs_csv(const struct result *result, struct csv_writer *csv)
 {
     const struct workload *workload = result->inputs.workload;
-    struct buffer scratch = {0};
+    SCOPED(buffer) scratch = {0};
     csv_headings(csv, "job,status,arrival_s,start_s,end_s,reason,cause");
     if (result->settings.system)
         csv_headings(csv, "system_reason,system_choice");
@@ -43,7 +43,6 @@ void run_jobs_csv(const struct result *result, struct csv_writer *csv)
         }
         csv_end_row(csv);
     }
-    buffer_release(&scratch);
 }
 
 static void add_if(struct csv_writer *csv, bool exists, int64_t value)
@@ -82,7 +81,7 @@ static void add_hold(const struct result *result, const struct placement *placem
 
 void run_placements_csv(const struct result *result, struct csv_writer *csv)
 {
-    struct buffer scratch = {0};
+    SCOPED(buffer) scratch = {0};
     csv_headings(csv,
                  "job,member,node,gpu,slot,hardware_class,sharing_class,memory_mib,start_s,end_s");
     if (result->settings.rules.topology)
@@ -93,7 +92,6 @@ void run_placements_csv(const struct result *result, struct csv_writer *csv)
         add_hold(result, &result->placements[i], csv);
         csv_end_row(csv);
     }
-    buffer_release(&scratch);
 }
 
 double sample_fragmented(const struct sample *sample)
@@ -111,7 +109,7 @@ static size_t queue_columns(const struct result *result)
 
 static void add_series_headings(const struct result *result, struct csv_writer *csv)
 {
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     csv_headings(csv, "time_s,arrived,allocated,requested,offline,cpu,memory,fragmented");
     for (int cause = 0; cause < PS_WASTE_KINDS; cause++)
         csv_word(csv, arena_format(&arena, "fragmented_%s", ps_waste_name((enum ps_waste)cause)));
@@ -122,7 +120,6 @@ static void add_series_headings(const struct result *result, struct csv_writer *
         csv_text(csv,
                  arena_format(&arena, "gpus:%s", result->inputs.workload->queues.items[queue]));
     csv_end_row(csv);
-    arena_release(&arena);
 }
 
 /* Digits past the sixth decimal would only show how a share was rounded on its way here. */

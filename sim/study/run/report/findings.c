@@ -43,7 +43,7 @@ static void add_nonzero(struct finding *line, const char *before, const char *me
 static void add_largest(struct finding *line, const char *group, const char *part)
 {
     const struct metrics *metrics = &line->result->metrics;
-    bool *listed = allocate(metrics->count + 1, sizeof *listed);
+    FREED bool *listed = allocate(metrics->count + 1, sizeof *listed);
     for (size_t count = 0;; count++) {
         const struct metric *largest = NULL;
         for (size_t i = 0; i < metrics->count; i++) {
@@ -62,7 +62,6 @@ static void add_largest(struct finding *line, const char *group, const char *par
         add(line, largest->path[part ? 2 : 1], " ",
             human_metric(largest->value, largest->unit).text);
     }
-    free(listed);
 }
 
 static void jobs_line(struct finding *line)

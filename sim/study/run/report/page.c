@@ -77,7 +77,7 @@ static void add_group(const struct result *result, struct report *page, const ch
     const struct metrics *metrics = &result->metrics;
     const char *keys[COUNT_OF(job_columns)];
     size_t key_count = 0, rows = 0;
-    struct grid grid = {0};
+    SCOPED(grid) grid = {0};
     grid_column(&grid, heading, ALIGN_LEFT);
     for (; columns->key; columns++) {
         if (is_telling(metrics, group, columns->key)) {
@@ -103,7 +103,6 @@ static void add_group(const struct result *result, struct report *page, const ch
                          arena_format(&page->arena,
                                       "The first %d of %s; summary.json has them all.",
                                       MAX_GROUP_ROWS, human_count((double)rows).text));
-    grid_release(&grid);
 }
 
 static void add_causes(const struct result *result, struct report *page)
@@ -112,10 +111,9 @@ static void add_causes(const struct result *result, struct report *page)
     GRID_COLUMNS(&grid, LEFT("Cause"), RIGHT("Jobs"), LEFT("Meaning"));
     for (int cause = PS_NEVER; cause < PS_CAUSE_COUNT; cause++) {
         const char *name = ps_cause_name((enum ps_cause)cause);
-        grid_text(&grid, name);
-        grid_text(&grid,
-                  run_figure(result, arena_format(&grid.arena, "nofit.by_cause.%s", name)).text);
-        grid_text(&grid, cause_meaning((enum ps_cause)cause));
+        GRID_TEXTS(&grid, name,
+                   run_figure(result, arena_format(&grid.arena, "nofit.by_cause.%s", name)).text,
+                   cause_meaning((enum ps_cause)cause));
     }
     report_table(page, "Why jobs did not fit", &grid);
 }
@@ -172,7 +170,7 @@ static bool add_plots(struct run_plots *plots)
 bool run_page_write(const struct result *result, struct report_target *target, struct error *err)
 {
     struct run_plots plots = {.result = result, .target = target, .err = err};
-    struct buffer subject = {0}, method = {0}, answer = {0};
+    SCOPED(buffer) subject = {0}, method = {0}, answer = {0};
     run_subject(result, &subject);
     run_method(result, &method);
     run_answer(result, &answer);
@@ -188,9 +186,6 @@ bool run_page_write(const struct result *result, struct report_target *target, s
     add_assumptions(result, page, &plots.arena);
     written = target_write_page(target, written, err);
 
-    buffer_release(&subject);
-    buffer_release(&method);
-    buffer_release(&answer);
     arena_release(&plots.arena);
     return written;
 }

@@ -18,7 +18,7 @@ static void add_topic(struct grid *grid, const char *topic, const char *text)
 
 void run_report(const struct result *result, struct report *report)
 {
-    struct buffer text = {0};
+    SCOPED(buffer) text = {0};
     run_answer(result, &text);
     report_answer(report, TONE_STRONG, text.text);
 
@@ -34,7 +34,6 @@ void run_report(const struct result *result, struct report *report)
             add_topic(&grid, "Assumed", result->notices.items[i].message);
     report_table(report, NULL, &grid);
     report_paragraph(report, TONE_FAINT, BOOKINGS_NOTE);
-    buffer_release(&text);
 }
 
 static bool write_csv(const struct result *result, struct folder *folder, const char *name,
@@ -51,11 +50,9 @@ static bool write_csv(const struct result *result, struct folder *folder, const 
 static bool write_json(const struct result *result, struct folder *folder, const char *name,
                        void (*keys)(const struct result *, struct buffer *), struct error *err)
 {
-    struct buffer text = {0};
+    SCOPED(buffer) text = {0};
     keys(result, &text);
-    bool written = folder_write(folder, name, &text, err);
-    buffer_release(&text);
-    return written;
+    return folder_write(folder, name, &text, err);
 }
 
 bool run_report_files(const struct result *result, struct report_target *target, struct error *err)

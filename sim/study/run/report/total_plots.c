@@ -237,7 +237,7 @@ bool plot_devices(struct run_plots *plots)
     for (size_t node = 0; result->device_mean && node < cluster->count; node++) {
         size_t gpus = node_gpus(&cluster->nodes[node]);
         map.rows += gpus > 0;
-        map.columns = gpus > map.columns ? gpus : map.columns;
+        map.columns = MAX(gpus, map.columns);
     }
     if (!cluster->gpus || (map.rows <= MAX_NODE_ROWS && map.columns <= MAX_NODE_COLUMNS)) {
         map_by_node(plots, &map);
