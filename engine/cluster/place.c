@@ -303,7 +303,7 @@ void ps_prefetch(const struct ps_cluster *cluster, const struct ps_booking *book
     uint32_t ordinal = cluster->ordinals[booking->holds[0].node];
     uint32_t first = cluster->first_devices[ordinal];
     __builtin_prefetch(&cluster->nodes[ordinal]);
-    __builtin_prefetch(&cluster->nodes[ordinal].odd_holds);
+    __builtin_prefetch(&cluster->nodes[ordinal].constraining_holds);
     __builtin_prefetch(&cluster->device_free[first]);
     if (cluster->search->prefetch)
         cluster->search->prefetch(cluster, ordinal);

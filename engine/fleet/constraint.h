@@ -1,4 +1,4 @@
-/* Steps 1 to 4 of the checks: what a job may ask of a node whatever is booked on it. */
+/* Constraints: the labels, taints, vendor, model and version that a job may require of a node. */
 #pragma once
 
 #include "util/span.h"

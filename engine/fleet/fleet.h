@@ -31,7 +31,7 @@ struct ps_fleet {
     struct extra *extras;
     uint32_t extra_count;
     uint32_t constraint_count;
-    uint8_t *gates;   /* [pool][constraint]: enum ps_reason, by steps 1 to 4 */
+    uint8_t *gates;   /* [pool][constraint]: enum ps_reason */
     uint8_t *allowed; /* [kind][constraint]: may a device of the kind be used? */
 };
 

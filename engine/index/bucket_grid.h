@@ -1,5 +1,5 @@
-/* Entries filed in rows of buckets. Each bucket has a summary that is at least as good as any of
- * its entries, so the same SIMD filter first picks the buckets and then the entries. */
+/* A two-level index: entries in a grid of buckets. A bucket's summary is an upper bound on its
+ * entries, so the same SIMD filter picks first the buckets and then the entries. */
 #pragma once
 
 #include "index/simd_filter.h"
@@ -36,11 +36,12 @@ void ps_bucket_grid_add(struct bucket_grid *bucket_grid, uint32_t bucket, struct
                         struct bucket_ref *refs);
 void ps_bucket_grid_remove(struct bucket_ref *refs, uint32_t item);
 
-/* For a bucket whose summary promised what no entry had. */
+/* Recomputes a summary that passed the filter when none of its entries did. */
 void ps_bucket_grid_tighten(struct bucket_grid *bucket_grid, uint32_t bucket,
                             const struct vectors *vectors);
 
-/* Sorts reaches into `partial` classes below a whole device, and one for each idle count. */
+/* The column for a largest free share: `partial` of them below a whole device, then one for each
+ * number of idle devices. */
 static inline uint32_t free_class(int32_t largest_free, uint32_t partial)
 {
     if (largest_free >= PS_GPU)

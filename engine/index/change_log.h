@@ -1,8 +1,6 @@
-/* The nodes worth asking, in the order that they last changed. The indexes read it from where they
- * left off, so a change costs nothing until one of them is used.
- *
- * Closed nodes are not on it. Nor are empty nodes, bar the earliest of each type, its
- * representative: the others would score the same and lose the tie. */
+/* A change log of the candidate nodes, which the indexes read from where they left off. So a change
+ * costs nothing until an index is used. Closed nodes are left out. So are empty nodes, bar the
+ * earliest of each type, its representative: the others would score the same and lose the tie. */
 #pragma once
 
 #include "index/search.h"

@@ -89,7 +89,8 @@ struct pool_demand ps_pool_demand(const struct ps_fleet *fleet, uint32_t pool,
     return demand;
 }
 
-/* With no ranking the grid is dear, so the first shapes are taken on trust. */
+/* With no ranking the grid is slow, so the first shapes are cached without waiting for them to
+ * recur. */
 static bool caches_at_once(const struct fast *fast)
 {
     return !fast->shortcut.ranking && fast->shape_cache.begun < SHAPES_CACHED_AT_ONCE;

@@ -26,7 +26,7 @@ struct scored {
 struct cached_refusal {
     enum ps_reason reason;
     uint32_t
-        hint; /* the ordinal of a node that stopped there, if that is past step 5; else PS_NONE */
+        hint; /* the ordinal of a node that lacked only CPU, memory or a resource; else PS_NONE */
 };
 
 /* What is remembered about one shape. */

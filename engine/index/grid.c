@@ -9,16 +9,16 @@
 enum { NODES_PER_KEY_ROW = 8, NODES_PER_ORDINAL_ROW = 128 };
 enum { PARTIAL_COLUMNS = BUCKET_GRID_COLUMNS - IDLE_CLASSES };
 
-enum errand {
-    BOUND_MERIT, /* take each node's bound for its merit, and score nothing */
-    EXACT_MERIT,
-    LATEST_STOP, /* the `best` of this walk is an enum ps_reason */
-    ANY_ROOM     /* and of this one, 1 more than the id of a node that may fit */
+enum goal {
+    BEST_BOUND, /* the highest upper bound on a score; no node is scored */
+    BEST_SCORE,
+    NOFIT_REASON, /* the `best` of this walk is an enum ps_reason */
+    ANY_ROOM      /* and of this one, 1 more than the id of a node that may fit */
 };
 
 /* A walk over one pool for one request. */
 struct walk {
-    enum errand errand;
+    enum goal goal;
     const struct ps_request *request;
     struct bucket_grid *bucket_grid;
     int key_shift;
@@ -89,7 +89,7 @@ static packed_score_t ranked_bound(const struct fast *fast, const struct walk *w
 static uint64_t bound(const struct fast *fast, const struct walk *walk, int32_t key,
                       uint32_t ordinal)
 {
-    if (walk->errand >= LATEST_STOP)
+    if (walk->goal >= NOFIT_REASON)
         return (uint64_t)walk->ceiling;
     if (fast->shortcut.ranking)
         return ranked_bound(fast, walk, key, ordinal);
@@ -98,9 +98,9 @@ static uint64_t bound(const struct fast *fast, const struct walk *walk, int32_t 
 
 static uint64_t visit(struct ps_cluster *cluster, const struct walk *walk, uint32_t ordinal)
 {
-    if (walk->errand == EXACT_MERIT)
+    if (walk->goal == BEST_SCORE)
         return search_packed_score(cluster, ordinal, walk->request);
-    if (walk->errand == LATEST_STOP)
+    if (walk->goal == NOFIT_REASON)
         return search_check(cluster, ordinal, walk->request);
     return search_may_fit(cluster, ordinal, walk->request) ? cluster->ids[ordinal] + 1 : 0;
 }
@@ -140,12 +140,12 @@ static void walk_bucket(struct fast *fast, struct walk *walk, uint32_t index)
         uint32_t kept[FILTER_BATCH];
         uint32_t found =
             fast_filter(fast, bucket->entries + at, bucket->count - at, &walk->need, kept);
-        if (walk->errand == BOUND_MERIT)
+        if (walk->goal == BEST_BOUND)
             bound_kept(fast, walk, bucket->entries + at, kept, found);
         else
             visit_kept(fast, walk, bucket->entries + at, kept, found);
         passed += found;
-        if (walk->errand >= LATEST_STOP && walk->best >= (uint64_t)walk->ceiling)
+        if (walk->goal >= NOFIT_REASON && walk->best >= (uint64_t)walk->ceiling)
             break;
     }
     if (passed == 0)
@@ -189,7 +189,7 @@ static bool begin_walk(struct fast *fast, uint32_t pool, struct walk *walk)
     walk->bucket_grid = &fast->grid.bucket_grids[pool];
     walk->key_shift = fast->grid.key_shifts[pool];
     walk->need = need_of(walk->request, demand.min_free);
-    if (walk->errand >= LATEST_STOP)
+    if (walk->goal >= NOFIT_REASON)
         return true;
     if (shortcut->ranking)
         walk->ceiling = shortcut->ranking->ceiling(state, walk->request, demand.most_share);
@@ -201,9 +201,9 @@ static bool begin_walk(struct fast *fast, uint32_t pool, struct walk *walk)
 }
 
 static packed_score_t best_in_pools(struct fast *fast, const struct ps_request *request,
-                                    enum errand errand, packed_score_t best)
+                                    enum goal goal, packed_score_t best)
 {
-    struct walk walk = {.errand = errand, .request = request, .best = best};
+    struct walk walk = {.goal = goal, .request = request, .best = best};
     for (uint32_t pool = 0; pool < fast->cluster->fleet->pool_count; pool++) {
         if (fast->policy_index &&
             fast->shortcut.index->search_pool(fast->policy_index, pool, request, &walk.best))
@@ -214,22 +214,24 @@ static packed_score_t best_in_pools(struct fast *fast, const struct ps_request *
     return walk.best;
 }
 
-/* Under a ranking the node with the best bound usually lives up to it, and no other is scored. */
+/* Under a ranking the node with the highest bound usually scores that much, and then no other is
+ * scored. */
 packed_score_t ps_grid_best(struct fast *fast, const struct ps_request *request)
 {
     packed_score_t found = 0;
     if (fast->shortcut.ranking) {
-        packed_score_t hoped = best_in_pools(fast, request, BOUND_MERIT, 0);
-        found = hoped ? search_packed_score(fast->cluster, packed_ordinal(hoped), request) : 0;
-        if (found == hoped)
+        packed_score_t best_bound = best_in_pools(fast, request, BEST_BOUND, 0);
+        found = best_bound ? search_packed_score(fast->cluster, packed_ordinal(best_bound), request)
+                           : 0;
+        if (found == best_bound)
             return found;
     }
-    return best_in_pools(fast, request, EXACT_MERIT, found);
+    return best_in_pools(fast, request, BEST_SCORE, found);
 }
 
 uint32_t ps_grid_any(struct fast *fast, const struct ps_request *least)
 {
-    struct walk walk = {.errand = ANY_ROOM, .request = least, .ceiling = 1};
+    struct walk walk = {.goal = ANY_ROOM, .request = least, .ceiling = 1};
     for (uint32_t pool = 0; !walk.best && pool < fast->cluster->fleet->pool_count; pool++)
         if (begin_walk(fast, pool, &walk))
             walk_bucket_grid(fast, &walk);
@@ -243,12 +245,13 @@ static void look_for_stop(struct fast *fast, struct walk *walk, enum ps_reason s
         walk_bucket_grid(fast, walk);
 }
 
-/* Steps 1 to 5 give the same reason throughout a pool. A later step needs a node with room on its
- * devices, and each is looked for only among the nodes that pass the steps before it. */
+/* Constraints and devices give the same reason throughout a pool. A reason of CPU, memory or a
+ * resource needs a node with room on its devices, and each is looked for only among the nodes that
+ * pass the checks before it. */
 struct cached_refusal ps_grid_refusal(struct fast *fast, const struct ps_request *request)
 {
     const struct ps_fleet *fleet = fast->cluster->fleet;
-    struct walk walk = {.errand = LATEST_STOP, .request = request, .best_ordinal = PS_NONE};
+    struct walk walk = {.goal = NOFIT_REASON, .request = request, .best_ordinal = PS_NONE};
     for (uint32_t pool = 0; pool < fleet->pool_count; pool++) {
         const struct type *type = fleet->pools[pool].type;
         if (left_out(type, request))

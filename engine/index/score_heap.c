@@ -102,7 +102,7 @@ static void note_candidate(struct fast *fast, uint32_t ordinal, int32_t score)
     fast->scores[ordinal] = score;
 }
 
-/* A representative speaks for every empty node of its type. */
+/* The earliest empty node of a type stands for all of them. */
 static void note_with_its_like(struct fast *fast, packed_score_t packed)
 {
     const struct change_log *change_log = &fast->change_log;

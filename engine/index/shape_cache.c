@@ -80,7 +80,7 @@ void ps_shape_cache_begin(struct fast *fast, struct cached_shape *cached)
     }
 }
 
-/* While its witness stands, only a node that has changed can raise the reason. */
+/* While the hinted node is unchanged, only a node that has changed can give a later reason. */
 enum ps_reason ps_shape_cache_reason(struct fast *fast, struct cached_shape *cached)
 {
     const struct change_log *change_log = &fast->change_log;

@@ -1,5 +1,5 @@
-/* A node boiled down to four numbers, and filtering many of them at once. The numbers may flatter a
- * node but never undersell it, so what the SIMD filter drops cannot fit. */
+/* A SIMD filter for the fast search. An entry holds upper bounds on a node's free resources, so a
+ * node that the filter drops cannot fit. */
 #pragma once
 
 #include "util/support.h"

@@ -55,7 +55,8 @@ struct pool_mix {
     const struct ps_shape **other_wide; /* the other shapes that take several devices */
     uint32_t other_wide_count;
 
-    /* Set if free shares alone decide what the pool's devices can take, odd tenants aside. */
+    /* Set if free shares alone decide what the pool's devices can take, on a node with no
+     * constraining tenant. */
     const struct fit_weights *plain;
     const struct pool_mix *twin; /* then: the first pool if its tables are equal, else this one */
     int64_t *idle_usable;        /* then: to all shapes, by [CPU level][idle devices] */
@@ -101,7 +102,7 @@ static inline int32_t fgd_score_of(const struct ps_mix *mix, int64_t change)
     return score + (change <= mix->scale.most_change[score + 1]);
 }
 
-/* What a node's idle devices are worth to the shapes that take several. */
+/* The usable share of a node's idle devices, for the shapes that take several. */
 static inline int64_t whole_usable(const struct pool_mix *pool, uint32_t cpu_level, uint32_t idle)
 {
     return pool->whole_weights[cpu_level * pool->whole_columns +

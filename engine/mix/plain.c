@@ -34,7 +34,7 @@ void ps_plain_node(const struct ps_mix *mix, const struct node *node, struct pla
                                  .pool = (uint16_t)MIN(id, UINT16_MAX),
                                  .idle = (uint16_t)view->idle_devices};
     const struct pool_mix *pool = mix->pools[id].twin;
-    if (!pool || node->odd_holds || view->idle_devices >= IDLE_COLUMNS)
+    if (!pool || node->constraining_holds || view->idle_devices >= IDLE_COLUMNS)
         return;
     plain->is_plain =
         view->free_share == view->idle_devices * PS_GPU || find_parts(view, pool->plain, plain);

@@ -1,6 +1,6 @@
-/* FGD's score in a few dozen instructions, for the usual node whose fragmentation follows from its
- * free shares and its CPU alone. A node is digested once, and then weighed against many requests.
- */
+/* FGD's score by a short formula, for a plain node: one whose fragmentation follows from its free
+ * shares and its CPU alone, as most do. What is needed of the node is worked out once, for many
+ * requests. */
 #pragma once
 
 #include "mix/mix.h"
@@ -46,7 +46,7 @@ static inline struct plain_ask plain_ask(const struct ps_mix *mix, uint32_t pool
                                          const struct ps_request *request, int32_t share)
 {
     const struct fit_weights *fit_weights = mix->pools[pool].plain;
-    if (!fit_weights || is_odd_tenant(fit_weights->kind, request) ||
+    if (!fit_weights || is_constraining_tenant(fit_weights->kind, request) ||
         request->cpu_milli > MAX_PLAIN_CPU || (request->gpus > 0 && share <= 0) ||
         (request->gpus > 1 && share != PS_GPU))
         return (struct plain_ask){0};
@@ -117,8 +117,9 @@ static inline int64_t plain_joining_change(const struct plain_basis *basis,
            (int64_t)left * basis->weights[thresholds_at_most(ask->shares, left)];
 }
 
-/* The score; or more, if something besides free share keeps a part off a device. The node must have
- * the CPU and the reach. `need` is the ask's, for a loop to pass as a constant. */
+/* The score; or an upper bound, if something besides free share keeps the request off a device. The
+ * node must have enough CPU and free share. `need` is the ask's, for a loop to pass as a
+ * constant. */
 ALWAYS_INLINE int32_t plain_estimate(const struct ps_mix *mix, const struct plain_node *node,
                                      const struct plain_ask *ask, enum plain_need need)
 {
@@ -139,8 +140,9 @@ ALWAYS_INLINE int32_t plain_estimate(const struct ps_mix *mix, const struct plai
 int32_t ps_plain_pick_part(const struct ps_mix *mix, const struct plain_node *node,
                            const struct plain_ask *ask, struct ps_offer *offer);
 
-/* For a simple ask, on a node with the CPU, memory and reach. Gives the offer just the options that
- * plain_pick would take, and returns false if it cannot tell that they earn the estimate. */
+/* For a simple ask, on a node with enough CPU, memory and free share. Gives the offer just the
+ * options that plain_pick would take, and returns false if it cannot tell that they earn the
+ * estimate. */
 bool ps_plain_narrow_offer(const struct ps_mix *mix, const struct plain_node *node,
                            const struct plain_ask *ask, int32_t estimate, struct ps_offer *offer);
 

@@ -97,7 +97,7 @@ ALWAYS_INLINE void node_book_device(struct node *node, const struct ps_request *
     struct device *device = &node->devices[hold->device];
     int32_t *free_share = (int32_t *)&node->view.device_free[hold->device];
 
-    node->odd_holds += (uint32_t)(sign * is_odd_tenant(kind, request));
+    node->constraining_holds += (uint32_t)(sign * is_constraining_tenant(kind, request));
     device_book(kind, device, request, hold, sign);
     int32_t now_free = kind->strategy->free_share(kind, device);
     node->view.free_share += now_free - *free_share;

@@ -24,7 +24,7 @@ struct node {
     struct ps_node view; /* first, so that a policy's view leads back here */
     struct device *devices;
     struct extras_held *extras;
-    uint32_t odd_holds; /* that may keep a job off a device with enough free share */
+    uint32_t constraining_holds; /* holds that may keep a job off a device with enough free share */
 };
 
 struct type {
@@ -60,7 +60,7 @@ static inline const struct device_run *run_of(const struct node *node, uint32_t 
     return run;
 }
 
-static inline bool is_odd_tenant(const struct kind *kind, const struct ps_request *request)
+static inline bool is_constraining_tenant(const struct kind *kind, const struct ps_request *request)
 {
     return (request->flags & (PS_SM_SHARING | PS_MODE_SHARED)) ||
            kind->info.spec.quirks.max_tenants ||
@@ -76,8 +76,8 @@ static inline bool draws_on_pool(const struct type *type, const struct ps_reques
 static inline bool is_plainly_shared(const struct node *node, const struct kind *kind,
                                      const struct ps_request *request)
 {
-    return kind->info.strategy == PS_FRACTIONAL && !node->odd_holds &&
-           !is_odd_tenant(kind, request);
+    return kind->info.strategy == PS_FRACTIONAL && !node->constraining_holds &&
+           !is_constraining_tenant(kind, request);
 }
 
 /* The options that one run of the node's devices gives the request. */
@@ -107,14 +107,15 @@ void ps_node_drop_extras(struct node *node);
 struct node ps_node_clone(const struct node *node);
 void ps_node_release_clone(struct node *clone);
 
-/* What step 5 reports on this type of node. */
+/* The reason given when the devices of this type of node have no room. */
 enum ps_reason ps_device_shortage(const struct type *type, const struct ps_request *request);
 
-/* Step 8. A `returning` member was here before, perhaps ahead of others with a laxer cap. */
+/* Checks named resources and max_per_node. A `returning` member was here before, perhaps ahead of
+ * others with a laxer cap. */
 enum ps_reason ps_extra_check(const struct node *node, const struct ps_request *request,
                               bool returning);
 
-/* Steps 6 to 8. */
+/* Checks CPU, host memory and then resources. */
 static inline enum ps_reason host_check(const struct node *node, const struct ps_request *request,
                                         bool returning)
 {
@@ -125,7 +126,7 @@ static inline enum ps_reason host_check(const struct node *node, const struct ps
     return request->extra ? ps_extra_check(node, request, returning) : PS_FITS;
 }
 
-/* Step 5's raw material: the options of the devices that the request may use. */
+/* Lists the options of the devices that the request may use. */
 uint32_t ps_node_options(const struct node *node, const struct ps_request *request,
                          struct ps_option *options);
 

@@ -1,4 +1,4 @@
-/* What a system consists of. The build registers each `system_NAME` of systems/NAME.c. */
+/* What a system consists of. The build registers each `system_NAME` of system/NAME/system.c. */
 #pragma once
 
 #include "system/system.h"
@@ -26,7 +26,8 @@ bool same_option(const char *a, const char *b);
 /* The last value given, or NULL. */
 const char *option_text(const struct system_context *context, const char *name);
 bool option_says(const struct system_context *context, const char *name, const char *choice);
-/* False, with the error, if `problem` is set: what a function of input/units.h said of the value.
+/* False, with the error, if `problem` is set: what a function of input/values/units.h said of the
+ * value.
  */
 bool option_ok(const struct system_context *context, const char *name, const char *problem,
                struct error *err);

@@ -10,7 +10,7 @@
 
 #include <stdlib.h>
 
-/* Column 0 is for nodes with odd tenants, to which the bound does not apply. */
+/* Column 0 is for nodes with a constraining tenant, to which the bound does not apply. */
 enum { PARTIAL_ROWS = 40, ROWS = PARTIAL_ROWS + IDLE_CLASSES, CPU_BANDS = 15 };
 
 struct bound_search {
@@ -67,7 +67,7 @@ static void insert(struct fgd_index *index, struct room_entry entry)
     struct bucket_grid *bucket_grid = &index->bound_index.bucket_grids[type_of(node)->pool];
     uint32_t first = index->cluster->first_devices[entry_item(&entry)];
     int32_t band = entry.cpu_milli / band_width(index->cluster->placer->mix);
-    uint32_t column = node->odd_holds ? 0 : 1 + (uint32_t)MIN(band, CPU_BANDS - 1);
+    uint32_t column = node->constraining_holds ? 0 : 1 + (uint32_t)MIN(band, CPU_BANDS - 1);
     int32_t idle_free = entry.largest_free;
     for (uint32_t i = 0; bucket_grid->rows && i < node->view.device_count; i++) {
         entry.largest_free = node->view.device_free[i];

@@ -6,7 +6,9 @@
 #include <stdlib.h>
 
 enum { ORDINAL_BITS = 24, ORDINAL_MASK = MAX_SCORE_CACHE_NODES - 1 };
-enum { TIE_NODES = 128 }; /* searched for the leader's equal before the whole score cache is */
+enum {
+    TIE_NODES = 128
+}; /* searched for an equal of the last best mark, before the whole cache is */
 enum { PAGE_NODES = 2048, MAX_POOLS_ASKED = 256, MAX_BYTES = 1 << 25, MIN_SCORE_CACHES = 8 };
 
 /* One that is spare, else a new one, else that of the least recently used shape. */

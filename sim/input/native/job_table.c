@@ -4,8 +4,6 @@
 
 #include <stdlib.h>
 
-/* Under a --system, its own columns may stand for the GPUs. */
-
 static const char *row_number(size_t number, char text[24])
 {
     char *at = text + 23;
@@ -67,6 +65,7 @@ static bool read_jobs(struct table *table, const struct job_dialect *dialect, st
     }
     workload->dated |= row->dates > 0;
     note_similar_queues(workload);
+    /* Under a --system, its own columns may stand for the GPUs. */
     column_set demands = (row->of_role[ROLE_DEVICE] &
                           ~(COLUMN_BIT(JOB_NODE_POLICY) | COLUMN_BIT(JOB_DEVICE_POLICY))) |
                          row->of_role[ROLE_SYSTEM_FIELD] | COLUMN_BIT(JOB_SYSTEM_FIELDS);

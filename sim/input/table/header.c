@@ -95,21 +95,20 @@ static bool join_levels(const struct header_search *search, const struct cells *
     return true;
 }
 
-static void offer(struct header_choice *contest, const struct cells *cells, size_t score,
+static void offer(struct header_choice *choice, const struct cells *cells, size_t score,
                   struct header where)
 {
-    if (score <= contest->best_score)
+    if (score <= choice->best_score)
         return;
-    contest->best_score = score;
-    where.headings = contest->best->headings;
-    *contest->best = where;
-    copy_cells(&contest->best->headings, cells);
+    choice->best_score = score;
+    where.headings = choice->best->headings;
+    *choice->best = where;
+    copy_cells(&choice->best->headings, cells);
 }
 
-static void try_delimiter(struct header_choice *contest, const struct stream *stream,
-                          char delimiter)
+static void try_delimiter(struct header_choice *choice, const struct stream *stream, char delimiter)
 {
-    const struct header_search *search = contest->search;
+    const struct header_search *search = choice->search;
     struct lines lines;
     struct records records;
     struct error ignored;
@@ -121,7 +120,7 @@ static void try_delimiter(struct header_choice *contest, const struct stream *st
     for (size_t rows = 0; rows < MAX_ROWS_ABOVE; rows += !records.comment) {
         if (!records_next(&records, &ignored) && !records.failed)
             break;
-        bool last = contest->best_score >= SURE_SCORE;
+        bool last = choice->best_score >= SURE_SCORE;
         struct header where = {.delimiter = delimiter,
                                .line = records.origin.line,
                                .last_line = records.lines.origin.line};
@@ -135,10 +134,10 @@ static void try_delimiter(struct header_choice *contest, const struct stream *st
         if (known && !records.comment && join_levels(search, &above, &row, &joined)) {
             size_t together = known_count(search, &joined);
             if (together > known_above && together >= known && together >= 2)
-                offer(contest, &joined, 4 * together, where);
+                offer(choice, &joined, 4 * together, where);
         }
-        offer(contest, &row, score, where);
-        if (last && contest->best->line < where.line)
+        offer(choice, &row, score, where);
+        if (last && choice->best->line < where.line)
             break;
         cells_clear(&above);
         if (!records.comment)
@@ -189,12 +188,12 @@ bool header_find(const struct stream *stream, const struct header_search *search
         take_given(stream, search->columns, header);
         return true;
     }
-    struct header_choice contest = {.search = search, .best = header};
-    for (const char *delimiter = delimiters; *delimiter && contest.best_score < SURE_SCORE;
+    struct header_choice choice = {.search = search, .best = header};
+    for (const char *delimiter = delimiters; *delimiter && choice.best_score < SURE_SCORE;
          delimiter++)
         if (!search->splitter.split || delimiter == delimiters)
-            try_delimiter(&contest, stream, *delimiter);
-    return contest.best_score > 0;
+            try_delimiter(&choice, stream, *delimiter);
+    return choice.best_score > 0;
 }
 
 static bool line_has(const char *line, size_t length, const char *key, size_t key_length)

@@ -53,7 +53,7 @@ const char *comparison_label(const struct comparison *comparison, size_t cell, e
 }
 
 /* A figure that does not exist is worse than any that does. */
-static int by_merit(const struct variant *a, const struct variant *b)
+static int better_first(const struct variant *a, const struct variant *b)
 {
     for (size_t i = 0; i < a->one_case->measure_count; i++) {
         double x = a->figures[i].value.mean;
@@ -69,7 +69,7 @@ static int by_merit(const struct variant *a, const struct variant *b)
 static int by_rank(const void *first, const void *second)
 {
     const struct variant *a = first, *b = second;
-    int order = by_merit(a, b);
+    int order = better_first(a, b);
     return order ? order : ORDER(a->index, b->index);
 }
 
@@ -115,7 +115,7 @@ static void rank_variants(struct comparison *comparison, struct comparison_case 
     }
     qsort(variants, count, sizeof *variants, by_rank);
     for (size_t i = 0; i < count; i++) {
-        bool tied = i > 0 && by_merit(&variants[i - 1], &variants[i]) == 0;
+        bool tied = i > 0 && better_first(&variants[i - 1], &variants[i]) == 0;
         variants[i].rank = tied ? variants[i - 1].rank : i + 1;
         if (variants[i].index == 0)
             one_case->baseline = &variants[i];

@@ -5,7 +5,7 @@
 #include "model/result.h"
 #include "system/system.h"
 
-/* Prepared inputs serves all the values of the axes from AXIS_QUEUE on. */
+/* One set of prepared inputs serves all the values of the axes from AXIS_QUEUE on. */
 enum sweep_axis {
     AXIS_WORKLOAD,
     AXIS_CLUSTER,

@@ -44,7 +44,7 @@ size_t counts_nodes(const struct offers *offers, const struct node_counts *count
 bool counts_in_supply(const struct offers *offers, const struct node_counts *counts);
 void counts_cut_to_supply(const struct offers *offers, struct node_counts *counts);
 
-/* Today's nodes, then the node counts's in the order of the offers. It borrows from the offers. */
+/* Today's nodes, then those bought, in the order of the offers. It borrows from the offers. */
 void counts_cluster(const struct offers *offers, const struct node_counts *counts,
                     struct cluster *cluster);
 

@@ -28,7 +28,7 @@ static bool buy(struct plan *plan, struct error *err)
     struct purchase *purchase = &plan->purchase;
     if (!purchase_find(&plan->problem, plan->request.offers, purchase, err))
         return false;
-    const struct trial *shown = purchase->plan ? purchase->plan : purchase->plenty;
+    const struct trial *shown = purchase->plan ? purchase->plan : purchase->oversupply;
     plan->today = purchase->today->verdict;
     plan->planned = shown->verdict;
     counts_cluster(plan->request.offers, &shown->counts, &plan->cluster);

@@ -6,7 +6,7 @@
 
 enum { MAX_TO_CONSOLIDATE = 16 };
 
-/* No less than a node would have free without its movable jobs. */
+/* Upper bounds on what a node would have free without its movable jobs. */
 struct freeable {
     int64_t cpu_milli, memory_mib;
     int64_t share, device_share; /* in all, and on one device */
@@ -22,13 +22,14 @@ struct consolidation {
     struct ps_booking *places[MAX_TO_CONSOLIDATE]; /* of the jobs being moved, then NULL */
 };
 
-/* Of the first victims, those for which there is room somewhere as things stand. */
+/* Lists those of the first victims that could move to another place now. */
 void consolidation_list(struct consolidation *consolidation, struct victim_order *order,
                         struct victims *victims);
 void consolidation_release(struct consolidation *consolidation);
 
 /* Could moving them make room for a member that blocks at least `each` of every device that it
- * takes? A no lowers the needs that are not to blame. */
+ * takes? If not, it lowers the probe to the smallest request known to fail, for the caller to
+ * cache. */
 bool consolidation_may_help(const struct consolidation *consolidation, struct probe *probe,
                             int64_t each);
 

@@ -1,5 +1,4 @@
-/* Makes room for a waiting job by moving or evicting running ones, as KAI Scheduler's actions do.
- */
+/* Preemption: makes room for a waiting job by moving or evicting others, as KAI Scheduler does. */
 #pragma once
 
 #include "replay/queues/common/probe.h"
@@ -28,5 +27,5 @@ bool evictor_may_preempt_freed(struct evictor *evictor, const struct preemptor *
  * JOB_NONE, it also says yes if none are needed. */
 bool evictor_make_room(struct evictor *evictor, const struct preemptor *preemptor, uint32_t job);
 
-/* Has a minimum runtime that shielded some victim run out since this last said so? */
+/* Has some victim's minimum runtime ended since the last call? */
 bool evictor_min_runtime_ended(struct evictor *evictor);

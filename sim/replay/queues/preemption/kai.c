@@ -128,7 +128,8 @@ static bool may_evict(void *context, struct probe *probe)
         (kai->action == PREEMPT && !anywhere &&
          !evictor_may_preempt_freed(kai->evictor, &preemptor)))
         return false;
-    /* A search is dear, so it serves as a test only once a job of this class has failed one. */
+    /* A search for victims is slow, so it filters a class of jobs only after one of them has failed
+     * it. */
     return !probe->last_try_failed || evictor_make_room(kai->evictor, &preemptor, JOB_NONE);
 }
 

@@ -63,7 +63,7 @@ static void list_donors(struct victim_order *order)
     }
 }
 
-/* The leaves that are worth asking, in order. */
+/* The leaves that may give victims, in order. */
 static const uint32_t *donors_for(struct victim_order *order, const struct preemptor *preemptor,
                                   size_t *count)
 {
@@ -160,7 +160,7 @@ uint32_t victim_order_next(struct victim_order *order, const struct preemptor *p
     return JOB_NONE;
 }
 
-/* All of a leaf's jobs that are taken but the last must cost less than what it can lose. */
+/* A leaf may go below its entitlement only with its last victim. */
 static double yield_of(const struct victim_order *order, uint32_t leaf, int64_t reclaimable,
                        uint32_t node)
 {

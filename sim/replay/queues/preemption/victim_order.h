@@ -49,9 +49,9 @@ void victim_order_begin(struct victim_order *order, const struct preemptor *pree
  * the earlier victims gone. JOB_NONE at the end. */
 uint32_t victim_order_next(struct victim_order *order, const struct preemptor *preemptor);
 
-/* No less than the share that a reclaim could free on the node, after victim_order_begin. */
+/* An upper bound on the share that a reclaim could free on the node, after victim_order_begin. */
 double victim_order_yield(const struct victim_order *order, const struct preemptor *preemptor,
                           uint32_t node);
 
-/* Has a minimum runtime that shielded some victim run out since this last said so? */
+/* Has some victim's minimum runtime ended since the last call? */
 bool victim_order_min_runtime_ended(struct victim_order *order);

@@ -3,7 +3,7 @@
 
 #include "replay/queue.h"
 
-/* Leaves of the queue tree, which may share a bit. */
+/* A set of leaves of the queue tree, as bits. Two leaves may share one, so it may seem larger. */
 typedef uint64_t leaf_set;
 enum { LEAF_SET_BITS = 63 };
 

@@ -213,7 +213,7 @@ static bool work(void *context, size_t task)
     return !atomic_load(&pool->failed);
 }
 
-/* A generator gives each seed its own workload, and so its own stage. */
+/* A generator gives each seed its own workload, and so its own prepared inputs. */
 static void make_batches(struct worker_pool *pool)
 {
     const struct sweep *sweep = pool->sweep;

@@ -2,7 +2,7 @@
 
 #include "base/limits.h"
 #include "study/plan/bound/configuration_lp.h"
-#include "study/plan/bound/promises.h"
+#include "study/plan/bound/deadlines.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -14,21 +14,21 @@
 enum {
     MAX_SHAPES = 400,
     MIN_SHAPES = 12,
-    MAX_PAIRS = 12000, /* of a host and a shape */
-    MAX_SHARP_HOSTS = 64,
+    MAX_PAIRS = 12000, /* of a bin and a shape */
+    MAX_SHARP_BINS = 64,
     MAX_WORKLOADS = 3
 };
 
-/* The hosts are the offers, then the types of today's nodes. */
+/* The bins are the offers, then the types of today's nodes. */
 struct bound_inputs {
     const struct plan_problem *problem;
     const struct offers *offers;
     const struct ps_fleet *fleet;
     struct bound *bound;
     struct plan_demand demand;
-    struct host *hosts;
-    size_t host_count;
-    uint32_t *nodes;   /* for each host, one of its nodes in the fleet */
+    struct bin *bins;
+    size_t bin_count;
+    uint32_t *nodes;   /* for each bin, one of its nodes in the fleet */
     double *existing;  /* how many there are today */
     double *surviving; /* with today's largest down */
     bool *may_be_spare;
@@ -72,81 +72,78 @@ static void keep_cut(struct bound *bound, const struct cut *cut)
 }
 
 /* The nodes that are up must be worth `demanded`. True if that raises the bound. */
-static bool add_cut(struct bound_inputs *bound_inputs, double demanded, const double *worth,
+static bool add_cut(struct bound_inputs *inputs, double demanded, const double *worth,
                     enum bound_method method)
 {
     struct cut cut = {.need = demanded * (1 - SAFETY)};
     double least_spare = HUGE_VAL;
-    for (size_t h = 0; h < bound_inputs->host_count; h++) {
-        cut.need -= bound_inputs->existing[h] * worth[h];
-        if (bound_inputs->may_be_spare[h])
+    for (size_t h = 0; h < inputs->bin_count; h++) {
+        cut.need -= inputs->existing[h] * worth[h];
+        if (inputs->may_be_spare[h])
             least_spare = fmin(least_spare, worth[h]);
     }
     if (isfinite(least_spare))
-        cut.need += bound_inputs->problem->spare * least_spare * (1 - SAFETY);
+        cut.need += inputs->problem->spare * least_spare * (1 - SAFETY);
     if (demanded <= 0 || cut.need <= 0)
         return false;
-    memcpy(cut.worth, worth, bound_inputs->offers->count * sizeof *worth);
-    cut.cost = cheapest_cover(bound_inputs->offers, &cut);
-    keep_cut(bound_inputs->bound, &cut);
-    if (cut.cost <= bound_inputs->bound->cost)
+    memcpy(cut.worth, worth, inputs->offers->count * sizeof *worth);
+    cut.cost = cheapest_cover(inputs->offers, &cut);
+    keep_cut(inputs->bound, &cut);
+    if (cut.cost <= inputs->bound->cost)
         return false;
-    bound_inputs->bound->cost = cut.cost;
-    bound_inputs->bound->method = method;
+    inputs->bound->cost = cut.cost;
+    inputs->bound->method = method;
     return true;
 }
 
 /* Even with the cluster to itself, each job needs room for all of its members. */
-static void cut_by_largest_jobs(struct bound_inputs *bound_inputs)
+static void cut_by_largest_jobs(struct bound_inputs *inputs)
 {
-    const struct plan_demand *demand = &bound_inputs->demand;
-    double *members = bound_inputs->mean, *worth = bound_inputs->prices.worth;
-    double dropped = jobs_allowed_to_drop(bound_inputs->problem, (double)demand->job_count);
+    const struct plan_demand *demand = &inputs->demand;
+    double *members = inputs->mean, *worth = inputs->prices.worth;
+    double dropped = jobs_allowed_to_drop(inputs->problem, (double)demand->job_count);
     memset(members, 0, demand->shape_count * sizeof *members);
-    memset(bound_inputs->weights, 0, demand->shape_count * sizeof *bound_inputs->weights);
+    memset(inputs->weights, 0, demand->shape_count * sizeof *inputs->weights);
     for (size_t j = 0; j < demand->job_count; j++) {
         const struct demand_job *job = &demand->jobs[j];
         if (job->shape != SHAPE_NONE) {
             members[job->shape] = fmax(members[job->shape], dropped > 0 ? 1 : job->members);
-            bound_inputs->weights[job->shape]++;
+            inputs->weights[job->shape]++;
         }
     }
     for (size_t s = 0; s < demand->shape_count; s++) {
-        for (size_t h = 0; h < bound_inputs->host_count; h++)
-            worth[h] = fmin(bound_inputs->hosts[h].most[s], members[s]);
-        if (bound_inputs->weights[s] > dropped)
-            add_cut(bound_inputs, members[s], worth, BOUND_LARGEST_JOB);
+        for (size_t h = 0; h < inputs->bin_count; h++)
+            worth[h] = fmin(inputs->bins[h].most[s], members[s]);
+        if (inputs->weights[s] > dropped)
+            add_cut(inputs, members[s], worth, BOUND_LARGEST_JOB);
     }
 }
 
-static void cut_by_window(struct bound_inputs *bound_inputs, const struct window *window)
+static void cut_by_window(struct bound_inputs *inputs, const struct window *window)
 {
-    const struct promise *promise = &window->promise;
+    const struct deadline *deadline = &window->deadline;
     bool at_peak =
-        window->steps == 1 && (promise->wait_ms == 0 || promise->wait_ms == TIME_ENDLESS);
-    configuration_lp(bound_inputs->hosts, bound_inputs->host_count, bound_inputs->mean,
-                     &bound_inputs->prices);
-    double demanded =
-        window_weight(&bound_inputs->demand, window, bound_inputs->prices.shapes, NULL);
-    if (add_cut(bound_inputs, demanded, bound_inputs->prices.worth,
-                at_peak ? BOUND_CONFIGURATION : BOUND_WORK))
-        for (size_t i = 0; i < bound_inputs->offers->count; i++)
-            bound_inputs->bound->relaxed.counts[i] =
-                (uint32_t)fmin(ceil(fmax(bound_inputs->prices.nodes[i] - 1e-6, 0)), MAX_NODES);
+        window->steps == 1 && (deadline->wait_ms == 0 || deadline->wait_ms == TIME_ENDLESS);
+    configuration_lp(inputs->bins, inputs->bin_count, inputs->mean, &inputs->prices);
+    double demanded = window_weight(&inputs->demand, window, inputs->prices.shapes, NULL);
+    if (add_cut(inputs, demanded, inputs->prices.worth, at_peak ? BOUND_CONFIGURATION : BOUND_WORK))
+        for (size_t i = 0; i < inputs->offers->count; i++)
+            inputs->bound->relaxed.counts[i] =
+                (uint32_t)fmin(ceil(fmax(inputs->prices.nodes[i] - 1e-6, 0)), MAX_NODES);
 }
 
 enum bound_measure { BY_GPU, BY_PRICE, BY_CPU, BY_MEMORY, BY_PRICE_AGAIN };
 
-static void weigh_shapes(struct bound_inputs *bound_inputs, enum bound_measure measure)
+static void weigh_shapes(struct bound_inputs *inputs, enum bound_measure measure)
 {
-    for (size_t s = 0; s < bound_inputs->demand.shape_count; s++) {
-        const struct ps_request *shape = &bound_inputs->demand.shapes[s];
+    for (size_t s = 0; s < inputs->demand.shape_count; s++) {
+        const struct ps_request *shape = &inputs->demand.shapes[s];
         if (measure == BY_GPU)
-            bound_inputs->weights[s] = (double)ps_fleet_demand(bound_inputs->fleet, shape) + 1;
+            inputs->weights[s] = (double)ps_fleet_demand(inputs->fleet, shape) + 1;
         else if (measure == BY_CPU || measure == BY_MEMORY)
-            bound_inputs->weights[s] = measure == BY_CPU ? shape->cpu_milli : shape->memory_mib;
+            inputs->weights[s] = measure == BY_CPU ? shape->cpu_milli : shape->memory_mib;
         else
-            bound_inputs->weights[s] = bound_inputs->prices.shapes[s];
+            inputs->weights[s] = inputs->prices.shapes[s];
     }
 }
 
@@ -156,78 +153,72 @@ static bool same_window(const struct window *a, const struct window *b)
 }
 
 /* Each resource's heaviest window is tried, and the heaviest at the LP's own prices. */
-static void cut_by_promise(struct bound_inputs *bound_inputs, struct promise promise)
+static void cut_by_deadline(struct bound_inputs *inputs, struct deadline deadline)
 {
     FREED struct window *tried = allocate(BY_PRICE_AGAIN + 1, sizeof *tried);
     size_t count = 0;
-    memset(bound_inputs->prices.shapes, 0, bound_inputs->demand.shape_count * sizeof(double));
+    memset(inputs->prices.shapes, 0, inputs->demand.shape_count * sizeof(double));
     for (enum bound_measure measure = BY_GPU; measure <= BY_PRICE_AGAIN; measure++) {
-        weigh_shapes(bound_inputs, measure);
+        weigh_shapes(inputs, measure);
         double any_weight = 0;
-        for (size_t s = 0; s < bound_inputs->demand.shape_count; s++)
-            any_weight += bound_inputs->weights[s];
+        for (size_t s = 0; s < inputs->demand.shape_count; s++)
+            any_weight += inputs->weights[s];
         if (any_weight == 0 || (measure == BY_PRICE_AGAIN && count < 3))
             continue;
         struct window *window = &tried[count];
-        window_find(window, &bound_inputs->demand, promise, bound_inputs->weights);
+        window_find(window, &inputs->demand, deadline, inputs->weights);
         bool is_new = true;
         for (size_t i = 0; i < count; i++)
             is_new &= !same_window(&tried[i], window);
-        if (is_new && window_weight(&bound_inputs->demand, window, bound_inputs->weights,
-                                    bound_inputs->mean) > 0) {
+        if (is_new && window_weight(&inputs->demand, window, inputs->weights, inputs->mean) > 0) {
             count++;
-            cut_by_window(bound_inputs, window);
+            cut_by_window(inputs, window);
         }
     }
 }
 
-static void estimate_ample(struct bound_inputs *bound_inputs)
+static void estimate_ample(struct bound_inputs *inputs)
 {
-    struct plan_demand *demand = &bound_inputs->demand;
-    weigh_shapes(bound_inputs, BY_GPU);
+    struct plan_demand *demand = &inputs->demand;
+    weigh_shapes(inputs, BY_GPU);
     for (size_t j = 0; j < demand->job_count; j++)
         demand->jobs[j].stays_put = true;
     struct window peak;
-    window_find(&peak, demand, (struct promise){0}, bound_inputs->weights);
-    window_weight(demand, &peak, bound_inputs->weights, bound_inputs->mean);
-    for (size_t i = 0; i < bound_inputs->offers->count; i++) {
+    window_find(&peak, demand, (struct deadline){0}, inputs->weights);
+    window_weight(demand, &peak, inputs->weights, inputs->mean);
+    for (size_t i = 0; i < inputs->offers->count; i++) {
         double nodes = 0;
         for (size_t s = 0; s < demand->shape_count; s++)
-            if (bound_inputs->hosts[i].most[s] > 0)
-                nodes += bound_inputs->mean[s] / bound_inputs->hosts[i].most[s];
-        nodes = fmin(ceil(nodes * 1.25) + 1 + bound_inputs->problem->spare, MAX_NODES);
-        uint32_t *ample = &bound_inputs->bound->ample.counts[i];
+            if (inputs->bins[i].most[s] > 0)
+                nodes += inputs->mean[s] / inputs->bins[i].most[s];
+        nodes = fmin(ceil(nodes * 1.25) + 1 + inputs->problem->spare, MAX_NODES);
+        uint32_t *ample = &inputs->bound->ample.counts[i];
         *ample = nodes > *ample ? (uint32_t)nodes : *ample;
     }
 }
 
-static size_t host_of_node(struct bound_inputs *bound_inputs, size_t *type_hosts, uint32_t node)
+static size_t bin_of_node(struct bound_inputs *inputs, size_t *type_bins, uint32_t node)
 {
-    size_t *host = &type_hosts[ps_fleet_type_of(bound_inputs->fleet, node)];
-    if (*host == 0) {
-        *host = bound_inputs->host_count++;
-        bound_inputs->nodes[*host] = node;
+    size_t *bin = &type_bins[ps_fleet_type_of(inputs->fleet, node)];
+    if (*bin == 0) {
+        *bin = inputs->bin_count++;
+        inputs->nodes[*bin] = node;
     }
-    return *host;
+    return *bin;
 }
 
-static void count_hosts(struct bound_inputs *bound_inputs)
+static void count_bins(struct bound_inputs *inputs)
 {
-    const struct plan_problem *problem = bound_inputs->problem;
-    const struct cluster *today = bound_inputs->offers->today;
-    size_t types = ps_fleet_size(bound_inputs->fleet)->types,
-           most = types + bound_inputs->offers->count;
-    size_t *type_hosts = arena_allocate(&bound_inputs->arena, types, sizeof *type_hosts);
-    bound_inputs->nodes = arena_allocate(&bound_inputs->arena, most, sizeof *bound_inputs->nodes);
-    bound_inputs->existing =
-        arena_allocate(&bound_inputs->arena, most, sizeof *bound_inputs->existing);
-    bound_inputs->surviving =
-        arena_allocate(&bound_inputs->arena, most, sizeof *bound_inputs->surviving);
-    bound_inputs->may_be_spare =
-        arena_allocate(&bound_inputs->arena, most, sizeof *bound_inputs->may_be_spare);
-    for (; bound_inputs->host_count < bound_inputs->offers->count; bound_inputs->host_count++)
-        bound_inputs->nodes[bound_inputs->host_count] =
-            (uint32_t)(today->count + bound_inputs->host_count);
+    const struct plan_problem *problem = inputs->problem;
+    const struct cluster *today = inputs->offers->today;
+    size_t types = ps_fleet_size(inputs->fleet)->types, most = types + inputs->offers->count;
+    size_t *type_bins = arena_allocate(&inputs->arena, types, sizeof *type_bins);
+    inputs->nodes = arena_allocate(&inputs->arena, most, sizeof *inputs->nodes);
+    inputs->existing = arena_allocate(&inputs->arena, most, sizeof *inputs->existing);
+    inputs->surviving = arena_allocate(&inputs->arena, most, sizeof *inputs->surviving);
+    inputs->may_be_spare = arena_allocate(&inputs->arena, most, sizeof *inputs->may_be_spare);
+    for (; inputs->bin_count < inputs->offers->count; inputs->bin_count++)
+        inputs->nodes[inputs->bin_count] = (uint32_t)(today->count + inputs->bin_count);
 
     /* A node is a spare only if it is as large as the least of those that today's would be. */
     struct cluster reduced;
@@ -238,38 +229,37 @@ static void count_hosts(struct bound_inputs *bound_inputs)
         bool down = today->facts[n].state == NODE_DOWN;
         if (down && !problem->inputs.events && !problem->inputs.running)
             continue;
-        size_t h = host_of_node(bound_inputs, type_hosts, n);
-        bound_inputs->existing[h]++;
+        size_t h = bin_of_node(inputs, type_bins, n);
+        inputs->existing[h]++;
         if (!down && reduced.facts[n].state == NODE_DOWN) {
             size_t gpus = node_gpus(&today->nodes[n]);
             least_gpus = MIN(gpus, least_gpus);
             spares++;
         } else {
-            bound_inputs->surviving[h]++;
+            inputs->surviving[h]++;
         }
     }
     cluster_release(&reduced);
-    for (size_t h = 0; h < bound_inputs->host_count && !problem->inputs.events; h++) {
-        uint32_t type = ps_fleet_type_of(bound_inputs->fleet, bound_inputs->nodes[h]);
-        bound_inputs->may_be_spare[h] =
-            spares < problem->spare ||
-            ps_fleet_type(bound_inputs->fleet, type)->device_count >= least_gpus;
+    for (size_t h = 0; h < inputs->bin_count && !problem->inputs.events; h++) {
+        uint32_t type = ps_fleet_type_of(inputs->fleet, inputs->nodes[h]);
+        inputs->may_be_spare[h] = spares < problem->spare ||
+                                  ps_fleet_type(inputs->fleet, type)->device_count >= least_gpus;
     }
 }
 
-static struct demand_rules rules_of(const struct bound_inputs *bound_inputs)
+static struct demand_rules rules_of(const struct bound_inputs *inputs)
 {
-    const struct settings *settings = &bound_inputs->problem->settings;
-    size_t shapes = MAX_PAIRS / bound_inputs->host_count;
+    const struct settings *settings = &inputs->problem->settings;
+    size_t shapes = MAX_PAIRS / inputs->bin_count;
     shapes = MAX(shapes, MIN_SHAPES);
     struct demand_rules rules = {.most_shapes = MIN(shapes, MAX_SHAPES),
                                  .smallest_node_gpus = PS_MAX_NODE_DEVICES,
                                  .fill = settings->mode == MODE_FILL,
                                  .preempts = queue_traits_of(settings->queue).preempts,
-                                 .evicts = bound_inputs->problem->inputs.events ||
-                                           settings->mean_up_ms > 0};
-    for (uint32_t k = 0; k < ps_fleet_size(bound_inputs->fleet)->types; k++) {
-        const struct ps_node_spec *node = ps_fleet_type(bound_inputs->fleet, k)->spec;
+                                 .evicts =
+                                     inputs->problem->inputs.events || settings->mean_up_ms > 0};
+    for (uint32_t k = 0; k < ps_fleet_size(inputs->fleet)->types; k++) {
+        const struct ps_node_spec *node = ps_fleet_type(inputs->fleet, k)->spec;
         for (size_t d = 0; d < node->device_spec_count; d++)
             if ((uint32_t)node->devices[d].count < rules.smallest_node_gpus)
                 rules.smallest_node_gpus = (uint32_t)node->devices[d].count;
@@ -277,66 +267,64 @@ static struct demand_rules rules_of(const struct bound_inputs *bound_inputs)
     return rules;
 }
 
-static void open_bound_inputs(struct bound_inputs *bound_inputs,
-                              const struct prepared_inputs *prepared,
+static void open_bound_inputs(struct bound_inputs *inputs, const struct prepared_inputs *prepared,
                               const struct workload *workload)
 {
-    bound_inputs->fleet = prepared_fleet(prepared);
-    count_hosts(bound_inputs);
-    struct demand_rules rules = rules_of(bound_inputs);
-    demand_init(&bound_inputs->demand, workload, &rules);
+    inputs->fleet = prepared_fleet(prepared);
+    count_bins(inputs);
+    struct demand_rules rules = rules_of(inputs);
+    demand_init(&inputs->demand, workload, &rules);
 
-    struct arena *arena = &bound_inputs->arena;
-    size_t shapes = bound_inputs->demand.shape_count, hosts = bound_inputs->host_count;
-    bound_inputs->mean = arena_allocate(arena, shapes, sizeof(double));
-    bound_inputs->weights = arena_allocate(arena, shapes, sizeof(double));
-    bound_inputs->prices =
-        (struct lp_prices){.shapes = arena_allocate(arena, shapes, sizeof(double)),
-                           .worth = arena_allocate(arena, hosts, sizeof(double)),
-                           .nodes = arena_allocate(arena, hosts, sizeof(double))};
-    bound_inputs->hosts = arena_allocate(arena, hosts, sizeof *bound_inputs->hosts);
+    struct arena *arena = &inputs->arena;
+    size_t shapes = inputs->demand.shape_count, bins = inputs->bin_count;
+    inputs->mean = arena_allocate(arena, shapes, sizeof(double));
+    inputs->weights = arena_allocate(arena, shapes, sizeof(double));
+    inputs->prices = (struct lp_prices){.shapes = arena_allocate(arena, shapes, sizeof(double)),
+                                        .worth = arena_allocate(arena, bins, sizeof(double)),
+                                        .nodes = arena_allocate(arena, bins, sizeof(double))};
+    inputs->bins = arena_allocate(arena, bins, sizeof *inputs->bins);
 
     struct ps_cluster *empty =
         ps_cluster_new(&(struct ps_cluster_setup){.placer = prepared_placer(prepared)});
-    struct host_source source = {.fleet = bound_inputs->fleet,
-                                 .empty = empty,
-                                 .workload = workload,
-                                 .demand = &bound_inputs->demand,
-                                 .plain = hosts > MAX_SHARP_HOSTS};
-    for (size_t h = 0; h < hosts; h++) {
-        struct host *host = &bound_inputs->hosts[h];
-        host_init(host, &source, bound_inputs->nodes[h]);
-        host->supply = bound_inputs->surviving[h];
-        if (h < bound_inputs->offers->count) {
-            const struct offer *offer = &bound_inputs->offers->items[h];
-            host->price = offer->price;
-            host->supply = offer_is_limited(offer) ? offer->supply : HUGE_VAL;
+    struct bin_source source = {.fleet = inputs->fleet,
+                                .empty = empty,
+                                .workload = workload,
+                                .demand = &inputs->demand,
+                                .plain = bins > MAX_SHARP_BINS};
+    for (size_t h = 0; h < bins; h++) {
+        struct bin *bin = &inputs->bins[h];
+        bin_init(bin, &source, inputs->nodes[h]);
+        bin->supply = inputs->surviving[h];
+        if (h < inputs->offers->count) {
+            const struct offer *offer = &inputs->offers->items[h];
+            bin->price = offer->price;
+            bin->supply = offer_is_limited(offer) ? offer->supply : HUGE_VAL;
         }
     }
     ps_cluster_free(empty);
 }
 
-static void cut_by_all(struct bound_inputs *bound_inputs)
+static void cut_by_all(struct bound_inputs *inputs)
 {
-    cut_by_largest_jobs(bound_inputs);
-    struct promises promises = promises_of(bound_inputs->problem, bound_inputs->demand.job_count);
-    for (size_t i = 0; i < promises.count && isfinite(bound_inputs->bound->cost); i++)
-        cut_by_promise(bound_inputs, promises.items[i]);
+    cut_by_largest_jobs(inputs);
+    struct deadlines deadlines = deadlines_of(inputs->problem, inputs->demand.job_count);
+    for (size_t i = 0; i < deadlines.count && isfinite(inputs->bound->cost); i++)
+        cut_by_deadline(inputs, deadlines.items[i]);
 }
 
-static bool visit_bound_inputs(struct bound_inputs bound_inputs, const struct run_inputs *inputs,
+static bool visit_bound_inputs(struct bound_inputs inputs, const struct run_inputs *run,
                                void (*visit)(struct bound_inputs *), struct error *err)
 {
-    struct prepared_inputs *prepared = prepare_inputs(inputs, &bound_inputs.problem->settings, err);
+    struct prepared_inputs *prepared = prepare_inputs(run, &inputs.problem->settings, err);
     if (!prepared)
         return false;
-    open_bound_inputs(&bound_inputs, prepared, inputs->workload);
-    visit(&bound_inputs);
+    open_bound_inputs(&inputs, prepared, run->workload);
+    visit(&inputs);
 
-    for (size_t h = 0; h < bound_inputs.host_count; h++)
-        host_release(&bound_inputs.hosts[h]);
-    demand_release(&bound_inputs.demand);
-    arena_release(&bound_inputs.arena);
+    for (size_t h = 0; h < inputs.bin_count; h++)
+        bin_release(&inputs.bins[h]);
+    demand_release(&inputs.demand);
+    arena_release(&inputs.arena);
     prepared_free(prepared);
     return true;
 }
@@ -366,22 +354,22 @@ static void keep_certain_needs(struct workload *adapted, const struct workload *
     }
 }
 
-static bool cut_by_workload(struct bound_inputs bound_inputs, const struct cluster *one_of_each,
+static bool cut_by_workload(struct bound_inputs inputs, const struct cluster *one_of_each,
                             const struct workload *workload, struct error *err)
 {
     struct workload adapted;
-    struct run_inputs inputs = bound_inputs.problem->inputs;
-    inputs.cluster = one_of_each;
-    inputs.workload = &adapted;
-    bool ok = plan_adapt(bound_inputs.problem, workload, one_of_each, &adapted, err) &&
-              visit_bound_inputs(bound_inputs, &inputs, estimate_ample, err);
-    keep_certain_needs(&adapted, workload, bound_inputs.problem->system);
-    ok = ok && visit_bound_inputs(bound_inputs, &inputs, cut_by_all, err);
+    struct run_inputs run = inputs.problem->inputs;
+    run.cluster = one_of_each;
+    run.workload = &adapted;
+    bool ok = plan_adapt(inputs.problem, workload, one_of_each, &adapted, err) &&
+              visit_bound_inputs(inputs, &run, estimate_ample, err);
+    keep_certain_needs(&adapted, workload, inputs.problem->system);
+    ok = ok && visit_bound_inputs(inputs, &run, cut_by_all, err);
     workload_release(&adapted);
     return ok;
 }
 
-/* Every node counts costs a multiple of the prices' greatest common divisor. */
+/* Every purchase costs a multiple of the prices' greatest common divisor. */
 static double round_up_to_a_cost(const struct offers *offers, double cost)
 {
     double divisor = 0;
@@ -401,11 +389,11 @@ bool bound_find(const struct plan_problem *problem, const struct offers *offers,
     memset(bound, 0, sizeof *bound);
     struct cluster one_of_each;
     offers_one_of_each(offers, &one_of_each);
-    struct bound_inputs bound_inputs = {.problem = problem, .offers = offers, .bound = bound};
+    struct bound_inputs inputs = {.problem = problem, .offers = offers, .bound = bound};
     bool ok = true;
     for (size_t i = 0; ok && i < problem->case_count && i < MAX_WORKLOADS; i++)
         if (i == 0 || problem->cases[i].workload != problem->cases[0].workload)
-            ok = cut_by_workload(bound_inputs, &one_of_each, problem->cases[i].workload, err);
+            ok = cut_by_workload(inputs, &one_of_each, problem->cases[i].workload, err);
     bound->cost = round_up_to_a_cost(offers, bound->cost);
     cluster_release(&one_of_each);
     return ok;

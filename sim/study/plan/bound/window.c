@@ -33,9 +33,9 @@ static bool counts(const struct demand_job *job)
 }
 
 /* By FAR_MS every job that ever starts counts as started. Only endless jobs last that long. */
-static int64_t latest_start_ms(const struct demand_job *job, const struct promise *promise)
+static int64_t latest_start_ms(const struct demand_job *job, const struct deadline *deadline)
 {
-    return promise->wait_ms > MAX_TIME_MS ? FAR_MS : job->arrival_ms + promise->wait_ms;
+    return deadline->wait_ms > MAX_TIME_MS ? FAR_MS : job->arrival_ms + deadline->wait_ms;
 }
 
 static double within(const struct window *window, double at)
@@ -65,7 +65,7 @@ static struct stay least_stay(const struct demand_job *job, const struct window 
     if (!counts(job))
         return (struct stay){0};
     int64_t early_ms = job->arrival_ms - window->from_ms;
-    int64_t late_ms = latest_start_ms(job, &window->promise) - window->from_ms;
+    int64_t late_ms = latest_start_ms(job, &window->deadline) - window->from_ms;
     double early = (double)early_ms / window->step_ms, late = (double)late_ms / window->step_ms;
     double early_end = (double)(early_ms + job->duration_ms) / window->step_ms;
     double late_end = (double)(late_ms + job->duration_ms) / window->step_ms;
@@ -154,14 +154,14 @@ static void excuse_heaviest(struct schedule *schedule, size_t excused)
     }
 }
 
-/* Makes the schedule the lightest that keeps the promise, and returns its weight. */
+/* Makes the schedule the lightest that keeps the deadline, and returns its weight. */
 static double lighten(struct schedule *schedule, const struct window *window)
 {
     const struct plan_demand *demand = schedule->demand;
     for (size_t j = 0; j < demand->job_count; j++)
         schedule->stays[j] = least_stay(&demand->jobs[j], window);
-    if (window->promise.excused > 0)
-        excuse_heaviest(schedule, window->promise.excused);
+    if (window->deadline.excused > 0)
+        excuse_heaviest(schedule, window->deadline.excused);
     double total = 0;
     for (size_t j = 0; j < demand->job_count; j++)
         if (!schedule->stays[j].excused)
@@ -195,14 +195,15 @@ static int earlier_first(const void *left, const void *right)
 }
 
 /* Wherever it starts, a job runs from its latest start to its earliest end. */
-static int64_t heaviest_instant(const struct plan_demand *demand, const struct promise *promise,
+static int64_t heaviest_instant(const struct plan_demand *demand, const struct deadline *deadline,
                                 const double *weights)
 {
     FREED struct load_change *changes = allocate(2 * demand->job_count, sizeof *changes);
     size_t count = 0;
     for (size_t j = 0; j < demand->job_count; j++) {
         const struct demand_job *job = &demand->jobs[j];
-        int64_t from_ms = latest_start_ms(job, promise), to_ms = job->arrival_ms + job->duration_ms;
+        int64_t from_ms = latest_start_ms(job, deadline),
+                to_ms = job->arrival_ms + job->duration_ms;
         if (counts(job) && from_ms < to_ms) {
             changes[count++] = (struct load_change){from_ms, job->members * weights[job->shape]};
             changes[count++] = (struct load_change){to_ms, -job->members * weights[job->shape]};
@@ -234,7 +235,7 @@ static int64_t later(int64_t a, int64_t b)
 /* From the first arrival to a little past the latest start, after which the load can only fall. */
 static void cover_run(struct window *window, const struct plan_demand *demand)
 {
-    int64_t wait_ms = window->promise.wait_ms, last_arrival_ms = -FAR_MS, last_end_ms = -FAR_MS;
+    int64_t wait_ms = window->deadline.wait_ms, last_arrival_ms = -FAR_MS, last_end_ms = -FAR_MS;
     window->from_ms = FAR_MS;
     for (size_t j = 0; j < demand->job_count; j++) {
         const struct demand_job *job = &demand->jobs[j];
@@ -288,8 +289,8 @@ static double find_loads(const struct schedule *schedule, const struct window *w
     return most;
 }
 
-/* A game: the schedule dodges the window, and the window moves towards the steps that the schedule
- * then loads, by multiplicative weights. The mean of the later windows tends to the best one. */
+/* Multiplicative weights: the schedule avoids the window, and the window moves towards the steps
+ * that the schedule then loads. The mean of the later windows tends to the best one. */
 struct game {
     struct window window;
     double parts[MAX_WINDOW_STEPS], summed_parts[MAX_WINDOW_STEPS];
@@ -314,7 +315,7 @@ static void play(struct window *best, struct schedule *schedule)
 {
     FREED struct game *game = allocate(1, sizeof *game);
     struct window *window = &game->window;
-    window->promise = best->promise;
+    window->deadline = best->deadline;
     cover_run(window, schedule->demand);
     for (size_t i = 0; i < window->steps; i++)
         game->parts[i] = 1;
@@ -338,15 +339,15 @@ static void play(struct window *best, struct schedule *schedule)
     }
 }
 
-void window_find(struct window *window, const struct plan_demand *demand, struct promise promise,
+void window_find(struct window *window, const struct plan_demand *demand, struct deadline deadline,
                  const double *weights)
 {
-    *window = (struct window){.promise = promise,
-                              .from_ms = heaviest_instant(demand, &promise, weights),
+    *window = (struct window){.deadline = deadline,
+                              .from_ms = heaviest_instant(demand, &deadline, weights),
                               .step_ms = 1,
                               .steps = 1,
                               .before = {0, 1}};
-    if (promise.wait_ms > MAX_TIME_MS || (promise.wait_ms == 0 && promise.excused == 0) ||
+    if (deadline.wait_ms > MAX_TIME_MS || (deadline.wait_ms == 0 && deadline.excused == 0) ||
         demand->job_count == 0)
         return;
     struct schedule schedule = schedule_new(demand, weights);

@@ -1,5 +1,5 @@
-/* The least that the running jobs can weigh, as a weighted mean over time, if a promise is kept.
- * Every instant's jobs fit the cluster, so any such mean does too. */
+/* A lower bound on the time-weighted demand of the running jobs, if they start by a deadline. The
+ * jobs of every instant fit the cluster, so any weighted mean of them does too. */
 #pragma once
 
 #include "study/plan/bound/demand.h"
@@ -7,14 +7,14 @@
 enum { MAX_WINDOW_STEPS = 2048 };
 
 /* All jobs but `excused` of them start within `wait_ms`, or with TIME_ENDLESS just start. */
-struct promise {
+struct deadline {
     int64_t wait_ms;
     size_t excused;
 };
 
 /* Equal steps of time, each with its part in the mean. */
 struct window {
-    struct promise promise;
+    struct deadline deadline;
     int64_t from_ms;
     double step_ms;
     size_t steps;
@@ -27,5 +27,5 @@ double window_weight(const struct plan_demand *demand, const struct window *wind
                      const double *weights, double *mean);
 
 /* Looks for the window of the greatest weight. Any window gives a valid bound. */
-void window_find(struct window *window, const struct plan_demand *demand, struct promise promise,
+void window_find(struct window *window, const struct plan_demand *demand, struct deadline deadline,
                  const double *weights);

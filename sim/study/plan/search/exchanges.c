@@ -5,11 +5,11 @@
 #include <math.h>
 
 /* Gives up `count` nodes of one offer for as many of another as cost less; for none if the two
- * offers are the same. True if the result is enough, and so the new leanest node counts. */
+ * offers are the same. True if the result is enough, and so is the new cheapest_enough. */
 static bool exchange(struct trials *trials, size_t from, size_t to, uint32_t count)
 {
     const struct offers *offers = trials->offers;
-    const struct trial *before = trials->leanest;
+    const struct trial *before = trials->cheapest_enough;
     struct node_counts counts = before->counts;
     if (count > counts.counts[from])
         return false;
@@ -22,7 +22,7 @@ static bool exchange(struct trials *trials, size_t from, size_t to, uint32_t cou
         counts.counts[to] += (uint32_t)fmin(more, MAX_NODES);
         counts_cut_to_supply(offers, &counts);
     }
-    return trials_enough(trials, &counts) && trials->leanest != before;
+    return trials_enough(trials, &counts) && trials->cheapest_enough != before;
 }
 
 /* Doubles a step that works. */
@@ -56,10 +56,11 @@ static bool exchange_any(struct trials *trials, uint32_t count)
 
 void search_exchanges(struct trials *trials)
 {
-    if (!trials->leanest)
+    if (!trials->cheapest_enough)
         return;
     remove_nodes(trials);
-    for (uint32_t count = 1; count <= counts_nodes(trials->offers, &trials->leanest->counts);) {
+    for (uint32_t count = 1;
+         count <= counts_nodes(trials->offers, &trials->cheapest_enough->counts);) {
         if (exchange_any(trials, count)) {
             remove_nodes(trials);
             count = 1;

@@ -6,8 +6,7 @@
 #include <stdlib.h>
 
 enum {
-    BATCH =
-        16, /* fixed, so that the same sets of node counts are simulated on any number of threads */
+    BATCH = 16, /* fixed, so that the trials do not depend on the number of threads */
     VISITS_PER_TRIAL = 200,
     CEILING_STEPS = 24
 };
@@ -17,8 +16,8 @@ struct listed {
     const struct offers *offers;
 };
 
-/* Lists the untried sets of node counts between two others that pass the cuts, and cost at least a
- * floor and less than a ceiling. */
+/* Lists the untried purchases between two others that pass the cuts, and cost at least a floor and
+ * less than a ceiling. */
 struct enumeration {
     struct trials *trials;
     struct node_counts low, high;
@@ -107,8 +106,7 @@ static void set_box(struct enumeration *listing, const struct node_counts *centr
     }
 }
 
-/* A set of node counts that is cheaper by more than this could take another node and still be
- * cheaper. */
+/* A purchase that is cheaper by more than this could take another node and still be cheaper. */
 static double least_price(const struct offers *offers)
 {
     double least = HUGE_VAL;

@@ -43,8 +43,8 @@ static bool double_up(const struct trials *trials, const struct trial *trial,
 }
 
 /* NULL if the bound shows that these offers cannot be enough, unless `regardless`. */
-static const struct trial *plenty_of(struct trials *trials, const struct choice *choice,
-                                     bool regardless)
+static const struct trial *oversupply_of(struct trials *trials, const struct choice *choice,
+                                         bool regardless)
 {
     struct node_counts counts = {0}, supply = {0};
     for (size_t i = 0; i < trials->offers->count; i++) {
@@ -76,10 +76,10 @@ static struct choice every_offer(const struct trials *trials)
     return choice;
 }
 
-const struct trial *search_plenty(struct trials *trials)
+const struct trial *search_oversupply(struct trials *trials)
 {
     struct choice choice = every_offer(trials);
-    return plenty_of(trials, &choice, true);
+    return oversupply_of(trials, &choice, true);
 }
 
 static struct choice choice_of(const struct node_counts *counts)
@@ -108,7 +108,7 @@ static const struct node_counts *look_at(struct usage_survey *survey, const stru
     struct trials *trials = survey->trials;
     if (trials->count >= survey->until || trials->failed)
         return NULL;
-    const struct trial *trial = plenty_of(trials, choice, false);
+    const struct trial *trial = oversupply_of(trials, choice, false);
     if (!trial || !trial->verdict.enough)
         return NULL;
     const struct node_counts *used =
@@ -198,8 +198,8 @@ static void size_mix(struct trials *trials, const struct node_counts *mix, bool 
     size_t low = 0, high = counts_nodes(trials->offers, mix);
     if (high == 0)
         return;
-    if (trials->leanest && !fully) {
-        high = most_nodes_below(trials, mix, trials->leanest->cost);
+    if (trials->cheapest_enough && !fully) {
+        high = most_nodes_below(trials, mix, trials->cheapest_enough->cost);
         if (!enough_at(trials, mix, high))
             return;
     }

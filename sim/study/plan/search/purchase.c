@@ -96,7 +96,7 @@ static bool find_blame(struct purchase *purchase, struct error *err)
 {
     const struct plan_problem *problem = purchase->trials.problem;
     struct blame *blame = &purchase->blame;
-    counts_cluster(purchase->trials.offers, &purchase->plenty->counts, &blame->cluster);
+    counts_cluster(purchase->trials.offers, &purchase->oversupply->counts, &blame->cluster);
     for (size_t i = 0; i < plan_run_count(problem) && blame->count == 0; i++) {
         struct run_choice choice = plan_run_at(problem, i);
         choice.keep = KEEP_OUTCOMES;
@@ -115,14 +115,14 @@ static void search(struct purchase *purchase)
     purchase->proved = true;
     if (purchase->today->verdict.met)
         return;
-    purchase->plenty = search_plenty(trials);
+    purchase->oversupply = search_oversupply(trials);
     if (isinf(purchase->bound.cost))
         return;
     if (!purchase->today->verdict.enough) {
         search_mixes(trials);
         search_exchanges(trials);
     }
-    purchase->proved = search_exhaustively(trials, 2 * purchase->plenty->cost + 1);
+    purchase->proved = search_exhaustively(trials, 2 * purchase->oversupply->cost + 1);
 
     /* A point of the curve may turn out cheaper than the plan, and good enough. */
     for (const struct trial *drawn = NULL; drawn != trials->best;) {

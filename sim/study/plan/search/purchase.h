@@ -26,10 +26,10 @@ struct blame {
 struct purchase {
     struct bound bound;
     struct trials trials;
-    const struct trial *plan;   /* NULL if none was found */
-    bool proved;                /* that the plan is the cheapest, or that there is none */
-    const struct trial *today;  /* nothing added */
-    const struct trial *plenty; /* without a plan: the run that `blame` comes from */
+    const struct trial *plan;       /* NULL if none was found */
+    bool proved;                    /* that the plan is the cheapest, or that there is none */
+    const struct trial *today;      /* nothing added */
+    const struct trial *oversupply; /* without a plan: the run that `blame` comes from */
     struct blame blame;
 
     const struct trial *one_fewer[MAX_OFFERS]; /* by offer; NULL for those not in the plan */

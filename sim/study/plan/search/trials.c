@@ -61,8 +61,8 @@ static void rank(struct trials *trials, const struct trial *trial)
 {
     if (trial->verdict.met && precedes(trials, trial, trials->best))
         trials->best = trial;
-    if (trial->verdict.enough && precedes(trials, trial, trials->leanest))
-        trials->leanest = trial;
+    if (trial->verdict.enough && precedes(trials, trial, trials->cheapest_enough))
+        trials->cheapest_enough = trial;
     if (trials->problem->on_trial)
         trials->problem->on_trial(trials->problem->context, trials->count, trials->budget);
 }
@@ -95,7 +95,7 @@ static bool judge_one(void *context, size_t index)
     return judge(batch->trials, task->trial, batch->options, &task->err);
 }
 
-/* The sets of node counts differ from each other. */
+/* The purchases differ from each other. */
 static void run_batch(struct trials *trials, const struct node_counts *all_counts, size_t count,
                       bool stop_early)
 {

@@ -1,5 +1,5 @@
-/* The sets of node counts that a search has simulated. None is simulated twice, and what is found
- * never depends on the number of threads. */
+/* The purchases that a search has simulated. None is simulated twice, and what is found never
+ * depends on the number of threads. */
 #pragma once
 
 #include "study/plan/bound/bound.h"
@@ -22,8 +22,8 @@ struct trials {
     bool failed;
     struct trial **items; /* they never move */
     size_t count, capacity;
-    const struct trial *best;    /* the cheapest that meets the targets, or NULL */
-    const struct trial *leanest; /* the cheapest that is enough, or NULL */
+    const struct trial *best;            /* the cheapest that meets the targets, or NULL */
+    const struct trial *cheapest_enough; /* the cheapest that is enough, or NULL */
     struct keys keys;
     struct arena arena;
 };
@@ -36,12 +36,12 @@ const struct trial *trials_run(struct trials *trials, const struct node_counts *
 const struct trial *trials_probe(struct trials *trials, const struct node_counts *counts);
 void trials_run_all(struct trials *trials, const struct node_counts *all_counts, size_t count);
 
-/* As trials_run_all, but a verdict may be cut short. Running the node counts again completes it. */
+/* As trials_run_all, but a verdict may be cut short. Running the purchase again completes it. */
 void trials_screen(struct trials *trials, const struct node_counts *all_counts, size_t count);
 
 const struct trial *trials_find(const struct trials *trials, const struct node_counts *counts);
 
-/* False, without a run, if the supply, the bound or the budget rules the node counts out. */
+/* False, without a run, if the supply, the bound or the budget rules the purchase out. */
 bool trials_enough(struct trials *trials, const struct node_counts *counts);
 
 /* By cost, then fewest nodes, then most of the earliest offer. */

@@ -99,7 +99,7 @@ bool plot_nofit(struct run_plots *plots)
     return chart_draw(plots->target, &chart, plots->err);
 }
 
-/* Simulated or recorded, in seconds; NaN for a job that has none . */
+/* Simulated or recorded, in seconds; NaN for a job that has none. */
 static double wait_of(const struct result *result, const struct outcome *outcome, bool recorded)
 {
     const struct workload *workload = result->inputs.workload;

@@ -11,7 +11,7 @@ static const double weights[SHAPES] = {1, 2.5, 8};
 struct instance {
     struct demand_job jobs[JOBS];
     struct plan_demand demand;
-    struct promise promise;
+    struct deadline deadline;
 };
 
 static void make_instance(struct instance *instance, struct random *random)
@@ -24,8 +24,8 @@ static void make_instance(struct instance *instance, struct random *random)
                                                 .stays_put = true};
     instance->demand =
         (struct plan_demand){.shape_count = SHAPES, .jobs = instance->jobs, .job_count = JOBS};
-    instance->promise = (struct promise){.wait_ms = random_below(random, LONGEST_WAIT + 1),
-                                         .excused = random_below(random, 3)};
+    instance->deadline = (struct deadline){.wait_ms = random_below(random, LONGEST_WAIT + 1),
+                                           .excused = random_below(random, 3)};
 }
 
 /* Of a schedule's load in each millisecond: the mean under `parts`, or without them the peak. */
@@ -44,7 +44,7 @@ static double least_of_all(const struct instance *instance, const double *parts,
         return measure(load, parts);
     const struct demand_job *job = &instance->jobs[next];
     double least = excused ? least_of_all(instance, parts, next + 1, excused - 1, load) : HUGE_VAL;
-    for (int64_t wait = 0; wait <= instance->promise.wait_ms; wait++) {
+    for (int64_t wait = 0; wait <= instance->deadline.wait_ms; wait++) {
         double *running = &load[job->arrival_ms + wait];
         for (int64_t t = 0; t < job->duration_ms; t++)
             running[t] += job->members * weights[job->shape];
@@ -58,7 +58,7 @@ static double least_of_all(const struct instance *instance, const double *parts,
 static double best_schedule(const struct instance *instance, const double *parts)
 {
     double load[HORIZON] = {0};
-    return least_of_all(instance, parts, 0, instance->promise.excused, load);
+    return least_of_all(instance, parts, 0, instance->deadline.excused, load);
 }
 
 static void a_windows_weight_is_the_least_over_all_schedules(void **state)
@@ -68,7 +68,7 @@ static void a_windows_weight_is_the_least_over_all_schedules(void **state)
         struct instance instance;
         make_instance(&instance, &random);
         size_t step_ms = 1 + random_below(&random, 3), from_ms = random_below(&random, 6);
-        struct window window = {instance.promise, (int64_t)from_ms, (double)step_ms, .steps = 8};
+        struct window window = {instance.deadline, (int64_t)from_ms, (double)step_ms, .steps = 8};
         double parts[HORIZON] = {0};
         for (size_t s = 0; s < window.steps; s++)
             window.before[s + 1] = window.before[s] + random_below(&random, 5) + (s == 0);
@@ -90,7 +90,7 @@ static void no_schedule_peaks_below_the_window_that_is_found(void **state)
         struct instance instance;
         struct window window;
         make_instance(&instance, &random);
-        window_find(&window, &instance.demand, instance.promise, weights);
+        window_find(&window, &instance.demand, instance.deadline, weights);
         double bound = window_weight(&instance.demand, &window, weights, NULL);
         double peak = best_schedule(&instance, NULL);
         assert_true(bound <= peak);
@@ -109,7 +109,7 @@ static void the_jobs_that_may_wait_cannot_be_in_every_burst(void **state)
         jobs[j] = (struct demand_job){j / 10 * 20000, 1000, .members = 1, .stays_put = true};
     struct plan_demand demand = {.shape_count = 1, .jobs = jobs, .job_count = 100};
     struct window window;
-    window_find(&window, &demand, (struct promise){.excused = 20}, weights);
+    window_find(&window, &demand, (struct deadline){.excused = 20}, weights);
     double bound = window_weight(&demand, &window, weights, NULL);
     assert_true(bound > 7 && bound <= 8);
 }

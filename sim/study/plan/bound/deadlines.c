@@ -1,29 +1,29 @@
-#include "study/plan/bound/promises.h"
+#include "study/plan/bound/deadlines.h"
 
 #include "base/limits.h"
 
 #include <math.h>
 
-static bool implies(const struct promise *a, const struct promise *b)
+static bool implies(const struct deadline *a, const struct deadline *b)
 {
     return a->wait_ms <= b->wait_ms && a->excused <= b->excused;
 }
 
-static void add(struct promises *promises, struct promise promise)
+static void add(struct deadlines *deadlines, struct deadline deadline)
 {
     size_t kept = 0;
-    for (size_t i = 0; i < promises->count; i++)
-        if (implies(&promises->items[i], &promise))
+    for (size_t i = 0; i < deadlines->count; i++)
+        if (implies(&deadlines->items[i], &deadline))
             return;
-    for (size_t i = 0; i < promises->count; i++)
-        if (!implies(&promise, &promises->items[i]))
-            promises->items[kept++] = promises->items[i];
-    promises->items[kept] = promise;
-    promises->count = kept + 1;
+    for (size_t i = 0; i < deadlines->count; i++)
+        if (!implies(&deadline, &deadlines->items[i]))
+            deadlines->items[kept++] = deadlines->items[i];
+    deadlines->items[kept] = deadline;
+    deadlines->count = kept + 1;
 }
 
 struct target_reading {
-    struct promises *promises;
+    struct deadlines *deadlines;
     double jobs, dropped;
     bool tries_all; /* so a job that waits is a no-fit, even behind another */
 };
@@ -32,8 +32,8 @@ static void add_wait(const struct target_reading *reading, double wait_s, double
 {
     double excused = floor(late + 1e-6) + reading->dropped;
     if (wait_s * 1000 < (double)MAX_TIME_MS && excused < reading->jobs)
-        add(reading->promises, (struct promise){.wait_ms = (int64_t)floor(wait_s * 1000 + 1e-3),
-                                                .excused = (size_t)excused});
+        add(reading->deadlines, (struct deadline){.wait_ms = (int64_t)floor(wait_s * 1000 + 1e-3),
+                                                  .excused = (size_t)excused});
 }
 
 static void read_target(const struct target_reading *reading, const struct target *target)
@@ -62,20 +62,20 @@ static void read_target(const struct target_reading *reading, const struct targe
     }
 }
 
-struct promises promises_of(const struct plan_problem *problem, size_t jobs)
+struct deadlines deadlines_of(const struct plan_problem *problem, size_t jobs)
 {
     const struct settings *settings = &problem->settings;
-    struct promises promises = {0};
+    struct deadlines deadlines = {0};
     struct target_reading reading = {
-        .promises = &promises,
+        .deadlines = &deadlines,
         .jobs = (double)jobs,
         .dropped = fmin(jobs_allowed_to_drop(problem, (double)jobs), (double)jobs),
         .tries_all = queue_traits_of(settings->queue).starts_all_that_fit};
     bool never_waits = settings->mode == MODE_FILL || !queue_traits_of(settings->queue).keeps_jobs;
-    add(&promises, (struct promise){.wait_ms = never_waits ? 0 : TIME_ENDLESS,
-                                    .excused = (size_t)reading.dropped});
+    add(&deadlines, (struct deadline){.wait_ms = never_waits ? 0 : TIME_ENDLESS,
+                                      .excused = (size_t)reading.dropped});
     for (size_t i = 0; i < problem->target_count && !never_waits; i++)
         if (target_most(&problem->targets[i], 1) >= 0)
             read_target(&reading, &problem->targets[i]);
-    return promises;
+    return deadlines;
 }
