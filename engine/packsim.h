@@ -9,8 +9,7 @@
  *
  * Fill structures with designated initialisers: zero is the default of every optional field, and
  * later releases add fields only at the end. Running out of memory ends the process, and
- * so does a broken invariant, such as a booking released twice.
- */
+ * so does a broken invariant, such as a booking released twice. */
 #ifndef PACKSIM_H
 #define PACKSIM_H
 
@@ -233,8 +232,7 @@ struct ps_layout_term {
     int64_t count;
 };
 
-/* Reads the next term, and moves `layout` on. Begin at a ps_sharing's argument; false at the end.
- */
+/* Reads the next term of a ps_sharing's argument, and moves `layout` on. False at the end. */
 bool ps_layout_next(const char **layout, struct ps_layout_term *term);
 
 /* Devices that behave alike are one kind. */
@@ -590,8 +588,7 @@ void ps_keep(struct ps_cluster *cluster, struct ps_booking *booking);
 void ps_lift(struct ps_cluster *cluster, struct ps_booking *booking);
 bool ps_restore(struct ps_cluster *cluster, struct ps_booking *booking);
 
-/* A hint that the booking will soon be released, so that its node's state is in the cache by then.
- */
+/* A hint that the booking will soon be released, so that its node's state is prefetched. */
 void ps_prefetch(const struct ps_cluster *cluster, const struct ps_booking *booking);
 
 /* In order of member. Valid until the booking is released. */

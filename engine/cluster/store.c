@@ -1,8 +1,6 @@
 /* The memory of bookings. */
 #include "cluster/cluster.h"
 
-#include <stdlib.h>
-
 enum { BLOCK_BYTES = 32768 };
 
 void ps_booking_store_stock(struct booking_store *store, uint8_t size)

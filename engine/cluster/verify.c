@@ -1,8 +1,6 @@
 /* The thorough tier of the engine's invariants: all that is kept up to date, counted afresh. */
 #include "cluster/cluster.h"
 
-#include <stdlib.h>
-
 static void add_node(const struct node *node, struct ps_totals *totals, int64_t *tallies)
 {
     const struct type *type = type_of(node);

@@ -2,8 +2,6 @@
  * length of the call, so either costs in proportion to the list. */
 #include "index/search.h"
 
-#include <stdlib.h>
-
 static int compare_ordinals(const void *left, const void *right)
 {
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;

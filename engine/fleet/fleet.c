@@ -2,8 +2,6 @@
 
 #include "fleet/constraint.h"
 
-#include <stdlib.h>
-
 enum { MAX_FLEET_NODES = 1 << 24, MAX_FLEET_DEVICES = 1 << 26, MAX_GATES = 1 << 28 };
 
 static void add_resource(struct extra *extra, uint32_t name, int64_t amount_milli)
@@ -132,8 +130,7 @@ static enum ps_reason gate(const struct type *type, const struct ps_constraint *
     return reason;
 }
 
-/* The type's different kinds in order of appearance; each run's `tally` becomes its kind's place.
- */
+/* The type's different kinds by first appearance; each run's `tally` becomes its kind's place. */
 static uint32_t list_kinds(struct type *type, uint32_t *kinds)
 {
     uint32_t count = 0;

@@ -1,8 +1,5 @@
-/* What the empty fleet says of a request: its demand, its split over nodes, whether it ever fits.
- */
+/* A request on the empty fleet: its demand, its split over nodes, and whether it ever fits. */
 #include "fleet/fleet.h"
-
-#include <stdlib.h>
 
 enum { STACK_OPTIONS = 256 };
 

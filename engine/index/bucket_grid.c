@@ -1,7 +1,5 @@
 #include "index/bucket_grid.h"
 
-#include <stdlib.h>
-
 static const struct room_entry nothing = {.largest_free = -1, .order = ANY_ORDER};
 
 void ps_bucket_grid_init(struct bucket_grid *bucket_grid, uint32_t rows)

@@ -1,10 +1,7 @@
 /* Nodes filed by the policy's key (rows) and by largest free share (columns). A search goes through
  * the rows in order, and stops where no key can beat what it has found. With no ranking, the key is
- * the ordinal.
- */
+ * the ordinal. */
 #include "index/fast.h"
-
-#include <stdlib.h>
 
 enum { NODES_PER_KEY_ROW = 8, NODES_PER_ORDINAL_ROW = 128 };
 enum { PARTIAL_COLUMNS = BUCKET_GRID_COLUMNS - IDLE_CLASSES };

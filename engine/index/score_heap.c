@@ -2,8 +2,6 @@
  * nodes that changed are scored again, and their old scores are dropped when they surface. */
 #include "index/fast.h"
 
-#include <stdlib.h>
-
 enum { MAX_HEAP_ROOM = 1 << 23 };
 
 void ps_heap_release(struct fast *fast, struct cached_shape *cached)

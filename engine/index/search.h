@@ -11,16 +11,13 @@ struct search {
     /* Optional. The node will soon change. */
     void (*prefetch)(const struct ps_cluster *cluster, uint32_t ordinal);
 
-    /* The ordinal of the fitting node with the highest score, the lowest among equals; or PS_NONE.
-     */
+    /* The ordinal of the fitting node with the best score, the lowest among equals; or PS_NONE. */
     uint32_t (*best)(struct ps_cluster *cluster, const struct ps_request *request);
 
-    /* Fills the cluster's candidates with every node that fits, by ordinal, and returns how many.
-     */
+    /* Fills the cluster's candidates with the nodes that fit, by ordinal, and counts them. */
     size_t (*list)(struct ps_cluster *cluster, const struct ps_request *request);
 
-    /* For the request that was just found to fit nowhere: the latest check at which a node stops.
-     */
+    /* For the request that just fitted nowhere: the latest check at which a node stops. */
     enum ps_reason (*reason)(struct ps_cluster *cluster, const struct ps_request *request);
 
     /* The id of some node that passes ps_node_may_fit, or PS_NONE. */

@@ -1,8 +1,6 @@
 /* Which shapes keep coming back, and why each last fitted nowhere. */
 #include "index/fast.h"
 
-#include <stdlib.h>
-
 enum { WAYS = 4 };
 
 /* Its high bits are the better ones. */

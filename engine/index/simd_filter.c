@@ -1,7 +1,5 @@
 #include "index/simd_filter.h"
 
-#include <string.h>
-
 static uint32_t filter_portable(const struct room_entry *entries, uint32_t count,
                                 const struct room_entry *need, uint32_t *kept)
 {

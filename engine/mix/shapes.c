@@ -1,8 +1,6 @@
 /* From a workload's shapes to the typical ones that FGD plans for. */
 #include "mix/mix.h"
 
-#include <stdlib.h>
-
 enum { COVERED_PERCENT = 95, MAX_TOTAL_WEIGHT = 1 << 24 };
 
 struct grain {

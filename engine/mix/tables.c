@@ -1,8 +1,6 @@
 /* Tables that turn FGD's sum over shapes into one look-up for each device. */
 #include "mix/mix.h"
 
-#include <math.h>
-
 static void thresholds_add(struct thresholds *thresholds, int32_t value)
 {
     uint32_t place = 0;

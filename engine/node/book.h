@@ -24,8 +24,7 @@ static inline struct ps_hold hold_for(const struct node *node, const struct ps_r
                             .host_only = request->gpus == 0};
 }
 
-/* The request that a hold serves: the member's own, or one of its further parts, built in `part`.
- */
+/* The request that a hold serves: the member's own, or a further part, built in `part`. */
 static inline const struct ps_request *hold_request(const struct ps_fleet *fleet,
                                                     const struct ps_request *member,
                                                     const struct ps_hold *hold,

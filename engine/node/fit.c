@@ -1,8 +1,6 @@
 /* The checks that a node is put through, in order. */
 #include "node/book.h"
 
-#include <stdlib.h>
-
 struct workspace ps_workspace_new(uint32_t most_options)
 {
     return (struct workspace){.options = ps_alloc(most_options, sizeof(struct ps_option)),

@@ -1,8 +1,6 @@
 /* A node's state, and changing it. */
 #include "node/book.h"
 
-#include <stdlib.h>
-
 void ps_node_init(struct node *node, const struct type *type, struct device *devices,
                   int32_t *device_free)
 {

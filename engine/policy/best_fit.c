@@ -1,7 +1,5 @@
 #include "policy/common/scoring.h"
 
-#include <stdlib.h>
-
 enum { KEY_SHIFT = 16 };
 
 int32_t ps_best_fit_score(const void *state, struct ps_offer *offer)

@@ -1,8 +1,5 @@
-/* Best-fit, with MIG instances made at the preferred starts of Turkkan et al. (arXiv 2409.06646).
- */
+/* Best-fit, with MIG instances at the preferred starts of Turkkan et al. (arXiv 2409.06646). */
 #include "policy/common/scoring.h"
-
-#include <stdlib.h>
 
 /* Each profile's published order is this one, less the starts that it does not have. It keeps the
  * lower half free, as the 4g profile can start nowhere else. */

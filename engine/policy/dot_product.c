@@ -1,7 +1,5 @@
 #include "policy/common/scoring.h"
 
-#include <stdlib.h>
-
 static int32_t dot_product_score(const void *state, struct ps_offer *offer)
 {
     const struct score_scale *scale = state;

@@ -2,8 +2,6 @@
  * The fullest device of that node that fits then wins, and the lowest position among equals. */
 #include "policy/common/scoring.h"
 
-#include <stdlib.h>
-
 static int32_t free_ppm(const void *state, const struct ps_node *node)
 {
     (void)state;

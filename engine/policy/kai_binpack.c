@@ -3,8 +3,6 @@
  * without knowing the other candidates. */
 #include "policy/common/scoring.h"
 
-#include <stdlib.h>
-
 extern const struct ps_policy ps_policy_kai_spread;
 
 enum { BONUS = 1 << 30 };

@@ -1,7 +1,5 @@
 /* Takes the placement that least lowers what its node can still be expected to serve.
  * docs/methods/least-waste.md gives the method, and what each term contributes. */
-#include <math.h>
-#include <string.h>
 
 #include "node/node.h"
 #include "policy/least_waste/types.h"

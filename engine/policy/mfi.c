@@ -2,8 +2,6 @@
  * rises least. Devices that do not make instances on demand are left to best-fit. */
 #include "policy/common/scoring.h"
 
-#include <stdlib.h>
-
 /* For each profile that the free slices could hold, its memory slices for every legal start that
  * is free itself but has a taken slice in its span. */
 static int32_t fragmentation(const struct kind *kind, uint32_t taken, int32_t free_compute)

@@ -2,8 +2,6 @@
  * node's power, scaled from 0 to 100 over the nodes that fit. */
 #include "policy/common/scoring.h"
 
-#include <stdlib.h>
-
 #define DEFAULT_WEIGHT 0.1
 
 /* A node's score carries both terms to `choose`: watts x FGD_RANGE + FGD's score. */

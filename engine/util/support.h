@@ -3,6 +3,10 @@
 
 #include "packsim.h"
 
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
 #define PS_NONE UINT32_MAX
 #define SHARE_PER_PPM (PS_GPU / PS_PPM)
 #define MIN(a, b) ((a) < (b) ? (a) : (b))

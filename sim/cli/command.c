@@ -1,7 +1,5 @@
 #include "cli/command.h"
 
-#include "base/text.h"
-
 #define ENTRY(name) extern const struct command command_##name;
 #include "commands.inc"
 #undef ENTRY

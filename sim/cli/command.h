@@ -2,7 +2,6 @@
  * man page and shell completion are made from these tables. */
 #pragma once
 
-#include "base/error.h"
 #include "session/arguments.h"
 #include "session/option.h"
 

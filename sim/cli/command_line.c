@@ -1,10 +1,6 @@
 /* From the words of a command line to arguments. */
 #include "cli/command.h"
 
-#include "base/text.h"
-
-#include <string.h>
-
 static bool fail_option(struct option_set set, const char *word, const char *name,
                         struct error *err)
 {

@@ -3,8 +3,6 @@
 
 #include "session/scenario.h"
 
-#include <string.h>
-
 /* Adds the words of a leading "a|b|c", if that is what the text begins with. */
 static void add_alternatives(struct buffer *out, const char *text)
 {

@@ -4,9 +4,7 @@
 #include "report/backends/terminal.h"
 #include "report/escape.h"
 
-#include <math.h>
 #include <pthread.h>
-#include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 

@@ -6,8 +6,6 @@
 #include "report/charts/chart.h"
 #include "session/arguments.h"
 
-#include <stdio.h>
-
 void console_notices(const struct arguments *arguments, const struct notices *notices);
 
 /* Each prints a result on standard output, and releases it. */

@@ -1,7 +1,6 @@
 /* Help, the man page and shell completion, all made from the commands' tables. Each appends. */
 #pragma once
 
-#include "base/text.h"
 #include "cli/command.h"
 
 #define PROGRAM_SUMMARY "simulate GPU clusters, compare schedulers and plan capacity"

@@ -7,7 +7,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <string.h>
 #include <unistd.h>
 
 enum exit_status { EXIT_DONE, EXIT_UNMET, EXIT_BAD_INPUT, EXIT_NOT_WRITTEN };

@@ -1,11 +1,8 @@
 #include "input/build.h"
 
-#include "base/limits.h"
 #include "input/values/scan.h"
 
 #include <ctype.h>
-#include <stdlib.h>
-#include <string.h>
 
 enum { ASSUMED_IDLE_WATTS = 30, ASSUMED_BUSY_WATTS = 300, MAX_NAMES_SHOWN = 8 };
 enum { LITERAL = -1, LITERAL_UNIFIED = -2 }; /* in place of a size */

@@ -1,7 +1,6 @@
 /* What every reader does to turn what it has read into nodes, jobs and events. */
 #pragma once
 
-#include "base/error.h"
 #include "model/catalogue.h"
 #include "model/cluster.h"
 #include "model/node_events.h"
@@ -50,8 +49,7 @@ bool build_constraint(struct workload *workload, const struct catalogue *catalog
 bool build_job(struct workload *workload, const struct job *job, const char *name,
                struct origin origin, struct error *err);
 
-/* Adds to the count of jobs made from templates and arrays, which are far longer than their text.
- */
+/* Adds to the count of jobs made from templates and arrays, which outgrow their text. */
 bool count_copies(size_t *copies, size_t more, struct origin origin, struct error *err);
 
 bool check_replicas(const struct job *job, struct origin origin, struct error *err);

@@ -59,9 +59,8 @@ static bool choose_by_name(struct reading *reading, enum input_kind kind, const 
             reading->format = formats[i];
         buffer_format(&names, "%s%s", names.length ? ", " : "", formats[i]->name);
     }
-    bool ok = reading->format || fail(err, "\"%.60s\" is not a format of %s; write one of %s", name,
-                                      kind_names[kind], names.text);
-    return ok;
+    return reading->format || fail(err, "\"%.60s\" is not a format of %s; write one of %s", name,
+                                   kind_names[kind], names.text);
 }
 
 /* A trace is known by its headings, unless the user has given a mapping of their own. */

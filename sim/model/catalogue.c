@@ -1,8 +1,6 @@
 #include "model/catalogue.h"
 
 #include <ctype.h>
-#include <stdlib.h>
-#include <string.h>
 
 enum { LONGEST_NAME = 127, LARGEST_STATED_GIB = 4096 };
 

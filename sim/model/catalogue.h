@@ -1,8 +1,7 @@
 /* The devices that the program knows by name. */
 #pragma once
 
-#include "base/memory.h"
-#include "base/text.h"
+#include "base/base.h"
 #include "packsim.h"
 
 struct catalogue_entry {

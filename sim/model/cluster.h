@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/containers/keys.h"
-#include "base/memory.h"
 #include "model/columns/kept_cells.h"
 #include "model/notices.h"
 #include "model/source.h"

@@ -1,9 +1,7 @@
 /* A named piece of text: a cell under its heading, or a key of a scenario. */
 #pragma once
 
-#include "base/error.h"
-
-#include <stddef.h>
+#include "base/base.h"
 
 struct field {
     const char *name;

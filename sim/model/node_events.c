@@ -1,7 +1,5 @@
 #include "model/node_events.h"
 
-#include <stdlib.h>
-
 void node_events_release(struct node_events *events)
 {
     free(events->events);

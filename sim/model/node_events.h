@@ -5,8 +5,6 @@
 #include "model/notices.h"
 #include "model/source.h"
 
-#include <stdbool.h>
-
 enum node_change { CHANGE_DOWN, CHANGE_UP, CHANGE_DRAIN };
 
 struct node_event {

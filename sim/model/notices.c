@@ -1,10 +1,5 @@
 #include "model/notices.h"
 
-#include "base/memory.h"
-#include "base/text.h"
-
-#include <stdlib.h>
-
 enum { MAX_PER_CODE = 20 };
 
 void notices_add(struct notices *notices, const char *code, const char *format, ...)

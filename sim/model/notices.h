@@ -1,7 +1,7 @@
 /* What the user should know that is not an error: assumptions, doubts and things left out. */
 #pragma once
 
-#include <stddef.h>
+#include "base/base.h"
 
 struct notice {
     const char *code; /* a literal in CamelCase: "PartialDiscovery", "Assumption" */

@@ -1,7 +1,7 @@
 /* An option of the command line, which is also a key of a scenario. */
 #pragma once
 
-#include <stddef.h>
+#include "base/base.h"
 
 enum option_trait {
     OPTION_PATH = 1 << 0,     /* names a file; in a scenario, relative to the scenario */

@@ -1,7 +1,5 @@
 #include "model/queue_tree.h"
 
-#include <stdlib.h>
-
 void queue_tree_release(struct queue_tree *tree)
 {
     free(tree->queues);

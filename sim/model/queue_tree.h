@@ -1,7 +1,6 @@
 /* The queues of --queues. A zeroed tree means that every queue exists, with unlimited quota. */
 #pragma once
 
-#include "base/memory.h"
 #include "model/notices.h"
 #include "model/source.h"
 #include "packsim.h"

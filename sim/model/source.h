@@ -1,8 +1,7 @@
 /* Which input a cluster, workload or other table came from. */
 #pragma once
 
-#include <stddef.h>
-#include <stdint.h>
+#include "base/base.h"
 
 struct source {
     const char *path;   /* as given, for errors; results show only its base name */

@@ -1,8 +1,5 @@
 #include "model/workload.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 void workload_init(struct workload *workload)
 {
     *workload = (struct workload){0};

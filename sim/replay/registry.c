@@ -1,8 +1,6 @@
 /* The disciplines, models and statistics that the build found. */
 #include "replay/registry.h"
 
-#include "base/ensure.h"
-
 #define ENTRY(name) extern const struct discipline queue_##name;
 #include "queues.inc"
 #undef ENTRY

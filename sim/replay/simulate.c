@@ -2,9 +2,6 @@
 #include "replay/core/loop.h"
 #include "replay/registry.h"
 
-#include <math.h>
-#include <stdlib.h>
-
 enum { STEPS_PER_PROGRESS = 1 << 14 };
 
 static void gather_notices(const struct prepared_inputs *prepared, struct notices *notices)

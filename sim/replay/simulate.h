@@ -1,7 +1,6 @@
 /* Runs one workload against one cluster. Every command simulates through these calls. */
 #pragma once
 
-#include "base/error.h"
 #include "model/option.h"
 #include "model/result.h"
 

@@ -1,11 +1,8 @@
 #include "report/escape.h"
 
-#include "base/memory.h"
 #include "base/unicode.h"
 
 #include <ctype.h>
-#include <stdint.h>
-#include <string.h>
 
 static bool is_among(uint32_t code, const char *set)
 {

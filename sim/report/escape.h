@@ -2,7 +2,7 @@
  * escape_csv turn bytes that are not UTF-8 into U+FFFD. NULL counts as empty. */
 #pragma once
 
-#include "base/text.h"
+#include "base/base.h"
 
 void escape_terminal(struct buffer *out, const char *text); /* controls become spaces */
 void escape_json(struct buffer *out, const char *text);     /* adds the quotes too */

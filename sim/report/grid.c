@@ -1,9 +1,5 @@
 #include "report/grid.h"
 
-#include "base/text.h"
-
-#include <stdlib.h>
-
 void grid_text(struct grid *grid, const char *text)
 {
     APPEND(grid->cells, grid->count, grid->capacity,

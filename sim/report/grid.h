@@ -2,9 +2,7 @@
  * escaped when rendered. A zeroed grid is empty: add the columns, then the cells row by row. */
 #pragma once
 
-#include "base/memory.h"
-
-#include <stdbool.h>
+#include "base/base.h"
 
 #define GRID_GLUE '\x1f' /* shown as a space, at which a cell is never wrapped */
 

@@ -2,8 +2,6 @@
 
 #include "base/number.h"
 
-#include <stdlib.h>
-
 void report_title(struct report *report, const char *title, const char *subtitle)
 {
     report->title = arena_text(&report->arena, title);

@@ -2,7 +2,6 @@
  * back end escapes and lays out. A zeroed report is empty. Every text is copied. */
 #pragma once
 
-#include "base/text.h"
 #include "report/grid.h"
 
 enum block_kind {

@@ -1,14 +1,8 @@
 /* Arguments as numbers, durations, pairs and seeds. */
 #include "session/arguments.h"
 
-#include "base/limits.h"
 #include "base/parallel.h"
-#include "base/text.h"
 #include "input/values/units.h"
-
-#include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 
 struct fields argument_pairs(const struct arguments *arguments, const char *name,
                              struct arena *arena)

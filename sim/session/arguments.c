@@ -1,11 +1,7 @@
 #include "session/arguments.h"
 
-#include "base/text.h"
 #include "session/scenario.h"
 #include "system/system.h"
-
-#include <stdlib.h>
-#include <string.h>
 
 /* The values of one option. */
 struct option_values {

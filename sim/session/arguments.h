@@ -3,7 +3,6 @@
  * option's default. An option that the command does not have has no values. */
 #pragma once
 
-#include "base/error.h"
 #include "input/io/document.h"
 #include "model/field.h"
 #include "model/source.h"

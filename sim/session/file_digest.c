@@ -3,7 +3,6 @@
 #include "base/containers/keys.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <sys/stat.h>
 
 bool digest_file(const char *path, uint64_t *digest)

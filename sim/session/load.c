@@ -1,6 +1,5 @@
 #include "session/load.h"
 
-#include "base/limits.h"
 #include "input/generator/generator.h"
 #include "input/io/encoding.h"
 #include "input/native/inline_rows.h"
@@ -150,8 +149,7 @@ static bool read_jobs(const struct argument *argument, const struct read_options
     return read;
 }
 
-/* A snapshot has a clock of its own, so its jobs go ahead of the workload's, at its first moment.
- */
+/* A snapshot has its own clock, so its jobs go ahead of the workload's, at its first moment. */
 static bool put_running_first(const struct workload *running, struct workload *workload,
                               struct error *err)
 {

@@ -3,8 +3,6 @@
 
 #include "model/option.h"
 
-#include <stdbool.h>
-
 /* Options that several commands share; see shared_options.c. */
 enum option_group {
     /* cluster, workload, running, catalogue, system, system-option, sharing, seed, and how to

@@ -3,9 +3,6 @@
 #include "replay/simulate.h"
 #include "session/file_digest.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
-
 struct input_list {
     struct session *session;
     struct field *items;

@@ -1,12 +1,10 @@
 #include "session/policy_choice.h"
 
-#include "base/text.h"
 #include "session/file_digest.h"
 #include "session/scenario.h"
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <string.h>
 
 static bool is_library(const char *name)
 {

@@ -1,6 +1,5 @@
 #include "session/run_settings.h"
 
-#include "base/text.h"
 #include "replay/simulate.h"
 
 bool choose_system(const struct argument *value, const struct system **system, struct error *err)

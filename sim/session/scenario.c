@@ -1,9 +1,5 @@
 #include "session/scenario.h"
 
-#include "base/text.h"
-
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 
 #define BUILTIN_FOLDER "scenarios/"

@@ -1,9 +1,6 @@
 #include "study/target.h"
 
 #include <ctype.h>
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
 /* Far above the error of a few floating-point steps, far below any difference that matters. */
 #define ROUNDING 1e-12

@@ -8,7 +8,6 @@
  * A null never passes, and neither does a relative limit on a null baseline. */
 #pragma once
 
-#include "base/error.h"
 #include "model/metrics/metrics.h"
 
 enum target_test { TEST_AT_MOST, TEST_BELOW, TEST_AT_LEAST, TEST_ABOVE, TEST_EQUAL };

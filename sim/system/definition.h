@@ -27,8 +27,7 @@ bool same_option(const char *a, const char *b);
 const char *option_text(const struct system_context *context, const char *name);
 bool option_says(const struct system_context *context, const char *name, const char *choice);
 /* False, with the error, if `problem` is set: what a function of input/values/units.h said of the
- * value.
- */
+ * value. */
 bool option_ok(const struct system_context *context, const char *name, const char *problem,
                struct error *err);
 

@@ -3,7 +3,6 @@
 #include "input/values/units.h"
 #include "system/common/model_size.h"
 
-#include <string.h>
 #include <strings.h>
 
 #define ENTRY(name) extern const struct system system_##name;

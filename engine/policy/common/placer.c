@@ -3,8 +3,6 @@
 
 #include "mix/mix.h"
 
-#include <stdlib.h>
-
 #define ENTRY(name) extern const struct ps_policy ps_policy_##name;
 #include "policies.inc"
 #undef ENTRY

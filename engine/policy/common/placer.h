@@ -28,8 +28,7 @@ struct ps_ranking {
 struct ps_shortcut {
     const struct ps_ranking *ranking;
 
-    /* With no ranking: no node scores more. The search goes by ordinal and stops at one that does.
-     */
+    /* With no ranking: no node scores more. The search stops at the first that does. */
     int32_t (*top_score)(const void *state, const struct ps_request *request, int64_t share);
 
     const struct policy_index *index; /* see index/fast.h */

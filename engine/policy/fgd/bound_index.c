@@ -8,8 +8,6 @@
  * until the first term alone is too much. */
 #include "policy/fgd/index.h"
 
-#include <stdlib.h>
-
 /* Column 0 is for nodes with a constraining tenant, to which the bound does not apply. */
 enum { PARTIAL_ROWS = 40, ROWS = PARTIAL_ROWS + IDLE_CLASSES, CPU_BANDS = 15 };
 
@@ -128,8 +126,7 @@ static int64_t weight_at(const struct bound_search *search, int32_t largest_free
 }
 
 /* The least loss for a device whose largest free share and CPU are from `low` to `high`. `weight`
- * is P at `low`.
- */
+ * is P at `low`. */
 static int64_t least_loss(const struct bound_search *search, const struct room_entry *low,
                           const struct room_entry *high, int64_t weight)
 {

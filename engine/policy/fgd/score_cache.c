@@ -3,8 +3,6 @@
  * in, and scored again when their shapes next arrive. */
 #include "policy/fgd/index.h"
 
-#include <stdlib.h>
-
 enum { ORDINAL_BITS = 24, ORDINAL_MASK = MAX_SCORE_CACHE_NODES - 1 };
 enum {
     TIE_NODES = 128

@@ -1,8 +1,5 @@
 #include "policy/least_waste/demand.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 #include "util/support.h"
 
 #define MAX_SHAPES 1024

@@ -13,8 +13,7 @@ struct lw_shape {
     double gpus;   /* its GPU demand */
 };
 
-/* Host resources are counted in GPUs: 1 is what the workload asks for beside one GPU, on average.
- */
+/* Host resources are counted in GPUs: 1 is the workload's mean request beside one GPU. */
 struct lw_host {
     double scale[LW_RESOURCES]; /* GPUs for a millicore or a MiB; 0 if no job asks for any */
     /* The part of the requests for a device that need more than an amount in this bin. */

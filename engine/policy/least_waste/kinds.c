@@ -1,9 +1,5 @@
 #include "policy/least_waste/kinds.h"
 
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
-
 #include "fleet/fleet.h"
 
 /* In GPUs. Among equally good fillings, it finishes a device before it begins another. */

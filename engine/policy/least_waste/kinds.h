@@ -25,6 +25,5 @@ struct lw_kind {
     struct lw_value idle[LW_MAX_IDLE + 1];
 };
 
-/* One for each kind of the fleet; release with free(). Expected waste counts `waste_weight` times.
- */
+/* One for each kind of the fleet, for free(). Expected waste counts `waste_weight` times. */
 struct lw_kind *lw_kinds_new(const struct lw_demand *demand, double waste_weight);

@@ -1,8 +1,5 @@
 #include "policy/least_waste/types.h"
 
-#include <math.h>
-#include <stdlib.h>
-
 #include "util/support.h"
 
 /* Each one is tried in every score, so more than this many are merged with their neighbours. */

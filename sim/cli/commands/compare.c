@@ -7,8 +7,6 @@
 #include "study/compare/runner/runner.h"
 #include "study/compare/sweep_setup.h"
 
-#include <inttypes.h>
-
 struct compare {
     const struct arguments *arguments;
     struct mpi_world mpi;

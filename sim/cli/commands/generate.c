@@ -1,4 +1,3 @@
-#include "base/limits.h"
 #include "base/number.h"
 #include "cli/command.h"
 #include "cli/console.h"

@@ -5,8 +5,6 @@
 #include "session/session.h"
 #include "study/inspect/report/report.h"
 
-#include <string.h>
-
 struct inspect_run {
     struct session session;
     struct workload shapes;

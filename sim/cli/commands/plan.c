@@ -1,12 +1,7 @@
-#include "base/limits.h"
 #include "cli/command.h"
 #include "cli/console.h"
 #include "session/session.h"
 #include "study/plan/report/report.h"
-
-#include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 enum { RANDOM_SEEDS = 3, MAX_SEEDS = 1000, MAX_TRIALS = 1000000 };
 

@@ -1,12 +1,9 @@
 /* The InfiniteHBD fault trace: a JSON list of faults' starts and ends, timed in days. */
 #include "input/format.h"
 
-#include "base/text.h"
 #include "input/build.h"
 #include "input/io/document.h"
 #include "input/values/units.h"
-
-#include <string.h>
 
 struct trace_reader {
     const char *file;

@@ -3,8 +3,6 @@
 
 #include "input/kubernetes/object.h"
 
-#include <string.h>
-
 /* Does `word` end a key of a map somewhere? In a table it would be followed by "=" or a comma. */
 static bool has_key(const char *head, const char *word, const char *rest_of_key)
 {

@@ -5,8 +5,6 @@
 #include "input/table/table.h"
 #include "input/values/scan.h"
 
-#include <stdlib.h>
-
 enum { NAME, MEMORY, INDEX, UUID, HOST, BUS, MIG, TIMESTAMP };
 
 static const struct column columns[] = {

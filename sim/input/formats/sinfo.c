@@ -7,8 +7,6 @@
 #include "input/values/host_list.h"
 #include "input/values/scan.h"
 
-#include <inttypes.h>
-
 #define HEADINGS "gres|nodelist|hostnames"
 #define EXPORT "sinfo -N -o '%%N|%%P|%%G|%%c|%%m|%%f|%%T'"
 
@@ -177,8 +175,7 @@ static bool read_row(const struct row *row, struct slurm_cluster *into, struct e
               read_amount(row, MEMORY, &node.memory_mib, &cluster->notices, err) &&
               name_nodes(row, cluster, &names, err);
     node.cpu_milli *= 1000;
-    ok = ok && slurm_add_nodes(into, &names, &node, err);
-    return ok;
+    return ok && slurm_add_nodes(into, &names, &node, err);
 }
 
 static bool read_nodes(struct stream *stream, const struct read_options *options,

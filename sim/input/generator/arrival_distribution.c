@@ -1,11 +1,6 @@
 #include "input/generator/arrival_distribution.h"
 
-#include "base/memory.h"
 #include "input/generator/draws.h"
-
-#include <math.h>
-#include <stdbool.h>
-#include <stdlib.h>
 
 void deck_init(struct deck *deck, uint32_t count)
 {

@@ -1,9 +1,8 @@
 /* When generated jobs arrive. Gaps are drawn on an even clock, which a cycle then bends. */
 #pragma once
 
+#include "base/base.h"
 #include "base/random.h"
-
-#include <stddef.h>
 
 /* Deals the numbers below `count` in random order, and all of them before any comes again. */
 struct deck {

@@ -1,8 +1,9 @@
 #include "input/generator/draws.h"
 
+#include "base/base.h"
+
 #include <gsl/gsl_randist.h>
 #include <gsl/gsl_rng.h>
-#include <math.h>
 
 static unsigned long next_integer(void *state)
 {

@@ -23,7 +23,6 @@ struct distribution {
 double draw_distribution(struct random *random, const struct distribution *distribution);
 double draw_exponential(struct random *random, double mean);
 
-/* The mean and the median of a distribution of this kind and shape with a scale of 1 and no bounds.
- */
+/* The mean and median of a distribution of this kind and shape, with a scale of 1 and no bounds. */
 double distribution_unit_mean(const struct distribution *distribution);
 double distribution_unit_median(const struct distribution *distribution);

@@ -3,9 +3,6 @@
 
 #include "input/values/units.h"
 
-#include <math.h>
-#include <stdlib.h>
-
 enum { DAY_HOURS = 24, WEEK_HOURS = 168, MIN_CYCLES = 2, MIN_JOBS_PER_BIN = 10 };
 
 static int by_time(const void *a, const void *b)

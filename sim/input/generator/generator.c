@@ -1,10 +1,6 @@
 #include "input/generator/parts.h"
 
-#include "base/limits.h"
 #include "base/number.h"
-
-#include <math.h>
-#include <stdlib.h>
 
 /* Each aspect has its own stream, so that a change to one leaves the draws of the others alone. */
 struct job_draw {

@@ -1,12 +1,9 @@
 /* Reads a generator from a scenario. A shape is a row of a workload table, so it is read as one. */
 #include "input/generator/parts.h"
 
-#include "base/limits.h"
 #include "input/generator/read_distributions.h"
 #include "input/native/inline_rows.h"
 #include "input/values/units.h"
-
-#include <string.h>
 
 static bool is_one_of(const char *name, const char *const *names)
 {

@@ -1,13 +1,7 @@
 #include "input/generator/read_distributions.h"
 
-#include "base/limits.h"
-#include "base/text.h"
 #include "input/native/inline_rows.h"
 #include "input/values/units.h"
-
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
 #define fail_value(err, file, value, ...)                                                          \
     fail_at(err, (struct origin){file, (value)->line}, (value)->key, __VA_ARGS__)

@@ -1,9 +1,6 @@
 #include "input/io/document_builder.h"
 
 #include "base/containers/keys.h"
-#include "base/text.h"
-
-#include <string.h>
 
 enum { FEW_KEYS = 12 }; /* up to here, comparing all pairs beats hashing */
 

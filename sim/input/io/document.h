@@ -1,7 +1,6 @@
 /* JSON and YAML as one tree of text. */
 #pragma once
 
-#include "base/memory.h"
 #include "input/io/stream.h"
 
 enum value_kind { VALUE_NULL, VALUE_TEXT, VALUE_LIST, VALUE_MAP };

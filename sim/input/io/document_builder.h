@@ -1,7 +1,6 @@
 /* Turns a parser's events into the values of document.h. Only the parsers include this. */
 #pragma once
 
-#include "base/limits.h"
 #include "input/io/document.h"
 
 /* A parser that has read this much without an event is inside a value that is too long, however

@@ -1,7 +1,6 @@
 /* JSON through yajl. Several values in a row, as jq writes them, are several documents. */
 #include "input/io/document_builder.h"
 
-#include <string.h>
 #include <yajl/yajl_parse.h>
 
 struct json_reader {

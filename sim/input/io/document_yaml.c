@@ -4,7 +4,6 @@
 
 #include "base/containers/keys.h"
 
-#include <string.h>
 #include <yaml.h>
 
 /* Aliases may add this much, and this many times what has been read. */

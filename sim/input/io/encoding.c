@@ -2,11 +2,7 @@
  * version 1, so that every file that it read is still read. Add no further guess. */
 #include "input/io/encoding.h"
 
-#include "base/memory.h"
-
 #include <errno.h>
-#include <stdint.h>
-#include <string.h>
 
 #define UTF_8 "UTF-8"
 

@@ -1,7 +1,7 @@
 /* Text in any encoding, turned into UTF-8 by iconv. */
 #pragma once
 
-#include "base/text.h"
+#include "base/base.h"
 
 #include <iconv.h>
 

@@ -2,12 +2,9 @@
 
 #include "base/assets.h"
 #include "base/containers/keys.h"
-#include "base/text.h"
 #include "input/io/encoding.h"
 
 #include <errno.h>
-#include <stdio.h>
-#include <string.h>
 #include <sys/stat.h>
 
 #define ZLIB_CONST

@@ -1,10 +1,7 @@
 /* The bytes of one input, decompressed, as UTF-8 with no byte-order mark. */
 #pragma once
 
-#include "base/error.h"
-#include "base/limits.h"
-
-#include <stddef.h>
+#include "base/base.h"
 
 struct stream;
 

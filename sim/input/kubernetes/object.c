@@ -3,9 +3,6 @@
 #include "input/values/scan.h"
 #include "input/values/units.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 struct object_remark {
     const char *code;
     const char *first;

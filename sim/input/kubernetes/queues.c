@@ -4,9 +4,6 @@
 #include "input/build.h"
 #include "input/values/units.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 #define MAX_GPUS INT64_C(1000000000) /* and the most weight */
 
 struct dated_queue {

@@ -3,8 +3,6 @@
 #include "input/kubernetes/object.h"
 
 #include <fnmatch.h>
-#include <stdlib.h>
-#include <string.h>
 #include <strings.h>
 
 const struct vendor vendors[VENDOR_COUNT] = {

@@ -1,9 +1,7 @@
 /* What the names of Kubernetes resources mean, on nodes and in pods alike. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "base/base.h"
 
 struct vendor {
     const char *name;     /* as in the catalogue */

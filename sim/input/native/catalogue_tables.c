@@ -3,8 +3,6 @@
 #include "input/table/table.h"
 #include "input/values/scan.h"
 
-#include <stdlib.h>
-
 enum { MODEL, MEMORY, GRADE, SOURCE };
 enum {
     VENDOR = SOURCE + 1,

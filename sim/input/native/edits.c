@@ -8,7 +8,6 @@
 #include "model/columns/cells.h"
 
 #include <fnmatch.h>
-#include <stdlib.h>
 
 struct edit {
     const struct fields *where, *set;

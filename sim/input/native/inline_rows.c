@@ -1,9 +1,6 @@
 #include "input/native/inline_rows.h"
 
 #include "base/containers/keys.h"
-#include "base/text.h"
-
-#include <string.h>
 
 /* NULL if the cell nests deeper than one level. */
 static const char *cell_text(const struct value *cell, struct arena *arena)

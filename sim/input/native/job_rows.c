@@ -4,9 +4,6 @@
 #include "input/table/typography.h"
 #include "input/values/scan.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
-
 void job_reader_release(struct job_reader *reader)
 {
     keys_release(&reader->constraints_seen);

@@ -41,6 +41,5 @@ bool request_apply_row(struct workload *workload, struct row *row, struct ps_req
 bool containers_from_row(struct workload *workload, const struct row *row,
                          struct ps_request parts[PS_MAX_PARTS], size_t *count, struct error *err);
 
-/* In "8x A100" or "A100 x8", cuts out the count and returns the model; NULL if there is no count.
- */
+/* In "8x A100" or "A100 x8", cuts out the count and returns the model; NULL with no count. */
 char *split_counted_model(char *text, int64_t *count);

@@ -2,8 +2,6 @@
 
 #include "input/build.h"
 
-#include <stdlib.h>
-
 static const char *row_number(size_t number, char text[24])
 {
     char *at = text + 23;

@@ -1,9 +1,5 @@
 #include "input/native/near_misses.h"
 
-#include "base/memory.h"
-
-#include <string.h>
-
 #define KUBECTL_ALONE "kubectl get -o json, and keep warnings and other lines out of the file"
 
 static const struct {

@@ -6,7 +6,6 @@
 #include "input/values/scan.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 
 /* "Time Slicing: 4" is time-slicing:4, and "Partition:cpx" is partition:CPX. */
 static const char *plain_sharing(char *text)
@@ -59,8 +58,7 @@ static bool read_quirks(const struct row *row, struct ps_quirks *quirks, struct 
 static bool counts_a_model(const char *text)
 {
     FREED char *copy = duplicate_text(text);
-    bool counted = split_counted_model(copy, &(int64_t){0}) != NULL;
-    return counted;
+    return split_counted_model(copy, &(int64_t){0}) != NULL;
 }
 
 /* A heading of just "GPU" may stand over a count, a model or both. */

@@ -1,13 +1,8 @@
 #include "input/native/node_rows.h"
 
-#include "base/limits.h"
 #include "input/build.h"
 #include "input/table/typography.h"
 #include "input/values/host_list.h"
-
-#include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 
 /* The rows that share a name, which become nodes once the whole table is read. */
 struct node_row_group {

@@ -1,10 +1,7 @@
 #include "input/native/job_rows.h"
 
-#include "base/limits.h"
 #include "input/table/typography.h"
 #include "input/values/scan.h"
-
-#include <stdlib.h>
 
 #define ASK_COLUMNS                                                                                \
     (COLUMN_BIT(JOB_GPU_FRACTION) | COLUMN_BIT(JOB_GPU_MEMORY) | COLUMN_BIT(JOB_PROFILE))

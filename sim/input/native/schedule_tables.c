@@ -1,6 +1,5 @@
 #include "input/native/schedule_tables.h"
 
-#include "base/limits.h"
 #include "input/build.h"
 #include "input/table/table.h"
 #include "input/table/typography.h"

@@ -1,12 +1,8 @@
 #include "input/slurm/accounting.h"
 
-#include "base/limits.h"
 #include "input/build.h"
 #include "input/slurm/gres.h"
 #include "input/values/host_list.h"
-
-#include <stdlib.h>
-#include <string.h>
 
 static bool read_list(const struct row *row, int column, struct slurm_resources *resources,
                       struct error *err)

@@ -1,6 +1,5 @@
 #include "input/slurm/gres.h"
 
-#include "base/text.h"
 #include "input/values/scan.h"
 #include "input/values/units.h"
 

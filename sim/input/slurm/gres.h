@@ -1,9 +1,7 @@
 /* Slurm's two notations for resources: "gpu:a100:4(S:0-1)" and "cpu=8,gres/gpu:a100=1". */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "base/base.h"
 
 enum { MAX_GPU_TYPES = 16, GPU_TYPE_BYTES = 96 };
 

@@ -1,14 +1,10 @@
 #include "input/slurm/node.h"
 
-#include "base/limits.h"
 #include "input/build.h"
 #include "input/kubernetes/nodes/discovery.h"
 #include "input/slurm/gres.h"
 #include "input/values/scan.h"
 #include "input/values/units.h"
-
-#include <inttypes.h>
-#include <stdlib.h>
 
 enum { LARGEST_GPU_MIB = 512 * 1024, MAX_LISTINGS = 5 * MAX_NODES };
 

@@ -1,7 +1,6 @@
 /* One Slurm node, as scontrol or sinfo describes it. */
 #pragma once
 
-#include "base/error.h"
 #include "model/catalogue.h"
 #include "model/cluster.h"
 

@@ -3,9 +3,6 @@
 #include "base/containers/keys.h"
 #include "input/values/scan.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 enum { MAPPED_RANK = -1 };
 
 struct binder {

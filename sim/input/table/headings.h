@@ -3,8 +3,6 @@
 
 #include "model/columns/columns.h"
 
-#include <stdint.h>
-
 enum { HEADING_KEY_BYTES = 96, NO_COLUMN = -1 };
 
 /* What a bare number is in: `size` bytes or ms (0: not said), times 10^`shift`. */

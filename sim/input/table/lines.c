@@ -1,9 +1,5 @@
 #include "input/table/lines.h"
 
-#include "base/limits.h"
-
-#include <string.h>
-
 enum { LONGEST_LINE_MIB = 16 * (MAX_FIELD_BYTES >> 20) };
 
 void lines_init(struct lines *lines, struct stream *stream)

@@ -1,7 +1,6 @@
 /* The lines of a stream, or of a piece of text, whichever way they end. */
 #pragma once
 
-#include "base/text.h"
 #include "input/io/stream.h"
 
 struct lines {

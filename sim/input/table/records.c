@@ -1,10 +1,6 @@
 #include "input/table/records.h"
 
-#include "base/limits.h"
-#include "base/memory.h"
 #include "input/values/scan.h"
-
-#include <stdlib.h>
 
 #include <csv.h>
 

@@ -3,9 +3,6 @@
 #include "input/table/typography.h"
 #include "input/values/scan.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
 /* A spreadsheet counts days from 1900; these are 2009 and 2050. */
 enum { FIRST_SERIAL_DAY = 40000, LAST_SERIAL_DAY = 55000 };
 

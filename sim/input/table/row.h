@@ -1,7 +1,6 @@
 /* One row of a table, with each cell under its column and read as that column's kind. */
 #pragma once
 
-#include "base/memory.h"
 #include "input/table/headings.h"
 #include "input/table/records.h"
 #include "input/values/units.h"

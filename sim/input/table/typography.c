@@ -1,10 +1,7 @@
 #include "input/table/typography.h"
 
-#include "base/memory.h"
 #include "base/unicode.h"
 #include "input/values/scan.h"
-
-#include <stdint.h>
 
 /* The ASCII that stands for a character; 0 to drop it, -1 to keep it. */
 static int plain_character(uint32_t code, bool fold)

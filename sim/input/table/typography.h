@@ -1,7 +1,7 @@
 /* Undoes what spreadsheets, locales and word processors do to a cell. */
 #pragma once
 
-#include <stdbool.h>
+#include "base/base.h"
 
 enum { NUMBER_BYTES = 128 };
 

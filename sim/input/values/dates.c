@@ -1,7 +1,5 @@
 #include "input/values/units.h"
 
-#include "base/limits.h"
-#include "base/memory.h"
 #include "input/values/scan.h"
 
 #include <time.h>

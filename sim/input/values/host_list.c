@@ -1,10 +1,6 @@
 #include "input/values/host_list.h"
 
-#include "base/limits.h"
-#include "base/text.h"
 #include "input/values/scan.h"
-
-#include <stdlib.h>
 
 enum { MAX_BRACKETS = 8, MAX_DIGITS = 9 };
 

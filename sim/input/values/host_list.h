@@ -2,9 +2,8 @@
  * "[1-9:2]" has a step. */
 #pragma once
 
+#include "base/base.h"
 #include "base/containers/keys.h"
-
-#include <stdbool.h>
 
 bool is_host_range(const char *text); /* has brackets that hold only numbers and ranges */
 

@@ -1,9 +1,7 @@
 /* Small steps through ASCII text, free of the locale. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <string.h>
+#include "base/base.h"
 
 static inline bool is_digit(char c)
 {

@@ -3,9 +3,6 @@
 #include "input/values/scan.h"
 #include "packsim.h"
 
-#include <math.h>
-#include <stdlib.h>
-
 __extension__ typedef unsigned __int128 wide;
 
 enum { LARGEST_EXPONENT = 100000000 };

@@ -9,9 +9,7 @@
  */
 #pragma once
 
-#include "base/error.h"
-
-#include <stddef.h>
+#include "base/base.h"
 
 #define KIB INT64_C(1024)
 #define MIB (KIB * KIB)

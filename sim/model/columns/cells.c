@@ -1,8 +1,5 @@
 #include "model/columns/cells.h"
 
-#include <inttypes.h>
-#include <math.h>
-#include <string.h>
 #include <time.h>
 
 static void add_text(struct buffer *out, const char *text)

@@ -1,8 +1,5 @@
 #include "model/columns/columns.h"
 
-#include "base/memory.h"
-
-#include <string.h>
 #include <strings.h>
 
 #define HOST_CPU "cpus|cores|cpucores|vcpu|vcpus|numcpu|numcpus|ncpus|cpunum|hostcpu"

@@ -1,9 +1,7 @@
 /* The columns of our own cluster and workload files, for the readers and the writers. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "base/base.h"
 
 enum { MAX_SCHEMA_COLUMNS = 128 };
 

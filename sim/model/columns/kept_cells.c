@@ -1,7 +1,5 @@
 #include "model/columns/kept_cells.h"
 
-#include "base/text.h"
-
 const struct kept_cell *kept_cell(struct kept_cells cells, const char *column)
 {
     for (size_t i = 0; i < cells.count; i++)

@@ -1,10 +1,7 @@
 /* The cells of columns that no reader knows by name, kept with their node or job. */
 #pragma once
 
-#include "base/memory.h"
 #include "model/columns/columns.h"
-
-#include <stdint.h>
 
 #define CELL_WORD INT64_MIN /* the value of a cell that holds one of its column's `words` */
 

@@ -1,11 +1,6 @@
 #include "model/metrics/metrics.h"
 
-#include "base/ensure.h"
-
 #include <fnmatch.h>
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
 void metrics_add(struct metrics *metrics, struct metric metric)
 {

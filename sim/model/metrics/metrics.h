@@ -1,9 +1,8 @@
 /* A run's figures as one flat list, behind summary.json, runs.csv, targets and limits alike. */
 #pragma once
 
-#include "base/memory.h"
+#include "base/base.h"
 #include "base/number.h"
-#include "base/text.h"
 
 enum metric_unit {
     UNIT_COUNT,

@@ -1,5 +1,4 @@
 /* From a job's arrival to its booking or its rejection. */
-#include "base/limits.h"
 #include "replay/core/state.h"
 
 _Static_assert(2 * MAX_JOBS < 1 << JOB_BITS, "a job's number must fit in a rank");

@@ -1,10 +1,6 @@
 #include "replay/core/arrivals.h"
 
-#include "base/limits.h"
 #include "base/random.h"
-
-#include <stdlib.h>
-#include <string.h>
 
 static void shuffle(uint32_t *items, uint32_t count, struct random *random)
 {

@@ -1,10 +1,6 @@
 #include "replay/core/event_queue.h"
 
-#include "base/ensure.h"
-#include "base/memory.h"
 #include "base/prefetch.h"
-
-#include <string.h>
 
 enum { CHUNK_EVENTS = 16 };
 

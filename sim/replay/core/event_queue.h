@@ -2,9 +2,8 @@
  * store, and an event moves a few times however many wait. It relies on time never going back. */
 #pragma once
 
+#include "base/base.h"
 #include "base/containers/heap.h"
-
-#include <stdbool.h>
 
 /* The order of events at one instant. Those of one kind come in the order in which they were
  * pushed. */

@@ -1,8 +1,6 @@
 /* What each queue of the tree is charged, and its limit, which binds under every discipline. */
 #include "replay/core/state.h"
 
-#include <stdlib.h>
-
 uint32_t run_leaf(const struct run *run, uint32_t job)
 {
     return run->view.prepared->leaf ? run->view.prepared->leaf[run_job(run, job)->queue]

@@ -1,8 +1,6 @@
 /* How much work a job has done and when it will end, under set-up delays and changes of speed. */
 #include "replay/core/state.h"
 
-#include <math.h>
-
 /* Some 70 million years: sums of a few such times stay far from overflow. */
 #define LATEST_END_MS (INT64_C(1) << 61)
 

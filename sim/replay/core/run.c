@@ -2,9 +2,6 @@
 #include "replay/core/loop.h"
 #include "replay/core/state.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 struct run *run_new(const struct prepared_inputs *prepared, struct result *result,
                     struct error *err)
 {

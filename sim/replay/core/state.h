@@ -1,7 +1,6 @@
 /* The inside of a run, for the files of this folder alone. */
 #pragma once
 
-#include "base/ensure.h"
 #include "replay/core/run.h"
 
 /* A listener begins with its functions, so each has a number. */

@@ -1,9 +1,6 @@
 /* The thorough invariants: all that the run counts as it goes, counted afresh. */
 #include "replay/core/state.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 enum { ITEMS_PER_STEP = 16 }; /* the most jobs and nodes that are looked at, on average */
 
 static bool is_listed(const struct run *run, uint32_t node, uint32_t running_id)

@@ -1,11 +1,7 @@
 /* Nodes that go down, drain, return and join: as given, or by seeded failure and repair. */
-#include "base/limits.h"
 #include "base/random.h"
 #include "replay/model.h"
 #include "replay/stats/gauge.h"
-
-#include <math.h>
-#include <stdlib.h>
 
 /* A job that faults stop this often between two checkpoints would keep the run going for ever. */
 enum { MAX_FRUITLESS_FAULTS = 1000 };

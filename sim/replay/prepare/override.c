@@ -1,9 +1,6 @@
 /* --sharing: one strategy on every device that can do it. */
 #include "replay/prepare/prepared_inputs.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 struct sharing_refusal {
     size_t devices;
     const char *model, *kept;

@@ -1,9 +1,5 @@
 #include "replay/prepare/prepared_inputs.h"
 
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
-
 static enum isolation isolation_of(const struct ps_kind *kind)
 {
     if (kind->hardware_class == PS_HARDWARE_ISOLATED)

@@ -2,8 +2,6 @@
 #include "base/random.h"
 #include "replay/prepare/prepared_inputs.h"
 
-#include <stdlib.h>
-
 enum { MAX_SHAPES = 8192, MAX_GPU_SHAPES = 256 };
 
 struct shape_census {
@@ -107,8 +105,7 @@ static void list_gpu_shapes(struct prepared_inputs *prepared, const struct shape
 
 void prepare_shapes(struct prepared_inputs *prepared)
 {
-    /* Runs with different seeds share the prepared inputs, so its samples have a seed of their own.
-     */
+    /* Runs with different seeds share the prepared inputs, so the samples have their own. */
     struct random random = random_stream(0, "shapes");
     size_t jobs = prepared->inputs.workload->count;
     size_t room = 2 * MIN(jobs, MAX_SHAPES);

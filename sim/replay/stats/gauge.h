@@ -3,7 +3,7 @@
  * the first arrival, which keeps those terms small. */
 #pragma once
 
-#include <stdint.h>
+#include "base/base.h"
 
 /* A zeroed gauge has always stood at 0. */
 struct gauge {

@@ -1,8 +1,6 @@
 /* The outcomes and placements that the settings ask a result to keep. */
 #include "replay/model.h"
 
-#include <stdlib.h>
-
 struct recorder {
     const struct run *run;
     struct result *result;

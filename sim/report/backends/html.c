@@ -4,8 +4,6 @@
 #include "report/escape.h"
 #include "report/report.h"
 
-#include <string.h>
-
 /* `tag` may carry attributes. NULL text adds nothing. */
 static void add_element(struct buffer *out, const char *tag, const char *text)
 {

@@ -3,8 +3,6 @@
 #include "base/unicode.h"
 #include "report/escape.h"
 
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 enum { GAP = 2 };

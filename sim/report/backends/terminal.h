@@ -3,8 +3,6 @@
 
 #include "report/report.h"
 
-#include <stdio.h>
-
 enum { TERMINAL_WIDTH = 80 };
 
 /* True on a terminal, unless NO_COLOR is set or TERM is "dumb". */

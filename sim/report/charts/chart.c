@@ -4,8 +4,6 @@
 #include "report/charts/scale.h"
 #include "report/escape.h"
 
-#include <math.h>
-
 /* In pixels, or in letters. */
 enum {
     WIDTH = 680,

@@ -4,10 +4,7 @@
 #include "report/escape.h"
 
 #include <errno.h>
-#include <math.h>
 #include <spawn.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 

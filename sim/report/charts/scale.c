@@ -1,7 +1,5 @@
 #include "report/charts/scale.h"
 
-#include <math.h>
-
 #define SLACK 1e-9 /* keeps a value that is on a tic from falling past it */
 
 static struct human tic_label(const struct axis *axis, double value, double step)

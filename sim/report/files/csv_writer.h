@@ -2,10 +2,7 @@
  * csv_finish. Whoever closes the file learns of a failed write. */
 #pragma once
 
-#include "base/text.h"
-
-#include <stdint.h>
-#include <stdio.h>
+#include "base/base.h"
 
 struct csv_writer {
     FILE *file; /* or NULL, to keep every row in `pending` */

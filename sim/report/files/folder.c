@@ -1,14 +1,11 @@
 #include "report/files/folder.h"
 
 #include "base/containers/keys.h"
-#include "base/memory.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>

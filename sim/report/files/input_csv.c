@@ -3,9 +3,6 @@
 #include "model/columns/cells.h"
 #include "report/files/csv_writer.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 struct csv_table {
     struct csv_writer csv;
     const struct schema *schema;

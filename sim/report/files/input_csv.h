@@ -5,8 +5,6 @@
 #include "model/cluster.h"
 #include "model/workload.h"
 
-#include <stdio.h>
-
 void write_cluster_csv(FILE *file, const struct cluster *cluster);
 
 /* What a --system chose or refused is not written: give the same --system again. */

@@ -3,10 +3,6 @@
 #include "base/number.h"
 #include "report/escape.h"
 
-#include <inttypes.h>
-#include <math.h>
-#include <stdio.h>
-
 static void new_line(struct json *json)
 {
     buffer_format(json->out, "\n%*s", (int)(2 * json->depth), "");

@@ -6,8 +6,6 @@
 #include "model/notices.h"
 #include "model/source.h"
 
-#include <stdint.h>
-
 struct json {
     struct buffer *out;
     unsigned depth;  /* at most 63 */

@@ -1,11 +1,7 @@
 #include "report/files/output.h"
 
-#include "base/memory.h"
-
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 

@@ -1,11 +1,7 @@
 /* One result file. It appears whole or not at all, and never takes the place of an input. */
 #pragma once
 
-#include "base/error.h"
-#include "base/text.h"
 #include "model/source.h"
-
-#include <stdio.h>
 
 struct output {
     FILE *file;       /* write here; output_finish notices any failure */

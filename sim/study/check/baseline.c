@@ -3,9 +3,6 @@
 #include "input/io/document.h"
 #include "study/run/report/report.h"
 
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 
 static const char *if_present(const char *path)

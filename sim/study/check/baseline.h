@@ -1,7 +1,6 @@
 /* A run's result as it is stored: summary.json, with the work counters if they were kept. */
 #pragma once
 
-#include "base/error.h"
 #include "model/field.h"
 #include "model/result.h"
 

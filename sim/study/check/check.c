@@ -1,8 +1,5 @@
 #include "study/check/check.h"
 
-#include <math.h>
-#include <string.h>
-
 bool check_add_limit(struct check *check, const char *text, struct error *err)
 {
     struct limit limit = {0};

@@ -3,10 +3,6 @@
 #include "base/containers/keys.h"
 #include "input/table/records.h"
 
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
-
 enum { JOB, MEMBER, NODE, GPU, SLOT, SHARING_CLASS, START, COLUMNS };
 enum { NO_ROW = 0 };
 

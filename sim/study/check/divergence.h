@@ -1,7 +1,6 @@
 /* Where two runs first placed a job differently. */
 #pragma once
 
-#include "base/memory.h"
 #include "input/io/stream.h"
 
 struct divergence {

@@ -3,9 +3,6 @@
 #include "base/number.h"
 #include "study/compare/measures.h"
 
-#include <math.h>
-#include <stdlib.h>
-
 static double measure_value(const struct run_log *records, const struct measure *measure,
                             size_t run)
 {

@@ -1,7 +1,6 @@
 #include "study/compare/estimate.h"
 
 #include <gsl/gsl_cdf.h>
-#include <math.h>
 
 struct estimator estimator_for(size_t count)
 {

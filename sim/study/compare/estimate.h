@@ -1,7 +1,7 @@
 /* A mean over seeds, with its 95% interval by Student's t. */
 #pragma once
 
-#include <stddef.h>
+#include "base/base.h"
 
 struct estimate {
     double mean;   /* NaN if any value is */

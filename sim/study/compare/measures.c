@@ -2,9 +2,6 @@
 
 #include "replay/simulate.h"
 
-#include <math.h>
-#include <string.h>
-
 enum { MAX_USUAL = 4 };
 
 /* The main one first. */

@@ -4,8 +4,6 @@
 #include "input/native/inline_rows.h"
 #include "session/file_digest.h"
 
-#include <string.h>
-
 static void mix_number(uint64_t *digest, uint64_t number)
 {
     *digest = hash_bytes(*digest, &number, sizeof number);

@@ -1,13 +1,10 @@
 #include "study/compare/sweep_setup.h"
 
-#include "base/limits.h"
 #include "base/number.h"
 #include "base/parallel.h"
 #include "input/generator/generator.h"
 #include "session/load.h"
 #include "session/run_settings.h"
-
-#include <stdlib.h>
 
 /* NULL if the axis has no value but the default. */
 static const struct argument *given(const struct sweep_setup *setup, enum sweep_axis axis,

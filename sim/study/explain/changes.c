@@ -2,11 +2,7 @@
  * which can be turned down from what the job asked for. */
 #include "study/explain/parts.h"
 
-#include "base/limits.h"
 #include "base/number.h"
-
-#include <stdlib.h>
-#include <string.h>
 
 /* Where several must give way, the earlier ones are spared first. A switch is 1 if kept. */
 enum dimension {

@@ -3,9 +3,6 @@
 
 #include "replay/core/run.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 enum { MAX_COMPARED_NAMES = 200000 };
 
 struct inquiry {

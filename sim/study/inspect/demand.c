@@ -2,9 +2,6 @@
 
 #include "base/number.h"
 
-#include <math.h>
-#include <stdlib.h>
-
 struct step {
     int64_t time_ms;
     double share; /* a whole number, so sums are exact */

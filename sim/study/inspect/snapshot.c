@@ -1,9 +1,5 @@
 #include "study/inspect/snapshot.h"
 
-#include "base/limits.h"
-
-#include <stdlib.h>
-
 enum { MAX_ON_A_NODE = 100000 };
 
 static struct ps_gang gang_of(const struct snapshot *snapshot, const struct job *job)

@@ -1,10 +1,6 @@
 #include "study/plan/growth.h"
 
-#include "base/limits.h"
 #include "base/random.h"
-
-#include <math.h>
-#include <stdlib.h>
 
 enum { MAX_HEADROOM_JOBS = 4000000 };
 

@@ -1,11 +1,5 @@
 #include "study/plan/offers.h"
 
-#include "base/limits.h"
-#include "base/text.h"
-
-#include <math.h>
-#include <string.h>
-
 #define MAX_PRICE 1e9
 
 /* Reserves a node's name, and the name of a counted row that could have produced it. */

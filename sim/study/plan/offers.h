@@ -1,7 +1,6 @@
 /* The node types on offer, and the cluster that a purchase would make. */
 #pragma once
 
-#include "base/error.h"
 #include "model/cluster.h"
 #include "study/plan/tuning/strategies.h"
 

@@ -1,8 +1,5 @@
 #include "study/plan/plan.h"
 
-#include <math.h>
-#include <stdlib.h>
-
 /* One run with every kind of node shows which metrics exist, and what the mode comes to. */
 static bool check_targets(struct plan *plan, struct error *err)
 {

@@ -2,10 +2,6 @@
 
 #include "base/parallel.h"
 
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
-
 enum {
     JOBS_PER_SEARCH = 2000000, /* simulated, over all its trials */
     RUN_OVERHEAD_JOBS = 100,   /* what setting up a run costs, in jobs */

@@ -1,7 +1,5 @@
 #include "study/plan/repack.h"
 
-#include <stdlib.h>
-
 struct repack_pod {
     uint32_t job, node;
     int64_t demand;

@@ -5,8 +5,6 @@
 #include "system/definition.h"
 
 #include <ctype.h>
-#include <stdlib.h>
-#include <string.h>
 
 #define GPU_PREFERENCE "MI325X|MI300X|MI250X|MI210|R9700|W7900"
 #define ACCELERATOR_LABEL "feature.node.kubernetes.io/aim-accelerator."

@@ -3,7 +3,6 @@
 #include "system/definition.h"
 
 #include <limits.h>
-#include <string.h>
 
 const char *aim_verdict_name(enum aim_verdict verdict)
 {

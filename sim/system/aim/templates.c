@@ -3,9 +3,6 @@
 #include "system/common/records.h"
 #include "system/definition.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <strings.h>
 
 enum {

@@ -2,8 +2,6 @@
 
 #include "system/definition.h"
 
-#include <string.h>
-
 struct ps_device_spec *own_devices(struct cluster *cluster, size_t node)
 {
     struct ps_node_spec *spec = &cluster->nodes[node];

@@ -2,8 +2,6 @@
 
 #include "input/values/units.h"
 
-#include <string.h>
-
 struct remark_tally {
     const struct remark *remark;
     size_t jobs;

@@ -3,8 +3,6 @@
 #include "input/values/units.h"
 #include "system/definition.h"
 
-#include <math.h>
-
 #define MAX_PARAMETERS INT64_C(1000000000000000)
 #define MIN_PARAMETERS 100000 /* below it, a bare "70" was surely meant in billions */
 

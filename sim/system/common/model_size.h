@@ -1,4 +1,4 @@
-/* The GPU memory that a served model needs, from its size. docs/methods/systems.md has the formula.
+/* The GPU memory that a served model needs, by the formula in docs/methods/systems.md.
  */
 #pragma once
 

@@ -4,8 +4,6 @@
 #include "input/table/table.h"
 #include "system/definition.h"
 
-#include <string.h>
-
 struct record_reading {
     const struct record_source *source;
     const char *path;
@@ -122,8 +120,7 @@ static bool read_manifest(void *context, const struct value *item, struct error 
         ok = !text || value_ok(parse_cell(source->columns[i].kind, text, &record.values[i]),
                                (struct origin){reading->path, value->line}, value->key, text, err);
     }
-    ok = ok && deliver(reading, &record, err);
-    return ok;
+    return ok && deliver(reading, &record, err);
 }
 
 static bool holds_manifests(const struct stream *stream)

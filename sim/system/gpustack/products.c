@@ -3,9 +3,6 @@
 #include "system/definition.h"
 
 #include <ctype.h>
-#include <inttypes.h>
-#include <stdio.h>
-#include <string.h>
 
 enum { GIB_MIB = 1024 };
 

@@ -1,10 +1,7 @@
 /* What the GPUStack operator knows of vendors and products, and how it spells them. */
 #pragma once
 
-#include "base/memory.h"
-
-#include <stdbool.h>
-#include <stdint.h>
+#include "base/base.h"
 
 enum vendor_partitions { NO_PARTITIONS, PARTITIONS_BY_DEVICE, PARTITIONS_BY_NODE };
 

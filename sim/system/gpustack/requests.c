@@ -4,8 +4,6 @@
 #include "system/definition.h"
 #include "system/gpustack/types.h"
 
-#include <stdlib.h>
-
 enum { PERCENT_PPM = PS_PPM / 100 };
 
 static const struct remark several_slices = {"InvalidSliceRequest",

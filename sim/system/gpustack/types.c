@@ -3,8 +3,6 @@
 #include "system/common/devices.h"
 #include "system/definition.h"
 
-#include <string.h>
-
 #define GROUP_LABEL "acceleratable.feature.gpustack.ai/"
 #define CPU_LABEL "general.feature.gpustack.ai/"
 

@@ -2,8 +2,6 @@
 #include "input/kubernetes/nodes/discovery.h"
 
 #include <ctype.h>
-#include <inttypes.h>
-#include <string.h>
 
 #define AIM "feature.node.kubernetes.io/aim-accelerator."
 

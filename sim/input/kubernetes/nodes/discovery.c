@@ -3,9 +3,6 @@
 #include "input/build.h"
 #include "input/values/units.h"
 
-#include <inttypes.h>
-#include <string.h>
-
 enum { MAX_LABELLED = PS_MAX_NODE_DEVICES * PS_MAX_SLOTS, MAX_DOUBT_BYTES = 600 };
 
 void doubt(struct discovery *node, const char *format, ...)

@@ -1,8 +1,6 @@
 /* Nodes under GPUStack's operator, which shares every vendor's devices in the same ways. */
 #include "input/kubernetes/nodes/discovery.h"
 
-#include <string.h>
-
 #define ACCELERATOR "acceleratable.feature.gpustack.ai/"
 
 enum { UNITS_OF_A_DEVICE = 1600000 };

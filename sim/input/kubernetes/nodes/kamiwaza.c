@@ -4,7 +4,6 @@
 #include "input/build.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 
 #define KAMIWAZA "kamiwaza.ai/"
 

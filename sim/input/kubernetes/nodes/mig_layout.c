@@ -1,10 +1,6 @@
 /* Kubernetes counts MIG instances by node. This finds cards with legal layouts that hold them. */
 #include "input/kubernetes/nodes/discovery.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
-
 enum { MAX_MIG_CARDS = 64 };
 
 struct layout {

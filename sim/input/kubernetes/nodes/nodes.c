@@ -4,8 +4,6 @@
 #include "input/build.h"
 #include "input/values/units.h"
 
-#include <string.h>
-
 struct node_reader {
     const char *file;
     const struct catalogue *catalogue;

@@ -1,9 +1,6 @@
 /* NVIDIA's device plugin, with the labels of GPU Feature Discovery, GKE or EKS. */
 #include "input/kubernetes/nodes/discovery.h"
 
-#include <inttypes.h>
-#include <string.h>
-
 #define NVIDIA "nvidia.com/"
 #define GKE "cloud.google.com/gke-"
 

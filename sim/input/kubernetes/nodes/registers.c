@@ -4,8 +4,6 @@
 #include "input/values/units.h"
 
 #include <fnmatch.h>
-#include <inttypes.h>
-#include <string.h>
 
 enum { MAX_FIELDS = 9 };
 

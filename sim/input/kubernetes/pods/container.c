@@ -1,11 +1,8 @@
 /* The accelerators that one container asks for, under any vendor's or scheduler's names. */
 #include "input/kubernetes/pods/pod.h"
 
-#include "base/limits.h"
 #include "input/kubernetes/resources.h"
 #include "input/values/units.h"
-
-#include <stdlib.h>
 
 enum { MAX_DEVICE_MIB = (1 << 20) - 1 }; /* so that "16Gi" in a field of MiB cannot pass */
 

@@ -5,9 +5,6 @@
 #include "input/kubernetes/resources.h"
 #include "input/values/units.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 enum {
     MAX_RESOURCES = 64,
     NOMINAL_DEVICE_MIB = 81920 /* only to compare an amount of memory with a fraction */

@@ -4,8 +4,6 @@
 
 #include "input/kubernetes/resources.h"
 
-#include <string.h>
-
 static bool has_label(const char *labels, const char *key, const char *value)
 {
     for (const char *at = labels; at; at = strchr(at, '|')) {

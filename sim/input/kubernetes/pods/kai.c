@@ -1,10 +1,7 @@
 /* KAI Scheduler's fractions, NvFractions included. They are annotations, not resources. */
 #include "input/kubernetes/pods/pod.h"
 
-#include "base/limits.h"
 #include "input/values/units.h"
-
-#include <string.h>
 
 struct kai_annotations {
     const struct value *fraction, *memory, *devices;

@@ -1,10 +1,7 @@
 /* Where a pod may run: selectors, required affinity and tolerations, in the engine's syntax. */
 #include "input/kubernetes/pods/pod.h"
 
-#include "base/limits.h"
 #include "input/build.h"
-
-#include <string.h>
 
 #define REQUIRED "requiredDuringSchedulingIgnoredDuringExecution"
 

@@ -1,13 +1,9 @@
 /* Pods and the objects that make them, as a workload. */
 #include "input/kubernetes/pods/pod.h"
 
-#include "base/limits.h"
 #include "input/build.h"
 #include "input/kubernetes/pods/relations.h"
 #include "input/values/units.h"
-
-#include <stdlib.h>
-#include <string.h>
 
 struct reader {
     struct pod_reader pods;

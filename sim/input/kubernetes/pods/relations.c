@@ -1,10 +1,5 @@
 #include "input/kubernetes/pods/relations.h"
 
-#include "base/limits.h"
-
-#include <stdlib.h>
-#include <string.h>
-
 /* The jobs into which the pods of groups are being joined, one for each group and shape. */
 struct joining {
     struct keys shapes;

@@ -1,10 +1,5 @@
 #include "replay/queues/common/kd_forest.h"
 
-#include "base/memory.h"
-
-#include <stdlib.h>
-#include <string.h>
-
 enum { PIVOT_SAMPLE = 15, MIN_ADDITIONS = 256 };
 
 static const struct needs no_needs = {{INT32_MAX, INT32_MAX, INT32_MAX, INT32_MAX}};

@@ -9,9 +9,7 @@
  * leaves the branches and both ends of each leaf stay in the cache however long the queue is. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "base/base.h"
 
 #define KD_FOREST_NONE UINT32_MAX
 #define RANK_NONE UINT64_MAX

@@ -4,8 +4,6 @@
 #include "base/containers/keys.h"
 #include "replay/queues/common/kd_forest.h"
 
-#include <string.h>
-
 enum { LEAF_ENTRIES = 256, MAX_FAILURES = 12 };
 enum age { OLD, FRESH, AGES };
 

@@ -2,8 +2,6 @@
  * preemption. Scheduling takes no time, so the cycle goes on until it changes nothing. */
 #include "replay/queues/common/scheduler.h"
 
-#include "base/ensure.h"
-
 uint32_t scheduler_leaf(const struct scheduler *scheduler, uint32_t job)
 {
     const struct queue_tree *tree = run_inputs(scheduler->run)->queues;

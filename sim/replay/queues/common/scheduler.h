@@ -41,8 +41,7 @@ static inline bool is_preemptible(const struct run *run, uint32_t job)
 uint32_t scheduler_leaf(const struct scheduler *scheduler, uint32_t job);
 uint64_t scheduler_rank(const struct scheduler *scheduler, uint32_t job);
 
-/* Adds a job to the index. One that has just been `tried` in vain need not be looked at as fresh.
- */
+/* Adds a job to the index. One just `tried` in vain does not count as fresh. */
 void scheduler_index(struct scheduler *scheduler, uint32_t job, bool tried);
 
 /* Indexes the arrivals, but rejects those that could never be admitted. Returns the lowest rank

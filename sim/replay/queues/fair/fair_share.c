@@ -1,7 +1,5 @@
 #include "replay/queues/fair/fair_share.h"
 
-#include <stdlib.h>
-
 __extension__ typedef __int128 wide;
 
 /* A queue's part in dividing its parent's share. */

@@ -1,7 +1,5 @@
 #include "replay/queues/preemption/consolidation.h"
 
-#include <stdlib.h>
-
 /* A split job's members each count with all of its CPU and memory, which errs on the safe side. */
 static void add_holds(struct run *run, uint32_t running_id, uint32_t node,
                       struct freeable *freeable, int64_t *device_shares)

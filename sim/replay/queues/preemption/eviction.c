@@ -6,8 +6,6 @@
 #include "replay/queues/preemption/consolidation.h"
 #include "replay/queues/preemption/device_owners.h"
 
-#include <stdlib.h>
-
 struct node_marks {
     uint64_t search;
     int64_t share; /* blocked by the marked jobs that are not lifted for good */

@@ -6,8 +6,6 @@
 #include "replay/queues/common/scheduler.h"
 #include "replay/queues/preemption/eviction.h"
 
-#include <stdlib.h>
-
 struct kai_actions {
     struct scheduler *scheduler;
     struct run *run;

@@ -1,8 +1,5 @@
 #include "replay/queues/preemption/victim_order.h"
 
-#include <math.h>
-#include <stdlib.h>
-
 /* A leaf's victims that have not been given yet. */
 struct cursor {
     uint32_t leaf;

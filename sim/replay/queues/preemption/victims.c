@@ -1,8 +1,5 @@
 #include "replay/queues/preemption/victims.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 void victims_init(struct victims *victims, uint32_t leaves, uint32_t nodes)
 {
     *victims = (struct victims){.by_leaf = allocate(leaves, sizeof(struct victim_list)),

@@ -54,8 +54,7 @@ void victims_add(struct victims *victims, struct run *run, uint32_t running_id, 
                  int64_t charge);
 void victims_remove(struct victims *victims, struct run *run, uint32_t running_id);
 
-/* A hold's share and its device's free share are both rounded down, so may add up to less than 1.
- */
+/* A hold's share and its device's free share are rounded down, so may add up to under 1. */
 static inline int64_t most_freed(const struct ps_hold *hold)
 {
     return hold->allocated + 1;

@@ -1,8 +1,6 @@
 /* The figures of groups of jobs and of devices. */
 #include "replay/stats/summary/summary.h"
 
-#include <stdlib.h>
-
 enum job_grouping { ALL_JOBS, BY_QUEUE, BY_SIZE };
 
 static const char *const size_names[SIZE_CLASSES] = {"cpu_only", "partial", "1",    "2",

@@ -1,9 +1,6 @@
 /* The metrics and notices of the run as a whole. */
 #include "replay/stats/summary/summary.h"
 
-#include <math.h>
-#include <stdio.h>
-
 void add_figures(const struct summary *summary, const char *prefix, const char *member,
                  const struct figure *figures, size_t count)
 {

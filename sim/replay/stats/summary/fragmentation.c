@@ -1,9 +1,6 @@
 #include "base/random.h"
 #include "replay/stats/summary/summary.h"
 
-#include <math.h>
-#include <stdlib.h>
-
 enum { MAX_REMEMBERED_PAIRS = 1 << 14, MAX_SERIES_NODES = 2048 };
 
 struct empty_node {

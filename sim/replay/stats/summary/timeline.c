@@ -1,8 +1,5 @@
 #include "replay/stats/summary/summary.h"
 
-#include <math.h>
-#include <string.h>
-
 enum {
     SAMPLES = 200,
     TAIL_SAMPLES = 100,

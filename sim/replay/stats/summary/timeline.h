@@ -1,7 +1,7 @@
 /* The cluster as a whole through the run: its integrals, its peaks and its series. */
 #pragma once
 
-#include "base/error.h"
+#include "base/base.h"
 #include "packsim.h"
 
 struct summary;

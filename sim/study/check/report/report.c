@@ -2,9 +2,6 @@
 
 #include "base/number.h"
 
-#include <math.h>
-#include <stdio.h>
-
 enum { BEFORE, AFTER, BOUND, FIGURES };
 
 struct figures {

@@ -3,9 +3,6 @@
 
 #include "report/files/csv_writer.h"
 
-#include <math.h>
-#include <stdlib.h>
-
 enum { MAX_CURVES = 8, MAX_BARS = 30, MAX_PLOTTED_TIMES = 64 };
 enum quantity { QUANTITY_ALLOCATED, QUANTITY_WAITING };
 

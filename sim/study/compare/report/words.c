@@ -3,9 +3,6 @@
 
 #include "base/number.h"
 
-#include <math.h>
-#include <stdlib.h>
-
 #define PLUS_MINUS " \u00b1 "
 
 /* How one variant did over all the cases. */

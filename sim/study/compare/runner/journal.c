@@ -2,7 +2,6 @@
 
 #include "report/files/output.h"
 
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 

@@ -3,10 +3,7 @@
  * sweep is ever read back. */
 #pragma once
 
-#include "base/error.h"
 #include "study/compare/runner/run_log.h"
-
-#include <stdio.h>
 
 struct journal {
     const char *path; /* set these two */

@@ -42,10 +42,7 @@ bool mpi_receive(struct mpi_world *mpi, bool wait, struct buffer *message)
 
 #else
 
-#include "base/memory.h"
-
 #include <mpi.h>
-#include <stdlib.h>
 #include <time.h>
 
 enum { TAG = 0, LEADER = 0 };

@@ -2,8 +2,7 @@
  * writes. Only one thread may be in these calls at a time. */
 #pragma once
 
-#include "base/error.h"
-#include "base/text.h"
+#include "base/base.h"
 
 struct mpi_world {
     unsigned rank, count;

@@ -1,9 +1,5 @@
 #include "study/compare/runner/run_log.h"
 
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
-
 /* After it come the values, the points, the layout and the notices. In the notices, codes and
  * messages alternate. */
 struct packed_head {

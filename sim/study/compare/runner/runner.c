@@ -3,8 +3,6 @@
 #include "base/random.h"
 #include "study/compare/runner/workers.h"
 
-#include <stdlib.h>
-
 static bool keep(struct sweep_runner *runner, const struct buffer *packed, struct error *err)
 {
     if (!run_log_add(runner->records, packed->text, packed->length))

@@ -9,7 +9,6 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 
 /* Prepared inputs, with those of its inputs that had to be made for it. */
 struct prepared_batch {

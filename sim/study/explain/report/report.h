@@ -4,8 +4,6 @@
 #include "report/report.h"
 #include "study/explain/explain.h"
 
-#include <math.h>
-
 void explanation_report(const struct explanation *explanation, struct report *report);
 void explanation_json(const struct explanation *explanation, struct buffer *out);
 

@@ -1,10 +1,6 @@
 #include "report/files/json.h"
 #include "study/inspect/report/report.h"
 
-#include <inttypes.h>
-#include <math.h>
-#include <stdio.h>
-
 enum { SCHEMA = 1 };
 
 static void known_number(struct json *json, const char *key, double value)

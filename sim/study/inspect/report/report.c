@@ -1,9 +1,6 @@
 #include "study/inspect/report/report.h"
 #include "base/number.h"
 
-#include <inttypes.h>
-#include <math.h>
-
 struct section {
     struct report *report;
     struct buffer heading;

@@ -1,9 +1,5 @@
 #include "study/plan/bound/bin.h"
 
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
-
 enum {
     GRID = 2000,    /* steps of a device; shares round down to them */
     MIN_STEPS = 40, /* a smaller share would lose too much by that, and counts as a fluid */

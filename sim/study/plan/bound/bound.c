@@ -1,12 +1,7 @@
 #include "study/plan/bound/bound.h"
 
-#include "base/limits.h"
 #include "study/plan/bound/configuration_lp.h"
 #include "study/plan/bound/deadlines.h"
-
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
 /* Taken off every need: far more than the rounding of the sums behind it. */
 #define SAFETY 1e-8

@@ -1,9 +1,6 @@
 #include "study/plan/bound/configuration_lp.h"
 
 #include <glpk.h>
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
 #define GAIN 1e-7      /* of a column worth adding, against a dearest node of 1 */
 #define UNSERVED 1e4   /* the cost of a member that no node holds, which keeps the LP feasible */

@@ -1,9 +1,5 @@
 #include "study/plan/bound/deadlines.h"
 
-#include "base/limits.h"
-
-#include <math.h>
-
 static bool implies(const struct deadline *a, const struct deadline *b)
 {
     return a->wait_ms <= b->wait_ms && a->excused <= b->excused;

@@ -2,7 +2,6 @@
  * simplification here lowers the demand, so that a bound drawn from it stays valid. */
 #pragma once
 
-#include "base/limits.h"
 #include "model/workload.h"
 
 #define SHAPE_NONE UINT32_MAX

@@ -1,11 +1,5 @@
 #include "study/plan/bound/window.h"
 
-#include "base/limits.h"
-
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
-
 /* Taken off each job's part of a window: far more than the rounding of its two ends. */
 #define SAFETY 1e-11
 #define CLOSE_ENOUGH 0.995

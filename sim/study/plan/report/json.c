@@ -2,8 +2,6 @@
 #include "study/plan/report/words.h"
 #include "study/run/report/report.h"
 
-#include <math.h>
-
 /* Raised only if a key of plan.json changes its meaning or goes. */
 enum { PLAN_SCHEMA = 1 };
 

@@ -3,8 +3,6 @@
 #include "study/plan/report/tables.h"
 #include "study/plan/report/words.h"
 
-#include <math.h>
-
 #define HOURS_A_YEAR 8760
 
 struct draft {

@@ -2,8 +2,6 @@
 
 #include "study/plan/report/words.h"
 
-#include <math.h>
-
 enum {
     MAX_POINTS = MAX_HEADROOM_POINTS,
     MAX_PLOTTED_FIGURES = 3,

@@ -2,8 +2,6 @@
 #include "study/plan/report/tables.h"
 #include "study/plan/report/words.h"
 
-#include <math.h>
-
 enum { MAX_LISTED = 10 };
 
 /* Of a list of `total` items only the first are shown; 0 shows every row. */

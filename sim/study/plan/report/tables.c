@@ -3,8 +3,6 @@
 #include "study/explain/parts.h"
 #include "study/plan/report/words.h"
 
-#include <math.h>
-
 enum { MAX_FIGURE_COLUMNS = 3, MAX_MOVE_ROWS = 200 };
 
 static bool has_column(const struct plan *plan, size_t figure)

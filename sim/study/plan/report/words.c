@@ -1,8 +1,5 @@
 #include "study/plan/report/words.h"
 
-#include <math.h>
-#include <stdio.h>
-
 #define WIDE_GAP 0.25
 
 struct human human_money(double amount)

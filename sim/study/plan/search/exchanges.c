@@ -1,9 +1,5 @@
 #include "study/plan/search/search.h"
 
-#include "base/limits.h"
-
-#include <math.h>
-
 /* Gives up `count` nodes of one offer for as many of another as cost less; for none if the two
  * offers are the same. True if the result is enough, and so is the new cheapest_enough. */
 static bool exchange(struct trials *trials, size_t from, size_t to, uint32_t count)

@@ -1,10 +1,5 @@
 #include "study/plan/search/search.h"
 
-#include "base/limits.h"
-
-#include <math.h>
-#include <stdlib.h>
-
 enum {
     BATCH = 16, /* fixed, so that the trials do not depend on the number of threads */
     VISITS_PER_TRIAL = 200,

@@ -2,12 +2,6 @@
  * scaled until it is only just enough. */
 #include "study/plan/search/search.h"
 
-#include "base/limits.h"
-
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
-
 enum {
     MAX_DOUBLINGS = 12,
     FULLY_SIZED = 2,       /* the best mixes, sized even if they prove dearer: the alternatives */

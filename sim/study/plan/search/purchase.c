@@ -2,9 +2,6 @@
 
 #include "study/plan/search/search.h"
 
-#include <math.h>
-#include <string.h>
-
 static void draw_curve(struct purchase *purchase)
 {
     static const double scales[] = {0, 0.5, 0.65, 0.8, 0.9, 0.95, 1, 1.1, 1.25, 1.5};

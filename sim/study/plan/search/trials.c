@@ -2,8 +2,6 @@
 
 #include "base/parallel.h"
 
-#include <stdlib.h>
-
 void trials_release(struct trials *trials)
 {
     free((void *)trials->items);

@@ -2,8 +2,6 @@
 
 #include "report/escape.h"
 
-#include <stdlib.h>
-
 /* From "3g.40gb+2x1g.10gb+1g.10gb", with each profile once. */
 static void add_instances(struct buffer *out, const char *layout)
 {

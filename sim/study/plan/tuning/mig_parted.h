@@ -1,7 +1,6 @@
 /* A cluster's fixed MIG layouts, as a configuration for NVIDIA's mig-parted. */
 #pragma once
 
-#include "base/text.h"
 #include "model/cluster.h"
 
 /* One named configuration for each way that a node's devices are laid out, with a comment that

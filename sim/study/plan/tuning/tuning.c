@@ -1,9 +1,5 @@
 #include "study/plan/tuning/tuning.h"
 
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
-
 enum { MAX_PASSES = 4 };
 
 /* Less than this part of a wait or a booking is no reason to reconfigure a pool: another week's

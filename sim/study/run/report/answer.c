@@ -4,9 +4,6 @@
 
 #include "report/glossary.h"
 
-#include <math.h>
-#include <stdio.h>
-
 double run_value(const struct result *result, const char *dotted)
 {
     return metrics_value(&result->metrics, dotted);

@@ -2,8 +2,6 @@
 
 #include "report/glossary.h"
 
-#include <math.h>
-
 static void add_job_name(const struct result *result, size_t index, struct buffer *scratch,
                          struct csv_writer *csv)
 {

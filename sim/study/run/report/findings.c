@@ -1,9 +1,5 @@
 #include "study/run/report/findings.h"
 
-#include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-
 enum { MAX_LISTED = 4 };
 
 /* A line of figures being put together. */
@@ -38,8 +34,7 @@ static void add_nonzero(struct finding *line, const char *before, const char *me
         add_known(line, before, metric, after);
 }
 
-/* The largest of the metrics under group.part (or under group, if part is NULL), as "name value".
- */
+/* The largest metric under group.part (or under group, if part is NULL), as "name value". */
 static void add_largest(struct finding *line, const char *group, const char *part)
 {
     const struct metrics *metrics = &line->result->metrics;

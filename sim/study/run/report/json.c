@@ -1,7 +1,5 @@
 #include "study/run/report/report.h"
 
-#include <math.h>
-
 void run_inputs_json(struct json *json, const struct run_inputs *inputs)
 {
     json_object(json, "inputs");

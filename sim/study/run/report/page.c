@@ -3,8 +3,6 @@
 #include "report/glossary.h"
 #include "study/run/report/findings.h"
 
-#include <math.h>
-
 enum { MAX_GROUP_ROWS = 100 };
 
 struct group_column {

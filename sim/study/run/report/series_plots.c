@@ -4,9 +4,6 @@
 #include "report/glossary.h"
 #include "study/run/report/findings.h"
 
-#include <math.h>
-#include <stddef.h>
-
 enum { MAX_PLOTTED_QUEUES = 8, MAX_CURVES = MAX_PLOTTED_QUEUES + 2 };
 
 /* A chart along the series, being put together. */

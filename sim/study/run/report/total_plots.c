@@ -4,8 +4,6 @@
 #include "study/run/report/csv.h"
 #include "study/run/report/findings.h"
 
-#include <math.h>
-
 enum {
     LEDGER_TERMS = 5,
     WAIT_STEPS = 320,
@@ -114,8 +112,7 @@ static double wait_of(const struct result *result, const struct outcome *outcome
     return (double)(outcome->start_ms - outcome->arrival_ms) / 1e3;
 }
 
-/* The share of waits longer than each of WAIT_STEPS + 1 lengths, evenly spaced in their logarithms.
- */
+/* The share of waits longer than each of WAIT_STEPS + 1 lengths, on a logarithmic scale. */
 static struct curve wait_curve(struct run_plots *plots, bool recorded, double least, double most)
 {
     const struct result *result = plots->result;
