@@ -7,7 +7,8 @@ static void add_node(const struct node *node, struct ps_totals *totals, int64_t 
     const struct ps_node *view = &node->view, *empty = &type->empty.view;
     int64_t free_share = 0;
     uint32_t idle = 0;
-    for (const struct device_run *run = type->runs; run < type->runs + type->run_count; run++) {
+    for (uint32_t at = 0; at < type->run_count; at++) {
+        const struct device_run *run = &type->runs[at];
         for (uint32_t i = run->first; i < run->first + run->count; i++) {
             struct ps_device_state device = ps_node_device(view, i);
             PS_ENSURE(device.free_share >= 0 && device.free_share <= PS_GPU);

@@ -65,8 +65,7 @@ static bool requirement_holds(struct requirement wanted, const char *name, const
     if (wanted.test == TEST_IN || wanted.test == TEST_NOT_IN)
         return (present && is_listed(value, wanted.values)) == (wanted.test == TEST_IN);
 
-    int64_t number = 0;
-    int64_t bound = 0;
+    int64_t number = 0, bound = 0;
     return span_number(value, &number) && span_number(wanted.values, &bound) &&
            (wanted.test == TEST_ABOVE ? number > bound : number < bound);
 }

@@ -98,8 +98,7 @@ static bool lay_out(struct ps_fleet *fleet, struct ps_error *error)
         size->cpu_milli += nodes * MAX(type->info.spec->cpu_milli, 0);
         size->memory_mib += type->unified ? 0 : nodes * MAX(type->info.spec->memory_mib, 0);
     }
-    int64_t known = 0;
-    int64_t known_mib = 0;
+    int64_t known = 0, known_mib = 0;
     for (uint32_t i = 0; i < size->kinds; i++) {
         known += fleet->kinds[i].usable_mib ? fleet->kinds[i].info.spec.count : 0;
         known_mib += (int64_t)fleet->kinds[i].usable_mib * fleet->kinds[i].info.spec.count;

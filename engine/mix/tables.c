@@ -120,16 +120,14 @@ static void sort_wide_shapes(struct ps_mix *mix, uint32_t p)
     const struct node_pool *pool = &fleet->pools[p];
     struct pool_mix *sorted = &mix->pools[p];
     const struct ps_shape *whole[MAX_TYPICAL];
-    uint32_t whole_count = 0;
-    uint32_t capacity = 0;
+    uint32_t whole_count = 0, capacity = 0;
     size_t columns = 1;
     for (const struct ps_shape *shape = mix->typical; shape < mix->typical + mix->typical_count;
          shape++) {
         if (shape->request.gpus < 2 || shape->request.gpus > fleet->size.most_devices ||
             pool_gate(fleet, p, &shape->request) != PS_FITS)
             continue;
-        bool possible = false;
-        bool idle_only = true;
+        bool possible = false, idle_only = true;
         for (uint32_t t = pool->first_tally; t < pool->first_tally + pool->tally_count; t++) {
             int64_t share = ps_fleet_share(fleet, fleet->tally_kinds[t], &shape->request);
             possible |= share >= 0;

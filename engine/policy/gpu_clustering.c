@@ -9,8 +9,7 @@ static int32_t gpu_clustering_score(const void *state, struct ps_offer *offer)
 
     /* The kinds of job are each whole count, and 0 for every share. */
     uint32_t kind = wants_whole(offer->request) ? offer->request->gpus : 0;
-    bool alike = false;
-    bool others = false;
+    bool alike = false, others = false;
     for (uint32_t i = 0; i < node->view.device_count; i++) {
         alike |= node->devices[i].tenants && node->devices[i].whole_count == kind;
         others |= node->devices[i].tenants && node->devices[i].whole_count != kind;

@@ -38,13 +38,11 @@ struct tables {
 struct summary {
     struct lw_value devices; /* without the host need of idle ones */
     uint32_t idle;
-    int32_t cpu_milli;
-    int32_t memory_mib;
+    int32_t cpu_milli, memory_mib;
 };
 
 struct cost {
-    double shortfall;
-    double rest;
+    double shortfall, rest;
 };
 
 /* One call of `score`. */
@@ -170,8 +168,7 @@ ALWAYS_INLINE struct cost cost_of(const struct appraisal *appraisal, const struc
     const double *weights = appraisal->tables->weights;
     const double amounts[LW_RESOURCES] = {node->cpu_milli, node->memory_mib};
     struct lw_value need = node->devices;
-    double shortfall = 0;
-    double locked_out = 0;
+    double shortfall = 0, locked_out = 0;
 
     add_value(&need, node->idle, &appraisal->type->idle[MIN(node->idle, LW_MAX_IDLE)]);
 

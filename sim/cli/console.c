@@ -60,6 +60,16 @@ void console_note(const struct arguments *arguments, const char *format, ...)
     fprintf(stderr, "%s\n", text.text);
 }
 
+bool open_report_target(const struct arguments *arguments, struct input_paths inputs,
+                        struct report_target *target, struct error *err)
+{
+    const char *path = argument_text(arguments, "out");
+    target->title = arguments_title(arguments);
+    target->no_plots = argument_flag(arguments, "no-plots");
+    target->folder = path ? folder_open(path, inputs, err) : NULL;
+    return !path || target->folder;
+}
+
 void console_report_written(const struct arguments *arguments, const struct report_target *target)
 {
     const char *path = folder_path(target->folder);
@@ -142,4 +152,15 @@ static bool on_progress(void *context, double done)
 struct observer progress_observer(struct progress *progress)
 {
     return (struct observer){.context = progress, .on_progress = on_progress};
+}
+
+bool simulate_with_progress(const struct session *session, struct prepared_inputs **prepared,
+                            struct result *result, struct error *err)
+{
+    struct progress *progress = progress_new(session->arguments, "Simulating");
+    struct observer observer = progress_observer(progress);
+    *prepared = prepare_inputs(&session->inputs, &session->settings, err);
+    bool done = *prepared && simulate(*prepared, &session->settings, &observer, result, err);
+    progress_free(progress);
+    return done;
 }

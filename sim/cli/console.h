@@ -4,13 +4,28 @@
 #include "model/notices.h"
 #include "replay/simulate.h"
 #include "report/charts/chart.h"
-#include "session/arguments.h"
+#include "session/session.h"
 
 void console_notices(const struct arguments *arguments, const struct notices *notices);
 
 /* Each prints a result on standard output, and releases it. */
 void console_result(struct buffer *text);
 void console_report(struct report *report);
+
+/* Prints `subject` by one of the two functions, as --json says. */
+#define CONSOLE_ANSWER(arguments, subject, as_json, as_report)                                     \
+    do {                                                                                           \
+        struct report report_ = {0};                                                               \
+        struct buffer text_ = {0};                                                                 \
+        argument_flag(arguments, "json") ? as_json(subject, &text_)                                \
+                                         : as_report(subject, &report_);                           \
+        console_result(&text_);                                                                    \
+        console_report(&report_);                                                                  \
+    } while (0)
+
+/* Opens the folder of --out, if that is given. No result may overwrite one of `inputs`. */
+bool open_report_target(const struct arguments *arguments, struct input_paths inputs,
+                        struct report_target *target, struct error *err);
 
 /* One line, such as where the report is. */
 void console_note(const struct arguments *arguments, const char *format, ...)
@@ -27,6 +42,10 @@ struct progress *progress_new(const struct arguments *arguments, const char *lab
  * once, and often. */
 void progress_update(struct progress *progress, double done, const char *detail);
 void progress_free(struct progress *progress); /* erases the bar */
+
+/* Runs the session's inputs under a bar. Free `*prepared` after the result, even on failure. */
+bool simulate_with_progress(const struct session *session, struct prepared_inputs **prepared,
+                            struct result *result, struct error *err);
 
 /* For simulate: moves the bar. */
 struct observer progress_observer(struct progress *progress);

@@ -9,7 +9,7 @@ trap 'rm -rf "$scratch"' EXIT
 if [ -e .git ]; then
     git ls-files
 else
-    find .ci .clang-format .clang-tidy .gitignore LICENSE Makefile README.md \
+    find .ci .clang-format .clang-tidy .flake8 .gitignore LICENSE Makefile README.md \
         bench docs engine plots scenarios sim tests -type f ! -name '*.pyc'
 fi >"$scratch/files"
 

@@ -128,8 +128,7 @@ bool arguments_seeds(const struct arguments *arguments, struct seeds *seeds, str
 
     const struct argument *range;
     for (size_t i = 0; (range = argument_at(arguments, "seeds", i)); i++) {
-        int64_t first;
-        int64_t last;
+        int64_t first, last;
         if (!read_seed_range(range, &first, &last, err))
             return false;
         if ((uint64_t)(last - first) >= MAX_SWEEP_RUNS - seeds->count)

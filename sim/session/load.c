@@ -159,8 +159,7 @@ static bool put_running_first(const struct workload *running, struct workload *w
     if (joined && workload->count) {
         int64_t first_ms = INT64_MAX;
         for (size_t i = 0; i < workload->count; i++)
-            if (workload->jobs[i].arrival_ms < first_ms)
-                first_ms = workload->jobs[i].arrival_ms;
+            first_ms = MIN(first_ms, workload->jobs[i].arrival_ms);
         for (size_t i = 0; i < running->count; i++)
             both.jobs[i].arrival_ms = first_ms;
         both.has_times = workload->has_times;

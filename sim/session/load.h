@@ -30,3 +30,8 @@ bool load_draw(const struct session *session, const struct generator *generator,
 
 /* What results call an input: a file's base name, or the `name` of one held inline; or NULL. */
 const char *load_name(const struct argument *argument);
+
+/* What bears on a run besides its tables and settings, so that `check` can say when it changes. The
+ * plug-in, catalogues, and options of systems, models and readers that were given. A file stands as
+ * its digest. The result is in the session's arena. */
+struct fields other_inputs(struct session *session);

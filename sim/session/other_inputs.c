@@ -1,7 +1,6 @@
-#include "session/other_inputs.h"
-
 #include "replay/simulate.h"
 #include "session/file_digest.h"
+#include "session/load.h"
 
 struct input_list {
     struct session *session;

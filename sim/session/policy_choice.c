@@ -1,6 +1,5 @@
-#include "session/policy_choice.h"
-
 #include "session/file_digest.h"
+#include "session/run_settings.h"
 #include "session/scenario.h"
 
 #include <dlfcn.h>

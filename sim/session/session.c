@@ -2,7 +2,6 @@
 
 #include "input/generator/generator.h"
 #include "session/load.h"
-#include "session/other_inputs.h"
 #include "session/run_settings.h"
 
 static bool read_settings(struct session *session, struct error *err)

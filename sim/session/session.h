@@ -4,7 +4,7 @@
 #include "input/input.h"
 #include "model/result.h"
 #include "session/arguments.h"
-#include "session/policy_choice.h"
+#include "session/run_settings.h"
 #include "system/system.h"
 
 enum session_flag {

@@ -24,8 +24,7 @@ static int compare_shapes(const void *left, const void *right)
  * GPUs and half by jobs, so that neither rare large jobs nor small ones are missed. */
 static void thin_out(struct lw_demand *demand, size_t limit)
 {
-    double jobs = 0;
-    double gpus = 0;
+    double jobs = 0, gpus = 0;
     for (size_t i = 0; i < demand->count; i++) {
         jobs += demand->shapes[i].weight;
         gpus += demand->shapes[i].weight * demand->shapes[i].gpus;

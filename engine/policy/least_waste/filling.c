@@ -166,8 +166,7 @@ static void read_off(const struct solver *solver, double volume, struct lw_filli
 void lw_filling_solve(const struct lw_problem *problem, struct lw_filling *filling)
 {
     struct solver solver = {.problem = problem, .idle = lw_idle_state(problem)};
-    double jobs = 0;
-    double volume = 0;
+    double jobs = 0, volume = 0;
 
     for (size_t i = 0; i < problem->size_count; i++) {
         jobs += problem->sizes[i].weight;

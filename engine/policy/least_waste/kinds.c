@@ -23,8 +23,7 @@ struct kind_builder {
     double *supply; /* by shape: the devices that can take it */
     struct kind_claim *claims;
     size_t claim_count;
-    struct lw_problem problem;
-    struct lw_problem solved;
+    struct lw_problem problem, solved;
     struct lw_filling filling; /* of `solved`: kinds often pose the same problem */
 };
 
@@ -190,8 +189,7 @@ static void fill_idle_needs(const struct kind_builder *builder, struct lw_kind *
 
 static double demand_served(const struct kind_builder *builder)
 {
-    double served = 0;
-    double blocked = 0;
+    double served = 0, blocked = 0;
     for (size_t i = 0; i < builder->claim_count; i++) {
         const struct kind_claim *claim = &builder->claims[i];
         served += claim->weight * claim->shape->gpus / claim->shape->request.gpus;
@@ -202,8 +200,7 @@ static double demand_served(const struct kind_builder *builder)
 
 static double memory_per_compute(const struct kind_builder *builder)
 {
-    double memory = 0;
-    double compute = 0;
+    double memory = 0, compute = 0;
     for (size_t i = 0; i < builder->claim_count; i++) {
         const struct kind_claim *claim = &builder->claims[i];
         if (claim->share < PS_GPU) {

@@ -23,8 +23,7 @@ static size_t group_large_shapes(const struct lw_demand *demand, size_t *groups)
         distinct += demand->shapes[i].request.gpus > 1 && differs_from_previous(demand, i);
 
     size_t group_size = (distinct + LARGE_JOB_GROUPS - 1) / LARGE_JOB_GROUPS;
-    size_t count = 0;
-    size_t members = 0;
+    size_t count = 0, members = 0;
     uint16_t gpus = 1;
     for (size_t i = 0; i < demand->count; i++) {
         const struct ps_request *request = &demand->shapes[i].request;

@@ -6,8 +6,7 @@
 #include <string.h>
 
 struct key_bucket {
-    uint32_t hash;
-    uint32_t length;
+    uint32_t hash, length;
     uint32_t number_plus_one; /* 0: the bucket is empty */
 };
 

@@ -2,7 +2,6 @@
 #include "cli/console.h"
 #include "session/session.h"
 #include "study/check/report/report.h"
-#include "study/run/report/csv.h"
 #include "study/run/report/report.h"
 
 #include <sys/stat.h>
@@ -106,23 +105,15 @@ static bool simulate_once(struct checking *checking, struct error *err)
 {
     const struct arguments *arguments = checking->arguments;
     struct settings *settings = &checking->session.settings;
-    const char *out = argument_text(arguments, "out");
-    checking->target.title = arguments_title(arguments);
-    checking->target.no_plots = argument_flag(arguments, "no-plots");
-    if (out && !(checking->target.folder = folder_open(out, guarded_paths(checking, true), err)))
+    if (!open_report_target(arguments, guarded_paths(checking, true), &checking->target, err))
         return false;
-    if (out || (checking->old.folder && argument_flag(arguments, "update")))
+    if (checking->target.folder || (checking->old.folder && argument_flag(arguments, "update")))
         settings->keep = KEEP_ALL;
     else if (checking->old.placements)
         settings->keep = KEEP_OUTCOMES | KEEP_PLACEMENTS;
 
-    checking->prepared = prepare_inputs(&checking->session.inputs, settings, err);
-    if (!checking->prepared)
-        return false;
-    struct progress *progress = progress_new(arguments, "Simulating");
-    struct observer observer = progress_observer(progress);
-    bool done = simulate(checking->prepared, settings, &observer, &checking->result, err);
-    progress_free(progress);
+    bool done =
+        simulate_with_progress(&checking->session, &checking->prepared, &checking->result, err);
     console_notices(arguments, &checking->result.notices);
     return done;
 }
@@ -191,14 +182,7 @@ static bool write_report(struct checking *checking, const char *option,
 
 static bool deliver(struct checking *checking, struct error *err)
 {
-    struct report report = {0};
-    struct buffer text = {0};
-    if (argument_flag(checking->arguments, "json"))
-        check_json(&checking->check, &text);
-    else
-        check_report(&checking->check, &report);
-    console_result(&text);
-    console_report(&report);
+    CONSOLE_ANSWER(checking->arguments, &checking->check, check_json, check_report);
     return write_report(checking, "junit", check_junit, err) &&
            write_report(checking, "markdown", check_markdown, err);
 }
@@ -230,25 +214,16 @@ static enum command_status run_check(const struct arguments *arguments, struct e
 }
 
 static const struct option_spec options[] = {
-    {.name = "baseline",
-     .value = "FILE",
-     .help = "the stored summary.json, or result folder, to check against",
+    {"baseline", "FILE", "the stored summary.json, or result folder, to check against",
      .traits = OPTION_PATH},
-    {.name = "limit",
-     .value = "LIMIT",
-     .help = "such as 'wait_s.p95<=2h'; with a sign, as in '<=+5%', relative to the baseline",
+    {"limit", "LIMIT",
+     "such as 'wait_s.p95<=2h'; with a sign, as in '<=+5%', relative to the baseline",
      .traits = OPTION_REPEATED},
-    {.name = "junit",
-     .value = "FILE",
-     .help = "write the verdicts as JUnit XML",
+    {"junit", "FILE", "write the verdicts as JUnit XML",
      .traits = OPTION_PATH | OPTION_COMMAND_LINE_ONLY},
-    {.name = "markdown",
-     .value = "FILE",
-     .help = "write the report as Markdown",
+    {"markdown", "FILE", "write the report as Markdown",
      .traits = OPTION_PATH | OPTION_COMMAND_LINE_ONLY},
-    {.name = "update",
-     .help = "accept this run as the new baseline",
-     .traits = OPTION_COMMAND_LINE_ONLY},
+    {"update", NULL, "accept this run as the new baseline", .traits = OPTION_COMMAND_LINE_ONLY},
     {0},
 };
 

@@ -2,7 +2,7 @@
 #include "cli/command.h"
 #include "cli/console.h"
 #include "session/file_digest.h"
-#include "study/compare/measures.h"
+#include "study/compare/comparison.h"
 #include "study/compare/report/report.h"
 #include "study/compare/runner/runner.h"
 #include "study/compare/sweep_setup.h"
@@ -78,13 +78,9 @@ static bool prepare(struct compare *compare, struct error *err)
                     compare->mpi.rank);
 
     run_log_init(&compare->records, sweep_run_count(&compare->setup.sweep));
-    const char *path = argument_text(compare->arguments, "out");
-    if (!path)
-        return true;
-    compare->target.title = arguments_title(compare->arguments);
-    compare->target.no_plots = argument_flag(compare->arguments, "no-plots");
-    compare->target.folder = folder_open(path, arguments_inputs(compare->arguments), err);
-    return compare->target.folder && (!compare->resumable || open_journal(compare, err));
+    return open_report_target(compare->arguments, arguments_inputs(compare->arguments),
+                              &compare->target, err) &&
+           (!compare->target.folder || !compare->resumable || open_journal(compare, err));
 }
 
 static bool on_run(void *context, struct error *err)
@@ -121,15 +117,8 @@ static bool report(struct compare *compare, const struct comparison *comparison,
     bool written =
         !folder || (comparison_files(comparison, compare->threads, &compare->target, err) &&
                     folder_commit(folder, err));
-    struct report report = {0};
-    struct buffer text = {0};
     console_notices(arguments, &comparison->notices);
-    if (argument_flag(arguments, "json"))
-        comparison_json(comparison, &text);
-    else
-        comparison_report(comparison, false, &report);
-    console_result(&text);
-    console_report(&report);
+    CONSOLE_ANSWER(arguments, comparison, comparison_json, comparison_report);
     if (folder && written)
         console_report_written(arguments, &compare->target);
     return written;

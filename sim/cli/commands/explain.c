@@ -17,15 +17,8 @@ static bool explain_job(struct session *session, const struct arguments *argumen
     bool done = explain(&request, &explanation, err);
     progress_free(progress);
     if (done) {
-        struct report report = {0};
-        struct buffer text = {0};
         console_notices(arguments, &explanation.notices);
-        if (argument_flag(arguments, "json"))
-            explanation_json(&explanation, &text);
-        else
-            explanation_report(&explanation, &report);
-        console_result(&text);
-        console_report(&report);
+        CONSOLE_ANSWER(arguments, &explanation, explanation_json, explanation_report);
     }
     explanation_release(&explanation);
     return done;

@@ -63,21 +63,9 @@ static bool read_shapes(struct inspect_run *run, const struct arguments *argumen
 static bool write_inputs(struct inspect_run *run, struct error *err)
 {
     const struct session *session = &run->session;
-    if (session->has_cluster) {
-        FILE *file = folder_begin(run->folder, "cluster.csv", err);
-        if (file)
-            write_cluster_csv(file, &session->cluster);
-        if (!file || !folder_end(run->folder, err))
-            return false;
-    }
-    if (session->has_workload) {
-        FILE *file = folder_begin(run->folder, "workload.csv", err);
-        if (file)
-            write_workload_csv(file, &session->workload);
-        if (!file || !folder_end(run->folder, err))
-            return false;
-    }
-    return true;
+    return (!session->has_cluster ||
+            folder_write_cluster(run->folder, "cluster.csv", &session->cluster, err)) &&
+           (!session->has_workload || folder_write_workload(run->folder, &session->workload, err));
 }
 
 static bool look(struct inspect_run *run, const struct arguments *arguments, struct error *err)

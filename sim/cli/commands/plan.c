@@ -214,13 +214,9 @@ static bool prepare(struct planning *planning, struct error *err)
     problem->system = planning->session.system;
     problem->system_context = &planning->session.system_context;
     problem->settings.load = problem->settings.gap_scale = 0;
-    if (!read_hardware(planning, err) || !choose_seeds(planning, err) || !make_cases(planning, err))
-        return false;
-
-    const char *path = argument_text(arguments, "out");
-    planning->target.no_plots = argument_flag(arguments, "no-plots");
-    planning->target.folder = path ? folder_open(path, arguments_inputs(arguments), err) : NULL;
-    return !path || planning->target.folder;
+    return read_hardware(planning, err) && choose_seeds(planning, err) &&
+           make_cases(planning, err) &&
+           open_report_target(arguments, arguments_inputs(arguments), &planning->target, err);
 }
 
 static void show_trial(void *context, size_t done, size_t most)
@@ -244,15 +240,8 @@ static enum command_status plan_and_deliver(struct planning *planning, struct er
     struct folder *folder = planning->target.folder;
     bool written =
         !folder || (plan_files(plan, &planning->target, err) && folder_commit(folder, err));
-    struct report report = {0};
-    struct buffer text = {0};
     console_notices(arguments, &plan->verified.result.notices);
-    if (argument_flag(arguments, "json"))
-        plan_json(plan, &text);
-    else
-        plan_report(plan, &report);
-    console_result(&text);
-    console_report(&report);
+    CONSOLE_ANSWER(arguments, plan, plan_json, plan_report);
     if (folder && written)
         console_report_written(arguments, &planning->target);
 

@@ -10,33 +10,6 @@ struct run_command {
     struct result result;
 };
 
-static bool open_folder(struct run_command *run, const struct arguments *arguments,
-                        struct error *err)
-{
-    const char *path = argument_text(arguments, "out");
-    if (!path)
-        return true;
-    run->session.settings.keep = KEEP_ALL;
-    run->target.title = arguments_title(arguments);
-    run->target.no_plots = argument_flag(arguments, "no-plots");
-    run->target.folder = folder_open(path, arguments_inputs(arguments), err);
-    return run->target.folder != NULL;
-}
-
-static bool simulate_with_progress(struct run_command *run, const struct arguments *arguments,
-                                   struct error *err)
-{
-    const struct settings *settings = &run->session.settings;
-    run->prepared = prepare_inputs(&run->session.inputs, settings, err);
-    if (!run->prepared)
-        return false;
-    struct progress *progress = progress_new(arguments, "Simulating");
-    struct observer observer = progress_observer(progress);
-    bool done = simulate(run->prepared, settings, &observer, &run->result, err);
-    progress_free(progress);
-    return done;
-}
-
 /* Those that the text report does not show itself. */
 static void print_notices(const struct arguments *arguments, const struct notices *notices)
 {
@@ -52,15 +25,8 @@ static bool deliver(struct run_command *run, const struct arguments *arguments, 
                                folder_commit(folder, err));
 
     /* The answer is worth having even if its files could not be written. */
-    struct report report = {0};
-    struct buffer text = {0};
     print_notices(arguments, &run->result.notices);
-    if (argument_flag(arguments, "json"))
-        run_summary_json(&run->result, &text);
-    else
-        run_report(&run->result, &report);
-    console_result(&text);
-    console_report(&report);
+    CONSOLE_ANSWER(arguments, &run->result, run_summary_json, run_report);
     if (folder && written)
         console_report_written(arguments, &run->target);
     return written;
@@ -70,8 +36,10 @@ static enum command_status run_once(const struct arguments *arguments, struct er
 {
     struct run_command run = {0};
     bool done = session_open(&run.session, arguments, 0, err) &&
-                open_folder(&run, arguments, err) && simulate_with_progress(&run, arguments, err) &&
-                deliver(&run, arguments, err);
+                open_report_target(arguments, arguments_inputs(arguments), &run.target, err);
+    run.session.settings.keep = run.target.folder ? KEEP_ALL : 0;
+    done = done && simulate_with_progress(&run.session, &run.prepared, &run.result, err) &&
+           deliver(&run, arguments, err);
     result_release(&run.result);
     prepared_free(run.prepared);
     folder_close(run.target.folder);

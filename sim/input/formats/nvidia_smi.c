@@ -32,8 +32,7 @@ struct smi_survey {
     const struct catalogue *catalogue;
     struct keys hosts, cards;
     struct machine *machines;
-    size_t capacity;
-    size_t unnamed, headers, mig_cards;
+    size_t capacity, unnamed, headers, mig_cards;
     int64_t last_index;
     struct buffer key;
 };
@@ -210,12 +209,10 @@ static bool add_machines(struct smi_survey *survey, bool ok, struct error *err)
             ok && build_node(survey->cluster, &node, &(struct node_facts){0}, machine->origin, err);
         free(machine->devices);
     }
-    if (survey->mig_cards)
-        notices_add(
-            &survey->cluster->notices, "PartialDiscovery",
-            "MIG is on for %zu of the cards, but their layout is not shown, so instances are "
-            "made on demand where the model has a MIG table; a scenario's override can set sharing",
-            survey->mig_cards);
+    NOTICE_COUNT(
+        &survey->cluster->notices, "PartialDiscovery", survey->mig_cards,
+        "MIG is on for %zu of the cards, but their layout is not shown, so instances are "
+        "made on demand where the model has a MIG table; a scenario's override can set sharing");
     free(survey->machines);
     keys_release(&survey->hosts);
     keys_release(&survey->cards);

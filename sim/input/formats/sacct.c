@@ -47,8 +47,7 @@ struct sacct {
     struct keys runs; /* a run's number here indexes `run_jobs` */
     struct keys ids;
     uint32_t *run_jobs, *id_runs;
-    size_t run_capacity, id_capacity;
-    size_t running, pending, requeued, endless, tasks;
+    size_t run_capacity, id_capacity, running, pending, requeued, endless, tasks;
     struct buffer text;
 };
 
@@ -285,25 +284,16 @@ static bool read_row(struct sacct *sacct, const struct table *table, struct erro
 static void finish(struct sacct *sacct)
 {
     struct notices *notices = &sacct->workload->notices;
-    if (sacct->running)
-        notices_add(notices, "Assumption",
-                    "%zu of the jobs were still running, and last only as long as they had run",
-                    sacct->running);
-    if (sacct->pending)
-        notices_add(
-            notices, "Assumption",
-            "%zu of the rows were still pending, and their jobs last their whole time limit",
-            sacct->pending);
-    if (sacct->endless)
-        notices_add(
-            notices, "Assumption",
-            "%zu of the jobs have no end or elapsed time, and never end; export ElapsedRaw too",
-            sacct->endless);
-    if (sacct->requeued)
-        notices_add(
-            notices, "Requeued",
-            "%zu of the jobs are further runs under an earlier id, and are named ID#2 and so on",
-            sacct->requeued);
+    NOTICE_COUNT(notices, "Assumption", sacct->running,
+                 "%zu of the jobs were still running, and last only as long as they had run");
+    NOTICE_COUNT(notices, "Assumption", sacct->pending,
+                 "%zu of the rows were still pending, and their jobs last their whole time limit");
+    NOTICE_COUNT(
+        notices, "Assumption", sacct->endless,
+        "%zu of the jobs have no end or elapsed time, and never end; export ElapsedRaw too");
+    NOTICE_COUNT(
+        notices, "Requeued", sacct->requeued,
+        "%zu of the jobs are further runs under an earlier id, and are named ID#2 and so on");
     sacct_demands_finish(&sacct->demands);
     keys_release(&sacct->runs);
     keys_release(&sacct->ids);

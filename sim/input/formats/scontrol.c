@@ -95,8 +95,7 @@ static bool add_block(const struct block *block, struct slurm_cluster *into, str
                               .partitions = values[PARTITIONS],
                               .origin = block->origin};
     struct slurm_resources tres;
-    int64_t cpus = 0;
-    int64_t kept_mib = 0;
+    int64_t cpus = 0, kept_mib = 0;
     if (!value_ok(parse_tres(values[TRES] ? values[TRES] : "", &tres), block->origin, "CfgTRES",
                   values[TRES], err) ||
         !read_topology(block, &cpus, err) || !read_amount(block, CPUS, 1, &cpus, err) ||

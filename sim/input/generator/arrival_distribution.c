@@ -87,8 +87,7 @@ static double recorded_gap(struct arrival_clock *clock)
     if (clock->gap == clock->block_end) {
         clock->gap = deck_deal(&clock->blocks, &clock->random) * clock->block_length;
         clock->block_end = clock->gap + clock->block_length;
-        if (clock->block_end > clock->distribution->gap_count)
-            clock->block_end = clock->distribution->gap_count;
+        clock->block_end = MIN(clock->block_end, clock->distribution->gap_count);
     }
     return clock->distribution->gaps_ms[clock->gap++];
 }

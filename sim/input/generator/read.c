@@ -1,7 +1,6 @@
 /* Reads a generator from a scenario. A shape is a row of a workload table, so it is read as one. */
 #include "input/generator/parts.h"
 
-#include "input/generator/read_distributions.h"
 #include "input/native/inline_rows.h"
 #include "input/values/units.h"
 

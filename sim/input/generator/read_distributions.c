@@ -1,5 +1,4 @@
-#include "input/generator/read_distributions.h"
-
+#include "input/generator/parts.h"
 #include "input/native/inline_rows.h"
 #include "input/values/units.h"
 

@@ -16,8 +16,7 @@ struct json_reader {
 
 static void count_lines(struct json_reader *json, size_t until)
 {
-    if (until > json->length)
-        until = json->length;
+    until = MIN(until, json->length);
     while (json->counted < until) {
         const char *at = memchr(json->piece + json->counted, '\n', until - json->counted);
         json->line += at && json->line < UINT32_MAX;

@@ -21,8 +21,7 @@ struct anchors {
     struct anchor *spans; /* by the name's number */
     size_t span_count, span_capacity;
     struct token *recording;
-    size_t token_count, token_capacity;
-    size_t recorded_bytes;
+    size_t token_count, token_capacity, recorded_bytes;
     struct arena arena;
 };
 

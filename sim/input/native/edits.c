@@ -65,8 +65,7 @@ static void edit_release(struct edit *edit)
 
 static bool same_memory(const char *a, const char *b)
 {
-    int32_t a_mib = 0;
-    int32_t b_mib = 0;
+    int32_t a_mib = 0, b_mib = 0;
     return !parse_memory(a, 0, &a_mib) && !parse_memory(b, 0, &b_mib) && a_mib == b_mib;
 }
 
@@ -165,8 +164,7 @@ bool workload_assume(struct workload *workload, const struct fields *where,
     bool ok = edit_init(&edit, &job_schema, where, set, err);
     /* "Jobs of this queue need 20 GiB" does not give its CPU jobs a GPU. */
     bool needs_gpu = row_has_role(&edit.row, ROLE_DEVICE) && !row_has(&edit.row, JOB_GPUS);
-    size_t changed = 0;
-    size_t without_gpu = 0;
+    size_t changed = 0, without_gpu = 0;
     for (size_t i = 0; ok && i < workload->count; i++) {
         struct job *job = &workload->jobs[i];
         if (!job_matches(&edit, workload, job))

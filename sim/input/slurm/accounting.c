@@ -182,8 +182,7 @@ static int64_t member_count(const struct slurm_resources *total)
 bool sacct_read_demand(struct sacct_demands *demands, const struct row *row, struct job *job,
                        struct error *err)
 {
-    struct slurm_resources total;
-    struct slurm_resources asked;
+    struct slurm_resources total, asked;
     if (!read_totals(row, &total, &asked, err))
         return false;
     int64_t members = member_count(&total);
@@ -211,18 +210,14 @@ bool sacct_read_demand(struct sacct_demands *demands, const struct row *row, str
 void sacct_demands_finish(struct sacct_demands *demands)
 {
     struct notices *notices = &demands->workload->notices;
-    if (demands->typed_jobs)
-        notices_add(
-            notices, "TypedGres",
-            "%zu of the jobs may run only on the type of GPU that Slurm records; to lift that, "
-            "assume models: any",
-            demands->typed_jobs);
-    if (demands->unsized_shard_jobs)
-        notices_add(
-            notices, "Assumption",
-            "%zu of the jobs use shards, and count as a whole GPU since no node says how many a "
-            "GPU has; give the nodes the label " SHARDS_LABEL,
-            demands->unsized_shard_jobs);
+    NOTICE_COUNT(
+        notices, "TypedGres", demands->typed_jobs,
+        "%zu of the jobs may run only on the type of GPU that Slurm records; to lift that, "
+        "assume models: any");
+    NOTICE_COUNT(
+        notices, "Assumption", demands->unsized_shard_jobs,
+        "%zu of the jobs use shards, and count as a whole GPU since no node says how many a "
+        "GPU has; give the nodes the label " SHARDS_LABEL);
     if (!demands->gpu_jobs && demands->workload->count)
         notices_add(
             notices, "NoGpuJobs",

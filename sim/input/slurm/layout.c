@@ -69,8 +69,7 @@ static void delimiter_in_row(const char *row, struct slurm_layout *layout)
 {
     for (const char *mark = "|\t;^~!@#&$%*,"; *mark; mark++) {
         const char *first = strchr(row, *mark);
-        size_t count = 0;
-        size_t followed = 0;
+        size_t count = 0, followed = 0;
         for (const char *at = first; at; at = strchr(at + 1, *mark)) {
             count++;
             followed += at[1] == first[1];

@@ -27,9 +27,7 @@ static int take_digits(const char **at, int most, int *value)
 
 static const char *take_time(const char *at, struct written_date *date)
 {
-    int minute = 0;
-    int second = 0;
-    int ms = 0;
+    int minute = 0, second = 0, ms = 0;
     take_digits(&at, 2, &date->hour);
     at += *at == ':';
     if (take_digits(&at, 2, &minute) != 2)
@@ -52,8 +50,7 @@ static const char *take_time(const char *at, struct written_date *date)
 static const char *take_offset(const char *at, struct written_date *date)
 {
     int sign = *at++ == '-' ? -1 : 1;
-    int hours = 0;
-    int minutes = 0;
+    int hours = 0, minutes = 0;
     take_digits(&at, 2, &hours);
     at += *at == ':';
     take_digits(&at, 2, &minutes);

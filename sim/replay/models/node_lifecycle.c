@@ -319,11 +319,9 @@ static void summarise(void *state, struct run *run)
                     "%zu of the %zu events come before the first arrival, and only set the state "
                     "in which the run begins",
                     lifecycle->early_events, events->count);
-    if (lifecycle->abandoned)
-        notices_add(notices, "JobsAbandoned",
-                    "%u of the jobs were stopped by faults time after time before saving any work, "
-                    "and are left waiting; give them checkpoints",
-                    lifecycle->abandoned);
+    NOTICE_COUNT(notices, "JobsAbandoned", lifecycle->abandoned,
+                 "%u of the jobs were stopped by faults time after time before saving any work, "
+                 "and are left waiting; give them checkpoints");
 }
 
 static void release(void *state)

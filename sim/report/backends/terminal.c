@@ -137,8 +137,8 @@ static void add_block(const struct report_block *block, bool colour, struct buff
 void report_as_text(const struct report *report, bool colour, struct buffer *out)
 {
     const struct report_block *last = NULL;
-    for (const struct report_block *block = report->blocks; block < report->blocks + report->count;
-         block++) {
+    for (size_t i = 0; i < report->count; i++) {
+        const struct report_block *block = &report->blocks[i];
         if (block->kind == BLOCK_CHART)
             continue;
         bool lists = block->kind == BLOCK_ITEM || block->kind == BLOCK_TILE;

@@ -205,3 +205,21 @@ void write_workload_csv(FILE *file, const struct workload *workload)
     }
     table_finish(&table);
 }
+
+bool folder_write_cluster(struct folder *folder, const char *name, const struct cluster *cluster,
+                          struct error *err)
+{
+    FILE *file = folder_begin(folder, name, err);
+    if (file)
+        write_cluster_csv(file, cluster);
+    return file && folder_end(folder, err);
+}
+
+bool folder_write_workload(struct folder *folder, const struct workload *workload,
+                           struct error *err)
+{
+    FILE *file = folder_begin(folder, "workload.csv", err);
+    if (file)
+        write_workload_csv(file, workload);
+    return file && folder_end(folder, err);
+}

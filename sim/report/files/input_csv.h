@@ -4,8 +4,13 @@
 
 #include "model/cluster.h"
 #include "model/workload.h"
+#include "report/files/folder.h"
 
 void write_cluster_csv(FILE *file, const struct cluster *cluster);
+bool folder_write_cluster(struct folder *folder, const char *name, const struct cluster *cluster,
+                          struct error *err);
 
 /* What a --system chose or refused is not written: give the same --system again. */
 void write_workload_csv(FILE *file, const struct workload *workload);
+bool folder_write_workload(struct folder *folder, const struct workload *workload,
+                           struct error *err);

@@ -1,7 +1,6 @@
 #include "study/compare/comparison.h"
 
 #include "base/number.h"
-#include "study/compare/measures.h"
 
 static double measure_value(const struct run_log *records, const struct measure *measure,
                             size_t run)

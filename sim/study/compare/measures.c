@@ -1,6 +1,5 @@
-#include "study/compare/measures.h"
-
 #include "replay/simulate.h"
+#include "study/compare/comparison.h"
 
 enum { MAX_USUAL = 4 };
 

@@ -131,11 +131,9 @@ bool inspect(struct inspection *inspection, const struct inspect_request *reques
     notices_add_all(&inspection->notices, &now->workload.notices);
     inspection->demand =
         demand_of(&now->workload, job_count, now->prepared ? prepared_fleet(now->prepared) : NULL);
-    if (inspection->demand.unmeasured)
-        notices_add(&inspection->notices, "Assumption",
-                    "with no cluster, the %zu requests for GPU memory or a MIG profile count as "
-                    "whole GPUs; add --cluster to measure them",
-                    inspection->demand.unmeasured);
+    NOTICE_COUNT(&inspection->notices, "Assumption", inspection->demand.unmeasured,
+                 "with no cluster, the %zu requests for GPU memory or a MIG profile count as "
+                 "whole GPUs; add --cluster to measure them");
     if (!now->prepared)
         return true;
     group_devices(inspection);

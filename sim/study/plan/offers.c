@@ -150,8 +150,7 @@ void counts_cut_to_supply(const struct offers *offers, struct node_counts *count
         const struct offer *offer = &offers->items[i];
         size_t gpus = node_gpus(&offer->spec);
         size_t most = offer->supply - taken[offer->hardware];
-        if (most > node_room)
-            most = node_room;
+        most = MIN(most, node_room);
         if (most * gpus > gpu_room)
             most = gpu_room / gpus;
         if (counts->counts[i] > most)

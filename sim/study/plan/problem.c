@@ -142,8 +142,7 @@ size_t plan_budget(const struct plan_problem *problem, size_t choices)
     size_t size = problem->cases[0].workload->count + problem->inputs.cluster->count;
     size_t budget = JOBS_PER_SEARCH / (size + RUN_OVERHEAD_JOBS) / plan_run_count(problem);
     size_t least = choices * TRIALS_PER_CHOICE;
-    if (least < MIN_TRIALS)
-        least = MIN_TRIALS;
+    least = MAX(least, MIN_TRIALS);
     return budget > least ? budget : least;
 }
 

@@ -80,11 +80,8 @@ static void book_snapshot(struct packer *packer, const struct ps_fleet *fleet)
 static int easier_first(const void *left, const void *right)
 {
     const struct repack_node *a = left, *b = right;
-    if (a->pod_count != b->pod_count)
-        return a->pod_count < b->pod_count ? -1 : 1;
-    if (a->demand != b->demand)
-        return a->demand < b->demand ? -1 : 1;
-    return a->node < b->node ? -1 : 1;
+    return THEN(ORDER(a->pod_count, b->pod_count),
+                THEN(ORDER(a->demand, b->demand), ORDER(a->node, b->node)));
 }
 
 /* Moves all of the node's GPU pods or none. */

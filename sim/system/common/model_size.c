@@ -9,9 +9,7 @@
 enum { OVERHEAD_MIB = 1024, OVERHEAD_PERCENT = 5, VISION_PERCENT = 25 };
 
 struct model_size {
-    int64_t parameters, bits;
-    int64_t context, sequences;
-    int64_t layers, kv_heads, head_dim, kv_bits;
+    int64_t parameters, bits, context, sequences, layers, kv_heads, head_dim, kv_bits;
     bool vision;
 };
 

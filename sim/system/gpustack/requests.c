@@ -1,4 +1,3 @@
-#include "system/gpustack/requests.h"
 
 #include "system/common/jobs.h"
 #include "system/definition.h"
@@ -42,8 +41,7 @@ static const struct remark unbound = {
 
 struct webhook {
     struct instance_types types;
-    bool overcommit;
-    bool some_inactive;
+    bool overcommit, some_inactive;
     uint32_t *pool_of; /* each original constraint's, worked out when first needed */
     struct buffer scratch;
 };

@@ -1,6 +1,5 @@
 #include "system/common/devices.h"
 #include "system/definition.h"
-#include "system/gpustack/requests.h"
 #include "system/gpustack/types.h"
 
 enum { CREDITS_PER_DEVICE = 1600000 };

@@ -52,3 +52,10 @@ bool instance_types_load(struct instance_types *types, const struct system_conte
 void instance_types_release(struct instance_types *types);
 
 bool node_is_unmanaged(const struct ps_node_spec *node);
+
+/* What GPUStack's webhooks make of each job: its mode, its instance type, its CPU and RAM. With a
+ * pool's name, the key of a label on each of its nodes. */
+#define POOL_LABEL "pool.gpustack.ai/"
+
+bool gpustack_adapt_workload(const struct system_context *context, const struct cluster *cluster,
+                             struct workload *workload, struct error *err);

@@ -13,8 +13,7 @@ static const struct system_option options[] = {
 };
 
 struct device_rules {
-    int64_t slots;
-    int64_t scaling_milli;
+    int64_t slots, scaling_milli;
 };
 
 static bool read_rules(const struct system_context *context, struct device_rules *rules,

@@ -141,8 +141,7 @@ static void settle_jobs(const struct relations *relations, struct joining *joini
             own->gang == KEY_NONE ? kept : join(relations, joining, own->gang, &job, kept);
         if (into < kept) {
             jobs[into].replicas += job.replicas;
-            if (jobs[into].arrival_ms < job.arrival_ms)
-                jobs[into].arrival_ms = job.arrival_ms;
+            jobs[into].arrival_ms = MAX(jobs[into].arrival_ms, job.arrival_ms);
             continue;
         }
         if (before && joining->members[own->gang] > before)

@@ -21,8 +21,7 @@ struct reservation {
 
     uint32_t head;
     struct ps_gang gang;
-    int64_t charge;
-    int64_t shadow_ms;
+    int64_t charge, shadow_ms;
     bool stale;
     struct ps_booking *booking; /* lifted; NULL if there is none */
     bool *reserved;             /* by node */

@@ -52,7 +52,8 @@ bool probe_fits_on(struct run *run, struct probe *probe, struct freed_nodes *nod
     int32_t most_cpu = -1, most_memory = -1;
     int64_t amount_fails = 0;
     bool devices_fit = false;
-    for (struct freed_node *node = nodes->items; node < nodes->items + nodes->count; node++) {
+    for (size_t i = 0; i < nodes->count; i++) {
+        struct freed_node *node = &nodes->items[i];
         int32_t cpu_milli = node->view->free_cpu_milli, memory_mib = node->view->free_memory_mib;
         bool fits = devices_may_fit(run, probe, node);
         /* In a unified pool, host memory and the amount bind together. */

@@ -39,8 +39,7 @@ static void add_freeable(struct consolidation *consolidation, struct run *run,
             add_holds(run, consolidation->running_ids[i], id, &freeable, device_shares);
     }
     for (uint32_t i = 0; i < node->device_count; i++)
-        if (device_shares[i] > freeable.device_share)
-            freeable.device_share = device_shares[i];
+        freeable.device_share = MAX(freeable.device_share, device_shares[i]);
     APPEND(consolidation->freeables, consolidation->freeable_count,
            consolidation->freeable_capacity, freeable);
 }

@@ -30,12 +30,17 @@ static bool add_rankings(const struct comparison *comparison, bool wide, struct 
     return true;
 }
 
-void comparison_report(const struct comparison *comparison, bool wide, struct report *report)
+static void add_all(const struct comparison *comparison, bool wide, struct report *report)
 {
     SCOPED(buffer) method = {0};
     add_rankings(comparison, wide, report, NULL, NULL);
     comparison_method(comparison, &method);
     report_paragraph(report, TONE_FAINT, method.text);
+}
+
+void comparison_report(const struct comparison *comparison, struct report *report)
+{
+    add_all(comparison, false, report);
 }
 
 static void add_design(struct report *page, const struct comparison *comparison)
@@ -77,7 +82,7 @@ static bool write_rankings(const struct comparison *comparison, struct folder *f
                                         "ranking.tex"};
     struct buffer texts[COUNT_OF(names)] = {{0}};
     SCOPED(report) report = {0};
-    comparison_report(comparison, true, &report);
+    add_all(comparison, true, &report);
     comparison_json(comparison, &texts[0]);
     report_as_text(&report, false, &texts[1]);
     report_as_markdown(&report, &texts[2]);

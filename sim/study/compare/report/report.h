@@ -4,8 +4,8 @@
 #include "report/charts/chart.h"
 #include "study/compare/comparison.h"
 
-/* With `wide`, every measure; otherwise only those that rank or were asked for. */
-void comparison_report(const struct comparison *comparison, bool wide, struct report *report);
+/* It shows only the measures that rank or were asked for. */
+void comparison_report(const struct comparison *comparison, struct report *report);
 void comparison_json(const struct comparison *comparison, struct buffer *out);
 
 /* Drafts every file of the result folder, which the caller commits. */

@@ -67,9 +67,7 @@ static void pause_briefly(void)
 
 void mpi_join(struct mpi_world *mpi)
 {
-    int level;
-    int rank;
-    int count;
+    int level, rank, count;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &level);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &count);

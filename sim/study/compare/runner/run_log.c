@@ -3,9 +3,7 @@
 /* After it come the values, the points, the layout and the notices. In the notices, codes and
  * messages alternate. */
 struct packed_head {
-    uint32_t run, fill;
-    uint32_t value_count, point_count;
-    uint32_t layout_bytes, notice_bytes;
+    uint32_t run, fill, value_count, point_count, layout_bytes, notice_bytes;
 };
 
 static void add_bytes(struct buffer *packed, const void *bytes, size_t length)

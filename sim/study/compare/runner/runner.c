@@ -1,7 +1,6 @@
 #include "study/compare/runner/runner.h"
 
 #include "base/random.h"
-#include "study/compare/runner/workers.h"
 
 static bool keep(struct sweep_runner *runner, const struct buffer *packed, struct error *err)
 {

@@ -17,3 +17,14 @@ struct sweep_runner {
 
 /* Every rank calls it, and gets the same answer. */
 bool runner_run(struct sweep_runner *runner, struct error *err);
+
+/* Does a sweep's runs on this machine's threads. */
+struct workers {
+    unsigned threads;
+    const bool *wanted; /* for each run */
+    /* Gets each run as record_pack leaves it, in no fixed order, one call at a time. */
+    bool (*deliver)(void *context, const struct buffer *packed, struct error *err);
+    void *context;
+};
+
+bool workers_run(const struct workers *workers, const struct sweep *sweep, struct error *err);

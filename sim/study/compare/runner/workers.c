@@ -1,11 +1,10 @@
 /* Runs that can share prepared inputs form a batch. Each thread takes batches of its own while
  * there are any, so that none waits for another to build prepared inputs, and then helps with what
  * is left. */
-#include "study/compare/runner/workers.h"
-
 #include "base/parallel.h"
 #include "replay/simulate.h"
 #include "study/compare/runner/run_log.h"
+#include "study/compare/runner/runner.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

@@ -1,6 +1,6 @@
 #include "study/plan/bound/bound.h"
 
-#include "study/plan/bound/configuration_lp.h"
+#include "study/plan/bound/bin.h"
 #include "study/plan/bound/deadlines.h"
 
 /* Taken off every need: far more than the rounding of the sums behind it. */

@@ -1,4 +1,4 @@
-#include "study/plan/bound/configuration_lp.h"
+#include "study/plan/bound/bin.h"
 
 #include <glpk.h>
 

@@ -1,25 +1,7 @@
 #include "report/files/csv_writer.h"
 #include "report/files/input_csv.h"
 #include "study/plan/report/report.h"
-#include "study/plan/tuning/mig_parted.h"
-
-static bool write_cluster(const struct cluster *cluster, const char *name, struct folder *folder,
-                          struct error *err)
-{
-    FILE *file = folder_begin(folder, name, err);
-    if (file)
-        write_cluster_csv(file, cluster);
-    return file && folder_end(folder, err);
-}
-
-static bool write_workload(const struct workload *workload, struct folder *folder,
-                           struct error *err)
-{
-    FILE *file = folder_begin(folder, "workload.csv", err);
-    if (file)
-        write_workload_csv(file, workload);
-    return file && folder_end(folder, err);
-}
+#include "study/plan/tuning/tuning.h"
 
 static bool write_mig_parted(const struct cluster *cluster, struct folder *folder,
                              struct error *err)
@@ -35,7 +17,7 @@ static bool write_fixed_layouts(const struct plan *plan, struct folder *folder, 
         return !plan->purchase.plan || write_mig_parted(&plan->cluster, folder, err);
     struct cluster cluster;
     pools_cluster(&tuning->pools, tuning->fixed.choices, &cluster);
-    bool ok = write_cluster(&cluster, "cluster-mig.csv", folder, err) &&
+    bool ok = folder_write_cluster(folder, "cluster-mig.csv", &cluster, err) &&
               write_mig_parted(&cluster, folder, err);
     cluster_release(&cluster);
     return ok;
@@ -67,8 +49,8 @@ bool plan_files(const struct plan *plan, struct report_target *target, struct er
     bool has_workload = plan->request.growth != 1 || plan->request.workload_differs;
     SCOPED(buffer) json = {0};
     plan_json(plan, &json);
-    return (!has_cluster || write_cluster(&plan->cluster, "cluster.csv", folder, err)) &&
-           (!has_workload || write_workload(plan->problem.cases[0].workload, folder, err)) &&
+    return (!has_cluster || folder_write_cluster(folder, "cluster.csv", &plan->cluster, err)) &&
+           (!has_workload || folder_write_workload(folder, plan->problem.cases[0].workload, err)) &&
            write_fixed_layouts(plan, folder, err) &&
            (!plan->problem.inputs.running || write_moves(plan, folder, err)) &&
            plan_page(plan, target, err) && folder_write(folder, "plan.json", &json, err);

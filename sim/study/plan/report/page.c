@@ -1,6 +1,4 @@
-#include "study/plan/report/plots.h"
 #include "study/plan/report/report.h"
-#include "study/plan/report/tables.h"
 #include "study/plan/report/words.h"
 
 #define HOURS_A_YEAR 8760

@@ -1,5 +1,4 @@
 #include "study/plan/report/report.h"
-#include "study/plan/report/tables.h"
 #include "study/plan/report/words.h"
 
 enum { MAX_LISTED = 10 };

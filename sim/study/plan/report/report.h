@@ -2,6 +2,7 @@
 #pragma once
 
 #include "report/charts/chart.h"
+#include "report/grid.h"
 #include "study/plan/plan.h"
 
 void plan_report(const struct plan *plan, struct report *report);
@@ -12,3 +13,23 @@ bool plan_files(const struct plan *plan, struct report_target *target, struct er
 
 /* The page, with its plots. */
 bool plan_page(const struct plan *plan, struct report_target *target, struct error *err);
+
+/* A plan's plots. Each is false only if a file could not be written. */
+bool plot_options(const struct plan *plan, struct report_target *target, struct error *err);
+bool plot_spend(const struct plan *plan, struct report_target *target, struct error *err);
+bool plot_growth(const struct plan *plan, struct report_target *target, struct error *err);
+bool plot_sharing(const struct plan *plan, struct report_target *target, struct error *err);
+bool plot_repack(const struct plan *plan, struct report_target *target, struct error *err);
+
+/* A plan's tables. Each fills an empty grid, and may leave it without rows. */
+typedef void plan_table(const struct plan *plan, struct grid *grid);
+
+plan_table targets_table;
+
+/* With offers. */
+plan_table order_table, options_table, one_fewer_table, curve_table, blame_table, offers_table;
+
+/* With `tune`. */
+plan_table sharing_table, layouts_table;
+
+plan_table moves_table;

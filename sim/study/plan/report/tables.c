@@ -1,6 +1,5 @@
-#include "study/plan/report/tables.h"
-
 #include "study/explain/parts.h"
+#include "study/plan/report/report.h"
 #include "study/plan/report/words.h"
 
 enum { MAX_FIGURE_COLUMNS = 3, MAX_MOVE_ROWS = 200 };

@@ -1,6 +1,5 @@
-#include "study/plan/tuning/mig_parted.h"
-
 #include "report/escape.h"
+#include "study/plan/tuning/tuning.h"
 
 /* From "3g.40gb+2x1g.10gb+1g.10gb", with each profile once. */
 static void add_instances(struct buffer *out, const char *layout)

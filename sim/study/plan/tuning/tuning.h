@@ -1,6 +1,7 @@
 /* Planning without buying: how to share each pool, and which fixed MIG layouts serve best. */
 #pragma once
 
+#include "model/cluster.h"
 #include "study/plan/tuning/pools.h"
 
 struct arrangement {
@@ -33,3 +34,8 @@ bool tuning_find(const struct plan_problem *problem, struct strategies strategie
 void tuning_release(struct tuning *tuning);
 
 bool choice_is_fixed(const struct pool_choice *choice);
+
+/* A cluster's fixed MIG layouts, as a configuration for NVIDIA's mig-parted. One named
+ * configuration for each way that a node's devices are laid out, with a comment that lists its
+ * nodes. Nodes with no fixed layout are left out; false if that is all of them. */
+bool mig_parted_yaml(const struct cluster *cluster, struct buffer *out);

@@ -1,6 +1,6 @@
 /* The sentences that lead a report. */
 #include "replay/simulate.h"
-#include "study/run/report/findings.h"
+#include "study/run/report/parts.h"
 
 #include "report/glossary.h"
 

@@ -1,6 +1,5 @@
-#include "study/run/report/csv.h"
-
 #include "report/glossary.h"
+#include "study/run/report/report.h"
 
 static void add_job_name(const struct result *result, size_t index, struct buffer *scratch,
                          struct csv_writer *csv)

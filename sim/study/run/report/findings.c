@@ -1,4 +1,4 @@
-#include "study/run/report/findings.h"
+#include "study/run/report/parts.h"
 
 enum { MAX_LISTED = 4 };
 

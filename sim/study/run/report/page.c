@@ -1,7 +1,6 @@
-#include "study/run/report/page.h"
 
 #include "report/glossary.h"
-#include "study/run/report/findings.h"
+#include "study/run/report/parts.h"
 
 enum { MAX_GROUP_ROWS = 100 };
 

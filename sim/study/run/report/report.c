@@ -1,8 +1,6 @@
 #include "study/run/report/report.h"
 
-#include "study/run/report/csv.h"
-#include "study/run/report/findings.h"
-#include "study/run/report/page.h"
+#include "study/run/report/parts.h"
 
 bool run_report_shows(const struct notice *notice)
 {

@@ -3,6 +3,7 @@
 
 #include "model/result.h"
 #include "report/charts/chart.h"
+#include "report/files/csv_writer.h"
 #include "report/files/json.h"
 
 /* Raised only if a key of summary.json or work.json changes its meaning or goes. */
@@ -23,3 +24,10 @@ void run_summary_keys(struct json *json, const struct result *result);
 void run_work_keys(struct json *json, const struct result *result);         /* "engine", "work" */
 void run_inputs_json(struct json *json, const struct run_inputs *inputs);   /* "inputs" */
 void run_settings_json(struct json *json, const struct settings *settings); /* "settings" */
+
+/* The tables of a result folder. */
+void run_jobs_csv(const struct result *result, struct csv_writer *csv);
+void run_placements_csv(const struct result *result, struct csv_writer *csv);
+void run_series_csv(const struct result *result, struct csv_writer *csv);
+
+double sample_fragmented(const struct sample *sample); /* over all causes */

@@ -1,8 +1,7 @@
 /* The plots of a run's series. */
-#include "study/run/report/page.h"
 
 #include "report/glossary.h"
-#include "study/run/report/findings.h"
+#include "study/run/report/parts.h"
 
 enum { MAX_PLOTTED_QUEUES = 8, MAX_CURVES = MAX_PLOTTED_QUEUES + 2 };
 

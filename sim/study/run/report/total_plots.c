@@ -1,8 +1,7 @@
 /* The plots of a run as a whole. */
-#include "study/run/report/page.h"
 
-#include "study/run/report/csv.h"
-#include "study/run/report/findings.h"
+#include "study/run/report/parts.h"
+#include "study/run/report/report.h"
 
 enum {
     LEDGER_TERMS = 5,
