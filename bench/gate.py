@@ -42,7 +42,7 @@ def cases() -> dict[str, list[object]]:
 
 
 def toolchain() -> str:
-    """Valgrind hides AVX-512 from the program, so AVX2 is all that can differ."""
+    """The instruction counts depend on the compiler, and on whether there is AVX2."""
     compiler = os.environ.get("CC", "cc").split()
     macros = output_of([*compiler, "-dM", "-E", "-x", "c", os.devnull])
     clang, gcc = (re.search(rf"{name} (\d+)", macros) for name in ("__clang_major__", "__GNUC__"))

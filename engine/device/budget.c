@@ -146,9 +146,8 @@ static int32_t budget_free_share(const struct kind *kind, const struct device *d
 
 /* A tenant that asks for no compute may have come before the others took all of it. */
 bool ps_budget_admits(const struct kind *kind, const struct device *device,
-                      const struct ps_request *request, const struct ps_hold *hold)
+                      const struct ps_request *request, const struct ps_hold *hold UNUSED)
 {
-    (void)hold;
     struct device earlier = *device;
     earlier.compute_ppm -= request->compute_ppm == 0 && device->tenants > 1;
     return device_takes(kind, &earlier, request);

@@ -19,17 +19,15 @@ static uint32_t exclusive_offer(const struct device_run *run, const struct devic
 }
 
 static void exclusive_book(const struct kind *kind, struct device *device,
-                           const struct ps_request *request, struct ps_hold *hold, int sign)
+                           const struct ps_request *request UNUSED, struct ps_hold *hold, int sign)
 {
-    (void)request;
     device->used += sign;
     hold->mode = PS_HELD_WHOLE;
     hold->memory_mib = kind->usable_mib;
 }
 
-static int32_t exclusive_free_share(const struct kind *kind, const struct device *device)
+static int32_t exclusive_free_share(const struct kind *kind UNUSED, const struct device *device)
 {
-    (void)kind;
     return device->used ? 0 : PS_GPU;
 }
 

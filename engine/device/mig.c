@@ -48,9 +48,8 @@ bool ps_mig_may_hold(const struct kind *kind, const struct device *device,
 }
 
 static void mig_book(const struct kind *kind, struct device *device,
-                     const struct ps_request *request, struct ps_hold *hold, int sign)
+                     const struct ps_request *request UNUSED, struct ps_hold *hold, int sign)
 {
-    (void)request;
     const struct ps_profile *size = &kind->profiles[hold->profile];
     device->slices ^= mig_span(size, hold->slot);
     device->used = (int64_t)((uint64_t)device->used + ((uint64_t)sign << 4 * hold->profile));
@@ -73,9 +72,8 @@ static int32_t mig_room(const struct kind *kind, const struct device *device)
 }
 
 static bool mig_admits(const struct kind *kind, const struct device *device,
-                       const struct ps_request *request, const struct ps_hold *hold)
+                       const struct ps_request *request UNUSED, const struct ps_hold *hold)
 {
-    (void)request;
     return free_starts(kind, device, hold->profile) >> hold->slot & 1;
 }
 

@@ -31,7 +31,8 @@ static void lay_out(struct fast *fast)
     const struct ps_ranking *ranking = fast->shortcut.ranking;
     struct node_grid *grid = &fast->grid;
     uint32_t most_key =
-        ranking ? (uint32_t)ranking->most_key(fast->cluster->placer->state) : fleet->size.nodes;
+        ranking ? MAX(ranking->most_key, ranking->most_key_per_gpu * fleet->size.most_devices)
+                : fleet->size.nodes;
 
     grid->bucket_grids = ps_alloc(fleet->pool_count, sizeof *grid->bucket_grids);
     grid->key_shifts = ps_alloc(fleet->pool_count, sizeof *grid->key_shifts);

@@ -1,15 +1,12 @@
 /* The plain search: ask every node, every time. The fast one is tested against it. */
 #include "index/search.h"
 
-static void keep_nothing(struct ps_cluster *cluster)
+static void keep_nothing(struct ps_cluster *cluster UNUSED)
 {
-    (void)cluster;
 }
 
-static void ignore_change(struct ps_cluster *cluster, uint32_t ordinal)
+static void ignore_change(struct ps_cluster *cluster UNUSED, uint32_t ordinal UNUSED)
 {
-    (void)cluster;
-    (void)ordinal;
 }
 
 static uint32_t nodes_to_scan(const struct ps_cluster *cluster)

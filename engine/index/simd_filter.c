@@ -143,39 +143,6 @@ AVX2 static uint32_t peak_avx2(const uint8_t *marks, uint32_t count)
     return start + (uint32_t)__builtin_ctzll(matching_64(marks + start, wanted));
 }
 
-/* `short_of` has four bits for each entry, set where it has less than is needed. The result has the
- * lowest of the four set for each entry that passes. */
-static inline uint64_t passing(uint64_t short_of)
-{
-    short_of |= short_of >> 1;
-    return ~(short_of | short_of >> 2) & UINT64_C(0x1111111111111111);
-}
-
-__attribute__((target("avx512f,bmi2,popcnt"))) static uint32_t
-filter_avx512(const struct room_entry *entries, uint32_t count, const struct room_entry *need,
-              uint32_t *kept)
-{
-    __m512i least = _mm512_broadcast_i32x4(_mm_loadu_si128((const void *)need));
-    __m512i indices = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
-    uint32_t found = 0;
-    for (uint32_t i = 0; i < count; i += 16) {
-        uint64_t present = _bzhi_u64(UINT64_MAX, 4 * (count - i < 16 ? count - i : 16));
-        uint64_t short_of = ~present;
-#pragma GCC unroll 4
-        for (uint32_t quad = 0; quad < 4; quad++) {
-            /* A masked load does not touch the entries that are not there. */
-            uint32_t first = i + 4 * quad < count ? i + 4 * quad : count - 1;
-            __m512i four =
-                _mm512_maskz_loadu_epi32((__mmask16)(present >> 16 * quad), &entries[first]);
-            short_of |= (uint64_t)_mm512_cmpgt_epi32_mask(least, four) << 16 * quad;
-        }
-        __mmask16 passed = (__mmask16)_pext_u64(passing(short_of), UINT64_C(0x1111111111111111));
-        _mm512_storeu_si512(kept + found, _mm512_maskz_compress_epi32(passed, indices));
-        found += (uint32_t)__builtin_popcount(passed);
-        indices = _mm512_add_epi32(indices, _mm512_set1_epi32(16));
-    }
-    return found;
-}
 #endif
 
 const struct vectors *ps_vectors(enum vector_set set)
@@ -185,11 +152,6 @@ const struct vectors *ps_vectors(enum vector_set set)
 #if defined(__x86_64__)
     static const struct vectors avx2 = {
         .filter = filter_avx2, .summarise = summarise_avx2, .peak = peak_avx2};
-    static const struct vectors avx512 = {
-        .filter = filter_avx512, .summarise = summarise_avx2, .peak = peak_avx2};
-    if (set == VECTORS_AVX512 && __builtin_cpu_supports("avx512f") &&
-        __builtin_cpu_supports("bmi2"))
-        return &avx512;
     if (set == VECTORS_AVX2 && __builtin_cpu_supports("avx2"))
         return &avx2;
 #endif
@@ -198,7 +160,6 @@ const struct vectors *ps_vectors(enum vector_set set)
 
 const struct vectors *ps_fastest_vectors(void)
 {
-    const struct vectors *vectors = ps_vectors(VECTORS_AVX512);
-    vectors = vectors ? vectors : ps_vectors(VECTORS_AVX2);
+    const struct vectors *vectors = ps_vectors(VECTORS_AVX2);
     return vectors ? vectors : ps_vectors(VECTORS_PORTABLE);
 }

@@ -50,7 +50,7 @@ struct vectors {
     uint32_t (*peak)(const uint8_t *marks, uint32_t count);
 };
 
-enum vector_set { VECTORS_PORTABLE, VECTORS_AVX2, VECTORS_AVX512 };
+enum vector_set { VECTORS_PORTABLE, VECTORS_AVX2 };
 
 const struct vectors *ps_vectors(enum vector_set set); /* NULL if this processor cannot run it */
 const struct vectors *ps_fastest_vectors(void);

@@ -40,10 +40,9 @@ void ps_offer_pick_by(struct ps_offer *offer,
     }
 }
 
-static int64_t emptiness(const void *context, const struct ps_offer *offer,
+static int64_t emptiness(const void *context UNUSED, const struct ps_offer *offer,
                          const struct ps_option *option)
 {
-    (void)context;
     return offer->node->device_free[option->device];
 }
 

@@ -23,11 +23,6 @@ static int32_t best_fit_key(const void *state, const struct ps_node *node)
     return (int32_t)in_key_units(scale, (cpu + (double)node->free_share * scale->per_share) / 2);
 }
 
-static int32_t best_fit_most_key(const void *state)
-{
-    return (int32_t)in_key_units(state, 1);
-}
-
 static int64_t best_fit_ceiling(const void *state, const struct ps_request *request, int64_t share)
 {
     const struct score_scale *scale = state;
@@ -37,7 +32,8 @@ static int64_t best_fit_ceiling(const void *state, const struct ps_request *requ
 
 static const struct ps_ranking ranking = {
     .key = best_fit_key,
-    .most_key = best_fit_most_key,
+    .most_key = 100 << KEY_SHIFT,
+    .most_key_per_gpu = (100 << KEY_SHIFT) / 8,
     .ceiling = best_fit_ceiling,
     .shift = KEY_SHIFT,
 };

@@ -6,10 +6,9 @@
 static const int8_t start_order[PS_MAX_MIG_SLICES] = {6, 7, 4, 5, 0, 1, 2, 3};
 
 /* The fullest device, and on it the preferred start. */
-static int64_t rank(const void *context, const struct ps_offer *offer,
+static int64_t rank(const void *context UNUSED, const struct ps_offer *offer,
                     const struct ps_option *option)
 {
-    (void)context;
     int64_t device =
         (int64_t)offer->node->device_free[option->device] * PS_MAX_NODE_DEVICES + option->device;
     int place = 0;
@@ -18,10 +17,9 @@ static int64_t rank(const void *context, const struct ps_offer *offer,
     return -(device * PS_MAX_MIG_SLICES + place);
 }
 
-static void best_index_settle(const void *state, struct ps_offer *offer, uint64_t draw)
+static void best_index_settle(const void *state UNUSED, struct ps_offer *offer,
+                              uint64_t draw UNUSED)
 {
-    (void)state;
-    (void)draw;
     ps_offer_pick_by(offer, rank, NULL);
 }
 

@@ -1,18 +1,14 @@
 #include "policy/common/placer.h"
 
-static int32_t first_fit_score(const void *state, struct ps_offer *offer)
+static int32_t first_fit_score(const void *state UNUSED, struct ps_offer *offer)
 {
-    (void)state;
     ps_offer_pick_first(offer);
     return 0;
 }
 
-static int32_t first_fit_top_score(const void *state, const struct ps_request *request,
-                                   int64_t share)
+static int32_t first_fit_top_score(const void *state UNUSED,
+                                   const struct ps_request *request UNUSED, int64_t share UNUSED)
 {
-    (void)state;
-    (void)request;
-    (void)share;
     return 0;
 }
 

@@ -1,8 +1,7 @@
 #include "policy/common/placer.h"
 
-static int32_t gpu_packing_score(const void *state, struct ps_offer *offer)
+static int32_t gpu_packing_score(const void *state UNUSED, struct ps_offer *offer)
 {
-    (void)state;
     const struct ps_node *node = offer->node;
     if (offer->request->gpus == 0)
         return 0;

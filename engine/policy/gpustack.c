@@ -2,9 +2,8 @@
  * The fullest device of that node that fits then wins, and the lowest position among equals. */
 #include "policy/common/scoring.h"
 
-static int32_t free_ppm(const void *state, const struct ps_node *node)
+static int32_t free_ppm(const void *state UNUSED, const struct ps_node *node)
 {
-    (void)state;
     return (int32_t)(node->free_share / (PS_GPU / PS_PPM));
 }
 
@@ -13,27 +12,19 @@ static int32_t score(const void *state, struct ps_offer *offer)
     return -free_ppm(state, offer->node);
 }
 
-static int32_t most_key(const void *state)
+static int64_t ceiling(const void *state UNUSED, const struct ps_request *request UNUSED,
+                       int64_t share UNUSED)
 {
-    const struct score_scale *scale = state;
-    return (int32_t)(scale->gpus * PS_PPM);
-}
-
-static int64_t ceiling(const void *state, const struct ps_request *request, int64_t share)
-{
-    (void)state, (void)request, (void)share;
     return 0;
 }
 
 static const struct ps_ranking ranking = {
-    .key = free_ppm, .most_key = most_key, .ceiling = ceiling};
+    .key = free_ppm, .most_key_per_gpu = PS_PPM, .ceiling = ceiling};
 
 const struct ps_policy ps_policy_gpustack = {
     .abi = PS_POLICY_ABI,
     .name = "gpustack",
     .summary = "GPUStack: the node with the least free GPU, then its fullest device that fits",
-    .prepare = ps_scale_prepare,
-    .release = free,
     .score = score,
     .shortcut = &(const struct ps_shortcut){.ranking = &ranking},
 };

@@ -40,10 +40,9 @@ static int32_t fullness(const struct hami_usage *usage)
 }
 
 /* A device is scored with the request on it. */
-static int64_t rank_device(const void *context, const struct ps_offer *offer,
+static int64_t rank_device(const void *context UNUSED, const struct ps_offer *offer,
                            const struct ps_option *option)
 {
-    (void)context;
     struct hami_usage usage = {.slots.used = 1, .compute.used = offer->request->compute_ppm};
     add_device(&usage, offer->node, option->device, option->share);
     return offer->request->flags & PS_HINT_DEVICE_PACK ? fullness(&usage) : -fullness(&usage);
@@ -66,32 +65,24 @@ static int32_t score(const void *state, struct ps_offer *offer)
     return offer->request->flags & PS_HINT_NODE_SPREAD ? -used : used;
 }
 
-static void settle(const void *state, struct ps_offer *offer, uint64_t draw)
+static void settle(const void *state UNUSED, struct ps_offer *offer, uint64_t draw UNUSED)
 {
-    (void)state, (void)draw;
     if (offer->request->gpus)
         ps_offer_pick_by(offer, rank_device, NULL);
 }
 
-static int32_t key(const void *state, const struct ps_node *node)
+static int32_t key(const void *state UNUSED, const struct ps_node *node)
 {
-    (void)state;
     return FULL - node_fullness(node);
 }
 
-static int32_t most_key(const void *state)
+static int64_t ceiling(const void *state UNUSED, const struct ps_request *request,
+                       int64_t share UNUSED)
 {
-    (void)state;
-    return FULL;
-}
-
-static int64_t ceiling(const void *state, const struct ps_request *request, int64_t share)
-{
-    (void)state, (void)share;
     return request->gpus ? FULL : 2 * FULL;
 }
 
-static const struct ps_ranking ranking = {.key = key, .most_key = most_key, .ceiling = ceiling};
+static const struct ps_ranking ranking = {.key = key, .most_key = FULL, .ceiling = ceiling};
 
 const struct ps_policy ps_policy_hami = {
     .abi = PS_POLICY_ABI,

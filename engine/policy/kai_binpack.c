@@ -38,34 +38,25 @@ static int32_t score(const void *state, struct ps_offer *offer)
            (PS_MAX_NODE_DEVICES - (int32_t)node->idle_devices);
 }
 
-static int32_t key(const void *state, const struct ps_node *node)
+static int32_t key(const void *state UNUSED, const struct ps_node *node)
 {
-    (void)state;
     return (int32_t)node->idle_devices;
 }
 
-static int32_t most_key(const void *state)
+static int64_t ceiling(const void *state UNUSED, const struct ps_request *request,
+                       int64_t share UNUSED)
 {
-    const struct score_scale *scale = state;
-    return (int32_t)scale->gpus;
-}
-
-static int64_t ceiling(const void *state, const struct ps_request *request, int64_t share)
-{
-    (void)state, (void)share;
     if (request->gpus == 0)
         return INT32_MAX;
     return (may_share(request) ? BONUS : 0) + PS_MAX_NODE_DEVICES;
 }
 
-static const struct ps_ranking ranking = {.key = key, .most_key = most_key, .ceiling = ceiling};
+static const struct ps_ranking ranking = {.key = key, .most_key_per_gpu = 1, .ceiling = ceiling};
 
 const struct ps_policy ps_policy_kai_binpack = {
     .abi = PS_POLICY_ABI,
     .name = "kai-binpack",
     .summary = "KAI: a GPU that is already shared, else the node with the fewest idle GPUs",
-    .prepare = ps_scale_prepare,
-    .release = free,
     .score = score,
     .shortcut = &(const struct ps_shortcut){.ranking = &ranking},
 };

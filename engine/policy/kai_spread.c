@@ -27,25 +27,18 @@ static int32_t score(const void *state, struct ps_offer *offer)
     return request->ask == PS_ASK_PROFILE ? 0 : free_part(node->idle_devices, node->device_count);
 }
 
-static int32_t key(const void *state, const struct ps_node *node)
+static int32_t key(const void *state UNUSED, const struct ps_node *node)
 {
-    (void)state;
     return node->device_count ? ALL_FREE - free_part(node->idle_devices, node->device_count) : 0;
 }
 
-static int32_t most_key(const void *state)
+static int64_t ceiling(const void *state UNUSED, const struct ps_request *request,
+                       int64_t share UNUSED)
 {
-    (void)state;
-    return ALL_FREE;
-}
-
-static int64_t ceiling(const void *state, const struct ps_request *request, int64_t share)
-{
-    (void)state, (void)share;
     return request->gpus ? ALL_FREE : INT32_MAX;
 }
 
-static const struct ps_ranking ranking = {.key = key, .most_key = most_key, .ceiling = ceiling};
+static const struct ps_ranking ranking = {.key = key, .most_key = ALL_FREE, .ceiling = ceiling};
 
 const struct ps_policy ps_policy_kai_spread = {
     .abi = PS_POLICY_ABI,

@@ -16,9 +16,8 @@ static struct part after(int32_t free, int32_t asked, int32_t total)
     return (struct part){free > asked ? free - asked : 0, total};
 }
 
-static int32_t score(const void *state, struct ps_offer *offer)
+static int32_t score(const void *state UNUSED, struct ps_offer *offer)
 {
-    (void)state;
     const struct ps_node *node = offer->node;
     const struct ps_node_spec *spec = node->type->spec;
     struct part cpu = after(node->free_cpu_milli, offer->request->cpu_milli, spec->cpu_milli);
@@ -31,26 +30,23 @@ static int32_t score(const void *state, struct ps_offer *offer)
 }
 
 /* NVIDIA's device plugin gives a replica of the least used GPU; AMD's packs partitions. */
-static int64_t rank_device(const void *context, const struct ps_offer *offer,
+static int64_t rank_device(const void *context UNUSED, const struct ps_offer *offer,
                            const struct ps_option *option)
 {
-    (void)context;
     struct ps_device_state device = ps_node_device(offer->node, option->device);
     bool replicas = device.kind->strategy == PS_TIME_SLICING || device.kind->strategy == PS_MPS;
     return replicas ? device.free_share : -device.free_share;
 }
 
-static void settle(const void *state, struct ps_offer *offer, uint64_t draw)
+static void settle(const void *state UNUSED, struct ps_offer *offer, uint64_t draw UNUSED)
 {
-    (void)state, (void)draw;
     if (offer->request->gpus)
         ps_offer_pick_by(offer, rank_device, NULL);
 }
 
 /* Before truncation, the two scores add up to 200 less the larger percentage in use. */
-static int32_t key(const void *state, const struct ps_node *node)
+static int32_t key(const void *state UNUSED, const struct ps_node *node)
 {
-    (void)state;
     struct part cpu = after(node->free_cpu_milli, 0, node->type->spec->cpu_milli);
     struct part memory = after(node->free_memory_mib, 0, node->type->spec->memory_mib);
     int64_t cpu_used = FULL_KEY * (cpu.total - cpu.left) / cpu.total;
@@ -58,20 +54,14 @@ static int32_t key(const void *state, const struct ps_node *node)
     return (int32_t)MAX(cpu_used, memory_used);
 }
 
-static int32_t most_key(const void *state)
+static int64_t ceiling(const void *state UNUSED, const struct ps_request *request UNUSED,
+                       int64_t share UNUSED)
 {
-    (void)state;
-    return FULL_KEY;
-}
-
-static int64_t ceiling(const void *state, const struct ps_request *request, int64_t share)
-{
-    (void)state, (void)request, (void)share;
     return 2 * FULL_KEY + 1;
 }
 
 static const struct ps_ranking ranking = {
-    .key = key, .most_key = most_key, .ceiling = ceiling, .shift = KEY_SHIFT};
+    .key = key, .most_key = FULL_KEY, .ceiling = ceiling, .shift = KEY_SHIFT};
 
 const struct ps_policy ps_policy_kube_default = {
     .abi = PS_POLICY_ABI,

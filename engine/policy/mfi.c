@@ -41,10 +41,9 @@ static bool is_on_demand(const struct ps_offer *offer, const struct ps_option *o
     return run_of(node_of(offer->node), option->device)->kind->info.strategy == PS_MIG;
 }
 
-static int64_t rank(const void *context, const struct ps_offer *offer,
+static int64_t rank(const void *context UNUSED, const struct ps_offer *offer,
                     const struct ps_option *option)
 {
-    (void)context;
     return is_on_demand(offer, option) ? -rise_by(offer, option) * 2 * PS_GPU
                                        : -offer->node->device_free[option->device];
 }

@@ -56,9 +56,8 @@ static int32_t pwr_fgd_score(const void *state, struct ps_offer *offer)
 }
 
 static size_t pwr_fgd_choose(const void *state, const struct ps_candidate *candidates, size_t count,
-                             uint64_t draw)
+                             uint64_t draw UNUSED)
 {
-    (void)draw;
     const struct pwr_fgd *policy = state;
     int32_t least = MAX_WATTS;
     int32_t most = 0;

@@ -1,30 +1,25 @@
 #include "policy/common/placer.h"
 
-static int32_t random_score(const void *state, struct ps_offer *offer)
+static int32_t random_score(const void *state UNUSED, struct ps_offer *offer UNUSED)
 {
-    (void)state;
-    (void)offer;
     return 0;
 }
 
-static size_t random_choose(const void *state, const struct ps_candidate *candidates, size_t count,
-                            uint64_t draw)
+static size_t random_choose(const void *state UNUSED, const struct ps_candidate *candidates UNUSED,
+                            size_t count, uint64_t draw)
 {
-    (void)state;
-    (void)candidates;
     return (size_t)(draw % count);
 }
 
 /* By device alone, so that one with many free MIG starts is no likelier than another. */
-static int64_t lot(const void *draw, const struct ps_offer *offer, const struct ps_option *option)
+static int64_t lot(const void *draw, const struct ps_offer *offer UNUSED,
+                   const struct ps_option *option)
 {
-    (void)offer;
     return (int64_t)(ps_redraw(*(const uint64_t *)draw + option->device) >> 1);
 }
 
-static void random_settle(const void *state, struct ps_offer *offer, uint64_t draw)
+static void random_settle(const void *state UNUSED, struct ps_offer *offer, uint64_t draw)
 {
-    (void)state;
     ps_offer_pick_by(offer, lot, &draw);
 }
 

@@ -6,35 +6,26 @@ static int32_t free_part(const struct ps_node *node)
     return node->device_count ? (int32_t)(node->free_share / node->device_count) : 0;
 }
 
-static int32_t spread_score(const void *state, struct ps_offer *offer)
+static int32_t spread_score(const void *state UNUSED, struct ps_offer *offer)
 {
-    (void)state;
     ps_offer_pick_emptiest(offer);
     return free_part(offer->node);
 }
 
-static int32_t spread_key(const void *state, const struct ps_node *node)
+static int32_t spread_key(const void *state UNUSED, const struct ps_node *node)
 {
-    (void)state;
     return (int32_t)PS_GPU - free_part(node);
 }
 
-static int32_t spread_most_key(const void *state)
+static int64_t spread_ceiling(const void *state UNUSED, const struct ps_request *request UNUSED,
+                              int64_t share UNUSED)
 {
-    (void)state;
     return PS_GPU;
-}
-
-static int64_t spread_ceiling(const void *state, const struct ps_request *request, int64_t share)
-{
-    (void)request;
-    (void)share;
-    return spread_most_key(state);
 }
 
 static const struct ps_ranking ranking = {
     .key = spread_key,
-    .most_key = spread_most_key,
+    .most_key = PS_GPU,
     .ceiling = spread_ceiling,
 };
 

@@ -12,6 +12,7 @@
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 
+#define UNUSED __attribute__((unused)) /* a parameter that a callback has no use for */
 #define ALWAYS_INLINE __attribute__((always_inline)) static inline
 
 /* An invariant, checked in every build. */

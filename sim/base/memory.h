@@ -3,6 +3,7 @@
 
 #include <stddef.h>
 
+#define UNUSED __attribute__((unused)) /* a parameter that a callback has no use for */
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))

@@ -102,11 +102,6 @@ void blank_controls(char *text)
             *text = ' ';
 }
 
-static size_t least(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
-
 /* Edits that turn one into the other; swapping two neighbours is one edit. */
 static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t b_length)
 {
@@ -119,9 +114,9 @@ static size_t edit_distance(const char *a, size_t a_length, const char *b, size_
         row[0] = i;
         for (size_t j = 1; j <= b_length; j++) {
             size_t differs = tolower((unsigned char)a[i - 1]) != tolower((unsigned char)b[j - 1]);
-            row[j] = least(above[j - 1] + differs, least(above[j], row[j - 1]) + 1);
+            row[j] = MIN(above[j - 1] + differs, MIN(above[j], row[j - 1]) + 1);
             if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
-                row[j] = least(row[j], rows[(i + 1) % 3][j - 2] + 1);
+                row[j] = MIN(row[j], rows[(i + 1) % 3][j - 2] + 1);
         }
     }
     return rows[a_length % 3][b_length];

@@ -11,7 +11,6 @@ struct catalogue_entry {
     const char *grade;             /* of memory_mib: reported, table, nominal or user */
     const char *const *mig_grades; /* of each profile's memory: those, or ceiling */
     bool family_default;
-    bool watts_assumed;      /* the model's power figures are not both confirmed */
     const char *watts_grade; /* published, rated (idle is assumed), assumed or user */
 };
 

@@ -1,6 +1,5 @@
-#include "session/file_digest.h"
-
 #include "base/containers/keys.h"
+#include "session/load.h"
 
 #include <errno.h>
 #include <sys/stat.h>

@@ -35,4 +35,3 @@ const struct option_spec *option_set_find(struct option_set set, const char *nam
 const char *policy_name_at(size_t index);
 const char *queue_name_at(size_t index);
 const char *system_name_at(size_t index);
-const char *format_name_at(size_t index);

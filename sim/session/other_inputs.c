@@ -1,5 +1,4 @@
 #include "replay/simulate.h"
-#include "session/file_digest.h"
 #include "session/load.h"
 
 struct input_list {

@@ -1,4 +1,4 @@
-#include "session/file_digest.h"
+#include "session/load.h"
 #include "session/run_settings.h"
 #include "session/scenario.h"
 

@@ -24,7 +24,7 @@ const char *system_name_at(size_t index)
     return index == system_count() ? "none" : NULL;
 }
 
-const char *format_name_at(size_t index)
+static const char *format_name_at(size_t index)
 {
     return index < format_count() ? format_at(index)->name : NULL;
 }

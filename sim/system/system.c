@@ -1,7 +1,7 @@
 #include "system/definition.h"
 
 #include "input/values/units.h"
-#include "system/common/model_size.h"
+#include "system/common/jobs.h"
 
 #include <strings.h>
 

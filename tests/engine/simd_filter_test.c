@@ -25,7 +25,7 @@ static void every_filter_keeps_the_same_entries(void **state)
                 entries[i].memory_mib >= 1 && i <= 200)
                 expected[kept++] = i;
         }
-        for (enum vector_set kind = VECTORS_PORTABLE; kind <= VECTORS_AVX512; kind++) {
+        for (enum vector_set kind = VECTORS_PORTABLE; kind <= VECTORS_AVX2; kind++) {
             uint32_t ranks[FILTER_BATCH];
             if (!ps_vectors(kind))
                 continue;
@@ -49,7 +49,7 @@ static void every_summary_has_the_most_of_each(void **state)
         entries[random_below(&random, count)].cpu_milli = 2;
         entries[random_below(&random, count)].memory_mib = 6;
         entries[random_below(&random, count)].order = -4;
-        for (enum vector_set set = VECTORS_PORTABLE; set <= VECTORS_AVX512; set++) {
+        for (enum vector_set set = VECTORS_PORTABLE; set <= VECTORS_AVX2; set++) {
             if (!ps_vectors(set))
                 continue;
             struct room_entry summary = ps_vectors(set)->summarise(entries, count);
@@ -69,7 +69,7 @@ static void every_peak_is_the_first_of_the_highest(void **state)
         for (uint32_t i = 0; i < sizeof marks; i++)
             marks[i] = (uint8_t)(i >= count ? 255 : random_below(&random, top + (i >= first)));
         marks[first] = (uint8_t)top;
-        for (enum vector_set set = VECTORS_PORTABLE; set <= VECTORS_AVX512; set++)
+        for (enum vector_set set = VECTORS_PORTABLE; set <= VECTORS_AVX2; set++)
             if (ps_vectors(set))
                 assert_int_equal(ps_vectors(set)->peak(marks, count), first);
     }

@@ -17,8 +17,9 @@ struct ps_placer {
  * so the search can go through nodes by rising key and stop early. The closer the bound, the
  * fewer nodes are scored; the choice is exact however loose it is. */
 struct ps_ranking {
-    int32_t (*key)(const void *state, const struct ps_node *node); /* 0 to most_key */
-    int32_t (*most_key)(const void *state);
+    int32_t (*key)(const void *state, const struct ps_node *node); /* never negative */
+    /* No key is above both: the first, and the second times the GPUs of the largest node. */
+    uint32_t most_key, most_key_per_gpu;
     /* `share` is the most that the request could block on a node, over all its devices. */
     int64_t (*ceiling)(const void *state, const struct ps_request *request, int64_t share);
     int shift;

@@ -11,7 +11,7 @@ struct score_scale {
     double per_share;     /* 0 if no node has a GPU */
 };
 
-/* A policy's `prepare` whose state is a struct largest_node, to be released with free(). */
+/* A policy's `prepare` whose state is a struct score_scale, to be released with free(). */
 bool ps_scale_prepare(const struct ps_policy_setup *setup, void **state, struct ps_error *error);
 
 bool ps_refuse_argument(const struct ps_policy_setup *setup, struct ps_error *error);
@@ -30,6 +30,6 @@ static inline int32_t truncated(const struct score_scale *scale, double part_of_
     return (int32_t)(scale->points * (part_of_full_score + 1e-14));
 }
 
-int32_t ps_best_fit_score(const void *state, struct ps_offer *offer); /* state: a largest_node */
+int32_t ps_best_fit_score(const void *state, struct ps_offer *offer); /* state: a score_scale */
 extern const struct ps_shortcut ps_best_fit_shortcut;
 extern const struct ps_policy ps_policy_fgd;

@@ -1,7 +1,7 @@
 #include "base/number.h"
 #include "cli/command.h"
 #include "cli/console.h"
-#include "session/file_digest.h"
+#include "session/load.h"
 #include "study/compare/comparison.h"
 #include "study/compare/report/report.h"
 #include "study/compare/runner/runner.h"
@@ -87,11 +87,10 @@ static bool on_run(void *context, struct error *err)
 {
     struct compare *compare = context;
     const struct run_log *records = &compare->records;
-    char detail[48];
-    snprintf(detail, sizeof detail, "%zu of %zu runs", records->done, records->count);
+
     size_t done = records->done - compare->resumed;
     progress_update(compare->progress, (double)done / (double)(records->count - compare->resumed),
-                    detail);
+                    human_format("%zu of %zu runs", records->done, records->count).text);
     return done > 1 || check_measures_early(&compare->request, records, err);
 }
 
@@ -126,13 +125,11 @@ static bool report(struct compare *compare, const struct comparison *comparison,
 
 static bool judge(struct compare *compare, struct error *err)
 {
-    struct comparison comparison;
+    SCOPED(comparison) comparison = {0};
     run_log_finish(&compare->records);
-    bool done = comparison_init(&comparison, &compare->setup.sweep, &compare->records,
-                                &compare->request, err) &&
-                report(compare, &comparison, err);
-    comparison_release(&comparison);
-    return done;
+    return comparison_init(&comparison, &compare->setup.sweep, &compare->records, &compare->request,
+                           err) &&
+           report(compare, &comparison, err);
 }
 
 static enum command_status compare_variants(const struct arguments *arguments, struct error *err)

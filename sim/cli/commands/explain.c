@@ -13,14 +13,13 @@ static bool explain_job(struct session *session, const struct arguments *argumen
                                       .settings = session->settings,
                                       .job = argument_text(arguments, "job"),
                                       .progress = &observer};
-    struct explanation explanation;
+    SCOPED(explanation) explanation = {0};
     bool done = explain(&request, &explanation, err);
     progress_free(progress);
     if (done) {
         console_notices(arguments, &explanation.notices);
         CONSOLE_ANSWER(arguments, &explanation, explanation_json, explanation_report);
     }
-    explanation_release(&explanation);
     return done;
 }
 

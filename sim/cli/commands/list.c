@@ -17,9 +17,8 @@ struct topic_listing {
 /* Leaves the entry's JSON object open. */
 static void begin_entry(struct topic_listing *listing, const char *name, const char *summary)
 {
-    if (!listing->grid.columns) {
+    if (!listing->grid.columns)
         GRID_COLUMNS(&listing->grid, LEFT(""), LEFT(""));
-    }
     grid_text(&listing->grid, name);
     grid_tone(&listing->grid, TONE_STRONG);
     grid_text(&listing->grid, summary);
@@ -34,33 +33,29 @@ static void add_entry(struct topic_listing *listing, const char *name, const cha
     json_end(&listing->json);
 }
 
-static bool list_policies(struct topic_listing *listing, struct error *err)
+static bool list_policies(struct topic_listing *listing, struct error *err UNUSED)
 {
-    (void)err;
     for (size_t i = 0; i < ps_policy_count(); i++)
         add_entry(listing, ps_policy_at(i)->name, ps_policy_at(i)->summary);
     return true;
 }
 
-static bool list_queues(struct topic_listing *listing, struct error *err)
+static bool list_queues(struct topic_listing *listing, struct error *err UNUSED)
 {
-    (void)err;
     for (size_t i = 0; i < queue_discipline_count(); i++)
         add_entry(listing, queue_discipline_name(i), queue_discipline_summary(i));
     return true;
 }
 
-static bool list_formats(struct topic_listing *listing, struct error *err)
+static bool list_formats(struct topic_listing *listing, struct error *err UNUSED)
 {
-    (void)err;
     for (size_t i = 0; i < format_count(); i++)
         add_entry(listing, format_at(i)->name, format_at(i)->summary);
     return true;
 }
 
-static bool list_systems(struct topic_listing *listing, struct error *err)
+static bool list_systems(struct topic_listing *listing, struct error *err UNUSED)
 {
-    (void)err;
     for (size_t i = 0; i < system_count(); i++) {
         const struct system *system = system_at(i);
         const struct system_option *option;

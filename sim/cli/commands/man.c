@@ -1,10 +1,9 @@
 #include "cli/console.h"
 #include "cli/help.h"
 
-static enum command_status print_page(const struct arguments *arguments, struct error *err)
+static enum command_status print_page(const struct arguments *arguments UNUSED,
+                                      struct error *err UNUSED)
 {
-    (void)arguments;
-    (void)err;
     struct buffer page = {0};
     help_man_page(&page);
     console_result(&page);

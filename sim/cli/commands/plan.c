@@ -1,3 +1,4 @@
+#include "base/number.h"
 #include "cli/command.h"
 #include "cli/console.h"
 #include "session/session.h"
@@ -162,18 +163,13 @@ static bool make_workload(struct planning *planning, uint64_t seed, struct workl
         return fail(err, "--load: there is no cluster to measure it against; give --cluster, or "
                          "use --growth");
 
-    struct workload unscaled = *workload, adapted;
+    SCOPED(workload) unscaled = *workload, adapted = {0};
+    *workload = (struct workload){0};
     inputs.workload = &adapted;
     settings.seed = seed;
     settings.sharing = NULL;
-    if (!plan_adapt(problem, &unscaled, inputs.cluster, &adapted, err)) {
-        workload_release(&adapted);
-        return false;
-    }
-    ok = workload_at_load(workload, &unscaled, &inputs, &settings, err);
-    workload_release(&adapted);
-    workload_release(&unscaled);
-    return ok;
+    return plan_adapt(problem, &unscaled, inputs.cluster, &adapted, err) &&
+           workload_at_load(workload, &unscaled, &inputs, &settings, err);
 }
 
 static bool make_cases(struct planning *planning, struct error *err)
@@ -221,9 +217,9 @@ static bool prepare(struct planning *planning, struct error *err)
 
 static void show_trial(void *context, size_t done, size_t most)
 {
-    char detail[48];
-    (void)snprintf(detail, sizeof detail, "%zu clusters simulated", done);
-    progress_update(context, most > 0 ? fmin((double)done / (double)most, 1) : -1, detail);
+
+    progress_update(context, most > 0 ? fmin((double)done / (double)most, 1) : -1,
+                    human_format("%zu clusters simulated", done).text);
 }
 
 static enum command_status plan_and_deliver(struct planning *planning, struct error *err)

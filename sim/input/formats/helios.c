@@ -16,10 +16,9 @@ static const struct field converted_mapping[] = {{"job", "job_id"},
                                                  {"duration", "duration_s"},
                                                  {"time_limit", "walltime_limit_s"}};
 
-static enum likeness recognise(const struct stream *stream, enum input_kind kind,
+static enum likeness recognise(const struct stream *stream, enum input_kind kind UNUSED,
                                const struct read_options *options)
 {
-    (void)kind;
     bool known =
         has_headings(stream, options->columns, LOG_HEADINGS) ||
         has_headings(stream, options->columns, "jobid|tenant|submittime|numchips|durations");

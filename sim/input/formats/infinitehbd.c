@@ -11,13 +11,12 @@ struct trace_reader {
 };
 
 static enum likeness recognise(const struct stream *stream, enum input_kind kind,
-                               const struct read_options *options)
+                               const struct read_options *options UNUSED)
 {
     size_t length;
     const char *head = stream_head(stream, &length);
     const char *key = strstr(head, "event_type");
 
-    (void)options;
     return kind == INPUT_EVENTS && key && key[10 + strspn(key + 10, "\" ")] == ':' ? CERTAIN
                                                                                    : UNLIKE;
 }
@@ -44,11 +43,10 @@ static bool read_event(void *context, const struct value *item, struct error *er
            build_event(reader->events, event, node, origin, err);
 }
 
-static bool read_trace(struct stream *stream, const struct read_options *options,
+static bool read_trace(struct stream *stream, const struct read_options *options UNUSED,
                        struct node_events *events, struct error *err)
 {
     struct trace_reader reader = {stream_name(stream), events};
-    (void)options;
     events->foreign = true;
     return document_each_item(stream, read_event, &reader, err);
 }

@@ -30,7 +30,7 @@ static bool is_document(const char *head)
 }
 
 static enum likeness recognise(const struct stream *stream, enum input_kind kind,
-                               const struct read_options *options)
+                               const struct read_options *options UNUSED)
 {
     static const char label_letters[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
@@ -39,7 +39,6 @@ static enum likeness recognise(const struct stream *stream, enum input_kind kind
     size_t length;
     const char *head = stream_head(stream, &length);
 
-    (void)options;
     if (kind == INPUT_EVENTS || !is_document(head))
         return UNLIKE;
     for (size_t i = 0; i < COUNT_OF(keys); i++)

@@ -54,9 +54,8 @@ static size_t host_prefix(const char *line)
 
 /* With no header, the name and the largest size are known by their looks, as are an index that
  * comes first and a UUID. */
-static bool split_unlabelled(void *context, const char *text, struct cells *cells)
+static bool split_unlabelled(void *context UNUSED, const char *text, struct cells *cells)
 {
-    (void)context;
     SCOPED(cells) all = {0};
     size_t host = host_prefix(text);
     if (host && strstr(text, " name")) /* each host's header */
@@ -109,10 +108,9 @@ static bool has_header(const struct stream *stream, const char *given)
            !has_headings(stream, given, "gpus") && !has_headings(stream, given, "model");
 }
 
-static enum likeness recognise(const struct stream *stream, enum input_kind kind,
+static enum likeness recognise(const struct stream *stream, enum input_kind kind UNUSED,
                                const struct read_options *options)
 {
-    (void)kind;
     if (options->mapping.count)
         return UNLIKE;
     return has_header(stream, options->columns) || (!options->columns && begins_unlabelled(stream))

@@ -66,10 +66,9 @@ static bool lacks_header(const struct stream *stream)
     return tres && strstr(tres, ",node=") && !strstr(head, "NodeName=");
 }
 
-static enum likeness recognise(const struct stream *stream, enum input_kind kind,
+static enum likeness recognise(const struct stream *stream, enum input_kind kind UNUSED,
                                const struct read_options *options)
 {
-    (void)kind;
     const char *head = stream_head(stream, NULL);
     if (strstr(head, "NodeName=") || strchr("{[", head[strspn(head, " \r\n")]))
         return UNLIKE;

@@ -50,11 +50,9 @@ struct node_listing {
     struct block defaults; /* of NodeName=DEFAULT */
 };
 
-static enum likeness recognise(const struct stream *stream, enum input_kind kind,
-                               const struct read_options *options)
+static enum likeness recognise(const struct stream *stream, enum input_kind kind UNUSED,
+                               const struct read_options *options UNUSED)
 {
-    (void)kind;
-    (void)options;
     const char *head = stream_head(stream, NULL);
     const char *name = strstr(head, "NodeName=");
     while (name && name > head && name[-1] == ' ')
@@ -155,7 +153,7 @@ static void take_pairs(struct block *block, const char *at, const char *end)
 static bool read_nodes(struct stream *stream, const struct read_options *options,
                        struct cluster *cluster, struct error *err)
 {
-    struct lines lines;
+    SCOPED(lines) lines = {0};
     struct node_listing listing = {.into = {.cluster = cluster, .catalogue = options->catalogue}};
     bool ok = true;
     lines_init(&lines, stream);
@@ -172,7 +170,6 @@ static bool read_nodes(struct stream *stream, const struct read_options *options
     ok = ok && !lines.failed && end_block(&listing, err);
     arena_release(&listing.block.arena);
     arena_release(&listing.defaults.arena);
-    lines_release(&lines);
     return ok;
 }
 

@@ -49,9 +49,8 @@ static size_t word_length(const char *text)
 }
 
 /* With no header, only the hosts, the first Gres and the state can be told by their looks. */
-static bool split_unlabelled(void *context, const char *text, struct cells *cells)
+static bool split_unlabelled(void *context UNUSED, const char *text, struct cells *cells)
 {
-    (void)context;
     struct buffer found[3] = {{0}};
     SCOPED(buffer) word = {0};
     const char *line = text;
@@ -102,10 +101,9 @@ static bool begins_unlabelled(const struct stream *stream)
     return found;
 }
 
-static enum likeness recognise(const struct stream *stream, enum input_kind kind,
+static enum likeness recognise(const struct stream *stream, enum input_kind kind UNUSED,
                                const struct read_options *options)
 {
-    (void)kind;
     const char *head = stream_head(stream, NULL);
     if (slurm_layout_find(stream, options->columns, "jobid|jobidraw|alloctres", NULL) ||
         strchr("{[", head[strspn(head, " \r\n")]) || strstr(head, "NodeName="))

@@ -116,10 +116,9 @@ static int oldest_first(const void *left, const void *right)
     return THEN(ORDER(a->created_ms, b->created_ms), ORDER(a->position, b->position));
 }
 
-bool read_kubernetes_queues(struct stream *stream, const struct read_options *options,
+bool read_kubernetes_queues(struct stream *stream, const struct read_options *options UNUSED,
                             struct queue_tree *tree, struct error *err)
 {
-    (void)options;
     struct queue_reader reader = {.file = stream_name(stream), .tree = tree};
     bool ok = each_object(stream, visit_object, &reader, err);
 

@@ -104,7 +104,6 @@ static bool read_watts(struct arena *arena, const struct row *row, struct catalo
                                  !row_has(row, BUSY)  ? "assumed"
                                  : row_has(row, IDLE) ? "user"
                                                       : "rated");
-    entry->watts_assumed = text_among(entry->watts_grade, "assumed|rated");
     return true;
 }
 

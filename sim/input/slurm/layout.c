@@ -135,7 +135,7 @@ bool slurm_layout_find(const struct stream *stream, const char *columns, const c
                        struct slurm_layout *layout)
 {
     struct slurm_layout found = {0};
-    struct lines lines;
+    SCOPED(lines) lines = {0};
     SCOPED(buffer) line = {0};
     size_t length = 0;
     const char *heading = columns ? find_heading(columns, headings, &length) : NULL;
@@ -156,7 +156,6 @@ bool slurm_layout_find(const struct stream *stream, const char *columns, const c
                    (*head == '"' || (strchr(",;\t", *opening) && strstr(head, opening)));
     if (layout)
         *layout = found;
-    lines_release(&lines);
     return heading != NULL;
 }
 

@@ -110,7 +110,7 @@ static void try_delimiter(struct header_choice *choice, const struct stream *str
 {
     const struct header_search *search = choice->search;
     struct lines lines;
-    struct records records;
+    SCOPED(records) records = {0};
     struct error ignored;
     SCOPED(cells) above = {0}, row = {0}, joined = {0};
     lines_init_head(&lines, stream);
@@ -144,21 +144,19 @@ static void try_delimiter(struct header_choice *choice, const struct stream *str
             copy_cells(&above, &row);
         known_above = known;
     }
-    records_release(&records);
 }
 
 /* Counts the rows at the top that split at all, and those of the right width many times over. */
 static size_t rows_of_width(const struct stream *stream, char delimiter, size_t width)
 {
     struct lines lines;
-    struct records records;
+    SCOPED(records) records = {0};
     struct error ignored;
     size_t matches = 0;
     lines_init_head(&lines, stream);
     records_init(&records, lines, delimiter, (struct splitter){0});
     for (size_t i = 0; i < MAX_ROWS_ABOVE && records_next(&records, &ignored); i++)
         matches += records.cells.count == width ? MAX_ROWS_ABOVE : records.cells.count > 1;
-    records_release(&records);
     return matches;
 }
 
@@ -225,13 +223,13 @@ bool has_headings(const struct stream *stream, const char *columns, const char *
 {
     if (columns)
         return line_has_all(columns, strlen(columns), keys);
-    struct lines lines;
+    SCOPED(lines) lines = {0};
     struct error ignored;
     bool found = false;
     lines_init_head(&lines, stream);
     for (size_t rows = 0; !found && rows < MAX_ROWS_ABOVE && lines_next(&lines, &ignored);
          rows += *lines.text != '#')
         found = line_has_all(lines.text, lines.length, keys);
-    lines_release(&lines);
+
     return found;
 }

@@ -63,9 +63,8 @@ static void on_cell(void *text, size_t length, void *context)
         add_cell(&records->cells, text, length);
 }
 
-static void on_record(int terminator, void *context)
+static void on_record(int terminator UNUSED, void *context)
 {
-    (void)terminator;
     ((struct records *)context)->complete = true;
 }
 

@@ -63,14 +63,13 @@ static struct style observe_style(struct table *table)
 {
     struct evidence evidence = {0};
     struct lines lines;
-    struct records records;
+    SCOPED(records) records = {0};
     struct error ignored;
     lines_init_head(&lines, table->stream);
     start_records(table, &records, lines, &ignored);
     while (records_next(&records, &ignored))
         if (!records.comment)
             weigh_row(&table->row, &records.cells, &evidence);
-    records_release(&records);
 
     char delimiter = table->header.delimiter;
     if (table->setup.splitter.delimiter)

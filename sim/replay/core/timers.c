@@ -44,10 +44,9 @@ void timers_fire(struct run *run, event_id event)
     timer.fire(timer.state, timer.value);
 }
 
-static void wake(void *state, uint32_t unused)
+static void wake(void *state, uint32_t unused UNUSED)
 {
     struct run *run = state;
-    (void)unused;
     run->wake = 0;
     run->wants_schedule = true;
 }

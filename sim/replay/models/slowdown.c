@@ -80,12 +80,11 @@ static void stopped(void *state, const struct job_change *stop)
     change_demand(slowdown, stop, -1);
 }
 
-static bool begin(void *state, struct run *run, struct error *err)
+static bool begin(void *state, struct run *run, struct error *err UNUSED)
 {
     static const struct listener listener = {
         .started = started, .stopped = stopped, .stretch = stretch};
     struct slowdown *slowdown = state;
-    (void)err;
     if (!run_settings(run)->slowdown || !run_has_clock_for(run, "the slowdown model"))
         return true;
     slowdown->run = run;

@@ -34,10 +34,9 @@ static void stopped(void *state, const struct job_change *stop)
     count_delay(state, stop->running);
 }
 
-static bool begin(void *state, struct run *run, struct error *err)
+static bool begin(void *state, struct run *run, struct error *err UNUSED)
 {
     static const struct listener listener = {.stopped = stopped, .setup_ms = setup_ms};
-    (void)err;
     if (!run_settings(run)->mig_setup_ms || !run_has_clock_for(run, "the MIG set-up delay"))
         return true;
     ((struct start_delay *)state)->run = run;

@@ -89,9 +89,8 @@ static bool begin(void *state, struct run *run, struct error *err)
     return timeline_init(summary, err);
 }
 
-static void summarise(void *state, struct run *run)
+static void summarise(void *state, struct run *run UNUSED)
 {
-    (void)run;
     timeline_finish(state);
     add_summary(state);
 }

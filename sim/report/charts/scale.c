@@ -6,19 +6,13 @@ static struct human tic_label(const struct axis *axis, double value, double step
 {
     double factor = axis->percent ? 100 : 1;
     int decimals = (int)ceil(-log10(step * factor) - SLACK);
-    struct human label;
     value = value * factor + 0.0; /* no "-0" */
     if (axis->duration)
         return human_duration(value);
-    if (decimals > 6)
-        snprintf(label.text, sizeof label.text, "%.10g", value);
-    else if (decimals > 0)
-        snprintf(label.text, sizeof label.text, "%.*f", value == 0 ? 0 : decimals, value);
-    else
-        label = human_count(value);
-    struct human whole;
-    snprintf(whole.text, sizeof whole.text, "%.40s%s", label.text, axis->percent ? "%" : "");
-    return whole;
+    struct human label = decimals > 6   ? human_format("%.10g", value)
+                         : decimals > 0 ? human_format("%.*f", value == 0 ? 0 : decimals, value)
+                                        : human_count(value);
+    return human_format("%s%s", label.text, axis->percent ? "%" : "");
 }
 
 static void add_tic(struct scale *scale, const struct axis *axis, double value, double step)

@@ -1,7 +1,6 @@
-#include "study/check/divergence.h"
-
 #include "base/containers/keys.h"
 #include "input/table/records.h"
+#include "study/check/check.h"
 
 enum { JOB, MEMBER, NODE, GPU, SLOT, SHARING_CLASS, START, COLUMNS };
 enum { NO_ROW = 0 };
@@ -68,7 +67,7 @@ static bool add_row(struct both_runs *runs, int side, const struct records *reco
 
 static bool read_side(struct both_runs *runs, int side, struct stream *stream, struct error *err)
 {
-    struct records records;
+    SCOPED(records) records = {0};
     size_t columns[COLUMNS] = {0}, width = 0;
     bool read = true;
     struct lines lines;
@@ -88,7 +87,6 @@ static bool read_side(struct both_runs *runs, int side, struct stream *stream, s
     }
     read = read && !records.failed &&
            (width > 0 || fail(err, "%s: is empty; write the folder again", stream_name(stream)));
-    records_release(&records);
     return read;
 }
 

@@ -2,7 +2,7 @@
 #include "study/compare/sweep_setup.h"
 
 #include "input/native/inline_rows.h"
-#include "session/file_digest.h"
+#include "session/load.h"
 
 static void mix_number(uint64_t *digest, uint64_t number)
 {

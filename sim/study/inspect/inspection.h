@@ -3,7 +3,7 @@
 
 #include "study/inspect/demand.h"
 #include "study/inspect/snapshot.h"
-#include "system/gpustack/views.h"
+#include "system/gpustack/types.h"
 
 struct inspect_request {
     struct snapshot_request now; /* each of its shapes is named by its text */

@@ -37,8 +37,11 @@ static bool add_copy(struct workload *workload, struct job job, const char *name
     return workload_add(workload, &job, copy.text);
 }
 
-bool workload_grow(struct workload *grown, const struct workload *from, double growth,
-                   uint64_t seed, struct error *err)
+/* `growth` times as many jobs, at least 1. Each further job is a copy that arrives with its
+ * original; no job is copied twice before all are copied once, and the seed decides which come
+ * first. Initialises `grown`, which the caller releases. */
+static bool workload_grow(struct workload *grown, const struct workload *from, double growth,
+                          uint64_t seed, struct error *err)
 {
     start_from(grown, from);
     double total = round((double)from->count * growth);

@@ -5,12 +5,6 @@
 
 #define MAX_GROWTH 1000
 
-/* `growth` times as many jobs, at least 1. Each further job is a copy that arrives with its
- * original; no job is copied twice before all are copied once, and the seed decides which come
- * first. Initialises `grown`, which the caller releases. */
-bool workload_grow(struct workload *grown, const struct workload *from, double growth,
-                   uint64_t seed, struct error *err);
-
 /* The jobs of `from` as they arrive in a run with these settings' `load` or `gap_scale`, so that
  * other clusters meet the same demand. The inputs hold the same jobs, as a system books them.
  * Initialises `fixed`, which the caller releases. */

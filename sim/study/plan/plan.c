@@ -4,8 +4,8 @@
 static bool check_targets(struct plan *plan, struct error *err)
 {
     struct plan_problem *problem = &plan->request.problem;
-    struct cluster one_of_each;
-    struct plan_run run;
+    SCOPED(cluster) one_of_each = {0};
+    SCOPED(plan_run) run = {0};
     if (plan->request.offers)
         offers_one_of_each(plan->request.offers, &one_of_each);
     else
@@ -15,8 +15,6 @@ static bool check_targets(struct plan *plan, struct error *err)
         ok = target_check(&problem->targets[i], &run.result.metrics, err);
     plan->problem = *problem;
     plan->problem.settings.mode = run.result.settings.mode;
-    plan_run_release(&run);
-    cluster_release(&one_of_each);
     return ok;
 }
 

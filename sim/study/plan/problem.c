@@ -242,7 +242,7 @@ static bool evaluate_run(void *context, size_t turn)
     size_t index = plan_run_count(problem) - 1 - turn; /* with the spare down first: the hardest */
     struct run_evaluation *evaluated = &evaluation->runs[index];
     struct run_choice choice = plan_run_at(problem, index);
-    struct plan_run run;
+    SCOPED(plan_run) run = {0};
     choice.targets_only = true;
     choice.keep = evaluation->options.used ? KEEP_PLACEMENTS : 0;
     bool ok = plan_run(problem, evaluation->cluster, choice, &run, &evaluated->err);
@@ -250,7 +250,6 @@ static bool evaluate_run(void *context, size_t turn)
         read_figures(problem, &run.result.metrics, evaluated);
     if (ok && evaluation->options.used)
         evaluated->used = nodes_used(evaluation->cluster, &run);
-    plan_run_release(&run);
     evaluated->done = ok;
     return ok && (!evaluation->options.stop_early || sum_up(problem, evaluated, 1).enough);
 }

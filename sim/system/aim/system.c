@@ -131,10 +131,9 @@ static void label_modes(struct ps_node_spec *node, struct arena *arena)
     }
 }
 
-static bool adapt_cluster(const struct system_context *context, struct cluster *cluster,
-                          struct error *err)
+static bool adapt_cluster(const struct system_context *context UNUSED, struct cluster *cluster,
+                          struct error *err UNUSED)
 {
-    (void)context, (void)err;
     replace_sharing(cluster, SOFTWARE_STRATEGIES, "exclusive", "AIM Engine books whole GPUs");
     for (size_t i = 0; i < cluster->count; i++) {
         struct ps_node_spec *node = &cluster->nodes[i];

@@ -41,3 +41,11 @@ bool is_partial(const struct ps_request *request); /* a fraction or an amount of
 
 /* Steps through "a|b": puts the next item in `item`, and is false when there is none. */
 bool next_item(const char **list, struct buffer *item);
+
+/* The GPU memory that a served model needs, by the formula in docs/methods/systems.md.
+ */
+#define MODEL_SIZE_FIELDS                                                                          \
+    "parameters|precision|context|sequences|layers|kv_heads|head_dim|kv_precision|vision"
+
+/* Turns a job that has `parameters` into a memory request on each of its GPUs. */
+bool size_job(struct visit *visit, struct error *err);

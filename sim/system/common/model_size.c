@@ -1,6 +1,5 @@
-#include "system/common/model_size.h"
-
 #include "input/values/units.h"
+#include "system/common/jobs.h"
 #include "system/definition.h"
 
 #define MAX_PARAMETERS INT64_C(1000000000000000)

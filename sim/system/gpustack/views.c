@@ -1,4 +1,4 @@
-#include "system/gpustack/views.h"
+#include "system/gpustack/types.h"
 
 enum { SHARES_PER_DEVICE = 10 };
 

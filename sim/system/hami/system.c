@@ -30,10 +30,9 @@ static bool read_rules(const struct system_context *context, struct device_rules
     return true;
 }
 
-static bool adapt_defaults(const struct system_context *context, struct system_defaults *defaults,
-                           struct error *err)
+static bool adapt_defaults(const struct system_context *context,
+                           struct system_defaults *defaults UNUSED, struct error *err)
 {
-    (void)defaults;
     return read_rules(context, &(struct device_rules){0}, err);
 }
 
@@ -69,10 +68,10 @@ static bool adapt_cluster(const struct system_context *context, struct cluster *
     return true;
 }
 
-static bool adapt_workload(const struct system_context *context, const struct cluster *cluster,
-                           struct workload *workload, struct error *err)
+static bool adapt_workload(const struct system_context *context,
+                           const struct cluster *cluster UNUSED, struct workload *workload,
+                           struct error *err UNUSED)
 {
-    (void)cluster, (void)err;
     bool spread_nodes = option_says(context, "node-policy", "spread");
     bool pack_devices = option_says(context, "gpu-policy", "binpack");
     for (size_t i = 0; i < workload->count; i++) {

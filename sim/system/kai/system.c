@@ -27,9 +27,8 @@ static const struct remark nvfractions_assumed = {
             "--system-option gpu-sharing=NvFractions also checks for CUDA " NVFRACTIONS_CUDA};
 
 static bool adapt_defaults(const struct system_context *context, struct system_defaults *defaults,
-                           struct error *err)
+                           struct error *err UNUSED)
 {
-    (void)err;
     if (option_says(context, "placement", "spread"))
         defaults->policy = "kai-spread";
     defaults->rules.no_consolidation = option_says(context, "cpu-placement", "spread");
@@ -81,9 +80,8 @@ static void adapt_node(struct cluster *cluster, size_t index)
 }
 
 static bool adapt_cluster(const struct system_context *context, struct cluster *cluster,
-                          struct error *err)
+                          struct error *err UNUSED)
 {
-    (void)err;
     if (option_says(context, "gpu-sharing", "Disabled"))
         replace_sharing(cluster, USES_FRACTIONAL | USES_SLICED | USES_ANY, "exclusive",
                         "KAI's sharing is Disabled");
@@ -132,9 +130,8 @@ static void apply_sharing_mode(struct visit *visit, const char *mode)
     }
 }
 
-static bool adapt_job(void *context, struct visit *visit, struct error *err)
+static bool adapt_job(void *context, struct visit *visit, struct error *err UNUSED)
 {
-    (void)err;
     const struct job_rules *rules = context;
     struct ps_request *request = &visit->job->request;
     if (request->gpus == 0) {

@@ -44,9 +44,8 @@ static const char *topology(const struct system_context *context, const struct c
 }
 
 static bool adapt_defaults(const struct system_context *context, struct system_defaults *defaults,
-                           struct error *err)
+                           struct error *err UNUSED)
 {
-    (void)err;
     defaults->rules.topology = topology(context, NULL);
     return true;
 }
@@ -65,9 +64,8 @@ static void mark_unconfigured(struct cluster *cluster)
 }
 
 static bool adapt_cluster(const struct system_context *context, struct cluster *cluster,
-                          struct error *err)
+                          struct error *err UNUSED)
 {
-    (void)err;
     mark_unconfigured(cluster);
     if (option_says(context, "topology", "managed"))
         replace_sharing(cluster, USES_EXCLUSIVE | USES_FRACTIONAL | USES_SLICED | USES_ANY,
@@ -81,19 +79,18 @@ static bool adapt_cluster(const struct system_context *context, struct cluster *
     return true;
 }
 
-static bool adapt_job(void *context, struct visit *visit, struct error *err)
+static bool adapt_job(void *context UNUSED, struct visit *visit, struct error *err UNUSED)
 {
-    (void)context, (void)err;
     if (visit->job->flags & JOB_MULTI_NODE && visit->job->request.gpus > 1)
         job_remark(visit, &one_node);
     visit->job->flags &= ~(uint32_t)JOB_MULTI_NODE;
     return true;
 }
 
-static bool adapt_workload(const struct system_context *context, const struct cluster *cluster,
-                           struct workload *workload, struct error *err)
+static bool adapt_workload(const struct system_context *context UNUSED,
+                           const struct cluster *cluster UNUSED, struct workload *workload,
+                           struct error *err)
 {
-    (void)context, (void)cluster;
     return visit_jobs(workload, adapt_job, NULL, err);
 }
 

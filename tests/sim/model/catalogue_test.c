@@ -95,8 +95,8 @@ static void every_entry_is_whole_and_consistent(void **state)
                          model->profile_count > 0);
     }
     const struct catalogue_entry *t4 = catalogue_find(catalogue, "T4", 0, NULL);
-    assert_true(t4->model.idle_watts == 10 && t4->model.busy_watts == 70 && !t4->watts_assumed);
-    assert_true(catalogue_find(catalogue, "L40", 0, NULL)->watts_assumed);
+    assert_true(t4->model.idle_watts == 10 && t4->model.busy_watts == 70);
+    assert_string_equal(catalogue_find(catalogue, "L40", 0, NULL)->watts_grade, "rated");
 }
 
 int main(void)

@@ -1,23 +1,20 @@
 /* The built-in orders of waiting jobs. */
 #include "replay/queue.h"
 
-static uint64_t no_key(const struct job *job, int64_t now_ms)
+static uint64_t no_key(const struct job *job UNUSED, int64_t now_ms UNUSED)
 {
-    (void)job, (void)now_ms;
     return 0;
 }
 
-static uint64_t duration_key(const struct job *job, int64_t now_ms)
+static uint64_t duration_key(const struct job *job, int64_t now_ms UNUSED)
 {
-    (void)now_ms;
     /* Seventeen years fit in a key. Longer jobs still go before those that never end. */
     uint64_t ms = (uint64_t)job->duration_ms;
     return ms < MAX_ORDER_KEY || job->duration_ms == TIME_ENDLESS ? ms : MAX_ORDER_KEY - 1;
 }
 
-static uint64_t priority_key(const struct job *job, int64_t now_ms)
+static uint64_t priority_key(const struct job *job, int64_t now_ms UNUSED)
 {
-    (void)now_ms;
     return (uint64_t)((int64_t)INT32_MAX - job->priority);
 }
 

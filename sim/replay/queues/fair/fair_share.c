@@ -11,11 +11,6 @@ struct claim {
     int64_t dropped; /* what rounding took off its last offer */
 };
 
-static int64_t least(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
 static int by_priority_then_dropped(const void *left, const void *right)
 {
     const struct claim *a = left, *b = right;
@@ -116,9 +111,8 @@ static bool divide_among_children(struct shares *shares, const struct share *par
 
     for (size_t i = 0; i < count; i++) {
         const struct share *child = &shares->queues[parent->children[i]];
-        int64_t demand = least(child->requested, child->limit);
-        int64_t given =
-            least(demand, child->quota == AMOUNT_UNLIMITED ? parent->fair : child->quota);
+        int64_t demand = MIN(child->requested, child->limit);
+        int64_t given = MIN(demand, child->quota == AMOUNT_UNLIMITED ? parent->fair : child->quota);
         claims[i] = (struct claim){parent->children[i], child->priority, demand - given, given, 0};
         left -= given;
     }
@@ -130,7 +124,7 @@ static bool divide_among_children(struct shares *shares, const struct share *par
     if (left > 0)
         qsort(claims, count, sizeof *claims, by_priority_then_dropped);
     for (size_t i = 0; i < count; i++) {
-        int64_t more = left > 0 && claims[i].dropped ? least(left, PS_GPU) : 0;
+        int64_t more = left > 0 && claims[i].dropped ? MIN(left, PS_GPU) : 0;
         int64_t *fair = &shares->queues[claims[i].queue].fair;
         left -= more;
         changed |= *fair != claims[i].given + more;
@@ -151,7 +145,7 @@ bool shares_divide(struct shares *shares, int64_t total)
 
 int64_t share_entitlement(const struct share *queue)
 {
-    return least(queue->limit, MAX(queue->quota, queue->fair));
+    return MIN(queue->limit, MAX(queue->quota, queue->fair));
 }
 
 /* Compares two amounts as parts of their queues' entitlements, as strcmp does. */
@@ -197,7 +191,7 @@ int64_t shares_limit_room(const struct shares *shares, uint32_t leaf)
     for (uint32_t id = leaf; id != shares->root; id = shares->queues[id].parent) {
         const struct share *queue = &shares->queues[id];
         if (queue->limit != AMOUNT_UNLIMITED)
-            room = least(room, queue->limit - queue->allocated + queue->taken);
+            room = MIN(room, queue->limit - queue->allocated + queue->taken);
     }
     return room > 0 ? room : 0;
 }
@@ -208,7 +202,7 @@ int64_t shares_quota_room(const struct shares *shares, uint32_t leaf, bool when_
     for (uint32_t id = leaf; id != shares->root; id = shares->queues[id].parent) {
         const struct share *queue = &shares->queues[id];
         if (queue->quota != AMOUNT_UNLIMITED)
-            room = least(room, queue->quota - (when_idle ? 0 : queue->guaranteed));
+            room = MIN(room, queue->quota - (when_idle ? 0 : queue->guaranteed));
     }
     return room > 0 ? room : 0;
 }
@@ -226,7 +220,7 @@ int64_t shares_reclaimable(const struct shares *shares, uint32_t leaf, int64_t c
     }
     int64_t keeps = share_entitlement(other);
     if (own->allocated + charge <= own->quota)
-        keeps = least(keeps, other->quota);
+        keeps = MIN(keeps, other->quota);
     return other->allocated - other->taken - keeps;
 }
 

@@ -24,9 +24,8 @@ static void queued(void *state, uint32_t job)
     add_to_queues(state, job, charge_of(state, job), 0);
 }
 
-static void rejected(void *state, uint32_t job, const char *code)
+static void rejected(void *state, uint32_t job, const char *code UNUSED)
 {
-    (void)code;
     if (run_is_queued(((struct scheduler *)state)->run, job))
         add_to_queues(state, job, -charge_of(state, job), 0);
 }

@@ -10,17 +10,12 @@ struct figures {
 
 static struct human figure(double value, enum metric_unit unit, int digits)
 {
-    struct human text = {"null"};
     if (isnan(value))
-        return text;
+        return (struct human){"null"};
     if (digits == 0)
         return human_metric(value, unit);
-    snprintf(text.text, sizeof text.text, "%.*g%s", digits,
-             unit == UNIT_RATIO ? 100 * value : value,
-             unit == UNIT_RATIO     ? "%"
-             : unit == UNIT_SECONDS ? " s"
-                                    : "");
-    return text;
+    const char *symbol = unit == UNIT_RATIO ? "%" : unit == UNIT_SECONDS ? " s" : "";
+    return human_format("%.*g%s", digits, unit == UNIT_RATIO ? 100 * value : value, symbol);
 }
 
 /* With as many digits as it takes for the result to look unlike the others if it is. */

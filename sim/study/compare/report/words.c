@@ -131,9 +131,8 @@ void case_grid(const struct comparison *comparison, const struct comparison_case
     for (size_t i = 0; i < shown; i++) {
         formats[i] = column_format_of(one_case, comparison->variant_count, i, false);
         grid_column(grid, measures[i].heading, ALIGN_RIGHT);
-        if (i == MEASURE_MAIN && compared) {
+        if (i == MEASURE_MAIN && compared)
             GRID_COLUMNS(grid, RIGHT("Difference"), LEFT("Verdict"));
-        }
     }
     for (size_t row = 0; row < comparison->variant_count; row++) {
         const struct variant *variant = &one_case->variants[row];

@@ -1,5 +1,5 @@
 /* `make mpi` compiles this file again, with PACKSIM_MPI. */
-#include "study/compare/runner/mpi.h"
+#include "study/compare/runner/runner.h"
 
 #ifndef PACKSIM_MPI
 

@@ -9,7 +9,7 @@ mpi: $(BUILD)/packsim-mpi ## build packsim-mpi, whose `compare` spreads over MPI
 
 check: $(if $(HAVE_MPI),mpi)
 
-$(BUILD)/mpi/mpi.o: sim/study/compare/runner/mpi.c sim/study/compare/runner/mpi.h $(wildcard sim/base/*.h) \
+$(BUILD)/mpi/mpi.o: sim/study/compare/runner/mpi.c sim/study/compare/runner/runner.h $(wildcard sim/base/*.h) \
                       $(BUILD)/generated/flags.list
 	$(if $(HAVE_MPI),,$(error $(MPICC) is missing; install MPICH or Open MPI, or set MPICC))
 	$(call step,CC) $(WITH_MPI) $(filter-out $(CC),$(COMPILE)) -DPACKSIM_MPI -c -o $@ $<

@@ -1,4 +1,5 @@
 #include "report/files/json.h"
+#include "base/number.h"
 #include "study/inspect/report/report.h"
 
 enum { SCHEMA = 1 };
@@ -73,9 +74,7 @@ static void write_workload(struct json *json, const struct inspection *inspectio
 
 static void write_view(struct json *json, const char *key, struct view view)
 {
-    char text[48];
-    snprintf(text, sizeof text, "%" PRId64 "/%" PRId64, view.once, view.remaining);
-    json_text(json, key, text);
+    json_text(json, key, human_format("%" PRId64 "/%" PRId64, view.once, view.remaining).text);
 }
 
 static void write_type(struct json *json, const struct instance_type *type,

@@ -216,7 +216,7 @@ static void count_bins(struct bound_inputs *inputs)
         inputs->nodes[inputs->bin_count] = (uint32_t)(today->count + inputs->bin_count);
 
     /* A node is a spare only if it is as large as the least of those that today's would be. */
-    struct cluster reduced;
+    SCOPED(cluster) reduced = {0};
     cluster_copy(&reduced, today);
     take_largest_down(&reduced, problem->spare);
     size_t spares = 0, least_gpus = SIZE_MAX;
@@ -234,7 +234,6 @@ static void count_bins(struct bound_inputs *inputs)
             inputs->surviving[h]++;
         }
     }
-    cluster_release(&reduced);
     for (size_t h = 0; h < inputs->bin_count && !problem->inputs.events; h++) {
         uint32_t type = ps_fleet_type_of(inputs->fleet, inputs->nodes[h]);
         inputs->may_be_spare[h] = spares < problem->spare ||
@@ -352,7 +351,7 @@ static void keep_certain_needs(struct workload *adapted, const struct workload *
 static bool cut_by_workload(struct bound_inputs inputs, const struct cluster *one_of_each,
                             const struct workload *workload, struct error *err)
 {
-    struct workload adapted;
+    SCOPED(workload) adapted = {0};
     struct run_inputs run = inputs.problem->inputs;
     run.cluster = one_of_each;
     run.workload = &adapted;
@@ -360,7 +359,6 @@ static bool cut_by_workload(struct bound_inputs inputs, const struct cluster *on
               visit_bound_inputs(inputs, &run, estimate_ample, err);
     keep_certain_needs(&adapted, workload, inputs.problem->system);
     ok = ok && visit_bound_inputs(inputs, &run, cut_by_all, err);
-    workload_release(&adapted);
     return ok;
 }
 
@@ -382,7 +380,7 @@ bool bound_find(const struct plan_problem *problem, const struct offers *offers,
                 struct bound *bound, struct error *err)
 {
     memset(bound, 0, sizeof *bound);
-    struct cluster one_of_each;
+    SCOPED(cluster) one_of_each = {0};
     offers_one_of_each(offers, &one_of_each);
     struct bound_inputs inputs = {.problem = problem, .offers = offers, .bound = bound};
     bool ok = true;
@@ -390,7 +388,6 @@ bool bound_find(const struct plan_problem *problem, const struct offers *offers,
         if (i == 0 || problem->cases[i].workload != problem->cases[0].workload)
             ok = cut_by_workload(inputs, &one_of_each, problem->cases[i].workload, err);
     bound->cost = round_up_to_a_cost(offers, bound->cost);
-    cluster_release(&one_of_each);
     return ok;
 }
 

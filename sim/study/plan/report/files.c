@@ -15,12 +15,10 @@ static bool write_fixed_layouts(const struct plan *plan, struct folder *folder, 
     const struct tuning *tuning = &plan->tuning;
     if (!tuning->fixed.choices)
         return !plan->purchase.plan || write_mig_parted(&plan->cluster, folder, err);
-    struct cluster cluster;
+    SCOPED(cluster) cluster = {0};
     pools_cluster(&tuning->pools, tuning->fixed.choices, &cluster);
-    bool ok = folder_write_cluster(folder, "cluster-mig.csv", &cluster, err) &&
-              write_mig_parted(&cluster, folder, err);
-    cluster_release(&cluster);
-    return ok;
+    return folder_write_cluster(folder, "cluster-mig.csv", &cluster, err) &&
+           write_mig_parted(&cluster, folder, err);
 }
 
 static bool write_moves(const struct plan *plan, struct folder *folder, struct error *err)

@@ -7,11 +7,9 @@ struct human human_money(double amount)
     double cents = round(amount * 100);
     if (!isfinite(amount) || (amount < 1 && fabs(amount * 100 - cents) > 1e-9))
         return human_number(amount);
-    struct human money = human_count(floor(cents / 100));
-    if (fmod(cents, 100) != 0)
-        (void)snprintf(money.text, sizeof money.text, "%.40s.%02d",
-                       human_count(floor(cents / 100)).text, (int)fmod(cents, 100));
-    return money;
+    struct human whole = human_count(floor(cents / 100));
+    return fmod(cents, 100) == 0 ? whole
+                                 : human_format("%s.%02d", whole.text, (int)fmod(cents, 100));
 }
 
 size_t figure_count(const struct plan *plan)
@@ -203,11 +201,8 @@ const char *bound_method_name(enum bound_method method)
 struct human gap_words(const struct plan *plan)
 {
     double gap = plan_gap(plan);
-    struct human words;
-    (void)snprintf(words.text, sizeof words.text, gap < 1 ? "%.30s above" : "%.30s times",
-                   gap < 1 ? human_percent(gap).text
-                           : human_number(round(10 * (gap + 1)) / 10).text);
-    return words;
+    return gap < 1 ? human_format("%s above", human_percent(gap).text)
+                   : human_format("%s times", human_number(round(10 * (gap + 1)) / 10).text);
 }
 
 static void add_bound(struct buffer *out, const struct plan *plan)

@@ -68,11 +68,9 @@ static void rank(struct trials *trials, const struct trial *trial)
 static bool judge(const struct trials *trials, struct trial *trial,
                   struct evaluation_options options, struct error *err)
 {
-    struct cluster cluster;
+    SCOPED(cluster) cluster = {0};
     counts_cluster(trials->offers, &trial->counts, &cluster);
-    bool ok = plan_evaluate(trials->problem, &cluster, options, &trial->verdict, err);
-    cluster_release(&cluster);
-    return ok;
+    return plan_evaluate(trials->problem, &cluster, options, &trial->verdict, err);
 }
 
 struct task {

@@ -23,7 +23,7 @@ struct tuner {
     struct error *err;
 };
 
-bool choice_is_fixed(const struct pool_choice *choice)
+static bool choice_is_fixed(const struct pool_choice *choice)
 {
     for (size_t l = 0; l < MAX_LAYOUTS; l++)
         if (choice->layout_devices[l] > 0)
@@ -71,14 +71,13 @@ static struct verdict judge(struct tuner *tuner, const struct pool_choice *choic
     struct tuning *tuning = tuner->tuning;
     uint32_t index = keys_add(&tuner->tried, choices, tuning->pools.count * sizeof *choices);
     if (index == tuning->trials) {
-        struct cluster cluster;
+        SCOPED(cluster) cluster = {0};
         APPEND(tuner->verdicts, tuning->trials, tuner->capacity, (struct verdict){0});
         pools_cluster(&tuning->pools, choices, &cluster);
         tuner->failed = tuner->failed ||
                         !plan_evaluate(problem, &cluster,
                                        (struct evaluation_options){.threads = problem->threads},
                                        &tuner->verdicts[index], tuner->err);
-        cluster_release(&cluster);
         if (problem->on_trial)
             problem->on_trial(problem->context, tuning->trials, 0);
     }

@@ -33,8 +33,6 @@ bool tuning_find(const struct plan_problem *problem, struct strategies strategie
                  struct tuning *tuning, struct error *err);
 void tuning_release(struct tuning *tuning);
 
-bool choice_is_fixed(const struct pool_choice *choice);
-
 /* A cluster's fixed MIG layouts, as a configuration for NVIDIA's mig-parted. One named
  * configuration for each way that a node's devices are laid out, with a comment that lists its
  * nodes. Nodes with no fixed layout are left out; false if that is all of them. */

@@ -106,11 +106,9 @@ static void fill_line(struct finding *line)
 static void add_spread(struct finding *line, const char *group)
 {
     static const char *const parts[] = {"mean", "p50", "p95", "max"};
-    for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        char name[64];
-        snprintf(name, sizeof name, "%s.%s", group, parts[i]);
-        add(line, parts[i], " ", run_figure(line->result, name).text);
-    }
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        add(line, parts[i], " ",
+            run_figure(line->result, human_format("%s.%s", group, parts[i]).text).text);
 }
 
 static void waits_line(struct finding *line)
@@ -159,10 +157,9 @@ static void ledger_line(struct finding *line)
     add(line, "", human_number(capacity).text, "");
     line->separator = " = ";
     for (size_t i = 0; i < COUNT_OF(terms); i++) {
-        char name[64];
-        snprintf(name, sizeof name, "gpu_hours.%s", terms[i]);
-        if (run_value(line->result, name) > 0) {
-            add(line, human_number(run_value(line->result, name)).text, " ", terms[i]);
+        double hours = run_value(line->result, human_format("gpu_hours.%s", terms[i]).text);
+        if (hours > 0) {
+            add(line, human_number(hours).text, " ", terms[i]);
             line->separator = " + ";
         }
     }

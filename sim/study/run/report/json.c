@@ -1,6 +1,6 @@
 #include "study/run/report/report.h"
 
-void run_inputs_json(struct json *json, const struct run_inputs *inputs)
+static void add_inputs(struct json *json, const struct run_inputs *inputs)
 {
     json_object(json, "inputs");
     json_source(json, "cluster", &inputs->cluster->source);
@@ -39,7 +39,7 @@ static void add_rules(struct json *json, const struct scheduler_rules *rules)
     json_end(json);
 }
 
-void run_settings_json(struct json *json, const struct settings *settings)
+static void add_settings(struct json *json, const struct settings *settings)
 {
     static const char *const modes[] = {[MODE_REPLAY] = "replay", [MODE_FILL] = "fill"};
     json_object(json, "settings");
@@ -84,8 +84,8 @@ void run_summary_keys(struct json *json, const struct result *result)
     json_metrics(json, &result->metrics);
     add_empty_groups(json, &result->metrics);
     json_notices(json, "notices", &result->notices);
-    run_inputs_json(json, &result->inputs);
-    run_settings_json(json, &result->settings);
+    add_inputs(json, &result->inputs);
+    add_settings(json, &result->settings);
 }
 
 void run_work_keys(struct json *json, const struct result *result)

@@ -21,9 +21,7 @@ void run_work_json(const struct result *result, struct buffer *out);
 
 /* Parts of those, added to an open object. */
 void run_summary_keys(struct json *json, const struct result *result);
-void run_work_keys(struct json *json, const struct result *result);         /* "engine", "work" */
-void run_inputs_json(struct json *json, const struct run_inputs *inputs);   /* "inputs" */
-void run_settings_json(struct json *json, const struct settings *settings); /* "settings" */
+void run_work_keys(struct json *json, const struct result *result); /* "engine", "work" */
 
 /* The tables of a result folder. */
 void run_jobs_csv(const struct result *result, struct csv_writer *csv);
