@@ -3,6 +3,7 @@
 import shlex
 from dataclasses import replace
 from pathlib import Path
+from statistics import median
 
 import release
 from measure import FOLDER, INPUTS, PACKSIM, SHARED, Command, Cost, Replay, least_costs, words
@@ -35,8 +36,10 @@ def against_release(commands: dict[str, Command], rounds: int) -> None:
         if not twin:
             print(f"  not compared with {release.NAME}, as this is not a clone of the repository")
             return
-        now, then = least_costs([command, twin], rounds)
-        judge(f"{name}, over {release.NAME}'s {then.cpu_s:.3f} s", now.cpu_s / then.cpu_s, most=1.1)
+        # A tenth is less than the noise in a least time, so each run is paired with its neighbour.
+        pairs = [least_costs([command, twin], 1) for _ in range(rounds)]
+        judge(f"{name}, over {release.NAME}'s {min(then.cpu_s for _, then in pairs):.3f} s",
+              median(now.cpu_s / then.cpu_s for now, then in pairs), most=1.1)
 
 
 def openb() -> tuple[Path, Path]:
@@ -64,7 +67,7 @@ def fgd() -> None:
     judge("least-waste over fgd", least_waste.cpu_s / ours.cpu_s, most=3)
     against_release({"one run": inflation("run", "fgd")}, 41)
     against_release({f"{SEEDS} seeds, {policy}": inflation("compare", policy, *sweep)
-                     for policy in ("fgd", "least-waste")}, 9)
+                     for policy in ("fgd", "least-waste")}, 21)
 
 
 def million() -> None:
@@ -80,7 +83,7 @@ def million() -> None:
     judge("fgd over best-fit", by_fgd.cpu_s / large.cpu_s, most=20)
     against_release({"best-fit, 12,500 nodes": MILLION.command(),
                      "best-fit, 1,250 nodes": replace(MILLION, nodes=1_250).command(),
-                     "fgd, 12,500 nodes": replace(MILLION, policy="fgd").command()}, 5)
+                     "fgd, 12,500 nodes": replace(MILLION, policy="fgd").command()}, 11)
 
 
 def tenfold() -> None:

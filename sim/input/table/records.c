@@ -6,22 +6,29 @@
 
 enum { PARSER_BLOCK_BYTES = 1 << 16, MAX_RECORD_LINES = 1000 };
 
-static inline void add_cell(struct cells *cells, const char *text, size_t length)
+/* Out of line, so that the usual cell saves no registers for it. */
+__attribute__((noinline)) static void grow_and_add(struct cells *cells, const char *text,
+                                                   size_t length)
 {
     struct buffer *bytes = &cells->bytes;
-    size_t start = bytes->length;
-    if (start + length >= bytes->capacity)
-        bytes->text = grow_array(bytes->text, &bytes->capacity, start + length + 1, 1);
-    APPEND(cells->starts, cells->count, cells->capacity, start);
-    bytes->length = start + length + 1;
-    bytes->text[start + length] = '\0';
-    if (length)
-        memcpy(bytes->text + start, text, length);
+    bytes->text = grow_array(bytes->text, &bytes->capacity, bytes->length + length + 1, 1);
+    cells->starts =
+        grow_array(cells->starts, &cells->capacity, cells->count + 1, sizeof *cells->starts);
+    cells_add(cells, text, length);
 }
 
-void cells_add(struct cells *cells, const char *text, size_t length)
+inline void cells_add(struct cells *cells, const char *text, size_t length)
 {
-    add_cell(cells, text, length);
+    size_t start = cells->bytes.length;
+    if (start + length >= cells->bytes.capacity || cells->count == cells->capacity) {
+        grow_and_add(cells, text, length);
+        return;
+    }
+    cells->starts[cells->count++] = start;
+    cells->bytes.length = start + length + 1;
+    cells->bytes.text[start + length] = '\0';
+    if (length)
+        memcpy(cells->bytes.text + start, text, length);
 }
 
 void cells_add_trimmed(struct cells *cells, const char *text, size_t length)
@@ -60,7 +67,7 @@ static void on_cell(void *text, size_t length, void *context)
     if (length > MAX_FIELD_BYTES || records->cells.count >= MAX_COLUMNS)
         records->oversized = true;
     else
-        add_cell(&records->cells, text, length);
+        cells_add(&records->cells, text, length);
 }
 
 static void on_record(int terminator UNUSED, void *context)

@@ -96,7 +96,7 @@ static void every_entry_is_whole_and_consistent(void **state)
     }
     const struct catalogue_entry *t4 = catalogue_find(catalogue, "T4", 0, NULL);
     assert_true(t4->model.idle_watts == 10 && t4->model.busy_watts == 70);
-    assert_string_equal(catalogue_find(catalogue, "L40", 0, NULL)->watts_grade, "rated");
+    assert_string_equal(catalogue_find(catalogue, "L40", 0, NULL)->watts_grade, "assumed");
 }
 
 int main(void)
