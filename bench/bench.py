@@ -19,7 +19,7 @@ def processor() -> str:
     info = Path("/proc/cpuinfo")
     text = info.read_text(encoding="utf-8") if info.exists() else ""
     name = re.search(r"model name\s*: (.*)", text)
-    vectors = [label for flag, label in (("avx2", "AVX2"),) if flag in text]
+    vectors = ["AVX2"] if "avx2" in text else []
     return ", ".join([name[1] if name else platform.machine(), f"{os.cpu_count()} cores", *vectors])
 
 

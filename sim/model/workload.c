@@ -141,14 +141,12 @@ static void import_profile(struct workload *workload, const struct workload *fro
 static uint32_t import_extra(struct workload *workload, const struct workload *from,
                              struct ps_extra extra)
 {
-    struct ps_request *parts = duplicate(extra.parts, extra.part_count, sizeof *parts);
+    FREED struct ps_request *parts = duplicate(extra.parts, extra.part_count, sizeof *parts);
     for (size_t i = 0; i < extra.part_count; i++)
         import_profile(workload, from, &parts[i]);
     extra.parts = parts;
     extra.group = keys_add_text(&workload->groups, from->groups.items[extra.group]);
-    uint32_t index = workload_extra(workload, &extra);
-    free(parts);
-    return index;
+    return workload_extra(workload, &extra);
 }
 
 struct job workload_import(struct workload *workload, const struct workload *from,
@@ -171,20 +169,17 @@ struct job workload_import(struct workload *workload, const struct workload *fro
 
 bool workload_append(struct workload *workload, const struct workload *from)
 {
-    uint32_t *details = allocate(from->detail_count, sizeof *details); /* shared ones stay shared */
-    bool added = true;
-    for (size_t i = 0; added && i < from->count; i++) {
+    FREED uint32_t *details = allocate(from->detail_count, sizeof *details); /* to stay shared */
+    for (size_t i = 0; i < from->count; i++) {
         struct job job = from->jobs[i];
         uint32_t *detail = &details[job.detail];
         if (*detail)
             job.detail = 0;
         job = workload_import(workload, from, &job);
         job.detail = *detail = *detail ? *detail : job.detail;
-        added = workload_add(workload, &job, job_name(from, &from->jobs[i]));
+        if (!workload_add(workload, &job, job_name(from, &from->jobs[i])))
+            return false;
     }
-    free(details);
-    if (!added)
-        return false;
     for (size_t i = 0; i < from->skipped_count; i++)
         workload_skip(workload, from->skipped[i].reason, from->skipped[i].rows);
     notices_add_all(&workload->notices, &from->notices);

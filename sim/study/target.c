@@ -142,14 +142,12 @@ static bool fail_unknown(const struct target *target, const struct metrics *know
         suggestion_offer(&suggestion, arena_text(&names, buffer_text(&name)));
     }
     if (suggestion.best)
-        (void)fail(err, "'%s': there is no metric '%s'; did you mean '%s'?", target->text,
-                   target->metric, suggestion.best);
-    else
-        (void)fail(err,
-                   "'%s': there is no metric '%s'; use the dotted path of a figure that "
-                   "`packsim run --json` prints, such as wait_s.p95",
-                   target->text, target->metric);
-    return false;
+        return fail(err, "'%s': there is no metric '%s'; did you mean '%s'?", target->text,
+                    target->metric, suggestion.best);
+    return fail(err,
+                "'%s': there is no metric '%s'; use the dotted path of a figure that "
+                "`packsim run --json` prints, such as wait_s.p95",
+                target->text, target->metric);
 }
 
 bool target_check(const struct target *target, const struct metrics *known, struct error *err)

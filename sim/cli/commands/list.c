@@ -120,10 +120,8 @@ static void add_device(struct topic_listing *listing, const struct catalogue_ent
 
 static bool list_devices(struct topic_listing *listing, struct error *err)
 {
-    static const char *const headings[] = {"Model", "Vendor", "Family", "Memory", "Grade", "Split"};
-    for (size_t i = 0; i < COUNT_OF(headings); i++)
-        grid_column(&listing->grid, headings[i],
-                    same_text(headings[i], "Memory") ? ALIGN_RIGHT : ALIGN_LEFT);
+    GRID_COLUMNS(&listing->grid, LEFT("Model"), LEFT("Vendor"), LEFT("Family"), RIGHT("Memory"),
+                 LEFT("Grade"), LEFT("Split"));
     SCOPED(catalogue) catalogue = {0};
     struct input_paths paths = arguments_inputs(listing->arguments);
     bool read = read_catalogue(&catalogue, paths.items, paths.count,

@@ -257,9 +257,8 @@ static enum command_status run_plan(const struct arguments *arguments, struct er
     folder_close(planning->target.folder);
     for (size_t i = 0; i < planning->workload_count; i++)
         workload_release(&planning->workloads[i]);
-    free(planning->workloads);
     workload_release(&planning->first_on_today);
-    free(planning->seeds.values);
+    FREE_ALL(planning->workloads, planning->seeds.values);
     offers_release(&planning->offers);
     prepared_free(planning->shared_types);
     prepared_free(planning->shared_today);

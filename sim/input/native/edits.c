@@ -160,7 +160,7 @@ bool workload_assume(struct workload *workload, const struct fields *where,
                      struct error *err)
 {
     struct edit edit;
-    struct job_reader reader = {.workload = workload, .catalogue = options->catalogue};
+    SCOPED(job_reader) reader = {.workload = workload, .catalogue = options->catalogue};
     bool ok = edit_init(&edit, &job_schema, where, set, err);
     /* "Jobs of this queue need 20 GiB" does not give its CPU jobs a GPU. */
     bool needs_gpu = row_has_role(&edit.row, ROLE_DEVICE) && !row_has(&edit.row, JOB_GPUS);
@@ -183,7 +183,6 @@ bool workload_assume(struct workload *workload, const struct fields *where,
         buffer_format(&remark, ", but not on %zu with no GPU", without_gpu);
     if (ok)
         note_edit(&edit, &workload->notices, changed, "job", buffer_text(&remark));
-    job_reader_release(&reader);
     edit_release(&edit);
     return ok;
 }
@@ -303,7 +302,7 @@ static bool override_devices(struct override *override, size_t index, bool *matc
     size_t count = node->device_spec_count;
     bool edits_devices =
         edit->row.bound & (count ? edit->row.of_role[ROLE_DEVICE] : COLUMN_BIT(NODE_GPUS));
-    struct ps_device_spec *devices = allocate(count + 1, sizeof *devices);
+    FREED struct ps_device_spec *devices = allocate(count + 1, sizeof *devices);
     size_t kept = 0;
     bool ok = true;
     for (size_t i = 0; ok && i < count + !count; i++) {
@@ -325,7 +324,6 @@ static bool override_devices(struct override *override, size_t index, bool *matc
         ok = check_devices(cluster, node, edit->set->origin, err);
         cluster->gpus += node_gpus(node);
     }
-    free(devices);
     return ok;
 }
 

@@ -73,10 +73,8 @@ bool inline_check_keys(const struct value *map, const char *const *known, const 
     }
     origin.line = entry ? entry->line : map->line;
     if (!entry)
-        (void)fail_at(err, origin, map->key, "needs keys with values, of these: %s", names.text);
-    else if (suggestion.best)
-        (void)fail_at(err, origin, entry->key, "unknown key; did you mean '%s'?", suggestion.best);
-    else
-        (void)fail_at(err, origin, entry->key, "unknown key; here the keys are %s", names.text);
-    return false;
+        return fail_at(err, origin, map->key, "needs keys with values, of these: %s", names.text);
+    if (suggestion.best)
+        return fail_at(err, origin, entry->key, "unknown key; did you mean '%s'?", suggestion.best);
+    return fail_at(err, origin, entry->key, "unknown key; here the keys are %s", names.text);
 }

@@ -1,15 +1,7 @@
+#include "base/number.h"
 #include "input/native/job_rows.h"
 
 #include "input/build.h"
-
-static const char *row_number(size_t number, char text[24])
-{
-    char *at = text + 23;
-    *at = '\0';
-    for (; number; number /= 10)
-        *--at = (char)('0' + number % 10);
-    return at;
-}
 
 /* A log gives no length for a job that never ran. */
 static const char *never_started(struct row *row)
@@ -41,8 +33,9 @@ static bool read_jobs(struct table *table, const struct job_dialect *dialect, st
 {
     const struct read_options *options = table->setup.options;
     struct workload *workload = table->setup.workload;
-    struct job_reader reader = {.workload = workload, .catalogue = options->catalogue};
+    SCOPED(job_reader) reader = {.workload = workload, .catalogue = options->catalogue};
     struct row *row = &table->row;
+    SCOPED(buffer) number = {0};
     struct job blank = job_default();
     blank.flags |= dialect->counts_gpus ? JOB_MULTI_NODE : 0;
 
@@ -53,9 +46,10 @@ static bool read_jobs(struct table *table, const struct job_dialect *dialect, st
             workload_skip(workload, left_out, 1);
             continue;
         }
-        char number[24];
-        const char *name =
-            row_has(row, JOB_NAME) ? row->text[JOB_NAME] : row_number(table->rows, number);
+        buffer_clear(&number);
+        if (!row_has(row, JOB_NAME))
+            number_integer(&number, (int64_t)table->rows);
+        const char *name = row_has(row, JOB_NAME) ? row->text[JOB_NAME] : number.text;
         struct job job = blank;
         job.flags |= options->running && row_has(row, JOB_NODE) ? JOB_IN_PLACE : 0;
         ok = job_apply_row(&reader, row, name, &job, err) &&
@@ -73,7 +67,6 @@ static bool read_jobs(struct table *table, const struct job_dialect *dialect, st
                     "mapping",
                     base_name(row->origin.file));
     ok = ok && !table->failed && check_serial_days(row, JOB_ARRIVAL, &workload->notices, err);
-    job_reader_release(&reader);
     return table_close(table) && ok;
 }
 

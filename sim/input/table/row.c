@@ -355,9 +355,8 @@ bool row_choice(const struct row *row, int column, const char *const *choices, i
                       : choices[i + 1] ? ", "
                                        : " or ",
                       (int)strcspn(choices[i], "|"), choices[i]);
-    error_set(err, ERROR_INPUT, row->origin, row_heading(row, column),
-              "\"%.60s\" is not known here; write %s", row->text[column], buffer_text(&names));
-    return false;
+    return fail_cell(err, row, column, "\"%.60s\" is not known here; write %s", row->text[column],
+                     buffer_text(&names));
 }
 
 bool row_require(const struct row *row, int column, struct error *err)

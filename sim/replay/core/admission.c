@@ -55,7 +55,11 @@ enum attempt run_book(struct run *run, uint32_t job, struct ps_booking **booking
 {
     if (run->view.halted)
         return ATTEMPT_WAITS;
-    struct ps_gang gang = run_gang(run, job);
+    /* Built in place, as the copy out of run_gang stalls the processor. */
+    const struct job *spec = run_job(run, job);
+    struct ps_gang gang = {.member = spec->request, .count = spec->replicas, .key = job};
+    if (spec->flags & JOB_MULTI_NODE)
+        gang = run_gang(run, job);
     struct ps_nofit nofit = {.reason = PS_QUOTA_EXCEEDED, .cause = PS_FULL};
     bool allowed =
         !run->queue_used || run_charge(run, &gang) <= run_headroom(run, run_leaf(run, job));

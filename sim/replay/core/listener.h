@@ -46,6 +46,8 @@ struct listener {
      * length stops before run_start returns. */
     void (*started)(void *state, const struct job_change *start);
     void (*stopped)(void *state, const struct job_change *stop);
+    void (*prefetch)(void *state, const struct ps_hold *hold); /* that of a job soon to end */
+
     void (*node_changed)(void *state, uint32_t node);
 
     /* Last at an instant at which jobs wait, if one arrived or stopped, a node changed, or

@@ -57,8 +57,11 @@ static void prefetch_ends(struct run *run)
     if (coming && run->running[*coming].booking)
         prefetch(run->running[*coming].booking, BOOKING_BYTES);
     coming = events_coming_end(&run->events, NODES_AHEAD);
-    if (coming && run->running[*coming].booking)
-        ps_prefetch(run->cluster, run->running[*coming].booking);
+    const struct ps_booking *booking = coming ? run->running[*coming].booking : NULL;
+    if (booking) {
+        ps_prefetch(run->cluster, booking);
+        NOTIFY(run, prefetch, ps_booking_holds(booking, &(size_t){0}));
+    }
 }
 
 static inline void play_event(struct run *run, event_id event)

@@ -47,6 +47,13 @@ static void stopped(void *state, const struct job_change *stop)
     usage_stop(summary, stop, bucket);
 }
 
+static void prefetch_tenants(void *state, const struct ps_hold *hold)
+{
+    struct summary *summary = state;
+    if (holds_device(hold))
+        prefetch(&summary->usage.tenants[prepared_device(summary->prepared, hold)], 1);
+}
+
 static void advancing(void *state, int64_t until_ms)
 {
     timeline_advance(state, until_ms);
@@ -71,6 +78,7 @@ static bool begin(void *state, struct run *run, struct error *err)
                                              .rejected = rejected,
                                              .started = started,
                                              .stopped = stopped,
+                                             .prefetch = prefetch_tenants,
                                              .advancing = advancing,
                                              .filled = filled,
                                              .ignores_running_ids = true};

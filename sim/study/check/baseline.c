@@ -1,6 +1,7 @@
 #include "study/check/baseline.h"
 
 #include "input/io/document.h"
+#include "input/values/scan.h"
 #include "study/run/report/report.h"
 
 #include <sys/stat.h>
@@ -86,10 +87,8 @@ static bool add_document(struct baseline *baseline, struct stream *stream, const
     bool read = stream && document_read(stream, &baseline->arena, &root, err) &&
                 check_schema(root, stream_name(stream), needed, err);
     for (const struct value *entry = read ? root->first : NULL; entry; entry = entry->next) {
-        if (same_text(entry->key, "inputs") || same_text(entry->key, "settings"))
+        if (text_among(entry->key, "inputs|settings|engine"))
             add_facts(baseline, entry, entry->key);
-        else if (same_text(entry->key, "engine"))
-            add_facts(baseline, entry, "engine");
         else if (!same_text(entry->key, "schema"))
             add_metrics(baseline, entry, (struct metric){0}, 0);
         if (same_text(entry->key, "work"))

@@ -1,4 +1,5 @@
 /* What tells one sweep from another: for its journal, and for its report. */
+#include "input/values/scan.h"
 #include "study/compare/sweep_setup.h"
 
 #include "input/native/inline_rows.h"
@@ -17,13 +18,8 @@ static void mix_text(uint64_t *digest, const char *text)
 /* An option that is not listed here counts, so one added later errs on the safe side. */
 static bool changes_runs(const char *name)
 {
-    static const char *const harmless[] = {"threads", "out",     "no-plots", "json",
-                                           "quiet",   "rank-by", "metric",   "allow-plugins",
-                                           "seed",    "seeds",   "engine"};
-    for (size_t i = 0; i < COUNT_OF(harmless); i++)
-        if (same_text(harmless[i], name))
-            return false;
-    return true;
+    return !text_among(
+        name, "threads|out|no-plots|json|quiet|rank-by|metric|allow-plugins|seed|seeds|engine");
 }
 
 /* The file behind a value, if no reader has a digest of it; else NULL. */

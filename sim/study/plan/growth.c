@@ -48,7 +48,7 @@ static bool workload_grow(struct workload *grown, const struct workload *from, d
     bool ok = total <= MAX_JOBS;
     if (ok && from->count > 0) {
         size_t each = (size_t)total / from->count;
-        bool *once_more = choose_jobs(from->count, (size_t)total % from->count, seed);
+        FREED bool *once_more = choose_jobs(from->count, (size_t)total % from->count, seed);
         for (size_t j = 0; ok && j < from->count; j++) {
             const char *name = job_name(from, &from->jobs[j]);
             struct job job = workload_import(grown, from, &from->jobs[j]);
@@ -56,7 +56,6 @@ static bool workload_grow(struct workload *grown, const struct workload *from, d
             for (size_t copy = 2; ok && copy <= each + once_more[j]; copy++)
                 ok = add_copy(grown, job, name, copy);
         }
-        free(once_more);
     }
     return ok ||
            fail(err, "--growth: %g times the workload is over the limit of %d jobs; give less",

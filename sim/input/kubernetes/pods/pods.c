@@ -396,9 +396,8 @@ bool read_kubernetes_pods(struct stream *stream, const struct read_options *opti
     remarks_report(&reader.pods.remarks, reader.pods.file, "job", &workload->notices);
     buffer_release(&reader.pods.text);
     keys_release(&reader.pods.selectors);
-    free(reader.pods.selector_units);
     keys_release(&reader.details);
-    free(reader.detail_numbers);
+    FREE_ALL(reader.pods.selector_units, reader.detail_numbers);
     if (ok && reader.workloads == 0 && (!options->running || workload->skipped_count))
         return fail_at(err, (struct origin){reader.pods.file, 0}, NULL,
                        "there is no pod or workload in this file; give the output of kubectl get "

@@ -25,7 +25,7 @@ void relations_add_owner(struct relations *relations, const char *kind, const ch
 
 static void find_owners(struct relations *relations)
 {
-    struct keys hashes = {0}; /* numbered as the subjects are */
+    SCOPED(keys) hashes = {0}; /* numbered as the subjects are */
     for (size_t i = 0; i < relations->subject_count; i++) {
         uint64_t hash = hash_bytes(0, relations->names.items[i], strlen(relations->names.items[i]));
         keys_add(&hashes, &hash, sizeof hash);
@@ -35,7 +35,6 @@ static void find_owners(struct relations *relations)
         if (subject != KEY_NONE)
             relations->subjects[subject].owns = true;
     }
-    keys_release(&hashes);
 }
 
 uint32_t relations_subject(struct relations *relations, const char *kind, const char *space,
@@ -160,11 +159,9 @@ void relations_settle(struct relations *relations, struct workload *workload,
     if (relations->count)
         settle_jobs(relations, &joining, workload, remarks);
     keys_release(&joining.shapes);
-    FREE_ALL(joining.jobs, joining.members);
-
-    FREE_ALL(relations->jobs, relations->owners);
+    FREE_ALL(joining.jobs, joining.members, relations->jobs, relations->owners,
+             relations->subjects);
     keys_release(&relations->names);
-    free(relations->subjects);
     buffer_release(&relations->key);
     *relations = (struct relations){0};
 }

@@ -16,7 +16,7 @@ static size_t group_of(enum job_grouping grouping, size_t bucket)
 static void spread_waits(const struct tally *tally, enum job_grouping grouping,
                          struct job_group *groups, size_t count)
 {
-    int64_t *waits = reallocate(NULL, tally->wait_count, sizeof *waits);
+    FREED int64_t *waits = reallocate(NULL, tally->wait_count, sizeof *waits);
     FREED size_t *ends = allocate(count, sizeof *ends);
     for (size_t i = 1; i < count; i++)
         ends[i] = ends[i - 1] + groups[i - 1].waited;
@@ -25,7 +25,6 @@ static void spread_waits(const struct tally *tally, enum job_grouping grouping,
     for (size_t i = 0; i < count; i++)
         groups[i].waits =
             spread_of(waits + ends[i] - groups[i].waited, groups[i].waited, groups[i].at_once);
-    free(waits);
 }
 
 /* `groups` must be zeroed. */

@@ -55,15 +55,15 @@ count_tenant(struct summary *summary, struct use *use, const struct ps_hold *hol
         usage->most_tenants += !usage->most_tenants;
         return;
     }
-    if (sign > 0) {
-        const struct ps_node *node = ps_cluster_node(summary->cluster, hold->node);
-        uint32_t tenants = ps_node_device(node, (uint32_t)hold->device).tenants;
-        usage->most_tenants = MAX(tenants, usage->most_tenants);
-    }
+    uint32_t device = prepared_device(summary->prepared, hold);
+    uint32_t tenants = usage->tenants[device] += (uint32_t)sign;
+    usage->most_tenants = MAX(tenants, usage->most_tenants);
     uint32_t domain = use->faults_spread ? prepared_domain(summary->prepared, hold) : DOMAIN_NONE;
     if (domain == DOMAIN_NONE)
         return;
-    int64_t others = (usage->tenants[domain] += (uint32_t)sign) - (sign > 0);
+    if (domain != device)
+        tenants = usage->tenants[domain] += (uint32_t)sign;
+    int64_t others = tenants - (sign > 0);
     gauge_add(&use->gauges[USE_NEIGHBOURS], summary->view->elapsed_ms, others * 2 * sign);
 }
 

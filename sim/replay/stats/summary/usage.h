@@ -28,7 +28,7 @@ struct usage {
     size_t use_count, use_capacity;
     uint32_t *use_numbers; /* by kind and way; 0 for none, else 1 + the index */
     size_t use_number_count;
-    uint32_t *tenants; /* of each fault domain */
+    uint32_t *tenants; /* of each device, and each domain */
     uint32_t most_tenants;
     uint32_t unconfigured_jobs; /* partial requests that took a whole unconfigured device */
     struct gauge *devices;      /* allocated; only with KEEP_SERIES */

@@ -181,12 +181,9 @@ static struct verdict_tally *tally_variants(const struct comparison *comparison)
 
 void overview_grid(const struct comparison *comparison, struct grid *grid)
 {
-    static const char *const headings[] = {"First in", "Mean rank", "Better in", "Level in",
-                                           "Worse in"};
-    grid_column(grid, "Variant", ALIGN_LEFT);
-    for (size_t i = 0; i < COUNT_OF(headings); i++)
-        grid_column(grid, headings[i], ALIGN_RIGHT);
-    struct verdict_tally *tallies = tally_variants(comparison);
+    GRID_COLUMNS(grid, LEFT("Variant"), RIGHT("First in"), RIGHT("Mean rank"), RIGHT("Better in"),
+                 RIGHT("Level in"), RIGHT("Worse in"));
+    FREED struct verdict_tally *tallies = tally_variants(comparison);
     for (size_t i = 0; i < comparison->variant_count; i++) {
         const struct verdict_tally *tally = &tallies[i];
         const size_t *verdicts = tally->verdicts;
@@ -199,7 +196,6 @@ void overview_grid(const struct comparison *comparison, struct grid *grid)
         for (size_t j = 0; j < COUNT_OF(counts); j++)
             grid_text(grid, tally->index ? human_count((double)counts[j]).text : "-");
     }
-    free(tallies);
 }
 
 /* On the first measure by which the two differ, as that is what ranks them. */
@@ -300,7 +296,7 @@ static void add_rival_over_all(const struct comparison *comparison, struct buffe
 
 static void answer_many(const struct comparison *comparison, struct buffer *out)
 {
-    struct verdict_tally *tallies = tally_variants(comparison);
+    FREED struct verdict_tally *tallies = tally_variants(comparison);
     const struct comparison_case *first = comparison->cases;
     buffer_format(out, "%s ranks first in %zu of %zu cases", tallies->name, tallies->firsts,
                   comparison->case_count);
@@ -314,7 +310,6 @@ static void answer_many(const struct comparison *comparison, struct buffer *out)
             tallies->verdicts[VERDICT_SAME] + tallies->verdicts[VERDICT_NOISE],
             tallies->verdicts[VERDICT_WORSE]);
     add_rival_over_all(comparison, out);
-    free(tallies);
 }
 
 void comparison_answer(const struct comparison *comparison, struct buffer *out)

@@ -35,13 +35,6 @@ double figure_value(const struct plan *plan, size_t index, const struct verdict 
     return plan->problem.target_count == 0 ? verdict->wait_mean_s : verdict->values[index];
 }
 
-static const char *keep(struct buffer *text, struct arena *arena)
-{
-    const char *kept = arena_text(arena, buffer_text(text));
-    buffer_release(text);
-    return kept;
-}
-
 static void add_counted(struct buffer *out, double count, const char *noun)
 {
     buffer_format(out, "%s %s%s", human_count(count).text, noun, plural(count));
@@ -51,12 +44,12 @@ const char *counts_words(const struct plan *plan, const struct node_counts *coun
                          struct arena *arena)
 {
     const struct offers *offers = plan->request.offers;
-    struct buffer text = {0};
+    SCOPED(buffer) text = {0};
     for (size_t i = 0; i < offers->count; i++)
         if (counts->counts[i] > 0)
             buffer_format(&text, "%s%s \u00d7 %s", text.length ? " + " : "",
                           human_count(counts->counts[i]).text, offers->items[i].name);
-    return text.length ? keep(&text, arena) : "nothing";
+    return text.length ? arena_text(arena, buffer_text(&text)) : "nothing";
 }
 
 static const char *goal(const struct plan *plan)
@@ -179,14 +172,14 @@ static void add_tuning(struct buffer *out, const struct plan *plan)
 
 const char *answer_words(const struct plan *plan, struct arena *arena)
 {
-    struct buffer text = {0};
+    SCOPED(buffer) text = {0};
     if (plan->request.offers)
         add_purchase(&text, plan, arena);
     else if (plan->request.tune)
         add_tuning(&text, plan);
     else
         return repack_words(plan, arena);
-    return keep(&text, arena);
+    return arena_text(arena, buffer_text(&text));
 }
 
 const char *bound_method_name(enum bound_method method)
@@ -232,7 +225,7 @@ static void add_bound(struct buffer *out, const struct plan *plan)
 const char *proof_words(const struct plan *plan, struct arena *arena)
 {
     const struct purchase *purchase = &plan->purchase;
-    struct buffer text = {0};
+    SCOPED(buffer) text = {0};
     if (purchase->plan && purchase->proved)
         buffer_add(&text, "This is proved the cheapest under this policy: every cheaper "
                           "purchase was simulated or ruled out. ");
@@ -247,13 +240,13 @@ const char *proof_words(const struct plan *plan, struct arena *arena)
                       human_count((double)purchase->trials.count).text);
     if (purchase->plan || purchase->bound.method != BOUND_NONE)
         add_bound(&text, plan);
-    return keep(&text, arena);
+    return arena_text(arena, buffer_text(&text));
 }
 
 const char *headroom_words(const struct plan *plan, struct arena *arena)
 {
     const struct headroom *headroom = &plan->headroom;
-    struct buffer text = {0};
+    SCOPED(buffer) text = {0};
     buffer_add(&text, "Today's cluster");
     add_spare(&text, plan, ",");
     buffer_add(&text, plan->problem.spare > 0 ? ", " : " ");
@@ -265,13 +258,13 @@ const char *headroom_words(const struct plan *plan, struct arena *arena)
     else
         buffer_format(&text, "first falls short at %s%% more jobs (--growth %g).",
                       growth_words(headroom->misses_at).text, headroom->misses_at);
-    return keep(&text, arena);
+    return arena_text(arena, buffer_text(&text));
 }
 
 const char *repack_words(const struct plan *plan, struct arena *arena)
 {
     const struct repack *repack = &plan->repack;
-    struct buffer text = {0};
+    SCOPED(buffer) text = {0};
     if (repack->nodes_freed == 0) {
         buffer_add(&text, "No repack was found that frees any of the ");
         add_counted(&text, (double)repack->nodes_in_use, "node");
@@ -292,14 +285,14 @@ const char *repack_words(const struct plan *plan, struct arena *arena)
     if (repack->unplaced > 0)
         buffer_format(&text, " Pods that their node does not hold (%zu) are left out.",
                       repack->unplaced);
-    return keep(&text, arena);
+    return arena_text(arena, buffer_text(&text));
 }
 
 const char *verified_words(const struct plan *plan, struct arena *arena)
 {
     const struct plan_problem *problem = &plan->problem;
     const struct settings *settings = &plan->verified.result.settings;
-    struct buffer text = {0};
+    SCOPED(buffer) text = {0};
     buffer_add(&text, "Each figure is from a full simulation of ");
     add_counted(&text, (double)problem->cases[0].workload->count, "job");
     buffer_format(&text, " under %s", settings->policy->name);
@@ -313,5 +306,5 @@ const char *verified_words(const struct plan *plan, struct arena *arena)
         buffer_format(&text, "%s with all nodes up and with the largest down",
                       problem->case_count > 1 ? "," : "; targets are judged");
     buffer_add(&text, ".");
-    return keep(&text, arena);
+    return arena_text(arena, buffer_text(&text));
 }
