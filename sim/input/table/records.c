@@ -17,7 +17,7 @@ __attribute__((noinline)) static void grow_and_add(struct cells *cells, const ch
     cells_add(cells, text, length);
 }
 
-inline void cells_add(struct cells *cells, const char *text, size_t length)
+void cells_add(struct cells *cells, const char *text, size_t length)
 {
     size_t start = cells->bytes.length;
     if (start + length >= cells->bytes.capacity || cells->count == cells->capacity) {

@@ -89,7 +89,7 @@ static inline void play_event(struct run *run, event_id event)
 static void schedule(struct run *run)
 {
     if (run->wants_schedule && run->view.waiting && !run->view.halted)
-        EACH_LISTENER(run, each, schedule) each->to->schedule(each->state);
+        EACH_LISTENER(run, schedule) each->to->schedule(each->state);
     run->wants_schedule = false;
     while (run->freed_count)
         run->nodes[run->freed[--run->freed_count]].is_freed = false;

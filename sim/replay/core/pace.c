@@ -19,7 +19,7 @@ int64_t run_work_left_ms(const struct run *run, uint32_t job)
 static int64_t ask_setup_ms(const struct run *run, uint32_t job, const struct ps_booking *booking)
 {
     int64_t setup_ms = 0;
-    EACH_LISTENER(run, each, setup_ms) setup_ms += each->to->setup_ms(each->state, job, booking);
+    EACH_LISTENER(run, setup_ms) setup_ms += each->to->setup_ms(each->state, job, booking);
     return setup_ms;
 }
 
@@ -95,7 +95,7 @@ void run_retime(struct run *run, uint32_t running_id)
         return;
     struct pace *pace = &run->paces[running_id];
     double stretch = 1;
-    EACH_LISTENER(run, each, stretch) stretch *= each->to->stretch(each->state, running_id);
+    EACH_LISTENER(run, stretch) stretch *= each->to->stretch(each->state, running_id);
     ensure(stretch > 0);
     if (stretch == pace->stretch)
         return;

@@ -81,11 +81,11 @@ struct run {
     struct event_queue events;
 };
 
-#define EACH_LISTENER(run, each, hook)                                                             \
+/* Inside it, `each` is the listener. */
+#define EACH_LISTENER(run, hook)                                                                   \
     for (const struct listening *each = (run)->listeners[HOOK(hook)]; each->to; each++)
 
-#define NOTIFY(run, hook, ...)                                                                     \
-    EACH_LISTENER(run, each_, hook) each_->to->hook(each_->state, __VA_ARGS__)
+#define NOTIFY(run, hook, ...) EACH_LISTENER(run, hook) each->to->hook(each->state, __VA_ARGS__)
 
 static inline event_id push_event(struct run *run, int64_t time_ms, enum event_kind kind,
                                   uint32_t subject)
