@@ -19,15 +19,20 @@ static double stretch(void *state, uint32_t running_id)
     return slowest;
 }
 
-static bool begin(void *state, struct run *run, struct error *err)
+static bool begin(void *state UNUSED, struct run *run, struct error *err)
 {
     static const struct listener listener = {.stretch = stretch};
     bool given = false;
-    (void)state, (void)err;
-    for (uint32_t node = 0; node < run_inputs(run)->cluster->count; node++)
+    for (uint32_t node = 0; node < run_inputs(run)->cluster->count; node++) {
         given |= slowness_of(run, node) != 1;
-    if (given && run_has_clock_for(run, "the nodes' speeds"))
+        /* The lower bound of `plan` holds only if no job runs faster than its duration says. */
+        if (slowness_of(run, node) < 1)
+            return fail(err, "node_speed: is above 1; give each as a part of the fastest node's");
+    }
+    if (given && run_has_clock_for(run, "the nodes' speeds")) {
         run_listen(run, &listener, run);
+        notices_add(&run_result(run)->notices, "Model", "jobs run at their slowest node's speed");
+    }
     return true;
 }
 

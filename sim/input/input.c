@@ -45,7 +45,7 @@ bool format_holds(const struct format *format, enum input_kind kind)
 struct reading {
     struct stream *stream;
     const struct format *format;
-    const char *path;
+    const char *path, *encoding;
 };
 
 static bool choose_by_name(struct reading *reading, enum input_kind kind, const char *name,
@@ -116,6 +116,7 @@ static bool choose_by_content(struct reading *reading, enum input_kind kind,
 static bool begin(struct reading *reading, enum input_kind kind, const struct read_options *options,
                   struct error *err)
 {
+    reading->encoding = options->encoding;
     reading->stream = stream_open(reading->path, options->encoding, err);
     if (!reading->stream)
         return false;
@@ -125,16 +126,21 @@ static bool begin(struct reading *reading, enum input_kind kind, const struct re
 
 static bool finish(struct reading *reading, bool ok, struct source *source, struct notices *notices)
 {
-    if (ok) {
+    if (ok)
         *source = (struct source){.path = stream_name(reading->stream),
                                   .format = reading->format->name,
                                   .digest = stream_digest(reading->stream)};
-        if (stream_was_windows_1252(reading->stream))
-            notices_add(notices, "NotUtf8",
-                        "%s is not UTF-8, and was read as Windows-1252; if names look wrong, give "
-                        "--encoding, or save it as UTF-8",
-                        base_name(source->path));
-    }
+    const char *converted = ok ? stream_other_encoding(reading->stream) : NULL;
+    if (converted && same_text(converted, reading->encoding))
+        notices_add(notices, "Encoding",
+                    "%s was read as %.40s, as --encoding holds for every file; if this one is "
+                    "UTF-8, its names are wrong, so convert the others instead",
+                    base_name(source->path), reading->encoding);
+    else if (converted)
+        notices_add(notices, "NotUtf8",
+                    "%s is not UTF-8, and was read as Windows-1252; if names look wrong, give "
+                    "--encoding, or save it as UTF-8",
+                    base_name(source->path));
     stream_close(reading->stream);
     return ok;
 }

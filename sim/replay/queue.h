@@ -64,7 +64,7 @@ extern const struct backfill backfill_greedy, backfill_allocate;
 
 /* ---- Preemption -------------------------------------------------------------------------- */
 
-/* It needs an ordering by priority or by fair share. */
+/* It needs order_by_priority or order_by_fair_share, as it ranks victims by their key. */
 struct preemption {
     void *(*create)(struct scheduler *scheduler);
     /* Called before the passes of an instant. May a job that failed before succeed now, though

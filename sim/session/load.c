@@ -191,8 +191,8 @@ bool load_workload(const struct session *session, const struct argument *argumen
     SCOPED(arena) arena = {0};
     struct read_options options =
         argument && argument->text ? table_options(session, "", &arena) : common_options(session);
-    bool read = !argument || read_jobs(argument, &options, workload, err);
-    return read && complete_workload(session, workload, err);
+    return (!argument || read_jobs(argument, &options, workload, err)) &&
+           complete_workload(session, workload, err);
 }
 
 bool load_draw(const struct session *session, const struct generator *generator, uint64_t seed,
@@ -269,7 +269,7 @@ bool load_shared(struct session *session, const struct arguments *arguments, str
     if (encoding && !encoding_is_known(encoding->text))
         return fail_argument(err, encoding,
                              "unknown encoding '%.60s'; give one that `iconv -l` lists, such as "
-                             "UTF-8, WINDOWS-1250 or SHIFT_JIS",
+                             "UTF-8, WINDOWS-1250 or CP932",
                              encoding->text);
     session->system_context.encoding = encoding ? encoding->text : NULL;
     return load_catalogue(session, err) && load_queues(session, err) && load_events(session, err);

@@ -42,6 +42,28 @@ class Encoding(ProgramTest):
         self.assertIn("jobs.csv:30002: cannot be read as utf-8", message)
         self.assertIn("--encoding", message)
 
+    def test_each_file_that_it_changes_is_named(self):
+        """A UTF-8 file beside one that needs the option would otherwise be garbled in silence."""
+        def named(queue, encoding):
+            found = self.json(*self.words(jobs(queue).encode(), encoding))
+            return [notice["message"].split()[0] for notice in found["notices"]
+                    if notice["code"] == "Encoding"]
+        self.assertEqual(named("Zürich", "latin1"), ["jobs.csv"])
+        self.assertEqual(named("Zurich", "latin1"), [])
+        self.assertEqual(named("Zürich", "utf8"), [])
+
+    def test_utf8_ends_at_the_last_code_point(self):
+        for odd in (b"\xf4\x90\x80\x80", b"\xf8\x88\x80\x80\x80", b"\xc3\xfc"):
+            content = jobs("a@b").encode().replace(b"@", odd)
+            self.assertIn("jobs.csv:2: cannot be read", self.refused(*self.words(content, "UTF-8")))
+            found = self.json("run", "--cluster", "nodes.csv", "--workload", "jobs.csv")
+            self.assertEqual(list(found["by_queue"]), ["a" + odd.decode("cp1252", "replace") + "b"])
+        self.assertEqual(self.queues(jobs("a\U0010ffff").encode(), "UTF-8"), {"a\U0010ffff": 1})
+
+    def test_a_file_of_another_width_points_to_the_option(self):
+        content = jobs("a").encode("utf-16-le")
+        self.assertIn("--encoding", self.refused(*self.words(content, "cp1250")))
+
     def test_an_unknown_name_is_refused(self):
         self.assertIn("iconv -l", self.refused(*self.words(jobs("a"), "klingon")))
 

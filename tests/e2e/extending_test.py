@@ -95,8 +95,10 @@ class Examples(ProgramTest):
     def test_the_column_is_read_edited_checked_and_written_back(self):
         self.write("nodes.csv", "node,model,gpus,Relative speed\nn,T4,4,0.5\n")
         self.assertEqual(self.starts(), [0, 20, 40])
-        self.write("s.yaml", "override: [{where: {node_speed: 0.5}, set: {node_speed: 2}}]\n")
-        self.assertEqual(self.starts("s.yaml"), [0, 5, 10])
+        self.write("s.yaml", "override: [{where: {node_speed: 0.5}, set: {node_speed: 0.25}}]\n")
+        self.assertEqual(self.starts("s.yaml"), [0, 40, 80])
+        self.write("s.yaml", "override: [{set: {node_speed: 2}}]\n")
+        self.assertIn("is above 1", self.refused("run", "s.yaml", *self.files))
 
         self.write("jobs.csv", "job,gpus,deadline\na,1,2h\nb,1,\nc,1,none\n")
         self.packsim("inspect", *self.files, "--out", "read")
@@ -105,5 +107,5 @@ class Examples(ProgramTest):
                          ["7200", "", "none"])
         self.write("nodes.csv", "node,model,gpus,node_speed\nn,T4,4,fast\n")
         self.assertIn("nodes.csv:2: node_speed", self.refused("run", *self.files))
-        self.write("nodes.csv", "node,model,gpus,node_speed\nn,T4,4,1\nn,L4,1,2\n")
+        self.write("nodes.csv", "node,model,gpus,node_speed\nn,T4,4,1\nn,L4,1,0.5\n")
         self.assertIn("node_speed: differs from line 2", self.refused("run", *self.files))

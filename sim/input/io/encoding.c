@@ -2,9 +2,16 @@
  * version 1, so that every file that it read is still read. Add no further guess. */
 #include "input/io/encoding.h"
 
+#include "input/values/scan.h"
+
 #include <errno.h>
 
 #define UTF_8 "UTF-8"
+
+static bool is_utf8(const char *name)
+{
+    return text_among(name, "utf-8|utf8");
+}
 
 static iconv_t open_converter(const char *name)
 {
@@ -45,7 +52,7 @@ size_t encoding_choose(struct encoding *encoding, const char *given, const char 
 }
 
 /* iconv would add a tenth to the time of a large run, and most large files are ASCII. */
-bool encoding_leaves(const struct encoding *encoding, const char *bytes, size_t length)
+bool encoding_leaves(struct encoding *encoding, const char *bytes, size_t length)
 {
     uint64_t bits = 0, word = 0;
     for (; length >= sizeof word; length -= sizeof word, bytes += sizeof word) {
@@ -53,7 +60,9 @@ bool encoding_leaves(const struct encoding *encoding, const char *bytes, size_t 
         bits |= word;
     }
     memcpy(&word, bytes, length);
-    return !((bits | word) & UINT64_C(0x8080808080808080)) && same_text(encoding->name, UTF_8);
+    bool ascii = !((bits | word) & UINT64_C(0x8080808080808080));
+    encoding->not_utf8 |= !ascii && encoding->given && !is_utf8(encoding->name);
+    return ascii && is_utf8(encoding->name);
 }
 
 /* Returns iconv's errno, or 0. With a NULL `in`, it writes what the converter has held back. */
@@ -75,22 +84,31 @@ static int convert(iconv_t *converter, const char *name, char **in, size_t lengt
     }
 }
 
+/* glibc takes UTF-8 for characters past U+10FFFF, so it is never shown one. */
+static const char *end_of_unicode(const char *at, const char *end)
+{
+    while (at < end && (uint8_t)*at < 0xf4 + (at + 1 == end || (uint8_t)at[1] < 0x90))
+        at++;
+    return at;
+}
+
 bool encoding_convert(struct encoding *encoding, char **in, const char *end, bool last,
                       struct buffer *out)
 {
-    size_t unit = starts_with(encoding->name, "UTF-32") ? 4
-                  : same_text(encoding->name, UTF_8)    ? 1
-                                                        : 2;
-    for (;;) {
+    size_t unit = starts_with(encoding->name, "UTF-32") ? 4 : is_utf8(encoding->name) ? 1 : 2;
+    for (const char *stop = NULL;;) {
+        if (!stop || stop < *in)
+            stop = unit == 1 ? end_of_unicode(*in, end) : end;
         int problem =
-            convert(&encoding->converters[0], encoding->name, in, (size_t)(end - *in), out);
+            convert(&encoding->converters[0], encoding->name, in, (size_t)(stop - *in), out);
+        problem = stop < end && problem != ENOSYS ? EILSEQ : problem;
         if (!problem && last)
             convert(&encoding->converters[0], encoding->name, NULL, 0, out);
         if (!problem || (problem == EINVAL && (!last || unit > 1 || encoding->given)))
             return true;
         if (encoding->given || problem == ENOSYS)
             return false;
-        encoding->windows_1252 |= unit == 1;
+        encoding->not_utf8 |= unit == 1;
         if (unit > 1 || convert(&encoding->converters[1], "WINDOWS-1252", in, 1, out)) {
             buffer_add(out, "\xef\xbf\xbd");
             *in += unit;

@@ -10,7 +10,7 @@ enum { LONGEST_CHARACTER_BYTES = 16 }; /* with any shift sequence before it */
 struct encoding {
     const char *name;      /* for iconv */
     bool given;            /* by the user, so that a byte which it lacks is an error */
-    bool windows_1252;     /* some byte was not UTF-8, and was read as Windows-1252 */
+    bool not_utf8;         /* some byte was read as Windows-1252, or as the given encoding */
     iconv_t converters[2]; /* from `name` and from Windows-1252; NULL until they are needed */
 };
 
@@ -21,7 +21,7 @@ size_t encoding_choose(struct encoding *encoding, const char *given, const char 
                        size_t length);
 
 /* Says whether the bytes are UTF-8 as they stand, and so need no converting. */
-bool encoding_leaves(const struct encoding *encoding, const char *bytes, size_t length);
+bool encoding_leaves(struct encoding *encoding, const char *bytes, size_t length);
 
 /* Appends the whole characters from `*in` on, and moves past them. False where it cannot go on. */
 bool encoding_convert(struct encoding *encoding, char **in, const char *end, bool last,

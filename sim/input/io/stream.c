@@ -153,17 +153,18 @@ static bool decode_block(struct stream *stream, size_t skip, struct error *err)
                    convert_block(stream, at, end);
     for (size_t i = 0; stream->encoding.given && i < stream->text_length; i++)
         stream->lines += stream->text[i] == '\n';
-    if (!decoded)
+    bool binary = memchr(stream->text, '\0', stream->text_length);
+    bool cut_short = stream->ended && stream->carried;
+    if (!decoded || (stream->encoding.given && (binary || cut_short)))
         return fail_at(err, (struct origin){stream->name, stream->lines + 1}, NULL,
                        "cannot be read as %.40s; give the file's own encoding with --encoding, or "
                        "save it as UTF-8",
                        stream->encoding.name);
 
-    if (memchr(stream->text, '\0', stream->text_length))
+    if (binary)
         return fail_in(stream, err, "holds NUL bytes, so it is not text; export it as CSV or JSON");
-    if (stream->ended && stream->carried)
-        return fail_in(stream, err, "is cut short inside a character; copy or save it again");
-    return true;
+    return !cut_short ||
+           fail_in(stream, err, "is cut short inside a character; copy or save it again");
 }
 
 static bool has_magic(const struct stream *stream, size_t offset, const char *magic)
@@ -297,7 +298,8 @@ uint64_t stream_digest(const struct stream *stream)
     return stream->digest;
 }
 
-bool stream_was_windows_1252(const struct stream *stream)
+const char *stream_other_encoding(const struct stream *stream)
 {
-    return stream->encoding.windows_1252;
+    const struct encoding *encoding = &stream->encoding;
+    return !encoding->not_utf8 ? NULL : encoding->given ? encoding->name : "Windows-1252";
 }

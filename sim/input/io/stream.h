@@ -19,5 +19,5 @@ const char *stream_head(const struct stream *stream, size_t *length);
 /* The next piece, valid until the next call. Its length is 0 at a clean end. */
 bool stream_next(struct stream *stream, const char **bytes, size_t *length, struct error *err);
 
-uint64_t stream_digest(const struct stream *stream);       /* of what has been read */
-bool stream_was_windows_1252(const struct stream *stream); /* likewise: some of it was not UTF-8 */
+uint64_t stream_digest(const struct stream *stream);            /* of what has been read */
+const char *stream_other_encoding(const struct stream *stream); /* NULL if all of that was UTF-8 */

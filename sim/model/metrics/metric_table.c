@@ -2,8 +2,11 @@
  * together. Keys are a promise to users' scripts: add to them, and never rename one. */
 #include "model/metrics/metrics.h"
 
-#define LOWER LOWER_IS_BETTER
+#define LOWER 0
 #define HIGHER HIGHER_IS_BETTER
+#define FALLS FALLS_WITH_HARDWARE
+#define RISES RISES_WITH_HARDWARE
+#define SAMPLED NEEDS_FRAGMENTATION
 
 /* clang-format off */
 #define DEVICE_GROUP(group) \
@@ -16,58 +19,59 @@
 
 #define JOB_GROUP(group) \
     {group ".*.jobs", UNIT_COUNT, LOWER, "Jobs", NULL}, \
-    {group ".*.started", UNIT_COUNT, HIGHER, "Started", NULL}, \
-    {group ".*.rejected", UNIT_COUNT, LOWER, "Rejected", NULL}, \
-    {group ".*.waiting", UNIT_COUNT, LOWER, "Waiting", NULL}, \
-    {group ".*.nofit", UNIT_COUNT, LOWER, "No-fits", NULL}, \
-    {group ".*.preempted", UNIT_COUNT, LOWER, "Preempted", NULL}, \
-    {group ".*.wait_mean_s", UNIT_SECONDS, LOWER, "Mean wait", NULL}, \
-    {group ".*.wait_p50_s", UNIT_SECONDS, LOWER, "Median wait", NULL}, \
-    {group ".*.wait_p95_s", UNIT_SECONDS, LOWER, "p95 wait", NULL}, \
-    {group ".*.wait_max_s", UNIT_SECONDS, LOWER, "Longest wait", NULL}, \
+    {group ".*.started", UNIT_COUNT, HIGHER | RISES, "Started", NULL}, \
+    {group ".*.rejected", UNIT_COUNT, LOWER | FALLS, "Rejected", NULL}, \
+    {group ".*.waiting", UNIT_COUNT, LOWER | FALLS, "Waiting", NULL}, \
+    {group ".*.nofit", UNIT_COUNT, LOWER | FALLS, "No-fits", NULL}, \
+    {group ".*.preempted", UNIT_COUNT, LOWER | FALLS, "Preempted", NULL}, \
+    {group ".*.wait_mean_s", UNIT_SECONDS, LOWER | FALLS, "Mean wait", NULL}, \
+    {group ".*.wait_p50_s", UNIT_SECONDS, LOWER | FALLS, "Median wait", NULL}, \
+    {group ".*.wait_p95_s", UNIT_SECONDS, LOWER | FALLS, "p95 wait", NULL}, \
+    {group ".*.wait_max_s", UNIT_SECONDS, LOWER | FALLS, "Longest wait", NULL}, \
     {group ".*.allocated", UNIT_RATIO, HIGHER, "Allocated", NULL}, \
     {group ".*.gpu_hours", UNIT_GPU_HOURS, LOWER, "GPU-hours", NULL}
 /* clang-format on */
 
 const struct metric_kind metric_table[] = {
-    {"cluster.nodes", UNIT_COUNT, LOWER, "Nodes", NULL},
-    {"cluster.gpus", UNIT_COUNT, LOWER, "GPUs", NULL},
+    {"cluster.nodes", UNIT_COUNT, LOWER | RISES, "Nodes", NULL},
+    {"cluster.gpus", UNIT_COUNT, LOWER | RISES, "GPUs", NULL},
     {"jobs.total", UNIT_COUNT, LOWER, "Jobs", NULL},
-    {"jobs.started", UNIT_COUNT, HIGHER, "Started", NULL},
-    {"jobs.rejected", UNIT_COUNT, LOWER, "Rejected", NULL},
-    {"jobs.waiting", UNIT_COUNT, LOWER, "Left waiting", NULL},
-    {"jobs.waited", UNIT_COUNT, LOWER, "Had to wait", NULL},
-    {"jobs.preempted", UNIT_COUNT, LOWER, "Preempted", NULL},
+    {"jobs.started", UNIT_COUNT, HIGHER | RISES, "Started", NULL},
+    {"jobs.rejected", UNIT_COUNT, LOWER | FALLS, "Rejected", NULL},
+    {"jobs.waiting", UNIT_COUNT, LOWER | FALLS, "Left waiting", NULL},
+    {"jobs.waited", UNIT_COUNT, LOWER | FALLS, "Had to wait", NULL},
+    {"jobs.preempted", UNIT_COUNT, LOWER | FALLS, "Preempted", NULL},
     {"jobs.finished", UNIT_COUNT, HIGHER, "Finished", NULL},
-    {"utilization.allocated", UNIT_RATIO, HIGHER, "Allocated", "mean allocation"},
-    {"utilization.requested", UNIT_RATIO, HIGHER, "Requested", NULL},
-    {"utilization.peak", UNIT_RATIO, HIGHER, "Allocated at peak", NULL},
-    {"utilization.final", UNIT_RATIO, HIGHER, "Allocated at end", "final allocation"},
-    {"utilization.cpu", UNIT_RATIO, HIGHER, "CPU allocated", NULL},
-    {"utilization.memory", UNIT_RATIO, HIGHER, "Memory allocated", NULL},
+    {"utilization.allocated", UNIT_RATIO, HIGHER | FALLS, "Allocated", "mean allocation"},
+    {"utilization.requested", UNIT_RATIO, HIGHER | FALLS, "Requested", NULL},
+    {"utilization.peak", UNIT_RATIO, HIGHER | FALLS, "Allocated at peak", NULL},
+    {"utilization.final", UNIT_RATIO, HIGHER | FALLS, "Allocated at end", "final allocation"},
+    {"utilization.cpu", UNIT_RATIO, HIGHER | FALLS, "CPU allocated", NULL},
+    {"utilization.memory", UNIT_RATIO, HIGHER | FALLS, "Memory allocated", NULL},
     {"gpu_hours.capacity", UNIT_GPU_HOURS, LOWER, "Capacity", NULL},
     {"gpu_hours.allocated", UNIT_GPU_HOURS, HIGHER, "Time allocated", NULL},
     {"gpu_hours.requested", UNIT_GPU_HOURS, HIGHER, "Time requested", NULL},
     {"gpu_hours.rounding", UNIT_GPU_HOURS, LOWER, "Time rounded up", NULL},
-    {"gpu_hours.fragmented", UNIT_GPU_HOURS, LOWER, "Time fragmented", NULL},
-    {"gpu_hours.idle", UNIT_GPU_HOURS, LOWER, "Time idle", NULL},
+    {"gpu_hours.fragmented", UNIT_GPU_HOURS, LOWER | SAMPLED, "Time fragmented", NULL},
+    {"gpu_hours.idle", UNIT_GPU_HOURS, LOWER | SAMPLED, "Time idle", NULL},
     {"gpu_hours.offline", UNIT_GPU_HOURS, LOWER, "Time offline", NULL},
     {"gpu_hours.lost", UNIT_GPU_HOURS, LOWER, "Work lost", NULL},
-    {"fragmentation.mean", UNIT_RATIO, LOWER, "Fragmented", "mean fragmentation"},
-    {"fragmentation.final", UNIT_RATIO, LOWER, "Fragmented at end", "final fragmentation"},
-    {"fragmentation.by_cause.*", UNIT_RATIO, LOWER, "Fragmented", NULL},
-    {"nofit.count", UNIT_COUNT, LOWER, "No-fits", NULL},
-    {"nofit.rate", UNIT_RATIO, LOWER, "No-fit rate", NULL},
-    {"nofit.by_reason.*", UNIT_COUNT, LOWER, "No-fits", NULL},
-    {"nofit.by_cause.*", UNIT_COUNT, LOWER, "No-fits", NULL},
-    {"wait_s.mean", UNIT_SECONDS, LOWER, "Mean wait", "mean wait"},
-    {"wait_s.p50", UNIT_SECONDS, LOWER, "Median wait", NULL},
-    {"wait_s.p95", UNIT_SECONDS, LOWER, "p95 wait", "p95 wait"},
-    {"wait_s.p99", UNIT_SECONDS, LOWER, "p99 wait", NULL},
-    {"wait_s.max", UNIT_SECONDS, LOWER, "Longest wait", NULL},
+    {"fragmentation.mean", UNIT_RATIO, LOWER | SAMPLED, "Fragmented", "mean fragmentation"},
+    {"fragmentation.final", UNIT_RATIO, LOWER | SAMPLED, "Fragmented at end",
+     "final fragmentation"},
+    {"fragmentation.by_cause.*", UNIT_RATIO, LOWER | SAMPLED, "Fragmented", NULL},
+    {"nofit.count", UNIT_COUNT, LOWER | FALLS, "No-fits", NULL},
+    {"nofit.rate", UNIT_RATIO, LOWER | FALLS, "No-fit rate", NULL},
+    {"nofit.by_reason.*", UNIT_COUNT, LOWER | FALLS, "No-fits", NULL},
+    {"nofit.by_cause.*", UNIT_COUNT, LOWER | FALLS, "No-fits", NULL},
+    {"wait_s.mean", UNIT_SECONDS, LOWER | FALLS, "Mean wait", "mean wait"},
+    {"wait_s.p50", UNIT_SECONDS, LOWER | FALLS, "Median wait", NULL},
+    {"wait_s.p95", UNIT_SECONDS, LOWER | FALLS, "p95 wait", "p95 wait"},
+    {"wait_s.p99", UNIT_SECONDS, LOWER | FALLS, "p99 wait", NULL},
+    {"wait_s.max", UNIT_SECONDS, LOWER | FALLS, "Longest wait", NULL},
     {"fill.allocated_at_50", UNIT_RATIO, HIGHER, "Allocated at 50%", NULL},
     {"fill.allocated_at_100", UNIT_RATIO, HIGHER, "Allocated at 100%", "allocation at 100% demand"},
-    {"fill.fgd_fragmentation_at_100", UNIT_RATIO, LOWER, "FGD's fragmentation",
+    {"fill.fgd_fragmentation_at_100", UNIT_RATIO, LOWER | SAMPLED, "FGD's fragmentation",
      "fragmentation as FGD counts it"},
     {"recorded_wait_s.jobs", UNIT_COUNT, LOWER, "Recorded waits", NULL},
     {"recorded_wait_s.mean", UNIT_SECONDS, LOWER, "Recorded mean wait", NULL},

@@ -14,7 +14,8 @@ static uint32_t line_of(const struct metrics *metrics, const char *key)
     uint32_t line = metrics->last_line;
     while (!same_text(metric_table[line].key, key)) {
         line = metric_table[line + 1].key ? line + 1 : 0;
-        ensure(line != metrics->last_line);
+        if (line == metrics->last_line)
+            ensure_failed(human_format("%s is in metric_table", key).text, __FILE__, __LINE__);
     }
     return line;
 }

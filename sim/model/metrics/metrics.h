@@ -12,13 +12,18 @@ enum metric_unit {
     UNIT_NUMBER
 };
 
-enum metric_better { LOWER_IS_BETTER, HIGHER_IS_BETTER };
+enum metric_trait {
+    HIGHER_IS_BETTER = 1 << 0,
+    FALLS_WITH_HARDWARE = 1 << 1, /* so `plan` can buy its way under a limit */
+    RISES_WITH_HARDWARE = 1 << 2,
+    NEEDS_FRAGMENTATION = 1 << 3 /* it does not exist under skip_fragmentation */
+};
 
 /* A line of the table in metric_table.c. */
 struct metric_kind {
     const char *key; /* dotted; a "*" stands for a name, such as a queue's */
     enum metric_unit unit;
-    enum metric_better better;
+    unsigned traits;
     const char *label;  /* as a heading. In a group such as by_queue, that of its column */
     const char *phrase; /* within a sentence. Without one, `compare` shows the key */
 };

@@ -128,11 +128,10 @@ void json_source(struct json *json, const char *key, const struct source *source
         json_text(json, key, NULL);
         return;
     }
-    char digest[17];
-    snprintf(digest, sizeof digest, "%016" PRIx64, source->digest);
+
     json_object(json, key);
     json_text(json, "file", source->path ? base_name(source->path) : NULL);
     json_text(json, "format", source->format);
-    json_text(json, "digest", digest);
+    json_text(json, "digest", human_format("%016" PRIx64, source->digest).text);
     json_end(json);
 }

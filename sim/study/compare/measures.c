@@ -74,7 +74,7 @@ static bool add_measure(struct comparison *comparison, struct comparison_case *o
         .heading = kind->phrase ? kind->label : name,
         .phrase = kind->phrase ? kind->phrase : name,
         .unit = kind->unit,
-        .higher_is_better = directed ? ends_with(text, ":max") : kind->better == HIGHER_IS_BETTER,
+        .higher_is_better = directed ? ends_with(text, ":max") : kind->traits & HIGHER_IS_BETTER,
         .column = column,
     };
     return true;

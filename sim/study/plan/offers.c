@@ -149,8 +149,7 @@ void counts_cut_to_supply(const struct offers *offers, struct node_counts *count
     for (size_t i = 0; i < offers->count; i++) {
         const struct offer *offer = &offers->items[i];
         size_t gpus = node_gpus(&offer->spec);
-        size_t most = offer->supply - taken[offer->hardware];
-        most = MIN(most, node_room);
+        size_t most = MIN(offer->supply - taken[offer->hardware], node_room);
         if (most * gpus > gpu_room)
             most = gpu_room / gpus;
         if (counts->counts[i] > most)

@@ -55,8 +55,7 @@ struct run_choice plan_run_at(const struct plan_problem *problem, size_t index)
 static bool needs_fragmentation(const struct plan_problem *problem)
 {
     for (size_t i = 0; i < problem->target_count; i++)
-        if (strstr(problem->targets[i].metric, "fragment") ||
-            starts_with(problem->targets[i].metric, "gpu_hours."))
+        if (metric_kind_of(problem->targets[i].metric)->traits & NEEDS_FRAGMENTATION)
             return true;
     return false;
 }
@@ -141,21 +140,14 @@ size_t plan_budget(const struct plan_problem *problem, size_t choices)
         return problem->max_trials;
     size_t size = problem->cases[0].workload->count + problem->inputs.cluster->count;
     size_t budget = JOBS_PER_SEARCH / (size + RUN_OVERHEAD_JOBS) / plan_run_count(problem);
-    size_t least = choices * TRIALS_PER_CHOICE;
-    least = MAX(least, MIN_TRIALS);
-    return budget > least ? budget : least;
+    return MAX(budget, MAX(choices * TRIALS_PER_CHOICE, MIN_TRIALS));
 }
 
 /* Only such targets steer a search for the least that is enough. All of them decide its answer. */
 static bool hardware_helps(const struct target *target)
 {
-    static const char *const falling[] = {"wait", "nofit", "rejected", "preempted", "utilization."};
-    if (is_floor(target))
-        return starts_with(target->metric, "cluster.") || ends_with(target->metric, ".started");
-    for (size_t i = 0; i < COUNT_OF(falling); i++)
-        if (strstr(target->metric, falling[i]))
-            return true;
-    return false;
+    return metric_kind_of(target->metric)->traits &
+           (is_floor(target) ? RISES_WITH_HARDWARE : FALLS_WITH_HARDWARE);
 }
 
 static double worse_for(const struct target *target, double a, double b)

@@ -61,17 +61,13 @@ static void add_design(struct report *page, const struct comparison *comparison)
     }
     for (size_t i = 0; i < comparison->options.count; i++) {
         const struct field *option = &comparison->options.items[i];
-        buffer_clear(&text);
-        buffer_format(&text, "%s: %s", option->name, option->value);
-        report_item(page, text.text);
+        report_item(page, arena_format(&page->arena, "%s: %s", option->name, option->value));
     }
     if (comparison->notices.count)
         report_heading(page, "Notices and assumptions");
     for (size_t i = 0; i < comparison->notices.count; i++) {
         const struct notice *notice = &comparison->notices.items[i];
-        buffer_clear(&text);
-        buffer_format(&text, "%s: %s", notice->code, notice->message);
-        report_item(page, text.text);
+        report_item(page, arena_format(&page->arena, "%s: %s", notice->code, notice->message));
     }
 }
 

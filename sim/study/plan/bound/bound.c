@@ -244,8 +244,7 @@ static void count_bins(struct bound_inputs *inputs)
 static struct demand_rules rules_of(const struct bound_inputs *inputs)
 {
     const struct settings *settings = &inputs->problem->settings;
-    size_t shapes = MAX_PAIRS / inputs->bin_count;
-    shapes = MAX(shapes, MIN_SHAPES);
+    size_t shapes = MAX(MAX_PAIRS / inputs->bin_count, MIN_SHAPES);
     struct demand_rules rules = {.most_shapes = MIN(shapes, MAX_SHAPES),
                                  .smallest_node_gpus = PS_MAX_NODE_DEVICES,
                                  .fill = settings->mode == MODE_FILL,

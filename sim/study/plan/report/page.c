@@ -7,7 +7,6 @@ struct draft {
     const struct plan *plan;
     struct report *page;
     struct report_target *target;
-    struct arena arena;
     struct error *err;
 };
 
@@ -24,18 +23,20 @@ static void add_purchase_tiles(struct draft *draft)
     const struct trial *bought = plan->purchase.plan;
     double cost = bought->cost / PRICE_UNIT;
     double nodes = (double)counts_nodes(plan->request.offers, &bought->counts);
-    report_tile(draft->page, "Added cost an hour", human_money(cost).text,
-                arena_format(&draft->arena, "%s a year", human_count(cost * HOURS_A_YEAR).text));
+    report_tile(
+        draft->page, "Added cost an hour", human_money(cost).text,
+        arena_format(&draft->page->arena, "%s a year", human_count(cost * HOURS_A_YEAR).text));
     report_tile(draft->page, "GPUs added", human_count(plan->planned.gpus - plan->today.gpus).text,
-                arena_format(&draft->arena, "in %s node%s; %s GPUs in all", human_count(nodes).text,
-                             plural(nodes), human_count(plan->planned.gpus).text));
+                arena_format(&draft->page->arena, "in %s node%s; %s GPUs in all",
+                             human_count(nodes).text, plural(nodes),
+                             human_count(plan->planned.gpus).text));
     if (plan->purchase.bound.cost > 0)
         report_tile(draft->page, "Lower bound",
                     human_money(plan->purchase.bound.cost / PRICE_UNIT).text,
-                    plan_gap(plan) > 0
-                        ? arena_format(&draft->arena, "for an ideal scheduler; the plan is %s that",
-                                       gap_words(plan).text)
-                        : "the plan reaches it");
+                    plan_gap(plan) > 0 ? arena_format(&draft->page->arena,
+                                                      "for an ideal scheduler; the plan is %s that",
+                                                      gap_words(plan).text)
+                                       : "the plan reaches it");
 }
 
 static void add_tiles(struct draft *draft)
@@ -46,7 +47,7 @@ static void add_tiles(struct draft *draft)
     if (isfinite(plan_cost_per_requested_gpu_hour(plan)))
         report_tile(draft->page, "Per requested GPU-hour",
                     human_money(plan_cost_per_requested_gpu_hour(plan)).text,
-                    arena_format(&draft->arena, "all nodes cost %s an hour",
+                    arena_format(&draft->page->arena, "all nodes cost %s an hour",
                                  human_money(plan_total_cost(plan)).text));
     if (plan->feasible)
         report_tile(draft->page, "GPUs allocated", human_percent(plan->planned.allocated).text,
@@ -59,7 +60,7 @@ static bool add_purchase(struct draft *draft)
     struct report *page = draft->page;
     add_table(draft, "The order", order_table);
     report_heading(page, "The options");
-    report_paragraph(page, TONE_PLAIN, proof_words(plan, &draft->arena));
+    report_paragraph(page, TONE_PLAIN, proof_words(plan, &draft->page->arena));
     if (!plot_options(plan, draft->target, draft->err) ||
         !plot_spend(plan, draft->target, draft->err))
         return false;
@@ -73,9 +74,9 @@ static void add_blame(struct draft *draft)
 {
     size_t count = draft->plan->purchase.blame.count;
     report_heading(draft->page, "What stands in the way");
-    report_paragraph(draft->page, TONE_PLAIN, proof_words(draft->plan, &draft->arena));
+    report_paragraph(draft->page, TONE_PLAIN, proof_words(draft->plan, &draft->page->arena));
     add_table(draft,
-              count > MAX_BLAMED ? arena_format(&draft->arena, "The first %d of %s jobs",
+              count > MAX_BLAMED ? arena_format(&draft->page->arena, "The first %d of %s jobs",
                                                 MAX_BLAMED, human_count((double)count).text)
                                  : "The jobs",
               blame_table);
@@ -96,7 +97,7 @@ static bool add_repack(struct draft *draft)
 {
     report_heading(draft->page, "Repacking what runs now");
     if (draft->plan->request.offers || draft->plan->request.tune)
-        report_paragraph(draft->page, TONE_PLAIN, repack_words(draft->plan, &draft->arena));
+        report_paragraph(draft->page, TONE_PLAIN, repack_words(draft->plan, &draft->page->arena));
     if (!plot_repack(draft->plan, draft->target, draft->err))
         return false;
     add_table(draft, "The moves in order; moves.csv has them all", moves_table);
@@ -106,7 +107,7 @@ static bool add_repack(struct draft *draft)
 static bool add_headroom(struct draft *draft)
 {
     report_heading(draft->page, "How long today's cluster lasts");
-    report_paragraph(draft->page, TONE_PLAIN, headroom_words(draft->plan, &draft->arena));
+    report_paragraph(draft->page, TONE_PLAIN, headroom_words(draft->plan, &draft->page->arena));
     return plot_growth(draft->plan, draft->target, draft->err);
 }
 
@@ -116,7 +117,7 @@ static void add_assumptions(struct draft *draft)
     const struct notices *notices = &plan->verified.result.notices;
     struct report *page = draft->page;
     report_heading(page, "Assumptions");
-    report_item(page, verified_words(plan, &draft->arena));
+    report_item(page, verified_words(plan, &draft->page->arena));
     report_item(page,
                 "The future is taken to be like this workload. Growth adds copies of its jobs, "
                 "which arrive with their originals.");
@@ -141,7 +142,7 @@ static bool add_sections(struct draft *draft)
 {
     const struct plan *plan = draft->plan;
     const struct trial *bought = plan->purchase.plan;
-    report_answer(draft->page, TONE_STRONG, answer_words(plan, &draft->arena));
+    report_answer(draft->page, TONE_STRONG, answer_words(plan, &draft->page->arena));
     add_tiles(draft);
     add_table(draft, "The targets", targets_table);
     if (plan->request.offers && !bought)
@@ -162,8 +163,6 @@ bool plan_page(const struct plan *plan, struct report_target *target, struct err
     report_title(draft.page, "Capacity plan",
                  plan->request.title || !workload
                      ? plan->request.title
-                     : arena_format(&draft.arena, "For the jobs of %s", base_name(workload)));
-    bool ok = target_write_page(target, add_sections(&draft), err);
-    arena_release(&draft.arena);
-    return ok;
+                     : arena_format(&draft.page->arena, "For the jobs of %s", base_name(workload)));
+    return target_write_page(target, add_sections(&draft), err);
 }

@@ -111,12 +111,11 @@ static void say_why_not(const struct result *result, struct buffer *out)
     }
     enum ps_reason commonest = PS_FITS;
     double most = 0;
-    for (int reason = PS_FITS + 1; reason < PS_REASON_COUNT; reason++) {
-        char name[64];
-        snprintf(name, sizeof name, "nofit.by_reason.%s", ps_reason_name((enum ps_reason)reason));
-        if (run_value(result, name) > most) {
-            most = run_value(result, name);
-            commonest = (enum ps_reason)reason;
+    for (enum ps_reason reason = PS_FITS + 1; reason < PS_REASON_COUNT; reason++) {
+        struct human name = human_format("nofit.by_reason.%s", ps_reason_name(reason));
+        if (run_value(result, name.text) > most) {
+            most = run_value(result, name.text);
+            commonest = reason;
         }
     }
     double rejected = run_value(result, "jobs.rejected");
