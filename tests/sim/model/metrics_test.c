@@ -1,5 +1,6 @@
-#include "model/metrics/metrics.h"
 #include "support/test.h"
+
+#include "model/metrics/metrics.h"
 
 static void traits_do_not_depend_on_a_users_name(void **state)
 {
@@ -23,5 +24,5 @@ int main(void)
         cmocka_unit_test(traits_do_not_depend_on_a_users_name),
         cmocka_unit_test(hardware_cannot_change_what_a_trace_recorded),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return RUN_TESTS(tests);
 }
