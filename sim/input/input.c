@@ -64,9 +64,11 @@ static bool choose_by_name(struct reading *reading, enum input_kind kind, const 
 }
 
 /* A trace is known by its headings, unless the user has given a mapping of their own. */
-static enum likeness likeness_of(const struct format *format, const struct stream *stream,
-                                 enum input_kind kind, const struct read_options *options)
+enum likeness format_likeness(const struct format *format, const struct stream *stream,
+                              enum input_kind kind, const struct read_options *options)
 {
+    if (!format_holds(format, kind))
+        return UNLIKE;
     if (format->recognise)
         return format->recognise(stream, kind, options);
     const char *keys = kind == INPUT_CLUSTER ? format->nodes->headings : format->jobs->headings;
@@ -80,9 +82,7 @@ static const struct format *likeliest(const struct stream *stream, enum input_ki
     const struct format *best = NULL;
     *likeness = UNLIKE;
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
-        enum likeness own = format_holds(formats[i], kind)
-                                ? likeness_of(formats[i], stream, kind, options)
-                                : UNLIKE;
+        enum likeness own = format_likeness(formats[i], stream, kind, options);
         if (own > *likeness) {
             best = formats[i];
             *likeness = own;

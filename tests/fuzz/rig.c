@@ -96,8 +96,8 @@ static bool choose_format(const char *path, enum input_kind kind, const char *co
     enum likeness best = UNLIKE;
     for (size_t i = 0; outcome(stream != NULL, &err) && i < format_count(); i++) {
         const struct format *format = format_at(i);
-        enum likeness own = is_listed(format->name, formats) && format_holds(format, kind)
-                                ? format->recognise(stream, kind, options)
+        enum likeness own = is_listed(format->name, formats)
+                                ? format_likeness(format, stream, kind, options)
                                 : UNLIKE;
         if (own > best) {
             best = own;
