@@ -124,8 +124,7 @@ uint32_t workload_detail(struct workload *workload, const struct job_detail *det
     copy.system_fields = keep(workload, detail->system_fields);
     copy.system_choice = keep(workload, detail->system_choice);
     copy.refusal = keep(workload, detail->refusal);
-    if (detail->kept.count)
-        copy.kept = kept_cells_merge(&workload->arena, detail->kept, (struct kept_cells){0});
+    copy.kept = kept_cells_merge(&workload->arena, detail->kept, (struct kept_cells){0});
     APPEND(workload->details, workload->detail_count, workload->detail_capacity, copy);
     return (uint32_t)workload->detail_count - 1;
 }

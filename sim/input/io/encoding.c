@@ -71,9 +71,8 @@ static int convert(iconv_t *converter, const char *name, char **in, size_t lengt
 {
     if (!*converter && !(*converter = open_converter(name)))
         return ENOSYS;
-    for (int problem = E2BIG;;) {
-        if (problem != E2BIG)
-            return problem;
+    int problem = E2BIG;
+    while (problem == E2BIG) {
         out->text = grow_array(out->text, &out->capacity,
                                out->length + length + LONGEST_CHARACTER_BYTES, 1);
         char *at = out->text + out->length;
@@ -82,6 +81,7 @@ static int convert(iconv_t *converter, const char *name, char **in, size_t lengt
         out->length = (size_t)(at - out->text);
         *at = '\0';
     }
+    return problem;
 }
 
 /* glibc takes UTF-8 for characters past U+10FFFF, so it is never shown one. */

@@ -20,7 +20,7 @@ bool encoding_is_known(const char *name);
 size_t encoding_choose(struct encoding *encoding, const char *given, const char *bytes,
                        size_t length);
 
-/* Says whether the bytes are UTF-8 as they stand, and so need no converting. */
+/* Says whether the bytes are UTF-8 as they stand. Every block must pass here, for `not_utf8`. */
 bool encoding_leaves(struct encoding *encoding, const char *bytes, size_t length);
 
 /* Appends the whole characters from `*in` on, and moves past them. False where it cannot go on. */

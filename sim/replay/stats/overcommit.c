@@ -56,12 +56,11 @@ static void stopped(void *state, const struct job_change *stop)
         count_if_exposed(overcommit, stop->running_id);
 }
 
-static bool begin(void *state, struct run *run, struct error *err)
+static bool begin(void *state, struct run *run, struct error *err UNUSED)
 {
     static const struct listener listener = {.started = started, .stopped = stopped};
     struct overcommit *overcommit = state;
     const struct prepared_inputs *prepared = run_view(run)->prepared;
-    (void)err;
     if (!prepared->can_overcommit)
         return true;
     overcommit->run = run;

@@ -41,9 +41,8 @@ static void refused(void *state, uint32_t job, struct ps_nofit nofit)
     outcome_of(state, job)->cause = (uint8_t)nofit.cause;
 }
 
-static void rejected(void *state, uint32_t job, const char *code)
+static void rejected(void *state, uint32_t job, const char *code UNUSED)
 {
-    (void)code;
     outcome_of(state, job)->status = STATUS_REJECTED;
 }
 
@@ -88,7 +87,7 @@ static void close_placements(void *state, const struct job_change *stop)
         first[i].end_ms = run_now(recorder->run);
 }
 
-static bool begin(void *state, struct run *run, struct error *err)
+static bool begin(void *state, struct run *run, struct error *err UNUSED)
 {
     static const struct listener outcomes = {.arrived = arrived,
                                              .refused = refused,
@@ -99,7 +98,6 @@ static bool begin(void *state, struct run *run, struct error *err)
     static const struct listener placements = {.started = open_placements,
                                                .stopped = close_placements};
     struct recorder *recorder = state;
-    (void)err;
     *recorder = (struct recorder){.run = run, .result = run_result(run)};
     if (run_settings(run)->keep & KEEP_OUTCOMES) {
         recorder->result->outcome_count = recorder->outcome_capacity =
@@ -112,9 +110,8 @@ static bool begin(void *state, struct run *run, struct error *err)
     return true;
 }
 
-static void sort_placements(void *state, struct run *run)
+static void sort_placements(void *state UNUSED, struct run *run)
 {
-    (void)state;
     struct placement *placements = run_result(run)->placements;
     size_t count = run_result(run)->placement_count;
     FREED int64_t *keys = reallocate(NULL, count, sizeof *keys);

@@ -30,7 +30,7 @@ static bool may_start(void *context, struct probe *probe)
     if (*probe->held_back ? !probe_fits_anywhere(run, probe)
                           : !probe_fits_on(run, probe, &greedy->scheduler->freed))
         return false;
-    /* A trial of a gang is dear, so it waits until one of its class has been tried in vain. */
+    /* A trial of a gang is slow, so it waits until one of its class has been tried in vain. */
     return is_one_member(&probe->gang) || !probe->monotone || !probe->last_try_failed ||
            probe_fits(run, probe);
 }

@@ -17,8 +17,7 @@ bool scheduler_admits(const struct scheduler *scheduler, uint32_t job, bool when
     const struct admission *admission = scheduler->discipline->admission;
     if (!admission->room)
         return true;
-    struct ps_gang gang = run_gang(scheduler->run, job);
-    return run_charge(scheduler->run, &gang) <=
+    return scheduler_charge(scheduler, job) <=
            admission->room(scheduler, scheduler_leaf(scheduler, job),
                            is_preemptible(scheduler->run, job), when_idle);
 }

@@ -37,6 +37,12 @@ static inline bool is_preemptible(const struct run *run, uint32_t job)
     return run_job(run, job)->flags & JOB_PREEMPTIBLE;
 }
 
+static inline int64_t scheduler_charge(const struct scheduler *scheduler, uint32_t job)
+{
+    struct ps_gang gang = run_gang(scheduler->run, job);
+    return run_charge(scheduler->run, &gang);
+}
+
 /* QUEUE_ROOT unless it tells leaves apart. */
 uint32_t scheduler_leaf(const struct scheduler *scheduler, uint32_t job);
 uint64_t scheduler_rank(const struct scheduler *scheduler, uint32_t job);

@@ -8,10 +8,8 @@ static void offer_next(struct scheduler *scheduler, uint32_t leaf)
 {
     struct candidate candidate = {.job = pending_next(scheduler->index, leaf, UINT64_MAX),
                                   .leaf = leaf};
-    if (candidate.job != JOB_NONE) {
-        struct ps_gang gang = run_gang(scheduler->run, candidate.job);
-        candidate.charge = run_charge(scheduler->run, &gang);
-    }
+    if (candidate.job != JOB_NONE)
+        candidate.charge = scheduler_charge(scheduler, candidate.job);
     scheduler->tournament.candidates[leaf] = candidate;
 }
 

@@ -13,21 +13,15 @@ static void add_to_queues(struct scheduler *scheduler, uint32_t job, int64_t req
     }
 }
 
-static int64_t charge_of(const struct scheduler *scheduler, uint32_t job)
-{
-    struct ps_gang gang = run_gang(scheduler->run, job);
-    return run_charge(scheduler->run, &gang);
-}
-
 static void queued(void *state, uint32_t job)
 {
-    add_to_queues(state, job, charge_of(state, job), 0);
+    add_to_queues(state, job, scheduler_charge(state, job), 0);
 }
 
 static void rejected(void *state, uint32_t job, const char *code UNUSED)
 {
     if (run_is_queued(((struct scheduler *)state)->run, job))
-        add_to_queues(state, job, -charge_of(state, job), 0);
+        add_to_queues(state, job, -scheduler_charge(state, job), 0);
 }
 
 static void started(void *state, const struct job_change *start)
@@ -35,7 +29,8 @@ static void started(void *state, const struct job_change *start)
     struct scheduler *scheduler = state;
     uint32_t job = start->running->job;
     int64_t held = run_held_charge(scheduler->run, start->running);
-    add_to_queues(scheduler, job, held - (start->was_queued ? charge_of(scheduler, job) : 0), held);
+    add_to_queues(scheduler, job, held - (start->was_queued ? scheduler_charge(scheduler, job) : 0),
+                  held);
     scheduler->changed = true;
 }
 
