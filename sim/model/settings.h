@@ -20,6 +20,8 @@ enum run_keep {
     KEEP_ALL = KEEP_OUTCOMES | KEEP_PLACEMENTS | KEEP_SERIES | KEEP_CURVE
 };
 
+struct slurm_config;
+
 /* A scheduler's habits that are not in its devices, its requests or its policy. */
 struct scheduler_rules {
     const char *topology;     /* Kamiwaza's, for its placement fields; else NULL */
@@ -29,6 +31,7 @@ struct scheduler_rules {
     bool shared_faults; /* a crash takes down all tenants of a fractional card, in any mode */
     int64_t preempt_min_runtime_ms;
     int64_t reclaim_min_runtime_ms;
+    const struct slurm_config *slurm; /* for --queue slurm; NULL stands for Slurm's defaults */
 };
 
 struct settings {

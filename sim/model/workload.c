@@ -1,5 +1,7 @@
 #include "model/workload.h"
 
+#include "model/slurm/submitters.h"
+
 void workload_init(struct workload *workload)
 {
     *workload = (struct workload){0};
@@ -9,6 +11,7 @@ void workload_init(struct workload *workload)
     keys_add_text(&workload->queues, "default");
     keys_add_text(&workload->groups, "");
     keys_add_text(&workload->tag_sets, "");
+    workload_submitter(workload, &(struct submitter){0});
 }
 
 void workload_release(struct workload *workload)
@@ -20,6 +23,8 @@ void workload_release(struct workload *workload)
     keys_release(&workload->groups);
     keys_release(&workload->profiles);
     keys_release(&workload->tag_sets);
+    keys_release(&workload->submitters);
+    buffer_release(&workload->submitter_key);
     keys_release(&workload->constraint_keys);
     keys_release(&workload->extra_keys);
     notices_release(&workload->notices);
@@ -126,6 +131,7 @@ uint32_t workload_detail(struct workload *workload, const struct job_detail *det
     copy.system_fields = keep(workload, detail->system_fields);
     copy.system_choice = keep(workload, detail->system_choice);
     copy.refusal = keep(workload, detail->refusal);
+    copy.array = keep(workload, detail->array);
     copy.kept = kept_cells_merge(&workload->arena, detail->kept, (struct kept_cells){0});
     APPEND(workload->details, workload->detail_count, workload->detail_capacity, copy);
     return (uint32_t)workload->detail_count - 1;
@@ -150,6 +156,16 @@ static uint32_t import_extra(struct workload *workload, const struct workload *f
     return workload_extra(workload, &extra);
 }
 
+static uint32_t import_detail(struct workload *workload, const struct workload *from,
+                              struct job_detail detail)
+{
+    if (detail.submitter) {
+        struct submitter submitter = submitter_at(from, detail.submitter);
+        detail.submitter = workload_submitter(workload, &submitter);
+    }
+    return workload_detail(workload, &detail);
+}
+
 struct job workload_import(struct workload *workload, const struct workload *from,
                            const struct job *job)
 {
@@ -162,7 +178,7 @@ struct job workload_import(struct workload *workload, const struct workload *fro
     if (request->extra)
         request->extra = import_extra(workload, from, from->extras[request->extra]);
     if (job->detail)
-        copy.detail = workload_detail(workload, job_detail(from, job));
+        copy.detail = import_detail(workload, from, *job_detail(from, job));
     if (job->tags)
         copy.tags = keys_add_text(&workload->tag_sets, from->tag_sets.items[job->tags]);
     if (job->queue)

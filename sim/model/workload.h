@@ -14,7 +14,8 @@ enum job_flag {
     JOB_MULTI_NODE = 1 << 0,
     JOB_PREEMPTIBLE = 1 << 1,
     JOB_IN_PLACE = 1 << 2, /* running when the run begins, on job_detail.node if that is set */
-    JOB_DAEMON = 1 << 3    /* goes with job_detail.node, as a DaemonSet's pod does */
+    JOB_DAEMON = 1 << 3,   /* goes with job_detail.node, as a DaemonSet's pod does */
+    JOB_EXCLUSIVE = 1 << 4 /* under Slurm it shares no node with another job */
 };
 
 /* What few jobs have. Zero or NULL means not given. Text is in the workload's arena. */
@@ -31,6 +32,16 @@ struct job_detail {
     /* Set by a --system that refuses the job outright, to that system's own code. */
     const char *refusal;
     enum ps_reason refusal_reason;
+
+    /* Only Slurm's queue acts on these. */
+    uint32_t submitter;        /* see model/slurm/submitters.h */
+    int64_t eligible_after_ms; /* from its arrival until a dependency or --begin lets it start */
+    const char *array;         /* the name that its array's tasks share */
+    uint32_t array_limit;      /* how many of them may run at once */
+    /* If set, the job's GPUs are a total, as with --gpus, which may be split in any way over at
+     * least this many nodes. */
+    uint32_t min_nodes;
+
     struct kept_cells kept;
 };
 
@@ -73,7 +84,9 @@ struct workload {
     struct keys groups; /* ps_extra.group is a number here; 0 is "" */
     struct keys profiles;
     struct keys tag_sets; /* see model/tags/tags.h */
+    struct keys submitters;
     struct keys constraint_keys, extra_keys;
+    struct buffer submitter_key;
 
     struct skipped_rows *skipped;
     size_t skipped_count, skipped_capacity;

@@ -66,6 +66,7 @@ struct queue_traits {
     bool keeps_jobs;          /* a job that does not fit waits, and is not rejected */
     bool starts_all_that_fit; /* no job waits for its turn, or for a quota */
     bool has_quotas;          /* which bind the jobs that cannot be preempted */
+    bool holds_jobs;          /* a job may wait for what no hardware gives: see enum hold_cause */
     bool preempts;
     bool orders_by_duration;  /* the true one */
     bool plans_by_time_limit; /* and by the true duration of a job that has none */

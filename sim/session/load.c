@@ -346,7 +346,7 @@ bool load_shared(struct session *session, const struct arguments *arguments, str
     *session = (struct session){
         .arguments = arguments,
         .inputs = {.cluster = &session->cluster, .workload = &session->workload},
-        .system_context.catalogue = &session->catalogue,
+        .system_context = {.catalogue = &session->catalogue, .arena = &session->arena},
     };
     workload_init(&session->workload);
     workload_init(&session->running);

@@ -13,6 +13,7 @@ struct system_context {
     struct fields options; /* --system-option NAME=VALUE */
     const struct catalogue *catalogue;
     const char *encoding; /* of the files that the options name, or NULL */
+    struct arena *arena;  /* for what system_defaults makes; it outlives every run */
 };
 
 struct system_defaults {

@@ -31,6 +31,11 @@ void run_note_nofit(struct run *run, uint32_t job, struct ps_nofit nofit)
     NOTIFY(run, refused, job, nofit);
 }
 
+void run_note_hold(struct run *run, uint32_t job, enum hold_cause cause, int64_t ms)
+{
+    NOTIFY(run, held, job, cause, ms);
+}
+
 void run_reject(struct run *run, uint32_t job, const char *code)
 {
     ensure(run->view.waiting);

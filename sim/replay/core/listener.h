@@ -20,6 +20,13 @@ struct running_job {
 
 enum stop_cause { STOP_FINISHED, STOP_PREEMPTED, STOP_MOVED, STOP_NODE_DOWN, STOP_CAUSES };
 
+/* Why a job waited although no hardware could have started it. */
+enum hold_cause {
+    HOLD_NOT_ELIGIBLE, /* a dependency, or a time to begin */
+    HOLD_LIMIT,        /* of its user, account, QOS or array */
+    HOLD_CAUSES
+};
+
 /* A start or a stop. The job's booking is in the cluster during both. */
 struct job_change {
     const struct running_job *running;
@@ -45,6 +52,8 @@ struct listener {
     /* Its first failed try. The cluster is as the job found it. */
     void (*refused)(void *state, uint32_t job, struct ps_nofit nofit);
     void (*rejected)(void *state, uint32_t job, const char *code); /* the code may be NULL */
+    /* So much of its wait was a hold. It is heard before the job's first start, if at all. */
+    void (*held)(void *state, uint32_t job, enum hold_cause cause, int64_t ms);
 
     /* These may not start or stop a job; set a timer for the present instant to do so. A job of no
      * length stops before run_start returns. */
