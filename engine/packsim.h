@@ -666,6 +666,152 @@ void ps_cluster_verify(const struct ps_cluster *cluster);
 /* The sum over open nodes of FGD's fragmentation, in GPUs, under the placer's mix. */
 double ps_cluster_fgd_fragmentation(const struct ps_cluster *cluster);
 
+/* ---- Pods -------------------------------------------------------------------------------- */
+
+/* Kubernetes' rules, under which every member is a pod. They are checked last, and a node that
+ * fails only these gives PS_INSUFFICIENT_RESOURCE.
+ *
+ * The rules between pods, from PS_HOST_PORT on, bind where the engine chooses the node, and count
+ * in ps_node_check and ps_node_room. As in Kubernetes they never dislodge a pod, so ps_place_on,
+ * ps_place_copy and ps_restore pass over them; ask ps_booking_rule where that is a new start. */
+enum ps_rule {
+    PS_NO_RULE,
+    PS_POD_CAP,
+    PS_HOST_PORT,
+    PS_POD_AFFINITY,
+    PS_POD_ANTI_AFFINITY,
+    PS_TOPOLOGY_SPREAD
+};
+#define PS_RULE_COUNT 6
+
+const char *ps_rule_name(enum ps_rule rule); /* as in result files; "" for PS_NO_RULE */
+
+enum ps_term_flag {
+    PS_TERM_PREFERRED = 1 << 0,     /* it only scores nodes */
+    PS_TERM_FOR_OTHERS = 1 << 1,    /* with that: a required affinity, as it draws the set's pods */
+    PS_TERM_ANY_SELECTOR = 1 << 2,  /* spread: nodeAffinityPolicy is Ignore */
+    PS_TERM_HONORS_TAINTS = 1 << 3, /* spread: nodeTaintsPolicy is Honor */
+    PS_TERM_KEY_OPTIONAL = 1 << 4   /* preferred spread: a node without the key is still scored */
+};
+
+/* A rule about the pods of one set. The caller matches labels, and numbers the sets from 0. All of
+ * a pod's required affinities name one set: the pods that match every one of them. */
+struct ps_term {
+    const char *topology_key; /* the label whose values are the domains; NULL: each node is one */
+    uint32_t set;
+    uint16_t rule;  /* enum ps_rule */
+    uint16_t flags; /* enum ps_term_flag */
+    int32_t weight; /* of a preferred affinity or anti-affinity; for spread, maxSkew */
+    int32_t min_domains;
+};
+
+struct ps_preference {
+    const char *selector; /* of nodes, as in a constraint */
+    int64_t weight;
+};
+
+/* What only kube-scheduler's scores read of a pod. */
+struct ps_pod_scoring {
+    const struct ps_resource *requests; /* by their own names; CPU and memory are not read */
+    size_t request_count;
+    int64_t unstated_cpu_milli, unstated_memory_bytes; /* added for containers with no request */
+    const struct ps_preference *preferences;
+    size_t preference_count;
+    const char *const *images; /* of each container, with a tag */
+    size_t image_count;
+};
+
+struct ps_pod {
+    const uint32_t *sets; /* those that it is in, each once */
+    size_t set_count;
+    const struct ps_term *terms;
+    size_t term_count;
+    const char *selector,
+        *tolerations;     /* as in a constraint; they say over which nodes to spread */
+    int64_t memory_bytes; /* counts in place of a request's memory_mib that it rounds up to */
+    const struct ps_pod_scoring *scoring; /* or NULL */
+    size_t profile;                       /* index into ps_pod_spec.profiles */
+};
+
+struct ps_image {
+    const char *name;
+    int64_t bytes;
+};
+
+struct ps_pod_node {
+    int32_t max_pods;                      /* or PS_UNLIMITED */
+    int32_t spare_bytes;                   /* of memory, beyond the node's whole MiB */
+    const struct ps_resource *allocatable; /* by their own names, for scores; or NULL */
+    size_t allocatable_count;
+    const struct ps_image *images;
+    size_t image_count;
+};
+
+enum ps_score_plugin {
+    PS_SCORE_FIT,
+    PS_SCORE_BALANCE,
+    PS_SCORE_TAINTS,
+    PS_SCORE_NODE_AFFINITY,
+    PS_SCORE_SPREAD,
+    PS_SCORE_POD_AFFINITY,
+    PS_SCORE_IMAGES
+};
+#define PS_SCORE_PLUGINS 7
+#define PS_MAX_SCORED_RESOURCES 32
+
+enum ps_fit_strategy { PS_LEAST_ALLOCATED, PS_MOST_ALLOCATED, PS_CAPACITY_RATIO };
+
+struct ps_scored_resource {
+    const char *name; /* "cpu", "memory" or any other */
+    int32_t weight;
+    bool is_gpu; /* where the pod or the node lists no resources, its devices are counted */
+};
+
+struct ps_scored_resources {
+    struct ps_scored_resource items[PS_MAX_SCORED_RESOURCES];
+    size_t count;
+};
+
+/* A profile of kube-scheduler. */
+struct ps_score_profile {
+    int32_t weights[PS_SCORE_PLUGINS]; /* 0 turns a plug-in off */
+    enum ps_fit_strategy strategy;
+    uint8_t
+        ratio_scores[101]; /* under PS_CAPACITY_RATIO: from 0 to 100, by the percentage in use */
+    struct ps_scored_resources fit, balance;
+    int32_t hard_affinity_weight;
+    bool ignores_others_preferences; /* for a pod that has none of its own about pods */
+};
+
+/* Every field is optional. All but the first two arrays must outlive the fleet. */
+struct ps_pod_spec {
+    const struct ps_pod_node *nodes;  /* one for each node */
+    const struct ps_pod *const *pods; /* one for each extra; any may be NULL, and the first is */
+    const struct ps_score_profile *profiles; /* if there are any, kube-default scores by them */
+    size_t profile_count;
+};
+
+struct ps_fleet *ps_fleet_new_for_pods(const struct ps_fleet_spec *spec,
+                                       const struct ps_pod_spec *pods, struct ps_error *error);
+
+/* Does a constraint's selector hold of something with this name and these labels? */
+bool ps_selector_holds(const char *selector, const char *name, const char *labels);
+
+/* Can such a member's start, or its stop, let another onto a node other than its own? */
+bool ps_fleet_start_unblocks(const struct ps_fleet *fleet, const struct ps_request *request);
+bool ps_fleet_stop_unblocks(const struct ps_fleet *fleet, const struct ps_request *request);
+
+/* An absent node is no domain to spread over. All nodes begin present. */
+void ps_set_present(struct ps_cluster *cluster, uint32_t node, bool present);
+
+/* The first rule that keeps one member off this node, whatever else may. */
+enum ps_rule ps_node_rule(const struct ps_cluster *cluster, uint32_t node,
+                          const struct ps_request *request);
+
+/* The first rule between pods that the booking, which is not lifted, would break were it made now.
+ */
+enum ps_rule ps_booking_rule(struct ps_cluster *cluster, const struct ps_booking *booking);
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,6 +1,7 @@
 #include "cluster/cluster.h"
 
 #include "index/search.h"
+#include "pods/state.h"
 
 static void tally_node(struct ps_cluster *cluster, const struct node *node, int sign)
 {
@@ -48,6 +49,7 @@ struct ps_cluster *ps_cluster_new(const struct ps_cluster_setup *setup)
         .workspace = ps_workspace_new(fleet->most_options),
         .candidates = ps_realloc(NULL, setup->placer->policy->choose ? count : 0,
                                  sizeof *cluster->candidates),
+        .pods = fleet->pod_rules ? ps_pod_state_new(fleet) : NULL,
     };
     for (uint32_t ordinal = 0, first = 0; ordinal < count; ordinal++) {
         uint32_t id = setup->node_order ? setup->node_order[ordinal] : ordinal;
@@ -72,6 +74,7 @@ void ps_cluster_free(struct ps_cluster *cluster)
     for (uint32_t ordinal = 0;
          cluster->fleet->extra_count > 1 && ordinal < cluster->fleet->size.nodes; ordinal++)
         ps_node_drop_extras(&cluster->nodes[ordinal]);
+    ps_pod_state_free(cluster->pods);
     ps_booking_store_release(&cluster->store);
     ps_workspace_release(&cluster->workspace);
     PS_FREE_ALL(cluster->nodes, cluster->ids, cluster->ordinals, cluster->first_devices,
@@ -100,6 +103,8 @@ void ps_set_open(struct ps_cluster *cluster, uint32_t node, bool open)
     if (changed->view.open == open)
         return;
     changed->view.open = open;
+    if (cluster->pods)
+        cluster->pods->judged = NULL;
     cluster->totals.offline += open ? -changed->view.free_share : changed->view.free_share;
     tally_node(cluster, changed, open ? 1 : -1);
     cluster->search->changed(cluster, cluster->ordinals[node]);

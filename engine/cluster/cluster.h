@@ -15,6 +15,16 @@ struct ps_booking {
     struct ps_hold holds[];
 };
 
+static inline bool begins_member(const struct ps_booking *booking, uint32_t i)
+{
+    return i == 0 || booking->holds[i].member != booking->holds[i - 1].member;
+}
+
+static inline const struct ps_request *member_of(const struct ps_booking *booking, uint32_t i)
+{
+    return booking->holds[i].member < booking->count ? &booking->member : &booking->rest;
+}
+
 /* Bookings are recycled, so that a steady run allocates nothing. */
 struct booking_store {
     struct ps_booking *free[BOOKING_SIZES];
@@ -54,6 +64,7 @@ struct ps_cluster {
     struct booking_store store;
 
     const struct node_subset *subset; /* during ps_place_within, the only nodes to use; else NULL */
+    struct pod_state *pods;           /* NULL unless the fleet has pod_rules */
 };
 
 void ps_booking_store_stock(struct booking_store *store, uint8_t size);

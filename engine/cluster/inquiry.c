@@ -1,6 +1,7 @@
 /* Questions about a cluster that change nothing: what fits, why not, and what is wasted. */
 #include "cluster/cluster.h"
 #include "index/search.h"
+#include "pods/state.h"
 
 /* Shares of memory requests are rounded down, by less than this part of a device. */
 #define SHARE_SLACK 1e-7
@@ -56,7 +57,10 @@ enum ps_reason ps_node_check(const struct ps_cluster *cluster, uint32_t node,
                              const struct ps_request *request)
 {
     struct ps_offer offer;
-    return ps_open_node_offer(node_with_id(cluster, node), request, &cluster->workspace, &offer);
+    enum ps_reason reason =
+        ps_open_node_offer(node_with_id(cluster, node), request, &cluster->workspace, &offer);
+    return reason == PS_FITS && !room_by_rules(cluster, node, request) ? PS_INSUFFICIENT_RESOURCE
+                                                                       : reason;
 }
 
 bool ps_node_may_fit(const struct ps_cluster *cluster, uint32_t node,
@@ -95,7 +99,8 @@ struct ps_amounts ps_node_amounts(const struct ps_cluster *cluster, uint32_t nod
         (request->ask != PS_ASK_MEMORY && request->ask != PS_ASK_FRACTION))
         return (struct ps_amounts){.fits = -1, .fails = INT64_MAX};
     int64_t whole = request->ask == PS_ASK_MEMORY ? kind->usable_mib : PS_PPM;
-    if (!checked->view.open || pool_gate(cluster->fleet, type->pool, request) != PS_FITS ||
+    if (!checked->view.open || is_at_pod_cap(checked) ||
+        pool_gate(cluster->fleet, type->pool, request) != PS_FITS ||
         !kind_allowed(cluster->fleet, kind->info.id, request))
         return (struct ps_amounts){.fits = -1, .fails = 0};
 
@@ -120,7 +125,8 @@ uint32_t ps_node_room(const struct ps_cluster *cluster, uint32_t node,
         return 0;
     struct node clone = ps_node_clone(node_with_id(cluster, node));
     enum ps_reason stop = PS_FITS;
-    uint32_t members = ps_node_fill(&clone, request, limit, &stop);
+    uint32_t allowed = room_by_rules(cluster, node, request);
+    uint32_t members = ps_node_fill(&clone, request, MIN(limit, allowed), &stop);
     ps_node_release_clone(&clone);
     return members;
 }
@@ -171,8 +177,8 @@ void ps_node_waste(const struct ps_cluster *cluster, uint32_t node,
 
     enum ps_reason reason = PS_INSUFFICIENT_GPU_COUNT;
     if (able >= request->gpus)
-        reason = has_parts(cluster->fleet, request) ? ps_node_check(cluster, node, request)
-                                                    : host_check(checked, request, false);
+        reason = request->extra ? ps_node_check(cluster, node, request)
+                                : host_check(checked, request, false);
     if (reason != PS_FITS)
         waste[reason >= PS_INSUFFICIENT_CPU ? PS_WASTE_HOST : PS_WASTE_COUNT] += usable;
 }

@@ -1,18 +1,9 @@
 /* Placing and releasing gangs: the only code that changes what is booked. */
 #include "index/search.h"
 #include "node/book.h"
+#include "pods/state.h"
 
 enum { RANDOM_PROBES = 32 };
-
-static bool begins_member(const struct ps_booking *booking, uint32_t i)
-{
-    return i == 0 || booking->holds[i].member != booking->holds[i - 1].member;
-}
-
-static const struct ps_request *member_of(const struct ps_booking *booking, uint32_t i)
-{
-    return booking->holds[i].member < booking->count ? &booking->member : &booking->rest;
-}
 
 /* These take (sign 1) or give back (sign -1), and keep the totals. The caller tells the search. */
 ALWAYS_INLINE void book_device(struct ps_cluster *cluster, struct node *node,
@@ -55,6 +46,8 @@ ALWAYS_INLINE void book_host(struct ps_cluster *cluster, struct node *node,
                          (SOCKET_BUSY_WATTS - SOCKET_IDLE_WATTS);
     totals->cpu_milli += cpu_milli - node->view.free_cpu_milli;
     totals->memory_mib += memory_mib - node->view.free_memory_mib;
+    if (cluster->pods)
+        ps_pods_count(cluster, cluster->ids[node - cluster->nodes], request, sign);
 }
 
 /* A member's CPU and memory go with its first hold. */
@@ -145,6 +138,16 @@ static enum ps_status choose_among_all(struct ps_cluster *cluster, const struct 
     return PS_PLACED;
 }
 
+static inline enum ps_status choose_by_policy(struct ps_cluster *cluster,
+                                              const struct ps_request *request, uint64_t draw,
+                                              uint32_t *ordinal)
+{
+    if (cluster->placer->policy->choose)
+        return choose_among_all(cluster, request, draw, ordinal);
+    *ordinal = cluster->search->best(cluster, request);
+    return *ordinal == PS_NONE ? PS_NO_FIT : PS_PLACED;
+}
+
 ALWAYS_INLINE enum ps_status choose_node(struct ps_cluster *cluster,
                                          const struct ps_request *request, uint64_t draw,
                                          uint32_t *ordinal)
@@ -152,10 +155,8 @@ ALWAYS_INLINE enum ps_status choose_node(struct ps_cluster *cluster,
     cluster->work.decisions++;
     cluster->has_fitted = false;
     cluster->scored_ordinal = PS_NONE;
-    if (cluster->placer->policy->choose)
-        return choose_among_all(cluster, request, draw, ordinal);
-    *ordinal = cluster->search->best(cluster, request);
-    return *ordinal == PS_NONE ? PS_NO_FIT : PS_PLACED;
+    return cluster->pods ? ps_pods_choose(cluster, request, draw, ordinal, choose_by_policy)
+                         : choose_by_policy(cluster, request, draw, ordinal);
 }
 
 /* Makes room for `more` holds. A gang's booking grows as it goes, since one that is far too large
@@ -234,7 +235,9 @@ enum ps_status ps_place_freely(struct ps_cluster *cluster, const struct ps_gang 
         return status;
 
     bool explains = status == PS_NO_FIT && nofit;
-    enum ps_reason reason = explains ? cluster->search->reason(cluster, request) : PS_FITS;
+    enum ps_reason reason = !explains       ? PS_FITS
+                            : cluster->pods ? ps_pods_reason(cluster, request)
+                                            : cluster->search->reason(cluster, request);
     ps_release(cluster, *booking);
     *booking = NULL;
     if (explains)

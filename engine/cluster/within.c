@@ -53,6 +53,21 @@ static enum ps_status place_on_others(struct ps_cluster *cluster, const struct p
     return status;
 }
 
+/* For a cluster with rules between pods, to which a closed node may be no domain to spread over. */
+static enum ps_status place_on_unlisted(struct ps_cluster *cluster, const struct ps_gang *gang,
+                                        uint32_t *ordinals, size_t count,
+                                        struct ps_booking **booking)
+{
+    uint32_t *others = ps_realloc(NULL, cluster->fleet->size.nodes, sizeof *others), kept = 0;
+    qsort(ordinals, count, sizeof *ordinals, compare_ordinals);
+    for (uint32_t ordinal = 0; ordinal < cluster->fleet->size.nodes; ordinal++)
+        if (!bsearch(&ordinal, ordinals, count, sizeof ordinal, compare_ordinals))
+            others[kept++] = ordinal;
+    enum ps_status status = place_on_listed(cluster, gang, others, kept, booking);
+    free(others);
+    return status;
+}
+
 enum ps_status ps_place_within(struct ps_cluster *cluster, const struct ps_gang *gang,
                                const struct ps_node_set *set, struct ps_booking **booking)
 {
@@ -61,9 +76,10 @@ enum ps_status ps_place_within(struct ps_cluster *cluster, const struct ps_gang 
         PS_ENSURE(set->nodes[i] < cluster->fleet->size.nodes);
         ordinals[i] = cluster->ordinals[set->nodes[i]];
     }
-    enum ps_status status = set->excluded
-                                ? place_on_others(cluster, gang, ordinals, set->count, booking)
-                                : place_on_listed(cluster, gang, ordinals, set->count, booking);
+    enum ps_status status =
+        !set->excluded  ? place_on_listed(cluster, gang, ordinals, set->count, booking)
+        : cluster->pods ? place_on_unlisted(cluster, gang, ordinals, set->count, booking)
+                        : place_on_others(cluster, gang, ordinals, set->count, booking);
     free(ordinals);
     return status;
 }

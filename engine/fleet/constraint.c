@@ -32,7 +32,7 @@ static struct requirement parse_requirement(struct span text)
     return (struct requirement){.key = text, .test = TEST_PRESENT};
 }
 
-static bool find_label(struct span key, const char *name, const char *labels, struct span *value)
+bool ps_find_label(struct span key, const char *name, const char *labels, struct span *value)
 {
     if (span_equal(key, span_of(NODE_NAME_KEY))) {
         *value = span_of(name);
@@ -59,7 +59,7 @@ static bool is_listed(struct span value, struct span list)
 static bool requirement_holds(struct requirement wanted, const char *name, const char *labels)
 {
     struct span value = {0};
-    bool present = find_label(wanted.key, name, labels, &value);
+    bool present = ps_find_label(wanted.key, name, labels, &value);
     if (wanted.test == TEST_PRESENT || wanted.test == TEST_ABSENT)
         return present == (wanted.test == TEST_PRESENT);
     if (wanted.test == TEST_IN || wanted.test == TEST_NOT_IN)
@@ -120,6 +120,16 @@ bool ps_taints_tolerated(const char *taints, const char *tolerations)
             return false;
     }
     return true;
+}
+
+uint32_t ps_soft_taints_untolerated(const char *taints, const char *tolerations)
+{
+    uint32_t count = 0;
+    for (struct span rest = span_of(taints); rest.at;) {
+        struct taint taint = parse_taint(span_cut(&rest, "|"));
+        count += span_is(taint.effect, "PreferNoSchedule") && !tolerated(taint, tolerations);
+    }
+    return count;
 }
 
 static int next_letter(struct span *text)

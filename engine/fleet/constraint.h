@@ -6,8 +6,10 @@
 
 #define NODE_NAME_KEY "metadata.name"
 
-bool ps_selector_holds(const char *selector, const char *name, const char *labels);
+/* False if the node, which has this name and these labels, lacks the key. */
+bool ps_find_label(struct span key, const char *name, const char *labels, struct span *value);
 bool ps_taints_tolerated(const char *taints, const char *tolerations);
+uint32_t ps_soft_taints_untolerated(const char *taints, const char *tolerations);
 bool ps_vendor_allowed(const struct ps_constraint *constraint, const struct ps_device_spec *device);
 bool ps_model_allowed(const struct ps_constraint *constraint, const struct ps_device_spec *device);
 bool ps_version_allowed(const struct ps_constraint *constraint, const char *version);

@@ -1,6 +1,7 @@
 #include "fleet/fleet.h"
 
 #include "fleet/constraint.h"
+#include "pods/rules.h"
 
 enum { MAX_FLEET_NODES = 1 << 24, MAX_FLEET_DEVICES = 1 << 26, MAX_GATES = 1 << 28 };
 
@@ -204,6 +205,12 @@ static bool compile_constraints(struct ps_fleet *fleet, const struct ps_fleet_sp
 
 struct ps_fleet *ps_fleet_new(const struct ps_fleet_spec *spec, struct ps_error *error)
 {
+    return ps_fleet_new_for_pods(spec, &(struct ps_pod_spec){0}, error);
+}
+
+struct ps_fleet *ps_fleet_new_for_pods(const struct ps_fleet_spec *spec,
+                                       const struct ps_pod_spec *pods, struct ps_error *error)
+{
     if (spec->node_count > MAX_FLEET_NODES) {
         ps_fail(error, "the fleet has more than %d nodes; model a part of it", MAX_FLEET_NODES);
         return NULL;
@@ -212,8 +219,9 @@ struct ps_fleet *ps_fleet_new(const struct ps_fleet_spec *spec, struct ps_error 
     struct ps_register resource_names = {0};
     fleet->size.nodes = (uint32_t)spec->node_count;
     bool sound = compile_extras(fleet, spec, &resource_names, error) &&
-                 ps_fleet_sort_nodes(fleet, spec, &resource_names, error) &&
-                 lay_out(fleet, error) && compile_constraints(fleet, spec, error);
+                 ps_fleet_sort_nodes(fleet, spec, pods->nodes, &resource_names, error) &&
+                 lay_out(fleet, error) && compile_constraints(fleet, spec, error) &&
+                 ps_pod_rules_compile(fleet, spec, pods, error);
     ps_register_release(&resource_names);
     if (sound)
         return fleet;
@@ -225,6 +233,7 @@ void ps_fleet_free(struct ps_fleet *fleet)
 {
     if (!fleet)
         return;
+    ps_pod_rules_free(fleet->pod_rules);
     for (uint32_t i = 0; i < fleet->size.kinds; i++)
         free(fleet->kinds[i].named_profiles);
     for (uint32_t i = 0; i < fleet->size.types; i++) {

@@ -14,7 +14,8 @@ struct extra {
     struct ps_extra spec;
     struct resource *resources; /* one for each name */
     uint32_t resource_count;
-    bool cap_varies; /* its group has members with another max_per_node */
+    bool cap_varies;      /* its group has members with another max_per_node */
+    int64_t memory_bytes; /* of its pod; or 0 */
 };
 
 /* Who makes a kind of device, and which model it is, as numbers from 0. */
@@ -43,7 +44,17 @@ struct ps_fleet {
     struct make *makes; /* of each kind */
     uint32_t vendor_count, model_count;
     bool has_mixed_nodes; /* with several models, so that one member could mix them */
+    bool has_pod_caps;
+    struct pod_rules *pod_rules; /* NULL without terms or profiles */
 };
+
+/* By how much the request's MiB exceed what its pod asks for. */
+static inline int64_t unused_bytes(const struct ps_fleet *fleet, const struct ps_request *request)
+{
+    int64_t bytes = fleet->extras[request->extra].memory_bytes;
+    int64_t unused = request->memory_mib * MIB_BYTES - bytes;
+    return bytes && unused > 0 && unused < MIB_BYTES ? unused : 0;
+}
 
 /* makes.c. A narrowed constraint is one of ps_gang_on_make, which has no entry in the tables. */
 void ps_fleet_find_makes(struct ps_fleet *fleet);
@@ -116,4 +127,5 @@ static inline enum ps_reason reason_or_default(enum ps_reason latest,
 
 /* Sorts the nodes into types and their devices into kinds. */
 bool ps_fleet_sort_nodes(struct ps_fleet *fleet, const struct ps_fleet_spec *spec,
-                         struct ps_register *resource_names, struct ps_error *error);
+                         const struct ps_pod_node *pod_nodes, struct ps_register *resource_names,
+                         struct ps_error *error);

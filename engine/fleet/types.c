@@ -8,6 +8,7 @@ enum { MAX_KINDS = 65536 };
 struct sorter {
     struct ps_fleet *fleet;
     const struct ps_fleet_spec *spec;
+    const struct ps_pod_node *pod_nodes; /* or NULL */
     struct ps_register kinds, types, label_keys;
     struct ps_register *resource_names;
     uint32_t kind_capacity, type_capacity;
@@ -118,6 +119,13 @@ static uint32_t find_type(struct sorter *sorter, const struct ps_node_spec *node
     struct ps_register *types = &sorter->types;
     int64_t numbers[] = {node->cpu_milli, node->memory_mib, sorter->device_count,
                          sorter->resource_count};
+    struct ps_pod_node limits = {.max_pods = PS_UNLIMITED};
+    if (sorter->pod_nodes) {
+        limits = sorter->pod_nodes[node - sorter->spec->nodes];
+        ps_register_write(types, (int32_t[]){limits.max_pods, limits.spare_bytes},
+                          2 * sizeof(int32_t));
+        sorter->fleet->has_pod_caps |= limits.max_pods >= 0;
+    }
     ps_register_write(types, numbers, sizeof numbers);
     ps_register_write(types, sorter->device_kinds, sorter->device_count * sizeof(uint32_t));
     for (uint32_t i = 0; i < sorter->resource_count; i++) {
@@ -143,6 +151,8 @@ static uint32_t find_type(struct sorter *sorter, const struct ps_node_spec *node
                       .resources = ps_clone(sorter->resources, sorter->resource_count,
                                             sizeof(struct resource)),
                       .resource_count = sorter->resource_count,
+                      .max_members = limits.max_pods < 0 ? UINT32_MAX : (uint32_t)limits.max_pods,
+                      .spare_bytes = (int32_t)(MAX(limits.spare_bytes, 0) % MIB_BYTES),
                       .labels = ps_clone(sorter->labels, strlen(sorter->labels) + 1, 1),
                   });
     return id;
@@ -162,7 +172,7 @@ static bool sort_node(struct sorter *sorter, size_t index, struct ps_error *erro
 {
     const struct ps_node_spec *node = &sorter->spec->nodes[index];
     uint32_t *node_types = sorter->fleet->node_types;
-    if (index > 0 && !sorter->name_matters && is_twin(node, node - 1)) {
+    if (index > 0 && !sorter->name_matters && !sorter->pod_nodes && is_twin(node, node - 1)) {
         node_types[index] = node_types[index - 1];
         return true;
     }
@@ -177,9 +187,11 @@ static bool sort_node(struct sorter *sorter, size_t index, struct ps_error *erro
 }
 
 bool ps_fleet_sort_nodes(struct ps_fleet *fleet, const struct ps_fleet_spec *spec,
-                         struct ps_register *resource_names, struct ps_error *error)
+                         const struct ps_pod_node *pod_nodes, struct ps_register *resource_names,
+                         struct ps_error *error)
 {
-    struct sorter sorter = {.fleet = fleet, .spec = spec, .resource_names = resource_names};
+    struct sorter sorter = {
+        .fleet = fleet, .spec = spec, .pod_nodes = pod_nodes, .resource_names = resource_names};
     for (size_t i = 0; i < spec->constraint_count; i++) {
         ps_selector_keys(spec->constraints[i].selector, &sorter.label_keys);
         sorter.version_matters |= spec->constraints[i].min_accel_version != NULL;

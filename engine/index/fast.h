@@ -97,11 +97,13 @@ struct pool_demand {
 struct pool_demand ps_pool_demand(const struct ps_fleet *fleet, uint32_t pool,
                                   const struct ps_request *request);
 
+/* A pod's memory may have been rounded up, so it may fit where one MiB less is free. */
 static inline struct room_entry need_of(const struct ps_request *request, int32_t largest_free)
 {
     return (struct room_entry){.largest_free = largest_free,
                                .cpu_milli = request->cpu_milli,
-                               .memory_mib = request->memory_mib,
+                               .memory_mib =
+                                   request->memory_mib - (request->extra && request->memory_mib),
                                .order = ANY_ORDER};
 }
 

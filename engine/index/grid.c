@@ -259,7 +259,7 @@ struct cached_refusal ps_grid_refusal(struct fast *fast, const struct ps_request
         walk.best = MAX(walk.best, early);
         if (!begin_walk(fast, pool, &walk))
             continue;
-        if (request->extra)
+        if (request->extra || fleet->has_pod_caps)
             look_for_stop(fast, &walk, PS_INSUFFICIENT_RESOURCE);
         walk.need.memory_mib = 0;
         if (request->memory_mib)

@@ -165,7 +165,14 @@ uint32_t ps_node_fill(struct node *node, const struct ps_request *request, uint3
         bool takes_nothing = !request->extra && offer.pick_count == 0 &&
                              before.free_cpu_milli == node->view.free_cpu_milli &&
                              before.free_memory_mib == node->view.free_memory_mib;
-        members = takes_nothing ? limit : members + 1;
+        members++;
+        if (takes_nothing) {
+            uint32_t more = node->max_members == UINT32_MAX
+                                ? limit - members
+                                : MIN(limit - members, node->max_members - node->view.members);
+            members += more;
+            node->view.members += node->max_members == UINT32_MAX ? 0 : more;
+        }
     }
     free(holds);
     ps_workspace_release(&workspace);

@@ -19,6 +19,7 @@ void ps_node_init(struct node *node, const struct type *type, struct device *dev
                  .idle_devices = count,
                  .open = true},
         .devices = devices,
+        .max_members = type->max_members,
     };
 }
 
@@ -68,6 +69,27 @@ static void count_member(struct extras_held *held, uint32_t group, int sign)
         held->groups[i] = held->groups[--held->group_count];
 }
 
+/* The bytes that are free beyond the whole MiB are this, modulo one MiB. */
+static int64_t odd_bytes(const struct node *node)
+{
+    return type_of(node)->spare_bytes + (node->extras ? node->extras->unused_bytes : 0);
+}
+
+bool ps_bytes_fit(const struct node *node, const struct ps_request *request)
+{
+    return request->memory_mib - 1 == node->view.free_memory_mib &&
+           odd_bytes(node) % MIB_BYTES + unused_bytes(type_of(node)->fleet, request) >= MIB_BYTES;
+}
+
+/* Gives back what rounding took, so that the free MiB are the free bytes rounded down. */
+static void book_bytes(struct node *node, int64_t unused)
+{
+    int64_t before = odd_bytes(node) / MIB_BYTES;
+    node->extras->unused_bytes += unused;
+    if (type_of(node)->empty.view.free_memory_mib != INT32_MAX)
+        node->view.free_memory_mib += (int32_t)(odd_bytes(node) / MIB_BYTES - before);
+}
+
 void ps_node_book_extra(struct node *node, const struct ps_request *request, int sign)
 {
     const struct type *type = type_of(node);
@@ -78,6 +100,8 @@ void ps_node_book_extra(struct node *node, const struct ps_request *request, int
         for (uint32_t r = 0; r < type->resource_count; r++)
             if (type->resources[r].name == extra->resources[i].name)
                 node->extras->used_milli[r] += sign * extra->resources[i].amount_milli;
+    if (extra->memory_bytes)
+        book_bytes(node, sign * unused_bytes(type->fleet, request));
     if (extra->spec.group)
         count_member(node->extras, extra->spec.group, sign);
 }

@@ -17,6 +17,7 @@ struct group_count {
 struct extras_held {
     struct group_count *groups;
     uint32_t group_count, group_capacity;
+    int64_t unused_bytes; /* by which its members' memory was rounded up to whole MiB */
     int64_t used_milli[]; /* by the type's resources */
 };
 
@@ -25,6 +26,7 @@ struct node {
     struct device *devices;
     struct extras_held *extras;
     uint32_t constraining_holds; /* holds that may keep a job off a device with enough free share */
+    uint32_t max_members;
 };
 
 struct type {
@@ -38,7 +40,9 @@ struct type {
     bool has_room_rule; /* some strategy's room is not simply its free share */
     struct resource *resources;
     uint32_t resource_count;
-    char *labels; /* only those that some selector looks at */
+    uint32_t max_members;
+    int32_t spare_bytes; /* of memory, beyond its whole MiB */
+    char *labels;        /* only those that some selector looks at */
     struct node empty;
 };
 
@@ -115,14 +119,25 @@ enum ps_reason ps_device_shortage(const struct type *type, const struct ps_reque
 enum ps_reason ps_extra_check(const struct node *node, const struct ps_request *request,
                               bool returning);
 
+/* Does a request whose MiB are more than are free fit all the same, counted in bytes? */
+bool ps_bytes_fit(const struct node *node, const struct ps_request *request);
+
+static inline bool is_at_pod_cap(const struct node *node)
+{
+    return node->view.members >= node->max_members;
+}
+
 /* Checks CPU, host memory and then resources. */
 static inline enum ps_reason host_check(const struct node *node, const struct ps_request *request,
                                         bool returning)
 {
     if (request->cpu_milli > node->view.free_cpu_milli)
         return PS_INSUFFICIENT_CPU;
-    if (request->memory_mib > node->view.free_memory_mib)
+    if (request->memory_mib > node->view.free_memory_mib &&
+        !(request->extra && ps_bytes_fit(node, request)))
         return PS_INSUFFICIENT_HOST_MEMORY;
+    if (is_at_pod_cap(node))
+        return PS_INSUFFICIENT_RESOURCE;
     return request->extra ? ps_extra_check(node, request, returning) : PS_FITS;
 }
 

@@ -1,6 +1,7 @@
 /* The two resource scores of the default Kubernetes scheduler, which take no notice of GPUs:
- * NodeResourcesFit (LeastAllocated) plus NodeResourcesBalancedAllocation, each from 0 to 100. */
-#include "policy/common/placer.h"
+ * NodeResourcesFit (LeastAllocated) plus NodeResourcesBalancedAllocation, each from 0 to 100.
+ * Where the fleet has score profiles, kube_default/ runs all of their plug-ins instead. */
+#include "policy/kube_default/plugins.h"
 
 enum { KEY_SHIFT = 16, FULL_KEY = 100 << KEY_SHIFT };
 
@@ -69,5 +70,6 @@ const struct ps_policy ps_policy_kube_default = {
     .summary = "Kubernetes: the node left with the most, and the most even, CPU and memory",
     .score = score,
     .settle = settle,
-    .shortcut = &(const struct ps_shortcut){.ranking = &ranking},
+    .shortcut =
+        &(const struct ps_shortcut){.ranking = &ranking, .choose_by_profile = ps_kube_choose},
 };

@@ -9,6 +9,7 @@
 
 #define PS_NONE UINT32_MAX
 #define SHARE_PER_PPM (PS_GPU / PS_PPM)
+#define MIB_BYTES (INT64_C(1) << 20)
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 

@@ -35,5 +35,10 @@ struct ps_shortcut {
     const struct policy_index *index; /* see index/fast.h */
     bool uniform; /* `choose` is a uniform draw, so the first random node that fits will do */
 
+    /* In a fleet with score profiles this takes the place of `score`, under either search. It is
+     * given the ids of the nodes that fit, the earliest first, and returns an index into them. */
+    uint32_t (*choose_by_profile)(struct ps_cluster *cluster, const struct ps_request *request,
+                                  const uint32_t *nodes, uint32_t count);
+
     uint32_t traits; /* enum ps_policy_trait; for callers, not for the search */
 };
