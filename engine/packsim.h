@@ -486,7 +486,8 @@ extern const struct ps_policy packsim_policy;
 enum ps_policy_trait {
     PS_POLICY_SPREADS = 1 << 0, /* it keeps jobs apart, so moving them together would undo it */
     PS_POLICY_RANDOM = 1 << 1,  /* its choices depend on the seed, so a plan should try several */
-    PS_POLICY_WEIGHS_SPEED = 1 << 2 /* it reads what ps_mix_set_speeds was given */
+    PS_POLICY_WEIGHS_SPEED = 1 << 2, /* it reads what ps_mix_set_speeds was given */
+    PS_POLICY_CONSECUTIVE = 1 << 3 /* a scheduler that can should pick neighbouring nodes for it */
 };
 
 /* A plug-in that has traits defines this symbol too. */
@@ -604,6 +605,10 @@ enum ps_status ps_place_within(struct ps_cluster *cluster, const struct ps_gang 
 enum ps_status ps_place_on(struct ps_cluster *cluster, const struct ps_request *request,
                            uint32_t node, struct ps_booking **booking);
 
+/* Books the whole gang or nothing, member i on nodes[i], as ps_place_on would. */
+enum ps_status ps_place_each(struct ps_cluster *cluster, const struct ps_gang *gang,
+                             const uint32_t *nodes, struct ps_booking **booking);
+
 /* Books exactly what `original` holds, which may be in another cluster of the same fleet.
  * NULL if some of it is not free here. Closed nodes are no obstacle. */
 struct ps_booking *ps_place_copy(struct ps_cluster *cluster, const struct ps_booking *original);
@@ -623,6 +628,9 @@ void ps_prefetch(const struct ps_cluster *cluster, const struct ps_booking *book
 
 /* In order of member. Valid until the booking is released. */
 const struct ps_hold *ps_booking_holds(const struct ps_booking *booking, size_t *count);
+
+/* What the member with this number asked for. Valid until the booking is released. */
+const struct ps_request *ps_booking_member(const struct ps_booking *booking, uint32_t member);
 
 /* "whole_gpu", "mig_2g_20gb", ...; "" for a hold with no device. It lives as long as the fleet. */
 const char *ps_sharing_class(const struct ps_fleet *fleet, const struct ps_hold *hold);

@@ -252,27 +252,40 @@ enum ps_status ps_place(struct ps_cluster *cluster, const struct ps_gang *gang,
                                          : ps_place_freely(cluster, gang, booking, nofit);
 }
 
-enum ps_status ps_place_on(struct ps_cluster *cluster, const struct ps_request *request,
-                           uint32_t node, struct ps_booking **booking)
+static enum ps_status place_member_on(struct ps_cluster *cluster, const struct ps_gang *gang,
+                                      const struct ps_request *request, uint32_t node,
+                                      struct ps_booking **made)
 {
     PS_ENSURE(node < cluster->fleet->size.nodes);
-    *booking = NULL;
     cluster->work.node_checks++;
     if (ps_node_offer(&cluster->nodes[cluster->ordinals[node]], request, &cluster->workspace,
                       &cluster->offer) != PS_FITS)
         return PS_NO_FIT;
     search_score(cluster);
+    *made = with_room(cluster, *made, gang, most_holds(cluster->fleet, request));
+    return add_member(cluster, *made, cluster->ordinals[node], ps_redraw(cluster->seed ^ node));
+}
 
-    struct ps_booking *made =
-        with_room(cluster, NULL, &(struct ps_gang){.member = *request, .count = 1},
-                  most_holds(cluster->fleet, request));
-    enum ps_status status =
-        add_member(cluster, made, cluster->ordinals[node], ps_redraw(cluster->seed ^ node));
-    if (status == PS_PLACED)
-        *booking = made;
-    else
-        ps_release(cluster, made);
+enum ps_status ps_place_each(struct ps_cluster *cluster, const struct ps_gang *gang,
+                             const uint32_t *nodes, struct ps_booking **booking)
+{
+    enum ps_status status = PS_PLACED;
+    *booking = with_room(cluster, NULL, gang, 0);
+    for (uint64_t m = 0; status == PS_PLACED && m < (uint64_t)gang->count + gang->rest_count; m++)
+        status = place_member_on(cluster, gang, m < gang->count ? &gang->member : &gang->rest,
+                                 nodes[m], booking);
+    if (status != PS_PLACED) {
+        ps_release(cluster, *booking);
+        *booking = NULL;
+    }
     return status;
+}
+
+enum ps_status ps_place_on(struct ps_cluster *cluster, const struct ps_request *request,
+                           uint32_t node, struct ps_booking **booking)
+{
+    return ps_place_each(cluster, &(struct ps_gang){.member = *request, .count = 1}, &node,
+                         booking);
 }
 
 static bool hold_is_free(const struct ps_cluster *cluster, const struct ps_booking *booking,

@@ -28,3 +28,8 @@ const struct ps_hold *ps_booking_holds(const struct ps_booking *booking, size_t 
     *count = booking->hold_count;
     return booking->holds;
 }
+
+const struct ps_request *ps_booking_member(const struct ps_booking *booking, uint32_t member)
+{
+    return member < booking->count ? &booking->member : &booking->rest;
+}
