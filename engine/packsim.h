@@ -609,6 +609,37 @@ enum ps_status ps_place_on(struct ps_cluster *cluster, const struct ps_request *
 enum ps_status ps_place_each(struct ps_cluster *cluster, const struct ps_gang *gang,
                              const uint32_t *nodes, struct ps_booking **booking);
 
+enum { PS_DEVICE_ANY = -1, PS_DEVICE_GONE = -2 /* one that the node no longer has */ };
+
+struct ps_site {
+    int16_t device;
+    int8_t start; /* of a MIG instance, else -1 */
+};
+
+/* A member that is already running. */
+struct ps_running {
+    struct ps_request request;
+    uint32_t node;
+    const struct ps_site *sites; /* one for each of its devices, further parts' last; or fewer */
+    size_t site_count;
+};
+
+enum ps_excess {
+    PS_EXCESS_CPU = 1 << 0,
+    PS_EXCESS_HOST_MEMORY = 1 << 1,
+    PS_EXCESS_RULE = 1 << 2,         /* of its ps_extra: a named resource, or a cap */
+    PS_EXCESS_DEVICES = 1 << 3,      /* it has fewer holds on devices than it asks for */
+    PS_EXCESS_DEVICE_SHARE = 1 << 4, /* a device's budget is overdrawn */
+    PS_EXCESS_OTHER_DEVICE = 1 << 5  /* a site could not be had */
+};
+#define PS_EXCESS_KINDS 6
+
+/* Books the member whether or not it fits, and sets the bits of `excess` for what did not. With no
+ * sites, one that fits is booked as by ps_place_on. What it lacks is set aside for it as soon as
+ * others free it, and counts in the totals from then on. It never gives PS_NO_FIT. */
+enum ps_status ps_place_running(struct ps_cluster *cluster, const struct ps_running *running,
+                                struct ps_booking **booking, unsigned *excess);
+
 /* Books exactly what `original` holds, which may be in another cluster of the same fleet.
  * NULL if some of it is not free here. Closed nodes are no obstacle. */
 struct ps_booking *ps_place_copy(struct ps_cluster *cluster, const struct ps_booking *original);

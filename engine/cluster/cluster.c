@@ -1,5 +1,6 @@
 #include "cluster/cluster.h"
 
+#include "cluster/running.h"
 #include "index/search.h"
 #include "pods/state.h"
 
@@ -71,6 +72,8 @@ void ps_cluster_free(struct ps_cluster *cluster)
     if (!cluster)
         return;
     cluster->search->finish(cluster);
+    if (cluster->residents)
+        ps_residents_free(cluster);
     for (uint32_t ordinal = 0;
          cluster->fleet->extra_count > 1 && ordinal < cluster->fleet->size.nodes; ordinal++)
         ps_node_drop_extras(&cluster->nodes[ordinal]);

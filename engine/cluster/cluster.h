@@ -11,7 +11,11 @@ struct ps_booking {
     uint32_t hold_count;
     uint8_t size; /* there is room for 2^size holds */
     bool lifted, recycled;
-    struct ps_booking *next_free;
+    bool running; /* made by ps_place_running */
+    union {
+        struct ps_booking *next_free;
+        struct resident *resident; /* if it is running */
+    };
     struct ps_hold holds[];
 };
 
@@ -62,6 +66,7 @@ struct ps_cluster {
     bool has_fitted;         /* the search remembers that its latest request once found a node */
     struct ps_candidate *candidates;
     struct booking_store store;
+    struct residents *residents; /* by ordinal; NULL until a running member is booked */
 
     const struct node_subset *subset; /* during ps_place_within, the only nodes to use; else NULL */
     struct pod_state *pods;           /* NULL unless the fleet has pod_rules */
@@ -76,7 +81,7 @@ static inline struct ps_booking *booking_new(struct booking_store *store, uint32
         ps_booking_store_stock(store, size);
     struct ps_booking *booking = store->free[size];
     store->free[size] = booking->next_free;
-    booking->lifted = booking->recycled = false;
+    booking->lifted = booking->recycled = booking->running = false;
     return booking;
 }
 

@@ -1,4 +1,5 @@
 /* Placing and releasing gangs: the only code that changes what is booked. */
+#include "cluster/running.h"
 #include "index/search.h"
 #include "node/book.h"
 #include "pods/state.h"
@@ -48,6 +49,18 @@ ALWAYS_INLINE void book_host(struct ps_cluster *cluster, struct node *node,
     totals->memory_mib += memory_mib - node->view.free_memory_mib;
     if (cluster->pods)
         ps_pods_count(cluster, cluster->ids[node - cluster->nodes], request, sign);
+}
+
+void ps_book_device(struct ps_cluster *cluster, struct node *node, const struct ps_request *member,
+                    struct ps_hold *hold, int sign)
+{
+    book_device(cluster, node, member, hold, sign);
+}
+
+void ps_book_host(struct ps_cluster *cluster, struct node *node, const struct ps_request *member,
+                  int sign)
+{
+    book_host(cluster, node, member, sign);
 }
 
 /* A member's CPU and memory go with its first hold. */
@@ -288,8 +301,7 @@ enum ps_status ps_place_on(struct ps_cluster *cluster, const struct ps_request *
                          booking);
 }
 
-static bool hold_is_free(const struct ps_cluster *cluster, const struct ps_booking *booking,
-                         uint32_t i)
+bool ps_hold_is_free(const struct ps_cluster *cluster, const struct ps_booking *booking, uint32_t i)
 {
     const struct ps_hold *hold = &booking->holds[i];
     const struct node *node = &cluster->nodes[cluster->ordinals[hold->node]];
@@ -305,10 +317,10 @@ static bool hold_is_free(const struct ps_cluster *cluster, const struct ps_booki
                                   : device_takes(kind, device, own);
 }
 
-bool ps_restore(struct ps_cluster *cluster, struct ps_booking *booking)
+bool ps_restore_plainly(struct ps_cluster *cluster, struct ps_booking *booking)
 {
     for (uint32_t i = 0; booking->lifted && i < booking->hold_count; i++) {
-        if (!hold_is_free(cluster, booking, i)) {
+        if (!ps_hold_is_free(cluster, booking, i)) {
             give_back(cluster, booking, i);
             return false;
         }
@@ -318,6 +330,12 @@ bool ps_restore(struct ps_cluster *cluster, struct ps_booking *booking)
     }
     booking->lifted = false;
     return true;
+}
+
+bool ps_restore(struct ps_cluster *cluster, struct ps_booking *booking)
+{
+    return cluster->residents && booking->lifted ? ps_restore_among_residents(cluster, booking)
+                                                 : ps_restore_plainly(cluster, booking);
 }
 
 void ps_prefetch(const struct ps_cluster *cluster, const struct ps_booking *booking)
@@ -340,6 +358,8 @@ void ps_lift(struct ps_cluster *cluster, struct ps_booking *booking)
     if (!booking->lifted)
         give_back(cluster, booking, booking->hold_count);
     booking->lifted = true;
+    if (cluster->residents)
+        ps_debts_after_lift(cluster, booking);
 }
 
 void ps_release(struct ps_cluster *cluster, struct ps_booking *booking)
@@ -347,12 +367,15 @@ void ps_release(struct ps_cluster *cluster, struct ps_booking *booking)
     if (!booking)
         return;
     ps_lift(cluster, booking);
+    if (booking->running)
+        ps_resident_remove(cluster, booking);
     booking_recycle(&cluster->store, booking);
 }
 
 void ps_keep(struct ps_cluster *cluster, struct ps_booking *booking)
 {
-    booking_recycle(&cluster->store, booking);
+    if (!booking->running)
+        booking_recycle(&cluster->store, booking);
 }
 
 struct ps_booking *ps_place_copy(struct ps_cluster *cluster, const struct ps_booking *original)
@@ -363,6 +386,8 @@ struct ps_booking *ps_place_copy(struct ps_cluster *cluster, const struct ps_boo
     memcpy(copy->holds, original->holds, original->hold_count * sizeof *copy->holds);
     copy->hold_count = original->hold_count;
     copy->lifted = true;
+    if (original->running)
+        ps_resident_add(cluster, copy, original->resident);
     if (ps_restore(cluster, copy))
         return copy;
     ps_release(cluster, copy);

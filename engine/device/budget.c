@@ -141,7 +141,7 @@ static void budget_book(const struct kind *kind, struct device *device,
 
 static int32_t budget_free_share(const struct kind *kind, const struct device *device)
 {
-    return share_of(kind, kind->budget - device->used);
+    return share_of(kind, MAX(kind->budget - device->used, 0)); /* running members overdraw */
 }
 
 /* A tenant that asks for no compute may have come before the others took all of it. */

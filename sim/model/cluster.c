@@ -1,5 +1,18 @@
 #include "model/cluster.h"
 
+void cluster_reshare(struct cluster *cluster, size_t node, const struct ps_device_spec *devices,
+                     size_t count)
+{
+    struct ps_node_spec *spec = &cluster->nodes[node];
+    bool *reshared = &cluster->facts[node].reshared;
+    *reshared |= count != spec->device_spec_count;
+    for (size_t d = 0; d < count && !*reshared; d++)
+        *reshared = !same_text(ps_device_sharing(&devices[d]).text,
+                               ps_device_sharing(&spec->devices[d]).text);
+    spec->devices = devices;
+    spec->device_spec_count = count;
+}
+
 size_t node_gpus(const struct ps_node_spec *node)
 {
     size_t gpus = 0;

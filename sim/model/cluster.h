@@ -19,7 +19,9 @@ enum node_state {
 struct node_facts {
     const char *row_name; /* the `node` cell, shared by the nodes of a counted row */
     const char *rack;
-    const char *product; /* as a label spelt it, or NULL */
+    const char *product;    /* as a label spelt it, or NULL */
+    const char *device_ids; /* "a|b": what pods call each device, where the node says; or NULL */
+    bool reshared;          /* its devices are shared in another way than they were read */
     double cost_per_hour;
     bool has_cost;
     bool has_max_count;
@@ -76,6 +78,10 @@ bool cluster_add(struct cluster *cluster, const struct ps_node_spec *node,
  * devices, point it at a new array in the copy's arena. */
 void cluster_copy(struct cluster *copy, const struct cluster *original);
 void cluster_release(struct cluster *cluster);
+
+/* Points the node at the same devices, shared as `devices` say, which must outlive the cluster. */
+void cluster_reshare(struct cluster *cluster, size_t node, const struct ps_device_spec *devices,
+                     size_t count);
 
 size_t node_gpus(const struct ps_node_spec *node);
 bool device_is_unified(const struct ps_device_spec *device);

@@ -128,6 +128,7 @@ uint32_t workload_detail(struct workload *workload, const struct job_detail *det
 {
     struct job_detail copy = *detail;
     copy.node = keep(workload, detail->node);
+    copy.devices = keep(workload, detail->devices);
     copy.system_fields = keep(workload, detail->system_fields);
     copy.system_choice = keep(workload, detail->system_choice);
     copy.refusal = keep(workload, detail->refusal);

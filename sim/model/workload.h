@@ -24,7 +24,8 @@ struct job_detail {
     int64_t checkpoint_ms; /* how often it saves its work */
     int64_t recorded_wait_ms;
     bool has_recorded_wait;
-    const char *node; /* where a dump shows it */
+    const char *node;    /* where a dump shows it */
+    const char *devices; /* and on which of that node's: see model/recorded_devices.h */
     /* Fields that only a --system reads, as "name=value|name=value": instance_type, templates,
      * aim_model, min_vram, precision, metric and so on. */
     const char *system_fields;

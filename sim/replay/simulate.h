@@ -28,11 +28,6 @@ struct job prepared_job_in_line(const struct prepared_inputs *prepared, size_t j
 bool prepared_gap_scale(const struct prepared_inputs *prepared, double load, double *gap_scale,
                         struct error *err);
 
-/* Books a running job on a cluster of the workload's prepared inputs. A dump says where the job is,
- * and that outranks cordons, and taints or labels changed since. */
-enum ps_status book_in_place(const struct workload *workload, struct ps_cluster *cluster,
-                             struct ps_request request, uint32_t node, struct ps_booking **booking);
-
 /* A job's failed try, as it happens. The cluster is as the job found it, or for a job that was
  * rejected on arrival, as it would have at its turn. */
 struct nofit_moment {

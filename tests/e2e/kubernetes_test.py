@@ -113,7 +113,7 @@ class KubernetesTest(ProgramTest):
         outcomes = self.simulate([node("n", {GPU: "6"}, gpu_count=8, **T4)], [pod("six", {GPU: "6"})],
                                  "--running", running)
         self.assertEqual(outcomes["six"], "insufficient_gpu_count")
-        self.assertEqual(len(self.held("gpu")), 6)
+        self.assertEqual(sorted(gpu for (gpu,) in self.held("gpu")), ["", "", *"012345"])
 
     def test_running_pods_stay_where_they_are(self):
         nodes = [node("a", {GPU: "2"}, **T4), node("b", {GPU: "2"}, spec={"unschedulable": True}, **T4)]

@@ -3,6 +3,7 @@
 #include "input/build.h"
 #include "input/table/typography.h"
 #include "input/values/scan.h"
+#include "model/recorded_devices.h"
 
 void job_reader_release(struct job_reader *reader)
 {
@@ -211,6 +212,17 @@ static int64_t span_or_none(const struct row *row, int column, int64_t was)
     return span_ms == CELL_WORD ? 0 : span_ms;
 }
 
+/* A file may have had a column of this name for its own use, so other text is no error. */
+static const char *recorded_devices(struct workload *workload, const char *text)
+{
+    size_t count = 0;
+    free(recorded_devices_parse(text, &count));
+    if (!count)
+        notices_add(&workload->notices, "IgnoredCell",
+                    "a node_devices that is no list of device numbers, such as 0|1, is ignored");
+    return count ? text : NULL;
+}
+
 static void read_detail(struct job_reader *reader, const struct row *row, struct job *job)
 {
     struct job_detail detail = *job_detail(reader->workload, job);
@@ -220,6 +232,8 @@ static void read_detail(struct job_reader *reader, const struct row *row, struct
     detail.has_recorded_wait |= row_has(row, JOB_RECORDED_WAIT);
     if (row_has(row, JOB_NODE))
         detail.node = row->text[JOB_NODE];
+    if (row_has(row, JOB_NODE_DEVICES))
+        detail.devices = recorded_devices(reader->workload, row->text[JOB_NODE_DEVICES]);
     if (row_has_role(row, ROLE_SYSTEM_FIELD) || row_has(row, JOB_SYSTEM_FIELDS))
         detail.system_fields = system_fields(row, detail.system_fields, &reader->scratch);
     SCOPED(arena) arena = {0};

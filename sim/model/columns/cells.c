@@ -280,6 +280,8 @@ static void detail_cell(const struct job_detail *detail, enum job_column column,
 {
     if (column == JOB_NODE)
         add_text(out, detail->node);
+    else if (column == JOB_NODE_DEVICES)
+        add_text(out, detail->devices);
     else if (column == JOB_TIME_LIMIT)
         add_nonzero(out, detail->time_limit_ms, 3);
     else if (column == JOB_CHECKPOINT)

@@ -147,6 +147,7 @@ static const struct column job_columns[] = {
                  .synonyms = "endtime|ended|endedat|enddate|finish|finishtime|finished"},
     [JOB_TYPE] = {"job_type", CELL_TEXT, .role = ROLE_KEPT},
     [JOB_MEASURED_ON] = {"measured_on", CELL_TEXT, .role = ROLE_KEPT},
+    [JOB_NODE_DEVICES] = {"node_devices", CELL_TEXT, .role = ROLE_DETAIL},
     [JOB_SAME_MODEL] = {"same_model", CELL_TEXT, .role = ROLE_SCHEDULING},
 };
 

@@ -158,6 +158,7 @@ enum job_column {
     JOB_END,
     JOB_TYPE,
     JOB_MEASURED_ON,
+    JOB_NODE_DEVICES,
     JOB_SAME_MODEL
 };
 

@@ -96,22 +96,15 @@ enum attempt run_try(struct run *run, uint32_t job)
     return attempt;
 }
 
-enum ps_status book_in_place(const struct workload *workload, struct ps_cluster *cluster,
-                             struct ps_request request, uint32_t node, struct ps_booking **booking)
-{
-    enum ps_status status = ps_place_on(cluster, &request, node, booking);
-    request.constraint = (uint32_t)workload->constraint_count;
-    return status == PS_NO_FIT ? ps_place_on(cluster, &request, node, booking) : status;
-}
-
-static struct ps_booking *book_on(struct run *run, struct ps_request request, const char *name)
+static struct ps_booking *book_on(struct run *run, uint32_t job, struct ps_request request,
+                                  const char *name)
 {
     uint32_t node = keys_find_text(&run_inputs(run)->cluster->names, name);
     if (node == KEY_NONE || run_node_state(run, node) == NODE_DOWN)
         return NULL;
     struct ps_booking *booking = NULL;
-    enum ps_status status =
-        book_in_place(run_inputs(run)->workload, run->cluster, request, node, &booking);
+    enum ps_status status = book_in_place(run->view.prepared, run->cluster, run_job(run, job),
+                                          request, node, &booking, &run->view.excesses);
     return check_status(run, status) ? booking : NULL;
 }
 
@@ -120,7 +113,7 @@ static bool start_in_place(struct run *run, uint32_t job)
     const char *name = job_detail(run_inputs(run)->workload, run_job(run, job))->node;
     struct ps_gang gang = run_gang(run, job);
     struct ps_booking *booking = name && gang.count + gang.rest_count == 1
-                                     ? book_on(run, gang.member, name)
+                                     ? book_on(run, job, gang.member, name)
                                      : run_trial(run, run->cluster, &gang);
     if (booking)
         run_start(run, job, booking);

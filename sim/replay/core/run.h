@@ -6,6 +6,7 @@
 
 #include "replay/core/arrivals.h"
 #include "replay/core/event_queue.h"
+#include "replay/core/in_place.h"
 #include "replay/core/job_table.h"
 #include "replay/core/listener.h"
 
@@ -36,6 +37,7 @@ struct run_view {
     uint64_t node_changes;        /* rises whenever a node opens or closes */
     uint64_t queue_steps;
     struct job_count displaced; /* running when the run began, but not put back in place */
+    struct excesses excesses;
     struct job_count queueless; /* whose queue is not a leaf of the tree */
     bool halted;                /* nothing starts any more; return soon */
 };

@@ -37,8 +37,10 @@ static void verify_running(const struct run *run)
             limits_charge(run, job, 1, used);
     }
     ensure(running == run->view.running && ending == run->ending);
-    /* Each hold is rounded to a share by itself, and the total device by device. */
-    ensure(llabs(allocated - run->view.totals->allocated) <= hold_count);
+    /* Each hold is rounded to a share by itself, and the total device by device. Jobs above
+     * capacity hold more than their holds, or less. */
+    ensure(llabs(allocated - run->view.totals->allocated) <= hold_count ||
+           excesses_any(&run->view.excesses));
     ensure(!queues || memcmp(used, run->queue_used, queues * sizeof *used) == 0);
 }
 

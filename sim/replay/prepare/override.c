@@ -65,7 +65,7 @@ bool prepare_sharing(struct prepared_inputs *prepared, const char *sharing, stru
                 count_refusal(&refusals, &devices[d], &why);
             }
         }
-        node->devices = devices;
+        cluster_reshare(cluster, i, devices, node->device_spec_count);
     }
     for (size_t i = 0; i < refusals.count; i++) {
         const struct sharing_refusal *refusal = &refusals.items[i];

@@ -95,8 +95,10 @@ static void order_jobs(struct prepared_inputs *prepared)
     for (size_t i = 0; i < workload->count; i++) {
         const struct job *job = &workload->jobs[i];
         keys[i] = job->arrival_ms;
-        if (job->flags & JOB_IN_PLACE)
-            keys[i] = prepared->first_arrival_ms - (job_detail(workload, job)->node ? 2 : 1);
+        if (job->flags & JOB_IN_PLACE) {
+            const struct job_detail *detail = job_detail(workload, job);
+            keys[i] = prepared->first_arrival_ms - (!detail->node ? 1 : detail->devices ? 3 : 2);
+        }
     }
     prepared->order = sorted_order(keys, workload->count);
 }

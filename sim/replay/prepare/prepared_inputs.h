@@ -42,7 +42,8 @@ struct prepared_inputs {
     struct ps_placer *placer;
     struct notices notices;
 
-    /* Jobs in place, those with a node first; then the others by arrival. NULL: file order. */
+    /* Jobs in place, those with devices and then a node first; then the others by arrival. NULL:
+     * file order. */
     uint32_t *order;
     uint32_t in_place_count;
     int64_t first_arrival_ms, last_arrival_ms, longest_ms;

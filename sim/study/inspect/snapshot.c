@@ -18,21 +18,19 @@ static bool put_in_place(struct snapshot *snapshot, const struct job *job)
     uint32_t node = keys_find_text(&snapshot->cluster.names, name);
     const struct node_facts *facts = node == KEY_NONE ? NULL : &snapshot->cluster.facts[node];
     return facts && facts->state != NODE_DOWN && !facts->joins_later &&
-           book_in_place(&snapshot->workload, snapshot->state, gang.member, node, &booking) ==
-               PS_PLACED;
+           book_in_place(snapshot->prepared, snapshot->state, job, gang.member, node, &booking,
+                         &snapshot->excesses) == PS_PLACED;
 }
 
 static void place_running(struct snapshot *snapshot)
 {
     struct workload *workload = &snapshot->workload;
     const struct job *first_unplaced = NULL;
-    for (size_t i = 0; i < workload->count; i++) {
-        if (!(workload->jobs[i].flags & JOB_IN_PLACE))
-            continue;
-        snapshot->running++;
-        if (!put_in_place(snapshot, &workload->jobs[i]) && snapshot->unplaced++ == 0)
-            first_unplaced = &workload->jobs[i];
-    }
+    const uint32_t *order = in_place_order(snapshot->prepared, &snapshot->running);
+    for (size_t i = 0; i < snapshot->running; i++)
+        if (!put_in_place(snapshot, &workload->jobs[order[i]]) && snapshot->unplaced++ == 0)
+            first_unplaced = &workload->jobs[order[i]];
+    excesses_report(&snapshot->excesses, workload, &workload->notices);
     if (first_unplaced)
         notices_add(&workload->notices, "RunningNotPlaced",
                     "%zu of the running jobs could not be put where the dump shows them, the first "

@@ -1,6 +1,7 @@
 /* A cluster as a system sees it, with the running jobs in place and nothing else. */
 #pragma once
 
+#include "replay/core/in_place.h"
 #include "replay/simulate.h"
 #include "system/system.h"
 
@@ -19,6 +20,7 @@ struct snapshot {
     struct prepared_inputs *prepared; /* NULL with no cluster, like the next */
     struct ps_cluster *state;
     size_t running, unplaced; /* of the jobs marked JOB_IN_PLACE */
+    struct excesses excesses;
 };
 
 /* First zero the snapshot and fill its `workload` with jobs as read; this adapts them. Release it

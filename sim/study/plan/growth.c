@@ -115,7 +115,7 @@ static struct job on_any_node(struct workload *workload, struct job job)
 {
     struct job_detail detail = *job_detail(workload, &job);
     if (job.flags & JOB_IN_PLACE && detail.node) {
-        detail.node = NULL;
+        detail.node = detail.devices = NULL;
         job.detail = workload_detail(workload, &detail);
     }
     return job;

@@ -22,6 +22,7 @@ struct discovery {
     bool too_many;    /* groups or devices */
     bool never_named; /* its labeller has no label for the model, so none is missed */
     const char *product;
+    const char *device_ids;                 /* as in node_facts */
     const char *model_label, *memory_label; /* where the labeller at hand puts them, or NULL */
     struct buffer doubts;                   /* clauses joined by "; " */
 };

@@ -204,6 +204,7 @@ static bool add_node(struct node_reader *reader, struct discovery *node, struct 
     spec->devices = node->groups;
     spec->accel_version = read_accel_version(node);
     facts->product = node->group_count ? arena_text(&cluster->arena, node->product) : NULL;
+    facts->device_ids = node->device_ids;
     facts->rack = rack ? arena_text(&cluster->arena, rack->text) : NULL;
     if (!build_node(cluster, spec, facts, origin, err))
         return false;

@@ -9,11 +9,11 @@ enum { MAX_FIELDS = 9 };
 
 /* One card's fields, as text. */
 struct register_entry {
-    const char *slots, *memory, *type, *health, *mode;
+    const char *slots, *memory, *type, *health, *mode, *id;
 };
 
 struct card {
-    const char *type;
+    const char *type, *id;
     int64_t slots, memory_mib;
     bool healthy, mig;
 };
@@ -36,6 +36,7 @@ static const struct {
 static bool add_card(struct inventory *inventory, struct register_entry entry)
 {
     struct card card = {.type = entry.type,
+                        .id = entry.id,
                         .healthy = !entry.health || is_true(entry.health),
                         .mig = same_text(entry.mode, "mig")};
     if (inventory->count == PS_MAX_NODE_DEVICES || !entry.slots || !entry.memory ||
@@ -60,7 +61,7 @@ static bool read_json_form(struct discovery *node, const char *text, struct inve
         ok = add_card(inventory,
                       (struct register_entry){value_text(card, "count"), value_text(card, "devmem"),
                                               value_text(card, "type"), health ? health : "false",
-                                              value_text(card, "mode")});
+                                              value_text(card, "mode"), value_text(card, "id")});
     }
     stream_close(stream);
     return ok;
@@ -82,10 +83,10 @@ static bool read_text_form(struct discovery *node, const char *text, struct inve
                 *card++ = '\0';
         }
         bool hami = field[3] && !parse_integer(field[3], &cores);
-        if (!add_card(
-                inventory,
-                hami ? (struct register_entry){field[1], field[2], field[4], field[6], field[8]}
-                     : (struct register_entry){field[1], field[2], field[3], field[4], field[5]}))
+        if (!add_card(inventory, hami ? (struct register_entry){field[1], field[2], field[4],
+                                                                field[6], field[8], field[0]}
+                                      : (struct register_entry){field[1], field[2], field[3],
+                                                                field[4], field[5], field[0]}))
             return false;
     }
     return true;
@@ -107,6 +108,8 @@ static const char *product_of(const struct discovery *node, const char *type)
 static void add_inventory(struct discovery *node, const char *vendor,
                           const struct inventory *inventory, int64_t replicas)
 {
+    SCOPED(buffer) ids = {0};
+    bool named = node->group_count == 0;
     for (const struct card *card = inventory->cards; card < inventory->cards + inventory->count;
          card++) {
         if (!card->healthy && replicas == 0) {
@@ -123,7 +126,11 @@ static void add_inventory(struct discovery *node, const char *vendor,
         else if (!card->mig)
             device.quirks.max_tenants = (int32_t)card->slots;
         add_devices(node, device, 1, sharing);
+        named &= card->id != NULL;
+        buffer_format(&ids, "%s|", card->id ? card->id : "");
     }
+    if (named)
+        node->device_ids = arena_text(&node->cluster->arena, buffer_text(&ids));
 }
 
 /* An annotation outlives the plugin that wrote it, so allocatable must bear it out. */

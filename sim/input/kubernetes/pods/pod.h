@@ -65,6 +65,7 @@ struct pod_needs {
     struct ps_request request;
     struct ps_extra extra; /* points into the scratch arena */
     const char *vendor;
+    const char *devices; /* as job_detail.devices, where its claims record them; or NULL */
 };
 
 /* An AIMService as a job: its request, and the fields by which `--system aim` picks a template. */

@@ -103,10 +103,10 @@ static uint32_t detail_of(struct pods_reading *reader, const struct job_detail *
 {
     if (!detail->node && !detail->time_limit_ms)
         return 0;
-    uint32_t known =
-        keys_add_text(&reader->details, arena_format(&reader->pods.scratch, "%lld %s",
-                                                     (long long)detail->time_limit_ms,
-                                                     detail->node ? detail->node : ""));
+    uint32_t known = keys_add_text(
+        &reader->details,
+        arena_format(&reader->pods.scratch, "%lld %s %s", (long long)detail->time_limit_ms,
+                     detail->devices ? detail->devices : "", detail->node ? detail->node : ""));
     if (known == reader->detail_count)
         APPEND(reader->detail_numbers, reader->detail_count, reader->detail_capacity,
                workload_detail(reader->pods.workload, detail));
@@ -114,8 +114,8 @@ static uint32_t detail_of(struct pods_reading *reader, const struct job_detail *
 }
 
 static bool read_times(struct pods_reading *reader, const struct listed_object *object,
-                       const struct pod *pod, struct job *job, struct job_relations *own,
-                       struct error *err)
+                       const struct pod *pod, struct job *job, struct job_detail *detail,
+                       struct job_relations *own, struct error *err)
 {
     const struct value *created = value_get(object->metadata, "creationTimestamp");
     const struct value *deadline = value_get(pod->spec, "activeDeadlineSeconds");
@@ -129,8 +129,7 @@ static bool read_times(struct pods_reading *reader, const struct listed_object *
                              deadline ? deadline : value_get(object->spec, "activeDeadlineSeconds"),
                              0, MAX_TIME_MS / SECOND_MS, &limit_s, err))
         return false;
-    job->detail = detail_of(reader, &(struct job_detail){.node = value_text(pod->spec, "nodeName"),
-                                                         .time_limit_ms = limit_s * SECOND_MS});
+    detail->time_limit_ms = limit_s * SECOND_MS;
     return true;
 }
 
@@ -179,6 +178,7 @@ bool add_replicas(struct pods_reading *reader, const struct listed_object *objec
     const struct pod *pod = &replicas->pod;
     struct job job = job_default();
     struct job_relations own = {.source = KEY_NONE};
+    struct job_detail detail = {.node = value_text(pod->spec, "nodeName")};
     struct pod_needs needs;
 
     if (!elements_of(value_get(pod->spec, "containers")))
@@ -196,10 +196,15 @@ bool add_replicas(struct pods_reading *reader, const struct listed_object *objec
                                        "left out, as it requests nothing");
     if (!read_placement(&reader->pods, pod, &needs, err) ||
         !read_priority(reader, object, pod, &job, &own, err) ||
-        !read_times(reader, object, pod, &job, &own, err))
+        !read_times(reader, object, pod, &job, &detail, &own, err))
         return false;
 
     const char *queue = queue_of(object, pod);
+    if (replicas->flags & JOB_IN_PLACE)
+        detail.devices = needs.devices
+                             ? needs.devices
+                             : pod_recorded_devices(&reader->pods, &reader->cards, pod, &needs);
+    job.detail = detail_of(reader, &detail);
     job.request = needs.request;
     job.request.extra = workload_extra(workload, &needs.extra);
     job.queue = queue && *queue ? keys_add_text(&workload->queues, queue) : 0;

@@ -1,13 +1,14 @@
 /* Adds the jobs that a pod, or the copies of a template, come to. */
 #pragma once
 
-#include "input/kubernetes/pods/pod.h"
+#include "input/kubernetes/pods/recorded.h"
 #include "input/kubernetes/pods/relations.h"
 
 struct pods_reading {
     struct pod_reader pods;
     struct relations relations;
-    struct keys details; /* "LIMIT NODE", as many pods share a node */
+    struct named_cards cards;
+    struct keys details; /* "LIMIT DEVICES NODE", as many pods share a node */
     uint32_t *detail_numbers;
     size_t detail_count, detail_capacity;
     size_t workloads; /* pods and their makers seen, skipped ones included */

@@ -271,6 +271,7 @@ bool read_kubernetes_pods(struct stream *stream, const struct read_options *opti
     buffer_release(&reader.pods.text);
     keys_release(&reader.pods.selectors);
     keys_release(&reader.details);
+    named_cards_release(&reader.cards);
     FREE_ALL(reader.pods.selector_units, reader.detail_numbers);
     if (ok && reader.workloads == 0 && (!options->running || workload->skipped_count))
         return fail_at(err, (struct origin){reader.pods.file, 0}, NULL,

@@ -148,11 +148,12 @@ static void add_job_notices(const struct summary *summary, struct notices *notic
                     "partial requests met GPUs with no sharing configured: %u took whole GPUs, and "
                     "%u found none idle; set a sharing strategy",
                     summary->usage.unconfigured_jobs, refused);
+    excesses_report(&summary->view->excesses, workload, notices);
     if (displaced.count)
         notices_add(notices, "NotInPlace",
                     "%u of the running jobs, the first being %s, could not be put where they are "
-                    "said to be, as the node is unknown, down or without room; they arrive as new "
-                    "jobs",
+                    "said to be, as the node is unknown or down, or is now shared so that they do "
+                    "not fit; they arrive as new jobs",
                     displaced.count, job_name(workload, &workload->jobs[displaced.first]));
     if (queueless.count)
         notices_add(notices, "QueueDoesNotExist",

@@ -148,7 +148,7 @@ void pools_cluster(const struct pools *pools, const struct pool_choice *choices,
         for (size_t d = 0; d < node->device_spec_count; d++, pool++)
             count += lay_out(&pools->strategies, &pools->items[*pool], &left[*pool],
                              node->devices[d], &specs[count]);
-        node->devices = arena_duplicate(&cluster->arena, specs, count, sizeof *specs);
-        node->device_spec_count = count;
+        cluster_reshare(cluster, n, arena_duplicate(&cluster->arena, specs, count, sizeof *specs),
+                        count);
     }
 }

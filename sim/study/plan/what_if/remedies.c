@@ -161,6 +161,7 @@ static void make_moves(struct workload *workload, const struct repack *repack,
             continue;
         struct job_detail detail = *job_detail(workload, job);
         detail.node = before->cluster->nodes[nodes[move]].name;
+        detail.devices = NULL;
         job->detail = workload_detail(workload, &detail);
     }
 }
