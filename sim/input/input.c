@@ -188,7 +188,7 @@ bool read_workload(const char *path, const struct read_options *options, struct 
               (reading.format->jobs
                    ? read_job_table(reading.stream, options, reading.format->jobs, workload, err)
                    : reading.format->read_workload(reading.stream, options, workload, err));
-    if (ok && !workload->count)
+    if (ok && !workload->count && !(options->running_pods && workload->skipped_count))
         notices_add(&workload->notices, "NoJobs", "%s lists no jobs",
                     base_name(stream_name(reading.stream)));
     return finish(&reading, ok, &workload->source, &workload->notices);

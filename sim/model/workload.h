@@ -61,6 +61,7 @@ struct job {
 };
 
 #define SKIPPED_PENDING "not_on_a_node" /* a pending pod of --running */
+#define SKIPPED_RUNNING "in_running"    /* a job of the workload that --running has in place */
 
 struct skipped_rows {
     const char *reason; /* a literal in snake_case */

@@ -6,6 +6,7 @@
 #include "input/speed/speed_table.h"
 #include "input/table/typography.h"
 #include "model/clocks/clocks.h"
+#include "session/running.h"
 
 struct inline_table {
     struct fields *rows;
@@ -161,49 +162,6 @@ static bool read_jobs(const struct argument *argument, const struct read_options
     return read;
 }
 
-/* A pending pod that the workload lists too is one pod, not two. */
-static void drop_pending_listed(struct workload *running, const struct workload *workload)
-{
-    if (!same_text(running->source.format, "kubernetes") ||
-        !same_text(workload->source.format, "kubernetes"))
-        return;
-    SCOPED(keys) listed = {0};
-    for (size_t i = 0; i < workload->count; i++)
-        keys_add_text(&listed, job_name(workload, &workload->jobs[i]));
-    size_t kept = 0;
-    for (size_t i = 0; i < running->count; i++)
-        if (running->jobs[i].flags & JOB_IN_PLACE ||
-            keys_find_text(&listed, job_name(running, &running->jobs[i])) == KEY_NONE)
-            running->jobs[kept++] = running->jobs[i];
-    running->count = kept;
-}
-
-/* A snapshot has its own clock, so its jobs go ahead of the workload's, at its first moment. */
-static bool put_running_first(const struct workload *running, struct workload *workload,
-                              struct error *err)
-{
-    struct workload both;
-    workload_init(&both);
-    bool joined = workload_append(&both, running);
-    drop_pending_listed(&both, workload);
-    size_t ahead = both.count;
-    joined = joined && workload_append(&both, workload);
-    if (joined && workload->count) {
-        int64_t first_ms = INT64_MAX;
-        for (size_t i = 0; i < workload->count; i++)
-            first_ms = MIN(first_ms, workload->jobs[i].arrival_ms);
-        for (size_t i = 0; i < ahead; i++)
-            both.jobs[i].arrival_ms = first_ms;
-        both.has_times = workload->has_times;
-        both.dated = workload->dated;
-        both.source = workload->source;
-    }
-    workload_release(workload);
-    *workload = both;
-    return joined ||
-           fail(err, "with the running pods there are more than %d jobs; use fewer", MAX_JOBS);
-}
-
 static bool complete_workload(const struct session *session, struct workload *workload,
                               struct error *err)
 {
@@ -227,6 +185,10 @@ bool load_workload(const struct session *session, const struct argument *argumen
     SCOPED(arena) arena = {0};
     struct read_options options =
         argument && argument->text ? table_options(session, "", &arena) : common_options(session);
+    SCOPED(keys) pods = {0};
+    if (argument)
+        name_running_pods(&session->running, &pods);
+    options.running_pods = pods.count ? &pods : NULL;
     return (!argument || read_jobs(argument, &options, workload, err)) &&
            complete_workload(session, workload, err);
 }
@@ -256,16 +218,8 @@ bool load_running(struct session *session, struct error *err)
     struct read_options options = common_options(session);
     options.running = true;
     options.pending = session->takes_pending_pods;
-    struct workload *running = &session->running;
-    session->inputs.running = &running->source;
-    bool ok = read_jobs(argument, &options, running, err);
-    for (size_t i = 0; i < running->skipped_count; i++)
-        if (same_text(running->skipped[i].reason, SKIPPED_PENDING))
-            NOTICE_COUNT(&running->notices, "PendingPods", running->skipped[i].rows,
-                         "%zu of the pods of --running are pending, and are left out; `plan` "
-                         "counts them as demand, and so does any command that has them in "
-                         "--workload");
-    return ok;
+    session->inputs.running = &session->running.source;
+    return read_jobs(argument, &options, &session->running, err);
 }
 
 static bool load_queues(struct session *session, struct error *err)

@@ -69,8 +69,12 @@ enum ps_status book_in_place(const struct prepared_inputs *prepared, struct ps_c
     return status;
 }
 
-const uint32_t *in_place_order(const struct prepared_inputs *prepared, size_t *count)
+size_t in_place_count(const struct prepared_inputs *prepared)
 {
-    *count = prepared->in_place_count;
-    return prepared->order;
+    return prepared->in_place_count;
+}
+
+uint32_t in_place_job(const struct prepared_inputs *prepared, size_t index)
+{
+    return prepared->order ? prepared->order[index] : (uint32_t)index;
 }

@@ -1,5 +1,4 @@
-/* Booking the jobs that a snapshot shows running. It outranks cordons, taints, labels and capacity.
- */
+/* Booking the jobs that a snapshot shows running. That outranks cordons, taints and capacity. */
 #pragma once
 
 #include "model/cluster.h"
@@ -35,4 +34,5 @@ enum ps_status book_in_place(const struct prepared_inputs *prepared, struct ps_c
                              struct ps_booking **booking, struct excesses *excesses);
 
 /* The workload's jobs in place, in the order in which to book them. */
-const uint32_t *in_place_order(const struct prepared_inputs *prepared, size_t *count);
+size_t in_place_count(const struct prepared_inputs *prepared);
+uint32_t in_place_job(const struct prepared_inputs *prepared, size_t index);

@@ -26,10 +26,12 @@ static void place_running(struct snapshot *snapshot)
 {
     struct workload *workload = &snapshot->workload;
     const struct job *first_unplaced = NULL;
-    const uint32_t *order = in_place_order(snapshot->prepared, &snapshot->running);
-    for (size_t i = 0; i < snapshot->running; i++)
-        if (!put_in_place(snapshot, &workload->jobs[order[i]]) && snapshot->unplaced++ == 0)
-            first_unplaced = &workload->jobs[order[i]];
+    snapshot->running = in_place_count(snapshot->prepared);
+    for (size_t i = 0; i < snapshot->running; i++) {
+        const struct job *job = &workload->jobs[in_place_job(snapshot->prepared, i)];
+        if (!put_in_place(snapshot, job) && snapshot->unplaced++ == 0)
+            first_unplaced = job;
+    }
     excesses_report(&snapshot->excesses, workload, &workload->notices);
     if (first_unplaced)
         notices_add(&workload->notices, "RunningNotPlaced",

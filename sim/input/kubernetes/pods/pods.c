@@ -52,6 +52,9 @@ static bool read_pod(struct pods_reading *reader, const struct listed_object *ob
         same_text(object->space, "kai-scale-adjust"))
         return skip_object(reader, "reservation_pod");
     const struct read_options *options = reader->pods.options;
+    if (options->running_pods && one.pod.live &&
+        keys_find_text(options->running_pods, one.pod.name) != KEY_NONE)
+        return skip_object(reader, SKIPPED_RUNNING);
     bool pending = same_text(phase, "Pending") && object->spec &&
                    !*text_or_empty(value_get(object->spec, "nodeName"));
     if (options->running && pending && is_daemon(object))
