@@ -72,7 +72,7 @@ class JobsInPlace(ProgramTest):
                          self.json("run", *FILES)["wait_s"])
 
     def test_one_that_lost_its_place_and_waits_is_counted(self):
-        self.write("running.csv", "job,gpus,duration,node\nfirst,8,100,a\nsecond,8,100,a\n")
+        self.write("running.csv", "job,gpus,duration,node\nfirst,8,100,a\nsecond,8,100,gone\n")
         self.write("jobs.csv", "job,arrival,duration,gpus\nj,0,10,0\n")
         found = self.json("run", *FILES, "--running", "running.csv")
         self.assertEqual((found["wait_s"]["mean"], found["nofit"]["rate"]), (50, 0.5))
