@@ -128,7 +128,12 @@ enum ps_request_flag {
     PS_HINT_NODE_SPREAD = 1 << 3,
     PS_HINT_DEVICE_PACK = 1 << 4,
     PS_HINT_DEVICE_SPREAD = 1 << 5,
-    PS_SAME_MODEL = 1 << 6 /* all the devices of the gang are of one model */
+    PS_SAME_MODEL = 1 << 6,  /* all the devices of the gang are of one model */
+    PS_SAME_DEVICE = 1 << 6, /* of a further part: it goes on the device of the part before it */
+    /* With PS_ASK_WHOLE and PS_MODE_SHARED: `gpus` counts whatever each device is divided into, as
+     * a Kubernetes resource does: slots, partitions or fixed MIG instances, perhaps several of one
+     * device. Any other device is one unit. */
+    PS_UNITS = 1 << 7
 };
 
 /* What one member needs on one node. It has no padding, so it can be hashed and compared whole. */
@@ -144,6 +149,16 @@ struct ps_request {
     uint32_t constraint; /* index into ps_fleet_spec.constraints; entry 0 constrains nothing */
     uint32_t extra;      /* index into ps_fleet_spec.extras; entry 0 adds nothing */
 };
+
+/* A selector's requirements on these keys are tested for each device, and bind whichever of its
+ * alternatives holds. */
+/* "NODE/POSITION", from 0; "NODE" stands for all of its devices. */
+#define PS_KEY_DEVICE "packsim/device"
+/* The strategy, less its argument. */
+#define PS_KEY_SHARING "packsim/sharing"
+/* What the device is offered as: the node's label of this name with ".SHARING" after it, else with
+ * ".STRATEGY", else, unless it is a MIG device, with nothing. */
+#define PS_KEY_RESOURCE "packsim/resource"
 
 /* Every field is optional. */
 struct ps_constraint {
@@ -195,7 +210,7 @@ struct ps_fleet_spec {
     size_t constraint_count;
     const struct ps_extra *extras;
     size_t extra_count;
-    const char *const *profile_names;
+    const char *const *profile_names; /* "A/B" is the smallest of these that is to be had */
     size_t profile_name_count;
 };
 

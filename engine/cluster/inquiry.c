@@ -72,6 +72,8 @@ bool ps_node_may_fit(const struct ps_cluster *cluster, uint32_t node,
         pool_gate(cluster->fleet, type->pool, least) != PS_FITS)
         return false;
 
+    if (may_repeat_device(type, least))
+        return ps_node_has_units(checked, least);
     uint32_t wanted = draws_on_pool(type, least) ? 1 : least->gpus;
     uint32_t found = 0;
     for (uint32_t r = 0; found < wanted && r < type->run_count; r++) {
@@ -176,9 +178,10 @@ void ps_node_waste(const struct ps_cluster *cluster, uint32_t node,
     }
 
     enum ps_reason reason = PS_INSUFFICIENT_GPU_COUNT;
-    if (able >= request->gpus)
-        reason = request->extra ? ps_node_check(cluster, node, request)
-                                : host_check(checked, request, false);
+    bool repeats = may_repeat_device(type_of(checked), request);
+    if (able >= request->gpus || repeats)
+        reason = request->extra || repeats ? ps_node_check(cluster, node, request)
+                                           : host_check(checked, request, false);
     if (reason != PS_FITS)
         waste[reason >= PS_INSUFFICIENT_CPU ? PS_WASTE_HOST : PS_WASTE_COUNT] += usable;
 }

@@ -110,7 +110,7 @@ static enum ps_status add_member(struct ps_cluster *cluster, struct ps_booking *
     uint32_t member = booking->hold_count ? holds[-1].member + 1 : 0;
     uint32_t count = 1;
     if (offered->pick_count == 1 && offered->picks[0] < offered->option_count &&
-        !offered->request->extra)
+        !offered->request->extra && offered->request->gpus <= 1)
         holds[0] = hold_for(node, offered->request, &offered->options[offered->picks[0]]);
     else if (picks_are_legal(offered))
         count = member_holds(offered, holds);

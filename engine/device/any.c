@@ -3,7 +3,8 @@
 
 static const struct strategy *chosen_by(const struct ps_request *request)
 {
-    return request->flags & PS_MODE_SHARED ? &ps_slot_strategy : &ps_budget_strategy;
+    return (request->flags & (PS_MODE_SHARED | PS_UNITS)) == PS_MODE_SHARED ? &ps_slot_strategy
+                                                                            : &ps_budget_strategy;
 }
 
 static uint32_t any_offer(const struct device_run *run, const struct device *devices,

@@ -26,6 +26,7 @@ struct mig_instance {
 /* What a request's name for a profile means on one kind of device. */
 struct named_profile {
     int8_t profile;    /* or NO_PROFILE */
+    uint16_t profiles; /* as bits: that one, or those of a list of names */
     uint8_t instances; /* bit n: instance n of a fixed layout has this name */
     bool media;        /* it takes the media engines, which a device has once */
 };
@@ -47,6 +48,7 @@ struct kind {
     uint32_t instance_count;
     int32_t instance_slots; /* time-slices of each fixed instance */
 
+    bool *verdicts; /* on the fleet's device requirements */
     char class_names[PS_MAX_MIG_PROFILES][CLASS_NAME_BYTES]; /* by profile; else the first */
 };
 
@@ -79,7 +81,7 @@ struct strategy {
 extern const struct strategy ps_exclusive_strategy, ps_budget_strategy, ps_slot_strategy,
     ps_any_strategy, ps_mig_strategy, ps_mig_fixed_strategy;
 
-/* Parses and checks the spec. `named_profiles` and the id are left for the fleet. */
+/* Parses and checks the spec. `named_profiles`, `verdicts` and the id are left for the fleet. */
 bool ps_kind_init(struct kind *kind, const struct ps_device_spec *spec, struct ps_error *error);
 
 /* The device's options for the request; there is room for PS_MAX_MIG_SLICES. */

@@ -95,7 +95,7 @@ static struct named_profile table_profile(const struct kind *kind, struct span n
 }
 
 /* A bare name takes any instance of its size, and with "-plain" only one that has no suffix. */
-struct named_profile ps_mig_profile_named(const struct kind *kind, struct span name)
+static struct named_profile one_profile_named(const struct kind *kind, struct span name)
 {
     const size_t mark = strlen("-plain");
     bool plain =
@@ -115,12 +115,29 @@ struct named_profile ps_mig_profile_named(const struct kind *kind, struct span n
     return named;
 }
 
+struct named_profile ps_mig_profile_named(const struct kind *kind, struct span names)
+{
+    struct named_profile all = {.profile = NO_PROFILE};
+    while (names.at) {
+        struct named_profile one = one_profile_named(kind, span_cut(&names, "/"));
+        if (one.profile == NO_PROFILE)
+            continue;
+        all.media = one.media && (all.media || !all.profiles);
+        all.profile = one.profile;
+        all.profiles |= (uint16_t)(1U << one.profile);
+        all.instances |= one.instances;
+    }
+    return all;
+}
+
 bool ps_mig_holds(const struct kind *kind, uint32_t profile, const struct ps_request *request)
 {
     const struct ps_profile *size = &kind->profiles[profile];
     if (request->ask == PS_ASK_PROFILE)
-        return kind->named_profiles[request->amount].profile == (int)profile;
-    if (kind->info.spec.quirks.profile_only)
+        return kind->named_profiles[request->amount].profiles >> profile & 1;
+    if (request->flags & PS_UNITS && kind->instance_count)
+        return true;
+    if (kind->info.spec.quirks.profile_only && !(request->flags & PS_UNITS))
         return false;
     if (request->ask == PS_ASK_WHOLE)
         return !is_smaller(size, &kind->profiles[kind->by_size[kind->profile_count - 1]]);

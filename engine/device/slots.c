@@ -9,8 +9,9 @@ static bool is_fenced(const struct kind *kind)
 
 static bool takes_every_slot(const struct kind *kind, const struct ps_request *request)
 {
-    return wants_whole(request) &&
-           (!(request->flags & PS_MODE_SHARED) || kind->info.strategy == PS_PARTITION);
+    if (kind->info.strategy == PS_PARTITION)
+        return wants_whole(request) && (!(request->flags & PS_UNITS) || kind->info.slots == 1);
+    return wants_whole(request) && !(request->flags & PS_MODE_SHARED);
 }
 
 static uint32_t slot_offer(const struct device_run *run, const struct device *devices,

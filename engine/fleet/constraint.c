@@ -56,10 +56,8 @@ static bool is_listed(struct span value, struct span list)
     return false;
 }
 
-static bool requirement_holds(struct requirement wanted, const char *name, const char *labels)
+static bool value_passes(struct requirement wanted, bool present, struct span value)
 {
-    struct span value = {0};
-    bool present = ps_find_label(wanted.key, name, labels, &value);
     if (wanted.test == TEST_PRESENT || wanted.test == TEST_ABSENT)
         return present == (wanted.test == TEST_PRESENT);
     if (wanted.test == TEST_IN || wanted.test == TEST_NOT_IN)
@@ -68,6 +66,32 @@ static bool requirement_holds(struct requirement wanted, const char *name, const
     int64_t number = 0, bound = 0;
     return span_number(value, &number) && span_number(wanted.values, &bound) &&
            (wanted.test == TEST_ABOVE ? number > bound : number < bound);
+}
+
+bool ps_is_device_key(struct span key)
+{
+    return span_equal(key, span_of(PS_KEY_DEVICE)) || span_equal(key, span_of(PS_KEY_SHARING)) ||
+           span_equal(key, span_of(PS_KEY_RESOURCE));
+}
+
+struct span ps_requirement_key(struct span requirement)
+{
+    /* Values may be long, and are not needed. */
+    const char *sign = requirement.length ? memchr(requirement.at, '=', requirement.length) : NULL;
+    requirement.length = sign ? (size_t)(sign - requirement.at) + 1 : requirement.length;
+    return parse_requirement(requirement).key;
+}
+
+bool ps_requirement_holds_for(struct span requirement, struct span value)
+{
+    return value_passes(parse_requirement(requirement), value.at != NULL, value);
+}
+
+static bool requirement_holds(struct requirement wanted, const char *name, const char *labels)
+{
+    struct span value = {0};
+    bool present = ps_find_label(wanted.key, name, labels, &value);
+    return ps_is_device_key(wanted.key) || value_passes(wanted, present, value);
 }
 
 bool ps_selector_holds(const char *selector, const char *name, const char *labels)

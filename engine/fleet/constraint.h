@@ -14,5 +14,12 @@ bool ps_vendor_allowed(const struct ps_constraint *constraint, const struct ps_d
 bool ps_model_allowed(const struct ps_constraint *constraint, const struct ps_device_spec *device);
 bool ps_version_allowed(const struct ps_constraint *constraint, const char *version);
 
+bool ps_find_label(struct span key, const char *name, const char *labels, struct span *value);
+
+/* ps_selector_holds passes over requirements on such keys; see device_selector.h. */
+bool ps_is_device_key(struct span key);
+struct span ps_requirement_key(struct span requirement);
+bool ps_requirement_holds_for(struct span requirement, struct span value); /* which may be none */
+
 /* Registers each label key that the selector looks at. */
 void ps_selector_keys(const char *selector, struct ps_register *keys);

@@ -74,6 +74,7 @@ static void lay_out_type(struct ps_fleet *fleet, struct type *type)
                       (struct device_run){.kind = kind, .first = i});
         type->runs[type->run_count - 1].count++;
         type->unified |= kind->info.strategy == PS_UNIFIED;
+        type->has_divided_devices |= kind->strategy == &ps_slot_strategy || kind->instance_count;
         type->has_room_rule |= kind->strategy->room != NULL;
         type->most_options += kind->info.strategy == PS_MIG ? PS_MAX_MIG_SLICES : 1;
         kind->info.spec.count += (int32_t)type->info.node_count;
@@ -108,8 +109,10 @@ static bool lay_out(struct ps_fleet *fleet, struct ps_error *error)
     return true;
 }
 
-static enum ps_reason gate(const struct type *type, const struct ps_constraint *constraint)
+static enum ps_reason gate(const struct type *type, const struct ps_constraint *constraints,
+                           uint32_t c)
 {
+    const struct ps_constraint *constraint = &constraints[c];
     const struct ps_node_spec *node = type->info.spec;
     if (!ps_selector_holds(constraint->selector, node->name, type->labels) ||
         !ps_taints_tolerated(node->taints, constraint->tolerations))
@@ -122,10 +125,14 @@ static enum ps_reason gate(const struct type *type, const struct ps_constraint *
             type->run_count ? &type->runs[i].kind->info.spec : &no_device;
         if (!ps_vendor_allowed(constraint, device))
             continue;
-        if (ps_model_allowed(constraint, device))
+        if (!ps_model_allowed(constraint, device))
+            reason = PS_MODEL_MISMATCH;
+        else if (type->run_count && !kind_allowed(type->fleet, type->runs[i].kind->info.id,
+                                                  &(struct ps_request){.constraint = c}))
+            reason = PS_SELECTOR_MISMATCH;
+        else
             return ps_version_allowed(constraint, node->accel_version) ? PS_FITS
                                                                        : PS_ACCEL_VERSION_UNMET;
-        reason = PS_MODEL_MISMATCH;
     }
     return reason;
 }
@@ -156,7 +163,7 @@ static void form_pools(struct ps_fleet *fleet, const struct ps_constraint *const
         struct type *type = &fleet->types[t];
         uint8_t *gates = fleet->gates + (size_t)fleet->pool_count * fleet->constraint_count;
         for (uint32_t c = 0; c < fleet->constraint_count; c++)
-            gates[c] = (uint8_t)gate(type, &constraints[c]);
+            gates[c] = (uint8_t)gate(type, constraints, c);
         uint32_t kind_count = list_kinds(type, kinds);
         ps_register_write(&known, gates, fleet->constraint_count);
         ps_register_write(&known, kinds, kind_count * sizeof *kinds);
@@ -196,7 +203,9 @@ static bool compile_constraints(struct ps_fleet *fleet, const struct ps_fleet_sp
         for (uint32_t k = 0; k < fleet->size.kinds; k++)
             fleet->allowed[k * count + c] =
                 ps_vendor_allowed(&constraints[c], &fleet->kinds[k].info.spec) &&
-                ps_model_allowed(&constraints[c], &fleet->kinds[k].info.spec);
+                ps_model_allowed(&constraints[c], &fleet->kinds[k].info.spec) &&
+                ps_device_requirements_hold(&fleet->device_requirements, constraints[c].selector,
+                                            fleet->kinds[k].verdicts);
     }
     form_pools(fleet, constraints);
     ps_fleet_find_makes(fleet);
@@ -218,6 +227,7 @@ struct ps_fleet *ps_fleet_new_for_pods(const struct ps_fleet_spec *spec,
     struct ps_fleet *fleet = ps_alloc(1, sizeof *fleet);
     struct ps_register resource_names = {0};
     fleet->size.nodes = (uint32_t)spec->node_count;
+    ps_device_requirements_find(&fleet->device_requirements, spec);
     bool sound = compile_extras(fleet, spec, &resource_names, error) &&
                  ps_fleet_sort_nodes(fleet, spec, pods->nodes, &resource_names, error) &&
                  lay_out(fleet, error) && compile_constraints(fleet, spec, error) &&
@@ -235,7 +245,8 @@ void ps_fleet_free(struct ps_fleet *fleet)
         return;
     ps_pod_rules_free(fleet->pod_rules);
     for (uint32_t i = 0; i < fleet->size.kinds; i++)
-        free(fleet->kinds[i].named_profiles);
+        PS_FREE_ALL(fleet->kinds[i].named_profiles, fleet->kinds[i].verdicts);
+    ps_device_requirements_release(&fleet->device_requirements);
     for (uint32_t i = 0; i < fleet->size.types; i++) {
         struct type *type = &fleet->types[i];
         ps_node_release_clone(&type->empty);

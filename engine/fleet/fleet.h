@@ -1,6 +1,7 @@
 /* The fleet, compiled: every question that does not depend on bookings is a table. */
 #pragma once
 
+#include "fleet/device_selector.h"
 #include "node/node.h"
 
 /* Types that have the same kinds of device and pass the same constraints. */
@@ -40,6 +41,7 @@ struct ps_fleet {
     uint32_t constraint_count;
     uint8_t *gates;   /* [pool][constraint]: enum ps_reason */
     uint8_t *allowed; /* [kind][constraint]: may a device of the kind be used? */
+    struct device_requirements device_requirements;
 
     struct make *makes; /* of each kind */
     uint32_t vendor_count, model_count;
@@ -87,6 +89,18 @@ static inline bool kind_allowed(const struct ps_fleet *fleet, uint32_t kind,
 static inline bool has_parts(const struct ps_fleet *fleet, const struct ps_request *request)
 {
     return request->extra && fleet->extras[request->extra].spec.part_count > 0;
+}
+
+/* May several of the request's units be on one device of such a node? */
+static inline bool may_repeat_device(const struct type *type, const struct ps_request *request)
+{
+    return request->flags & PS_UNITS && request->gpus > 1 && type->has_divided_devices;
+}
+
+/* Does ps_parts_arrange choose the member's devices, rather than the policy? */
+static inline bool is_arranged(const struct type *type, const struct ps_request *request)
+{
+    return has_parts(type->fleet, request) || may_repeat_device(type, request);
 }
 
 /* As a sum, lest the two counts be read in one load, which stalls if they were just written. */

@@ -30,8 +30,30 @@ uint32_t ps_fleet_profiles(const struct ps_fleet *fleet, uint32_t kind,
     return profiles;
 }
 
-static int64_t device_demand(const struct ps_fleet *fleet, const struct ps_request *request)
+/* The smallest unit that the member may be given; with any more, it could get less than it asks. */
+static int64_t unit_demand(const struct ps_fleet *fleet, const struct ps_request *member,
+                           const struct ps_request *part)
 {
+    int64_t least = PS_GPU;
+    for (uint32_t p = 0; p < fleet->pool_count; p++) {
+        const struct node_pool *pool = &fleet->pools[p];
+        uint32_t end =
+            pool_gate(fleet, p, member) == PS_FITS ? pool->first_tally + pool->tally_count : 0;
+        for (uint32_t t = pool->first_tally; t < end; t++) {
+            uint32_t kind = fleet->tally_kinds[t];
+            int64_t share = kind_share(&fleet->kinds[kind], part);
+            if (share >= 0 && kind_allowed(fleet, kind, member))
+                least = MIN(least, share);
+        }
+    }
+    return least;
+}
+
+static int64_t device_demand(const struct ps_fleet *fleet, const struct ps_request *member,
+                             const struct ps_request *request)
+{
+    if (request->flags & PS_UNITS)
+        return unit_demand(fleet, member, request);
     if (request->ask == PS_ASK_FRACTION)
         return request->amount * SHARE_PER_PPM;
     if (request->ask == PS_ASK_MEMORY && fleet->size.mean_device_mib)
@@ -54,7 +76,7 @@ int64_t ps_fleet_demand(const struct ps_fleet *fleet, const struct ps_request *r
     int64_t demand = 0;
     for (size_t i = 0; i <= extra->part_count; i++) {
         const struct ps_request *part = i ? &extra->parts[i - 1] : request;
-        int64_t each = part->gpus ? device_demand(fleet, part) : 0;
+        int64_t each = part->gpus ? device_demand(fleet, request, part) : 0;
         demand += part->gpus * MIN(each, most);
     }
     return demand;
@@ -80,7 +102,8 @@ static enum ps_reason member_check(const struct ps_fleet *fleet, const struct ps
     /* A type that plainly falls short is asked for its reason only if no other fits. */
     for (uint32_t t = 0; t < fleet->size.types; t++) {
         const struct ps_node *empty = &fleet->types[t].empty.view;
-        if (empty->device_count >= request->gpus && empty->free_cpu_milli >= request->cpu_milli &&
+        if ((empty->device_count >= request->gpus || request->flags & PS_UNITS) &&
+            empty->free_cpu_milli >= request->cpu_milli &&
             ps_type_check(fleet, t, request) == PS_FITS)
             return PS_FITS;
     }

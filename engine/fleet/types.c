@@ -17,6 +17,7 @@ struct sorter {
     /* The node at hand. */
     uint32_t device_kinds[PS_MAX_NODE_DEVICES];
     uint32_t device_count;
+    bool *verdicts; /* of the device at hand, on the fleet's device requirements */
     struct resource *resources;
     uint32_t resource_count, resource_capacity;
     char *labels;
@@ -33,6 +34,9 @@ static bool find_kind(struct sorter *sorter, const struct ps_device_spec *device
     ps_register_write(&sorter->kinds, numbers, sizeof numbers);
     ps_register_write_text(&sorter->kinds, device->vendor);
     ps_register_write_text(&sorter->kinds, device->sharing);
+    uint32_t verdict_count = sorter->fleet->device_requirements.count;
+    if (verdict_count)
+        ps_register_write(&sorter->kinds, sorter->verdicts, verdict_count);
     *id = ps_register_add(&sorter->kinds);
 
     struct ps_fleet *fleet = sorter->fleet;
@@ -48,6 +52,7 @@ static bool find_kind(struct sorter *sorter, const struct ps_device_spec *device
         return false;
     kind.info.id = *id;
     kind.info.spec.count = 0;
+    kind.verdicts = ps_clone(sorter->verdicts, verdict_count, sizeof *kind.verdicts);
     if (kind.profile_count) {
         kind.named_profiles =
             ps_alloc(sorter->spec->profile_name_count, sizeof *kind.named_profiles);
@@ -62,6 +67,7 @@ static bool find_kind(struct sorter *sorter, const struct ps_device_spec *device
 static bool list_devices(struct sorter *sorter, const struct ps_node_spec *node,
                          struct ps_error *error)
 {
+    const struct device_requirements *requirements = &sorter->fleet->device_requirements;
     uint32_t unified = 0;
     sorter->device_count = 0;
     for (size_t i = 0; i < node->device_spec_count; i++) {
@@ -69,9 +75,13 @@ static bool list_devices(struct sorter *sorter, const struct ps_node_spec *node,
         uint32_t kind = 0;
         if (count < 0 || (uint32_t)count > PS_MAX_NODE_DEVICES - sorter->device_count)
             return ps_fail(error, "a node has from 0 to %d devices; split it", PS_MAX_NODE_DEVICES);
-        if (count > 0 && !find_kind(sorter, &node->devices[i], &kind, error))
-            return false;
         for (int32_t n = 0; n < count; n++) {
+            bool may_differ = n == 0 || requirements->by_position;
+            if (may_differ && requirements->count)
+                ps_device_requirements_test(requirements, node, &node->devices[i],
+                                            sorter->device_count, sorter->verdicts);
+            if (may_differ && !find_kind(sorter, &node->devices[i], &kind, error))
+                return false;
             sorter->device_kinds[sorter->device_count++] = kind;
             unified += sorter->fleet->kinds[kind].info.strategy == PS_UNIFIED;
         }
@@ -172,7 +182,8 @@ static bool sort_node(struct sorter *sorter, size_t index, struct ps_error *erro
 {
     const struct ps_node_spec *node = &sorter->spec->nodes[index];
     uint32_t *node_types = sorter->fleet->node_types;
-    if (index > 0 && !sorter->name_matters && !sorter->pod_nodes && is_twin(node, node - 1)) {
+    if (index > 0 && !sorter->name_matters && !sorter->pod_nodes &&
+        !sorter->fleet->device_requirements.by_position && is_twin(node, node - 1)) {
         node_types[index] = node_types[index - 1];
         return true;
     }
@@ -199,6 +210,7 @@ bool ps_fleet_sort_nodes(struct ps_fleet *fleet, const struct ps_fleet_spec *spe
     ps_register_write(&sorter.label_keys, NODE_NAME_KEY, strlen(NODE_NAME_KEY));
     sorter.name_matters = ps_register_find(&sorter.label_keys) != PS_NONE;
 
+    sorter.verdicts = ps_alloc(fleet->device_requirements.count, sizeof *sorter.verdicts);
     fleet->node_types = ps_alloc(spec->node_count, sizeof *fleet->node_types);
     bool sound = true;
     for (size_t i = 0; sound && i < spec->node_count; i++) {
@@ -212,6 +224,6 @@ bool ps_fleet_sort_nodes(struct ps_fleet *fleet, const struct ps_fleet_spec *spe
     ps_register_release(&sorter.kinds);
     ps_register_release(&sorter.types);
     ps_register_release(&sorter.label_keys);
-    PS_FREE_ALL(sorter.resources, sorter.labels);
+    PS_FREE_ALL(sorter.verdicts, sorter.resources, sorter.labels);
     return sound;
 }

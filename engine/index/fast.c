@@ -82,7 +82,9 @@ struct pool_demand ps_pool_demand(const struct ps_fleet *fleet, uint32_t pool,
         demand.min_free = MIN(demand.min_free, share == PS_GPU ? share + devices - 1 : share);
         demand.share = share;
         /* With its small instances taken, a fixed layout hands out a larger one. */
-        if (kind->instance_count && request->ask != PS_ASK_PROFILE)
+        if (kind->instance_count &&
+            (request->ask != PS_ASK_PROFILE ||
+             __builtin_popcount(kind->named_profiles[request->amount].profiles) > 1))
             share = mig_share(kind, kind->instances[kind->instance_count - 1].profile);
         demand.most_share = MAX(demand.most_share, (int64_t)share * devices);
     }

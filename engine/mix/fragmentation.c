@@ -74,10 +74,11 @@ static int64_t wide_shape_usable(const struct node *node, const struct altered *
     for (uint32_t i = 0; i < node->view.device_count; i++) {
         const struct kind *kind = run_of(node, i)->kind;
         bool is_altered = altered && altered->index == i;
+        const struct device *device = is_altered ? &altered->device : &node->devices[i];
         if (kind_allowed(type_of(node)->fleet, kind->info.id, request) &&
-            device_takes(kind, is_altered ? &altered->device : &node->devices[i], request)) {
+            device_takes(kind, device, request)) {
             usable += is_altered ? altered->free_share : node->view.device_free[i];
-            able++;
+            able += request->flags & PS_UNITS ? ps_device_units(kind, *device, request) : 1;
         }
     }
     return able >= request->gpus ? usable : 0;

@@ -135,7 +135,7 @@ void ps_mix_find_typical(struct ps_mix *mix)
         struct ps_request *request = &shapes[i].request;
         request->memory_mib = request->limit = 0;
         request->extra = 0;
-        request->flags &= PS_SM_SHARING | PS_MODE_SHARED;
+        request->flags &= PS_SM_SHARING | PS_MODE_SHARED | PS_UNITS;
     }
     size_t count = ps_shapes_merge(shapes, mix->shape_count);
     for (size_t i = 0; i < sizeof grains / sizeof *grains && covering(shapes, count) > MAX_TYPICAL;

@@ -124,8 +124,9 @@ static void sort_wide_shapes(struct ps_mix *mix, uint32_t p)
     size_t columns = 1;
     for (const struct ps_shape *shape = mix->typical; shape < mix->typical + mix->typical_count;
          shape++) {
-        if (shape->request.gpus < 2 || shape->request.gpus > fleet->size.most_devices ||
-            pool_gate(fleet, p, &shape->request) != PS_FITS)
+        bool too_many =
+            shape->request.gpus > fleet->size.most_devices && !(shape->request.flags & PS_UNITS);
+        if (shape->request.gpus < 2 || too_many || pool_gate(fleet, p, &shape->request) != PS_FITS)
             continue;
         bool possible = false, idle_only = true;
         for (uint32_t t = pool->first_tally; t < pool->first_tally + pool->tally_count; t++) {

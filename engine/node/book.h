@@ -53,7 +53,7 @@ ALWAYS_INLINE uint32_t member_holds(const struct ps_offer *offer, struct ps_hold
 {
     const struct node *node = node_of(offer->node);
     const struct ps_fleet *fleet = type_of(node)->fleet;
-    if (has_parts(fleet, offer->request)) {
+    if (is_arranged(type_of(node), offer->request)) {
         ps_parts_arrange(node, offer->request, holds);
         return most_holds(fleet, offer->request);
     }

@@ -124,8 +124,10 @@ enum ps_reason ps_node_offer(const struct node *node, const struct ps_request *r
                                .picks = workspace->picks};
     if (offer->pick_count > 0)
         offer->option_count = node_options(node, request, workspace->options);
+    if (may_repeat_device(type, request))
+        offer->pick_count = 1; /* picks are on different devices, so only the first is shown */
     if (!has_enough_devices(offer) ||
-        (has_parts(type->fleet, request) && !narrow_to_arrangement(offer, workspace->options)))
+        (is_arranged(type, request) && !narrow_to_arrangement(offer, workspace->options)))
         return ps_device_shortage(type, request);
     return host_check(node, request, false);
 }

@@ -37,7 +37,8 @@ struct type {
     uint32_t run_count;
     uint32_t most_options;
     bool unified;
-    bool has_room_rule; /* some strategy's room is not simply its free share */
+    bool has_divided_devices; /* into slots, partitions or fixed MIG instances */
+    bool has_room_rule;       /* some strategy's room is not simply its free share */
     struct resource *resources;
     uint32_t resource_count;
     uint32_t max_members;
@@ -164,3 +165,8 @@ uint32_t ps_node_fill(struct node *node, const struct ps_request *request, uint3
                       enum ps_reason *stop);
 
 void ps_offer_pick_fullest(struct ps_offer *offer);
+
+/* Under PS_UNITS: how many of the request's the device has free, and whether the node has all. */
+uint32_t ps_device_units(const struct kind *kind, struct device device,
+                         const struct ps_request *request);
+bool ps_node_has_units(const struct node *node, const struct ps_request *request);

@@ -22,6 +22,24 @@ static bool taken_by_same_part(const struct part_search *state, uint32_t level, 
     return false;
 }
 
+static bool is_barred(const struct part_search *state, uint32_t level,
+                      const struct ps_request *request, uint32_t device)
+{
+    if (state->holds[level].part > 0 && request->flags & PS_SAME_DEVICE &&
+        state->holds[level - 1].device != (int)device)
+        return true;
+    return !(request->flags & PS_UNITS) && taken_by_same_part(state, level, device);
+}
+
+/* Lower comes first. A device plugin hands out the replicas of the least used device. */
+static int32_t precedence(const struct node *node, const struct ps_request *request,
+                          uint32_t device)
+{
+    enum ps_strategy strategy = run_of(node, device)->kind->info.strategy;
+    bool spreads = request->flags & PS_UNITS && (strategy == PS_TIME_SLICING || strategy == PS_MPS);
+    return spreads ? -node->view.device_free[device] : node->view.device_free[device];
+}
+
 static bool are_interchangeable(const struct node *node, const struct ps_option *a,
                                 const struct ps_option *b)
 {
@@ -37,18 +55,18 @@ static uint32_t list_options(struct part_search *state, uint32_t level,
                              const struct ps_request *request)
 {
     struct ps_option *options = state->options;
-    const int32_t *free_share = state->node.view.device_free;
     uint32_t all = ps_node_options(&state->node, request, options);
     uint32_t count = 0;
     for (uint32_t i = 0; i < all; i++) {
         struct ps_option option = options[i];
-        bool needless = taken_by_same_part(state, level, option.device);
+        bool needless = is_barred(state, level, request, option.device);
         for (uint32_t j = 0; j < count && !needless; j++)
             needless = are_interchangeable(&state->node, &options[j], &option);
         if (needless)
             continue;
         uint32_t place = count++;
-        for (; place > 0 && free_share[options[place - 1].device] > free_share[option.device];
+        int32_t own = precedence(&state->node, request, option.device);
+        for (; place > 0 && precedence(&state->node, request, options[place - 1].device) > own;
              place--)
             options[place] = options[place - 1];
         options[place] = option;
@@ -84,6 +102,30 @@ static void retreat(struct part_search *state, uint32_t level)
         node_book_device(&state->node, &request, hold, -1);
 }
 
+uint32_t ps_device_units(const struct kind *kind, struct device device,
+                         const struct ps_request *request)
+{
+    struct ps_option options[PS_MAX_MIG_SLICES];
+    uint32_t units = 0;
+    for (; units < request->gpus && device_offer(kind, &device, request, options); units++) {
+        struct ps_hold hold = {
+            .allocated = options[0].share, .slot = options[0].slot, .profile = options[0].profile};
+        device_book(kind, &device, request, &hold, 1);
+    }
+    return units;
+}
+
+bool ps_node_has_units(const struct node *node, const struct ps_request *request)
+{
+    uint32_t units = 0;
+    for (uint32_t i = 0; i < node->view.device_count && units < request->gpus; i++) {
+        const struct kind *kind = run_of(node, i)->kind;
+        if (kind_allowed(type_of(node)->fleet, kind->info.id, request))
+            units += ps_device_units(kind, node->devices[i], request);
+    }
+    return units >= request->gpus;
+}
+
 bool ps_parts_arrange(const struct node *node, const struct ps_request *request,
                       struct ps_hold *holds)
 {
@@ -94,6 +136,9 @@ bool ps_parts_arrange(const struct node *node, const struct ps_request *request,
         for (uint32_t n = part ? extra->parts[part - 1].gpus : MAX(request->gpus, 1U); n > 0; n--)
             holds[levels++] = (struct ps_hold){.device = -1, .slot = -1, .part = (uint8_t)part};
 
+    /* Units do not get in each other's way, so counting them spares a search that would fail. */
+    if (may_repeat_device(type, request) && !ps_node_has_units(node, request))
+        return false;
     struct part_search state = {.node = ps_node_clone(node),
                                 .member = request,
                                 .holds = holds,

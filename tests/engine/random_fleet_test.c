@@ -83,7 +83,7 @@ static struct ps_request random_request(struct random *random)
     struct ps_request request = {.gpus = (uint16_t)PICK(random, 0, 1, 1, 1, 1, 1, 1, 2, 4)};
     request.cpu_milli = PICK(random, 0, 4000, 8000, any % 30011);
     request.memory_mib = PICK(random, 0, 8192, any % 60013);
-    request.constraint = (uint32_t)PICK(random, 0, 0, 0, 0, 0, 0, 0, 1, 2, 3, 4, 5);
+    request.constraint = (uint32_t)PICK(random, 0, 0, 0, 0, 0, 0, 0, 1, 2, 3, 4, 5, 6);
     request.extra = (uint32_t)PICK(random, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 2, 4, 5,
                                    request.gpus ? 3 : 0);
     if (request.gpus == 0)
@@ -91,12 +91,14 @@ static struct ps_request random_request(struct random *random)
     request.flags = (uint8_t)PICK(random, 0, 0, 0, 0, 0, PS_SM_SHARING, PS_MODE_SHARED);
     request.ask = (uint8_t)PICK(random, PS_ASK_WHOLE, PS_ASK_FRACTION, PS_ASK_FRACTION,
                                 PS_ASK_MEMORY, PS_ASK_MEMORY, PS_ASK_PROFILE);
+    if (request.ask == PS_ASK_WHOLE && any % 3 == 0)
+        request.flags = PS_MODE_SHARED | PS_UNITS;
     if (request.ask == PS_ASK_FRACTION)
         request.amount = PICK(random, 125000, 250000, 500000, 1 + any % 999999);
     if (request.ask == PS_ASK_MEMORY)
         request.amount = PICK(random, 4864, 10240, 1 + any % 50000);
     if (request.ask == PS_ASK_PROFILE)
-        request.amount = any % 7;
+        request.amount = any % 8;
     else if (request.ask != PS_ASK_WHOLE)
         request.compute_ppm = PICK(random, 0, 0, 0, 200000, 500000, PS_PPM);
     return request;
@@ -114,6 +116,7 @@ static void build(struct world *world, uint64_t seed)
     rig->constraints[3].min_accel_version = "12.9";
     rig->constraints[4].selector = "zone=a";
     rig->constraints[5].tolerations = "spot";
+    rig->constraints[6].selector = "packsim/sharing!=mig,sliced";
     rig->extras[1] = (struct ps_extra){.resources = &one_link, .resource_count = 1};
     rig->extras[2] = (struct ps_extra){.group = 1, .max_per_node = 2};
     rig->extras[4] = (struct ps_extra){.group = 2, .max_per_node = 1};
@@ -172,7 +175,7 @@ static void assert_nothing_overbooked(const struct world *world)
             if (i > 0 && holds[i].member == holds[i - 1].member) {
                 assert_int_equal(holds[i].node, holds[i - 1].node);
                 assert_true(holds[i].device != holds[i - 1].device ||
-                            holds[i].part != holds[i - 1].part);
+                            holds[i].part != holds[i - 1].part || member->flags & PS_UNITS);
                 continue;
             }
             node->cpu_milli += member->cpu_milli;

@@ -8,7 +8,7 @@ static const struct ps_profile a100_profiles[] = {
     {"4g.20gb", 4, 4, 19968, 1, 0x01}, {"7g.40gb", 7, 8, 40192, 1, 0x01},
 };
 static const char *const profile_names[] = {"1g.5gb",  "1g.10gb", "2g.10gb", "3g.20gb",
-                                            "4g.20gb", "7g.40gb", "9g.99gb"};
+                                            "4g.20gb", "7g.40gb", "9g.99gb", "3g.20gb/2g.10gb"};
 
 const struct ps_model rig_a100 = {.name = "A100-40GB",
                                   .family = "A100",
@@ -50,7 +50,7 @@ struct ps_fleet_spec rig_spec(const struct rig *rig)
                                   .extras = rig->extras,
                                   .extra_count = 16,
                                   .profile_names = profile_names,
-                                  .profile_name_count = 7};
+                                  .profile_name_count = 8};
 }
 
 void rig_start_with(struct rig *rig, const struct ps_policy *policy)

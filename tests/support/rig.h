@@ -4,7 +4,15 @@
 #include "packsim.h"
 
 enum { RIG_MOST = 256 };
-enum { RIG_1G5, RIG_1G10, RIG_2G10, RIG_3G20, RIG_4G20, RIG_7G40 }; /* profile names */
+enum {
+    RIG_1G5,
+    RIG_1G10,
+    RIG_2G10,
+    RIG_3G20,
+    RIG_4G20,
+    RIG_7G40,
+    RIG_3G_OR_2G = 7
+}; /* profile names */
 
 extern const struct ps_model rig_a100, rig_t4, rig_l40s, rig_mi300x, rig_gb10;
 

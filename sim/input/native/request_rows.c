@@ -181,11 +181,13 @@ static bool read_flags(const struct row *row, struct ps_request *request, struct
 {
     static const struct {
         int column;
-        const char *choices[4];
-        uint8_t flags[3];
+        const char *choices[5];
+        uint8_t flags[4];
     } options[] = {
         {JOB_COMPUTE_MODE, {"time-slicing", "sm-sharing"}, {0, PS_SM_SHARING}},
-        {JOB_GPU_MODE, {"shared", "sliced", "exclusive|partitioned"}, {PS_MODE_SHARED, 0, 0}},
+        {JOB_GPU_MODE,
+         {"shared", "units", "sliced", "exclusive|partitioned"},
+         {PS_MODE_SHARED, PS_MODE_SHARED | PS_UNITS}},
         {JOB_NODE_POLICY, {"binpack|pack", "spread"}, {PS_HINT_NODE_PACK, PS_HINT_NODE_SPREAD}},
         {JOB_DEVICE_POLICY,
          {"binpack|pack", "spread"},
@@ -200,6 +202,8 @@ static bool read_flags(const struct row *row, struct ps_request *request, struct
                 (uint8_t)((request->flags & ~(options[i].flags[0] | options[i].flags[1])) |
                           options[i].flags[choice]);
     }
+    if (request->ask != PS_ASK_WHOLE)
+        request->flags &= (uint8_t)~PS_UNITS;
     return true;
 }
 
@@ -223,8 +227,13 @@ static bool read_container(struct workload *workload, struct row *part, char *te
                            struct ps_request *request, struct error *err)
 {
     char *rest = NULL;
+    uint8_t flags = 0;
     part->present = 0;
     for (char *name = strtok_r(text, " ", &rest); name; name = strtok_r(NULL, " ", &rest)) {
+        if (same_any_case(name, "same_device")) {
+            flags = PS_SAME_DEVICE;
+            continue;
+        }
         char *value = strchr(name, '=');
         column_set left = part->of_role[ROLE_DEVICE];
         if (value)
@@ -244,7 +253,7 @@ static bool read_container(struct workload *workload, struct row *part, char *te
             return false;
         }
     }
-    *request = (struct ps_request){.gpus = 1};
+    *request = (struct ps_request){.gpus = 1, .flags = flags};
     return request_apply_row(workload, part, request, err);
 }
 

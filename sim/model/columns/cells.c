@@ -190,9 +190,10 @@ static const char *flag_word(const struct ps_request *request, enum job_column c
 {
     static const struct {
         enum job_column column;
-        uint8_t flag;
+        uint8_t flag; /* the first that is set decides */
         const char *word;
     } words[] = {{JOB_COMPUTE_MODE, PS_SM_SHARING, "sm-sharing"},
+                 {JOB_GPU_MODE, PS_UNITS, "units"},
                  {JOB_GPU_MODE, PS_MODE_SHARED, "shared"},
                  {JOB_NODE_POLICY, PS_HINT_NODE_PACK, "binpack"},
                  {JOB_NODE_POLICY, PS_HINT_NODE_SPREAD, "spread"},
@@ -243,6 +244,7 @@ static void add_containers(const struct workload *workload, const struct ps_extr
                                                  : "",
                               job_schema.columns[column].name, cell.text);
         }
+        add_text(out, extra->parts[i].flags & PS_SAME_DEVICE ? " same_device" : NULL);
     }
 }
 

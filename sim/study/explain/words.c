@@ -77,6 +77,9 @@ static const char *describe_devices(struct arena *arena, const struct workload *
 {
     if (request->gpus == 0)
         return "no GPU";
+    if (request->flags & PS_UNITS)
+        return arena_format(arena, "%u GPU unit%s (a card, slot, instance or partition)",
+                            request->gpus, plural(request->gpus));
     if (request->ask == PS_ASK_WHOLE)
         return arena_format(arena, "%u whole GPU%s", request->gpus, plural(request->gpus));
     const char *ask = describe_need(arena, workload, request);

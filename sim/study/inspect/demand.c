@@ -153,7 +153,7 @@ void describe_shape(const struct workload *workload, const struct job *job, stru
         buffer_format(out, ",profile=%s", workload->profiles.items[request->amount]);
     add_number(out, "gpu_compute", (double)request->compute_ppm / PS_PPM);
     if (request->flags & PS_MODE_SHARED)
-        buffer_add(out, ",gpu_mode=shared");
+        buffer_add(out, request->flags & PS_UNITS ? ",gpu_mode=units" : ",gpu_mode=shared");
     if (request->flags & PS_SM_SHARING)
         buffer_add(out, ",compute_mode=sm-sharing");
     add_number(out, "cpu", request->cpu_milli / 1000.0);

@@ -17,7 +17,7 @@ static struct ps_request relaxed(const struct job *job, const struct demand_rule
     struct ps_request request = job->request;
     *members = job->replicas;
     request.limit = 0;
-    request.flags &= PS_SM_SHARING | PS_MODE_SHARED;
+    request.flags &= PS_SM_SHARING | PS_MODE_SHARED | PS_UNITS;
     if (job->flags & JOB_MULTI_NODE && request.gpus > rules->smallest_node_gpus) {
         *members *= request.gpus;
         request.cpu_milli /= request.gpus;
