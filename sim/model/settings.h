@@ -27,6 +27,7 @@ struct scheduler_rules {
     const char *topology;     /* Kamiwaza's, for its placement fields; else NULL */
     bool ties_by_name;        /* rather than by order in the file */
     bool quota_in_hundredths; /* KAI's rounding of what a queue is charged */
+    bool orders_as_kai;       /* KAI's own order of queues and victims, and its test of a reclaim */
     bool no_consolidation;
     bool shared_faults; /* a crash takes down all tenants of a fractional card, in any mode */
     int64_t preempt_min_runtime_ms;

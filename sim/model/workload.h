@@ -13,9 +13,10 @@
 enum job_flag {
     JOB_MULTI_NODE = 1 << 0,
     JOB_PREEMPTIBLE = 1 << 1,
-    JOB_IN_PLACE = 1 << 2, /* running when the run begins, on job_detail.node if that is set */
-    JOB_DAEMON = 1 << 3,   /* goes with job_detail.node, as a DaemonSet's pod does */
-    JOB_EXCLUSIVE = 1 << 4 /* under Slurm it shares no node with another job */
+    JOB_IN_PLACE = 1 << 2,   /* running when the run begins, on job_detail.node if that is set */
+    JOB_DAEMON = 1 << 3,     /* goes with job_detail.node, as a DaemonSet's pod does */
+    JOB_EXCLUSIVE = 1 << 4,  /* under Slurm it shares no node with another job */
+    JOB_OUTSIDE_KAI = 1 << 8 /* a pod that names another scheduler */
 };
 
 /* What few jobs have. Zero or NULL means not given. Text is in the workload's arena. */

@@ -79,6 +79,10 @@ static bool read_queue(struct queue_reader *reader, const struct value *object,
     }
     queue->spec.priority = (int32_t)rank;
     remark_on_unmodelled(reader, spec, queue->spec.name);
+    if (!text_at(gpu, "overQuotaWeight") && !same_text(text_at(gpu, "quota"), "-1"))
+        remarks_add(&reader->remarks, "Assumption", queue->spec.name,
+                    "with no overQuotaWeight for GPUs the weight is 0, as in KAI, so its fair "
+                    "share never passes its quota");
     return (!created || !created->text ||
             member_ok(parse_date(created->text, DATE_ORDER_UNKNOWN, &queue->created_ms),
                       reader->file, created, err)) &&
@@ -92,10 +96,9 @@ static bool visit_object(void *context, const struct value *object, struct error
 {
     struct queue_reader *reader = context;
     const char *kind = value_text(object, "kind"), *api = value_text(object, "apiVersion");
-    struct dated_queue queue = {
-        .spec = {.parent = QUEUE_ROOT, .weight_milli = 1000, .line = object->line},
-        .created_ms = INT64_MAX,
-        .position = reader->count};
+    struct dated_queue queue = {.spec = {.parent = QUEUE_ROOT, .line = object->line},
+                                .created_ms = INT64_MAX,
+                                .position = reader->count};
 
     if (kind ? !same_any_case(kind, "Queue") || (api && strstr(api, "volcano"))
              : !value_at(object, "spec.resources")) {

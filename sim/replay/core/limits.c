@@ -13,6 +13,13 @@ static const struct ps_request *container_of(const struct run *run, const struct
     return part ? &run_inputs(run)->workload->extras[member->extra].parts[part - 1] : member;
 }
 
+/* KAI charges a MIG instance a GPU for each `g` in its name. */
+static int64_t profile_charge(const char *name)
+{
+    long slices = strtol(name, NULL, 10);
+    return slices > 0 && slices <= PS_MAX_MIG_SLICES ? slices * PS_GPU : PS_GPU;
+}
+
 /* What KAI charges for each device of a request, if that has this much memory. */
 static int64_t in_hundredths(const struct run *run, const struct ps_request *request,
                              int64_t card_mib)
@@ -24,8 +31,7 @@ static int64_t in_hundredths(const struct run *run, const struct ps_request *req
         return (100 * (int64_t)request->amount + card_mib - 1) / card_mib * hundredth;
     if (request->ask != PS_ASK_PROFILE)
         return PS_GPU;
-    long slices = strtol(run_inputs(run)->workload->profiles.items[request->amount], NULL, 10);
-    return slices > 0 && slices <= PS_MAX_MIG_SLICES ? slices * PS_GPU : PS_GPU;
+    return profile_charge(run_inputs(run)->workload->profiles.items[request->amount]);
 }
 
 static int64_t smallest_card_mib(const struct run *run)
@@ -72,6 +78,54 @@ int64_t run_held_charge(const struct run *run, const struct running_job *running
         if (holds_device(hold))
             charge += in_hundredths(run, container_of(run, &gang.member, hold->part),
                                     ps_fleet_kind(run_fleet(run), hold->kind)->spec.memory_mib);
+    return charge;
+}
+
+static int64_t layout_charge(struct ps_sharing sharing)
+{
+    int64_t charge = 0;
+    const char *layout = sharing.argument;
+    for (struct ps_layout_term term; ps_layout_next(&layout, &term);)
+        charge += term.count * profile_charge(term.profile);
+    return sharing.time_sliced ? charge * strtol(strrchr(sharing.text, '/') + 1, NULL, 10) : charge;
+}
+
+/* KAI counts what a device advertises, as it would charge the jobs that took it all. */
+static int64_t device_charge(const struct ps_kind *kind)
+{
+    int64_t charge = PS_GPU;
+    switch (kind->strategy) {
+    case PS_MIG_FIXED:
+        return layout_charge(ps_device_sharing(&kind->spec));
+    case PS_MIG:
+        for (size_t i = 0; i < kind->spec.model->profile_count; i++)
+            charge = MAX(charge, profile_charge(kind->spec.model->profiles[i].name));
+        return charge;
+    case PS_TIME_SLICING:
+    case PS_MPS:
+    case PS_PARTITION:
+        return kind->slots * PS_GPU;
+    default:
+        return charge;
+    }
+}
+
+int64_t run_open_charge(struct run *run)
+{
+    const struct ps_fleet_size *size = run->view.prepared->size;
+    bool as_kai = run->view.settings->rules.quota_in_hundredths;
+    FREED int64_t *by_kind = as_kai ? allocate(size->kinds, sizeof *by_kind) : NULL;
+    int64_t charge = 0;
+
+    for (uint32_t kind = 0; as_kai && kind < size->kinds; kind++)
+        by_kind[kind] = device_charge(ps_fleet_kind(run_fleet(run), kind));
+    for (uint32_t id = 0; id < size->nodes; id++) {
+        const struct ps_node *node = ps_cluster_node(run_cluster(run), id);
+        if (node->open && !as_kai)
+            charge += node->device_count * PS_GPU;
+        for (uint32_t i = 0; node->open && as_kai && i < node->device_count; i++)
+            charge += by_kind[node->type->device_kinds[i]];
+    }
     return charge;
 }
 

@@ -230,6 +230,9 @@ int64_t run_charge(const struct run *run, const struct ps_gang *gang);
 /* The same once it runs, which is less where KAI has put a memory request on a larger card. */
 int64_t run_held_charge(const struct run *run, const struct running_job *running);
 
+/* What the queues would be charged for all the GPUs of the open nodes. */
+int64_t run_open_charge(struct run *run);
+
 /* The charges of the jobs running in this queue of the tree and below it. */
 int64_t run_queue_used(const struct run *run, uint32_t queue);
 

@@ -3,6 +3,7 @@
 #include "system/definition.h"
 
 #define NVFRACTIONS_CUDA "13.4"
+#define OTHERS_QUEUE "other-schedulers"
 #define MIG_ONLY_TAINT "kai.scheduler/mig-only"
 
 enum { MEMORY_STEP_MIB = 100, STEPS_OF_UNKNOWN_MEMORY = 100 };
@@ -25,6 +26,11 @@ static const struct remark nvfractions_assumed = {
     .code = "Assumption",
     .text = "gpu_memory_limit and compute_mode count as given, though only NvFractions has them; "
             "--system-option gpu-sharing=NvFractions also checks for CUDA " NVFRACTIONS_CUDA};
+
+static const struct remark not_kais = {
+    .code = "Assumption",
+    .text = "another scheduler placed it, so KAI never evicts it and charges it to none of its "
+            "queues; it is shown under '" OTHERS_QUEUE "'"};
 
 static bool adapt_defaults(const struct system_context *context, struct system_defaults *defaults,
                            struct error *err UNUSED)
@@ -130,10 +136,21 @@ static void apply_sharing_mode(struct visit *visit, const char *mode)
     }
 }
 
+/* A queue outside the tree gets all that it asks for first, which leaves the rest to be shared. */
+static void leave_to_its_scheduler(struct visit *visit)
+{
+    visit->job->flags &= ~(uint32_t)JOB_PREEMPTIBLE;
+    visit->job->queue = keys_add_text(&visit->workload->queues, OTHERS_QUEUE);
+    if (visit->job->request.gpus)
+        job_remark(visit, &not_kais);
+}
+
 static bool adapt_job(void *context, struct visit *visit, struct error *err UNUSED)
 {
     const struct job_rules *rules = context;
     struct ps_request *request = &visit->job->request;
+    if (visit->job->flags & JOB_OUTSIDE_KAI && visit->job->flags & JOB_IN_PLACE)
+        leave_to_its_scheduler(visit);
     if (request->gpus == 0) {
         request->flags &= (uint8_t) ~(PS_HINT_NODE_PACK | PS_HINT_NODE_SPREAD);
         request->flags |= rules->cpu_hint;
@@ -164,7 +181,9 @@ const struct system system_kai = {
     .summary = "GPU fractions by memory, binpack or spread, and a fair-share queue tree",
     .defaults = {.policy = "kai-binpack",
                  .queue = "fair",
-                 .rules = {.ties_by_name = true, .quota_in_hundredths = true}},
+                 .rules = {.ties_by_name = true,
+                           .quota_in_hundredths = true,
+                           .orders_as_kai = true}},
     .options = options,
     .adapt_defaults = adapt_defaults,
     .adapt_cluster = adapt_cluster,

@@ -1,4 +1,5 @@
-/* KAI Scheduler's fractions, NvFractions included. They are annotations, not resources. */
+/* What a pod tells KAI Scheduler: its queue, and its fractions, NvFractions included. Those are
+ * annotations, not resources. */
 #include "input/kubernetes/pods/pod.h"
 
 #include "input/values/units.h"
@@ -146,4 +147,42 @@ bool add_kai_gpus(struct pod_reader *reader, const struct pod *pod, struct gpu_p
     part.flags = kai.mode && same_text(kai.mode->text, "sm-sharing") ? PS_SM_SHARING : 0;
     *parts = (struct gpu_parts){.items = {part}, .count = 1, .vendor = "nvidia"};
     return true;
+}
+
+const struct value *kai_label(const struct pod *pod, const char *key)
+{
+    const struct value *owners = value_get(value_get(pod->owner, "labels"), key);
+    return owners ? owners : value_get(value_get(pod->metadata, "labels"), key);
+}
+
+static const struct value *queue_label(const struct pod *pod)
+{
+    const struct value *label = kai_label(pod, "kai.scheduler/queue");
+    return label ? label : kai_label(pod, "runai/queue");
+}
+
+/* KAI may be installed under any name, which its queue label then gives away. */
+bool is_kai_pod(const struct pod *pod)
+{
+    const char *scheduler = text_or_empty(value_get(pod->spec, "schedulerName"));
+    struct kai_annotations kai = {0};
+
+    if (starts_with(scheduler, "kai-scheduler") || starts_with(scheduler, "runai-scheduler"))
+        return true;
+    if (*scheduler)
+        return !same_text(scheduler, "default-scheduler") && queue_label(pod);
+    find_in(pod->metadata, &kai);
+    return queue_label(pod) || kai.fraction || kai.memory || kai.request || kai.limit;
+}
+
+const char *kai_queue(struct pod_reader *reader, const struct pod *pod)
+{
+    const struct value *label = queue_label(pod);
+    if (label || !value_text(pod->spec, "schedulerName") || !is_kai_pod(pod))
+        return label ? text_or_empty(label) : NULL;
+    const char *project = text_or_empty(kai_label(pod, "project"));
+    const char *pool = value_text(value_get(pod->metadata, "labels"), "kai.scheduler/node-pool");
+    if (!*project)
+        return "default-queue";
+    return pool ? arena_format(&reader->scratch, "%s-%s", project, pool) : project;
 }

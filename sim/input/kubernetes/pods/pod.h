@@ -46,6 +46,15 @@ bool add_container_gpus(struct pod_reader *reader, const struct pod *pod,
 bool add_kai_gpus(struct pod_reader *reader, const struct pod *pod, struct gpu_parts *parts,
                   struct error *err);
 
+/* Is the pod for KAI to schedule? One that names no scheduler is, if it has KAI's keys. */
+bool is_kai_pod(const struct pod *pod);
+
+/* A label as KAI reads it: in the owner, and then in the pod. */
+const struct value *kai_label(const struct pod *pod, const char *key);
+
+/* The queue that KAI gives the pod; NULL if the pod is not KAI's and names none of its queues. */
+const char *kai_queue(struct pod_reader *reader, const struct pod *pod);
+
 /* What 1 of a plain resource, such as nvidia.com/gpu, is on the nodes that a pod can reach. */
 struct gpu_unit {
     int32_t piece_ppm; /* the smallest MIG instance or partition, as a part of its card; or 0 */

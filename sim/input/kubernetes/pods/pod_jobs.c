@@ -30,8 +30,7 @@ bool read_bounded_member(const struct pods_reading *reader, const struct value *
 
 static const char *queue_of(const struct listed_object *object, const struct pod *pod)
 {
-    static const char *const labels[] = {"kai.scheduler/queue", "runai/queue",
-                                         "kueue.x-k8s.io/queue-name", "volcano.sh/queue-name",
+    static const char *const labels[] = {"kueue.x-k8s.io/queue-name", "volcano.sh/queue-name",
                                          NULL};
     static const char *const annotations[] = {"scheduling.volcano.sh/queue-name", NULL};
     const struct value *queue = pod_label(pod, labels);
@@ -60,9 +59,8 @@ static bool read_priority(struct pods_reading *reader, const struct listed_objec
                           const struct pod *pod, struct job *job, struct job_relations *own,
                           struct error *err)
 {
-    const struct value *label = pod_label(pod, (const char *const[]){"priorityClassName", NULL});
-    const char *word =
-        text_or_empty(pod_label(pod, (const char *const[]){"kai.scheduler/preemptibility", NULL}));
+    const struct value *label = kai_label(pod, "priorityClassName");
+    const char *word = text_or_empty(kai_label(pod, "kai.scheduler/preemptibility"));
     const char *named = value_text(pod->spec, "priorityClassName");
     const char *class = label             ? label->text
                         : named && *named ? NULL
@@ -199,7 +197,8 @@ bool add_replicas(struct pods_reading *reader, const struct listed_object *objec
         !read_times(reader, object, pod, &job, &detail, &own, err))
         return false;
 
-    const char *queue = queue_of(object, pod);
+    const char *queue = kai_queue(&reader->pods, pod);
+    queue = queue ? queue : queue_of(object, pod);
     if (replicas->flags & JOB_IN_PLACE)
         detail.devices = needs.devices
                              ? needs.devices
@@ -208,7 +207,7 @@ bool add_replicas(struct pods_reading *reader, const struct listed_object *objec
     job.request = needs.request;
     job.request.extra = workload_extra(workload, &needs.extra);
     job.queue = queue && *queue ? keys_add_text(&workload->queues, queue) : 0;
-    job.flags |= replicas->flags;
+    job.flags |= replicas->flags | (is_kai_pod(pod) ? 0 : JOB_OUTSIDE_KAI);
     own.gang = gang_of(reader, object, replicas);
     if (pod->owner)
         own.source =

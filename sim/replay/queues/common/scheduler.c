@@ -45,6 +45,9 @@ void scheduler_index(struct scheduler *scheduler, uint32_t job, bool tried)
     scheduler->indexed++;
     scheduler->indexed_in_lane[pending.lane]++;
     pending_add(scheduler->index, pending, fresh, held_back);
+    if (scheduler->takes_turns)
+        waiting_charges_add(&scheduler->waiting, pending.leaf,
+                            (struct ranked_charge){pending.rank, scheduler_charge(scheduler, job)});
 }
 
 uint64_t scheduler_index_arrivals(struct scheduler *scheduler)
@@ -133,6 +136,8 @@ static void release(void *state)
     struct scheduler *scheduler = state;
     pending_free(scheduler->index);
     tournament_release(&scheduler->tournament);
+    turns_release(&scheduler->turns);
+    waiting_charges_release(&scheduler->waiting);
     FREE_ALL(scheduler->arrivals, scheduler->indexed_in_lane, scheduler->freed.items);
 }
 
@@ -153,7 +158,7 @@ void scheduler_listen(struct run *run, const struct discipline *discipline)
     if (ordering->by_fair_share || discipline->admission->room || discipline->preemption)
         share_accounts_begin(scheduler);
     if (ordering->by_fair_share)
-        tournament_init(&scheduler->tournament, scheduler->shares);
+        walk_prepare(scheduler);
 
     uint32_t lanes = ordering->by_fair_share ? scheduler->shares->root : 1;
     bool tests_room = backfill->needs == INDEX_RANK_ONLY && discipline->preemption;

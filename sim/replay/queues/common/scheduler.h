@@ -2,7 +2,7 @@
 #pragma once
 
 #include "replay/queues/common/pending_index.h"
-#include "replay/queues/fair/queue_tournament.h"
+#include "replay/queues/fair/turns.h"
 
 /* Jobs with different tags are never tested together. */
 enum job_tag { TAG_PREEMPTIBLE = 1 << 0, TAG_RESTING = 1 << 1 };
@@ -23,8 +23,12 @@ struct scheduler {
     bool tells_leaves_apart;            /* as there are limits or fair shares */
     struct shares *shares;              /* NULL unless a part needs them */
     struct queue_tournament tournament; /* under a fair-share ordering, where a leaf is a lane */
+    /* Under such an ordering and KAI's own rules, these take the tournament's place. */
+    bool takes_turns;
+    struct waiting_charges waiting;
+    struct turns turns;
     uint64_t share_changes, counted_node_changes;
-    int64_t open_gpus;
+    int64_t open_share; /* what the queues divide */
 
     bool changed;   /* since the last schedule a job started or stopped, or a share changed */
     bool retry_all; /* what failed before may succeed now, though no node was freed */
@@ -71,6 +75,9 @@ enum attempt scheduler_book(struct scheduler *scheduler, uint32_t job, struct ps
 bool scheduler_try(struct scheduler *scheduler, uint32_t job);
 
 /* ---- walk.c ------------------------------------------------------------------------------ */
+
+/* Sets up what a fair-share ordering needs, once there are `shares`. */
+void walk_prepare(struct scheduler *scheduler);
 
 /* Begins a walk through the indexed jobs that pass a test, in the discipline's order. Under a
  * fair-share ordering it leaves out the leaves that fail `leaf_passes`, which may be NULL. */

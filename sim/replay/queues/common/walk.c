@@ -4,6 +4,27 @@
 
 #define LANE_NONE UINT32_MAX
 
+void walk_prepare(struct scheduler *scheduler)
+{
+    scheduler->takes_turns = run_settings(scheduler->run)->rules.orders_as_kai;
+    if (scheduler->takes_turns) {
+        waiting_charges_init(&scheduler->waiting, scheduler->shares->root);
+        turns_init(&scheduler->turns, scheduler->shares, &scheduler->waiting);
+    } else {
+        tournament_init(&scheduler->tournament, scheduler->shares, shares_before);
+    }
+}
+
+static void choose_next(struct scheduler *scheduler, uint32_t leaf)
+{
+    uint32_t job = pending_next(scheduler->index, leaf, UINT64_MAX);
+    struct ranked_charge next = {NO_RANK, 0};
+    if (job != JOB_NONE)
+        next = (struct ranked_charge){pending_found_rank(scheduler->index, leaf),
+                                      scheduler_charge(scheduler, job)};
+    turns_choose(&scheduler->turns, leaf, next);
+}
+
 static void offer_next(struct scheduler *scheduler, uint32_t leaf)
 {
     struct candidate candidate = {.job = pending_next(scheduler->index, leaf, UINT64_MAX),
@@ -13,6 +34,15 @@ static void offer_next(struct scheduler *scheduler, uint32_t leaf)
     scheduler->tournament.candidates[leaf] = candidate;
 }
 
+static inline bool begin_lane(struct scheduler *scheduler, uint32_t leaf, struct pending_test test,
+                              bool (*leaf_passes)(void *context, uint32_t leaf))
+{
+    if (!scheduler->indexed_in_lane[leaf] || (leaf_passes && !leaf_passes(test.context, leaf)))
+        return false;
+    pending_begin(scheduler->index, leaf, test);
+    return true;
+}
+
 void walk_begin(struct scheduler *scheduler, struct pending_test test,
                 bool (*leaf_passes)(void *context, uint32_t leaf))
 {
@@ -20,32 +50,43 @@ void walk_begin(struct scheduler *scheduler, struct pending_test test,
         pending_begin(scheduler->index, 0, test);
         return;
     }
+    scheduler->walk_lane = LANE_NONE;
+    if (scheduler->takes_turns) {
+        turns_begin(&scheduler->turns);
+        for (uint32_t leaf = 0; leaf < scheduler->shares->root; leaf++)
+            if (begin_lane(scheduler, leaf, test, leaf_passes))
+                choose_next(scheduler, leaf);
+        return;
+    }
     for (uint32_t leaf = 0; leaf < scheduler->shares->root; leaf++) {
         scheduler->tournament.candidates[leaf].job = JOB_NONE;
-        if (scheduler->indexed_in_lane[leaf] && (!leaf_passes || leaf_passes(test.context, leaf))) {
-            pending_begin(scheduler->index, leaf, test);
+        if (begin_lane(scheduler, leaf, test, leaf_passes))
             offer_next(scheduler, leaf);
-        }
     }
     tournament_play_all(&scheduler->tournament);
-    scheduler->walk_lane = LANE_NONE;
 }
 
 uint32_t walk_next(struct scheduler *scheduler)
 {
     if (!scheduler->discipline->ordering->by_fair_share)
         return pending_next(scheduler->index, 0, UINT64_MAX);
-    if (scheduler->walk_lane != LANE_NONE) {
+    if (scheduler->walk_lane != LANE_NONE && scheduler->takes_turns) {
+        choose_next(scheduler, scheduler->walk_lane);
+    } else if (scheduler->walk_lane != LANE_NONE) {
         offer_next(scheduler, scheduler->walk_lane);
         tournament_play_from(&scheduler->tournament, scheduler->walk_lane);
     }
-    struct candidate winner = tournament_next(&scheduler->tournament);
+    struct candidate winner = scheduler->takes_turns ? turns_next(&scheduler->turns)
+                                                     : tournament_next(&scheduler->tournament);
     scheduler->walk_lane = winner.job == JOB_NONE ? LANE_NONE : winner.leaf;
     return winner.job;
 }
 
 void walk_settle(struct scheduler *scheduler, bool left)
 {
+    if (left && scheduler->takes_turns)
+        waiting_charges_remove(&scheduler->waiting, scheduler->walk_lane,
+                               pending_found_rank(scheduler->index, scheduler->walk_lane));
     scheduler->indexed -= left;
     scheduler->indexed_in_lane[scheduler->walk_lane] -= left;
     pending_settle(scheduler->index, scheduler->walk_lane, left);

@@ -2,6 +2,9 @@
 
 __extension__ typedef __int128 wide;
 
+/* KAI weighs a queue with no share as if it had this much. */
+#define KAI_LEAST_ENTITLEMENT (PS_GPU / 1000)
+
 /* A queue's part in dividing its parent's share. */
 struct claim {
     uint32_t queue;
@@ -159,30 +162,68 @@ static int compare_parts(const int64_t amounts[2], const int64_t entitlements[2]
     return ORDER(a, b);
 }
 
-bool shares_before(const struct shares *shares, uint32_t a, int64_t a_next, uint32_t b,
-                   int64_t b_next)
+/* What two siblings hold: as they stand, with their next jobs, and for their parts. */
+struct holdings {
+    int64_t now[2], then[2], weighed[2];
+    int64_t least_entitlement; /* what one of 0 counts as */
+};
+
+static inline bool served_before(const struct shares *shares, uint32_t a, uint32_t b,
+                                 const struct holdings *held)
 {
     const struct share *x = &shares->queues[a], *y = &shares->queues[b];
+    const int64_t *then = held->then;
     int64_t total = shares->queues[shares->root].fair;
-    const int64_t now[] = {x->allocated, y->allocated};
-    const int64_t then[] = {x->allocated + a_next, y->allocated + b_next};
     int64_t entitled[] = {share_entitlement(x), share_entitlement(y)};
 
-    if ((now[0] > x->fair) != (now[1] > y->fair))
-        return now[1] > y->fair;
     if ((then[0] <= x->quota) != (then[1] <= y->quota))
         return then[0] <= x->quota;
     if (x->priority != y->priority)
         return x->priority > y->priority;
     if ((!entitled[0] && then[0]) != (!entitled[1] && then[1]))
         return !entitled[1] && then[1];
-    for (int i = 0; i < 2; i++)
+    for (int i = 0; i < 2; i++) {
         entitled[i] = entitled[i] == AMOUNT_UNLIMITED ? total : entitled[i];
-    int order = compare_parts(then, entitled);
-    order = order ? order : compare_parts(now, entitled);
+        entitled[i] = entitled[i] ? entitled[i] : held->least_entitlement;
+    }
+    int order = compare_parts(held->weighed, entitled);
+    order = order ? order : compare_parts(held->now, entitled);
     if (order)
         return order < 0;
     return entitled[0] != entitled[1] ? entitled[0] < entitled[1] : a < b;
+}
+
+static inline struct holdings with_next(int64_t a, int64_t a_next, int64_t b, int64_t b_next)
+{
+    return (struct holdings){{a, b}, {a + a_next, b + b_next}, {a + a_next, b + b_next}, 0};
+}
+
+bool shares_before(const struct shares *shares, uint32_t a, int64_t a_amount, uint32_t b,
+                   int64_t b_amount)
+{
+    const struct share *x = &shares->queues[a], *y = &shares->queues[b];
+    if ((x->allocated > x->fair) != (y->allocated > y->fair))
+        return y->allocated > y->fair;
+    struct holdings held = with_next(x->allocated, a_amount, y->allocated, b_amount);
+    return served_before(shares, a, b, &held);
+}
+
+bool shares_before_in_kai(const struct shares *shares, uint32_t a, int64_t a_amount, uint32_t b,
+                          int64_t b_amount)
+{
+    const struct share *x = &shares->queues[a], *y = &shares->queues[b];
+    struct holdings held =
+        with_next(x->allocated - x->taken, a_amount, y->allocated - y->taken, b_amount);
+    held.least_entitlement = KAI_LEAST_ENTITLEMENT;
+    return served_before(shares, a, b, &held);
+}
+
+bool shares_yield_before(const struct shares *shares, uint32_t a, int64_t a_amount, uint32_t b,
+                         int64_t b_amount)
+{
+    int64_t x = shares->queues[a].allocated, y = shares->queues[b].allocated;
+    struct holdings held = {{x, y}, {x, y}, {x - a_amount, y - b_amount}, KAI_LEAST_ENTITLEMENT};
+    return !served_before(shares, a, b, &held);
 }
 
 int64_t shares_limit_room(const struct shares *shares, uint32_t leaf)
@@ -207,10 +248,14 @@ int64_t shares_quota_room(const struct shares *shares, uint32_t leaf, bool when_
     return room > 0 ? room : 0;
 }
 
-int64_t shares_reclaimable(const struct shares *shares, uint32_t leaf, int64_t charge,
-                           uint32_t victim)
+struct rivals {
+    const struct share *own, *other;
+};
+
+/* Two queues are compared where their ways from the root part. */
+static inline struct rivals rivals_above(const struct shares *shares, uint32_t leaf,
+                                         uint32_t victim)
 {
-    /* Two queues are compared where their ways from the root part. */
     const struct share *queues = shares->queues, *own = &queues[leaf], *other = &queues[victim];
     while (own->parent != other->parent) {
         if (own->depth > other->depth)
@@ -218,10 +263,26 @@ int64_t shares_reclaimable(const struct shares *shares, uint32_t leaf, int64_t c
         else
             other = &queues[other->parent];
     }
-    int64_t keeps = share_entitlement(other);
-    if (own->allocated + charge <= own->quota)
-        keeps = MIN(keeps, other->quota);
-    return other->allocated - other->taken - keeps;
+    return (struct rivals){own, other};
+}
+
+int64_t shares_reclaimable(const struct shares *shares, uint32_t leaf, int64_t charge,
+                           uint32_t victim)
+{
+    struct rivals rivals = rivals_above(shares, leaf, victim);
+    int64_t keeps = share_entitlement(rivals.other);
+    if (rivals.own->allocated + charge <= rivals.own->quota)
+        keeps = MIN(keeps, rivals.other->quota);
+    return rivals.other->allocated - rivals.other->taken - keeps;
+}
+
+bool shares_may_move(const struct shares *shares, uint32_t leaf, int64_t charge, uint32_t victim)
+{
+    struct rivals rivals = rivals_above(shares, leaf, victim);
+    const struct share *other = rivals.other;
+    if (rivals.own->allocated + charge > rivals.own->quota)
+        return other->allocated > share_entitlement(other);
+    return !charge || other->quota == AMOUNT_UNLIMITED || other->allocated >= other->quota;
 }
 
 bool shares_stay_ordered(const struct shares *shares, uint32_t leaf, int64_t charge)

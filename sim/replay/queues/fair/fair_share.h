@@ -39,9 +39,17 @@ bool shares_divide(struct shares *shares, int64_t total);
 /* The most that a queue may hold without being reclaimed from. */
 int64_t share_entitlement(const struct share *queue);
 
-/* Is queue `a`, whose next job would cost `a_next`, served before its sibling `b`? */
-bool shares_before(const struct shares *shares, uint32_t a, int64_t a_next, uint32_t b,
-                   int64_t b_next);
+/* Does queue `a` come before its sibling `b`? Each is weighed with an amount. */
+typedef bool queue_order(const struct shares *shares, uint32_t a, int64_t a_amount, uint32_t b,
+                         int64_t b_amount);
+
+/* To be served, where the amount is what its next job would cost. KAI counts a queue as over its
+ * fair share only if it is so in CPU and memory too, so the second has no such test. It leaves out
+ * what is `taken`. */
+queue_order shares_before, shares_before_in_kai;
+
+/* To give a victim, in KAI, where the amount is that of its victims so far and of the next. */
+queue_order shares_yield_before;
 
 /* The largest charge that the limits, or for a job that cannot be preempted the quotas, allow. */
 int64_t shares_limit_room(const struct shares *shares, uint32_t leaf); /* less what is `taken` */
@@ -51,6 +59,9 @@ int64_t shares_quota_room(const struct shares *shares, uint32_t leaf, bool when_
  * `charge`. While that is above 0, one more job may be taken. */
 int64_t shares_reclaimable(const struct shares *shares, uint32_t leaf, int64_t charge,
                            uint32_t victim);
+
+/* May a reclaim in KAI disturb the jobs of `victim`, if they start again elsewhere? */
+bool shares_may_move(const struct shares *shares, uint32_t leaf, int64_t charge, uint32_t victim);
 
 static inline bool shares_may_reclaim(const struct shares *shares, uint32_t leaf, int64_t charge,
                                       uint32_t victim)

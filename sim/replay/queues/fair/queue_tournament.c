@@ -1,9 +1,11 @@
 #include "replay/queues/fair/queue_tournament.h"
 
-void tournament_init(struct queue_tournament *tournament, const struct shares *shares)
+void tournament_init(struct queue_tournament *tournament, const struct shares *shares,
+                     queue_order *before)
 {
     *tournament =
         (struct queue_tournament){.shares = shares,
+                                  .before = before,
                                   .candidates = allocate(shares->count, sizeof(struct candidate)),
                                   .matches = allocate(shares->count, 2 * sizeof(uint32_t)),
                                   .first_match = allocate(shares->count, sizeof(uint32_t)),
@@ -33,7 +35,7 @@ static void play(const struct queue_tournament *tournament, uint32_t *matches, s
     bool a_wins =
         candidates[b].job == JOB_NONE ||
         (candidates[a].job != JOB_NONE &&
-         shares_before(tournament->shares, a, candidates[a].charge, b, candidates[b].charge));
+         tournament->before(tournament->shares, a, candidates[a].charge, b, candidates[b].charge));
     matches[match] = a_wins ? a : b;
 }
 

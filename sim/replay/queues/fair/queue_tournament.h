@@ -12,12 +12,14 @@ struct candidate {
 
 struct queue_tournament {
     const struct shares *shares;
+    queue_order *before;
     struct candidate *candidates; /* by queue */
     uint32_t *matches; /* the winner of each. With n children, the nth on are the children */
     uint32_t *first_match, *position; /* by queue: its children's matches, and its own */
 };
 
-void tournament_init(struct queue_tournament *tournament, const struct shares *shares);
+void tournament_init(struct queue_tournament *tournament, const struct shares *shares,
+                     queue_order *before);
 void tournament_release(struct queue_tournament *tournament);
 
 /* After every leaf's offer has been set; or one leaf's, whose share may have changed too. */

@@ -67,13 +67,9 @@ void share_accounts_divide(struct scheduler *scheduler)
     if (scheduler->counted_node_changes != view->node_changes) {
         scheduler->counted_node_changes = view->node_changes;
         scheduler->changed = true;
-        scheduler->open_gpus = 0;
-        for (uint32_t id = 0; id < view->prepared->size->nodes; id++) {
-            const struct ps_node *node = ps_cluster_node(run_cluster(scheduler->run), id);
-            scheduler->open_gpus += node->open ? node->device_count : 0;
-        }
+        scheduler->open_share = run_open_charge(scheduler->run);
     }
-    if (shares_divide(scheduler->shares, scheduler->open_gpus * PS_GPU)) {
+    if (shares_divide(scheduler->shares, scheduler->open_share)) {
         scheduler->changed = true;
         scheduler->share_changes++;
     }

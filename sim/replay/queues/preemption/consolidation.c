@@ -57,12 +57,7 @@ void consolidation_list(struct consolidation *consolidation, struct victim_order
     for (int i = 0;
          i < MAX_TO_CONSOLIDATE && (running_id = victim_order_next(order, &anyone)) != JOB_NONE;
          i++) {
-        struct victim *victim = &victims->by_running_id[running_id];
-        struct probe probe = {.gang = run_gang(run, job_of_rank(victim->rank)),
-                              .hint_node = &victim->hint_node};
-        probe.gang.count = 1;
-        probe.gang.rest_count = 0;
-        if (probe_fits(run, &probe))
+        if (victim_has_room(&victims->by_running_id[running_id], run))
             consolidation->running_ids[consolidation->count++] = running_id;
     }
     for (size_t i = 0; i < consolidation->count; i++) {

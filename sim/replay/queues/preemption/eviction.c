@@ -5,6 +5,7 @@
 
 #include "replay/queues/preemption/consolidation.h"
 #include "replay/queues/preemption/device_owners.h"
+#include "replay/queues/preemption/reallocation.h"
 
 struct node_marks {
     uint64_t search;
@@ -20,6 +21,7 @@ struct evictor {
     struct victim_order order;
     struct consolidation consolidation;
     struct device_owners *owners;
+    struct reallocation reallocation; /* its `run` is NULL if it is not used */
 
     uint64_t search;
     const struct preemptor *preemptor;
@@ -27,11 +29,13 @@ struct evictor {
     const uint16_t
         *idle;     /* by node, were all victims gone; NULL unless whole devices are evicted for */
     bool had_room; /* on a victim's node, before it was lifted */
+    int64_t free_share; /* of the open nodes, before any job was lifted */
     struct running_list lifted;
     struct ps_booking *booking;
 };
 
-struct evictor *evictor_new(struct run *run, struct shares *shares, struct victims *victims)
+struct evictor *evictor_new(struct run *run, struct shares *shares, struct victims *victims,
+                            const struct waiting_charges *waiting)
 {
     struct evictor evictor = {.run = run,
                               .cluster = run_cluster(run),
@@ -40,6 +44,11 @@ struct evictor *evictor_new(struct run *run, struct shares *shares, struct victi
                               .owners = owners_new(run, victims),
                               .nodes = allocate(victims->nodes, sizeof(struct node_marks))};
     victim_order_init(&evictor.order, run, shares, victims);
+    if (waiting) {
+        evictor.reallocation =
+            (struct reallocation){.run = run, .shares = shares, .victims = victims};
+        turns_init(&evictor.reallocation.turns, shares, waiting);
+    }
     return duplicate(&evictor, 1, sizeof evictor);
 }
 
@@ -47,6 +56,7 @@ void evictor_free(struct evictor *evictor)
 {
     victim_order_release(&evictor->order);
     consolidation_release(&evictor->consolidation);
+    turns_release(&evictor->reallocation.turns);
     owners_free(evictor->owners);
     FREE_ALL(evictor->nodes, evictor->lifted.running_ids, evictor);
 }
@@ -65,6 +75,13 @@ void evictor_forget(struct evictor *evictor)
 bool evictor_min_runtime_ended(struct evictor *evictor)
 {
     return victim_order_min_runtime_ended(&evictor->order);
+}
+
+bool evictor_was_overtaken(struct evictor *evictor)
+{
+    bool overtaken = evictor->reallocation.overtaken;
+    evictor->reallocation.overtaken = false;
+    return overtaken;
 }
 
 bool evictor_has_victims(struct evictor *evictor, const struct preemptor *preemptor)
@@ -87,13 +104,26 @@ static uint32_t next_victim(struct evictor *evictor, size_t index)
 
 /* ---- Lifting ----------------------------------------------------------------------------- */
 
-/* A job that only moves is still charged. */
-static void count_as_taken(struct evictor *evictor, const struct victim *victim, int sign)
+static int64_t open_free_share(const struct evictor *evictor)
 {
-    struct share *queues = evictor->shares->queues;
-    if (evictor->preemptor->action != CONSOLIDATE)
-        for (uint32_t id = victim->leaf; id != QUEUE_ROOT; id = queues[id].parent)
-            queues[id].taken += sign * victim->charge;
+    const struct ps_totals *totals = ps_cluster_totals(evictor->cluster);
+    return totals->capacity - totals->allocated - totals->offline;
+}
+
+/* Can the job be expected to move, beside those lifted before it? Each device's share in
+ * `victim.share` is rounded up, which the slack allows for. */
+static bool may_move(const struct evictor *evictor, const struct victim *victim)
+{
+    const int64_t slack = PS_GPU / 1000;
+    if (!evictor->preemptor->may_move || !victim->movable)
+        return false;
+    int64_t moving = victim->share;
+    for (size_t i = 0; i < evictor->lifted.count; i++) {
+        const struct victim *other =
+            &evictor->victims->by_running_id[evictor->lifted.running_ids[i]];
+        moving += other->taken ? 0 : other->share;
+    }
+    return moving <= evictor->free_share + slack;
 }
 
 static bool lift(struct evictor *evictor, uint32_t running_id)
@@ -102,13 +132,15 @@ static bool lift(struct evictor *evictor, uint32_t running_id)
     struct victim *victim = &evictor->victims->by_running_id[running_id];
     struct running_list *lifted = &evictor->lifted;
 
-    if (victim->lifted || victim->marked_in != evictor->search ||
-        (preemptor->action == RECLAIM &&
-         !shares_may_reclaim(evictor->shares, preemptor->leaf, preemptor->charge, victim->leaf)))
+    if (victim->lifted || victim->marked_in != evictor->search)
+        return false;
+    bool moves = preemptor->action == CONSOLIDATE || may_move(evictor, victim);
+    if (!moves && preemptor->action == RECLAIM &&
+        !shares_may_reclaim(evictor->shares, preemptor->leaf, preemptor->charge, victim->leaf))
         return false;
     ps_lift(evictor->cluster, run_running(evictor->run, running_id)->booking);
     victim->lifted = true;
-    count_as_taken(evictor, victim, 1);
+    victim_set_taken(victim, evictor->shares, !moves); /* a job that moves is still charged */
     APPEND(lifted->running_ids, lifted->count, lifted->capacity, running_id);
     return true;
 }
@@ -119,7 +151,7 @@ static bool put_back(struct evictor *evictor, uint32_t running_id)
     if (!ps_restore(evictor->cluster, run_running(evictor->run, running_id)->booking))
         return false;
     victim->lifted = false;
-    count_as_taken(evictor, victim, -1);
+    victim_set_taken(victim, evictor->shares, false);
     return true;
 }
 
@@ -181,8 +213,7 @@ static bool within_limit(const struct evictor *evictor)
 
 static bool book_preemptor(struct evictor *evictor)
 {
-    const struct ps_totals *totals = ps_cluster_totals(evictor->cluster);
-    if (totals->capacity - totals->allocated - totals->offline >= evictor->gang_share)
+    if (open_free_share(evictor) >= evictor->gang_share)
         evictor->booking = run_trial(evictor->run, evictor->cluster, &evictor->preemptor->gang);
     return evictor->booking != NULL;
 }
@@ -191,10 +222,11 @@ static void reprieve_victims(struct evictor *evictor)
 {
     struct running_list *lifted = &evictor->lifted;
     for (size_t i = lifted->count; i-- > 0;) {
-        const struct victim *victim = &evictor->victims->by_running_id[lifted->running_ids[i]];
-        count_as_taken(evictor, victim, -1);
+        struct victim *victim = &evictor->victims->by_running_id[lifted->running_ids[i]];
+        bool taken = victim->taken;
+        victim_set_taken(victim, evictor->shares, false);
         bool affordable = within_limit(evictor);
-        count_as_taken(evictor, victim, 1);
+        victim_set_taken(victim, evictor->shares, taken);
         if (affordable && put_back(evictor, lifted->running_ids[i]))
             lifted->running_ids[i] = lifted->running_ids[--lifted->count];
     }
@@ -203,21 +235,37 @@ static void reprieve_victims(struct evictor *evictor)
 static void release_bookings(struct evictor *evictor)
 {
     consolidation_give_up_places(&evictor->consolidation, evictor->cluster);
+    for (size_t i = 0; i < evictor->lifted.count; i++) {
+        struct victim *victim = &evictor->victims->by_running_id[evictor->lifted.running_ids[i]];
+        if (victim->place)
+            ps_release(evictor->cluster, victim->place);
+        victim->place = NULL;
+    }
     if (evictor->booking)
         ps_release(evictor->cluster, evictor->booking);
     evictor->booking = NULL;
 }
 
+static bool action_allows(struct evictor *evictor)
+{
+    const struct preemptor *preemptor = evictor->preemptor;
+    if (preemptor->action == RECLAIM && evictor->reallocation.run) {
+        release_bookings(evictor);
+        evictor->booking = reallocation_play(&evictor->reallocation, preemptor, &evictor->lifted);
+        return evictor->booking != NULL;
+    }
+    reprieve_victims(evictor);
+    if (preemptor->action == CONSOLIDATE)
+        return consolidation_find_places(&evictor->consolidation, &evictor->order, preemptor,
+                                         &evictor->lifted);
+    return preemptor->action == PREEMPT ||
+           shares_stay_ordered(evictor->shares, preemptor->leaf, preemptor->charge);
+}
+
 /* The preemptor is booked and within its limit. If the action's rules refuse, all is undone. */
 static bool conclude(struct evictor *evictor)
 {
-    const struct preemptor *preemptor = evictor->preemptor;
-    reprieve_victims(evictor);
-    if (preemptor->action == PREEMPT ||
-        (preemptor->action == RECLAIM
-             ? shares_stay_ordered(evictor->shares, preemptor->leaf, preemptor->charge)
-             : consolidation_find_places(&evictor->consolidation, &evictor->order, preemptor,
-                                         &evictor->lifted)))
+    if (action_allows(evictor))
         return true;
     release_bookings(evictor);
     put_back_after(evictor, 0);
@@ -226,7 +274,9 @@ static bool conclude(struct evictor *evictor)
 
 static bool mark_and_book(struct evictor *evictor, uint32_t running_id)
 {
-    const struct victim *victim = &evictor->victims->by_running_id[running_id];
+    struct victim *victim = &evictor->victims->by_running_id[running_id];
+    if (evictor->preemptor->may_move)
+        victim->movable = victim_has_room(victim, evictor->run);
     if (!victim->more_nodes)
         return gain_room(evictor, running_id, victim->node) && book_preemptor(evictor);
 
@@ -276,7 +326,9 @@ static bool list_victims(struct evictor *evictor)
         if (has_devices_to_free(evictor, node) &&
             victim_order_yield(&evictor->order, preemptor, node) + 1 >=
                 (double)(evictor->member_share -
-                         ps_cluster_node(evictor->cluster, node)->free_share))
+                         (preemptor->may_move
+                              ? evictor->free_share
+                              : ps_cluster_node(evictor->cluster, node)->free_share)))
             return true;
     return false;
 }
@@ -306,10 +358,13 @@ static void carry_out(struct evictor *evictor, uint32_t job)
 {
     for (size_t i = 0; i < evictor->lifted.count; i++) {
         uint32_t running_id = evictor->lifted.running_ids[i];
-        count_as_taken(evictor, &evictor->victims->by_running_id[running_id], -1);
+        struct victim *victim = &evictor->victims->by_running_id[running_id];
+        victim_set_taken(victim, evictor->shares, false);
         if (evictor->preemptor->action == CONSOLIDATE) {
             run_move(evictor->run, running_id, evictor->consolidation.places[i]);
             evictor->consolidation.places[i] = NULL;
+        } else if (victim->place) {
+            run_move(evictor->run, running_id, victim->place);
         } else {
             run_preempt(evictor->run, running_id);
         }
@@ -347,18 +402,17 @@ static void begin(struct evictor *evictor, const struct preemptor *preemptor)
     evictor->search++;
     evictor->had_room = false;
     evictor->idle = NULL;
+    evictor->free_share = open_free_share(evictor);
     evictor->member_share = each * (gang->rest_count ? gang->rest.gpus : gang->member.gpus);
     evictor->gang_share = each * ((int64_t)gang->count * gang->member.gpus +
                                   (int64_t)gang->rest_count * gang->rest.gpus);
 }
 
-bool evictor_make_room(struct evictor *evictor, const struct preemptor *preemptor, uint32_t job)
+static bool make_room(struct evictor *evictor, const struct preemptor *preemptor, uint32_t job)
 {
-    const struct ps_totals *totals = ps_cluster_totals(evictor->cluster);
     begin(evictor, preemptor);
     if (preemptor->action == CONSOLIDATE &&
-        (!within_limit(evictor) ||
-         totals->capacity - totals->allocated - totals->offline < evictor->gang_share))
+        (!within_limit(evictor) || evictor->free_share < evictor->gang_share))
         return false;
 
     bool found = search(evictor);
@@ -373,6 +427,20 @@ bool evictor_make_room(struct evictor *evictor, const struct preemptor *preempto
         release_bookings(evictor);
     }
     return found;
+}
+
+/* Moves cannot bring a queue within its limit, and alone they need the room to be free somewhere.
+ */
+bool evictor_make_room(struct evictor *evictor, const struct preemptor *preemptor, uint32_t job)
+{
+    if (!preemptor->may_move)
+        return make_room(evictor, preemptor, job);
+    struct preemptor evicting = *preemptor;
+    evicting.may_move = false;
+    return make_room(evictor, &evicting, job) || (within_limit(evictor) &&
+                                                  (evictor->free_share >= evictor->gang_share ||
+                                                   evictor_has_victims(evictor, &evicting)) &&
+                                                  make_room(evictor, preemptor, job));
 }
 
 static bool may_preempt_on(struct evictor *evictor, uint32_t node)

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "replay/queues/common/probe.h"
+#include "replay/queues/fair/waiting_charges.h"
 #include "replay/queues/preemption/victim_order.h"
 
 struct evictor;
 
-/* Borrows all three. */
-struct evictor *evictor_new(struct run *run, struct shares *shares, struct victims *victims);
+/* Borrows all four. With `waiting`, which may be NULL, a reclaim must pass KAI's own test. */
+struct evictor *evictor_new(struct run *run, struct shares *shares, struct victims *victims,
+                            const struct waiting_charges *waiting);
 void evictor_free(struct evictor *evictor);
 
 /* Must be called when a job starts or stops; and the second, when fair shares have changed. */
@@ -26,6 +28,9 @@ bool evictor_may_preempt_freed(struct evictor *evictor, const struct preemptor *
 /* Looks for victims. If it finds them and `job` is not JOB_NONE, they go and the job starts. With
  * JOB_NONE, it also says yes if none are needed. */
 bool evictor_make_room(struct evictor *evictor, const struct preemptor *preemptor, uint32_t job);
+
+/* Has a victim had its turn before a reclaimer since the last call? Any arrival may change that. */
+bool evictor_was_overtaken(struct evictor *evictor);
 
 /* Has some victim's minimum runtime ended since the last call? */
 bool evictor_min_runtime_ended(struct evictor *evictor);

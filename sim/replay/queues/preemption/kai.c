@@ -15,6 +15,7 @@ struct kai_actions {
 
     uint32_t *evicted_others_in; /* by job: the epoch of its last start by eviction */
     size_t job_count, job_capacity;
+    bool *has_cpu_jobs; /* by leaf: has a job with no GPU ever waited there? */
     uint32_t epoch;
     uint32_t resting_epoch; /* the last in which a job had to rest, until they have all retried */
 
@@ -27,6 +28,8 @@ static void queued(void *state, uint32_t job)
     struct kai_actions *kai = state;
     kai->epoch += !kai->evicting;
     EXTEND_TO(kai->evicted_others_in, kai->job_count, kai->job_capacity, job);
+    if (!run_job(kai->run, job)->request.gpus)
+        kai->has_cpu_jobs[scheduler_leaf(kai->scheduler, job)] = true;
 }
 
 static void started(void *state, const struct job_change *start)
@@ -53,7 +56,7 @@ static void release(void *state)
     struct kai_actions *kai = state;
     evictor_free(kai->evictor);
     victims_release(&kai->victims);
-    free(kai->evicted_others_in);
+    FREE_ALL(kai->evicted_others_in, kai->has_cpu_jobs);
 }
 
 static void *create(struct scheduler *scheduler)
@@ -64,7 +67,9 @@ static void *create(struct scheduler *scheduler)
     struct kai_actions *kai = run_state(run, sizeof *kai, release);
     *kai = (struct kai_actions){.scheduler = scheduler, .run = run, .epoch = 1};
     victims_init(&kai->victims, scheduler->shares->root, ps_fleet_size(run_fleet(run))->nodes);
-    kai->evictor = evictor_new(run, scheduler->shares, &kai->victims);
+    kai->has_cpu_jobs = allocate(scheduler->shares->root, sizeof(bool));
+    kai->evictor = evictor_new(run, scheduler->shares, &kai->victims,
+                               scheduler->takes_turns ? &scheduler->waiting : NULL);
     run_listen(run, &listener, kai);
     return kai;
 }
@@ -85,17 +90,24 @@ static bool must_rest(void *state, uint32_t job)
     return rests;
 }
 
-static bool within_fair_share(const struct kai_actions *kai, uint32_t leaf, int64_t charge)
+/* A job that takes any part of a GPU needs some share to be left, however little it is charged. */
+static bool within_fair_share(const struct kai_actions *kai, uint32_t leaf, int64_t charge,
+                              bool takes_gpus)
 {
     const struct share *queue = &kai->scheduler->shares->queues[leaf];
-    return charge > 0 && queue->allocated + charge <= queue->fair;
+    return queue->allocated + MAX(charge, (int64_t)takes_gpus) <= queue->fair;
+}
+
+static bool may_move(const struct kai_actions *kai)
+{
+    return kai->action == RECLAIM && kai->scheduler->takes_turns;
 }
 
 static bool leaf_may_evict(void *context, uint32_t leaf)
 {
     struct kai_actions *kai = context;
-    struct preemptor highest = {.action = kai->action, .leaf = leaf};
-    return (kai->action != RECLAIM || within_fair_share(kai, leaf, 1)) &&
+    struct preemptor highest = {.action = kai->action, .leaf = leaf, .may_move = may_move(kai)};
+    return (kai->action != RECLAIM || within_fair_share(kai, leaf, 0, !kai->has_cpu_jobs[leaf])) &&
            evictor_has_victims(kai->evictor, &highest);
 }
 
@@ -108,7 +120,8 @@ static bool may_evict(void *context, struct probe *probe)
         return false;
     uint32_t leaf = probe->job.leaf;
     int64_t charge = run_charge(kai->run, &probe->gang);
-    struct preemptor preemptor = {kai->action, probe->gang, probe->job.rank, leaf, charge};
+    struct preemptor preemptor = {kai->action, probe->gang, probe->job.rank,
+                                  leaf,        charge,      may_move(kai)};
     if (charge > run_headroom(kai->run, leaf))
         anywhere = *probe->held_back = true;
 
@@ -120,7 +133,7 @@ static bool may_evict(void *context, struct probe *probe)
                evictor_may_consolidate(kai->evictor, probe) &&
                evictor_make_room(kai->evictor, &preemptor, JOB_NONE);
     if (kai->action == RECLAIM &&
-        (!probe->gang.member.gpus || !within_fair_share(kai, leaf, charge ? charge : 1)))
+        !within_fair_share(kai, leaf, charge, probe->gang.member.gpus > 0))
         return false;
     if (!evictor_has_victims(kai->evictor, &preemptor) ||
         (kai->action == PREEMPT && !anywhere &&
@@ -133,12 +146,16 @@ static bool may_evict(void *context, struct probe *probe)
 
 static bool evict_for(struct kai_actions *kai, uint32_t job)
 {
-    struct preemptor preemptor = {kai->action, run_gang(kai->run, job),
-                                  priority_rank(kai->run, job), scheduler_leaf(kai->scheduler, job),
-                                  0};
+    struct preemptor preemptor = {kai->action,
+                                  run_gang(kai->run, job),
+                                  priority_rank(kai->run, job),
+                                  scheduler_leaf(kai->scheduler, job),
+                                  0,
+                                  may_move(kai)};
     preemptor.charge = run_charge(kai->run, &preemptor.gang);
     if (!scheduler_admits(kai->scheduler, job, false) ||
-        (kai->action == RECLAIM && !within_fair_share(kai, preemptor.leaf, preemptor.charge)))
+        (kai->action == RECLAIM &&
+         !within_fair_share(kai, preemptor.leaf, preemptor.charge, preemptor.gang.member.gpus > 0)))
         return false;
     kai->evicting = true;
     kai->evicting = evictor_make_room(kai->evictor, &preemptor, job);
@@ -152,10 +169,12 @@ static bool act(struct kai_actions *kai, enum action action)
 {
     struct scheduler *scheduler = kai->scheduler;
     bool evicted = false;
+    bool overtaken = action == RECLAIM && evictor_was_overtaken(kai->evictor);
     kai->action = action;
     walk_begin(scheduler,
                (struct pending_test){may_evict, kai, PURPOSE_EVICT + action,
-                                     .fresh_only = !scheduler->changed && !scheduler->retry_all},
+                                     .fresh_only = !scheduler->changed && !scheduler->retry_all &&
+                                                   !overtaken},
                leaf_may_evict);
     for (uint32_t job; !evicted && (job = walk_next(scheduler)) != JOB_NONE;) {
         evicted = evict_for(kai, job);

@@ -18,12 +18,16 @@ void victim_order_init(struct victim_order *order, struct run *run, const struct
                                    .min_runtime_ends_ms = TIME_ENDLESS};
     for (int list = 0; list < DONOR_LISTS; list++)
         order->donors[list].leaves = allocate(victims->leaves, sizeof(uint32_t));
+    order->as_kai = run_settings(run)->rules.orders_as_kai;
+    if (order->as_kai)
+        tournament_init(&order->tournament, shares, shares_yield_before);
 }
 
 void victim_order_release(struct victim_order *order)
 {
     for (int list = 0; list < DONOR_LISTS; list++)
         free(order->donors[list].leaves);
+    tournament_release(&order->tournament);
     free(order->cursors);
 }
 
@@ -36,7 +40,9 @@ static bool may_take_from(const struct victim_order *order, const struct preempt
     if (preemptor->action == PREEMPT)
         return ranks_lower(list->items[list->count - 1].rank, preemptor->rank);
     return leaf != preemptor->leaf &&
-           shares_may_reclaim(order->shares, preemptor->leaf, preemptor->charge, leaf);
+           (shares_may_reclaim(order->shares, preemptor->leaf, preemptor->charge, leaf) ||
+            (preemptor->may_move &&
+             shares_may_move(order->shares, preemptor->leaf, preemptor->charge, leaf)));
 }
 
 static void list_donors(struct victim_order *order)
@@ -74,7 +80,7 @@ static const uint32_t *donors_for(struct victim_order *order, const struct preem
     for (uint32_t id = preemptor->leaf; list == OVER_ENTITLEMENT && id != order->shares->root;
          id = queues[id].parent)
         if (queues[id].allocated + preemptor->charge <= queues[id].quota)
-            list = OVER_QUOTA;
+            list = preemptor->may_move ? ANY_DONOR : OVER_QUOTA;
     *count = order->donors[list].count;
     return order->donors[list].leaves;
 }
@@ -87,6 +93,45 @@ bool victim_order_any(struct victim_order *order, const struct preemptor *preemp
         if (may_take_from(order, preemptor, leaves[i]))
             return true;
     return false;
+}
+
+/* Puts the cursor's next victim in the tournament, with the charges of all that it has given. */
+static void offer_victim(struct victim_order *order, uint32_t number, int64_t given)
+{
+    struct cursor *cursor = &order->cursors[number];
+    struct candidate *offer = &order->tournament.candidates[cursor->leaf];
+    while (cursor->left && cursor->items[cursor->left - 1].running_id == JOB_NONE)
+        cursor->left--;
+    *offer = (struct candidate){cursor->left ? number : JOB_NONE, cursor->leaf, given};
+    if (cursor->left)
+        offer->charge +=
+            order->victims->by_running_id[cursor->items[cursor->left - 1].running_id].charge;
+}
+
+static void begin_tournament(struct victim_order *order)
+{
+    for (uint32_t leaf = 0; leaf < order->victims->leaves; leaf++)
+        order->tournament.candidates[leaf].job = JOB_NONE;
+    for (uint32_t number = 0; number < order->cursor_count; number++)
+        offer_victim(order, number, 0);
+    tournament_play_all(&order->tournament);
+}
+
+static uint32_t next_in_tournament(struct victim_order *order)
+{
+    struct candidate last = tournament_next(&order->tournament);
+    if (last.job == JOB_NONE)
+        return JOB_NONE;
+    struct cursor *cursor = &order->cursors[last.job];
+    uint32_t running_id = cursor->items[--cursor->left].running_id;
+    offer_victim(order, last.job, last.charge);
+    tournament_play_from(&order->tournament, last.leaf);
+    return running_id;
+}
+
+static bool needs_tournament(const struct victim_order *order)
+{
+    return order->as_kai && order->cursor_count > 1;
 }
 
 void victim_order_begin(struct victim_order *order, const struct preemptor *preemptor)
@@ -104,6 +149,8 @@ void victim_order_begin(struct victim_order *order, const struct preemptor *pree
         order->cursors[order->cursor_count++] =
             (struct cursor){leaves[i], list->items, list->count, queue->allocated - queue->fair};
     }
+    if (needs_tournament(order))
+        begin_tournament(order);
 }
 
 static uint32_t next_by_excess(struct victim_order *order)
@@ -147,7 +194,11 @@ uint32_t victim_order_next(struct victim_order *order, const struct preemptor *p
     int64_t least_ms = preemptor->action == PREEMPT   ? rules->preempt_min_runtime_ms
                        : preemptor->action == RECLAIM ? rules->reclaim_min_runtime_ms
                                                       : 0;
-    for (uint32_t running_id; (running_id = next_by_excess(order)) != JOB_NONE;) {
+    for (;;) {
+        uint32_t running_id =
+            needs_tournament(order) ? next_in_tournament(order) : next_by_excess(order);
+        if (running_id == JOB_NONE)
+            break;
         const struct victim *victim = &order->victims->by_running_id[running_id];
         if (preemptor->action == PREEMPT && !ranks_lower(victim->rank, preemptor->rank))
             break;
@@ -183,9 +234,10 @@ double victim_order_yield(const struct victim_order *order, const struct preempt
     double yield = 0;
     for (size_t i = 0; i < order->cursor_count; i++) {
         uint32_t leaf = order->cursors[i].leaf;
-        yield += yield_of(
-            order, leaf,
-            shares_reclaimable(order->shares, preemptor->leaf, preemptor->charge, leaf), node);
+        int64_t reclaimable =
+            shares_reclaimable(order->shares, preemptor->leaf, preemptor->charge, leaf);
+        if (reclaimable > 0)
+            yield += yield_of(order, leaf, reclaimable, node);
     }
     return yield;
 }

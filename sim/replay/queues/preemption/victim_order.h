@@ -1,7 +1,7 @@
 /* Which running jobs an action of KAI Scheduler may take for a waiting one, and in what order. */
 #pragma once
 
-#include "replay/queues/fair/fair_share.h"
+#include "replay/queues/fair/queue_tournament.h"
 #include "replay/queues/preemption/victims.h"
 
 enum action { CONSOLIDATE, RECLAIM, PREEMPT };
@@ -12,6 +12,7 @@ struct preemptor {
     uint64_t rank;
     uint32_t leaf;
     int64_t charge;
+    bool may_move; /* a reclaim may also disturb jobs that it cannot evict, if they can move */
 };
 
 struct leaf_list {
@@ -31,7 +32,9 @@ struct victim_order {
     bool donors_known; /* clear it when jobs start or stop, or fair shares change */
     struct cursor *cursors;
     size_t cursor_count;
-    leaf_set leaves;             /* that have a cursor */
+    bool as_kai;                        /* the queues give victims in KAI's order */
+    struct queue_tournament tournament; /* that keeps it. An offer's `job` is a cursor's number */
+    leaf_set leaves;                    /* that have a cursor */
     int64_t min_runtime_ends_ms; /* the first minimum runtime to run out, of those that mattered */
 };
 
@@ -45,8 +48,8 @@ bool victim_order_any(struct victim_order *order, const struct preemptor *preemp
 /* Begins a list of the preemptor's victims. */
 void victim_order_begin(struct victim_order *order, const struct preemptor *preemptor);
 
-/* The running id of the lowest-ranking job of the queue that is furthest above its fair share, were
- * the earlier victims gone. JOB_NONE at the end. */
+/* The running id of the lowest-ranking job of the queue that is furthest above its fair share, or
+ * that KAI would serve last, were the earlier victims gone. JOB_NONE at the end. */
 uint32_t victim_order_next(struct victim_order *order, const struct preemptor *preemptor);
 
 /* An upper bound on the share that a reclaim could free on the node, after victim_order_begin. */

@@ -1,5 +1,7 @@
 #include "replay/queues/preemption/victims.h"
 
+#include "replay/queues/common/probe.h"
+
 void victims_init(struct victims *victims, uint32_t leaves, uint32_t nodes)
 {
     *victims = (struct victims){.by_leaf = allocate(leaves, sizeof(struct victim_list)),
@@ -100,6 +102,15 @@ void victims_remove(struct victims *victims, struct run *run, uint32_t running_i
     }
     delete_victim(&victims->by_leaf[victims->by_running_id[running_id].leaf],
                   victims->by_running_id[running_id].rank);
+}
+
+bool victim_has_room(struct victim *victim, struct run *run)
+{
+    struct probe probe = {.gang = run_gang(run, job_of_rank(victim->rank)),
+                          .hint_node = &victim->hint_node};
+    probe.gang.count = 1;
+    probe.gang.rest_count = 0;
+    return probe_fits(run, &probe);
 }
 
 int64_t victims_share_on(const struct victims *victims, struct run *run, uint32_t running_id,

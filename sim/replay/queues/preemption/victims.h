@@ -2,6 +2,7 @@
 #pragma once
 
 #include "replay/queue.h"
+#include "replay/queues/fair/fair_share.h"
 
 /* A set of leaves of the queue tree, as bits. Two leaves may share one, so it may seem larger. */
 typedef uint64_t leaf_set;
@@ -21,8 +22,20 @@ struct victim {
     uint32_t hint_node; /* a node that lately had room for it */
     bool more_nodes;    /* it holds others too */
     bool lifted;
-    uint64_t marked_in; /* a search */
+    bool taken;               /* it is lifted, and counts as lost to its queue */
+    bool movable;             /* there was room for it elsewhere, when it was marked */
+    uint64_t marked_in;       /* a search */
+    struct ps_booking *place; /* that a reclaim has found for it, or NULL */
 };
+
+static inline void victim_set_taken(struct victim *victim, struct shares *shares, bool taken)
+{
+    if (victim->taken == taken)
+        return;
+    victim->taken = taken;
+    for (uint32_t id = victim->leaf; id != QUEUE_ROOT; id = shares->queues[id].parent)
+        shares->queues[id].taken += taken ? victim->charge : -victim->charge;
+}
 
 struct ranked_victim {
     uint64_t rank;
@@ -63,6 +76,9 @@ static inline int64_t most_freed(const struct ps_hold *hold)
 /* At least what the job in `running_id` blocks of the node's devices. */
 int64_t victims_share_on(const struct victims *victims, struct run *run, uint32_t running_id,
                          uint32_t node);
+
+/* Could a member of the job start somewhere now, beside itself? */
+bool victim_has_room(struct victim *victim, struct run *run);
 
 /* Has the job at `rank` a strictly lower priority than the one at `than`? */
 static inline bool ranks_lower(uint64_t rank, uint64_t than)

@@ -1,7 +1,7 @@
 /* The fair queue against its plain twin: the manual's rules, with no index, tournament, bound or
  * remembered failure. The twin counts every queue's use afresh and tries every waiting job. It
  * shares only the formulas of fair_share.h, which have worked examples of their own. Jobs take
- * whole GPUs, and queues have no limits. */
+ * whole GPUs, and queues have no limits. It has both sets of rules: ours, and KAI's own. */
 #include "support/world.h"
 
 #include "base/random.h"
@@ -19,7 +19,8 @@ struct twin {
     struct run *run;
     struct ps_cluster *cluster;
     struct shares shares;
-    bool waits[TWIN_JOBS], passed_over[TWIN_JOBS];
+    bool as_kai;
+    bool waits[TWIN_JOBS];
     uint32_t evicted_others_in[TWIN_JOBS], epoch;
     bool evicting;
     struct running_ids on_node[TWIN_NODES]; /* the jobs that can be preempted */
@@ -27,8 +28,11 @@ struct twin {
     /* Of one search for victims. */
     enum step step;
     uint32_t job;
-    bool marked[TWIN_JOBS], is_lifted[TWIN_JOBS];
+    bool may_move;      /* a reclaim's second search */
+    int64_t free_share; /* before any job was lifted */
     struct running_ids lifted;
+    bool marked[TWIN_JOBS], movable[TWIN_JOBS], is_lifted[TWIN_JOBS], is_taken[TWIN_JOBS];
+    struct ps_booking *places[TWIN_JOBS]; /* like those four, by running id */
 };
 
 static bool is_preemptible(const struct twin *twin, uint32_t job)
@@ -75,8 +79,7 @@ static void count_use(struct twin *twin)
             queues[id].requested += charge;
             queues[id].allocated += charge;
             queues[id].guaranteed += is_preemptible(twin, job) ? 0 : charge;
-            queues[id].taken +=
-                twin->is_lifted[running_id] && twin->step != CONSOLIDATE ? charge : 0;
+            queues[id].taken += twin->is_taken[running_id] ? charge : 0;
         }
     }
 }
@@ -96,6 +99,28 @@ static bool fits(struct twin *twin, struct ps_gang gang)
     return booking != NULL;
 }
 
+/* Of the jobs `in_line`, the first of the queue, or of the child that it serves first. */
+static uint32_t next_of(struct twin *twin, const bool *in_line, uint32_t id)
+{
+    queue_order *before = twin->as_kai ? shares_before_in_kai : shares_before;
+    const struct share *queue = &twin->shares.queues[id];
+    uint32_t best = JOB_NONE, best_child = 0;
+    for (uint32_t job = 0; !queue->child_count && job < TWIN_JOBS; job++)
+        if (in_line[job] && run_leaf(twin->run, job) == id &&
+            (best == JOB_NONE || priority_rank(twin->run, job) < priority_rank(twin->run, best)))
+            best = job;
+    for (uint32_t i = 0; i < queue->child_count; i++) {
+        uint32_t child = queue->children[i], job = next_of(twin, in_line, child);
+        if (job != JOB_NONE &&
+            (best == JOB_NONE || before(&twin->shares, child, charge_of(twin, job), best_child,
+                                        charge_of(twin, best)))) {
+            best = job;
+            best_child = child;
+        }
+    }
+    return best;
+}
+
 /* ---- Victims ----------------------------------------------------------------------------- */
 
 static bool may_take(struct twin *twin, uint32_t victim)
@@ -109,57 +134,122 @@ static bool may_take(struct twin *twin, uint32_t victim)
             shares_may_reclaim(&twin->shares, own, charge_of(twin, twin->job), other));
 }
 
-/* From the queue furthest over its fair share, the lowest priority and latest arrival first. */
+static bool may_mark(struct twin *twin, uint32_t victim)
+{
+    uint32_t own = run_leaf(twin->run, twin->job), other = run_leaf(twin->run, victim);
+    return is_preemptible(twin, victim) &&
+           (may_take(twin, victim) ||
+            (twin->may_move && own != other &&
+             shares_may_move(&twin->shares, own, charge_of(twin, twin->job), other)));
+}
+
+struct listing {
+    bool listed[TWIN_JOBS];
+    int64_t gone[TWIN_JOBS]; /* by leaf */
+};
+
+/* The lowest priority and latest arrival first. */
+static uint32_t last_of_leaf(struct twin *twin, const struct listing *listing, uint32_t leaf)
+{
+    uint32_t last = JOB_NONE;
+    for (uint32_t running_id = 0; running_id < run_running_id_count(twin->run); running_id++) {
+        uint32_t job = run_running(twin->run, running_id) ? job_in(twin, running_id) : JOB_NONE;
+        if (job != JOB_NONE && !listing->listed[running_id] && run_leaf(twin->run, job) == leaf &&
+            may_mark(twin, job) &&
+            (last == JOB_NONE ||
+             priority_rank(twin->run, job) > priority_rank(twin->run, job_in(twin, last))))
+            last = running_id;
+    }
+    return last;
+}
+
+static uint32_t from_furthest_over(struct twin *twin, const struct listing *listing)
+{
+    uint32_t best = JOB_NONE;
+    int64_t most = INT64_MIN;
+    for (uint32_t leaf = 0; leaf < twin->shares.root; leaf++) {
+        const struct share *queue = &twin->shares.queues[leaf];
+        uint32_t last = last_of_leaf(twin, listing, leaf);
+        int64_t excess = queue->allocated - queue->fair - listing->gone[leaf];
+        if (last != JOB_NONE && excess >= most) {
+            best = last;
+            most = excess;
+        }
+    }
+    return best;
+}
+
+static int64_t given_with(struct twin *twin, const struct listing *listing, uint32_t running_id)
+{
+    uint32_t job = job_in(twin, running_id);
+    return listing->gone[run_leaf(twin->run, job)] + charge_of(twin, job);
+}
+
+static uint32_t from_last_served(struct twin *twin, const struct listing *listing, uint32_t id)
+{
+    const struct share *queue = &twin->shares.queues[id];
+    uint32_t best = queue->child_count ? JOB_NONE : last_of_leaf(twin, listing, id), best_child = 0;
+    for (uint32_t i = 0; i < queue->child_count; i++) {
+        uint32_t child = queue->children[i], last = from_last_served(twin, listing, child);
+        if (last != JOB_NONE &&
+            (best == JOB_NONE ||
+             shares_yield_before(&twin->shares, child, given_with(twin, listing, last), best_child,
+                                 given_with(twin, listing, best)))) {
+            best = last;
+            best_child = child;
+        }
+    }
+    return best;
+}
+
 static struct running_ids victims_in_order(struct twin *twin)
 {
     struct running_ids order = {0};
-    bool listed[TWIN_JOBS] = {0};
-    int64_t gone[TWIN_JOBS] = {0};
+    struct listing listing = {0};
+    count_use(twin);
     for (;;) {
-        uint32_t best = JOB_NONE, best_leaf = 0;
-        int64_t most = INT64_MIN;
-        for (uint32_t running_id = 0; running_id < run_running_id_count(twin->run); running_id++) {
-            uint32_t job = run_running(twin->run, running_id) ? job_in(twin, running_id) : JOB_NONE;
-            if (job == JOB_NONE || listed[running_id] || !is_preemptible(twin, job) ||
-                !may_take(twin, job))
-                continue;
-            uint32_t leaf = run_leaf(twin->run, job);
-            const struct share *queue = &twin->shares.queues[leaf];
-            int64_t excess = queue->allocated - queue->fair - gone[leaf];
-            if (excess > most || (excess == most && leaf > best_leaf) ||
-                (excess == most && leaf == best_leaf &&
-                 priority_rank(twin->run, job) > priority_rank(twin->run, job_in(twin, best)))) {
-                best = running_id;
-                best_leaf = leaf;
-                most = excess;
-            }
-        }
+        uint32_t best = twin->as_kai ? from_last_served(twin, &listing, twin->shares.root)
+                                     : from_furthest_over(twin, &listing);
         if (best == JOB_NONE)
             return order;
-        listed[best] = true;
-        gone[best_leaf] += charge_of(twin, job_in(twin, best));
+        listing.listed[best] = true;
+        listing.gone[run_leaf(twin->run, job_in(twin, best))] = given_with(twin, &listing, best);
         order.of[order.count++] = best;
     }
+}
+
+static bool has_room(struct twin *twin, uint32_t running_id)
+{
+    return fits(twin,
+                (struct ps_gang){.member = run_gang(twin->run, job_in(twin, running_id)).member,
+                                 .count = 1});
 }
 
 static struct running_ids keep_movable(struct twin *twin, struct running_ids victims)
 {
     struct running_ids movable = {0};
-    for (size_t i = 0; i < victims.count && i < MAX_MOVED; i++) {
-        struct ps_gang one = {.member = run_gang(twin->run, job_in(twin, victims.of[i])).member,
-                              .count = 1};
-        if (fits(twin, one))
+    for (size_t i = 0; i < victims.count && i < MAX_MOVED; i++)
+        if (has_room(twin, victims.of[i]))
             movable.of[movable.count++] = victims.of[i];
-    }
     return movable;
+}
+
+static bool expects_to_move(struct twin *twin, uint32_t running_id)
+{
+    int64_t moving = charge_of(twin, job_in(twin, running_id));
+    for (const uint32_t *id = twin->lifted.of; id < twin->lifted.of + twin->lifted.count; id++)
+        moving += twin->is_taken[*id] ? 0 : charge_of(twin, job_in(twin, *id));
+    return twin->may_move && twin->movable[running_id] && moving <= twin->free_share;
 }
 
 static bool lift(struct twin *twin, uint32_t running_id)
 {
+    bool moves = twin->step == CONSOLIDATE || expects_to_move(twin, running_id);
     count_use(twin);
     if (twin->is_lifted[running_id] || !twin->marked[running_id] ||
-        !may_take(twin, job_in(twin, running_id)))
+        (!moves && !may_take(twin, job_in(twin, running_id))))
         return false;
+    twin->is_taken[running_id] = !moves;
     ps_lift(twin->cluster, run_running(twin->run, running_id)->booking);
     twin->is_lifted[running_id] = true;
     twin->lifted.of[twin->lifted.count++] = running_id;
@@ -171,7 +261,7 @@ static bool put_back(struct twin *twin, size_t at)
     uint32_t running_id = twin->lifted.of[at];
     if (!ps_restore(twin->cluster, run_running(twin->run, running_id)->booking))
         return false;
-    twin->is_lifted[running_id] = false;
+    twin->is_lifted[running_id] = twin->is_taken[running_id] = false;
     twin->lifted.of[at] = twin->lifted.of[--twin->lifted.count];
     return true;
 }
@@ -198,7 +288,21 @@ static bool gain_room(struct twin *twin, uint32_t running_id, uint32_t node)
     return false;
 }
 
-static bool find_places(struct twin *twin, struct ps_booking **places)
+static bool find_place(struct twin *twin, uint32_t running_id)
+{
+    struct ps_gang gang = run_gang(twin->run, job_in(twin, running_id));
+    twin->places[running_id] = run_trial(twin->run, twin->cluster, &gang);
+    return twin->places[running_id] != NULL;
+}
+
+static void give_up_place(struct twin *twin, uint32_t running_id)
+{
+    if (twin->places[running_id])
+        ps_release(twin->cluster, twin->places[running_id]);
+    twin->places[running_id] = NULL;
+}
+
+static bool find_places(struct twin *twin)
 {
     struct running_ids *lifted = &twin->lifted;
     for (size_t i = 0; i < lifted->count; i++) {
@@ -210,38 +314,115 @@ static bool find_places(struct twin *twin, struct ps_booking **places)
                 lifted->of[i] = running_id;
             }
         }
-        struct ps_gang gang = run_gang(twin->run, job_in(twin, lifted->of[i]));
-        places[i] = run_trial(twin->run, twin->cluster, &gang);
-        if (places[i])
-            continue;
-        while (i-- > 0)
-            ps_release(twin->cluster, places[i]);
-        return false;
+        if (!find_place(twin, lifted->of[i]))
+            return false;
     }
     return true;
 }
 
-static bool conclude(struct twin *twin, struct ps_booking *booking)
+static bool stays_ordered(struct twin *twin)
 {
-    struct ps_booking *places[TWIN_JOBS] = {0};
+    count_use(twin);
+    return shares_stay_ordered(&twin->shares, run_leaf(twin->run, twin->job),
+                               charge_of(twin, twin->job));
+}
+
+/* ---- KAI's test of a reclaim ------------------------------------------------------------- */
+
+static bool stay(struct twin *twin, uint32_t running_id)
+{
+    twin->is_lifted[running_id] =
+        !ps_restore(twin->cluster, run_running(twin->run, running_id)->booking);
+    return !twin->is_lifted[running_id];
+}
+
+static void place_first(struct twin *twin, uint32_t running_id)
+{
+    size_t count = 0;
+    if (!find_place(twin, running_id))
+        return;
+    twin->is_taken[running_id] = false;
+    if (!holds_node(twin, running_id, ps_booking_holds(twin->places[running_id], &count)->node))
+        return;
+    give_up_place(twin, running_id);
+    if (!stay(twin, running_id))
+        assert_true(find_place(twin, running_id));
+}
+
+static void play_up_to_the_reclaimer(struct twin *twin)
+{
+    const uint32_t *first = twin->lifted.of, *end = first + twin->lifted.count;
+    bool in_line[TWIN_JOBS];
+    memcpy(in_line, twin->waits, sizeof in_line);
+    for (const uint32_t *id = first; id < end; id++)
+        in_line[job_in(twin, *id)] = twin->is_taken[*id] = true;
+    while (in_line[twin->job]) {
+        count_use(twin);
+        uint32_t job = next_of(twin, in_line, twin->shares.root);
+        in_line[job] = false;
+        for (const uint32_t *id = first; id < end; id++)
+            if (job_in(twin, *id) == job)
+                place_first(twin, *id);
+    }
+}
+
+static bool passes_kais_test(struct twin *twin, struct ps_booking **booking)
+{
+    struct ps_gang gang = run_gang(twin->run, twin->job);
+    struct running_ids victims = twin->lifted;
+    ps_release(twin->cluster, *booking);
+    play_up_to_the_reclaimer(twin);
+    *booking = run_trial(twin->run, twin->cluster, &gang);
+    for (int pass = 0; *booking && pass < 2; pass++)
+        for (size_t i = victims.count; i-- > 0;)
+            if (twin->is_taken[victims.of[i]])
+                twin->is_taken[victims.of[i]] = !(pass ? find_place : stay)(twin, victims.of[i]);
+
+    bool allowed = *booking;
+    memset(twin->is_taken, 0, sizeof twin->is_taken);
+    twin->lifted.count = 0;
+    for (const uint32_t *id = victims.of; id < victims.of + victims.count; id++) {
+        if (twin->is_lifted[*id])
+            twin->lifted.of[twin->lifted.count++] = *id;
+        if (!twin->is_lifted[*id] || twin->places[*id])
+            continue;
+        count_use(twin);
+        allowed &= may_take(twin, job_in(twin, *id));
+        twin->is_taken[*id] = true;
+    }
+    return allowed && stays_ordered(twin);
+}
+
+/* ---- Evicting ---------------------------------------------------------------------------- */
+
+static bool is_allowed(struct twin *twin, struct ps_booking **booking)
+{
+    if (twin->step == RECLAIM && twin->as_kai)
+        return passes_kais_test(twin, booking);
     for (size_t i = twin->lifted.count; i-- > 0;)
         put_back(twin, i);
-    count_use(twin);
-    if ((twin->step == CONSOLIDATE && !find_places(twin, places)) ||
-        (twin->step == RECLAIM &&
-         !shares_stay_ordered(&twin->shares, run_leaf(twin->run, twin->job),
-                              charge_of(twin, twin->job)))) {
-        ps_release(twin->cluster, booking);
+    return twin->step == CONSOLIDATE ? find_places(twin)
+                                     : twin->step == PREEMPT || stays_ordered(twin);
+}
+
+static bool conclude(struct twin *twin, struct ps_booking *booking)
+{
+    if (!is_allowed(twin, &booking)) {
+        for (size_t i = 0; i < twin->lifted.count; i++)
+            give_up_place(twin, twin->lifted.of[i]);
+        if (booking)
+            ps_release(twin->cluster, booking);
         put_back_after(twin, 0);
         return false;
     }
     twin->evicting = true;
-    for (size_t i = 0; i < twin->lifted.count; i++) {
-        twin->is_lifted[twin->lifted.of[i]] = false;
-        if (places[i])
-            run_move(twin->run, twin->lifted.of[i], places[i]);
+    for (const uint32_t *id = twin->lifted.of; id < twin->lifted.of + twin->lifted.count; id++) {
+        twin->is_lifted[*id] = twin->is_taken[*id] = false;
+        if (twin->places[*id])
+            run_move(twin->run, *id, twin->places[*id]);
         else
-            run_preempt(twin->run, twin->lifted.of[i]);
+            run_preempt(twin->run, *id);
+        twin->places[*id] = NULL;
     }
     twin->lifted.count = 0;
     run_start(twin->run, twin->job, booking);
@@ -250,10 +431,13 @@ static bool conclude(struct twin *twin, struct ps_booking *booking)
     return true;
 }
 
-static bool evict_for(struct twin *twin, uint32_t job)
+static bool evict_for(struct twin *twin, uint32_t job, bool may_move)
 {
+    const struct ps_totals *totals = ps_cluster_totals(twin->cluster);
     struct ps_gang gang = run_gang(twin->run, job);
     twin->job = job;
+    twin->may_move = may_move;
+    twin->free_share = totals->capacity - totals->allocated;
     memset(twin->marked, 0, sizeof twin->marked);
     struct running_ids victims = victims_in_order(twin);
     victims = twin->step == CONSOLIDATE ? keep_movable(twin, victims) : victims;
@@ -263,6 +447,7 @@ static bool evict_for(struct twin *twin, uint32_t job)
             ps_booking_holds(run_running(twin->run, victims.of[i])->booking, &count);
         struct ps_booking *booking = NULL;
         twin->marked[victims.of[i]] = true;
+        twin->movable[victims.of[i]] = may_move && has_room(twin, victims.of[i]);
         for (size_t h = 0; !booking && h < count; h++)
             if ((h == 0 || holds[h].node != holds[h - 1].node) &&
                 gain_room(twin, victims.of[i], holds[h].node))
@@ -279,7 +464,7 @@ static bool evict_for(struct twin *twin, uint32_t job)
 static bool qualifies(struct twin *twin, uint32_t job)
 {
     const struct share *queue = &twin->shares.queues[run_leaf(twin->run, job)];
-    if (!twin->waits[job] || twin->passed_over[job] || !within_quota(twin, job, false))
+    if (!within_quota(twin, job, false))
         return false;
     if (twin->step == ALLOCATE)
         return true;
@@ -288,41 +473,26 @@ static bool qualifies(struct twin *twin, uint32_t job)
            (twin->step != RECLAIM || queue->allocated + charge_of(twin, job) <= queue->fair);
 }
 
-/* The first job of the queue, or of the child that it serves first. */
-static uint32_t next_of(struct twin *twin, uint32_t id)
-{
-    const struct share *queue = &twin->shares.queues[id];
-    uint32_t best = JOB_NONE, best_child = 0;
-    for (uint32_t job = 0; job < TWIN_JOBS; job++)
-        if (twin->waits[job] && run_leaf(twin->run, job) == id && qualifies(twin, job) &&
-            (best == JOB_NONE || priority_rank(twin->run, job) < priority_rank(twin->run, best)))
-            best = job;
-    for (uint32_t i = 0; i < queue->child_count; i++) {
-        uint32_t child = queue->children[i], job = next_of(twin, child);
-        if (job != JOB_NONE &&
-            (best == JOB_NONE || shares_before(&twin->shares, child, charge_of(twin, job),
-                                               best_child, charge_of(twin, best)))) {
-            best = job;
-            best_child = child;
-        }
-    }
-    return best;
-}
-
-/* Says whether it evicted. */
+/* Says whether it evicted. Under KAI's own rules a job that does not qualify takes a turn too. */
 static bool take_step(struct twin *twin, enum step step)
 {
+    bool in_line[TWIN_JOBS];
     twin->step = step;
-    memset(twin->passed_over, 0, sizeof twin->passed_over);
+    memcpy(in_line, twin->waits, sizeof in_line);
     for (;;) {
         count_use(twin);
-        uint32_t job = next_of(twin, twin->shares.root);
+        for (uint32_t job = 0; !twin->as_kai && job < TWIN_JOBS; job++)
+            in_line[job] = in_line[job] && qualifies(twin, job);
+        uint32_t job = next_of(twin, in_line, twin->shares.root);
         if (job == JOB_NONE)
             return false;
-        twin->passed_over[job] = true;
+        in_line[job] = false;
+        if (!qualifies(twin, job))
+            continue;
         if (step == ALLOCATE)
             run_try(twin->run, job);
-        else if (evict_for(twin, job))
+        else if (evict_for(twin, job, false) ||
+                 (step == RECLAIM && twin->as_kai && evict_for(twin, job, true)))
             return true;
     }
 }
@@ -385,6 +555,7 @@ static bool begin(void *state, struct run *run, struct error *err)
     twin->run = run;
     twin->cluster = run_cluster(run);
     twin->epoch = 1;
+    twin->as_kai = run_settings(run)->rules.orders_as_kai;
     shares_init(&twin->shares, run_inputs(run)->queues, 0);
     run_listen(run, &listener, twin);
     return true;
@@ -395,9 +566,9 @@ static const struct model plain_fair = {
 
 /* ---- Seeded cases ------------------------------------------------------------------------ */
 
-/* Which job a queue is weighed by, when some of its jobs cannot start, is left to the index. So
- * either there is one queue, or all jobs of a branch of the tree cost the same. */
-static struct world *seeded_world(uint64_t seed, bool one_queue)
+/* Under our rules, which job a queue is weighed by, when some of its jobs cannot start, is left to
+ * the index. So either there is one queue, or all jobs of a branch of the tree cost the same. */
+static struct world *seeded_world(uint64_t seed, bool one_queue, bool as_kai)
 {
     struct world *world = world_new();
     struct random random = random_stream(seed, "fair twin");
@@ -414,7 +585,7 @@ static struct world *seeded_world(uint64_t seed, bool one_queue)
     int64_t now_ms = 0;
     for (int i = 0; i < TWIN_JOBS; i++) {
         uint32_t queue = one_queue ? 1 : 1 + random_below(&random, 3);
-        uint32_t gpus = one_queue ? 1 + random_below(&random, 4) : sizes[queue == 3];
+        uint32_t gpus = one_queue || as_kai ? 1 + random_below(&random, 4) : sizes[queue == 3];
         now_ms += SECONDS(random_below(&random, 8));
         struct job *job =
             world_job(world, now_ms, SECONDS(1 + random_below(&random, 90)), whole((int)gpus));
@@ -423,6 +594,7 @@ static struct world *seeded_world(uint64_t seed, bool one_queue)
         job->flags = job->priority < FIRST_GUARANTEED_PRIORITY ? JOB_PREEMPTIBLE : 0;
     }
     world->settings.queue = "fair";
+    world->settings.rules.orders_as_kai = as_kai;
     world->settings.rules.no_consolidation = seed % 3 == 0;
     world->settings.checkpoint_ms = seed % 2 ? SECONDS(10) : 0;
     return world;
@@ -441,12 +613,12 @@ static uint64_t schedule_digest(struct world *world)
     return digest;
 }
 
-static void expect_the_twins_schedule(bool one_queue)
+static void expect_the_twins_schedule(bool one_queue, bool as_kai)
 {
     const char *asked = getenv("PACKSIM_SEEDS");
     double preemptions = 0, moves = 0;
     for (uint64_t seed = 1; seed <= (asked ? strtoull(asked, NULL, 10) : 20); seed++) {
-        struct world *world = seeded_world(seed, one_queue);
+        struct world *world = seeded_world(seed, one_queue, as_kai);
         uint64_t digest = schedule_digest(world);
         preemptions += world_metric(world, "evictions.preemptions");
         moves += world_metric(world, "evictions.moves");
@@ -461,13 +633,19 @@ static void expect_the_twins_schedule(bool one_queue)
 static void one_queue_of_all_sizes_equals_the_twin(void **state)
 {
     (void)state;
-    expect_the_twins_schedule(true);
+    expect_the_twins_schedule(true, false);
 }
 
 static void a_tree_of_queues_equals_the_twin(void **state)
 {
     (void)state;
-    expect_the_twins_schedule(false);
+    expect_the_twins_schedule(false, false);
+}
+
+static void kais_own_order_and_reclaim_equal_the_twin(void **state)
+{
+    (void)state;
+    expect_the_twins_schedule(false, true);
 }
 
 int main(void)
@@ -475,6 +653,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_queue_of_all_sizes_equals_the_twin),
         cmocka_unit_test(a_tree_of_queues_equals_the_twin),
+        cmocka_unit_test(kais_own_order_and_reclaim_equal_the_twin),
     };
     return RUN_TESTS(tests);
 }
