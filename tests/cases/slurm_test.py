@@ -449,15 +449,15 @@ def accounted(job_id, state, start, end, wrap, **more):
 
 
 class SacctJson(SlurmCase):
-    HEADER = "JobID|State|Submit|Start|ElapsedRaw|TimelimitRaw|Partition|ReqTRES|AllocTRES\n"
+    HEADER = "JobID|State|Submit|Start|ElapsedRaw|TimelimitRaw|Partition|Account|ReqTRES|AllocTRES\n"
     TEXT = HEADER + "".join(
-        f"{job}|{state}|2026-02-03T09:00:00|{start}|{elapsed}|30|gpu|"
+        f"{job}|{state}|2026-02-03T09:00:00|{start}|{elapsed}|30|gpu|lab|"
         f"TRES|{elapsed and 'TRES' or ''}\n".replace(
             "TRES", "cpu=4,gres/gpu:l4=2,gres/gpu=2,mem=2G,node=1")
         for job, state, start, elapsed in
         [("1", "COMPLETED", "2026-02-03T09:00:05", 60), ("2", "RUNNING", "2026-02-03T09:00:10", 90),
          ("3", "CANCELLED by 0", "None", 0), ("4_0", "FAILED", "2026-02-03T09:00:05", 1),
-         ("4_[1,4-5]", "PENDING", "Unknown", 0), ("6+1", "COMPLETED", "2026-02-03T09:00:05", 2)])
+         ("4_[1,4-5%2]", "PENDING", "Unknown", 0), ("6+1", "COMPLETED", "2026-02-03T09:00:05", 2)])
 
     def records(self, wrap):
         maybe = number if wrap else lambda value: value
@@ -475,7 +475,8 @@ class SacctJson(SlurmCase):
             }),
             accounted(4, "PENDING", 0, 0, wrap, array={
                 "job_id": 4,
-                "task": "0x32" if wrap else "1,4-5%2"
+                "task": "0x32" if wrap else "1,4-5%2",
+                "limits": {"max": {"running": {"tasks": 2 if wrap else 0}}}
             }),
             accounted(7, "COMPLETED", 5, 7, wrap, het={
                 "job_id": 6,

@@ -2,6 +2,7 @@
 #include "input/build.h"
 #include "input/format.h"
 #include "input/values/scan.h"
+#include "model/slurm/submitters.h"
 
 enum swf_field {
     SWF_JOB,
@@ -14,8 +15,11 @@ enum swf_field {
     SWF_ASKED_TIME,
     SWF_ASKED_MEMORY,
     SWF_STATUS,
+    SWF_USER,
+    SWF_GROUP,
     SWF_QUEUE = 14,
-    SWF_PRECEDING_JOB = 16,
+    SWF_PARTITION,
+    SWF_PRECEDING_JOB,
     SWF_FIELDS = 18
 };
 
@@ -148,6 +152,19 @@ static bool is_further_part(struct swf_reader *reader, const int64_t *fields)
     return partial;
 }
 
+/* The format numbers them all. A group stands for an account. */
+static uint32_t read_submitter(struct workload *workload, const int64_t *fields)
+{
+    static const enum swf_field parts[] = {SWF_GROUP, SWF_USER, SWF_PARTITION};
+    char names[COUNT_OF(parts)][24] = {""};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (fields[parts[i]] >= 0)
+            snprintf(names[i], sizeof *names, "%" PRId64, fields[parts[i]] / ONE);
+    return workload_submitter(
+        workload,
+        &(struct submitter){.account = names[0], .user = names[1], .partitions = names[2]});
+}
+
 static bool read_job(struct swf_reader *reader, const char *text, struct origin origin,
                      struct error *err)
 {
@@ -176,7 +193,8 @@ static bool read_job(struct swf_reader *reader, const char *text, struct origin 
     job.detail = workload_detail(
         workload, &(struct job_detail){.time_limit_ms = MAX(fields[SWF_ASKED_TIME], 0),
                                        .recorded_wait_ms = MAX(fields[SWF_WAIT], 0),
-                                       .has_recorded_wait = fields[SWF_WAIT] >= 0});
+                                       .has_recorded_wait = fields[SWF_WAIT] >= 0,
+                                       .submitter = read_submitter(workload, fields)});
     if (fields[SWF_QUEUE] >= 0) {
         snprintf(name, sizeof name, "%" PRId64, fields[SWF_QUEUE] / ONE);
         job.queue = keys_add_text(&workload->queues, name);

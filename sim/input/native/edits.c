@@ -27,6 +27,8 @@ static bool edit_init(struct edit *edit, const struct schema *schema, const stru
     for (size_t i = 0; i < edit->where->count; i++) {
         const char *name = edit->where->items[i].name;
         edit->where_columns[i] = heading_match(schema, name).column;
+        if (schema == &job_schema && same_heading(name, schema->columns[JOB_PARTITION].name))
+            edit->where_columns[i] = JOB_PARTITION;
         if (edit->where_columns[i] == NO_COLUMN && !resource_in_heading(name))
             return refuse_column_name(schema, edit->where->origin, name, err);
     }
@@ -121,10 +123,17 @@ static void job_cell_in_full(const struct workload *workload, const struct job *
                              struct buffer *out)
 {
     job_cell(workload, job, (enum job_column)column, out);
+    if (column == JOB_PARTITION && strchr(buffer_text(out), ',')) {
+        /* A list matches as a whole, and by each of its names. */
+        FREED char *names = duplicate(out->text, out->length + 1, 1);
+        for (char *comma = names; (comma = strchr(comma, ','));)
+            *comma = '|';
+        buffer_format(out, "|%s", names);
+    }
     if (out->length)
         return;
-    if (column == JOB_QUEUE)
-        buffer_add(out, workload->queues.items[0]);
+    if (column == JOB_QUEUE || column == JOB_PARTITION)
+        buffer_add(out, workload->queues.items[job->queue]);
     else if (column == JOB_PRIORITY || column == JOB_REPLICAS)
         buffer_format(out, "%d", column == JOB_PRIORITY ? DEFAULT_PRIORITY : 1);
     else if (job_schema.columns[column].kind == CELL_BOOLEAN)

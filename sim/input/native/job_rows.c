@@ -226,6 +226,8 @@ static const char *recorded_devices(struct workload *workload, const char *text)
 static void read_detail(struct job_reader *reader, const struct row *row, struct job *job)
 {
     struct job_detail detail = *job_detail(reader->workload, job);
+    if (row_has_role(row, ROLE_SUBMISSION))
+        submission_apply_row(reader->workload, row, job, &detail);
     detail.time_limit_ms = span_or_none(row, JOB_TIME_LIMIT, detail.time_limit_ms);
     detail.checkpoint_ms = span_or_none(row, JOB_CHECKPOINT, detail.checkpoint_ms);
     detail.recorded_wait_ms = row_value(row, JOB_RECORDED_WAIT, detail.recorded_wait_ms);
@@ -264,8 +266,8 @@ bool job_apply_row(struct job_reader *reader, struct row *row, const char *name,
         return false;
     if (row_has_role(row, ROLE_SCHEDULING))
         read_scheduling(workload, row, job);
-    if (row->present &
-        (row->of_role[ROLE_DETAIL] | row->of_role[ROLE_SYSTEM_FIELD] | row->of_role[ROLE_KEPT]))
+    if (row->present & (row->of_role[ROLE_DETAIL] | row->of_role[ROLE_SYSTEM_FIELD] |
+                        row->of_role[ROLE_KEPT] | row->of_role[ROLE_SUBMISSION]))
         read_detail(reader, row, job);
     return true;
 }

@@ -37,6 +37,10 @@ void job_reader_release(struct job_reader *reader);
 bool request_apply_row(struct workload *workload, struct row *row, struct ps_request *request,
                        struct error *err);
 
+/* The columns of ROLE_SUBMISSION. A cell that cannot be read is passed over, with a notice. */
+void submission_apply_row(struct workload *workload, const struct row *row, struct job *job,
+                          struct job_detail *detail);
+
 /* The `containers` cell: "gpus=1 gpu_memory=10GiB|gpu_fraction=0.5". */
 bool containers_from_row(struct workload *workload, const struct row *row,
                          struct ps_request parts[PS_MAX_PARTS], size_t *count, struct error *err);

@@ -5,7 +5,8 @@
 
 #define SACCT_EXPORT                                                                               \
     "sacct -a -X -D -P -S FROM -o "                                                                \
-    "JobID,Submit,Start,ElapsedRaw,TimelimitRaw,State,Partition,NodeList,ReqTRES,AllocTRES"
+    "JobID,Submit,Eligible,Start,ElapsedRaw,TimelimitRaw,State,Partition,Account,User,QOS,"        \
+    "NodeList,ReqTRES,AllocTRES"
 #define SMI_EXPORT                                                                                 \
     "nvidia-smi --query-gpu=index,name,uuid,memory.total,mig.mode.current --format=csv"
 

@@ -74,6 +74,8 @@ static bool bind_column(struct binder *binder, size_t cell, struct heading headi
         if (row->schema == &node_schema && heading.column >= NODE_PRICE &&
             heading.column <= NODE_RETIRES)
             return true;
+        if (row->schema->columns[heading.column].role == ROLE_SUBMISSION)
+            return true;
         /* Slurm prints a field as often as it is asked for. */
         binder->used[cell] = !row->schema->has_resources &&
                              same_text(binding->heading, cell_at(binder->headings, cell));
@@ -130,6 +132,14 @@ static struct unit trailing_unit(enum cell_kind kind, const char *heading)
     return (struct unit){0};
 }
 
+static bool maps_queue(const struct fields *mapping)
+{
+    for (size_t i = 0; i < mapping->count; i++)
+        if (same_heading(mapping->items[i].name, job_schema.columns[JOB_QUEUE].name))
+            return true;
+    return false;
+}
+
 static bool bind_mapped(struct binder *binder, const struct field *field, struct error *err)
 {
     const struct schema *schema = binder->row->schema;
@@ -153,6 +163,9 @@ static bool bind_mapped(struct binder *binder, const struct field *field, struct
     if (!heading.unit.size && !heading.unit.shift)
         heading.unit = trailing_unit(schema->columns[heading.column].kind, field->value);
     heading.rank = MAPPED_RANK;
+    if (schema == &job_schema && maps_queue(&binder->rules->mapping) &&
+        same_heading(field->name, job_schema.columns[JOB_PARTITION].name))
+        return true; /* bind_partition takes it */
     /* A preset lists a column's headings in order of preference. */
     return (binder->rules->preset && binder->row->bindings[heading.column].heading) ||
            bind_column(binder, cell, heading, err);
@@ -171,6 +184,21 @@ static bool bind_by_name(struct binder *binder, size_t cell, struct error *err)
         return true;
     binder->used[cell] = binder->ignored >> heading.column & 1;
     return binder->used[cell] || bind_column(binder, cell, heading, err);
+}
+
+/* `partition` is a name for the queue, and fills a column of its own as well. */
+static void bind_partition(struct binder *binder)
+{
+    const char *heading = job_schema.columns[JOB_PARTITION].name;
+    const struct fields *mapping = &binder->rules->mapping;
+    for (size_t i = 0; i < mapping->count; i++)
+        if (same_heading(mapping->items[i].name, job_schema.columns[JOB_PARTITION].name))
+            heading = mapping->items[i].value;
+    size_t cell = heading && *heading ? find_heading(binder->headings, heading) : SIZE_MAX;
+    if (cell >= binder->headings->count)
+        return;
+    binder->row->bindings[JOB_PARTITION] = binding_of(binder, cell, (struct heading){0});
+    binder->row->bound |= COLUMN_BIT(JOB_PARTITION);
 }
 
 static bool report_unused(const struct binder *binder, const char *text, struct error *err)
@@ -244,6 +272,8 @@ bool row_bind(struct row *row, const struct cells *headings, const struct bindin
         ok = bind_mapped(&binder, &rules->mapping.items[i], err);
     for (size_t i = 0; ok && i < headings->count; i++)
         ok = binder.used[i] || bind_by_name(&binder, i, err);
+    if (row->schema == &job_schema)
+        bind_partition(&binder);
     for (size_t i = 0; i < row->tag_names.count; i++) {
         row->tag_cells[i] = find_heading(headings, row->tag_names.items[i]);
         if (row->tag_cells[i] < headings->count)

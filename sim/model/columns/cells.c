@@ -1,5 +1,7 @@
 #include "model/columns/cells.h"
 
+#include "model/slurm/submitters.h"
+
 #include <time.h>
 
 static void add_text(struct buffer *out, const char *text)
@@ -337,6 +339,27 @@ static void scheduling_cell(const struct workload *workload, const struct job *j
         add_text(out, "yes");
 }
 
+static void submission_cell(const struct workload *workload, const struct job *job,
+                            enum job_column column, struct buffer *out)
+{
+    const struct job_detail *detail = job_detail(workload, job);
+    if (column <= JOB_PARTITION && detail->submitter) {
+        struct submitter who = submitter_at(workload, detail->submitter);
+        const char *const texts[] = {who.account, who.user, who.qos, who.partitions};
+        add_text(out, texts[column - JOB_ACCOUNT]);
+    } else if (column == JOB_ELIGIBLE && detail->eligible_after_ms && workload->dated) {
+        add_date(out, job->arrival_ms + detail->eligible_after_ms);
+    } else if (column == JOB_ELIGIBLE && detail->eligible_after_ms) {
+        add_scaled(out, job->arrival_ms + detail->eligible_after_ms, 3);
+    } else if (column == JOB_ARRAY) {
+        add_text(out, detail->array);
+    } else if (column == JOB_ARRAY_LIMIT || column == JOB_MIN_NODES) {
+        add_nonzero(out, column == JOB_MIN_NODES ? detail->min_nodes : detail->array_limit, 0);
+    } else if (column == JOB_IS_EXCLUSIVE && job->flags & JOB_EXCLUSIVE) {
+        add_text(out, "yes");
+    }
+}
+
 void job_cell(const struct workload *workload, const struct job *job, enum job_column column,
               struct buffer *out)
 {
@@ -355,6 +378,8 @@ void job_cell(const struct workload *workload, const struct job *job, enum job_c
         demand_cell(workload, &job->request, column, out);
     else if (role == ROLE_SCHEDULING)
         scheduling_cell(workload, job, column, out);
+    else if (role == ROLE_SUBMISSION)
+        submission_cell(workload, job, column, out);
     else if (role == ROLE_KEPT)
         add_kept(out, job_detail(workload, job)->kept, &job_schema.columns[column],
                  workload->dated);

@@ -149,6 +149,16 @@ static const struct column job_columns[] = {
     [JOB_MEASURED_ON] = {"measured_on", CELL_TEXT, .role = ROLE_KEPT},
     [JOB_NODE_DEVICES] = {"node_devices", CELL_TEXT, .role = ROLE_DETAIL},
     [JOB_SAME_MODEL] = {"same_model", CELL_TEXT, .role = ROLE_SCHEDULING},
+    /* Files have had such columns for their own use, so no cell of these is an error. */
+    [JOB_ACCOUNT] = {"account", CELL_NAME, .role = ROLE_SUBMISSION},
+    [JOB_USER] = {"user", CELL_NAME, .role = ROLE_SUBMISSION},
+    [JOB_QOS] = {"qos", CELL_NAME, .role = ROLE_SUBMISSION},
+    [JOB_PARTITION] = {"partition", CELL_NAME, .role = ROLE_SUBMISSION}, /* see bind_partition */
+    [JOB_ELIGIBLE] = {"eligible", CELL_TEXT, .role = ROLE_SUBMISSION},
+    [JOB_ARRAY] = {"array", CELL_NAME, .role = ROLE_SUBMISSION},
+    [JOB_ARRAY_LIMIT] = {"array_limit", CELL_COUNT, .role = ROLE_SUBMISSION, .words = "*"},
+    [JOB_IS_EXCLUSIVE] = {"exclusive", CELL_BOOLEAN, .role = ROLE_SUBMISSION, .words = "*"},
+    [JOB_MIN_NODES] = {"min_nodes", CELL_COUNT, .role = ROLE_SUBMISSION, .words = "*"},
 };
 
 _Static_assert(COUNT_OF(job_columns) <= MAX_SCHEMA_COLUMNS &&

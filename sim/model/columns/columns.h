@@ -47,6 +47,7 @@ enum column_role {
     ROLE_SCHEDULING,
     ROLE_DETAIL,       /* job_detail */
     ROLE_SYSTEM_FIELD, /* a member of job_detail.system_fields */
+    ROLE_SUBMISSION,   /* who submitted a job, and the options that only Slurm acts on */
     ROLES
 };
 
@@ -159,7 +160,16 @@ enum job_column {
     JOB_TYPE,
     JOB_MEASURED_ON,
     JOB_NODE_DEVICES,
-    JOB_SAME_MODEL
+    JOB_SAME_MODEL,
+    JOB_ACCOUNT,
+    JOB_USER,
+    JOB_QOS,
+    JOB_PARTITION,
+    JOB_ELIGIBLE,
+    JOB_ARRAY,
+    JOB_ARRAY_LIMIT,
+    JOB_IS_EXCLUSIVE,
+    JOB_MIN_NODES
 };
 
 extern const struct schema node_schema;

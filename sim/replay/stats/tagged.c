@@ -106,15 +106,18 @@ static bool sort_jobs(struct tag_breakdown *breakdown, const struct workload *wo
                       struct error *err)
 {
     size_t column = own_column(breakdown->column);
-    bool found = column < job_schema.count || !workload->count;
+    bool found = column < JOB_ACCOUNT || !workload->count;
     SCOPED(buffer) cell = {0};
     breakdown->value_of = allocate(workload->count, sizeof *breakdown->value_of);
     for (size_t i = 0; i < workload->count; i++) {
         buffer_clear(&cell);
-        if (job_tag(workload, &workload->jobs[i], tag, &cell))
+        if (column >= JOB_ACCOUNT && column <= JOB_PARTITION) /* `assume` may have set it */
+            job_cell(workload, &workload->jobs[i], (enum job_column)column, &cell);
+        if (cell.length || job_tag(workload, &workload->jobs[i], tag, &cell))
             found = true;
         else if (column < job_schema.count)
             job_cell(workload, &workload->jobs[i], (enum job_column)column, &cell);
+        found |= cell.length > 0;
         breakdown->value_of[i] =
             keys_add_text(&breakdown->values, cell.length ? cell.text : BLANK_TAG);
     }

@@ -191,6 +191,7 @@ void write_workload_csv(FILE *file, const struct workload *workload)
             }
         }
     }
+    table.used[JOB_QUEUE] |= table.used[JOB_PARTITION]; /* or that would be read as the queue */
     put_header(&table);
     for (size_t i = 0; i < workload->count; i++) {
         const struct job *job = &workload->jobs[i];

@@ -64,13 +64,16 @@ static void take_gpus(struct slurm_resources *total, const struct slurm_resource
 }
 
 /* The job's totals, and in `asked` the list that says which models it would accept. */
-static bool read_totals(const struct row *row, struct slurm_resources *total,
-                        struct slurm_resources *asked, struct error *err)
+static bool read_totals(struct sacct_demands *demands, const struct row *row,
+                        struct slurm_resources *total, struct slurm_resources *asked,
+                        struct error *err)
 {
     bool allocated = row_has(row, SACCT_ALLOC_TRES);
     if (!read_list(row, allocated ? SACCT_ALLOC_TRES : SACCT_REQ_TRES, total, err) ||
         !read_list(row, SACCT_REQ_TRES, asked, err))
         return false;
+    demands->asked = (struct tres_counts){asked->nodes, asked->gpus, asked->cpu_milli};
+    demands->given = (struct tres_counts){total->nodes, total->gpus, total->cpu_milli};
     total->memory_mib = total->memory_mib ? total->memory_mib : asked->memory_mib;
     if (!fill_gaps(row, total, err))
         return false;
@@ -168,7 +171,7 @@ bool sacct_read_demand(struct sacct_demands *demands, const struct row *row, str
                        struct error *err)
 {
     struct slurm_resources total, asked;
-    if (!read_totals(row, &total, &asked, err))
+    if (!read_totals(demands, row, &total, &asked, err))
         return false;
     int64_t members = even_members(total.nodes, total.gpus);
     if (total.gpus / members > MAX_JOB_GPUS || total.cpu_milli / members >= INT32_MAX ||

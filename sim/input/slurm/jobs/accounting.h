@@ -23,7 +23,19 @@ enum sacct_column {
     SACCT_REQ_TRES,
     SACCT_ALLOC_GRES,
     SACCT_REQ_GRES,
+    SACCT_ELIGIBLE,
+    SACCT_ACCOUNT,
+    SACCT_USER,
+    SACCT_QOS,
+    SACCT_SUBMIT_LINE,
+    SACCT_EXCLUSIVE,
+    SACCT_ARRAY_LIMIT,
     SACCT_COLUMNS
+};
+
+/* A job's totals, as asked for or as given. Zero means not listed. */
+struct tres_counts {
+    int64_t nodes, gpus, cpu_milli;
 };
 
 /* Fill the first two members, zero the rest, and finish it. */
@@ -34,7 +46,8 @@ struct sacct_demands {
     uint32_t *constraints;
     size_t constraint_capacity;
     struct gpu_shares shares;
-    struct buffer measured_on; /* of the latest row; empty if it names no type */
+    struct buffer measured_on;       /* of the latest row; empty if it names no type */
+    struct tres_counts asked, given; /* of the latest row */
     size_t gpu_jobs, typed_jobs;
 };
 

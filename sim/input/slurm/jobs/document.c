@@ -5,7 +5,7 @@
 
 #define NO_VAL INT64_C(0xfffffffe) /* Slurm's "not set"; one more is "infinite" */
 
-enum shown_as { AS_ID, AS_TEXT, AS_TIME, AS_NUMBER, AS_TRES };
+enum shown_as { AS_ID, AS_TEXT, AS_TIME, AS_NUMBER, AS_TRES, AS_ARRAY_LIMIT };
 
 static const struct {
     const char *heading, *key, *inner_key;
@@ -26,7 +26,10 @@ static const struct {
               {"NodeList", "nodes", NULL, AS_TEXT},
               {"NNodes", "allocation_nodes", NULL, AS_NUMBER},
               {"AllocTRES", "tres", "allocated", AS_TRES},
-              {"ReqTRES", "tres", "requested", AS_TRES}};
+              {"ReqTRES", "tres", "requested", AS_TRES},
+              {"SubmitLine", "submit_line", NULL, AS_TEXT},
+              {"Exclusive", "exclusive", NULL, AS_TEXT},
+              {"ArrayLimit", "array", "limits", AS_ARRAY_LIMIT}};
 
 struct sacct_document {
     struct sacct_jobs *sacct;
@@ -133,6 +136,10 @@ static void add_cell(struct cells *cells, const struct value *job, size_t field)
         break;
     case AS_NUMBER:
         word = number_of(value);
+        break;
+    case AS_ARRAY_LIMIT:
+        word =
+            nonzero(number_of(value_get(value_get(value_get(value, "max"), "running"), "tasks")));
         break;
     case AS_TEXT: /* a state may be a list, with its flags after it */
         value = value && value->kind == VALUE_LIST ? value->first : value;

@@ -12,7 +12,7 @@ static const struct column columns[SACCT_COLUMNS] = {
     [SACCT_SUBMIT] = {.name = "arrival",
                       .role = ROLE_TIME,
                       .kind = CELL_MOMENT,
-                      .synonyms = "submit|eligible",
+                      .synonyms = "submit",
                       .words = NO_TIME},
     [SACCT_START] = {.name = "start", .role = ROLE_TIME, .kind = CELL_MOMENT, .words = NO_TIME},
     [SACCT_END] = {.name = "end", .role = ROLE_TIME, .kind = CELL_MOMENT, .words = NO_TIME},
@@ -33,7 +33,14 @@ static const struct column columns[SACCT_COLUMNS] = {
     [SACCT_ALLOC_TRES] = {.name = "alloc_tres", .role = ROLE_DEVICE, .kind = CELL_TEXT},
     [SACCT_REQ_TRES] = {.name = "req_tres", .role = ROLE_DEVICE, .kind = CELL_TEXT},
     [SACCT_ALLOC_GRES] = {.name = "alloc_gres", .role = ROLE_DEVICE, .kind = CELL_TEXT},
-    [SACCT_REQ_GRES] = {.name = "req_gres", .role = ROLE_DEVICE, .kind = CELL_TEXT}};
+    [SACCT_REQ_GRES] = {.name = "req_gres", .role = ROLE_DEVICE, .kind = CELL_TEXT},
+    [SACCT_ELIGIBLE] = {.name = "eligible", .role = ROLE_TIME, .kind = CELL_MOMENT, .words = "*"},
+    [SACCT_ACCOUNT] = {.name = "account", .kind = CELL_NAME},
+    [SACCT_USER] = {.name = "user", .kind = CELL_NAME},
+    [SACCT_QOS] = {.name = "qos", .kind = CELL_NAME},
+    [SACCT_SUBMIT_LINE] = {.name = "submit_line", .kind = CELL_NAME},
+    [SACCT_EXCLUSIVE] = {.name = "exclusive", .kind = CELL_TEXT},
+    [SACCT_ARRAY_LIMIT] = {.name = "array_limit", .kind = CELL_COUNT, .words = "*"}};
 const struct schema sacct_schema = {.columns = columns, .count = SACCT_COLUMNS};
 
 static bool in_state(const struct row *row, const char *states)
@@ -86,9 +93,12 @@ static bool read_limit(const struct row *row, struct job_detail *detail, struct 
 static bool read_times(const struct row *row, struct job *job, struct job_detail *detail,
                        struct error *err)
 {
-    bool submitted = has_time(row, SACCT_SUBMIT);
+    int arrival = row_binds(row, SACCT_SUBMIT) ? SACCT_SUBMIT : SACCT_ELIGIBLE;
+    bool submitted = has_time(row, arrival);
     int64_t start_ms = has_time(row, SACCT_START) ? row->value[SACCT_START] : 0;
-    job->arrival_ms = submitted ? row->value[SACCT_SUBMIT] : start_ms;
+    job->arrival_ms = submitted ? row->value[arrival] : start_ms;
+    if (submitted && has_time(row, SACCT_ELIGIBLE))
+        detail->eligible_after_ms = MAX(row->value[SACCT_ELIGIBLE] - job->arrival_ms, 0);
     if (!has_started(row)) {
         job->duration_ms = detail->time_limit_ms;
         return true;
@@ -96,6 +106,8 @@ static bool read_times(const struct row *row, struct job *job, struct job_detail
     detail->has_recorded_wait = submitted && has_time(row, SACCT_START);
     if (detail->has_recorded_wait && start_ms > job->arrival_ms)
         detail->recorded_wait_ms = start_ms - job->arrival_ms;
+    if (detail->has_recorded_wait) /* a job that ran was eligible by then */
+        detail->eligible_after_ms = MIN(detail->eligible_after_ms, detail->recorded_wait_ms);
     if (row_has(row, SACCT_ELAPSED)) {
         job->duration_ms = row->value[SACCT_ELAPSED];
         return job->duration_ms != CELL_WORD ||
@@ -225,6 +237,7 @@ bool sacct_read_row(struct sacct_jobs *sacct, const struct row *row, struct erro
         !in_place && job.duration_ms != TIME_ENDLESS && has_started(row) && is_running(row);
     if (in_place)
         put_in_place(row, &job, &detail);
+    sacct_read_submission(&sacct->submissions, &sacct->demands, row, &job, &detail);
     if (row_has(row, SACCT_QUEUE)) /* a pending job may list several partitions */
         job.queue = keys_add(&workload->queues, row->text[SACCT_QUEUE],
                              strcspn(row->text[SACCT_QUEUE], ","));
@@ -255,6 +268,7 @@ void sacct_jobs_finish(struct sacct_jobs *sacct)
         notices_add(notices, "RowsLeftOut",
                     "every id is that of a step, such as 123.0, so every row was left out; export "
                     "with sacct -X, and keep ids as text in a spreadsheet");
+    sacct_submissions_finish(&sacct->submissions, sacct->demands.workload);
     sacct_demands_finish(&sacct->demands);
     keys_release(&sacct->runs);
     keys_release(&sacct->ids);

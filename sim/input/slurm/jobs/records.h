@@ -1,13 +1,14 @@
 /* Jobs from Slurm's accounting records, whether they came as text or as JSON. */
 #pragma once
 
-#include "input/slurm/jobs/accounting.h"
+#include "input/slurm/jobs/submissions.h"
 
 extern const struct schema sacct_schema;
 
 /* Begin `demands`, zero the rest, and finish it. */
 struct sacct_jobs {
     struct sacct_demands demands;
+    struct sacct_submissions submissions;
     struct keys runs; /* a run's number here indexes `run_jobs` */
     struct keys ids;
     uint32_t *run_jobs, *id_runs;
