@@ -25,6 +25,7 @@ struct job_detail {
     int64_t checkpoint_ms; /* how often it saves its work */
     int64_t recorded_wait_ms;
     bool has_recorded_wait;
+    bool still_pending;  /* it had not started when the trace was taken */
     const char *node;    /* where a dump shows it */
     const char *devices; /* and on which of that node's: see model/recorded_devices.h */
     /* Fields that only a --system reads, as "name=value|name=value": instance_type, templates,
@@ -36,10 +37,12 @@ struct job_detail {
     enum ps_reason refusal_reason;
 
     /* Only Slurm's queue acts on these. */
-    uint32_t submitter;        /* see model/slurm/submitters.h */
-    int64_t eligible_after_ms; /* from its arrival until a dependency or --begin lets it start */
-    const char *array;         /* the name that its array's tasks share */
-    uint32_t array_limit;      /* how many of them may run at once */
+    uint32_t submitter; /* see model/slurm/submitters.h */
+    /* From its arrival until a dependency or --begin lets it start. Below 0, it has been waiting
+     * that long already, as at the start of a window. */
+    int64_t eligible_after_ms;
+    const char *array;    /* the name that its array's tasks share */
+    uint32_t array_limit; /* how many of them may run at once */
     /* If set, the job's GPUs are a total, as with --gpus, which may be split in any way over at
      * least this many nodes. */
     uint32_t min_nodes;

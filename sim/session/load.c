@@ -165,7 +165,8 @@ static bool read_jobs(const struct argument *argument, const struct read_options
 static bool complete_workload(const struct session *session, struct workload *workload,
                               struct error *err)
 {
-    if ((session->inputs.running && !put_running_first(&session->running, workload, err)) ||
+    if (!apply_window(session, workload, err) ||
+        (session->inputs.running && !put_running_first(&session->running, workload, err)) ||
         !apply_edits(session, NULL, workload, err))
         return false;
     note_mixed_arrivals(workload);

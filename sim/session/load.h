@@ -28,6 +28,9 @@ bool load_workload(const struct session *session, const struct argument *argumen
 bool load_draw(const struct session *session, const struct generator *generator, uint64_t seed,
                struct workload *workload, struct error *err);
 
+/* Cuts the workload to --from and --to, if either is given. */
+bool apply_window(const struct session *session, struct workload *workload, struct error *err);
+
 /* What results call an input: a file's base name, or the `name` of one held inline; or NULL. */
 const char *load_name(const struct argument *argument);
 

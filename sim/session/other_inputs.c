@@ -55,6 +55,8 @@ struct fields other_inputs(struct session *session)
     if (session->inputs.speeds)
         add(&listing, "speeds", digest_text(&listing, session->speeds.source.digest));
     add_option(&listing, "measured-on", false);
+    add_option(&listing, "from", false);
+    add_option(&listing, "to", false);
     for (size_t i = 0; i < COUNT_OF(reading); i++)
         add_option(&listing, reading[i], false);
     for (size_t i = 0; i < COUNT_OF(money); i++)

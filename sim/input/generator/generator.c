@@ -1,4 +1,5 @@
 #include "input/generator/parts.h"
+#include "model/slurm/submitters.h"
 
 #include "base/number.h"
 
@@ -130,10 +131,14 @@ static struct job draw_from_trace(struct job_draw *drawing)
     job.detail = 0;
     job = workload_import(drawing->workload, trace, &job);
     job.flags &= ~(uint32_t)(JOB_IN_PLACE | JOB_DAEMON);
-    if (recorded->time_limit_ms || recorded->checkpoint_ms || recorded->system_fields) {
+    if (recorded->time_limit_ms || recorded->checkpoint_ms || recorded->system_fields ||
+        recorded->submitter || recorded->min_nodes) {
+        struct submitter submitter = submitter_at(trace, recorded->submitter);
         struct job_detail kept = {.time_limit_ms = recorded->time_limit_ms,
                                   .checkpoint_ms = recorded->checkpoint_ms,
-                                  .system_fields = recorded->system_fields};
+                                  .system_fields = recorded->system_fields,
+                                  .submitter = workload_submitter(drawing->workload, &submitter),
+                                  .min_nodes = recorded->min_nodes};
         job.detail = workload_detail(drawing->workload, &kept);
     }
     return job;

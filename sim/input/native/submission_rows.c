@@ -61,10 +61,9 @@ static int64_t eligible_after(struct workload *workload, const struct row *row,
                     : !row->bindings[JOB_ARRIVAL].unit.shift &&
                           plain_number(text, row->style.decimal_mark, number) &&
                           !parse_offset(number, unit_ms ? unit_ms : SECOND_MS, &ms);
-    if (read && ms >= job->arrival_ms)
+    if (read)
         return ms - job->arrival_ms;
-    pass_over(workload, row, JOB_ELIGIBLE,
-              "a time on the arrivals' clock, at the arrival or later");
+    pass_over(workload, row, JOB_ELIGIBLE, "a time on the arrivals' clock");
     return 0;
 }
 

@@ -101,6 +101,7 @@ static bool read_times(const struct row *row, struct job *job, struct job_detail
         detail->eligible_after_ms = MAX(row->value[SACCT_ELIGIBLE] - job->arrival_ms, 0);
     if (!has_started(row)) {
         job->duration_ms = detail->time_limit_ms;
+        detail->still_pending = true;
         return true;
     }
     detail->has_recorded_wait = submitted && has_time(row, SACCT_START);
