@@ -20,6 +20,9 @@ enum run_keep {
     KEEP_ALL = KEEP_OUTCOMES | KEEP_PLACEMENTS | KEEP_SERIES | KEEP_CURVE
 };
 
+/* Only a run of today's cluster and scheduler should match the waits that a trace records. */
+enum backtest_use { BACKTEST_JUDGED, BACKTEST_TOTALS_ONLY, BACKTEST_OFF };
+
 struct slurm_config;
 
 /* A scheduler's habits that are not in its devices, its requests or its policy. */
@@ -62,6 +65,10 @@ struct settings {
     double pue;           /* 0 stands for 1 */
     int64_t rent_after_ms;
     struct tag_names by; /* as the workload was read with */
+
+    enum backtest_use backtest;
+    /* Every figure of waits and turnaround leaves out the holds, as if a job arrived that late. */
+    bool waits_for_hardware;
 
     unsigned keep;           /* enum run_keep */
     bool skip_fragmentation; /* saves time; it and the ledger's idle hours then do not exist */

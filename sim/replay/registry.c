@@ -46,13 +46,19 @@ const struct discipline *discipline_find(const char *name, struct error *err)
 {
     name = name ? name : DEFAULT_QUEUE;
     for (size_t i = 0; i < COUNT_OF(disciplines); i++)
-        if (same_text(disciplines[i]->name, name))
+        if (same_text(disciplines[i]->name, name) || same_text(disciplines[i]->alias, name))
             return disciplines[i];
     SCOPED(buffer) known = {0};
     for (size_t i = 0; i < COUNT_OF(disciplines); i++)
         buffer_format(&known, "%s%s", i ? ", " : "", disciplines[i]->name);
     (void)fail(err, "--queue: there is no queue \"%s\"; use one of %s", name, known.text);
     return NULL;
+}
+
+const char *queue_own_name(const char *name)
+{
+    const struct discipline *discipline = discipline_find(name, &(struct error){0});
+    return discipline ? discipline->name : NULL;
 }
 
 struct queue_traits queue_traits_of(const char *name)

@@ -55,6 +55,7 @@ bool simulate(const struct prepared_inputs *prepared, const struct settings *set
 size_t queue_discipline_count(void);
 const char *queue_discipline_name(size_t index);
 const char *queue_discipline_summary(size_t index);
+const char *queue_own_name(const char *name); /* of a name or an alias; NULL if it is neither */
 
 /* What other layers may know of a discipline. It follows from the discipline's parts. */
 struct queue_traits {

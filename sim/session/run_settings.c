@@ -15,10 +15,7 @@ bool choose_system(const struct argument *value, const struct system **system, s
 
 bool check_queue(const struct argument *value, struct error *err)
 {
-    for (size_t i = 0; queue_name_at(i); i++)
-        if (same_text(queue_name_at(i), value->text))
-            return true;
-    return fail_unknown(value, "queue", queue_name_at, err);
+    return queue_own_name(value->text) || fail_unknown(value, "queue", queue_name_at, err);
 }
 
 static bool read_times(struct settings *settings, const struct arguments *arguments,
@@ -132,7 +129,7 @@ bool run_settings_read(struct settings *settings, const struct arguments *argume
     if (argument_given(arguments, "queue")) {
         if (!check_queue(argument_at(arguments, "queue", 0), err))
             return false;
-        settings->queue = argument_text(arguments, "queue");
+        settings->queue = queue_own_name(argument_text(arguments, "queue"));
     }
 
     int64_t seed = 1;

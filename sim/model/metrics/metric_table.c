@@ -30,6 +30,15 @@
     {group ".*.wait_max_s", UNIT_SECONDS, LOWER | FALLS, "Longest wait", NULL}, \
     {group ".*.allocated", UNIT_RATIO, HIGHER, "Allocated", NULL}, \
     {group ".*.gpu_hours", UNIT_GPU_HOURS, LOWER, "GPU-hours", NULL}
+
+#define BACKTEST(group) \
+    {group ".jobs", UNIT_COUNT, LOWER, "Jobs compared", NULL}, \
+    {group ".recorded_mean_s", UNIT_SECONDS, LOWER, "Their recorded mean wait", NULL}, \
+    {group ".simulated_mean_s", UNIT_SECONDS, LOWER, "Their simulated mean wait", NULL}, \
+    {group ".mean_error", UNIT_RATIO, LOWER, "Error of the mean wait", NULL}, \
+    {group ".recorded_p95_s", UNIT_SECONDS, LOWER, "Their recorded p95 wait", NULL}, \
+    {group ".simulated_p95_s", UNIT_SECONDS, LOWER, "Their simulated p95 wait", NULL}, \
+    {group ".p95_error", UNIT_RATIO, LOWER, "Error of the p95 wait", NULL}
 /* clang-format on */
 
 const struct metric_kind metric_table[] = {
@@ -76,6 +85,16 @@ const struct metric_kind metric_table[] = {
     {"wait_s.p95", UNIT_SECONDS, LOWER | FALLS, "p95 wait", "p95 wait"},
     {"wait_s.p99", UNIT_SECONDS, LOWER | FALLS, "p99 wait", NULL},
     {"wait_s.max", UNIT_SECONDS, LOWER | FALLS, "Longest wait", NULL},
+    {"hardware_wait_s.mean", UNIT_SECONDS, LOWER | FALLS, "Mean wait for hardware", NULL},
+    {"hardware_wait_s.p50", UNIT_SECONDS, LOWER | FALLS, "Median wait for hardware", NULL},
+    {"hardware_wait_s.p95", UNIT_SECONDS, LOWER | FALLS, "p95 wait for hardware", NULL},
+    {"hardware_wait_s.p99", UNIT_SECONDS, LOWER | FALLS, "p99 wait for hardware", NULL},
+    {"hardware_wait_s.max", UNIT_SECONDS, LOWER | FALLS, "Longest wait for hardware", NULL},
+    {"held_s.jobs", UNIT_COUNT, LOWER, "Jobs held", NULL},
+    {"held_s.mean", UNIT_SECONDS, LOWER, "Mean hold", NULL},
+    {"held_s.max", UNIT_SECONDS, LOWER, "Longest hold", NULL},
+    {"held_s.by_cause.not_eligible", UNIT_SECONDS, LOWER, "Mean hold until eligible", NULL},
+    {"held_s.by_cause.limit", UNIT_SECONDS, LOWER, "Mean hold by a limit", NULL},
     {"fill.allocated_at_50", UNIT_RATIO, HIGHER, "Allocated at 50%", NULL},
     {"fill.allocated_at_100", UNIT_RATIO, HIGHER, "Allocated at 100%", "allocation at 100% demand"},
     {"fill.fgd_fragmentation_at_100", UNIT_RATIO, LOWER | SAMPLED, "FGD's fragmentation",
@@ -86,6 +105,8 @@ const struct metric_kind metric_table[] = {
     {"recorded_wait_s.p95", UNIT_SECONDS, LOWER, "Recorded p95 wait", NULL},
     {"recorded_wait_s.p99", UNIT_SECONDS, LOWER, "Recorded p99 wait", NULL},
     {"recorded_wait_s.max", UNIT_SECONDS, LOWER, "Recorded longest wait", NULL},
+    BACKTEST("backtest"),
+    {"backtest.not_started", UNIT_COUNT, LOWER, "Recorded, but not started", NULL},
     {"turnaround_s.mean", UNIT_SECONDS, LOWER, "Mean turnaround", "mean turnaround"},
     {"queue_length.mean", UNIT_NUMBER, LOWER, "Mean queue length", NULL},
     {"queue_length.max", UNIT_COUNT, LOWER, "Longest queue", NULL},
@@ -131,6 +152,9 @@ const struct metric_kind metric_table[] = {
     JOB_GROUP("by_queue"),
     {"by_queue.*.cost", UNIT_MONEY, LOWER, "Cost", NULL},
     JOB_GROUP("by_size"),
+    BACKTEST("backtest_by_partition.*"),
+    BACKTEST("backtest_by_account.*"),
+    BACKTEST("backtest_by_size.*"),
     {"work.decisions", UNIT_COUNT, LOWER, "Decisions", NULL},
     {"work.node_checks", UNIT_COUNT, LOWER, "Node checks", NULL},
     {"work.scores", UNIT_COUNT, LOWER, "Scores", NULL},

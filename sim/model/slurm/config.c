@@ -30,3 +30,24 @@ struct slurm_qos slurm_default_qos(const char *name)
 {
     return (struct slurm_qos){.name = name, .usage_factor = 1, .preempt_exempt_ms = TIME_NONE};
 }
+
+static bool counts_running_jobs(struct slurm_limits limits)
+{
+    for (size_t i = 0; i < limits.count; i++)
+        if (limits.items[i].scope == LIMIT_GROUP || limits.items[i].scope == LIMIT_USER ||
+            limits.items[i].scope == LIMIT_ACCOUNT)
+            return true;
+    return false;
+}
+
+bool slurm_limits_running_jobs(const struct slurm_config *config)
+{
+    bool some = false;
+    for (size_t i = 0; i < config->partition_count; i++)
+        some |= counts_running_jobs(config->partitions[i].limits);
+    for (size_t i = 0; i < config->qos_count; i++)
+        some |= counts_running_jobs(config->qos[i].limits);
+    for (size_t i = 0; i < config->association_count; i++)
+        some |= counts_running_jobs(config->associations[i].limits);
+    return some;
+}

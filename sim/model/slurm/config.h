@@ -140,9 +140,9 @@ struct slurm_config {
     struct slurm_backfill_cycle backfill;
     struct slurm_priority priority;
 
-    bool whole_nodes;    /* select/linear */
-    bool least_loaded;   /* CR_LLN */
-    bool enforce_limits; /* AccountingStorageEnforce has limits */
+    bool whole_nodes;                         /* select/linear */
+    bool least_loaded;                        /* CR_LLN */
+    bool enforce_limits;                      /* AccountingStorageEnforce has limits */
     int64_t over_time_limit_ms, kill_wait_ms; /* the first may be TIME_ENDLESS */
 
     enum slurm_preempt_type preempt_type;
@@ -164,5 +164,8 @@ struct slurm_config {
 
 /* Slurm's defaults, with no partition, QOS or association. */
 struct slurm_config slurm_default_config(void);
+/* Could a limit keep a job waiting until others end? */
+bool slurm_limits_running_jobs(const struct slurm_config *config);
+
 struct slurm_partition slurm_default_partition(const char *name);
 struct slurm_qos slurm_default_qos(const char *name);

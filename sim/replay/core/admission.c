@@ -33,7 +33,9 @@ void run_note_nofit(struct run *run, uint32_t job, struct ps_nofit nofit)
 
 void run_note_hold(struct run *run, uint32_t job, enum hold_cause cause, int64_t ms)
 {
-    NOTIFY(run, held, job, cause, ms);
+    struct job_table *jobs = &run->view.jobs;
+    EXTEND_TO(jobs->holds, jobs->hold_count, jobs->hold_capacity, job);
+    jobs->holds[job].ms[cause] += ms;
 }
 
 void run_reject(struct run *run, uint32_t job, const char *code)

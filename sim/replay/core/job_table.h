@@ -3,6 +3,7 @@
 #pragma once
 
 #include "model/workload.h"
+#include "replay/core/listener.h"
 
 #define JOB_NONE UINT32_MAX
 
@@ -32,6 +33,10 @@ struct job_table {
     size_t submitted_count, submitted_capacity;
     int64_t *saved_ms; /* the work that checkpoints have kept, up to the last job to save any */
     size_t saved_count, saved_capacity;
+    struct job_holds {
+        int64_t ms[HOLD_CAUSES];
+    } * holds; /* up to the last job that was held */
+    size_t hold_count, hold_capacity;
 };
 
 static inline const struct job *job_table_at(const struct job_table *table, uint32_t job)
@@ -39,6 +44,14 @@ static inline const struct job *job_table_at(const struct job_table *table, uint
     size_t source = table->sources[job], listed = table->workload->count;
     return source < listed ? &table->workload->jobs[source]
                            : &table->submitted[source - listed].job;
+}
+
+static inline int64_t job_table_held_ms(const struct job_table *table, uint32_t job)
+{
+    int64_t sum = 0;
+    for (size_t cause = 0; job < table->hold_count && cause < HOLD_CAUSES; cause++)
+        sum += table->holds[job].ms[cause];
+    return sum;
 }
 
 /* The job of the workload that it is, or is a copy of. */

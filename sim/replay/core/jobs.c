@@ -81,6 +81,9 @@ void run_start(struct run *run, uint32_t job, struct ps_booking *booking)
                                     .gpus = gpus < UINT32_MAX ? (uint32_t)gpus : UINT32_MAX,
                                     .ask = spec->request.ask,
                                     .flags = spec->request.flags};
+    if (job < view->jobs.hold_count && view->settings->waits_for_hardware)
+        running->arrival_ms =
+            MIN(running->arrival_ms + job_table_held_ms(&view->jobs, job), view->now_ms);
     if (job < view->arrivals.in_place_count && view->now_ms == view->arrivals.first_ms &&
         !(marks & MARK_NOFIT))
         view->jobs.marks[job] |= MARK_IN_PLACE;

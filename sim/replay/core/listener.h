@@ -7,7 +7,7 @@
 /* It holds all that a stop needs, which spares a cache miss on the workload. */
 struct running_job {
     struct ps_booking *booking;
-    int64_t arrival_ms;
+    int64_t arrival_ms;      /* under settings.waits_for_hardware, later by its holds */
     int64_t start_ms;        /* the latest */
     int64_t end_ms;          /* as things stand; or TIME_ENDLESS */
     int64_t expected_end_ms; /* by run_expected_ms, so perhaps past; or TIME_ENDLESS */
@@ -52,8 +52,6 @@ struct listener {
     /* Its first failed try. The cluster is as the job found it. */
     void (*refused)(void *state, uint32_t job, struct ps_nofit nofit);
     void (*rejected)(void *state, uint32_t job, const char *code); /* the code may be NULL */
-    /* So much of its wait was a hold. It is heard before the job's first start, if at all. */
-    void (*held)(void *state, uint32_t job, enum hold_cause cause, int64_t ms);
 
     /* These may not start or stop a job; set a timer for the present instant to do so. A job of no
      * length stops before run_start returns. */

@@ -52,7 +52,7 @@ void run_free(struct run *run)
     struct job_table *jobs = &run->view.jobs;
     FREE_ALL(run->owned, run->node_jobs, run->nodes, run->freed, run->tie_order, run->queue_used,
              run->running, run->paces, run->timers, jobs->sources, jobs->marks, jobs->submitted,
-             jobs->saved_ms);
+             jobs->saved_ms, jobs->holds);
     arrivals_discard(&run->view.arrivals);
     events_release(&run->events);
     buffer_release(&run->unused_in_fill);

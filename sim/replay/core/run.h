@@ -269,7 +269,7 @@ struct ps_booking *run_trial_within(struct run *run, const struct ps_gang *gang,
 /* Records a failed try that the scheduler itself decided, unless the job has had one. */
 void run_note_nofit(struct run *run, uint32_t job, struct ps_nofit nofit);
 
-/* Tells the listeners' `held`. */
+/* So much of the job's wait is a hold. Call it before the job's first start. */
 void run_note_hold(struct run *run, uint32_t job, enum hold_cause cause, int64_t ms);
 
 /* Gives up on a waiting job. `code`, if not NULL, counts it under refusals.CODE. */

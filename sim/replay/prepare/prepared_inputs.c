@@ -108,6 +108,8 @@ static void survey_details(struct prepared_inputs *prepared)
     const struct workload *workload = prepared->inputs.workload;
     for (size_t i = 0; i < workload->detail_count; i++) {
         prepared->has_refusals |= workload->details[i].refusal != NULL;
+        prepared->has_holds |=
+            workload->details[i].eligible_after_ms > 0 || workload->details[i].array_limit;
         prepared->has_time_limits |= workload->details[i].time_limit_ms != 0;
     }
 }

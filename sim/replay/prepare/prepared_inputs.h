@@ -52,6 +52,7 @@ struct prepared_inputs {
     bool has_endless;  /* among those */
     bool has_memory_requests;
     bool has_refusals, has_time_limits; /* without them, a run need not read the jobs' details */
+    bool has_holds; /* some job is not eligible on arrival, or is in a throttled array */
     struct spread recorded_waits;
 
     struct gpu_shape *gpu_shapes;

@@ -50,8 +50,10 @@ static void note_start(void *state, const struct job_change *start)
 {
     struct outcome *outcome = outcome_of(state, start->running->job);
     outcome->status = STATUS_STARTED;
-    if (start->first)
+    if (start->first) {
+        outcome->arrival_ms = start->running->arrival_ms;
         outcome->start_ms = start->running->start_ms;
+    }
 }
 
 static void note_stop(void *state, const struct job_change *stop)

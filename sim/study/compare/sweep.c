@@ -59,6 +59,7 @@ struct settings sweep_settings(const struct sweep *sweep, size_t run)
     settings.load = sweep_value(sweep, cell, AXIS_LOAD)->load;
     settings.seed = sweep->seeds[run % sweep->seed_count];
     settings.keep = sweep->curves ? KEEP_CURVE : 0;
+    settings.backtest = cell ? BACKTEST_TOTALS_ONLY : BACKTEST_JUDGED;
     settings.skip_binding = true; /* a sweep keeps only numbers */
     return settings;
 }

@@ -121,6 +121,19 @@ static struct job on_any_node(struct workload *workload, struct job job)
     return job;
 }
 
+/* The copies of an array are another array, with a throttle of their own. */
+static struct job in_own_array(struct workload *workload, struct job job, size_t number)
+{
+    struct job_detail detail = *job_detail(workload, &job);
+    SCOPED(buffer) name = {0};
+    if (detail.array && detail.array_limit) {
+        buffer_format(&name, "%s#%zu", detail.array, number);
+        detail.array = name.text;
+        job.detail = workload_detail(workload, &detail);
+    }
+    return job;
+}
+
 /* `growth` times as many jobs, at least 1, but no more daemons. Jobs in place are drawn apart, so
  * that they do not change which others are copied. Initialises `grown`; the caller releases it. */
 static bool workload_grow(struct workload *grown, const struct plan_case *given, double growth,
@@ -143,7 +156,7 @@ static bool workload_grow(struct workload *grown, const struct plan_case *given,
         for (size_t i = 0; ok && i < copies[j]; i++) {
             if (independent && !(job.flags & JOB_IN_PLACE))
                 job.arrival_ms = shifted(from->jobs[j].arrival_ms, shifts[i], period, cycle_ms);
-            ok = add_copy(grown, job, name, i + 2);
+            ok = add_copy(grown, in_own_array(grown, job, i + 2), name, i + 2);
         }
     }
     return ok ||

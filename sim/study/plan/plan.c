@@ -1,5 +1,6 @@
 #include "study/plan/plan.h"
 
+#include "model/metrics/backtest.h"
 #include "study/plan/buying.h"
 #include "study/plan/limits.h"
 #include "study/plan/spares.h"
@@ -72,6 +73,27 @@ static bool judge_now(struct plan *plan, struct error *err)
                          err);
 }
 
+/* Today's cluster with the jobs as they were recorded. */
+static bool run_backtest(struct plan *plan, struct error *err)
+{
+    const struct cluster *today = plan->base.inputs.cluster;
+    if (today->count == 0 || plan->request.workload_differs ||
+        !(metrics_value(&plan->verified.result.metrics, "recorded_wait_s.jobs") > 0))
+        return true;
+    SCOPED(plan_run) run = {0};
+    struct run_choice choice = {.targets_only = true, .with_holds = true, .backtest = true};
+    if (!plan_run(&plan->base, today, choice, &run, err))
+        return false;
+    const struct metrics *metrics = &run.result.metrics;
+    for (size_t i = 0; i < metrics->count; i++)
+        if (same_text(metrics->items[i].path[0], "backtest"))
+            metrics_add(&plan->backtest, metrics->items[i]);
+    const struct notice *differs = notices_find(&run.result.notices, RECORDED_WAITS_DIFFER);
+    if (differs)
+        notices_add(&plan->notices, differs->code, "%s", differs->message);
+    return true;
+}
+
 static bool waits_have_no_limit(const struct plan_problem *problem)
 {
     return !problem_has_aim(problem) && problem->settings.mode != MODE_FILL &&
@@ -107,8 +129,9 @@ static bool work_out(struct plan *plan, struct error *err)
                                  : keep_as_it_is(plan, err);
     plan->feasible = plan->planned.met && plan->schedule.missed == 0;
     return found &&
-           plan_run(&plan->problem, &plan->cluster, (struct run_choice){0}, &plan->verified, err) &&
-           judge_now(plan, err) && look_further(plan, err);
+           plan_run(&plan->problem, &plan->cluster, (struct run_choice){.with_holds = true},
+                    &plan->verified, err) &&
+           run_backtest(plan, err) && judge_now(plan, err) && look_further(plan, err);
 }
 
 struct plan *plan_new(const struct plan_request *request, struct error *err)
@@ -126,6 +149,7 @@ void plan_free(struct plan *plan)
     if (!plan)
         return;
     plan_run_release(&plan->verified);
+    metrics_release(&plan->backtest);
     blame_release(&plan->blame);
     schedule_release(&plan->schedule);
     remedies_release(&plan->remedies);

@@ -59,8 +59,9 @@ struct plan {
     struct verdict today, planned; /* without a plan, `planned` is the nearest that was seen */
     struct cluster cluster;        /* that `planned` judges */
     struct plan_run verified;      /* its run on the first seed, with all nodes up */
-    struct worst_outage worst;     /* of that cluster */
-    struct notices notices;        /* that run's, the offers' and the plan's own */
+    struct metrics backtest;   /* of today's cluster, where the trace records waits; else empty */
+    struct worst_outage worst; /* of that cluster */
+    struct notices notices;    /* that run's, the offers' and the plan's own */
     struct arena arena;
 };
 

@@ -50,6 +50,8 @@ bool plan_run(const struct plan_problem *problem, const struct cluster *cluster,
     settings.seed = problem->cases[choice.plan_case].seed;
     settings.rules.topology = system_topology(problem->system, problem->system_context, cluster);
     settings.keep = choice.keep;
+    settings.waits_for_hardware = !choice.with_holds;
+    settings.backtest = choice.backtest ? BACKTEST_JUDGED : BACKTEST_OFF;
     settings.skip_fragmentation = choice.targets_only && !needs_fragmentation(problem);
     run->prepared = prepare_inputs(&inputs, &settings, err);
     return run->prepared && simulate(run->prepared, &settings, NULL, &run->result, err);

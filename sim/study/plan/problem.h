@@ -59,7 +59,9 @@ struct run_choice {
     const uint32_t *down; /* nodes that are down from the start */
     size_t down_count;
     bool targets_only; /* other metrics may be left out */
-    unsigned keep;     /* enum run_keep */
+    bool with_holds;   /* in the waits, as `run` has them; else waits are those for hardware */
+    bool backtest;
+    unsigned keep; /* enum run_keep */
 };
 
 bool plan_run(const struct plan_problem *problem, const struct cluster *cluster,

@@ -6,6 +6,11 @@ enum job_grouping { ALL_JOBS, BY_QUEUE, BY_SIZE };
 static const char *const size_names[SIZE_CLASSES] = {"cpu_only", "partial", "1",    "2",
                                                      "3-4",      "5-8",     "9-64", "65+"};
 
+const char *size_class_name(uint32_t size)
+{
+    return size_names[size];
+}
+
 static size_t group_of(enum job_grouping grouping, size_t bucket)
 {
     if (grouping == ALL_JOBS)

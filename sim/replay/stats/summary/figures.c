@@ -83,8 +83,7 @@ static void add_nofits(const struct summary *summary, const struct job_group *al
         metrics_put(metrics, "refusals.*", tally->refusal_codes.items[i], tally->refusals[i]);
 }
 
-static void add_waits(const struct summary *summary, const char *section,
-                      const struct spread *waits)
+void add_waits(const struct summary *summary, const char *section, const struct spread *waits)
 {
     ADD_FIGURES(summary, section, NULL, {"mean", waits->mean / 1000}, {"p50", waits->p50 / 1000},
                 {"p95", waits->p95 / 1000}, {"p99", waits->p99 / 1000}, {"max", waits->max / 1000});
@@ -196,6 +195,7 @@ void add_summary(struct summary *summary)
     add_fragmentation(summary);
     add_nofits(summary, &all);
     add_waits(summary, "wait_s", &all.waits);
+    add_holds(summary, &all);
     ADD_FIGURES(summary, "fill", NULL, {"allocated_at_50", timeline->allocated_at_50},
                 {"allocated_at_100", timeline->allocated_at_100},
                 {"fgd_fragmentation_at_100", timeline->fgd_at_100});

@@ -60,6 +60,8 @@ void add_figures(const struct summary *summary, const char *prefix, const char *
         add_figures(summary, prefix, member, figures_, COUNT_OF(figures_));                        \
     } while (0)
 
+void add_waits(const struct summary *summary, const char *section, const struct spread *waits);
+
 /* Some job buckets together. */
 struct job_group {
     uint32_t jobs, started, rejected, nofits, preempted, at_once, waited, in_place;
@@ -71,6 +73,9 @@ struct job_group {
 struct job_group all_jobs(const struct summary *summary);
 void add_crash_figures(struct summary *summary); /* the neighbours that a crash takes down */
 void add_breakdowns(struct summary *summary);    /* by class, sharing, model, queue and size */
+
+/* holds.c */
+void add_holds(const struct summary *summary, const struct job_group *all);
 
 /* figures.c. Adds every metric and notice, once the timeline has finished. */
 void add_summary(struct summary *summary);

@@ -16,7 +16,7 @@ struct job_bucket {
 
 struct job_wait {
     int64_t ms;
-    uint32_t bucket;
+    uint32_t bucket, job;
 };
 
 struct tally {
@@ -46,6 +46,8 @@ static inline uint32_t bucket_of(uint32_t queue, uint64_t gpus, uint8_t ask)
     return queue * SIZE_CLASSES + size - ((gpus == 1) & (ask != PS_ASK_WHOLE));
 }
 
+const char *size_class_name(uint32_t size);
+
 static inline uint32_t bucket_of_running(const struct running_job *running)
 {
     return bucket_of(running->queue, running->gpus, running->ask);
@@ -67,7 +69,7 @@ static inline void tally_start(struct tally *tally, uint32_t id, const struct jo
     if (start->first && wait_ms) {
         bucket->waited++;
         APPEND(tally->waits, tally->wait_count, tally->wait_capacity,
-               (struct job_wait){.ms = wait_ms, .bucket = id});
+               (struct job_wait){.ms = wait_ms, .bucket = id, .job = start->running->job});
     } else if (in_place) {
         bucket->in_place += start->first;
     } else {

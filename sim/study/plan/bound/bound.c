@@ -1,5 +1,6 @@
 #include "study/plan/bound/bound.h"
 
+#include "model/slurm/config.h"
 #include "study/plan/bound/bin.h"
 #include "study/plan/bound/deadlines.h"
 #include "study/plan/spares.h"
@@ -270,6 +271,14 @@ static struct demand_rules rules_of(const struct bound_inputs *inputs)
                                  .preempts = queue_traits_of(settings->queue).preempts,
                                  .evicts = inputs->problem->inputs.events ||
                                            settings->mean_up_ms > 0 || nodes_come_and_go(inputs)};
+    if (!rules.fill && queue_traits_of(settings->queue).holds_jobs) {
+        /* Slurm's configuration, and not the job, says who may be preempted. */
+        const struct slurm_config *slurm = settings->rules.slurm;
+        rules.holds = true;
+        rules.limits = slurm && slurm_limits_running_jobs(slurm);
+        rules.preempts = false;
+        rules.evicts |= slurm && slurm->preempt_type != PREEMPT_BY_NOTHING;
+    }
     for (uint32_t k = 0; k < ps_fleet_size(inputs->fleet)->types; k++) {
         const struct ps_node_spec *node = ps_fleet_type(inputs->fleet, k)->spec;
         for (size_t d = 0; d < node->device_spec_count; d++)

@@ -38,12 +38,15 @@ static void read_target(const struct target_reading *reading, const struct targe
         const char *metric;
         double late; /* the part of the jobs that may wait longer */
     } ranks[] = {{"wait_s.max", 0}, {"wait_s.p99", .01}, {"wait_s.p95", .05}, {"wait_s.p50", .5}};
+    /* A plan takes every wait to be that for hardware. */
+    const char *metric =
+        target->metric + (starts_with(target->metric, "hardware_") ? strlen("hardware_") : 0);
     for (size_t i = 0; i < COUNT_OF(ranks); i++)
-        if (same_text(target->metric, ranks[i].metric))
+        if (same_text(metric, ranks[i].metric))
             add_wait(reading, target->amount, ranks[i].late * reading->jobs);
 
     /* Markov's inequality: at most one job in k waits more than k times the mean. */
-    if (same_text(target->metric, "wait_s.mean")) {
+    if (same_text(metric, "wait_s.mean")) {
         add_wait(reading, 20 * target->amount, target->amount > 0 ? reading->jobs / 20 : 0);
         add_wait(reading, reading->jobs * target->amount, 0);
     }

@@ -11,7 +11,7 @@ struct demand_job {
     int64_t arrival_ms, duration_ms;
     double members;
     uint32_t shape; /* or SHAPE_NONE */
-    bool stays_put; /* once started, it runs to its end */
+    bool stays_put; /* it starts by its deadline, and then runs to its end */
 };
 
 struct plan_demand {
@@ -27,6 +27,9 @@ struct demand_rules {
     uint32_t smallest_node_gpus; /* a multi-node job with more may be split */
     bool fill;
     bool preempts, evicts;
+    bool holds;  /* the queue holds jobs until they are eligible, throttles arrays and splits --gpus
+                  */
+    bool limits; /* and any job may be held by a limit, for any time */
 };
 
 void demand_init(struct plan_demand *demand, const struct workload *workload,

@@ -80,6 +80,8 @@ void plan_gather_notices(struct plan *plan)
         notices_add(notices, "RowOrder", "%s", row_order_words(plan, &plan->arena));
     if (*rent_span_words(plan, &plan->arena))
         notices_add(notices, "RentSpreadThin", "%s", rent_span_words(plan, &plan->arena));
+    if (*held_words(plan, &plan->arena))
+        notices_add(notices, "HeldJobs", "%s", held_words(plan, &plan->arena));
     if (outages_are_sampled(plan))
         notices_add(notices, "SpareSampled",
                     "only %zu sets of nodes were taken down in turn, the likeliest to matter "

@@ -251,6 +251,7 @@ void plan_json(const struct plan *plan, struct buffer *out)
     json_number(&json, "total_cost_per_hour", plan_total_cost(plan));
     json_number(&json, "cost_per_requested_gpu_hour", plan_cost_per_requested_gpu_hour(plan));
     add_targets(&json, plan);
+    json_metrics(&json, &plan->backtest);
     if (plan->request.offers) {
         add_trials(&json, plan, "alternatives", purchase->alternatives,
                    purchase->alternative_count);

@@ -181,6 +181,7 @@ static bool add_sections(struct draft *draft)
     const struct trial *bought = plan->purchase.plan;
     struct report *page = draft->page;
     report_answer(page, TONE_STRONG, answer_words(plan, &page->arena));
+    report_paragraph(page, TONE_PLAIN, held_words(plan, &page->arena));
     report_paragraph(page, TONE_WARNING, sensitivity_words(plan, &page->arena));
     report_paragraph(page, TONE_WARNING, rent_span_words(plan, &page->arena));
     report_paragraph(page, TONE_PLAIN, limits_words(plan, &page->arena));

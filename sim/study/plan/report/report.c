@@ -17,6 +17,7 @@ void plan_report(const struct plan *plan, struct report *report)
     struct arena *arena = &report->arena;
     bool only_repack = !plan->request.offers && !plan->request.tune;
     report_answer(report, TONE_STRONG, answer_words(plan, arena));
+    report_paragraph(report, TONE_PLAIN, held_words(plan, arena));
     report_paragraph(report, TONE_WARNING, sensitivity_words(plan, arena));
     report_paragraph(report, TONE_WARNING, rent_span_words(plan, arena));
     report_paragraph(report, TONE_PLAIN, limits_words(plan, arena));

@@ -234,6 +234,7 @@ static void add_snapshot(struct buffer *out, const struct plan *plan, struct are
 const char *answer_words(const struct plan *plan, struct arena *arena)
 {
     SCOPED(buffer) text = {0};
+    buffer_add(&text, mismatch_words(plan, arena));
     if (plan->request.offers)
         add_purchase(&text, plan, arena);
     else if (plan->request.tune)

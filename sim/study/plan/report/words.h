@@ -36,6 +36,10 @@ const char *counts_words(const struct offers *offers, const struct node_counts *
 /* What is owned, with "and rent" for the rest; or all of it, if the plan owns the same. */
 const char *brief_words(const struct plan *plan, const struct node_counts *counts,
                         struct arena *arena);
+/* waits.c. Each is "" where there is nothing to say. The first leads the answer. */
+const char *mismatch_words(const struct plan *plan, struct arena *arena);
+const char *held_words(const struct plan *plan, struct arena *arena);
+
 const char *answer_words(const struct plan *plan, struct arena *arena);
 struct human gap_words(const struct plan *plan); /* "12.5% above", "2.6 times" */
 const char *proof_words(const struct plan *plan, struct arena *arena);     /* with offers */

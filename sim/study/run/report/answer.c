@@ -129,6 +129,16 @@ static void say_how_long(const struct result *result, struct buffer *out)
                       run_figure(result, "wait_s.p95").text);
 }
 
+static void say_holds(const struct result *result, struct buffer *out)
+{
+    if (run_value(result, "held_s.jobs") > 0)
+        buffer_format(
+            out,
+            " Of the mean wait, %s was for hardware, and %s was holds that no purchase removes.",
+            run_figure(result, "hardware_wait_s.mean").text,
+            run_figure(result, "held_s.mean").text);
+}
+
 static double refused_for(const struct result *result, enum ps_reason reason)
 {
     return run_value(result, human_format("nofit.by_reason.%s", ps_reason_name(reason)).text);
@@ -238,6 +248,8 @@ void run_answer(const struct result *result, struct buffer *out)
     else if (run_is_fill(result) && result->settings.load > 1)
         buffer_format(out, " Demand came to %g%% of capacity.", 100 * result->settings.load);
     say_how_long(result, out);
+    say_holds(result, out);
+    say_backtest(result, out);
     say_evictions(result, out);
     say_why_not(result, out);
     say_cost(result, out);

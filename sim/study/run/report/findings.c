@@ -119,6 +119,23 @@ static void waits_line(struct finding *line)
         add_spread(line, "wait_s");
 }
 
+static void holds_line(struct finding *line)
+{
+    if (!(run_value(line->result, "held_s.jobs") > 0))
+        return;
+    add_known(line, "", "held_s.jobs", " of the jobs");
+    add_known(line, "at most ", "held_s.max", "");
+    line->separator = "; of the mean wait, ";
+    add_nonzero(line, "", "held_s.by_cause.not_eligible", " until eligible");
+    add_nonzero(line, "", "held_s.by_cause.limit", " by a limit");
+}
+
+static void hardware_waits_line(struct finding *line)
+{
+    if (run_value(line->result, "held_s.jobs") > 0)
+        add_spread(line, "hardware_wait_s");
+}
+
 static void recorded_line(struct finding *line)
 {
     if (run_is_fill(line->result) || !(run_value(line->result, "recorded_wait_s.jobs") > 0))
@@ -275,6 +292,8 @@ void run_findings(const struct result *result, struct grid *grid)
         {"On the way", fill_line},
         {"Waits", waits_line},
         {"Recorded", recorded_line},
+        {"Held", holds_line},
+        {"For hardware", hardware_waits_line},
         {"No fit", reasons_line},
         {"Causes", causes_line},
         {"Refusals", refusals_line},

@@ -49,6 +49,7 @@ static void add_tables(const struct result *result, struct report *page)
     report_table(page, NULL, &findings);
     if (run_value(result, "nofit.count") > 0)
         add_causes(result, page);
+    add_backtest_tables(result, page);
 
     if (run_value(result, "cluster.gpus") > 0) {
         report_heading(page, "By hardware");
@@ -89,7 +90,7 @@ static void add_assumptions(const struct result *result, struct report *page, st
 static bool add_plots(struct run_plots *plots)
 {
     return plot_utilization(plots) && plot_capacity(plots) && plot_ledger(plots) &&
-           plot_waits(plots) && plot_backlog(plots) && plot_nofit(plots) &&
+           plot_waits(plots) && plot_backtest(plots) && plot_backlog(plots) && plot_nofit(plots) &&
            plot_fragmentation(plots) && plot_queues(plots) && plot_tenants(plots) &&
            plot_devices(plots);
 }

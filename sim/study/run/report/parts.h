@@ -42,6 +42,18 @@ struct run_plots {
     struct arena arena; /* for their data */
 };
 
+/* The largest unit of which a span has a few. */
+struct time_unit {
+    const char *name;
+    double ms;
+};
+struct time_unit time_unit_for(double span_ms);
+
+/* backtest.c. Each does nothing unless the trace records waits. */
+void say_backtest(const struct result *result, struct buffer *out);
+void add_backtest_tables(const struct result *result, struct report *page);
+bool plot_backtest(struct run_plots *plots);
+
 /* Along time, or along arrived demand in a fill. The last four draw only where they apply. */
 bool plot_utilization(struct run_plots *plots);
 bool plot_fragmentation(struct run_plots *plots);

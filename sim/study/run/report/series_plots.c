@@ -37,26 +37,30 @@ static size_t samples_worth_showing(const struct result *result)
     return count;
 }
 
-static void lay_out_time(struct series_axis *line)
+struct time_unit time_unit_for(double span_ms)
 {
-    static const struct {
-        const char *name;
-        double ms;
-    } units[] = {{"seconds", 1e3}, {"minutes", 6e4}, {"hours", 3.6e6}, {"days", 8.64e7}};
-    const struct result *result = line->plots->result;
-    double span_ms = (double)(line->samples[line->count - 1].time_ms - result->first_arrival_ms);
+    static const struct time_unit units[] = {
+        {"seconds", 1e3}, {"minutes", 6e4}, {"hours", 3.6e6}, {"days", 8.64e7}};
     size_t unit = 0;
     while (unit + 1 < COUNT_OF(units) && span_ms >= 4 * units[unit + 1].ms)
         unit++;
+    return units[unit];
+}
+
+static void lay_out_time(struct series_axis *line)
+{
+    const struct result *result = line->plots->result;
+    double span_ms = (double)(line->samples[line->count - 1].time_ms - result->first_arrival_ms);
+    struct time_unit unit = time_unit_for(span_ms);
     for (size_t i = 0; i < line->count; i++)
-        line->x[i] = (double)(line->samples[i].time_ms - result->first_arrival_ms) / units[unit].ms;
+        line->x[i] = (double)(line->samples[i].time_ms - result->first_arrival_ms) / unit.ms;
 
     double arrivals_ms = (double)(result->last_arrival_ms - result->first_arrival_ms);
     if (arrivals_ms > 0 && arrivals_ms < 0.98 * span_ms)
-        line->last_arrival = arrivals_ms / units[unit].ms;
+        line->last_arrival = arrivals_ms / unit.ms;
     struct arena *arena = &line->plots->arena;
     line->chart.x.label = arena_format(
-        arena, "Time since the first arrival (%s)%s", units[unit].name,
+        arena, "Time since the first arrival (%s)%s", unit.name,
         line->count == result->sample_count
             ? ""
             : arena_format(

@@ -1,0 +1,36 @@
+/* What a reader must know of the waits that a plan rests on. */
+#include "model/metrics/backtest.h"
+#include "study/plan/report/words.h"
+
+const char *mismatch_words(const struct plan *plan, struct arena *arena)
+{
+    if (!backtest_differs(&plan->backtest))
+        return "";
+    SCOPED(buffer) text = {0};
+    buffer_add(&text, "This plan does not reproduce today, so treat it with care: on today's "
+                      "cluster ");
+    backtest_words(&plan->backtest, &text);
+    buffer_add(&text, ". ");
+    return arena_text(arena, text.text);
+}
+
+const char *held_words(const struct plan *plan, struct arena *arena)
+{
+    const struct metrics *metrics = &plan->verified.result.metrics;
+    double held = metrics_value(metrics, "held_s.jobs");
+    if (!(held > 0))
+        return "";
+    bool late = metrics_value(metrics, "held_s.by_cause.not_eligible") > 0;
+    bool limited = metrics_value(metrics, "held_s.by_cause.limit") > 0;
+    return arena_format(arena,
+                        "Waits here are waits for hardware. %s job%s also held by %s%s%s, for up "
+                        "to %s; no purchase "
+                        "removes that. With it, the mean wait is %s and the p95 %s.",
+                        human_count(held).text, held == 1 ? " is" : "s are",
+                        late ? "a dependency or a time to begin" : "",
+                        late && limited ? ", or by " : "",
+                        limited ? "the limit of an array, a user, an account or a QOS" : "",
+                        human_duration(metrics_value(metrics, "held_s.max")).text,
+                        human_duration(metrics_value(metrics, "wait_s.mean")).text,
+                        human_duration(metrics_value(metrics, "wait_s.p95")).text);
+}
