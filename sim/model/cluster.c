@@ -1,5 +1,20 @@
 #include "model/cluster.h"
 
+/* A node that is set up in another way would offer its devices under other names. */
+static const char *without_resource_names(struct arena *arena, const char *labels)
+{
+    SCOPED(buffer) kept = {0};
+    if (!labels || !strstr(labels, PS_KEY_RESOURCE))
+        return labels;
+    while (*labels) {
+        size_t length = strcspn(labels, "|");
+        if (!starts_with(labels, PS_KEY_RESOURCE))
+            buffer_format(&kept, "%s%.*s", kept.length ? "|" : "", (int)length, labels);
+        labels += length + (labels[length] == '|');
+    }
+    return arena_text(arena, kept.text);
+}
+
 void cluster_reshare(struct cluster *cluster, size_t node, const struct ps_device_spec *devices,
                      size_t count)
 {
@@ -9,6 +24,8 @@ void cluster_reshare(struct cluster *cluster, size_t node, const struct ps_devic
     for (size_t d = 0; d < count && !*reshared; d++)
         *reshared = !same_text(ps_device_sharing(&devices[d]).text,
                                ps_device_sharing(&spec->devices[d]).text);
+    if (*reshared)
+        spec->labels = without_resource_names(&cluster->arena, spec->labels);
     spec->devices = devices;
     spec->device_spec_count = count;
 }

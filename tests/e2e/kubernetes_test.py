@@ -104,7 +104,7 @@ class KubernetesTest(ProgramTest):
     def test_replicas_are_not_cards(self):
         pods = [pod("two", {GPU: "2"})] + [pod(f"p{i}", {GPU: "1"}) for i in range(5)]
         self.assertEqual(list(self.simulate([SLICED_T4], pods).values()),
-                         ["insufficient_gpu_count"] + ["started"] * 4 + ["insufficient_capacity"])
+                         ["started"] * 3 + ["insufficient_capacity"] * 3)
         self.assertEqual(self.json("inspect", "--cluster", "nodes.json")["cluster"]["gpus"], 1)
 
     def test_pods_past_a_shrunken_node_leave_no_room(self):
@@ -153,13 +153,13 @@ class KubernetesTest(ProgramTest):
             for option, item in (("--workload", pod("p", {name: "1"})), ("--cluster", node("n", {name: "1"}))):
                 self.assertIn("does not allow", self.refused("inspect", option, self.listed("in.json", [item])))
 
-    def test_aws_labels_name_the_model_of_nvidia_devices_only(self):
+    def test_aws_labels_name_the_model_of_each_vendors_devices(self):
         nodes = [node("a", {GPU: "4"}), node("b", {"amd.com/gpu": "1"})]
         nodes[0]["metadata"]["labels"]["karpenter.k8s.aws/instance-gpu-name"] = "a10g"
         nodes[1]["metadata"]["labels"]["karpenter.k8s.aws/instance-gpu-name"] = "radeon-pro-v520"
         self.packsim("inspect", "--cluster", self.listed("nodes.json", nodes), "--out", "csv")
         self.assertEqual([(row["model"], row["gpus"], row["vendor"]) for row in self.rows("csv/cluster.csv")],
-                         [("A10G", "4", "nvidia"), ("", "1", "amd")])
+                         [("A10G", "4", "nvidia"), ("radeon-pro-v520", "1", "amd")])
 
     def test_our_csv_gives_the_same_simulation(self):
         taint = {"taints": [{"key": "team", "value": "x", "effect": "NoSchedule"}]}

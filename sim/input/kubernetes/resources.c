@@ -47,6 +47,9 @@ static const struct rule names[] = {
     {"nvidia.com/mig-*", ROLE_INSTANCES, 1, "nvidia"},
     {"nvidia.com/priority", ROLE_UNBOOKED, 1, NULL},
     {"nvidia.com/gpu[.-]*", ROLE_SHARES, 1, "nvidia"}, /* renamed by the administrator */
+    {"nvidia.com/vgpu", ROLE_DEVICES, 1, "nvidia"},
+    {GPUSHARE_MEMORY, ROLE_NODE_MEMORY, 1024, "nvidia"},
+    {GPUSHARE_COUNT, ROLE_NODE_CARDS, 1, "nvidia"},
     {"alpha.kubernetes.io/nvidia-gpu", ROLE_DEVICES, 1, "nvidia"},
     {"amd.com/[sdtqc]px[_-]nps[0-9]", ROLE_PARTITIONS, 1, "amd"},
     {"kamiwaza.ai/vram-gb-gpu-*", ROLE_DEVICE_MEMORY, 1024, NULL},
@@ -89,18 +92,42 @@ static bool apply_rules(const struct rule *rules, size_t count, const char *text
     return false;
 }
 
+bool meaning_under(const char *base, const char *vendor, const char *name,
+                   struct resource_meaning *meaning)
+{
+    const char *ending = after_prefix(name, base);
+    if (!ending || !apply_rules(endings, COUNT_OF(endings), ending, meaning))
+        return false;
+    meaning->vendor = vendor;
+    return true;
+}
+
 struct resource_meaning resource_meaning(const char *name)
 {
     struct resource_meaning meaning = {.role = ROLE_NAMED};
-    for (size_t i = 0; i < VENDOR_COUNT; i++) {
-        const char *ending = after_prefix(name, vendors[i].resource);
-        if (ending && apply_rules(endings, COUNT_OF(endings), ending, &meaning)) {
-            meaning.vendor = vendors[i].name;
+    for (size_t i = 0; i < VENDOR_COUNT; i++)
+        if (meaning_under(vendors[i].resource, vendors[i].name, name, &meaning))
             return meaning;
-        }
-    }
     apply_rules(names, COUNT_OF(names), name, &meaning);
     return meaning;
+}
+
+const char *offered_name(const char *resource, struct resource_meaning meaning)
+{
+    if (meaning.role == ROLE_INSTANCES)
+        return ends_with(resource, ".shared") ? MIG_RESOURCES ".shared" : MIG_RESOURCES;
+    return meaning.role == ROLE_DEVICE_MEMORY ? "kamiwaza.ai/vram-gb-gpu-*" : resource;
+}
+
+bool is_among_names(const char *name, const char *list)
+{
+    while (*list) {
+        size_t length = strcspn(list, NAME_SEPARATOR);
+        if (length == strlen(name) && strncmp(list, name, length) == 0)
+            return true;
+        list += length + (list[length] != '\0');
+    }
+    return false;
 }
 
 bool seems_an_accelerator(const char *resource)
@@ -113,6 +140,11 @@ bool seems_an_accelerator(const char *resource)
                                           "*gaudi*",
                                           "*[dg]cu*",
                                           "*mlu*",
+                                          "*qaic*",
+                                          "*spyre*",
+                                          "furiosa.ai/*",
+                                          "rebellions.ai/*",
+                                          "tenstorrent.com/*",
                                           "*/mig-*",
                                           "nvidia.com/[abghlptv][0-9]*",
                                           "nvidia.com/[agt][abdhuv][0-9]*",

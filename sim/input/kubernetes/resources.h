@@ -23,6 +23,8 @@ enum resource_role {
     ROLE_SLICES,         /* GPUStack's: devices, with all of the compute by default */
     ROLE_MEMORY,         /* of each device, in units of `scale` MiB */
     ROLE_DEVICE_MEMORY,  /* the same, but each such resource is a device of its own */
+    ROLE_NODE_MEMORY,    /* gpushare's: of one device in a pod, and of all of them on a node */
+    ROLE_NODE_CARDS,     /* gpushare's: the devices over which that memory is split */
     ROLE_MEMORY_PERCENT, /* of each device */
     ROLE_COMPUTE,        /* `scale` units are all of a device */
     ROLE_INSTANCES,      /* of the MIG profile in `detail` */
@@ -37,6 +39,21 @@ struct resource_meaning {
 };
 
 struct resource_meaning resource_meaning(const char *name);
+
+/* Of a name that may begin with `base`, which stands for the vendor's own resource. */
+bool meaning_under(const char *base, const char *vendor, const char *name,
+                   struct resource_meaning *meaning);
+
+#define GPUSHARE_MEMORY "aliyun.com/gpu-mem"
+#define GPUSHARE_COUNT "aliyun.com/gpu-count"
+#define GPUSHARE_IN_MIB "packsim/gpu-mem-unit=MiB" /* a label */
+
+/* The labels of PS_KEY_RESOURCE list the names under which a device is offered. There, resources
+ * that differ only in a MIG profile or a card's number have one name. */
+#define NAME_SEPARATOR ";"
+#define MIG_RESOURCES "nvidia.com/mig-*"
+const char *offered_name(const char *resource, struct resource_meaning meaning);
+bool is_among_names(const char *name, const char *names);
 
 /* Of a resource that is only booked by name: is it likely to stand for devices all the same? */
 bool seems_an_accelerator(const char *resource);

@@ -256,6 +256,8 @@ void discover_amd(struct discovery *node)
         node->product = first_value(node, "product-name");
 
     struct ps_device_spec card = identify(node, "amd", models.values[0].text, 0);
+    if (offered > 0 || mixed)
+        read_cloud_card(node, "amd", &card, &(int64_t){0});
     if (mixed) {
         discover_mixed(node, card);
     } else if (node->allocatable && offered == 0) {

@@ -85,7 +85,7 @@ int64_t advertised_as(const struct discovery *node, const char *vendor, enum res
 {
     int64_t total = 0;
     for (const struct value *item = members_of(node->allocatable); item; item = item->next) {
-        struct resource_meaning meaning = resource_meaning(item->key);
+        struct resource_meaning meaning = meaning_on_node(node, item->key);
         if (meaning.role == role && same_text(meaning.vendor, vendor))
             total += amount_of(item);
     }
@@ -216,7 +216,7 @@ void discover_devices(struct discovery *node)
             discover_amd(node);
         else if (!same_text(vendor->name, "nvidia"))
             discover_plugin(node, vendor->name, vendor->resource);
-        else if (!discover_volcano(node))
+        else if (!discover_volcano(node) && !discover_gpushare(node))
             discover_nvidia(node);
     }
     discover_plugin(node, "intel", "gpu.intel.com/device");

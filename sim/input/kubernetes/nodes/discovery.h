@@ -22,6 +22,7 @@ struct discovery {
     bool too_many;    /* groups or devices */
     bool never_named; /* its labeller has no label for the model, so none is missed */
     const char *product;
+    const char *renamed, *renamed_vendor;   /* an unknown resource that counts devices, or NULL */
     const char *device_ids;                 /* as in node_facts */
     const char *model_label, *memory_label; /* where the labeller at hand puts them, or NULL */
     struct buffer doubts;                   /* clauses joined by "; " */
@@ -30,11 +31,15 @@ struct discovery {
 /* Fills the second half of the structure. */
 void discover_devices(struct discovery *node);
 
-/* ---- For the files of each vendor and system. The first three say whether they applied. ---- */
+/* `own`, and the labels by which the engine tells what each device is offered as. */
+const char *labels_with_resources(const struct discovery *node, const char *own);
+
+/* ---- For the files of each vendor and system. The first four say whether they applied. ---- */
 
 bool discover_gpustack(struct discovery *node, const struct vendor *vendor);
 bool discover_register(struct discovery *node, const struct vendor *vendor); /* HAMi, Volcano */
 bool discover_volcano(struct discovery *node);
+bool discover_gpushare(struct discovery *node);
 void discover_nvidia(struct discovery *node);
 void discover_amd(struct discovery *node);
 void discover_kamiwaza(struct discovery *node); /* revises what the others found */
@@ -50,6 +55,17 @@ int32_t label_memory(struct discovery *node, const char *key);
 /* The GPU model of this vendor that one of AIM Engine's labels names, or NULL. */
 const char *aim_labelled_model(const struct discovery *node, const struct value *label,
                                const char *vendor);
+
+/* Do a cloud's labels speak of this vendor's cards? They fill in a card that has no model, and a
+ * count that is ABSENT. */
+bool read_cloud_card(struct discovery *node, const char *vendor, struct ps_device_spec *card,
+                     int64_t *count);
+
+/* Where the node offers nothing under the vendor's names, but one likely resource has this prefix
+ * and amount (or any, with ABSENT), takes that for them. */
+bool find_renamed(struct discovery *node, const char *vendor, const char *prefix, int64_t amount);
+struct resource_meaning meaning_on_node(const struct discovery *node, const char *name);
+int32_t gpushare_unit_mib(const struct discovery *node);
 
 int64_t amount_of(const struct value *resource);
 int64_t advertised(const struct discovery *node, const char *resource); /* 0 if it is not */

@@ -187,6 +187,17 @@ static void remark_on(struct node_reader *reader, const struct discovery *node,
                                  spec->taints));
 }
 
+static void drop_resource(struct ps_node_spec *spec, const char *name, struct arena *arena)
+{
+    struct ps_resource *kept = arena_allocate(arena, spec->resource_count, sizeof *kept);
+    size_t count = 0;
+    for (size_t i = 0; i < spec->resource_count; i++)
+        if (!same_text(spec->resources[i].name, name))
+            kept[count++] = spec->resources[i];
+    spec->resources = kept;
+    spec->resource_count = count;
+}
+
 static bool add_node(struct node_reader *reader, struct discovery *node, struct ps_node_spec *spec,
                      struct node_facts *facts, struct error *err)
 {
@@ -202,6 +213,8 @@ static bool add_node(struct node_reader *reader, struct discovery *node, struct 
                        spec->name, PS_MAX_NODE_DEVICES, MAX_DEVICE_GROUPS);
     spec->device_spec_count = node->group_count;
     spec->devices = node->groups;
+    spec->labels = labels_with_resources(node, spec->labels);
+    drop_resource(spec, node->renamed, node->scratch);
     spec->accel_version = read_accel_version(node);
     facts->product = node->group_count ? arena_text(&cluster->arena, node->product) : NULL;
     facts->device_ids = node->device_ids;

@@ -1,4 +1,4 @@
-/* NVIDIA's device plugin, with the labels of GPU Feature Discovery, GKE or EKS. */
+/* NVIDIA's device plugin, with the labels of GPU Feature Discovery or of a cloud. */
 #include "input/kubernetes/nodes/discovery.h"
 
 #define NVIDIA "nvidia.com/"
@@ -14,25 +14,8 @@ struct gpu_labels {
     bool present;
 };
 
-/* GKE's accelerator names that the catalogue would miss or misjudge. */
-static const struct {
-    const char *label, *product;
-    int32_t memory_mib;
-} gke_names[] = {
-    {"nvidia-tesla-a100", "A100-40GB", 0},
-    {"nvidia-h100-mega-80gb", "H100-80GB", 0},
-    {"nvidia-rtx-pro-6000", "RTX-PRO-6000-Blackwell", 0},
-    {"nvidia-tesla-v100", "Tesla-V100-SXM2-16GB", 16384},
-    {"nvidia-tesla-p100", "Tesla-P100", 16384},
-    {"nvidia-tesla-p4", "Tesla-P4", 8192},
-};
-
 static void read_cloud_labels(struct discovery *node, struct gpu_labels *gpu)
 {
-    static const char *const names[] = {
-        "cloud.google.com/gke-accelerator", "k8s.amazonaws.com/accelerator",
-        "karpenter.k8s.aws/instance-gpu-name", "eks.amazonaws.com/instance-gpu-name", NULL};
-    const struct value *label = first_of(node->labels, names);
     const char *strategy = label_text(node, GKE "gpu-sharing-strategy");
 
     if (strategy) {
@@ -42,21 +25,9 @@ static void read_cloud_labels(struct discovery *node, struct gpu_labels *gpu)
     }
     if (!gpu->profile)
         gpu->profile = label_text(node, GKE "gpu-partition-size");
-    /* AWS puts other makers' devices under the same labels. */
-    if (!label || gpu->card.model ||
-        (!starts_with(label->key, GKE) && !advertised_as(node, "nvidia", ROLE_DEVICES)))
-        return;
-    const char *name = label->text;
-    const char *product = starts_with(name, "nvidia-") ? after_prefix(name, "nvidia-") : name;
-    int32_t memory_mib = 0;
-    for (size_t i = 0; i < COUNT_OF(gke_names); i++) {
-        if (same_text(name, gke_names[i].label)) {
-            product = gke_names[i].product;
-            memory_mib = gke_names[i].memory_mib;
-        }
-    }
-    gpu->present = true;
-    gpu->card = identify(node, "nvidia", product, memory_mib);
+    /* Under MIG single `count` is of instances, and a provider's is of cards. */
+    gpu->present |=
+        read_cloud_card(node, "nvidia", &gpu->card, gpu->profile ? &(int64_t){0} : &gpu->count);
 }
 
 static void read_aim_labels(struct discovery *node, struct gpu_labels *gpu, int32_t memory_mib)
@@ -227,6 +198,8 @@ void discover_nvidia(struct discovery *node)
     node->memory_label = NVIDIA "gpu.memory";
     struct gpu_labels gpu = read_labels(node);
     struct instances instances = mixed_instances(node);
+    if (gpu.present && instances.count == 0)
+        find_renamed(node, "nvidia", NVIDIA, ABSENT);
     int64_t units =
         advertised_as(node, "nvidia", ROLE_DEVICES) + advertised_as(node, "nvidia", ROLE_SHARES);
 

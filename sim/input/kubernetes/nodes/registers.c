@@ -137,6 +137,8 @@ static void add_inventory(struct discovery *node, const char *vendor,
 static bool use_inventory(struct discovery *node, const char *vendor, const char *key,
                           const struct inventory *inventory)
 {
+    if (!find_renamed(node, vendor, "", inventory->slots))
+        find_renamed(node, vendor, "", inventory->healthy_slots);
     int64_t offered = advertised_as(node, vendor, ROLE_DEVICES);
     int64_t cards = (int64_t)inventory->count;
     const char *strategy = label_text(node, "nvidia.com/gpu.sharing-strategy");
@@ -203,5 +205,34 @@ bool discover_volcano(struct discovery *node)
                                             total_mib ? (int32_t)(total_mib / cards) : memory_mib);
     device.quirks.max_tenants = (int32_t)(slots / cards);
     add_devices(node, device, cards, "sliced");
+    return true;
+}
+
+static int64_t gpushare_cards(const struct discovery *node)
+{
+    return MAX(advertised(node, GPUSHARE_COUNT), 1);
+}
+
+/* The plug-in counts GiB unless it is told to count MiB, and no card has this many of the first. */
+int32_t gpushare_unit_mib(const struct discovery *node)
+{
+    enum { MOST_GIB = 1000 };
+    return advertised(node, GPUSHARE_MEMORY) / gpushare_cards(node) > MOST_GIB ? 1 : 1024;
+}
+
+/* Alibaba's gpushare advertises the memory of all the node's cards together. */
+bool discover_gpushare(struct discovery *node)
+{
+    int64_t each = advertised(node, GPUSHARE_MEMORY) / gpushare_cards(node);
+    if (each == 0)
+        return false;
+    if (advertised(node, GPUSHARE_COUNT) == 0)
+        doubt(node, "nothing counts the cards behind " GPUSHARE_MEMORY ", so 1 is assumed");
+    int32_t memory_mib = (int32_t)each * gpushare_unit_mib(node);
+    node->product = label_text(node, "nvidia.com/gpu.product");
+    struct ps_device_spec card = identify(node, "nvidia", node->product, memory_mib);
+    read_cloud_card(node, "nvidia", &card, &(int64_t){0});
+    card.memory_mib = memory_mib;
+    add_devices(node, card, gpushare_cards(node), "fractional");
     return true;
 }

@@ -9,7 +9,9 @@ enum { MAX_DEVICE_MIB = (1 << 20) - 1 }; /* so that "16Gi" in a field of MiB can
 /* Zero means not given, as it does to HAMi. */
 struct container_ask {
     int64_t devices, shares, memory_mib, percent, compute_ppm;
+    int64_t cards; /* over which the memory is split */
     bool sliced, compute_given;
+    const char *counted_by; /* the resource of `devices` or `shares` */
 };
 
 struct container_reading {
@@ -24,17 +26,17 @@ static bool refuse(const struct container_reading *reading, const char *problem,
     return member_ok(problem, reading->reader->file, reading->item, err);
 }
 
-static bool is_whole(const struct ps_request *part)
+static bool adds_up(const struct ps_request *part)
 {
-    return part->ask == PS_ASK_WHOLE && !(part->flags & PS_MODE_SHARED);
+    return part->ask == PS_ASK_WHOLE && part->flags != PS_MODE_SHARED;
 }
 
-/* Whole devices of several containers are one larger request. */
+/* Whole devices, or units, of several containers are one larger request. */
 static bool add_part(struct container_reading *reading, struct ps_request part, struct error *err)
 {
     struct gpu_parts *parts = reading->parts;
-    for (size_t i = 0; is_whole(&part) && i < parts->count; i++) {
-        if (is_whole(&parts->items[i])) {
+    for (size_t i = 0; adds_up(&part) && i < parts->count; i++) {
+        if (adds_up(&parts->items[i]) && parts->items[i].flags == part.flags) {
             if (parts->items[i].gpus + part.gpus > MAX_JOB_GPUS)
                 return refuse(reading, "is over a pod's limit of 65,535 devices; check the count",
                               err);
@@ -73,7 +75,7 @@ static uint32_t profile_number(struct pod_reader *reader, const char *resource)
     const char *name = arena_text_n(&reader->scratch, resource, length);
     if (keys_find_text(profiles, name) == KEY_NONE)
         name = usual_profile_name(reader->options->catalogue, name);
-    if (reader->has_suffixed_mig && ends_with(name, "gb"))
+    if (reader->survey.has_suffixed_mig && ends_with(name, "gb"))
         name = arena_format(&reader->scratch, "%s-plain", name);
     return keys_add_text(profiles, name);
 }
@@ -109,7 +111,8 @@ static bool read_resource(struct container_reading *reading, struct resource_mea
     int64_t most = percent ? 100 : meaning.role == ROLE_COMPUTE ? meaning.scale : MAX_JOB_GPUS;
     int64_t count = 0;
 
-    if (meaning.role == ROLE_MEMORY || meaning.role == ROLE_DEVICE_MEMORY) {
+    if (meaning.role == ROLE_MEMORY || meaning.role == ROLE_DEVICE_MEMORY ||
+        meaning.role == ROLE_NODE_MEMORY) {
         ask->shares += meaning.role == ROLE_DEVICE_MEMORY && !same_text(reading->item->text, "0");
         return read_memory(reading, meaning.scale, err);
     }
@@ -124,8 +127,12 @@ static bool read_resource(struct container_reading *reading, struct resource_mea
         ask->compute_ppm = count * PS_PPM / meaning.scale;
         ask->compute_given = true;
         return true;
+    case ROLE_NODE_CARDS:
+        ask->cards = count;
+        break;
     case ROLE_SHARES:
         ask->shares += count;
+        ask->counted_by = count ? reading->item->key : ask->counted_by;
         return true;
     case ROLE_INSTANCES:
         piece.amount = count ? (int32_t)profile_number(reading->reader, meaning.detail) : 0;
@@ -141,6 +148,7 @@ static bool read_resource(struct container_reading *reading, struct resource_mea
         ask->sliced |= meaning.role == ROLE_SLICES;
     }
     ask->devices += count;
+    ask->counted_by = count ? reading->item->key : ask->counted_by;
     return true;
 }
 
@@ -160,15 +168,36 @@ static bool add_ask(struct container_reading *reading, const struct pod *pod, st
         part.amount = (int32_t)(ask->memory_mib ? ask->memory_mib : ask->percent * (PS_PPM / 100));
         part.compute_ppm = ask->sliced && !ask->compute_given ? PS_PPM : (int32_t)ask->compute_ppm;
     }
+    if (ask->cards > 1 && ask->memory_mib)
+        part.amount = (int32_t)((ask->memory_mib + ask->cards - 1) / ask->cards);
     if (sized)
         return add_part(reading, part, err);
 
-    struct gpu_unit unit = pod_gpu_unit(reading->reader, pod);
-    part.flags = ask->shares || unit.slot ? PS_MODE_SHARED : 0;
-    if (unit.whole || unit.piece_ppm == 0)
-        return add_part(reading, part, err);
-    part = (struct ps_request){.ask = PS_ASK_FRACTION, .amount = unit.piece_ppm};
-    return add_pieces(reading, part, devices, err);
+    struct gpu_unit unit = pod_gpu_unit(reading->reader, pod, ask->counted_by);
+    part.flags = unit.divided ? PS_MODE_SHARED | PS_UNITS : ask->shares ? PS_MODE_SHARED : 0;
+    if (unit.divided && unit.whole)
+        remarks_add(&reading->reader->remarks, "Assumption", pod->name,
+                    "a unit is a card on some of its nodes and a part of one on others; figures of "
+                    "demand count the smallest");
+    if (unit.mps && devices > 1)
+        remarks_add(&reading->reader->remarks, "NotModelled", pod->name,
+                    "NVIDIA's plug-in fails a container that is given more than one MPS replica; "
+                    "here it runs");
+    return add_part(reading, part, err);
+}
+
+/* GPUStack's slices and Kamiwaza's budgets are left out, as --system puts those on any node. */
+static void add_name(struct container_reading *reading, struct resource_meaning meaning)
+{
+    const char *key = reading->item->key, *name = offered_name(key, meaning);
+    const char **names = &reading->parts->names;
+    bool counts = meaning.role == ROLE_DEVICES || meaning.role == ROLE_SHARES ||
+                  meaning.role == ROLE_INSTANCES || meaning.role == ROLE_PARTITIONS ||
+                  meaning.role == ROLE_NODE_MEMORY;
+    if (counts && !(*names && is_among_names(name, *names)))
+        *names =
+            *names ? arena_format(&reading->reader->scratch, "%s" NAME_SEPARATOR "%s", *names, name)
+                   : name;
 }
 
 bool add_container_gpus(struct pod_reader *reader, const struct pod *pod,
@@ -176,7 +205,7 @@ bool add_container_gpus(struct pod_reader *reader, const struct pod *pod,
 {
     struct container_reading reading = {.reader = reader, .parts = parts};
     for (const struct value *item = resources; item; item = item->next) {
-        struct resource_meaning meaning = resource_meaning(item->key);
+        struct resource_meaning meaning = meaning_in_cluster(&reader->survey, item->key);
         if (meaning.role <= ROLE_UNBOOKED || !item->text)
             continue;
         reading.item = item;
@@ -184,6 +213,7 @@ bool add_container_gpus(struct pod_reader *reader, const struct pod *pod,
             if (parts->vendor && !same_text(parts->vendor, meaning.vendor))
                 return refuse(&reading, "is of a second vendor; give each vendor its own pod", err);
             parts->vendor = meaning.vendor;
+            add_name(&reading, meaning);
         }
         if (!read_resource(&reading, meaning, err))
             return false;

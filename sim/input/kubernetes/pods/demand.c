@@ -156,6 +156,25 @@ static bool raise_peak(struct pod_reader *reader, const struct pod *pod, struct 
     return true;
 }
 
+/* A pod's own limit is its request where neither it nor a container states one. Huge pages cannot
+ * be overcommitted, so for them it always is. */
+static bool add_pod_limits(struct pod_reader *reader, const struct pod *pod, struct totals *totals,
+                           struct error *err)
+{
+    for (const struct value *limit = members_of(value_at(pod->spec, "resources.limits")); limit;
+         limit = limit->next) {
+        struct value alone = *limit;
+        bool stated = false;
+        alone.next = NULL;
+        for (size_t i = 0; i < totals->count; i++)
+            stated |= same_text(totals->items[i].name, limit->key);
+        if ((!stated || starts_with(limit->key, "hugepages-")) &&
+            !add_totals(reader, &alone, true, totals, err))
+            return false;
+    }
+    return true;
+}
+
 static bool read_peak(struct pod_reader *reader, const struct pod *pod, struct phase *peak,
                       struct error *err)
 {
@@ -174,6 +193,7 @@ static bool read_peak(struct pod_reader *reader, const struct pod *pod, struct p
         if (!add_container(reader, pod, container, &steady, err))
             return false;
     return raise_peak(reader, pod, peak, &steady, err) &&
+           add_pod_limits(reader, pod, &peak->totals, err) &&
            add_totals(reader, members_of(value_at(pod->spec, "resources.requests")), true,
                       &peak->totals, err) &&
            add_totals(reader, members_of(value_get(pod->spec, "overhead")), false, &peak->totals,
@@ -204,7 +224,7 @@ static bool book_totals(struct pod_reader *reader, const struct pod *pod, struct
     size_t named = 0;
     for (size_t i = 0; i < totals->count; i++) {
         struct ps_resource item = totals->items[i];
-        enum resource_role role = resource_meaning(item.name).role;
+        enum resource_role role = meaning_in_cluster(&reader->survey, item.name).role;
         int64_t unit = role == ROLE_HOST_MEMORY ? MIB * 1000 : 1;
         int64_t amount = item.amount_milli / unit + (item.amount_milli % unit > 0);
 
@@ -248,6 +268,7 @@ bool read_demand(struct pod_reader *reader, const struct pod *pod, struct pod_ne
     for (size_t i = 0; i < gpus->count; i++)
         gpus->items[i].flags |= hints;
     *needs = (struct pod_needs){.request = gpus->items[0], .vendor = gpus->vendor};
+    needs->device_rules = name_requirement(reader, pod, gpus);
     if (gpus->count > 1) {
         needs->extra.part_count = gpus->count - 1;
         needs->extra.parts = arena_duplicate(&reader->scratch, gpus->items + 1, gpus->count - 1,

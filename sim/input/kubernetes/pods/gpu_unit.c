@@ -2,114 +2,109 @@
  * Only the nodes can tell which, and only if they come from Kubernetes too. */
 #include "input/kubernetes/pods/pod.h"
 
-#include "input/kubernetes/resources.h"
-
-static bool has_label(const char *labels, const char *key, const char *value)
+static void combine_node(struct gpu_unit *unit, const struct ps_node_spec *node, const char *name,
+                         const char *vendor)
 {
-    for (const char *at = labels; at; at = strchr(at, '|')) {
-        at += *at == '|';
-        const char *rest = after_prefix(at, key);
-        rest = rest && *rest == '=' ? after_prefix(rest + 1, value) : NULL;
-        if (rest && (*rest == '|' || *rest == '\0'))
-            return true;
-    }
-    return false;
-}
-
-static int32_t instance_ppm(const struct ps_device_spec *device, const char *layout)
-{
-    int32_t own = 0, all = 1;
-    struct ps_layout_term first;
-    ps_layout_next(&layout, &first);
-
-    for (size_t i = 0; device->model && i < device->model->profile_count; i++) {
-        const struct ps_profile *profile = &device->model->profiles[i];
-        all = MAX(profile->memory_slices, all);
-        own = starts_with(first.profile, profile->name) ? profile->memory_slices : own;
-    }
-    return own < all ? own * PS_PPM / all : 0;
-}
-
-/* Are the node's replicas behind a name of their own, such as nvidia.com/gpu.shared? */
-static bool is_renamed(const char *labels)
-{
-    return strstr(labels, "nvidia.com/gpu.product=") && !strstr(labels, "-SHARED") &&
-           strstr(labels, "nvidia.com/gpu.replicas=") &&
-           !has_label(labels, "nvidia.com/gpu.replicas", "1");
-}
-
-static void combine_node(struct gpu_unit *unit, const struct ps_node_spec *node)
-{
-    const char *labels = node->labels ? node->labels : "";
+    SCOPED(arena) scratch = {0};
     for (size_t i = 0; i < node->device_spec_count; i++) {
-        struct ps_sharing sharing = ps_device_sharing(&node->devices[i]);
-        int32_t ppm = 0;
-
-        if (sharing.strategy == PS_MIG_FIXED &&
-            !has_label(labels, "nvidia.com/mig.strategy", "mixed"))
-            ppm = instance_ppm(&node->devices[i], sharing.argument);
-        else if (sharing.strategy == PS_PARTITION && partitions_of_mode(sharing.argument) > 1)
-            ppm = PS_PPM / partitions_of_mode(sharing.argument);
-        else if (device_uses(&node->devices[i], USES_SLOTS))
-            unit->slot |= !is_renamed(labels);
-        unit->whole |= ppm == 0;
-        /* The smallest piece fits wherever a larger one does. */
-        if (ppm && (unit->piece_ppm == 0 || ppm < unit->piece_ppm))
-            unit->piece_ppm = ppm;
+        const struct ps_device_spec *device = &node->devices[i];
+        const char *names = device_offered_as(node, device, &scratch);
+        /* A bare map of labels advertises nothing. */
+        bool mixed = device_uses(device, USES_MIG) && node->labels &&
+                     strstr(node->labels, "nvidia.com/mig.strategy=mixed");
+        if (names ? is_among_names(name, names) : same_text(device->vendor, vendor) && !mixed) {
+            bool divided = device_uses(device, USES_SLOTS | USES_PARTITION | 1 << PS_MIG_FIXED);
+            unit->divided |= divided;
+            unit->whole |= !divided;
+            unit->mps |= device_uses(device, 1 << PS_MPS);
+        }
     }
 }
 
-static struct gpu_unit unit_of_selected(const struct cluster *cluster, const struct value *selector)
+static bool is_selected(const struct ps_node_spec *node, const struct value *selector)
 {
-    struct gpu_unit unit = {0};
-    for (const struct ps_node_spec *node = cluster->nodes; node < cluster->nodes + cluster->count;
-         node++) {
-        const struct value *need = selector;
-        while (need && node->device_spec_count &&
-               has_label(node->labels, need->key, text_or_empty(need)))
-            need = need->next;
-        if (!need)
-            combine_node(&unit, node);
-    }
-    return unit;
+    SCOPED(arena) scratch = {0};
+    while (selector &&
+           same_text(label_in(node->labels, selector->key, &scratch), text_or_empty(selector)))
+        selector = selector->next;
+    return !selector;
 }
 
-struct gpu_unit pod_gpu_unit(struct pod_reader *reader, const struct pod *pod)
+/* The node that the pod is on or is tied to; or KEY_NONE. A workload's pods are placed anew. */
+static uint32_t own_node(const struct pod_reader *reader, const struct pod *pod)
+{
+    const char *name =
+        pod->live && !reader->options->running ? NULL : value_text(pod->spec, "nodeName");
+    name = name ? name : value_text(value_get(pod->spec, "nodeSelector"), "kubernetes.io/hostname");
+    return name ? keys_find_text(&reader->options->cluster->names, name) : KEY_NONE;
+}
+
+struct gpu_unit pod_gpu_unit(struct pod_reader *reader, const struct pod *pod, const char *name)
 {
     const struct cluster *cluster = reader->options->cluster;
     const struct value *selector = members_of(value_get(pod->spec, "nodeSelector"));
-    const char *name = value_text(pod->spec, "nodeName");
+    struct gpu_survey *survey = &reader->survey;
+    const char *vendor = meaning_in_cluster(survey, name).vendor;
     struct gpu_unit unit = {0};
 
     if (!cluster || !same_text(cluster->source.format, "kubernetes"))
         return unit;
-    name = name ? name : value_text(value_get(pod->spec, "nodeSelector"), "kubernetes.io/hostname");
-    uint32_t node = name ? keys_find_text(&cluster->names, name) : KEY_NONE;
+    uint32_t node = own_node(reader, pod);
     if (node != KEY_NONE) {
-        combine_node(&unit, &cluster->nodes[node]);
+        combine_node(&unit, &cluster->nodes[node], name, vendor);
         return unit;
     }
     buffer_clear(&reader->text);
+    buffer_add(&reader->text, name);
     for (const struct value *need = selector; need; need = need->next)
-        buffer_format(&reader->text, "%s=%s|", need->key, text_or_empty(need));
-    uint32_t known = keys_add_text(&reader->selectors, buffer_text(&reader->text));
-    if (known == reader->selector_count)
-        APPEND(reader->selector_units, reader->selector_count, reader->selector_capacity,
-               unit_of_selected(cluster, selector));
-    return reader->selector_units[known];
+        buffer_format(&reader->text, "|%s=%s", need->key, text_or_empty(need));
+    uint32_t known = keys_add_text(&survey->selectors, buffer_text(&reader->text));
+    if (known < survey->unit_count)
+        return survey->units[known];
+    for (size_t n = 0; n < cluster->count; n++)
+        if (cluster->nodes[n].device_spec_count && is_selected(&cluster->nodes[n], selector))
+            combine_node(&unit, &cluster->nodes[n], name, vendor);
+    APPEND(survey->units, survey->unit_count, survey->unit_capacity, unit);
+    return unit;
 }
 
-void survey_cluster(struct pod_reader *reader)
+static bool shares_a_name(const char *names, const char *others, struct arena *scratch)
 {
-    const struct cluster *cluster = reader->options->cluster;
-    for (size_t n = 0; cluster && n < cluster->count; n++) {
-        for (size_t i = 0; i < cluster->nodes[n].device_spec_count; i++) {
-            const struct ps_device_spec *device = &cluster->nodes[n].devices[i];
-            if (!device->vendor && !reader->vendorless_node)
-                reader->vendorless_node = cluster->nodes[n].name;
-            reader->has_suffixed_mig |=
-                sharing_is(device->sharing, USES_MIG) &&
-                (strstr(device->sharing, "me") || strstr(device->sharing, "gfx"));
-        }
+    char *rest = NULL;
+    for (char *name = strtok_r(arena_text(scratch, names), NAME_SEPARATOR, &rest); name;
+         name = strtok_r(NULL, NAME_SEPARATOR, &rest))
+        if (is_among_names(name, others))
+            return true;
+    return false;
+}
+
+/* It lists what is barred, so that nodes from a table, which name no resource, stay open. */
+const char *name_requirement(struct pod_reader *reader, const struct pod *pod,
+                             const struct gpu_parts *parts)
+{
+    const struct gpu_survey *survey = &reader->survey;
+    SCOPED(buffer) barred = {0};
+    SCOPED(keys) listed = {0};
+    bool only_mig = true, offered = false;
+    for (size_t i = 0; i < parts->count; i++)
+        only_mig &= parts->items[i].ask == PS_ASK_PROFILE;
+    for (size_t i = 0; parts->names && i < survey->offer_count; i++) {
+        const struct gpu_offer *offer = &survey->offers[i];
+        size_t before = listed.count;
+        if ((parts->vendor && !same_text(offer->vendor, parts->vendor)) ||
+            (only_mig && !offer->mig) || keys_add_text(&listed, offer->names) < before)
+            continue;
+        if (shares_a_name(parts->names, offer->names, &reader->scratch))
+            offered = true;
+        else
+            buffer_format(&barred, "%s%s", barred.length ? "," : "", offer->names);
     }
+    if (!barred.length)
+        return NULL;
+    if (!offered)
+        remarks_add(&reader->remarks, "ResourceNotOffered", pod->name,
+                    arena_format(&reader->scratch,
+                                 "it asks for %.200s, but the nodes offer those GPUs as %.200s",
+                                 parts->names, barred.text));
+    return arena_format(&reader->scratch, PS_KEY_RESOURCE "!=%s", barred.text);
 }

@@ -145,7 +145,9 @@ bool add_kai_gpus(struct pod_reader *reader, const struct pod *pod, struct gpu_p
                        pod->name);
     part.gpus = (uint16_t)devices;
     part.flags = kai.mode && same_text(kai.mode->text, "sm-sharing") ? PS_SM_SHARING : 0;
-    *parts = (struct gpu_parts){.items = {part}, .count = 1, .vendor = "nvidia"};
+    /* Only NvFractions' annotations name a vendor. */
+    *parts = (struct gpu_parts){
+        .items = {part}, .count = 1, .vendor = kai.request || kai.limit ? "nvidia" : NULL};
     return true;
 }
 

@@ -189,6 +189,29 @@ static void read_pod_rules(struct pod_reader *reader, const struct pod *pod, str
                     "schedulingGates are ignored, so it is placed at once");
 }
 
+/* ExtendedResourceToleration: a pod that asks for an extended resource tolerates the taint of that
+ * name. A pod from a cluster has been admitted already. */
+static void add_resource_tolerations(struct pod_reader *reader, const struct pod *pod)
+{
+    static const char *const lists[] = {"containers", "initContainers"};
+    for (size_t i = 0; reader->survey.adds_tolerations && !pod->live && i < COUNT_OF(lists); i++) {
+        for (const struct value *container = elements_of(value_get(pod->spec, lists[i])); container;
+             container = container->next) {
+            for (const struct value *item = container_resources(reader, container); item;
+                 item = item->next) {
+                if (!strchr(item->key, '/') || strstr(item->key, "kubernetes.io/") ||
+                    keys_find_text(&reader->survey.taint_keys, item->key) == KEY_NONE)
+                    continue;
+                separate(&reader->text);
+                buffer_format(&reader->text, "%s:NoSchedule", item->key);
+                remarks_add(&reader->remarks, "Assumption", pod->name,
+                            "as on GKE, EKS and AKS, it tolerates the taints that are named "
+                            "after its resources");
+            }
+        }
+    }
+}
+
 static const char *hami_models(struct pod_reader *reader, const struct pod *pod)
 {
     static const char *const wanted[] = {"nvidia.com/use-gputype", NULL};
@@ -213,18 +236,23 @@ bool read_placement(struct pod_reader *reader, const struct pod *pod, struct pod
     if (needs->request.gpus) {
         constraint.vendor = needs->vendor;
         constraint.models = hami_models(reader, pod);
-        if (needs->vendor && reader->vendorless_node)
+        if (needs->vendor && reader->survey.vendorless_node)
             notices_add(&reader->workload->notices, "PartialDiscovery",
                         "pods ask for the GPUs of a vendor, and none is known for those of node "
                         "%.80s, so they do not fit there; give its model or vendor",
-                        reader->vendorless_node);
+                        reader->survey.vendorless_node);
     }
     buffer_clear(&reader->text);
     if (!add_selector(reader, pod, err))
         return false;
+    if (needs->device_rules) {
+        separate(&reader->text);
+        buffer_add(&reader->text, needs->device_rules);
+    }
     constraint.selector = take_text(reader);
     if (!add_tolerations(reader, pod, err))
         return false;
+    add_resource_tolerations(reader, pod);
     constraint.tolerations = take_text(reader);
     read_pod_rules(reader, pod, &needs->extra);
     return build_constraint(reader->workload, reader->options->catalogue, &constraint,

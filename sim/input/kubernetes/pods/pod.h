@@ -2,6 +2,7 @@
 #pragma once
 
 #include "input/kubernetes/object.h"
+#include "input/kubernetes/pods/gpu_survey.h"
 
 /* What lasts for a whole file. */
 struct pod_reader {
@@ -11,12 +12,7 @@ struct pod_reader {
     struct remarks remarks;
     struct arena scratch; /* released after each object */
     struct buffer text;
-    const char *vendorless_node; /* the first with GPUs of no known vendor, or NULL */
-    bool has_suffixed_mig;       /* some layout has an instance such as 1g.10gb+me */
-
-    struct keys selectors; /* those whose nodes have been looked at, and what was found */
-    struct gpu_unit *selector_units;
-    size_t selector_count, selector_capacity;
+    struct gpu_survey survey;
 };
 
 struct pod {
@@ -36,7 +32,16 @@ struct gpu_parts {
     struct ps_request items[PS_MAX_PARTS + 1];
     size_t count;
     const char *vendor;
+    const char *names; /* of the resources that count them, as in a node's labels; or NULL */
 };
+
+/* What 1 of the resource is on the nodes that the pod can reach. */
+struct gpu_unit pod_gpu_unit(struct pod_reader *reader, const struct pod *pod, const char *name);
+
+/* Keeps the pod off the devices that are offered under none of its names; NULL if there are none.
+ */
+const char *name_requirement(struct pod_reader *reader, const struct pod *pod,
+                             const struct gpu_parts *parts);
 
 /* `resources` is from container_resources. */
 bool add_container_gpus(struct pod_reader *reader, const struct pod *pod,
@@ -55,18 +60,6 @@ const struct value *kai_label(const struct pod *pod, const char *key);
 /* The queue that KAI gives the pod; NULL if the pod is not KAI's and names none of its queues. */
 const char *kai_queue(struct pod_reader *reader, const struct pod *pod);
 
-/* What 1 of a plain resource, such as nvidia.com/gpu, is on the nodes that a pod can reach. */
-struct gpu_unit {
-    int32_t piece_ppm; /* the smallest MIG instance or partition, as a part of its card; or 0 */
-    bool whole;        /* on some node it is a card */
-    bool slot;         /* on some node it is a time slice or an MPS slot */
-};
-
-/* Fills `vendorless_node` and `has_suffixed_mig`. */
-void survey_cluster(struct pod_reader *reader);
-
-struct gpu_unit pod_gpu_unit(struct pod_reader *reader, const struct pod *pod);
-
 /* A container's requests, with its limits where it has no request, as a list of members. */
 const struct value *container_resources(struct pod_reader *reader, const struct value *container);
 
@@ -74,7 +67,8 @@ struct pod_needs {
     struct ps_request request;
     struct ps_extra extra; /* points into the scratch arena */
     const char *vendor;
-    const char *devices; /* as job_detail.devices, where its claims record them; or NULL */
+    const char *device_rules; /* requirements of a selector, on single devices; or NULL */
+    const char *devices;      /* as job_detail.devices, where its claims record them; or NULL */
 };
 
 /* An AIMService as a job: its request, and the fields by which `--system aim` picks a template. */

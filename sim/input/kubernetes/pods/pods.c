@@ -266,16 +266,16 @@ bool read_kubernetes_pods(struct stream *stream, const struct read_options *opti
     struct pods_reading reader = {
         .pods = {.file = stream_name(stream), .options = options, .workload = workload},
         .relations = {.first_job = workload->count}};
-    survey_cluster(&reader.pods);
+    gpu_survey_init(&reader.pods.survey, options->cluster);
     bool ok = each_object(stream, visit_object, &reader, err);
 
     relations_settle(&reader.relations, workload, &reader.pods.remarks);
     remarks_report(&reader.pods.remarks, reader.pods.file, "job", &workload->notices);
     buffer_release(&reader.pods.text);
-    keys_release(&reader.pods.selectors);
+    gpu_survey_release(&reader.pods.survey);
     keys_release(&reader.details);
     named_cards_release(&reader.cards);
-    FREE_ALL(reader.pods.selector_units, reader.detail_numbers);
+    free(reader.detail_numbers);
     if (ok && reader.workloads == 0 && (!options->running || workload->skipped_count))
         return fail_at(err, (struct origin){reader.pods.file, 0}, NULL,
                        "there is no pod or workload in this file; give the output of kubectl get "

@@ -180,13 +180,13 @@ static void hami_sizes_are_in_mib_and_zero_is_unset(void **state)
 static void kai_fractions_are_annotations(void **state)
 {
     (void)state;
-    check(ANNOTATED("gpu-fraction: '0.5', gpu-fraction-num-devices: 2"), "p 2x500000ppm nvidia;");
-    check(ANNOTATED("gpu-memory: 2000"), "p 1x2000Mi nvidia;");
+    check(ANNOTATED("gpu-fraction: '0.5', gpu-fraction-num-devices: 2"), "p 2x500000ppm;");
+    check(ANNOTATED("gpu-memory: 2000"), "p 1x2000Mi;");
     check(ANNOTATED(NV "memory.request: 1000M, " NV "memory.limit: 2Gi, " NV "compute.mode: sm-sharing"),
           "p 1x954Mi,limit=2048,flags=1 nvidia;");
     check(ANNOTATED(NV "memory.limit: 2Gi"), "p 1x2048Mi nvidia;");
     check(ANNOTATED("gpu-fraction: 0.2, kai.scheduler/container.c.gpu-memory.portion.limit: 0.4"),
-          "p 1x200000ppm,limit=-400000 nvidia;");
+          "p 1x200000ppm,limit=-400000;");
     check(ANNOTATED("gpu-fraction: NaN"), "!f:3: gpu-fraction: \"NaN\" is not a fraction");
     check(ANNOTATED("gpu-fraction: 1"), "!below 1");
     check(ANNOTATED("gpu-memory: 2Gi"), "!with no unit");
@@ -305,6 +305,8 @@ static void a_dump_is_a_snapshot(void **state)
     "status: {allocatable: {" allocatable "}}}\n"
 #define ON(node, limits) POD("uid: u", limits, "nodeName: " node)
 
+#define NOT_PLAIN "packsim/resource!=" N "gpu.shared," N "mig-*"
+
 static void one_unit_is_what_the_node_advertises(void **state)
 {
     (void)state;
@@ -321,15 +323,17 @@ static void one_unit_is_what_the_node_advertises(void **state)
     struct stream *stream = stream_from_memory("n", nodes, strlen(nodes), &err);
 
     assert_true(format_kubernetes.read_cluster(stream, &options, &cluster, &err));
-    check_with(options, ON("whole", N "gpu: 1"), "p 1x nvidia whole;");
-    check_with(options, ON("sliced", N "gpu: 2"), "p 2x,flags=2 nvidia sliced;");
-    check_with(options, ON("renamed", N "gpu: 1"), "p 1x nvidia renamed;");
-    check_with(options, ON("renamed", N "gpu.shared: 1"), "p 1x,flags=2 nvidia renamed;");
-    check_with(options, ON("single", N "gpu: 2"), "p 1x250000ppm 1x250000ppm nvidia single;");
-    check_with(options, ON("mixed", N "gpu: 1"), "p 1x nvidia mixed;");
-    check_with(options, ON("cpx", "amd.com/gpu: 1"), "p 1x125000ppm amd cpx;");
     check_with(options, ASKS(N "gpu: 1") POD("", N "gpu: 1", "nodeSelector: {pool: whole}"),
-               "p 1x,flags=2 nvidia;p 1x nvidia pool=whole;");
+               "p 1x,flags=130 nvidia " NOT_PLAIN ";p 1x nvidia pool=whole|" NOT_PLAIN ";Assumption");
+    options.running = true;
+    check_with(options, ON("whole", N "gpu: 1"), "p 1x nvidia " NOT_PLAIN " whole;");
+    check_with(options, ON("sliced", N "gpu: 2"), "p 2x,flags=130 nvidia " NOT_PLAIN " sliced;");
+    check_with(options, ON("renamed", N "gpu: 1"), "p 1x nvidia " NOT_PLAIN " renamed;");
+    check_with(options, ON("renamed", N "gpu.shared: 1"),
+               "p 1x,flags=130 nvidia packsim/resource!=" N "gpu," N "mig-* renamed;");
+    check_with(options, ON("single", N "gpu: 2"), "p 2x,flags=130 nvidia " NOT_PLAIN " single;");
+    check_with(options, ON("mixed", N "gpu: 1"), "p 1x nvidia " NOT_PLAIN " mixed;");
+    check_with(options, ON("cpx", "amd.com/gpu: 1"), "p 1x,flags=130 amd cpx;");
     stream_close(stream);
     cluster_release(&cluster);
 }
