@@ -326,14 +326,14 @@ static void one_unit_is_what_the_node_advertises(void **state)
     check_with(options, ASKS(N "gpu: 1") POD("", N "gpu: 1", "nodeSelector: {pool: whole}"),
                "p 1x,flags=130 nvidia " NOT_PLAIN ";p 1x nvidia pool=whole|" NOT_PLAIN ";Assumption");
     options.running = true;
-    check_with(options, ON("whole", N "gpu: 1"), "p 1x nvidia " NOT_PLAIN " whole;");
-    check_with(options, ON("sliced", N "gpu: 2"), "p 2x,flags=130 nvidia " NOT_PLAIN " sliced;");
-    check_with(options, ON("renamed", N "gpu: 1"), "p 1x nvidia " NOT_PLAIN " renamed;");
+    check_with(options, ON("whole", N "gpu: 1"), "p 1x nvidia " NOT_PLAIN " whole in-place;");
+    check_with(options, ON("sliced", N "gpu: 2"), "p 2x,flags=130 nvidia " NOT_PLAIN " sliced in-place;");
+    check_with(options, ON("renamed", N "gpu: 1"), "p 1x nvidia " NOT_PLAIN " renamed in-place;");
     check_with(options, ON("renamed", N "gpu.shared: 1"),
-               "p 1x,flags=130 nvidia packsim/resource!=" N "gpu," N "mig-* renamed;");
-    check_with(options, ON("single", N "gpu: 2"), "p 2x,flags=130 nvidia " NOT_PLAIN " single;");
-    check_with(options, ON("mixed", N "gpu: 1"), "p 1x nvidia " NOT_PLAIN " mixed;");
-    check_with(options, ON("cpx", "amd.com/gpu: 1"), "p 1x,flags=130 amd cpx;");
+               "p 1x,flags=130 nvidia packsim/resource!=" N "gpu," N "mig-* renamed in-place;");
+    check_with(options, ON("single", N "gpu: 2"), "p 2x,flags=130 nvidia " NOT_PLAIN " single in-place;");
+    check_with(options, ON("mixed", N "gpu: 1"), "p 1x nvidia " NOT_PLAIN " mixed in-place;");
+    check_with(options, ON("cpx", "amd.com/gpu: 1"), "p 1x,flags=130 amd cpx in-place;");
     stream_close(stream);
     cluster_release(&cluster);
 }
