@@ -25,7 +25,7 @@ def gpus(count, asked_nodes, given_nodes, **cells):
 class Sacct(ReadingTest):
     def test_the_submitter(self):
         self.assert_cells(
-            self.jobs(sacct({}, {**PENDING, "Partition": "gpu,long", "QOS": ""})),
+            self.jobs(sacct({"Account": " bio "}, {**PENDING, "Partition": "gpu,long", "QOS": ""})),
             {"account": "bio", "user": "ann", "qos": "normal", "partition": "gpu", "queue": "gpu"},
             {"qos": None, "partition": "gpu,long", "queue": "gpu"})
 

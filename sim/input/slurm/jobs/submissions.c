@@ -1,8 +1,14 @@
 #include "input/slurm/jobs/submissions.h"
 
 #include "input/slurm/jobs/submit_line.h"
+#include "input/table/typography.h"
 #include "input/values/scan.h"
 #include "model/slurm/submitters.h"
+
+static const char *name_in(const struct row *row, int column)
+{
+    return row_has(row, column) ? trim_text(row->text[column]) : NULL;
+}
 
 /* "123_4", or for the pending tasks "123_[5-9%2]". */
 static void read_array(struct sacct_submissions *submissions, const struct row *row,
@@ -62,7 +68,7 @@ static void read_split(struct sacct_submissions *submissions, const struct sacct
     bool split = given.nodes > asked.nodes;
     if (!split && options.fixed_nodes)
         return;
-    uint32_t form = form_of(submissions, demands, row_text(row, SACCT_USER));
+    uint32_t form = form_of(submissions, demands, name_in(row, SACCT_USER));
     uint32_t nodes = (uint32_t)MIN(asked.nodes, given.nodes);
     if (split || options.total_gpus) {
         detail->min_nodes = nodes;
@@ -82,10 +88,10 @@ void sacct_read_submission(struct sacct_submissions *submissions,
         submissions->first_job = demands->workload->count;
     submissions->begun = true;
     detail->submitter = workload_submitter(
-        demands->workload, &(struct submitter){.account = row_text(row, SACCT_ACCOUNT),
-                                               .user = row_text(row, SACCT_USER),
-                                               .qos = row_text(row, SACCT_QOS),
-                                               .partitions = row_text(row, SACCT_QUEUE)});
+        demands->workload, &(struct submitter){.account = name_in(row, SACCT_ACCOUNT),
+                                               .user = name_in(row, SACCT_USER),
+                                               .qos = name_in(row, SACCT_QOS),
+                                               .partitions = name_in(row, SACCT_QUEUE)});
     struct submit_options options = {0};
     if (row_has(row, SACCT_SUBMIT_LINE))
         options = parse_submit_line(row->text[SACCT_SUBMIT_LINE]);

@@ -1,8 +1,9 @@
 /* Recorded against simulated waits: the verdict, the tables and the plot. */
 #include "model/metrics/backtest.h"
+#include "base/containers/order.h"
 #include "study/run/report/parts.h"
 
-enum { MAX_ROWS = 30, PERIODS = 40, JOBS_PER_PERIOD = 10 };
+enum { MAX_ROWS = 30, MAX_BATCHES = 40, JOBS_PER_BATCH = 5 };
 
 void say_backtest(const struct result *result, struct buffer *out)
 {
@@ -75,52 +76,73 @@ void add_backtest_tables(const struct result *result, struct report *page)
     add_table(&result->metrics, "backtest_by_account", "Account", page);
 }
 
+/* The means of some jobs that arrived one after another. */
+struct batches {
+    size_t count;
+    double arrival[MAX_BATCHES], recorded[MAX_BATCHES], simulated[MAX_BATCHES];
+};
+
+/* Each batch has as many jobs, so that a few early ones cannot set the plot's scale. */
+static void batch_waits(const struct result *result, struct batches *batches)
+{
+    const struct workload *workload = result->inputs.workload;
+    FREED uint32_t *jobs = allocate(workload->count, sizeof *jobs);
+    FREED int64_t *arrivals = allocate(workload->count, sizeof *arrivals);
+    size_t count = 0;
+    for (uint32_t i = 0; i < workload->count; i++) {
+        const struct job *job = &workload->jobs[i];
+        if (job_detail(workload, job)->has_recorded_wait && !(job->flags & JOB_IN_PLACE) &&
+            result->outcomes[i].start_ms != TIME_NONE) {
+            jobs[count] = i;
+            arrivals[count++] = job->arrival_ms;
+        }
+    }
+    FREED uint32_t *order = sorted_order(arrivals, count);
+    batches->count = MIN((count + JOBS_PER_BATCH - 1) / JOBS_PER_BATCH, MAX_BATCHES);
+    for (size_t batch = 0, at = 0; batch < batches->count; batch++) {
+        size_t end = (batch + 1) * count / batches->count;
+        for (double size = (double)(end - at); at < end; at++) {
+            uint32_t job = jobs[order ? order[at] : at];
+            const struct outcome *outcome = &result->outcomes[job];
+            batches->arrival[batch] +=
+                (double)(outcome->arrival_ms - result->first_arrival_ms) / size;
+            batches->recorded[batch] +=
+                (double)job_detail(workload, &workload->jobs[job])->recorded_wait_ms / size;
+            batches->simulated[batch] += (double)(outcome->start_ms - outcome->arrival_ms) / size;
+        }
+    }
+}
+
 /* Along time, since a stretch in which the two part shows an outage or a reservation. */
 bool plot_backtest(struct run_plots *plots)
 {
     const struct result *result = plots->result;
-    const struct workload *workload = result->inputs.workload;
-    double compared = run_value(result, "backtest.jobs");
-    double span_ms = (double)(result->last_arrival_ms - result->first_arrival_ms);
+    double compared = run_value(result, "backtest.jobs"), longest_ms = 0;
     if (!(compared > 0))
         return true;
-    size_t periods = span_ms > 0 ? (size_t)fmin(ceil(compared / JOBS_PER_PERIOD), PERIODS) : 1;
-    double x[PERIODS], jobs[PERIODS] = {0}, recorded[PERIODS] = {0}, simulated[PERIODS] = {0};
-    for (size_t i = 0; i < MIN(result->outcome_count, workload->count); i++) {
-        const struct outcome *outcome = &result->outcomes[i];
-        const struct job *job = &workload->jobs[outcome->job];
-        const struct job_detail *detail = job_detail(workload, job);
-        if (!detail->has_recorded_wait || outcome->start_ms == TIME_NONE ||
-            job->flags & JOB_IN_PLACE)
-            continue;
-        double part = (double)(outcome->arrival_ms - result->first_arrival_ms) / (span_ms + 1);
-        size_t period = MIN((size_t)(part * (double)periods), periods - 1);
-        jobs[period]++;
-        recorded[period] += (double)detail->recorded_wait_ms;
-        simulated[period] += (double)(outcome->start_ms - outcome->arrival_ms);
-    }
-    double longest_ms = 0;
-    for (size_t i = 0; i < periods; i++)
-        longest_ms =
-            jobs[i] > 0 ? fmax(longest_ms, fmax(recorded[i], simulated[i]) / jobs[i]) : longest_ms;
-    struct time_unit across = time_unit_for(span_ms), up = time_unit_for(longest_ms);
-    for (size_t i = 0; i < periods; i++) {
-        x[i] = ((double)i + 0.5) * span_ms / (double)periods / across.ms;
-        recorded[i] = jobs[i] > 0 ? recorded[i] / jobs[i] / up.ms : (double)NAN;
-        simulated[i] = jobs[i] > 0 ? simulated[i] / jobs[i] / up.ms : (double)NAN;
+    struct batches batches = {0};
+    batch_waits(result, &batches);
+    for (size_t i = 0; i < batches.count; i++)
+        longest_ms = fmax(longest_ms, fmax(batches.recorded[i], batches.simulated[i]));
+    struct time_unit up = time_unit_for(longest_ms);
+    struct time_unit across =
+        time_unit_for((double)(result->last_arrival_ms - result->first_arrival_ms));
+    for (size_t i = 0; i < batches.count; i++) {
+        batches.arrival[i] /= across.ms;
+        batches.recorded[i] /= up.ms;
+        batches.simulated[i] /= up.ms;
     }
     const struct curve curves[] = {
-        {.label = "simulated", .style = CURVE_MARKED, .count = periods, .x = x, .y = simulated},
-        {.label = "recorded in the trace",
-         .style = CURVE_MARKED,
-         .count = periods,
-         .x = x,
-         .y = recorded}};
+        {"simulated", CURVE_MARKED, batches.count, batches.arrival, .y = batches.simulated},
+        {"recorded in the trace", CURVE_MARKED, batches.count, batches.arrival,
+         .y = batches.recorded}};
     struct chart chart = {
         .name = "backtest",
         .title = "Recorded against simulated waits",
-        .subtitle = arena_format(&plots->arena, "%s job%s, by time of arrival",
-                                 human_count(compared).text, plural(compared)),
+        .subtitle = arena_format(&plots->arena,
+                                 "%s job%s, in order of arrival; a point is the mean of about %s",
+                                 human_count(compared).text, plural(compared),
+                                 human_count(round(compared / (double)batches.count)).text),
         .x = {.label =
                   arena_format(&plots->arena, "Time since the first arrival (%s)", across.name),
               .from_zero = true},
