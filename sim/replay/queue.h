@@ -94,7 +94,6 @@ extern const struct preemption preempt_as_kai; /* consolidate, reclaim, then pre
 struct discipline {
     const char *name;
     const char *summary;
-    const char *alias; /* another name that --queue takes; or NULL */
     const struct ordering *ordering;
     const struct admission *admission;
     const struct backfill *backfill;

@@ -44,9 +44,9 @@ const char *queue_discipline_summary(size_t index)
 
 const struct discipline *discipline_find(const char *name, struct error *err)
 {
-    name = name ? name : DEFAULT_QUEUE;
+    name = !name ? DEFAULT_QUEUE : same_text(name, "backfill") ? queue_easy.name : name;
     for (size_t i = 0; i < COUNT_OF(disciplines); i++)
-        if (same_text(disciplines[i]->name, name) || same_text(disciplines[i]->alias, name))
+        if (same_text(disciplines[i]->name, name))
             return disciplines[i];
     SCOPED(buffer) known = {0};
     for (size_t i = 0; i < COUNT_OF(disciplines); i++)

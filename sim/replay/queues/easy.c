@@ -2,7 +2,6 @@
 
 const struct discipline queue_easy = {
     .name = "easy",
-    .alias = "backfill",
     .summary = "as fifo, but later jobs start if they cannot delay the first",
     .ordering = &order_by_arrival,
     .admission = &admit_all,
