@@ -56,12 +56,15 @@ class Sacct(ReadingTest):
 
     def test_options_that_show_in_what_a_job_was_given(self):
         self.assert_cells(
-            self.jobs(sacct(gpus(12, 1, 2), gpus(4, 1, 1), gpus(4, 1, 1, User="bob"), gpus(16, 2, 2),
+            self.jobs(sacct(gpus(6, 1, 2), gpus(4, 1, 1), gpus(4, 1, 1, User="bob"), gpus(16, 2, 2),
                             {"AllocTRES": "cpu=64,gres/gpu=8,node=1"})),
             {"min_nodes": "1"}, {"min_nodes": "1"}, {"min_nodes": None}, {"min_nodes": None},
             {"min_nodes": None, "exclusive": "yes"})
         self.assertIn("1 of the jobs got their GPUs on more nodes", self.notice("InferredOption"))
         self.assertIn("as with --exclusive", self.notice("InferredOption"))
+
+    def test_a_job_too_large_for_a_node_says_nothing_of_the_others(self):
+        self.assert_cells(self.jobs(sacct(gpus(12, 1, 2), gpus(8, 1, 1))), {"min_nodes": "1"}, {"min_nodes": None})
 
     def test_json(self):
         job = {"job_id": 9, "account": "bio", "user": "ann", "qos": "high", "partition": "gpu",

@@ -52,7 +52,7 @@ static uint32_t form_of(struct sacct_submissions *submissions, const struct sacc
     size_t count = submissions->forms.count;
     uint32_t form = keys_add(&submissions->forms, key->text, key->length);
     if (form == count)
-        APPEND(submissions->was_split, count, submissions->form_capacity, false);
+        APPEND(submissions->least_split, count, submissions->form_capacity, INT64_MAX);
     return form;
 }
 
@@ -72,7 +72,9 @@ static void read_split(struct sacct_submissions *submissions, const struct sacct
     uint32_t nodes = (uint32_t)MIN(asked.nodes, given.nodes);
     if (split || options.total_gpus) {
         detail->min_nodes = nodes;
-        submissions->was_split[form] |= !options.total_gpus;
+        if (!options.total_gpus)
+            submissions->least_split[form] =
+                MIN(submissions->least_split[form], (asked.gpus + nodes - 1) / nodes);
         submissions->split_jobs += !options.total_gpus;
     } else {
         APPEND(submissions->unsplit, submissions->unsplit_count, submissions->unsplit_capacity,
@@ -87,6 +89,9 @@ void sacct_read_submission(struct sacct_submissions *submissions,
     if (!submissions->begun)
         submissions->first_job = demands->workload->count;
     submissions->begun = true;
+    if (demands->given.nodes)
+        submissions->most_on_a_node =
+            MAX(submissions->most_on_a_node, demands->given.gpus / demands->given.nodes);
     detail->submitter = workload_submitter(
         demands->workload, &(struct submitter){.account = name_in(row, SACCT_ACCOUNT),
                                                .user = name_in(row, SACCT_USER),
@@ -156,7 +161,8 @@ void sacct_submissions_finish(struct sacct_submissions *submissions, struct work
     size_t alike = 0;
     for (size_t i = 0; i < submissions->unsplit_count; i++) {
         const struct unsplit_job *job = &submissions->unsplit[i];
-        if (submissions->was_split[job->form]) {
+        /* A job too large for its nodes had to use --gpus, and so shows no habit. */
+        if (submissions->least_split[job->form] <= submissions->most_on_a_node) {
             workload->details[job->detail].min_nodes = job->nodes;
             alike++;
         }
@@ -173,7 +179,7 @@ void sacct_submissions_finish(struct sacct_submissions *submissions, struct work
                  "%zu of the jobs got more GPUs and CPUs than they asked for, as with --exclusive; "
                  "--system slurm gives these whole nodes");
     keys_release(&submissions->forms);
-    FREE_ALL(submissions->was_split, submissions->unsplit);
+    FREE_ALL(submissions->least_split, submissions->unsplit);
     buffer_release(&submissions->array);
     buffer_release(&submissions->form);
 }

@@ -5,8 +5,10 @@
 
 /* Zero it, and finish it. */
 struct sacct_submissions {
-    struct keys forms; /* a form's number here indexes `was_split` */
-    bool *was_split;
+    struct keys forms; /* a form's number here indexes `least_split` */
+    /* The fewest GPUs for each node asked for with which a job of the form was split. */
+    int64_t *least_split;
+    int64_t most_on_a_node; /* GPUs, of any job */
     struct unsplit_job {
         uint32_t detail, form, nodes;
     } * unsplit;
