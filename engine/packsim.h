@@ -851,6 +851,9 @@ struct ps_fleet *ps_fleet_new_for_pods(const struct ps_fleet_spec *spec,
 /* Does a constraint's selector hold of something with this name and these labels? */
 bool ps_selector_holds(const char *selector, const char *name, const char *labels);
 
+/* Can a rule between pods keep such a member off a node? */
+bool ps_fleet_rules_bind(const struct ps_fleet *fleet, const struct ps_request *request);
+
 /* Can such a member's start, or its stop, let another onto a node other than its own? */
 bool ps_fleet_start_unblocks(const struct ps_fleet *fleet, const struct ps_request *request);
 bool ps_fleet_stop_unblocks(const struct ps_fleet *fleet, const struct ps_request *request);

@@ -179,9 +179,12 @@ void ps_node_waste(const struct ps_cluster *cluster, uint32_t node,
 
     enum ps_reason reason = PS_INSUFFICIENT_GPU_COUNT;
     bool repeats = may_repeat_device(type_of(checked), request);
+    struct ps_offer offer;
+    /* The rules between pods are left out, as a node's waste must follow from that node alone. */
     if (able >= request->gpus || repeats)
-        reason = request->extra || repeats ? ps_node_check(cluster, node, request)
-                                           : host_check(checked, request, false);
+        reason = request->extra || repeats
+                     ? ps_node_offer(checked, request, &cluster->workspace, &offer)
+                     : host_check(checked, request, false);
     if (reason != PS_FITS)
         waste[reason >= PS_INSUFFICIENT_CPU ? PS_WASTE_HOST : PS_WASTE_COUNT] += usable;
 }

@@ -229,6 +229,11 @@ void ps_pod_rules_free(struct pod_rules *rules)
                 rules);
 }
 
+bool ps_fleet_rules_bind(const struct ps_fleet *fleet, const struct ps_request *request)
+{
+    return fleet->pod_rules && fleet->pod_rules->pods[request->extra].is_bound;
+}
+
 bool ps_fleet_start_unblocks(const struct ps_fleet *fleet, const struct ps_request *request)
 {
     return fleet->pod_rules && fleet->pod_rules->pods[request->extra].start_unblocks;

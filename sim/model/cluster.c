@@ -45,6 +45,16 @@ double node_hourly_cost(const struct node_facts *facts)
     return facts->has_cost ? facts->cost_per_hour : (double)NAN;
 }
 
+void forget_allocatable(struct node_facts *facts, struct arena *arena)
+{
+    if (!facts->kubelet)
+        return;
+    struct kubelet_facts *kubelet = arena_duplicate(arena, facts->kubelet, 1, sizeof *kubelet);
+    kubelet->allocatable = NULL;
+    kubelet->allocatable_count = 0;
+    facts->kubelet = kubelet;
+}
+
 bool device_is_unified(const struct ps_device_spec *device)
 {
     return (device->model && device->model->unified) || device_uses(device, USES_UNIFIED);
@@ -84,7 +94,7 @@ bool cluster_add(struct cluster *cluster, const struct ps_node_spec *node,
 
 void cluster_copy(struct cluster *copy, const struct cluster *original)
 {
-    *copy = (struct cluster){.source = original->source};
+    *copy = (struct cluster){.source = original->source, .objects = original->objects};
     for (size_t i = 0; i < original->count; i++)
         cluster_add(copy, &original->nodes[i], &original->facts[i]);
     notices_add_all(&copy->notices, &original->notices);

@@ -4,6 +4,7 @@
 #include "base/containers/keys.h"
 #include "model/columns/kept_cells.h"
 #include "model/notices.h"
+#include "model/pods/pod_facts.h"
 #include "model/source.h"
 #include "packsim.h"
 
@@ -31,6 +32,7 @@ struct node_facts {
     int64_t joins_ms;   /* on the workload's clock */
     uint32_t line;
     struct kept_cells kept;
+    const struct kubelet_facts *kubelet; /* or NULL */
 
     /* A blank cell leaves its flag false and its value 0. */
     bool has_price, has_kw, has_rack_units;
@@ -44,6 +46,9 @@ struct node_facts {
 
 /* cost_per_hour, plus the price spread over the life. NaN if the node has neither. */
 double node_hourly_cost(const struct node_facts *facts);
+
+/* For a node whose devices have changed, so that scores count those and not what it listed. */
+void forget_allocatable(struct node_facts *facts, struct arena *arena);
 
 /* What one spelling of a model came to, kept so that it is worked out once. */
 struct model_reading {
@@ -64,6 +69,7 @@ struct cluster {
     struct keys spellings;
     struct model_reading *readings; /* of each spelling */
     size_t reading_capacity;
+    struct kube_objects objects; /* listed beside its nodes */
     struct source source;
     struct notices notices;
     struct arena arena; /* owns what the nodes point to, bar catalogue models */

@@ -27,6 +27,7 @@ void workload_release(struct workload *workload)
     buffer_release(&workload->submitter_key);
     keys_release(&workload->constraint_keys);
     keys_release(&workload->extra_keys);
+    pod_table_release(&workload->pods);
     notices_release(&workload->notices);
     arena_release(&workload->arena);
     *workload = (struct workload){0};
@@ -108,16 +109,27 @@ static struct ps_extra keep_extra(struct arena *arena, const struct ps_extra *ex
 
 uint32_t workload_extra(struct workload *workload, const struct ps_extra *extra)
 {
+    return workload_pod_extra(workload, extra, NULL);
+}
+
+uint32_t workload_pod_extra(struct workload *workload, const struct ps_extra *extra,
+                            const struct ps_pod *pod)
+{
     SCOPED(buffer) key = {0};
-    int64_t head[] = {extra->group, extra->max_per_node, (int64_t)extra->part_count};
+    int64_t head[] = {extra->group, extra->max_per_node, (int64_t)extra->part_count,
+                      (int64_t)extra->resource_count};
     buffer_add_n(&key, (const char *)head, sizeof head);
     buffer_add_n(&key, (const char *)extra->parts, extra->part_count * sizeof *extra->parts);
     for (size_t i = 0; i < extra->resource_count; i++) {
         add_to_key(&key, extra->resources[i].name);
         buffer_add_n(&key, (const char *)&extra->resources[i].amount_milli, sizeof(int64_t));
     }
+    if (pod)
+        pod_add_to_key(&key, pod);
     uint32_t index = keys_add(&workload->extra_keys, key.text, key.length);
 
+    if (index == workload->extra_count && pod)
+        pod_table_link(&workload->pods, index, pod);
     if (index == workload->extra_count)
         APPEND(workload->extras, workload->extra_count, workload->extra_capacity,
                keep_extra(&workload->arena, extra));
@@ -146,15 +158,15 @@ static void import_profile(struct workload *workload, const struct workload *fro
             (int32_t)keys_add_text(&workload->profiles, from->profiles.items[request->amount]);
 }
 
-static uint32_t import_extra(struct workload *workload, const struct workload *from,
-                             struct ps_extra extra)
+static uint32_t import_extra(struct workload *workload, const struct workload *from, uint32_t index)
 {
+    struct ps_extra extra = from->extras[index];
     FREED struct ps_request *parts = duplicate(extra.parts, extra.part_count, sizeof *parts);
     for (size_t i = 0; i < extra.part_count; i++)
         import_profile(workload, from, &parts[i]);
     extra.parts = parts;
     extra.group = keys_add_text(&workload->groups, from->groups.items[extra.group]);
-    return workload_extra(workload, &extra);
+    return workload_pod_extra(workload, &extra, pod_table_linked(&from->pods, index));
 }
 
 static uint32_t import_detail(struct workload *workload, const struct workload *from,
@@ -164,6 +176,8 @@ static uint32_t import_detail(struct workload *workload, const struct workload *
         struct submitter submitter = submitter_at(from, detail.submitter);
         detail.submitter = workload_submitter(workload, &submitter);
     }
+    if (detail.pod)
+        detail.pod = pod_table_add(&workload->pods, pod_table_facts(&from->pods, detail.pod));
     return workload_detail(workload, &detail);
 }
 
@@ -177,7 +191,7 @@ struct job workload_import(struct workload *workload, const struct workload *fro
         request->constraint =
             workload_constraint(workload, &from->constraints[request->constraint]);
     if (request->extra)
-        request->extra = import_extra(workload, from, from->extras[request->extra]);
+        request->extra = import_extra(workload, from, request->extra);
     if (job->detail)
         copy.detail = import_detail(workload, from, *job_detail(from, job));
     if (job->tags)
@@ -202,6 +216,7 @@ bool workload_append(struct workload *workload, const struct workload *from)
     }
     for (size_t i = 0; i < from->skipped_count; i++)
         workload_skip(workload, from->skipped[i].reason, from->skipped[i].rows);
+    pod_table_inherit(&workload->pods, &from->pods);
     notices_add_all(&workload->notices, &from->notices);
     workload->has_times |= from->has_times;
     workload->dated |= from->dated;

@@ -4,6 +4,7 @@
 #include "base/containers/keys.h"
 #include "model/columns/kept_cells.h"
 #include "model/notices.h"
+#include "model/pods/pod_facts.h"
 #include "model/source.h"
 #include "packsim.h"
 
@@ -13,10 +14,11 @@
 enum job_flag {
     JOB_MULTI_NODE = 1 << 0,
     JOB_PREEMPTIBLE = 1 << 1,
-    JOB_IN_PLACE = 1 << 2,   /* running when the run begins, on job_detail.node if that is set */
-    JOB_DAEMON = 1 << 3,     /* goes with job_detail.node, as a DaemonSet's pod does */
-    JOB_EXCLUSIVE = 1 << 4,  /* under Slurm it shares no node with another job */
-    JOB_OUTSIDE_KAI = 1 << 8 /* a pod that names another scheduler */
+    JOB_IN_PLACE = 1 << 2,     /* running when the run begins, on job_detail.node if that is set */
+    JOB_DAEMON = 1 << 3,       /* goes with job_detail.node, as a DaemonSet's pod does */
+    JOB_EXCLUSIVE = 1 << 4,    /* under Slurm it shares no node with another job */
+    JOB_OUTSIDE_KAI = 1 << 8,  /* a pod that names another scheduler */
+    JOB_ASKS_NOTHING = 1 << 10 /* a pod that only the rules on pods can count */
 };
 
 /* What few jobs have. Zero or NULL means not given. Text is in the workload's arena. */
@@ -35,6 +37,9 @@ struct job_detail {
     /* Set by a --system that refuses the job outright, to that system's own code. */
     const char *refusal;
     enum ps_reason refusal_reason;
+
+    uint32_t pod;       /* see pod_table.facts; 0 unless it was read from Kubernetes */
+    int64_t started_ms; /* of a pod in place, as its dump has it */
 
     /* Only Slurm's queue acts on these. */
     uint32_t submitter; /* see model/slurm/submitters.h */
@@ -93,6 +98,7 @@ struct workload {
     struct keys submitters;
     struct keys constraint_keys, extra_keys;
     struct buffer submitter_key;
+    struct pod_table pods;
 
     struct skipped_rows *skipped;
     size_t skipped_count, skipped_capacity;
@@ -121,6 +127,8 @@ const struct job_detail *job_detail(const struct workload *workload, const struc
  * constraints, and equal extras, share an index; empty text counts as NULL. */
 uint32_t workload_constraint(struct workload *workload, const struct ps_constraint *constraint);
 uint32_t workload_extra(struct workload *workload, const struct ps_extra *extra);
+uint32_t workload_pod_extra(struct workload *workload, const struct ps_extra *extra,
+                            const struct ps_pod *pod); /* for link_pods */
 uint32_t workload_detail(struct workload *workload, const struct job_detail *detail);
 
 /* The job of another workload, with its indices moved to the tables of `workload`. */

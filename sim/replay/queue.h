@@ -11,6 +11,7 @@
 
 #include "replay/core/run.h"
 
+struct probe;
 struct scheduler; /* what the parts of one run share: queues/common/scheduler.h */
 
 /* ---- Ordering ---------------------------------------------------------------------------- */
@@ -73,6 +74,10 @@ extern const struct backfill backfill_easy; /* a job passes if it cannot delay t
 /* Both start any job that fits. The first is the quicker, but cannot serve queues by fair share. */
 extern const struct backfill backfill_greedy, backfill_allocate;
 
+/* Any job that fits starts, and one that does not has room made for it before the next is tried. It
+ * needs a preemption with `evict_for`. */
+extern const struct backfill backfill_in_turn;
+
 /* ---- Preemption -------------------------------------------------------------------------- */
 
 /* It needs order_by_priority or order_by_fair_share, as it ranks victims by their key. */
@@ -85,9 +90,15 @@ struct preemption {
     bool (*must_rest)(void *state, uint32_t job);
     /* Starts one waiting job at the cost of running ones, and says so. Another pass follows. */
     bool (*make_room)(void *state);
+
+    /* For backfill_in_turn, in place of must_retry and make_room. The first is a test of the index
+     * on whether there are victims enough, which may say yes in vain. The second starts the job. */
+    bool (*may_evict_for)(void *state, const struct probe *probe);
+    bool (*evict_for)(void *state, uint32_t job);
 };
 
-extern const struct preemption preempt_as_kai; /* consolidate, reclaim, then preempt */
+extern const struct preemption preempt_as_kai;        /* consolidate, reclaim, then preempt */
+extern const struct preemption preempt_as_kubernetes; /* pods of lower priority, on one node */
 
 /* ---- Disciplines ------------------------------------------------------------------------- */
 

@@ -14,7 +14,8 @@ const char *reason_meaning(enum ps_reason reason)
         [PS_INSUFFICIENT_GPU_COUNT] = "no node had enough GPUs with room",
         [PS_INSUFFICIENT_CPU] = "too little CPU was free",
         [PS_INSUFFICIENT_HOST_MEMORY] = "too little host memory was free",
-        [PS_INSUFFICIENT_RESOURCE] = "a named resource or max_per_node ran out",
+        [PS_INSUFFICIENT_RESOURCE] =
+            "a named resource, a cap on pods or a rule between pods was in the way",
         [PS_QUOTA_EXCEEDED] = "the queue's quota or limit was reached",
     };
     return meanings[reason];
@@ -37,7 +38,8 @@ const char *binding_meaning(enum binding_kind binding)
     static const char *const meanings[BINDINGS] = {
         [BINDING_QUOTA] = "the queue's quota or limit was reached",
         [BINDING_CONSTRAINT] = "their constraints ruled out nodes that had room",
-        [BINDING_RESOURCE] = "a named resource or max_per_node ran out",
+        [BINDING_RESOURCE] =
+            "a named resource, a cap on pods or a rule between pods was in the way",
         [BINDING_CPU] = "too little CPU was free",
         [BINDING_HOST_MEMORY] = "too little host memory was free",
         [BINDING_FRAGMENTATION] = "the free GPUs were fragmented",

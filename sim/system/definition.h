@@ -10,6 +10,7 @@ struct system {
     const struct system_option *options; /* the last has no name */
     const char *job_fields;              /* the system fields that it reads, as "a|b"; or NULL */
     bool sizes_by_cluster;
+    bool counts_every_pod; /* even one that requests nothing */
 
     /* Each is optional. Option names, and values with fixed choices, have been checked. */
     bool (*adapt_defaults)(const struct system_context *context, struct system_defaults *defaults,

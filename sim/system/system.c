@@ -2,6 +2,7 @@
 
 #include "input/values/units.h"
 #include "model/daemons.h"
+#include "model/pods/link.h"
 #include "system/common/jobs.h"
 
 #include <strings.h>
@@ -219,9 +220,13 @@ bool system_adapt_workload(const struct system *system, const struct system_cont
     system = system ? system : &plain_model;
     if (cluster->count)
         drop_daemons_without_node(workload, cluster);
+    if (!system->counts_every_pod)
+        drop_pods_that_change_nothing(workload, cluster);
     struct field_check check = {.system = system};
     bool ok = workload->detail_count <= 1 || visit_jobs(workload, read_common_fields, &check, err);
     keys_release(&check.ignored);
-    return ok &&
-           (!system->adapt_workload || system->adapt_workload(context, cluster, workload, err));
+    ok = ok && (!system->adapt_workload || system->adapt_workload(context, cluster, workload, err));
+    if (ok)
+        link_pods(workload, cluster);
+    return ok;
 }

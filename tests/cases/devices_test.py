@@ -389,7 +389,7 @@ class NothingInSilence(DeviceTest):
                                  "nofit.count<=9")):
             for code, words in [
                 ("LeftOut", "nightly agent done typo"), ("Ignored", "nvidia.com/gpu"),
-                ("NotModelled", "hostPort schedulingGates resourceClaims ppu.partitioned"),
+                ("NotModelled", "schedulingGates resourceClaims ppu.partitioned"),
                 ("UnknownResource", "google.com/tpu"),
             ]:
                 for word in words.split():
@@ -418,12 +418,11 @@ class NothingInSilence(DeviceTest):
         self.assertIn('"Nodes"', said(result, "Ignored"))
         self.assertIn("nvidia.com/gpu has no value", said(result, "Assumption"))
 
-    def test_resource_slices_and_a_low_limit_on_pods_are_named(self):
+    def test_resource_slices_are_named(self):
         _, result = self.inspect(
             self.objects("n.json", node("n", {"nvidia.com/gpu": 8, "pods": 4}, {}),
                          {"kind": "ResourceSlice", "spec": {}}))
         self.assertIn("ResourceSlices", said(result, "NotModelled"))
-        self.assertIn("limit on pods", said(result, "NotModelled"))
 
 
 class Kamiwaza(DeviceTest):

@@ -177,7 +177,7 @@ bool workload_assume(struct workload *workload, const struct fields *where,
     size_t changed = 0, without_gpu = 0;
     for (size_t i = 0; ok && i < workload->count; i++) {
         struct job *job = &workload->jobs[i];
-        if (!job_matches(&edit, workload, job))
+        if (job->flags & JOB_ASKS_NOTHING || !job_matches(&edit, workload, job))
             continue;
         if (needs_gpu && !job->request.gpus) {
             without_gpu++;
@@ -333,6 +333,7 @@ static bool override_devices(struct override *override, size_t index, bool *matc
         node->device_spec_count = kept;
         if (row_binds(&edit->row, NODE_MODEL))
             cluster->facts[index].product = NULL;
+        forget_allocatable(&cluster->facts[index], &cluster->arena);
         ok = check_devices(cluster, node, edit->set->origin, err);
         cluster->gpus += node_gpus(node);
     }

@@ -68,6 +68,7 @@ static const struct column node_columns[] = {
          .synonyms = "totalgpu|gpustotal|gputotal|gpusintotal|totalnumgpus|totalnumofgpus|"
                      "totalnumberofgpus|totalnoofgpus|gpucounttotal|totalcards|totalaccelerators",
          .words = "*"},
+    {.name = "max_pods", .kind = CELL_COUNT, .words = "unlimited"},
 };
 
 static const struct column job_columns[] = {

@@ -63,6 +63,15 @@ struct ps_booking *run_trial_within(struct run *run, const struct ps_gang *gang,
     return check_status(run, ps_place_within(run->cluster, gang, nodes, &booking)) ? booking : NULL;
 }
 
+struct ps_booking *run_book_copy(struct run *run, const struct ps_booking *original)
+{
+    struct ps_booking *copy = ps_place_copy(run->cluster, original);
+    if (!copy || ps_booking_rule(run->cluster, copy) == PS_NO_RULE)
+        return copy;
+    ps_release(run->cluster, copy);
+    return NULL;
+}
+
 enum attempt run_book(struct run *run, uint32_t job, struct ps_booking **booking)
 {
     NOTIFY(run, trying, job);

@@ -35,6 +35,9 @@ static inline void stop(struct run *run, struct job_change *change)
          run_work_left_ms(run, running->job)))
         for (size_t i = 0; i < change->hold_count; i++)
             nodes_mark_freed(run, change->holds[i].node);
+    if (run->view.prepared->has_pod_rules &&
+        ps_fleet_stop_unblocks(run_fleet(run), &run_job(run, running->job)->request))
+        nodes_mark_all_freed(run);
     pace_cancel_end(run, running);
     ps_release(run->cluster, running->booking);
     running->booking = NULL;
@@ -67,6 +70,8 @@ void run_start(struct run *run, uint32_t job, struct ps_booking *booking)
     view->waiting--;
     view->running++;
     view->revision++;
+    if (spec->request.extra && ps_fleet_start_unblocks(run_fleet(run), &spec->request))
+        nodes_mark_all_freed(run);
 
     struct running_job unkept;
     uint32_t id = run->keeps_running_jobs ? take_running_id(run) : JOB_NONE;

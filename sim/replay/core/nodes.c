@@ -30,6 +30,8 @@ void run_change_node(struct run *run, uint32_t node, enum node_state from, enum 
         run->view.revision++;
         if (state == NODE_UP)
             nodes_mark_freed(run, node);
+        if (run->view.prepared->has_pod_rules)
+            nodes_mark_all_freed(run);
     }
     if (state == was)
         return;
@@ -43,6 +45,9 @@ void run_set_absent(struct run *run, uint32_t node, bool absent)
     struct node_record *record = &run->nodes[node];
     ensure(absent || record->absences);
     record->absences = (uint8_t)(record->absences + (absent ? 1 : -1));
+    ps_set_present(run->cluster, node, !record->absences);
+    if (run->view.prepared->has_pod_rules)
+        nodes_mark_all_freed(run);
     run_change_node(run, node, absent ? NODE_UP : NODE_DOWN, absent ? NODE_DOWN : NODE_UP);
     if (record->absences == absent)
         NOTIFY(run, presence_changed, node);
@@ -121,6 +126,14 @@ void nodes_mark_freed(struct run *run, uint32_t node)
         run->nodes[node].is_freed = true;
         run->freed[run->freed_count++] = node;
     }
+}
+
+void nodes_mark_all_freed(struct run *run)
+{
+    uint32_t nodes = run->view.waiting ? run->view.prepared->size->nodes : 0;
+    for (uint32_t node = 0; node < nodes && run->freed_count < nodes; node++)
+        nodes_mark_freed(run, node);
+    run->view.unblockings++;
 }
 
 const uint32_t *run_freed_nodes(const struct run *run, uint32_t *count)

@@ -35,6 +35,7 @@ struct run_view {
     uint32_t timers[TIMER_HOLDS]; /* that have yet to fire */
     uint64_t revision;            /* rises at each start, stop and node change, and at run_revise */
     uint64_t node_changes;        /* rises whenever a node opens or closes */
+    uint64_t unblockings;         /* rises whenever a rule between pods may have freed every node */
     uint64_t queue_steps;
     struct job_count displaced; /* running when the run began, but not put back in place */
     struct excesses excesses;
@@ -215,7 +216,7 @@ void run_track_node_jobs(struct run *run);
 const uint32_t *run_node_jobs(const struct run *run, uint32_t node, size_t *count);
 
 /* The nodes that a job has left, or that have opened, since the last `schedule`. Changes while
- * no job waited are left out. */
+ * no job waited are left out. A change that bears on a rule between pods frees all nodes. */
 const uint32_t *run_freed_nodes(const struct run *run, uint32_t *count);
 
 /* ---- Limits of queues (limits.c) --------------------------------------------------------- */
@@ -265,6 +266,9 @@ struct ps_booking *run_trial(struct run *run, struct ps_cluster *cluster,
                              const struct ps_gang *gang);
 struct ps_booking *run_trial_within(struct run *run, const struct ps_gang *gang,
                                     const struct ps_node_set *nodes);
+
+/* ps_place_copy for a job that is to start, and so must also keep the rules between pods. */
+struct ps_booking *run_book_copy(struct run *run, const struct ps_booking *original);
 
 /* Records a failed try that the scheduler itself decided, unless the job has had one. */
 void run_note_nofit(struct run *run, uint32_t job, struct ps_nofit nofit);

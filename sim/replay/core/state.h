@@ -144,6 +144,7 @@ int64_t limits_ceiling(const struct run *run, uint32_t queue); /* the headroom o
 /* nodes.c */
 void nodes_add_job(struct run *run, const struct job_change *start);
 void nodes_remove_job(struct run *run, const struct job_change *stop);
+void nodes_mark_all_freed(struct run *run);
 void nodes_mark_freed(struct run *run, uint32_t node);
 
 /* pace.c. pace_begin sets the ends of a job that starts, and says whether it has any length. */

@@ -80,7 +80,7 @@ static struct ps_booking *place(void *state, const struct ps_gang *gang, uint32_
     if (!renting->ready_count && !renting->on_trial)
         return NULL;
     struct ps_booking *owned = run_trial(renting->run, renting->owned, gang);
-    struct ps_booking *booking = owned ? ps_place_copy(run_cluster(renting->run), owned) : NULL;
+    struct ps_booking *booking = owned ? run_book_copy(renting->run, owned) : NULL;
     ps_release(renting->owned, owned);
     return booking || job == JOB_NONE || !renting->jobs[job].claim ? booking
                                                                    : claim_take(renting, job);

@@ -1,5 +1,6 @@
 #include "replay/prepare/prepared_inputs.h"
 
+#include "model/pods/link.h"
 #include "replay/speed/job_speeds.h"
 
 static enum isolation isolation_of(const struct ps_kind *kind)
@@ -62,7 +63,11 @@ static bool survey_jobs(struct prepared_inputs *prepared)
             capped_product(ps_fleet_demand(prepared->fleet, &job->request), job->replicas);
         bool endless = job->duration_ms == TIME_ENDLESS;
         prepared->demand[i] = demand;
-        prepared->can_overcommit |= job->request.limit || job->request.extra;
+        prepared->can_overcommit |=
+            job->request.limit ||
+            (job->request.extra && workload->extras[job->request.extra].part_count);
+        prepared->has_pod_rules |=
+            job->request.extra && ps_fleet_rules_bind(prepared->fleet, &job->request);
         prepared->has_memory_requests |= job->request.ask == PS_ASK_MEMORY;
         int64_t longest_ms = prepared->stretches
                                  ? stretched_ms(job->duration_ms, prepared->stretches[i].longest)
@@ -203,7 +208,7 @@ static bool prepare(struct prepared_inputs *prepared, const struct settings *set
                     "the policy %s takes every GPU as equally fast; give --speeds",
                     settings->policy->name);
     struct ps_error why;
-    prepared->fleet = ps_fleet_new(&spec, &why);
+    prepared->fleet = fleet_with_pods(&spec, cluster, workload, &why);
     if (!prepared->fleet)
         return fail_at(err, (struct origin){.file = cluster->source.path}, NULL, "%s", why.message);
     prepared->size = ps_fleet_size(prepared->fleet);

@@ -51,6 +51,7 @@ struct prepared_inputs {
     double offered_ms; /* demand x prepared_usual_ms of the jobs not in place */
     bool has_endless;  /* among those */
     bool has_memory_requests;
+    bool has_pod_rules;                 /* some rule between pods binds some job */
     bool has_refusals, has_time_limits; /* without them, a run need not read the jobs' details */
     bool has_holds; /* some job is not eligible on arrival, or is in a throttled array */
     struct spread recorded_waits;

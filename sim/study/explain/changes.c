@@ -178,9 +178,16 @@ static struct request_change describe_switch(const struct try_moment *moment, in
     if (dimension != DIMENSION_EXTRA)
         return switches[dimension - DIMENSION_SWITCHES];
     const struct ps_extra *extra = &workload->extras[moment->job->request.extra];
+    const char *booked = describe_extra(moment->arena, extra);
+    if (!ps_fleet_rules_bind(moment->fleet, &moment->job->request))
+        return (struct request_change){.columns = extra->resource_count ? "res" : "max_per_node",
+                                       .text =
+                                           arena_format(moment->arena, "do without %s", booked)};
     return (struct request_change){
-        .columns = extra->resource_count ? "res" : "max_per_node",
-        .text = arena_format(moment->arena, "do without %s", describe_extra(moment->arena, extra))};
+        .columns = "affinity",
+        .text = arena_format(moment->arena, "be free of the rules between pods%s%s",
+                             extra->resource_count ? ", and do without " : "",
+                             extra->resource_count ? booked : "")};
 }
 
 static const char *describe_dimension(const struct try_moment *moment,

@@ -196,6 +196,27 @@ static const char *miss_by_capacity(const struct try_moment *moment,
                         device_obstacle(moment, &best.state, member));
 }
 
+/* What kept the member off the nodes that lacked nothing else; NULL unless some rule on pods did.
+ */
+static const char *rules_in_the_way(const struct try_moment *moment,
+                                    const struct ps_request *member)
+{
+    uint32_t nodes[PS_RULE_COUNT] = {0};
+    for (uint32_t node = 0; node < node_count(moment); node++)
+        if (stop_of(moment, node, member) == PS_INSUFFICIENT_RESOURCE)
+            nodes[ps_node_rule(moment->cluster, node, member)]++;
+    SCOPED(buffer) text = {0};
+    for (int rule = PS_POD_CAP; rule < PS_RULE_COUNT; rule++)
+        if (nodes[rule])
+            buffer_format(&text, "%s%s ruled out %s", text.length ? ", and " : "",
+                          describe_rule((enum ps_rule)rule), human_count(nodes[rule]).text);
+    if (text.length && nodes[PS_NO_RULE])
+        buffer_format(
+            &text, ", and %s could not meet %s", human_count(nodes[PS_NO_RULE]).text,
+            describe_extra(moment->arena, &moment->inputs->workload->extras[member->extra]));
+    return arena_text(moment->arena, text.text);
+}
+
 static const char *miss_on_host(const struct try_moment *moment, const struct ps_request *member,
                                 enum ps_reason reason)
 {
@@ -216,6 +237,10 @@ static const char *miss_on_host(const struct try_moment *moment, const struct ps
     }
     const char *lead = arena_format(arena, "%s node%s %s", human_count(nodes).text, plural(nodes),
                                     member->gpus ? "had room on the GPUs" : "could run it");
+    const char *rules =
+        reason == PS_INSUFFICIENT_RESOURCE ? rules_in_the_way(moment, member) : NULL;
+    if (rules)
+        return arena_format(arena, "%s and enough CPU and memory, but %s.", lead, rules);
     if (reason == PS_INSUFFICIENT_RESOURCE)
         return arena_format(
             arena, "%s and enough CPU and memory, but could not meet %s.", lead,

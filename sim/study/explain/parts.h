@@ -63,3 +63,4 @@ const char *describe_gpus(struct arena *arena, int64_t share);
 const char *describe_cores(struct arena *arena, int64_t cpu_milli);
 const char *describe_memory(struct arena *arena, int64_t mib); /* never rounded */
 const char *describe_extra(struct arena *arena, const struct ps_extra *extra);
+const char *describe_rule(enum ps_rule rule); /* NULL for PS_NO_RULE */

@@ -2,6 +2,7 @@
 #include "study/explain/parts.h"
 
 #include "base/number.h"
+#include "model/pods/link.h"
 
 const char *describe_gpus(struct arena *arena, int64_t share)
 {
@@ -72,6 +73,16 @@ const char *describe_extra(struct arena *arena, const struct ps_extra *extra)
     return keep(arena, &text);
 }
 
+const char *describe_rule(enum ps_rule rule)
+{
+    static const char *const words[PS_RULE_COUNT] = {[PS_POD_CAP] = "the pod cap",
+                                                     [PS_HOST_PORT] = "a host port",
+                                                     [PS_POD_AFFINITY] = "pod affinity",
+                                                     [PS_POD_ANTI_AFFINITY] = "pod anti-affinity",
+                                                     [PS_TOPOLOGY_SPREAD] = "topology spread"};
+    return words[rule];
+}
+
 static const char *describe_devices(struct arena *arena, const struct workload *workload,
                                     const struct ps_request *request)
 {
@@ -108,6 +119,7 @@ const char *describe_job(struct arena *arena, const struct workload *workload,
     if (request->memory_mib)
         add_part(&text, describe_memory(arena, request->memory_mib), " of host memory");
     add_part(&text, "", describe_extra(arena, extra));
+    add_part(&text, "", describe_rule(own_pod_rule(workload, request)));
     add_part(&text, "models ", constraint->models);
     add_part(&text, "", request->flags & PS_SAME_MODEL ? "all of one model" : NULL);
     add_part(&text, "vendor ", constraint->vendor);

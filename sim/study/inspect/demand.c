@@ -1,6 +1,7 @@
 #include "study/inspect/demand.h"
 
 #include "base/number.h"
+#include "model/pods/link.h"
 
 struct step {
     int64_t time_ms;
@@ -144,6 +145,7 @@ void describe_shape(const struct workload *workload, const struct job *job, stru
 {
     const struct ps_request *request = &job->request;
     const struct ps_constraint *constraint = &workload->constraints[request->constraint];
+    const struct ps_extra *extra = &workload->extras[request->extra];
     buffer_format(out, "gpus=%d", request->gpus);
     if (request->ask == PS_ASK_FRACTION)
         add_number(out, "gpu_fraction", (double)request->amount / PS_PPM);
@@ -163,6 +165,7 @@ void describe_shape(const struct workload *workload, const struct job *job, stru
         buffer_format(out, ",models=%s", constraint->models);
     if (constraint->vendor)
         buffer_format(out, ",vendor=%s", constraint->vendor);
-    if (constraint->selector || constraint->min_accel_version || request->extra)
+    if (constraint->selector || constraint->min_accel_version || extra->resource_count ||
+        extra->max_per_node || extra->part_count || own_pod_rule(workload, request))
         buffer_add(out, ",...");
 }

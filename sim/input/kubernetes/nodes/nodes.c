@@ -2,6 +2,8 @@
 #include "input/kubernetes/nodes/discovery.h"
 
 #include "input/build.h"
+#include "input/kubernetes/rules/facts.h"
+#include "input/kubernetes/rules/selectors.h"
 #include "input/values/units.h"
 
 struct node_reader {
@@ -11,6 +13,7 @@ struct node_reader {
     struct remarks remarks;
     struct arena scratch;
     struct buffer text;
+    struct kept_texts kept;
 };
 
 static bool is_label_map(const struct value *object)
@@ -150,19 +153,6 @@ static const char *read_accel_version(struct discovery *node)
     return arena_text(&node->cluster->arena, version);
 }
 
-static bool pods_run_out_first(const struct discovery *node)
-{
-    int64_t pods = advertised(node, "pods"), units = 0;
-    for (const struct value *item = members_of(node->allocatable);
-         pods && node->group_count && item; item = item->next) {
-        enum resource_role role = resource_meaning(item->key).role;
-        if (role == ROLE_DEVICES || role == ROLE_INSTANCES || role == ROLE_PARTITIONS ||
-            role == ROLE_SHARES)
-            units += amount_of(item);
-    }
-    return pods < units;
-}
-
 static void remark_on(struct node_reader *reader, const struct discovery *node,
                       const struct ps_node_spec *spec, const struct node_facts *facts)
 {
@@ -174,9 +164,6 @@ static void remark_on(struct node_reader *reader, const struct discovery *node,
         if (seems_an_accelerator(spec->resources[i].name))
             remarks_add(remarks, "UnknownResource", spec->name,
                         arena_format(node->scratch, UNKNOWN_RESOURCE, spec->resources[i].name));
-    if (pods_run_out_first(node))
-        remarks_add(remarks, "NotModelled", spec->name,
-                    "the limit on pods is below the GPU units advertised, and is ignored");
     if (facts->state != NODE_UP)
         remarks_add(remarks, "NodesOffline", spec->name,
                     facts->state == NODE_DOWN ? "not ready, so offline"
@@ -258,6 +245,7 @@ static bool read_node(struct node_reader *reader, const struct value *object, st
         !read_taints(reader, object, &spec, &facts, err) ||
         !read_resources(reader, node.allocatable, &spec, err))
         return false;
+    read_kubelet_facts(object, node.allocatable, &reader->kept, &reader->cluster->arena, &facts);
     discover_devices(&node);
     bool ok = add_node(reader, &node, &spec, &facts, err);
     buffer_release(&node.doubts);
@@ -275,6 +263,9 @@ static bool visit_object(void *context, const struct value *object, struct error
                     "%s: devices that ResourceSlices offer are not counted; set model and gpus "
                     "under `override:` in a scenario",
                     base_name(reader->file));
+    else if (is_kube_object(object))
+        ok = read_kube_object(object, reader->file, &reader->cluster->objects,
+                              &reader->cluster->arena, err);
     else
         notice_other_kind(&reader->cluster->notices, reader->file, object);
     arena_release(&reader->scratch);
@@ -290,6 +281,7 @@ bool read_kubernetes_nodes(struct stream *stream, const struct read_options *opt
 
     remarks_report(&reader.remarks, reader.file, "node", &cluster->notices);
     buffer_release(&reader.text);
+    kept_texts_release(&reader.kept);
     if (ok && cluster->count == 0)
         return fail_at(
             err, (struct origin){reader.file, 0}, NULL,

@@ -104,14 +104,6 @@ static void remark_on_container(struct pod_reader *reader, const struct pod *pod
             remarks_add(
                 &reader->remarks, "Assumption", pod->name,
                 arena_format(&reader->scratch, "%.100s has no value, and is read as 0", item->key));
-    if (reader->options->running)
-        return;
-    for (const struct value *port = elements_of(value_get(container, "ports")); port;
-         port = port->next)
-        if (value_text(port, "hostPort"))
-            remarks_add(
-                &reader->remarks, "NotModelled", pod->name,
-                "hostPort keeps pods that share a port on different nodes, which is ignored");
 }
 
 static bool add_container(struct pod_reader *reader, const struct pod *pod,
@@ -222,6 +214,9 @@ static bool book_totals(struct pod_reader *reader, const struct pod *pod, struct
                         struct pod_needs *needs, struct error *err)
 {
     size_t named = 0;
+    needs->total_count = totals->count;
+    needs->totals =
+        arena_duplicate(&reader->scratch, totals->items, totals->count, sizeof totals->items[0]);
     for (size_t i = 0; i < totals->count; i++) {
         struct ps_resource item = totals->items[i];
         enum resource_role role = meaning_in_cluster(&reader->survey, item.name).role;

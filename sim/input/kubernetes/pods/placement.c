@@ -161,29 +161,22 @@ static const char *own_group(struct pod_reader *reader, const struct pod *pod,
     return own && any ? group : NULL;
 }
 
-/* Of the rules between pods, only "one of my kind on a node" has a counterpart. */
+/* rules/ reads all the rules between pods. "One of my kind on a node" is also a max_per_node, which
+ * tables can hold and `plan` can reason about. */
 static void read_pod_rules(struct pod_reader *reader, const struct pod *pod, struct ps_extra *extra)
 {
-    bool ignored = elements_of(value_at(pod->spec, "affinity.podAffinity." REQUIRED));
     for (const struct value *term =
              elements_of(value_at(pod->spec, "affinity.podAntiAffinity." REQUIRED));
-         term; term = term->next) {
-        bool by_node = same_text(value_text(term, "topologyKey"), "kubernetes.io/hostname");
-        const char *group = by_node && !extra->group
-                                ? own_group(reader, pod, value_get(term, "labelSelector"))
-                                : NULL;
-        ignored |= !group;
+         term && !extra->group; term = term->next) {
+        bool plain = same_text(value_text(term, "topologyKey"), HOSTNAME_KEY);
+        for (const struct value *part = members_of(term); part; part = part->next)
+            plain &= same_text(part->key, "topologyKey") || same_text(part->key, "labelSelector");
+        const char *group = plain ? own_group(reader, pod, value_get(term, "labelSelector")) : NULL;
         if (group) {
             extra->group = keys_add_text(&reader->workload->groups, group);
             extra->max_per_node = 1;
         }
     }
-    for (const struct value *rule = elements_of(value_get(pod->spec, "topologySpreadConstraints"));
-         rule; rule = rule->next)
-        ignored |= !same_text(value_text(rule, "whenUnsatisfiable"), "ScheduleAnyway");
-    if (ignored)
-        remarks_add(&reader->remarks, "NotModelled", pod->name,
-                    "required affinity to other pods, or spread over zones, is ignored");
     if (elements_of(value_get(pod->spec, "schedulingGates")))
         remarks_add(&reader->remarks, "NotModelled", pod->name,
                     "schedulingGates are ignored, so it is placed at once");

@@ -13,6 +13,7 @@ struct pod_reader {
     struct arena scratch; /* released after each object */
     struct buffer text;
     struct gpu_survey survey;
+    bool selects_namespaces; /* some term does, by labels that only a Namespace has */
 };
 
 struct pod {
@@ -65,7 +66,9 @@ const struct value *container_resources(struct pod_reader *reader, const struct 
 
 struct pod_needs {
     struct ps_request request;
-    struct ps_extra extra; /* points into the scratch arena */
+    struct ps_extra extra;            /* points into the scratch arena */
+    const struct ps_resource *totals; /* likewise: all that it requests, by name */
+    size_t total_count;
     const char *vendor;
     const char *device_rules; /* requirements of a selector, on single devices; or NULL */
     const char *devices;      /* as job_detail.devices, where its claims record them; or NULL */

@@ -1,6 +1,7 @@
 #include "input/kubernetes/pods/pod_jobs.h"
 
 #include "input/build.h"
+#include "input/kubernetes/rules/facts.h"
 #include "input/values/units.h"
 
 bool skip_object(struct pods_reading *reader, const char *reason)
@@ -99,11 +100,10 @@ static uint32_t gang_of(struct pods_reading *reader, const struct listed_object 
 
 static uint32_t detail_of(struct pods_reading *reader, const struct job_detail *detail)
 {
-    if (!detail->node && !detail->time_limit_ms)
-        return 0;
     uint32_t known = keys_add_text(
         &reader->details,
-        arena_format(&reader->pods.scratch, "%lld %s %s", (long long)detail->time_limit_ms,
+        arena_format(&reader->pods.scratch, "%u %lld %lld %s %s", detail->pod,
+                     (long long)detail->started_ms, (long long)detail->time_limit_ms,
                      detail->devices ? detail->devices : "", detail->node ? detail->node : ""));
     if (known == reader->detail_count)
         APPEND(reader->detail_numbers, reader->detail_count, reader->detail_capacity,
@@ -188,13 +188,11 @@ bool add_replicas(struct pods_reading *reader, const struct listed_object *objec
         return false;
     if (!needs.request.gpus && !needs.request.cpu_milli && !needs.request.memory_mib &&
         !needs.extra.resource_count && !elements_of(value_get(pod->spec, "resourceClaims")))
-        return pod->live || reader->pods.options->running
-                   ? skip_object(reader, "requests_nothing")
-                   : skip_object_aloud(reader, "requests_nothing", pod->name,
-                                       "left out, as it requests nothing");
+        job.flags |= JOB_ASKS_NOTHING;
     if (!read_placement(&reader->pods, pod, &needs, err) ||
         !read_priority(reader, object, pod, &job, &own, err) ||
-        !read_times(reader, object, pod, &job, &detail, &own, err))
+        !read_times(reader, object, pod, &job, &detail, &own, err) ||
+        !read_pod_facts(&reader->pods, pod, object->root, &needs, &detail, err))
         return false;
 
     const char *queue = kai_queue(&reader->pods, pod);
@@ -208,7 +206,8 @@ bool add_replicas(struct pods_reading *reader, const struct listed_object *objec
     job.request.extra = workload_extra(workload, &needs.extra);
     job.queue = queue && *queue ? keys_add_text(&workload->queues, queue) : 0;
     job.flags |= replicas->flags | (is_kai_pod(pod) ? 0 : JOB_OUTSIDE_KAI);
-    own.gang = gang_of(reader, object, replicas);
+    own.gang = job.flags & JOB_ASKS_NOTHING ? KEY_NONE : gang_of(reader, object, replicas);
+    own.rules = pod_rules_digest(pod_table_facts(&workload->pods, detail.pod));
     if (pod->owner)
         own.source =
             relations_subject(&reader->relations, object->kind, object->space, object->name);

@@ -2,6 +2,7 @@
 #include "input/kubernetes/pods/pod_jobs.h"
 
 #include "input/build.h"
+#include "input/kubernetes/rules/selectors.h"
 #include "input/values/units.h"
 
 static const char *full_name(struct pods_reading *reader, const struct listed_object *object,
@@ -184,21 +185,44 @@ static void set_value(struct pods_reading *reader, uint32_t subject, int64_t val
     reader->relations.subjects[subject].has_value = true;
 }
 
-static bool read_priority_class(struct pods_reading *reader, const struct listed_object *object,
-                                struct error *err)
+static void define_classes(struct pods_reading *reader, const struct kube_objects *objects)
 {
     struct relations *relations = &reader->relations;
-    uint32_t classless = relations_subject(relations, object->kind, "", "");
-    int64_t value = 0;
+    for (size_t i = 0; i < objects->count; i++) {
+        const struct kube_object *class = &objects->items[i];
+        if (!class->is_class)
+            continue;
+        uint32_t classless = relations_subject(relations, "PriorityClass", "", "");
+        set_value(reader, relations_subject(relations, "PriorityClass", "", class->name),
+                  class->priority);
+        /* Among classes of Kubernetes' own scale, a pod with none has 0. */
+        set_value(reader, classless,
+                  class->is_default ? class->priority : relations->subjects[classless].value);
+    }
+}
 
-    if (!read_bounded_member(reader, value_get(object->root, "value"), INT32_MIN, INT32_MAX, &value,
-                             err))
-        return false;
-    set_value(reader, relations_subject(relations, object->kind, "", object->name), value);
-    /* Among classes of Kubernetes' own scale, a pod with none has 0. */
-    bool is_default = is_true(value_text(object->root, "globalDefault"));
-    set_value(reader, classless, is_default ? value : relations->subjects[classless].value);
-    return true;
+static bool has_namespaces(const struct kube_objects *objects)
+{
+    for (size_t i = 0; i < objects->count; i++)
+        if (!objects->items[i].is_class)
+            return true;
+    return false;
+}
+
+/* Those of the pods' own file outrank those listed with the nodes. */
+static void use_kube_objects(struct pods_reading *reader)
+{
+    const struct cluster *cluster = reader->pods.options->cluster;
+    struct workload *workload = reader->pods.workload;
+    if (cluster)
+        define_classes(reader, &cluster->objects);
+    define_classes(reader, &workload->pods.objects);
+    if (reader->pods.selects_namespaces && !has_namespaces(&workload->pods.objects) &&
+        !(cluster && has_namespaces(&cluster->objects)))
+        notices_add(&workload->notices, "Assumption",
+                    "%s: a namespaceSelector asks for labels, and a namespace is taken to have "
+                    "only its name unless it is listed; add the Namespaces to the file",
+                    base_name(reader->pods.file));
 }
 
 static bool read_object(struct pods_reading *reader, const struct listed_object *object,
@@ -218,8 +242,10 @@ static bool read_object(struct pods_reading *reader, const struct listed_object 
                   members);
     if (same_text(object->kind, "AIMService") && members_of(spec) && !reader->pods.options->running)
         return read_service(reader, object, err);
-    if (same_text(object->kind, "PriorityClass"))
-        return read_priority_class(reader, object, err);
+    if (is_kube_object(object->root))
+        return read_kube_object(object->root, reader->pods.file,
+                                &reader->pods.workload->pods.objects,
+                                &reader->pods.workload->pods.arena, err);
     if (value_at(spec, "template.spec.containers") || value_get(spec, "jobTemplate") ||
         first_role(spec))
         return read_maker(reader, object, err);
@@ -269,6 +295,7 @@ bool read_kubernetes_pods(struct stream *stream, const struct read_options *opti
     gpu_survey_init(&reader.pods.survey, options->cluster);
     bool ok = each_object(stream, visit_object, &reader, err);
 
+    use_kube_objects(&reader);
     relations_settle(&reader.relations, workload, &reader.pods.remarks);
     remarks_report(&reader.pods.remarks, reader.pods.file, "job", &workload->notices);
     buffer_release(&reader.pods.text);

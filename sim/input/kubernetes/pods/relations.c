@@ -77,9 +77,7 @@ static void settle_priority(const struct relations *relations, const struct job_
         if (class->has_value)
             job->priority = class->value;
         else if (*class_name && !well_known_priority(class_name, &job->priority))
-            remarks_add(remarks, "Assumption", name,
-                        "the priority class is not defined, so the priority is the default; add "
-                        "the PriorityClass to the file");
+            remarks_add(remarks, "Assumption", name, CLASS_NOT_DEFINED);
     }
     bool preemptible = own->preemptibility == PREEMPTIBLE_BY_PRIORITY
                            ? job->priority < FIRST_GUARANTEED_PRIORITY
@@ -88,17 +86,18 @@ static void settle_priority(const struct relations *relations, const struct job_
 }
 
 /* Returns the earlier job that this pod joins, or `next` if it stands alone or begins a gang. */
-static size_t join(const struct relations *relations, struct joining *joining, uint32_t gang,
-                   const struct job *job, size_t next)
+static size_t join(const struct relations *relations, struct joining *joining,
+                   const struct job_relations *own, const struct job *job, size_t next)
 {
+    uint32_t gang = own->gang;
     const struct subject *group = &relations->subjects[gang];
     uint32_t most = group->has_value ? (uint32_t)group->value : MAX_GANG_MEMBERS;
-    uint32_t shape[4 + sizeof job->request / sizeof(uint32_t)] = {gang, job->queue, job->flags,
-                                                                  (uint32_t)job->priority};
+    uint32_t shape[5 + sizeof job->request / sizeof(uint32_t)] = {
+        gang, job->queue, job->flags, (uint32_t)job->priority, own->rules};
     if (joining->members[gang] + job->replicas > most)
         return next;
     joining->members[gang] += job->replicas;
-    memcpy(shape + 4, &job->request, sizeof job->request);
+    memcpy(shape + 5, &job->request, sizeof job->request);
     uint32_t number = keys_add(&joining->shapes, shape, sizeof shape);
     if (number == joining->count)
         APPEND(joining->jobs, joining->count, joining->capacity, next);
@@ -150,8 +149,7 @@ static void settle_jobs(const struct relations *relations, struct joining *joini
         workload->dated |= !own->undated;
 
         uint32_t before = own->gang == KEY_NONE ? 0 : joining->members[own->gang];
-        size_t into =
-            own->gang == KEY_NONE ? kept : join(relations, joining, own->gang, &job, kept);
+        size_t into = own->gang == KEY_NONE ? kept : join(relations, joining, own, &job, kept);
         if (into < kept) {
             jobs[into].replicas += job.replicas;
             jobs[into].arrival_ms = MAX(jobs[into].arrival_ms, job.arrival_ms);

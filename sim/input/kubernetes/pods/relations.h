@@ -4,6 +4,10 @@
 
 #include "input/kubernetes/object.h"
 
+#define CLASS_NOT_DEFINED                                                                          \
+    "the priority class is not defined, so the priority is the default; add the PriorityClass to " \
+    "the file"
+
 enum preemptibility { PREEMPTIBLE_BY_PRIORITY, PREEMPTIBLE_ALWAYS, PREEMPTIBLE_NEVER };
 
 /* Numbers are those of relations_subject, or KEY_NONE. */
@@ -11,6 +15,7 @@ struct job_relations {
     uint32_t source;         /* the workload object that it is a replica of */
     uint32_t priority_class; /* if that decides its priority; "" stands for the default class */
     uint32_t gang;
+    uint32_t rules; /* a digest: pods whose rules differ are not joined */
     uint8_t preemptibility;
     bool undated;
 };

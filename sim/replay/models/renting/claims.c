@@ -78,7 +78,7 @@ struct ps_booking *claim_take(struct renting *renting, uint32_t job)
 {
     struct ps_cluster *cluster = run_cluster(renting->run);
     const struct ps_booking *claimed = renting->claims[renting->jobs[job].claim - 1].booking;
-    return is_all_open(cluster, claimed) ? ps_place_copy(cluster, claimed) : NULL;
+    return is_all_open(cluster, claimed) ? run_book_copy(renting->run, claimed) : NULL;
 }
 
 static void set_starting_open(struct renting *renting, bool open)

@@ -23,6 +23,7 @@ struct reservation {
     struct ps_gang gang;
     int64_t charge, shadow_ms;
     bool stale;
+    bool spans_cluster; /* by a rule between pods, a job on any node may keep the head out */
     struct ps_booking *booking; /* lifted; NULL if there is none */
     bool *reserved;             /* by node */
     bool *is_withheld;          /* likewise */
@@ -206,8 +207,10 @@ static void set_reservation(struct reservation *reservation, struct ps_booking *
 static bool reservation_is_free(struct reservation *reservation)
 {
     bool is_free = reservation->booking && ps_restore(reservation->future, reservation->booking);
-    if (is_free)
-        ps_lift(reservation->future, reservation->booking);
+    if (!is_free)
+        return false;
+    is_free = ps_booking_rule(reservation->future, reservation->booking) == PS_NO_RULE;
+    ps_lift(reservation->future, reservation->booking);
     return is_free;
 }
 
@@ -234,6 +237,7 @@ static void follow_nodes(struct reservation *reservation)
         bool open = ps_cluster_node(run_cluster(reservation->run), node)->open;
         if (open != ps_cluster_node(reservation->future, node)->open)
             ps_set_open(reservation->future, node, open);
+        ps_set_present(reservation->future, node, !run_node_is_absent(reservation->run, node));
         if (!open && reservation->reserved[node])
             set_reservation(reservation, NULL);
     }
@@ -280,6 +284,8 @@ int64_t reservation_make(struct reservation *reservation, uint32_t head)
         reservation->head = head;
         reservation->gang = run_gang(reservation->run, head);
         reservation->charge = run_charge(reservation->run, &reservation->gang);
+        reservation->spans_cluster =
+            ps_fleet_rules_bind(run_fleet(reservation->run), &reservation->gang.member);
         reservation->stale = false;
         find_shadow_time(reservation);
     }
@@ -288,7 +294,7 @@ int64_t reservation_make(struct reservation *reservation, uint32_t head)
 
 bool reservation_has_node(const struct reservation *reservation, uint32_t node)
 {
-    return reservation->reserved[node];
+    return reservation->reserved[node] || reservation->spans_cluster;
 }
 
 static bool touches_reservation(const struct reservation *reservation,
@@ -296,7 +302,7 @@ static bool touches_reservation(const struct reservation *reservation,
 {
     size_t count = 0;
     const struct ps_hold *holds = ps_booking_holds(booking, &count);
-    while (count && !reservation->reserved[holds[count - 1].node])
+    while (count && !reservation_has_node(reservation, holds[count - 1].node))
         count--;
     return count > 0;
 }
@@ -340,7 +346,7 @@ static struct ps_booking *place_beside_head(struct reservation *reservation,
                  ps_place_on(reservation->future, &gang->member, node, &then) != PS_PLACED)
             continue;
         if (then) {
-            booking = ps_place_copy(now, then);
+            booking = run_book_copy(reservation->run, then);
             ps_release(reservation->future, then);
         }
     }
@@ -350,8 +356,11 @@ static struct ps_booking *place_beside_head(struct reservation *reservation,
 
 static void note_withheld(struct reservation *reservation)
 {
-    for (size_t i = 0; i < reservation->node_count; i++) {
-        uint32_t node = reservation->nodes[i];
+    bool all = reservation->spans_cluster;
+    size_t count =
+        all ? ps_fleet_size(run_fleet(reservation->run))->nodes : reservation->node_count;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t node = all ? (uint32_t)i : reservation->nodes[i];
         if (!reservation->is_withheld[node])
             reservation->withheld[reservation->withheld_count++] = node;
         reservation->is_withheld[node] = true;
@@ -367,6 +376,16 @@ bool reservation_take_withheld(struct reservation *reservation, uint32_t *node)
     return true;
 }
 
+/* Takes a booking that is clear of the head's room, or NULL. */
+static struct ps_booking *unless_against_rules(struct reservation *reservation,
+                                               struct ps_booking *booking, bool starting)
+{
+    if (!booking || !reservation->spans_cluster || leaves_room(reservation, booking, starting))
+        return booking;
+    ps_release(run_cluster(reservation->run), booking);
+    return NULL;
+}
+
 struct ps_booking *reservation_place(struct reservation *reservation, const struct ps_gang *gang,
                                      bool starting)
 {
@@ -375,8 +394,10 @@ struct ps_booking *reservation_place(struct reservation *reservation, const stru
         return booking;
     ps_release(run_cluster(reservation->run), booking);
     struct ps_node_set others = {reservation->nodes, reservation->node_count, .excluded = true};
-    booking = run_trial_within(reservation->run, gang, &others);
-    booking = booking ? booking : place_beside_head(reservation, gang);
+    booking = unless_against_rules(reservation, run_trial_within(reservation->run, gang, &others),
+                                   starting);
+    if (!booking)
+        booking = unless_against_rules(reservation, place_beside_head(reservation, gang), starting);
     if (!booking)
         note_withheld(reservation);
     return booking;
@@ -389,5 +410,5 @@ struct ps_booking *reservation_claim(struct reservation *reservation, uint32_t h
         run_view(run)->node_changes != reservation->node_changes ||
         reservation->charge > run_headroom(run, run_leaf(run, head)))
         return NULL;
-    return ps_place_copy(run_cluster(run), reservation->booking);
+    return run_book_copy(run, reservation->booking);
 }

@@ -115,6 +115,8 @@ static bool is_monotone(const struct run *run, const struct request_class_key *k
     const struct ps_request *member = &key->member;
     bool picks_matter =
         run_view(run)->prepared->has_on_demand_mig || (member->gpus > 1 && key->count > 1);
+    if (key->count > 1 && ps_fleet_rules_bind(run_fleet(run), member))
+        return false;
     return !run_inputs(run)->workload->extras[member->extra].part_count && !key->rest_count &&
            (member->ask == PS_ASK_WHOLE || !picks_matter);
 }

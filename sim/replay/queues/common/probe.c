@@ -55,6 +55,7 @@ bool probe_fits_on(struct run *run, struct probe *probe, struct freed_nodes *nod
     for (size_t i = 0; i < nodes->count; i++) {
         struct freed_node *node = &nodes->items[i];
         int32_t cpu_milli = node->view->free_cpu_milli, memory_mib = node->view->free_memory_mib;
+        memory_mib += member->extra && memory_mib < INT32_MAX; /* a pod's bytes were rounded up */
         bool fits = devices_may_fit(run, probe, node);
         /* In a unified pool, host memory and the amount bind together. */
         if (fits && member->cpu_milli <= cpu_milli && member->memory_mib <= memory_mib &&

@@ -120,13 +120,18 @@ static void schedule(void *state)
     if (scheduler->has_fresh)
         pending_age(scheduler->index);
     scheduler->has_fresh = false;
-    scheduler->retry_all = preemption && preemption->must_retry(scheduler->preemption);
+    bool between_passes = preemption && preemption->make_room;
+    scheduler->retry_all = between_passes && preemption->must_retry(scheduler->preemption);
+    uint64_t unblockings;
     do {
+        unblockings = run_view(scheduler->run)->unblockings;
         freed_nodes_set(&scheduler->freed, scheduler->run);
         scheduler->discipline->backfill->pass(scheduler->backfill);
         scheduler->arrival_count = 0;
-    } while ((preemption && scheduler->indexed && preemption->make_room(scheduler->preemption)) ||
-             nodes_were_supplied(scheduler));
+    } while (
+        (unblockings != run_view(scheduler->run)->unblockings && scheduler->indexed) ||
+        (between_passes && scheduler->indexed && preemption->make_room(scheduler->preemption)) ||
+        nodes_were_supplied(scheduler));
     scheduler->changed = false;
     ensure(run_halted(scheduler->run) || scheduler->indexed == run_view(scheduler->run)->waiting);
 }
@@ -155,7 +160,8 @@ void scheduler_listen(struct run *run, const struct discipline *discipline)
     const struct queue_tree *tree = run_inputs(run)->queues;
     for (size_t i = 0; tree && i < tree->count; i++)
         scheduler->tells_leaves_apart |= tree->queues[i].limit != PS_UNLIMITED;
-    if (ordering->by_fair_share || discipline->admission->room || discipline->preemption)
+    if (ordering->by_fair_share || discipline->admission->room ||
+        (discipline->preemption && discipline->preemption->make_room))
         share_accounts_begin(scheduler);
     if (ordering->by_fair_share)
         walk_prepare(scheduler);

@@ -218,6 +218,17 @@ static bool book_preemptor(struct evictor *evictor)
     return evictor->booking != NULL;
 }
 
+/* Would the victim, were it put back, break a rule between it and the preemptor? */
+static bool clashes(struct evictor *evictor, uint32_t running_id)
+{
+    struct ps_booking *booking = run_running(evictor->run, running_id)->booking;
+    if (!run_view(evictor->run)->prepared->has_pod_rules || !ps_restore(evictor->cluster, booking))
+        return false;
+    enum ps_rule broken = ps_booking_rule(evictor->cluster, evictor->booking);
+    ps_lift(evictor->cluster, booking);
+    return broken != PS_NO_RULE;
+}
+
 static void reprieve_victims(struct evictor *evictor)
 {
     struct running_list *lifted = &evictor->lifted;
@@ -227,7 +238,8 @@ static void reprieve_victims(struct evictor *evictor)
         victim_set_taken(victim, evictor->shares, false);
         bool affordable = within_limit(evictor);
         victim_set_taken(victim, evictor->shares, taken);
-        if (affordable && put_back(evictor, lifted->running_ids[i]))
+        if (affordable && !clashes(evictor, lifted->running_ids[i]) &&
+            put_back(evictor, lifted->running_ids[i]))
             lifted->running_ids[i] = lifted->running_ids[--lifted->count];
     }
 }

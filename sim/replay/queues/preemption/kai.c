@@ -194,4 +194,5 @@ static bool make_room(void *state)
            act(kai, RECLAIM) || act(kai, PREEMPT);
 }
 
-const struct preemption preempt_as_kai = {create, must_retry, must_rest, make_room};
+const struct preemption preempt_as_kai = {
+    .create = create, .must_retry = must_retry, .must_rest = must_rest, .make_room = make_room};

@@ -4,6 +4,7 @@ struct trial {
     struct reallocation *reallocation;
     const struct preemptor *reclaimer;
     struct running_list *lifted;
+    struct ps_booking *booking; /* the reclaimer's, once it has one */
 };
 
 static struct victim *victim_at(const struct trial *trial, size_t at)
@@ -22,10 +23,24 @@ static bool within_limit(const struct trial *trial)
            shares_limit_room(trial->reallocation->shares, trial->reclaimer->leaf);
 }
 
+/* Do the reclaimer and the victims that move still keep the rules between pods? */
+static bool keeps_pod_rules(const struct trial *trial)
+{
+    struct ps_cluster *cluster = run_cluster(trial->reallocation->run);
+    for (size_t at = 0; at < trial->lifted->count; at++)
+        if (victim_at(trial, at)->place && ps_booking_rule(cluster, victim_at(trial, at)->place))
+            return false;
+    return !trial->booking || ps_booking_rule(cluster, trial->booking) == PS_NO_RULE;
+}
+
 static bool stay(const struct trial *trial, size_t at)
 {
     if (!ps_restore(run_cluster(trial->reallocation->run), old_place(trial, at)))
         return false;
+    if (run_view(trial->reallocation->run)->prepared->has_pod_rules && !keeps_pod_rules(trial)) {
+        ps_lift(run_cluster(trial->reallocation->run), old_place(trial, at));
+        return false;
+    }
     victim_at(trial, at)->lifted = false;
     return true;
 }
@@ -144,12 +159,13 @@ static bool may_be_reclaimed(const struct trial *trial)
 struct ps_booking *reallocation_play(struct reallocation *reallocation,
                                      const struct preemptor *reclaimer, struct running_list *lifted)
 {
-    const struct trial trial = {reallocation, reclaimer, lifted};
+    struct trial trial = {reallocation, reclaimer, lifted, NULL};
     struct ps_cluster *cluster = run_cluster(reallocation->run);
 
     place_those_ahead(&trial);
     struct ps_booking *booking =
         within_limit(&trial) ? run_trial(reallocation->run, cluster, &reclaimer->gang) : NULL;
+    trial.booking = booking;
     if (booking) {
         place_those_behind(&trial, stay);
         place_those_behind(&trial, move);

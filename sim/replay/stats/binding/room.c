@@ -56,7 +56,10 @@ static double room_by_resources(const struct run *run, uint32_t id, struct ps_re
                                 double by_devices)
 {
     const struct ps_extra *extra = &run_inputs(run)->workload->extras[member.extra];
-    if (!extra->resource_count && !extra->max_per_node)
+    if (ps_node_rule(run_cluster(run), id, &member) != PS_NO_RULE)
+        return 0;
+    if (!extra->resource_count && !extra->max_per_node &&
+        !ps_fleet_rules_bind(run_fleet(run), &member))
         return HUGE_VAL;
     uint32_t limit = (uint32_t)fmin(by_devices, MAX_COUNTED_BY_RESOURCE);
     member.cpu_milli = member.memory_mib = 0;
@@ -83,7 +86,7 @@ static struct node_room room_on_node(const struct run *run, uint32_t id, const s
     else if (stop != PS_FITS && stop < PS_INSUFFICIENT_CPU)
         return room;
     room.devices = room_on_devices(node, member, share);
-    if (member->extra)
+    if (member->extra || stop != PS_FITS)
         room.resources = room_by_resources(run, id, *member, room.devices);
     return room;
 }

@@ -1,5 +1,7 @@
 #include "study/plan/bound/bin.h"
 
+#include "model/pods/link.h"
+
 enum {
     GRID = 2000,    /* steps of a device; shares round down to them */
     MIN_STEPS = 40, /* a smaller share would lose too much by that, and counts as a fluid */
@@ -132,7 +134,7 @@ static void add_budgets(struct bin *bin, const struct bin_source *source,
         add_budget(bin, (struct budget){amounts, node->cpu_milli, 0}, sharpness);
 
     for (size_t s = 0; s < bin->shape_count; s++)
-        amounts[s] = bin->shapes[s].memory_mib;
+        amounts[s] = bin->shapes[s].memory_mib - has_odd_bytes(source->workload, &bin->shapes[s]);
     if (node->memory_mib > 0 && !unified)
         add_budget(bin, (struct budget){amounts, node->memory_mib, 0}, sharpness);
 
@@ -162,6 +164,18 @@ static void add_group_caps(struct bin *bin, const struct workload *workload)
             add_limit(bin, weights);
         }
     }
+}
+
+/* Not where a job is split by its GPUs, as it then counts for more members than it has. */
+static void add_pod_cap(struct bin *bin, const struct bin_source *source, uint32_t node)
+{
+    int32_t most = node_max_pods(&source->cluster->facts[node]);
+    if (most <= 0 || source->demand->splits_jobs)
+        return;
+    double *weights = allocate(bin->shape_count, sizeof *weights);
+    for (size_t s = 0; s < bin->shape_count; s++)
+        weights[s] = 1.0 / most;
+    add_limit(bin, weights);
 }
 
 /* How many tenants of at least this share the node's MIG devices can have; 0 if not known. */
@@ -246,6 +260,7 @@ void bin_init(struct bin *bin, const struct bin_source *source, uint32_t node)
     for (int64_t sharpness = 1; sharpness <= SHARPEST && !source->plain; sharpness++)
         add_budgets(bin, source, type->spec, sharpness);
     add_group_caps(bin, source->workload);
+    add_pod_cap(bin, source, node);
 }
 
 void bin_release(struct bin *bin)

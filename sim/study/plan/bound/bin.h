@@ -25,6 +25,7 @@ struct bin {
 struct bin_source {
     const struct ps_fleet *fleet;
     const struct ps_cluster *empty;
+    const struct cluster *cluster;
     const struct workload *workload;
     const struct plan_demand *demand;
     bool plain; /* leave out the limits that only sharpen others */

@@ -316,6 +316,7 @@ static void open_bound_inputs(struct bound_inputs *inputs, const struct prepared
         ps_cluster_new(&(struct ps_cluster_setup){.placer = prepared_placer(prepared)});
     struct bin_source source = {.fleet = inputs->fleet,
                                 .empty = empty,
+                                .cluster = prepared_cluster(prepared),
                                 .workload = workload,
                                 .demand = &inputs->demand,
                                 .plain = bins > MAX_SHARP_BINS};

@@ -1,5 +1,7 @@
 #include "study/plan/bound/demand.h"
 
+#include "model/pods/link.h"
+
 enum { ALL_BITS = 31 };
 
 static int32_t leading_bits(int32_t value, int bits)
@@ -11,15 +13,19 @@ static int32_t leading_bits(int32_t value, int bits)
 }
 
 /* A request that fits wherever the job's members do, and how many of it the job comes to. */
-static struct ps_request relaxed(const struct job *job, bool splits,
+static struct ps_request relaxed(const struct workload *workload, const struct job *job,
                                  const struct demand_rules *rules, int bits, double *members)
 {
     struct ps_request request = job->request;
     *members = job->replicas;
     request.limit = 0;
     request.flags &= PS_SM_SHARING | PS_MODE_SHARED | PS_UNITS;
-    if ((splits && request.gpus) ||
-        (job->flags & JOB_MULTI_NODE && request.gpus > rules->smallest_node_gpus)) {
+    bool splits = (rules->holds && job_detail(workload, job)->min_nodes && request.gpus) ||
+                  (job->flags & JOB_MULTI_NODE && request.gpus > rules->smallest_node_gpus);
+    /* Without its extra, a pod's memory would count as rounded up. */
+    if ((splits || bits < ALL_BITS) && has_odd_bytes(workload, &request))
+        request.memory_mib--;
+    if (splits) {
         *members *= request.gpus;
         request.cpu_milli /= request.gpus;
         request.memory_mib /= request.gpus;
@@ -45,8 +51,8 @@ static bool find_shapes(struct plan_demand *demand, const struct workload *workl
     bool fits = true;
     for (size_t j = 0; j < workload->count && (fits || bits == 0); j++) {
         struct demand_job *job = &demand->jobs[j];
-        bool splits = rules->holds && job_detail(workload, &workload->jobs[j])->min_nodes;
-        struct ps_request request = relaxed(&workload->jobs[j], splits, rules, bits, &job->members);
+        struct ps_request request =
+            relaxed(workload, &workload->jobs[j], rules, bits, &job->members);
         job->shape = keys_find(&seen, &request, sizeof request);
         if (job->shape == KEY_NONE && seen.count < rules->most_shapes) {
             job->shape = keys_add(&seen, &request, sizeof request);
@@ -75,6 +81,7 @@ static void time_jobs(struct plan_demand *demand, const struct workload *workloa
         job->arrival_ms = rules->fill ? 0 : in_place ? first_ms : from->arrival_ms;
         job->duration_ms = endless ? 2 * FAR_MS : from->duration_ms;
         job->stays_put = !yields;
+        demand->splits_jobs |= job->members > from->replicas;
         if (rules->holds && !in_place) {
             const struct job_detail *detail = job_detail(workload, from);
             job->arrival_ms += MAX(detail->eligible_after_ms, 0);

@@ -20,6 +20,7 @@ struct plan_demand {
     double *members; /* of each shape, in the whole workload */
     struct demand_job *jobs;
     size_t job_count;
+    bool splits_jobs; /* some count as a member for each GPU */
 };
 
 struct demand_rules {

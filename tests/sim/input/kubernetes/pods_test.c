@@ -223,8 +223,8 @@ static void constraints_use_the_engines_syntax(void **state)
               "matchLabels: {app: x}, matchExpressions: [{key: app, operator: In, values: [x]}]")),
           "p cpu=1000 cap=1;");
     check(POD("labels: {app: x}", "cpu: 1", AVOIDS("kubernetes.io/hostname", "matchLabels: {app: y}")),
-          "p cpu=1000;NotModelled");
-    check(POD("", "cpu: 1", "topologySpreadConstraints: [{maxSkew: 1}]"), "p cpu=1000;NotModelled");
+          "p cpu=1000;");
+    check(POD("", "cpu: 1", "topologySpreadConstraints: [{maxSkew: 1}]"), "p cpu=1000;Ignored");
 }
 
 static void priorities_come_from_classes(void **state)
@@ -275,8 +275,7 @@ static void what_holds_nothing_is_skipped(void **state)
     (void)state;
     check(ASKS(N "gpu: 1") "status: {phase: Succeeded}\n" ASKS("") POD("namespace: "
           "kai-resource-reservation", N "gpu: 1", "") "---\nstatus: {phase: Pending}",
-          "-1 finished;-1 requests_nothing;-1 reservation_pod;-1 no_containers;"
-          "LeftOutLeftOutLeftOut");
+          "p;-1 finished;-1 reservation_pod;-1 no_containers;LeftOutLeftOut");
     check(MAKER("Job", "", "") "status: {conditions: [{type: Failed, status: 'True'}]}\n"
           MAKER("DaemonSet", "", "") MAKER("Deployment", "", "replicas: 0,") "---\nkind: Service",
           "-1 finished;-1 daemon_set;-1 no_replicas;-1 other_kind;IgnoredLeftOutLeftOut");

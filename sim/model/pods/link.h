@@ -1,0 +1,33 @@
+/* From what was read of pods and nodes to what the engine is told of them. */
+#pragma once
+
+#include "model/cluster.h"
+#include "model/workload.h"
+
+/* The facts of the job's pod; NULL if it was not read from Kubernetes. */
+static inline const struct pod_facts *job_pod(const struct workload *workload,
+                                              const struct job *job)
+{
+    return pod_table_facts(&workload->pods, job_detail(workload, job)->pod);
+}
+
+/* Leaves out each pod that requests nothing, unless it may bear on another: by a rule between
+ * pods, or as there are more pods than some node takes. */
+void drop_pods_that_change_nothing(struct workload *workload, const struct cluster *cluster);
+
+/* Matches labels over the whole workload, and gives each pod that needs one an extra that says what
+ * it is to the engine. Preferences and scores are left out unless the workload has profiles. */
+void link_pods(struct workload *workload, const struct cluster *cluster);
+
+/* The first rule between pods that such a member has itself, or PS_NO_RULE. */
+enum ps_rule own_pod_rule(const struct workload *workload, const struct ps_request *member);
+
+/* Is the request's memory rounded up from its pod's bytes? */
+bool has_odd_bytes(const struct workload *workload, const struct ps_request *request);
+
+/* The most pods that the node takes, or PS_UNLIMITED. */
+int32_t node_max_pods(const struct node_facts *facts);
+
+/* ps_fleet_new, for the cluster's nodes and a linked workload. */
+struct ps_fleet *fleet_with_pods(const struct ps_fleet_spec *spec, const struct cluster *cluster,
+                                 const struct workload *workload, struct ps_error *error);

@@ -1,0 +1,308 @@
+/* kube-scheduler's DefaultPreemption. On each node all jobs of lower priority are lifted, and then
+ * put back, the most important first, for as long as the preemptor still fits. Those that cannot be
+ * are the node's victims, and the node whose victims matter least is chosen. */
+#include "model/pods/link.h"
+#include "replay/queues/common/scheduler.h"
+
+struct tenant {
+    int64_t since; /* orders the starts */
+    int32_t priority;
+    uint32_t running_id;
+    bool lifted;
+};
+
+struct tenant_list {
+    struct tenant *items;
+    size_t count, capacity;
+};
+
+struct priority_count {
+    int32_t priority;
+    uint32_t running;
+};
+
+struct kube_preemption {
+    struct run *run;
+    struct ps_cluster *cluster;
+    struct tenant_list tenants;    /* by running id */
+    struct priority_count *levels; /* of the preemptible running jobs, rising */
+    size_t level_count, level_capacity;
+    int64_t starts;
+    struct tenant_list on_node, best; /* the victims of one node, the most important first */
+    struct tenant_list chosen;        /* lifted for the preemptor's members so far */
+};
+
+static const struct pod_facts *pod_of(const struct run *run, uint32_t job)
+{
+    return job_pod(run_inputs(run)->workload, run_job(run, job));
+}
+
+static void count_level(struct kube_preemption *kube, int32_t priority, int sign)
+{
+    size_t at = 0;
+    while (at < kube->level_count && kube->levels[at].priority < priority)
+        at++;
+    if (at == kube->level_count || kube->levels[at].priority != priority) {
+        APPEND(kube->levels, kube->level_count, kube->level_capacity, (struct priority_count){0});
+        memmove(kube->levels + at + 1, kube->levels + at,
+                (kube->level_count - 1 - at) * sizeof *kube->levels);
+        kube->levels[at] = (struct priority_count){priority, 0};
+    }
+    kube->levels[at].running += (uint32_t)sign;
+    if (!kube->levels[at].running)
+        memmove(kube->levels + at, kube->levels + at + 1,
+                (--kube->level_count - at) * sizeof *kube->levels);
+}
+
+static void started(void *state, const struct job_change *start)
+{
+    struct kube_preemption *kube = state;
+    const struct job *job = run_job(kube->run, start->running->job);
+    int64_t recorded_ms = start->first && !start->was_queued
+                              ? job_detail(run_inputs(kube->run)->workload, job)->started_ms
+                              : 0;
+    struct tenant_list *tenants = &kube->tenants;
+    EXTEND_TO(tenants->items, tenants->count, tenants->capacity, start->running_id);
+    /* A job that may not be preempted is given a priority that none is above. */
+    tenants->items[start->running_id] =
+        (struct tenant){.since = recorded_ms ? recorded_ms : INT64_MAX / 2 + kube->starts++,
+                        .priority = job->flags & JOB_PREEMPTIBLE ? job->priority : INT32_MAX,
+                        .running_id = start->running_id};
+    count_level(kube, tenants->items[start->running_id].priority, 1);
+}
+
+/* Kubernetes deletes a victim, and only a controller would make another. */
+static void stopped(void *state, const struct job_change *stop)
+{
+    struct kube_preemption *kube = state;
+    uint32_t job = stop->running->job;
+    count_level(kube, kube->tenants.items[stop->running_id].priority, -1);
+    const struct pod_facts *pod = stop->cause == STOP_PREEMPTED ? pod_of(kube->run, job) : NULL;
+    if (!pod || !pod->is_bare)
+        return;
+    run_abandon(kube->run, job);
+    notices_add(
+        &run_result(kube->run)->notices, "PodsDeleted",
+        "a preempted pod that no controller owns is deleted for good, as Kubernetes does; it "
+        "does not start again");
+}
+
+static void release(void *state)
+{
+    struct kube_preemption *kube = state;
+    FREE_ALL(kube->tenants.items, kube->levels, kube->on_node.items, kube->best.items,
+             kube->chosen.items);
+}
+
+static void *create(struct scheduler *scheduler)
+{
+    static const struct listener listener = {.started = started, .stopped = stopped};
+    struct run *run = scheduler->run;
+    struct kube_preemption *kube = run_state(run, sizeof *kube, release);
+    *kube = (struct kube_preemption){.run = run, .cluster = run_cluster(run)};
+    run_track_node_jobs(run);
+    run_listen(run, &listener, kube);
+    return kube;
+}
+
+static bool never_preempts(void *state, uint32_t job)
+{
+    const struct run *run = ((struct kube_preemption *)state)->run;
+    const struct pod_facts *pod = pod_of(run, job);
+    return pod ? pod->never_preempts : run_inputs(run)->workload->pods.tables_never_preempt;
+}
+
+/* ---- One node ---------------------------------------------------------------------------- */
+
+static void lift(struct kube_preemption *kube, uint32_t running_id)
+{
+    ps_lift(kube->cluster, run_running(kube->run, running_id)->booking);
+    kube->tenants.items[running_id].lifted = true;
+}
+
+static void put_back(struct kube_preemption *kube, uint32_t running_id)
+{
+    bool restored = ps_restore(kube->cluster, run_running(kube->run, running_id)->booking);
+    ensure(restored);
+    kube->tenants.items[running_id].lifted = false;
+}
+
+static void put_all_back(struct kube_preemption *kube, const struct tenant_list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        put_back(kube, list->items[i].running_id);
+}
+
+/* Lifts the node's jobs of lower priority into `on_node`, and says whether there are any. */
+static bool lift_lower(struct kube_preemption *kube, uint32_t node, const struct ps_request *member,
+                       int32_t priority)
+{
+    const struct ps_node *view = ps_cluster_node(kube->cluster, node);
+    struct tenant_list *list = &kube->on_node;
+    size_t count = 0;
+    const uint32_t *ids = run_node_jobs(kube->run, node, &count);
+    list->count = 0;
+    if (!view->open || (member->gpus && !view->device_count))
+        return false;
+    run_count_steps(kube->run, count);
+    for (size_t i = 0; i < count; i++) {
+        const struct tenant *tenant = &kube->tenants.items[ids[i]];
+        if (tenant->priority < priority && !tenant->lifted) {
+            lift(kube, ids[i]);
+            APPEND(list->items, list->count, list->capacity, *tenant);
+        }
+    }
+    return list->count > 0;
+}
+
+static int by_importance(const void *left, const void *right)
+{
+    const struct tenant *a = left, *b = right;
+    return THEN(ORDER(b->priority, a->priority),
+                THEN(ORDER(a->since, b->since), ORDER(a->running_id, b->running_id)));
+}
+
+/* Leaves the node's victims in `on_node`, and the cluster as it was. False if none would help. */
+static bool find_victims(struct kube_preemption *kube, uint32_t node,
+                         const struct ps_request *member, int32_t priority)
+{
+    struct tenant_list *list = &kube->on_node;
+    bool fits = lift_lower(kube, node, member, priority) &&
+                ps_node_check(kube->cluster, node, member) == PS_FITS;
+    if (fits) {
+        size_t count = list->count;
+        qsort(list->items, count, sizeof *list->items, by_importance);
+        list->count = 0;
+        for (size_t i = 0; i < count; i++) {
+            put_back(kube, list->items[i].running_id);
+            if (ps_node_check(kube->cluster, node, member) == PS_FITS)
+                continue;
+            lift(kube, list->items[i].running_id);
+            list->items[list->count++] = list->items[i];
+        }
+    }
+    put_all_back(kube, list);
+    return fits && list->count;
+}
+
+/* ---- Choosing ---------------------------------------------------------------------------- */
+
+/* Each priority is raised to be positive, so that a further victim never lowers the sum. */
+static int64_t priority_sum(const struct tenant_list *victims)
+{
+    int64_t sum = 0;
+    for (size_t i = 0; i < victims->count; i++)
+        sum += (int64_t)victims->items[i].priority - INT32_MIN;
+    return sum;
+}
+
+/* By the highest priority, their sum, their number, and how lately the most important started. */
+static bool matter_less(const struct tenant_list *a, const struct tenant_list *b)
+{
+    int steps[] = {ORDER(a->items[0].priority, b->items[0].priority),
+                   ORDER(priority_sum(a), priority_sum(b)), ORDER(a->count, b->count),
+                   ORDER(b->items[0].since, a->items[0].since)};
+    for (size_t i = 0; i < COUNT_OF(steps); i++)
+        if (steps[i])
+            return steps[i] < 0;
+    return false;
+}
+
+/* Lifts the best node's victims into `chosen`, and books the member there; or returns NULL. */
+static struct ps_booking *book_by_eviction(struct kube_preemption *kube, const struct ps_gang *one,
+                                           int32_t priority)
+{
+    uint32_t nominated = 0;
+    kube->best.count = 0;
+    for (uint32_t node = 0; node < ps_fleet_size(run_fleet(kube->run))->nodes; node++) {
+        if (!find_victims(kube, node, &one->member, priority) ||
+            (kube->best.count && !matter_less(&kube->on_node, &kube->best)))
+            continue;
+        struct tenant_list spare = kube->best;
+        kube->best = kube->on_node;
+        kube->on_node = spare;
+        nominated = node;
+    }
+    if (!kube->best.count)
+        return NULL;
+    for (size_t i = 0; i < kube->best.count; i++) {
+        lift(kube, kube->best.items[i].running_id);
+        APPEND(kube->chosen.items, kube->chosen.count, kube->chosen.capacity, kube->best.items[i]);
+    }
+    return run_trial_within(kube->run, one, &(struct ps_node_set){.nodes = &nominated, .count = 1});
+}
+
+/* Kubernetes has no gangs. Here each member makes room as a pod would, and all must succeed. */
+static struct ps_booking *book_gang(struct kube_preemption *kube, const struct ps_gang *gang,
+                                    int32_t priority)
+{
+    FREED struct ps_booking **members = NULL;
+    size_t count = 0, capacity = 0, wanted = (size_t)gang->count + gang->rest_count;
+    while (count < wanted) {
+        struct ps_gang one = {.member = count < gang->count ? gang->member : gang->rest,
+                              .count = 1,
+                              .key = gang->key};
+        struct ps_booking *booking = run_trial(kube->run, kube->cluster, &one);
+        booking = booking ? booking : book_by_eviction(kube, &one, priority);
+        if (!booking)
+            break;
+        APPEND(members, count, capacity, booking);
+    }
+    for (size_t i = count; i-- > 0;)
+        ps_release(kube->cluster, members[i]);
+    return count == wanted ? run_trial(kube->run, kube->cluster, gang) : NULL;
+}
+
+static bool has_lower(const struct kube_preemption *kube, int32_t priority)
+{
+    return kube->level_count && kube->levels[0].priority < priority;
+}
+
+static bool evict_for(void *state, uint32_t job)
+{
+    struct kube_preemption *kube = state;
+    struct run *run = kube->run;
+    struct ps_gang gang = run_gang(run, job);
+    int32_t priority = run_job(run, job)->priority;
+    if (!has_lower(kube, priority) || never_preempts(kube, job) ||
+        run_charge(run, &gang) > run_headroom(run, run_leaf(run, job)))
+        return false;
+
+    kube->chosen.count = 0;
+    struct ps_booking *booking = is_one_member(&gang) ? book_by_eviction(kube, &gang, priority)
+                                                      : book_gang(kube, &gang, priority);
+    if (!booking) {
+        put_all_back(kube, &kube->chosen);
+        return false;
+    }
+    for (size_t i = 0; i < kube->chosen.count; i++)
+        run_preempt(run, kube->chosen.items[i].running_id);
+    run_start(run, job, booking);
+    return true;
+}
+
+/* A job that found no victims before can find them only on a node that has been freed since. */
+static bool may_evict_for(void *state, const struct probe *probe)
+{
+    struct kube_preemption *kube = state;
+    const struct ps_request *member = smallest_member(&probe->gang);
+    int32_t priority = run_job(kube->run, job_of_rank(probe->job.rank))->priority;
+    if (probe->job.tags & TAG_RESTING || !has_lower(kube, priority))
+        return false;
+    if (probe->fresh || *probe->held_back)
+        return true;
+    uint32_t count = 0;
+    const uint32_t *freed = run_freed_nodes(kube->run, &count);
+    bool fits = false;
+    for (uint32_t i = 0; !fits && i < count; i++) {
+        fits = lift_lower(kube, freed[i], member, priority) &&
+               ps_node_may_fit(kube->cluster, freed[i], member);
+        put_all_back(kube, &kube->on_node);
+    }
+    return fits;
+}
+
+const struct preemption preempt_as_kubernetes = {.create = create,
+                                                 .must_rest = never_preempts,
+                                                 .may_evict_for = may_evict_for,
+                                                 .evict_for = evict_for};
