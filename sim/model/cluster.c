@@ -30,6 +30,19 @@ void cluster_reshare(struct cluster *cluster, size_t node, const struct ps_devic
     spec->device_spec_count = count;
 }
 
+const char *label_value(const char *labels, const char *key)
+{
+    size_t length = strlen(key);
+    for (const char *at = labels; at && *at;) {
+        size_t span = strcspn(at, "|");
+        if (span >= length && strncmp(at, key, length) == 0 &&
+            (span == length || at[length] == '='))
+            return at + length + (span > length);
+        at += span + (at[span] == '|');
+    }
+    return NULL;
+}
+
 size_t node_gpus(const struct ps_node_spec *node)
 {
     size_t gpus = 0;

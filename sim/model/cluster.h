@@ -89,6 +89,10 @@ void cluster_release(struct cluster *cluster);
 void cluster_reshare(struct cluster *cluster, size_t node, const struct ps_device_spec *devices,
                      size_t count);
 
+/* In a node's labels, which may be NULL: this key's value, which ends at a "|" or the NUL; or NULL.
+ */
+const char *label_value(const char *labels, const char *key);
+
 size_t node_gpus(const struct ps_node_spec *node);
 bool device_is_unified(const struct ps_device_spec *device);
 

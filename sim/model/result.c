@@ -18,6 +18,6 @@ void result_release(struct result *result)
     metrics_release(&result->work);
     notices_release(&result->notices);
     FREE_ALL(result->outcomes, result->placements, result->samples, result->queue_gpus,
-             result->device_mean, result->node_costs, result->queue_costs);
+             result->device_mean, result->node_costs, result->queue_costs, result->priorities);
     *result = (struct result){0};
 }

@@ -7,6 +7,7 @@
 #include "model/node_events.h"
 #include "model/queue_tree.h"
 #include "model/settings.h"
+#include "model/slurm/priorities.h"
 #include "model/speed/speeds.h"
 #include "model/workload.h"
 
@@ -98,6 +99,8 @@ struct result {
     size_t outcome_count;
     struct placement *placements; /* with KEEP_PLACEMENTS */
     size_t placement_count;
+    struct priority_record *priorities; /* with KEEP_PLACEMENTS, under Slurm's multifactor */
+    size_t priority_count;
     struct sample *samples; /* with KEEP_SERIES or KEEP_CURVE */
     size_t sample_count;
     float *queue_gpus;  /* with KEEP_SERIES: [sample][workload queue], GPUs allocated; or NULL */

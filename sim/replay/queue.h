@@ -9,7 +9,7 @@
  * Any parts go together, except where a comment below says otherwise. */
 #pragma once
 
-#include "replay/core/run.h"
+#include "replay/model.h"
 
 struct probe;
 struct scheduler; /* what the parts of one run share: queues/common/scheduler.h */
@@ -109,6 +109,12 @@ struct discipline {
     const struct admission *admission;
     const struct backfill *backfill;
     const struct preemption *preemption; /* or NULL */
+    const char *alias;                   /* another name that --queue takes; or NULL */
+
+    /* For a scheduler with a cycle of its own, in place of the last three parts. The ordering is
+     * then only what other layers take its order to be. */
+    const struct model *scheduler;
+    const struct queue_traits *traits;
 };
 
 /* Makes the discipline the run's scheduler. */

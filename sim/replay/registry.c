@@ -65,6 +65,11 @@ struct queue_traits queue_traits_of(const char *name)
 {
     const struct discipline *discipline = discipline_find(name, &(struct error){0});
     ensure(discipline);
+    if (discipline->traits) {
+        struct queue_traits traits = *discipline->traits;
+        traits.line_key = discipline->ordering->key;
+        return traits;
+    }
     const struct backfill *backfill = discipline->backfill;
     return (struct queue_traits){
         .keeps_jobs = !discipline->admission->rejects_misfits,

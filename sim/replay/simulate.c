@@ -89,8 +89,8 @@ static bool begin(struct run *run, const struct simulation *simulation, struct b
 {
     const struct discipline *discipline = simulation->discipline;
     bool timed = run_view(run)->arrivals.timed;
-    bool plain =
-        !discipline || (discipline->backfill->tries_every_arrival && !discipline->preemption);
+    bool plain = !discipline || (!discipline->scheduler && !discipline->preemption &&
+                                 discipline->backfill->tries_every_arrival);
     if (!plain)
         run_has_clock_for(run, "the queue");
     if (run_settings(run)->warmup_ms > 0)
@@ -100,8 +100,10 @@ static bool begin(struct run *run, const struct simulation *simulation, struct b
     for (const struct model *const *model = registered_models; *model; model++)
         if (!begin_model(run, *model, begun, err))
             return false;
-    if (timed && discipline)
+    if (timed && discipline && !discipline->scheduler)
         scheduler_listen(run, discipline);
+    else if (timed && discipline && !begin_model(run, discipline->scheduler, begun, err))
+        return false;
     if (simulation->extra && !begin_model(run, simulation->extra, begun, err))
         return false;
     if (simulation->observer && simulation->observer->on_nofit)

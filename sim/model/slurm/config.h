@@ -6,6 +6,7 @@
 
 #define SLURM_NONE UINT32_MAX
 #define SLURM_PARTITION_LABEL "partition/" /* a node has one for each partition that it is in */
+#define SLURM_WEIGHT_LABEL "slurm-weight"
 
 /* What limits and weights count. A configuration's further TRES follow these. */
 enum slurm_tres {

@@ -3,7 +3,7 @@
 
 _Static_assert(2 * MAX_JOBS < 1 << JOB_BITS, "a job's number must fit in a rank");
 
-static void count_job(const struct run *run, struct job_count *jobs, uint32_t job)
+void run_count_job(const struct run *run, struct job_count *jobs, uint32_t job)
 {
     if (!jobs->count++)
         jobs->first = job_table_origin(&run->view.jobs, job);
@@ -129,7 +129,7 @@ static bool start_in_place(struct run *run, uint32_t job)
     if (booking)
         run_start(run, job, booking);
     else
-        count_job(run, &run->view.displaced, job);
+        run_count_job(run, &run->view.displaced, job);
     return booking != NULL;
 }
 
@@ -150,7 +150,7 @@ static bool could_start(struct run *run, uint32_t job)
         return true;
     uint32_t leaf = run_leaf(run, job);
     if (leaf == QUEUE_ROOT) {
-        count_job(run, &run->view.queueless, job);
+        run_count_job(run, &run->view.queueless, job);
         return refuse(run, job, PS_QUOTA_EXCEEDED, "QueueDoesNotExist");
     }
     return run_charge(run, &gang) <= limits_ceiling(run, leaf) ||

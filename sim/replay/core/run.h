@@ -168,6 +168,9 @@ void run_cancel_timer(struct run *run, event_id timer);
 /* Asks for a `schedule` at a later time, if jobs then wait. Only the earliest request is kept. */
 void run_wake_at(struct run *run, int64_t time_ms);
 
+/* From a timer: asks for a `schedule` at the end of this instant. */
+void run_ask_for_schedule(struct run *run);
+
 /* Would the run go on without the timers that hold it only while jobs wait, or never? */
 bool run_is_busy(const struct run *run);
 
@@ -275,6 +278,8 @@ void run_note_nofit(struct run *run, uint32_t job, struct ps_nofit nofit);
 
 /* So much of the job's wait is a hold. Call it before the job's first start. */
 void run_note_hold(struct run *run, uint32_t job, enum hold_cause cause, int64_t ms);
+
+void run_count_job(const struct run *run, struct job_count *jobs, uint32_t job);
 
 /* Gives up on a waiting job. `code`, if not NULL, counts it under refusals.CODE. */
 void run_reject(struct run *run, uint32_t job, const char *code);

@@ -44,6 +44,11 @@ void timers_fire(struct run *run, event_id event)
     timer.fire(timer.state, timer.value);
 }
 
+void run_ask_for_schedule(struct run *run)
+{
+    run->wants_schedule = true;
+}
+
 static void wake(void *state, uint32_t unused UNUSED)
 {
     struct run *run = state;

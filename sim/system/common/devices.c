@@ -40,18 +40,8 @@ const char *list_with(struct arena *arena, const char *list, const char *item)
 
 const char *node_label(const struct ps_node_spec *node, const char *key, struct arena *arena)
 {
-    size_t length = strlen(key);
-    for (const char *at = node->labels; at && *at;) {
-        size_t span = strcspn(at, "|");
-        if (span >= length && strncmp(at, key, length) == 0) {
-            if (span == length)
-                return "";
-            if (at[length] == '=')
-                return arena_text_n(arena, at + length + 1, span - length - 1);
-        }
-        at += span + (at[span] == '|');
-    }
-    return NULL;
+    const char *value = label_value(node->labels, key);
+    return value ? arena_text_n(arena, value, strcspn(value, "|")) : NULL;
 }
 
 bool node_has_label(const struct ps_node_spec *node, const char *key_prefix)

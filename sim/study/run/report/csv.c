@@ -1,3 +1,4 @@
+#include "model/slurm/submitters.h"
 #include "report/glossary.h"
 #include "study/run/report/parts.h"
 #include "study/run/report/report.h"
@@ -88,6 +89,32 @@ void run_placements_csv(const struct result *result, struct csv_writer *csv)
     for (size_t i = 0; i < result->placement_count; i++) {
         add_job_name(result, result->placements[i].outcome, &scratch, csv);
         add_hold(result, &result->placements[i], csv);
+        csv_end_row(csv);
+    }
+}
+
+void run_priorities_csv(const struct result *result, struct csv_writer *csv)
+{
+    const struct workload *workload = result->inputs.workload;
+    SCOPED(buffer) partition = {0};
+    csv_headings(csv, "job,event,time_s,partition,priority,age,assoc,fairshare,jobsize,"
+                      "partition_factor,qos,tres");
+    csv_end_row(csv);
+    for (size_t i = 0; i < result->priority_count; i++) {
+        const struct priority_record *record = &result->priorities[i];
+        const struct job *job = &workload->jobs[record->job];
+        const char *names = submitter_at(workload, job_detail(workload, job)->submitter).partitions;
+        for (uint32_t skipped = 0; skipped < record->partition; skipped++)
+            names += strcspn(names, ",") + 1;
+        buffer_clear(&partition);
+        buffer_add_n(&partition, names, strcspn(names, ","));
+        csv_text(csv, job_name(workload, job));
+        csv_word(csv, record->started ? "started" : "eligible");
+        csv_seconds(csv, record->time_ms);
+        csv_text(csv, partition.text);
+        csv_integer(csv, record->priority);
+        for (size_t factor = 0; factor < PRIORITY_FACTORS; factor++)
+            csv_integer(csv, record->factors[factor]);
         csv_end_row(csv);
     }
 }

@@ -68,6 +68,8 @@ bool run_report_files(const struct result *result, struct report_target *target,
     struct folder *folder = target->folder;
     return write_csv(result, folder, "jobs.csv", run_jobs_csv, err) &&
            write_csv(result, folder, "placements.csv", run_placements_csv, err) &&
+           (!result->priority_count ||
+            write_csv(result, folder, "priorities.csv", run_priorities_csv, err)) &&
            write_csv(result, folder, "series.csv", run_series_csv, err) &&
            run_page_write(result, target, err) &&
            write_json(result, folder, "work.json", run_work_json, err) &&

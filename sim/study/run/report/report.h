@@ -25,6 +25,7 @@ void run_work_keys(struct json *json, const struct result *result); /* "engine",
 
 /* The tables of a result folder. */
 void run_jobs_csv(const struct result *result, struct csv_writer *csv);
+void run_priorities_csv(const struct result *result, struct csv_writer *csv);
 void run_placements_csv(const struct result *result, struct csv_writer *csv);
 void run_series_csv(const struct result *result, struct csv_writer *csv);
 

@@ -1,0 +1,111 @@
+/* One try to start a pending job, which both passes make. */
+#include "replay/queues/slurm/controller.h"
+
+bool start_passes_queue_limit(const struct run *run, uint32_t job)
+{
+    if (!run_inputs(run)->queues)
+        return false;
+    struct ps_gang gang = run_gang(run, job);
+    return run_charge(run, &gang) > run_headroom(run, run_leaf(run, job));
+}
+
+/* A limit on nodes counts each once. Where new nodes would pass it, those in use come first. */
+static bool narrow_to_nodes_in_use(struct controller *controller, const struct entry *entry,
+                                   const uint64_t *allowed)
+{
+    const struct rules *rules = &controller->limits.rules[entry->profile];
+    bool narrowed = false;
+    for (const struct limit_rule *rule = rules->items; rule < rules->items + rules->count; rule++) {
+        if (!rule->binds || rule->counter == SLURM_NONE || rule->limit.tres != TRES_NODE)
+            continue;
+        const struct counter *counter = &controller->limits.counters[rule->counter];
+        if (counter->used + entry->demand.least_nodes <= counter->limit)
+            continue;
+        for (uint32_t word = 0; word < controller->occupancy.words; word++)
+            controller->narrowed[word] =
+                (narrowed ? controller->narrowed : allowed)[word] & counter->nodes[word];
+        narrowed = true;
+    }
+    return narrowed;
+}
+
+static struct ps_booking *book(struct controller *controller, const struct entry *entry,
+                               struct node_filter filter)
+{
+    bool least_loaded = controller_config(controller)->least_loaded ||
+                        site_partition(&controller->site, entry->profile)->least_loaded;
+    struct ps_booking *booking = NULL;
+    if (narrow_to_nodes_in_use(controller, entry, filter.allowed))
+        booking = selection_book(&controller->selection, entry->job, &entry->demand,
+                                 (struct node_filter){controller->narrowed, filter.calendars},
+                                 least_loaded);
+    return booking ? booking
+                   : selection_book(&controller->selection, entry->job, &entry->demand, filter,
+                                    least_loaded);
+}
+
+static bool is_within_limits(struct controller *controller, const struct entry *entry,
+                             const struct ps_booking *booking)
+{
+    const struct site *site = &controller->site;
+    if (!controller->limits.rules[entry->profile].count)
+        return true;
+    struct tres asked, given;
+    tres_requested(&asked, site, entry->profile, entry->job, &entry->demand);
+    tres_allocated(&given, site, entry->profile, entry->job, booking);
+    /* Slurm checks a typed limit only against a job that names the type. */
+    for (uint32_t id = FIXED_TRES; id < site->config.tres_count; id++)
+        given.of[id] = asked.of[id] ? given.of[id] : 0;
+    acct_policy_charges(&controller->limits, entry->profile, entry->job, &given,
+                        &controller->charges);
+    return acct_policy_allow(&controller->limits, &controller->charges, booking);
+}
+
+enum start start_job(struct controller *controller, const struct entry *entry,
+                     struct node_filter filter)
+{
+    struct run *run = controller->run;
+    uint32_t job = entry->job;
+    if (start_passes_queue_limit(run, job))
+        return START_OVER_LIMIT;
+    struct ps_booking *booking = book(controller, entry, filter);
+    if (!booking && may_preempt(controller, entry->profile) &&
+        preempt_for(controller, entry, filter))
+        booking = book(controller, entry, filter);
+    if (!booking)
+        return START_NO_ROOM;
+    if (!is_within_limits(controller, entry, booking)) {
+        ps_release(run_cluster(run), booking);
+        job_queue_defer(&controller->queue, entry);
+        return START_OVER_LIMIT;
+    }
+    int64_t held_ms = job_queue_held_ms(&controller->queue, entry);
+    if (held_ms && !(run_view(run)->jobs.marks[job] & MARK_STARTED))
+        run_note_hold(run, job, HOLD_LIMIT, held_ms);
+    submission_record_priority(controller, entry, true);
+    controller->starting_profile = entry->profile;
+    job_queue_remove(&controller->queue, job);
+    run_start(run, job, booking);
+    return START_DONE;
+}
+
+void start_record_nofit(struct controller *controller, uint32_t job)
+{
+    struct run *run = controller->run;
+    struct job_queue *queue = &controller->queue;
+    uint32_t id = job_queue_first_entry(queue, job);
+    if (id == NO_ENTRY || run_has_nofit(run, job))
+        return;
+    while (id != NO_ENTRY && job_queue_is_held(queue, &queue->entries[id]))
+        id = queue->entries[id].sibling;
+    if (id == NO_ENTRY) {
+        run_note_nofit(run, job, (struct ps_nofit){PS_QUOTA_EXCEEDED, PS_FULL});
+        return;
+    }
+    struct ps_booking *booking = NULL;
+    enum attempt attempt = run_book(run, job, &booking);
+    if (attempt == ATTEMPT_FITS)
+        ps_release(run_cluster(run), booking);
+    else if (attempt == ATTEMPT_REJECTED)
+        job_queue_remove(queue, job);
+}

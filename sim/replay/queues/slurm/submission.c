@@ -1,0 +1,162 @@
+/* From a job's submission to its place among the pending jobs, or its refusal. */
+#include "replay/queues/slurm/controller.h"
+
+enum {
+    PARTITION_BITS = 5, /* of a turn, to order one job's entries */
+    /* A requeued job waits until its old credential has expired: cred_expire, and a second. */
+    REQUEUE_DELAY_MS = 121 * 1000
+};
+
+static bool has_started(const struct controller *controller, uint32_t job)
+{
+    return run_view(controller->run)->jobs.marks[job] & MARK_STARTED;
+}
+
+void submission_record_priority(struct controller *controller, const struct entry *entry,
+                                bool started)
+{
+    struct run *run = controller->run;
+    if (!(run_settings(run)->keep & KEEP_PLACEMENTS) ||
+        !controller_config(controller)->priority.multifactor)
+        return;
+    struct tres tres;
+    double factors[PRIORITY_FACTORS];
+    tres_requested(&tres, &controller->site, entry->profile, entry->job, &entry->demand);
+    priority_factors(&controller->priority, entry->profile, &tres, entry->since_ms, factors);
+    struct priority_record record = {.time_ms = run_now(run),
+                                     .job = job_table_origin(&run_view(run)->jobs, entry->job),
+                                     .partition = entry->profile -
+                                                  site_first_profile(&controller->site, entry->job),
+                                     .priority = job_queue_priority(&controller->queue, entry),
+                                     .started = started};
+    for (size_t i = 0; i < PRIORITY_FACTORS; i++)
+        record.factors[i] = (uint32_t)fmin(rint(factors[i]), UINT32_MAX);
+    struct result *result = run_result(run);
+    APPEND(result->priorities, result->priority_count, controller->record_capacity, record);
+}
+
+/* Returns the code of a refusal, "" if the partition is too small, or NULL if the job has joined.
+ */
+static const char *join(struct controller *controller, struct entry entry)
+{
+    const struct site *site = &controller->site;
+    if (site_partition(site, entry.profile)->is_down)
+        return "PartitionDown";
+    entry.demand = node_demand_of(&controller->eligibility, &controller->occupancy, entry.job,
+                                  site->partitions[site->profiles[entry.profile].partition].nodes,
+                                  site_is_exclusive(site, entry.profile, entry.job));
+    struct tres tres;
+    tres_requested(&tres, site, entry.profile, entry.job, &entry.demand);
+    const char *refusal = acct_policy_refusal(&controller->limits, entry.profile, &tres);
+    if (refusal || !node_demand_could_fit(&entry.demand, &controller->occupancy))
+        return refusal ? refusal : "";
+    acct_policy_charges(&controller->limits, entry.profile, entry.job, &tres, &controller->charges);
+    struct job_queue *queue = &controller->queue;
+    job_queue_add(queue, entry, &tres, &controller->charges);
+    submission_record_priority(controller, &queue->entries[job_queue_first_entry(queue, entry.job)],
+                               false);
+    return NULL;
+}
+
+static void refuse(struct controller *controller, uint32_t job, const char *code)
+{
+    struct run *run = controller->run;
+    enum ps_reason shortage =
+        run_job(run, job)->request.gpus ? PS_INSUFFICIENT_GPU_COUNT : PS_INSUFFICIENT_CPU;
+    run_count_job(run, *code ? &controller->refused : &controller->too_wide, job);
+    run_note_nofit(run, job, (struct ps_nofit){*code ? PS_QUOTA_EXCEEDED : shortage, PS_NEVER});
+    run_reject(run, job, *code ? code : NULL);
+}
+
+static void become_eligible(void *state, uint32_t job)
+{
+    struct controller *controller = state;
+    struct run *run = controller->run;
+    const struct site *site = &controller->site;
+    const struct slurm_priority *config = &site->config.priority;
+    if (priority_update(&controller->priority))
+        job_queue_sort(&controller->queue);
+
+    bool ages_from_now = config->multifactor && config->weight_age && !config->accrue_always;
+    struct entry entry = {.job = job,
+                          .profile = site_first_profile(site, job),
+                          .since_ms =
+                              config->accrue_always ? run_arrival_ms(run, job) : run_now(run),
+                          .turn = (ages_from_now ? controller->turns++ : job) << PARTITION_BITS};
+    const char *refusal = NULL;
+    for (bool more = true; more; entry.profile++) {
+        const char *code = join(controller, entry);
+        refusal = refusal && *refusal ? refusal : code;
+        entry.turn += (entry.turn + 1) % (1 << PARTITION_BITS) != 0;
+        more = site->profiles[entry.profile].has_more;
+    }
+    if (job_queue_first_entry(&controller->queue, job) == NO_ENTRY) {
+        refuse(controller, job, refusal ? refusal : "");
+        return;
+    }
+    APPEND(controller->untried.items, controller->untried.count, controller->untried.capacity, job);
+    cycles_ask(&controller->cycles, run_now(run));
+}
+
+static void become_eligible_late(void *state, uint32_t job)
+{
+    struct controller *controller = state;
+    become_eligible(state, job);
+    run_ask_for_schedule(controller->run);
+}
+
+void submission_take(struct controller *controller, uint32_t job)
+{
+    struct run *run = controller->run;
+    const struct job_detail *detail = site_detail(&controller->site, job);
+    int64_t delay_ms = detail->eligible_after_ms;
+    if (has_started(controller, job)) {
+        delay_ms = REQUEUE_DELAY_MS;
+    } else {
+        controller->unlimited += !detail->time_limit_ms;
+        controller->prioritised += run_job(run, job)->priority != DEFAULT_PRIORITY;
+        if (delay_ms > 0)
+            run_note_hold(run, job, HOLD_NOT_ELIGIBLE, delay_ms);
+    }
+    if (delay_ms > 0)
+        run_set_timer(
+            run, run_now(run) + delay_ms,
+            (struct timer){become_eligible_late, controller, job, EVENT_TIMER, HOLDS_ALWAYS});
+    else
+        become_eligible(controller, job);
+}
+
+static void add_job_notice(const struct controller *controller, const char *code,
+                           struct job_count jobs, const char *what)
+{
+    const struct workload *workload = run_inputs(controller->run)->workload;
+    if (jobs.count)
+        notices_add(&run_result(controller->run)->notices, code,
+                    "%s: %" PRIu32 " job%s, such as %s", what, jobs.count,
+                    jobs.count == 1 ? "" : "s", job_name(workload, &workload->jobs[jobs.first]));
+}
+
+void submission_add_notices(const struct controller *controller)
+{
+    struct notices *notices = &run_result(controller->run)->notices;
+    add_job_notice(controller, "SlurmRefused", controller->refused,
+                   "rejected, as the partition is down or a limit could never be met");
+    add_job_notice(controller, "SlurmRefused", controller->too_wide,
+                   "rejected, as Slurm puts each replica on a node of its own in one partition, "
+                   "and there are too few");
+    add_job_notice(controller, "SlurmCancelled", controller->cancelled,
+                   "preempted under PreemptMode=CANCEL, and not run again");
+    if (controller_config(controller)->backfill.on && controller->unlimited)
+        notices_add(notices, "Assumption",
+                    "%" PRIu32 " of the jobs had no time limit, and backfill expects such a job to "
+                    "run for a year, so large jobs may starve; give time_limit",
+                    controller->unlimited);
+    if (controller->prioritised)
+        notices_add(notices, "UnusedColumn",
+                    "Slurm works out its own priorities, so the workload's are not used; give qos "
+                    "or partition");
+    if (controller->limits.lacks_users)
+        notices_add(notices, "Assumption",
+                    "some jobs name no user, so the limits on each user do not bind them; add User "
+                    "to sacct's --format");
+}
