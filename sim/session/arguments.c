@@ -9,6 +9,8 @@ struct option_values {
     const struct option_spec *option;
     struct argument *values;
     size_t count, capacity;
+    size_t settled;     /* how many came from the sources before the one being read */
+    bool below_section; /* that is the scenario's top level, and its section had the key too */
 };
 
 struct arguments {
@@ -67,14 +69,30 @@ static bool check_text(const struct option_spec *option, const struct argument *
     return true;
 }
 
-/* Does the command line already give the name of this NAME=VALUE? */
+static bool is_system_option(const struct option_spec *option)
+{
+    return same_text(option->name, "system-option");
+}
+
+/* Do the first `count` values give the name of this NAME=VALUE? */
+static bool names_pair(const struct option_values *given, size_t count, const char *pair)
+{
+    SCOPED(arena) arena = {0};
+    const char *name = arena_text_n(&arena, pair, strcspn(pair, "="));
+    for (size_t i = 0; i < count; i++) {
+        const char *text = given->values[i].text;
+        const char *other = arena_text_n(&arena, text, strcspn(text, "="));
+        if (is_system_option(given->option) ? system_options_same(name, other)
+                                            : same_text(name, other))
+            return true;
+    }
+    return false;
+}
+
+/* A pair of the scenario gives way to one of its name from a source that comes first. */
 static bool pair_overridden(const struct option_values *given, const char *pair)
 {
-    size_t length = strcspn(pair, "=") + 1;
-    for (size_t i = 0; i < given->count && given->values[i].source == FROM_COMMAND_LINE; i++)
-        if (strncmp(given->values[i].text, pair, length) == 0)
-            return true;
-    return false;
+    return names_pair(given, given->settled, pair);
 }
 
 /* If the value names an input, makes it ready to open, and records it. */
@@ -83,7 +101,7 @@ static void settle_path(struct arguments *arguments, const struct option_spec *o
 {
     struct arena *arena = &arguments->arena;
     size_t start = 0;
-    if (same_text(option->name, "system-option")) {
+    if (is_system_option(option)) {
         start = strcspn(value->text, "=") + 1;
         if (!system_option_is_path(arena_text_n(arena, value->text, start - 1)))
             return;
@@ -155,6 +173,23 @@ static bool is_rows(const struct value *list)
     return true;
 }
 
+/* A system's option may have a list of values, each of which makes a pair. */
+static bool take_pair(struct arguments *arguments, struct option_values *given,
+                      struct argument value, const struct value *pair, struct error *err)
+{
+    bool listed = pair->kind == VALUE_LIST && pair->first && is_system_option(given->option);
+    for (const struct value *item = listed ? pair->first : pair; item;
+         item = listed ? item->next : NULL) {
+        value.origin.line = item->line;
+        if (!item->text)
+            return fail_argument(err, &value, "'%.80s' needs text as its value", pair->key);
+        value.text = arena_format(&arguments->arena, "%s=%s", pair->key, item->text);
+        if (!add(arguments, given, value, err))
+            return false;
+    }
+    return true;
+}
+
 static bool take_item(struct arguments *arguments, struct option_values *given, const char *key,
                       const struct value *item, struct error *err)
 {
@@ -164,14 +199,9 @@ static bool take_item(struct arguments *arguments, struct option_values *given, 
                              .origin = {arguments->scenario.path, item->line},
                              .source = FROM_SCENARIO};
     if (item->kind == VALUE_MAP && option->traits & OPTION_PAIRS) {
-        for (const struct value *pair = item->first; pair; pair = pair->next) {
-            value.origin.line = pair->line;
-            if (!pair->text)
-                return fail_argument(err, &value, "'%.80s' needs text as its value", pair->key);
-            value.text = arena_format(&arguments->arena, "%s=%s", pair->key, pair->text);
-            if (!add(arguments, given, value, err))
+        for (const struct value *pair = item->first; pair; pair = pair->next)
+            if (!take_pair(arguments, given, value, pair, err))
                 return false;
-        }
         return true;
     }
     if (item->kind == VALUE_NULL)
@@ -181,6 +211,19 @@ static bool take_item(struct arguments *arguments, struct option_values *given, 
                              option->value ? option->value : "true or false");
     value.tree = item->text ? NULL : item;
     return add(arguments, given, value, err);
+}
+
+static bool take_entry(struct arguments *arguments, struct option_values *given,
+                       const struct value *entry, struct error *err)
+{
+    const struct option_spec *option = given->option;
+    given->settled = given->count;
+    if (entry->kind != VALUE_LIST || (option->traits & OPTION_INLINE && is_rows(entry)))
+        return take_item(arguments, given, entry->key, entry, err);
+    for (const struct value *item = entry->first; item; item = item->next)
+        if (!take_item(arguments, given, entry->key, item, err))
+            return false;
+    return true;
 }
 
 static bool fill_option(struct arguments *arguments, struct option_values *given, struct error *err)
@@ -194,12 +237,12 @@ static bool fill_option(struct arguments *arguments, struct option_values *given
         struct argument value = {.label = label, .text = option->fallback};
         return !option->fallback || add(arguments, given, value, err);
     }
-    if (entry->kind != VALUE_LIST || (option->traits & OPTION_INLINE && is_rows(entry)))
-        return take_item(arguments, given, entry->key, entry, err);
-    for (const struct value *item = entry->first; item; item = item->next)
-        if (!take_item(arguments, given, entry->key, item, err))
-            return false;
-    return true;
+    if (!take_entry(arguments, given, entry, err))
+        return false;
+    /* A section that varies one of a system's settings still needs the system's files. */
+    const struct value *top = scenario_value(&arguments->scenario, NULL, option);
+    given->below_section = top && top != entry && is_system_option(option);
+    return !given->below_section || take_entry(arguments, given, top, err);
 }
 
 static bool check_standard_input(const struct arguments *arguments, struct error *err)

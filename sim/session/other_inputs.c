@@ -11,7 +11,7 @@ struct input_list {
 static void add(struct input_list *listing, const char *name, const char *value)
 {
     for (size_t i = 0; i < listing->count; i++) {
-        if (same_text(listing->items[i].name, name)) {
+        if (system_options_same(listing->items[i].name, name)) {
             listing->items[i].value = value;
             return;
         }
@@ -68,6 +68,8 @@ struct fields other_inputs(struct session *session)
         add(&listing, option.name,
             system_option_is_path(option.name) ? file_text(&listing, option.value) : option.value);
     }
+    if (session->system_context.included_digest)
+        add(&listing, "included", digest_text(&listing, session->system_context.included_digest));
     struct fields others = {.items = arena_duplicate(&session->arena, listing.items, listing.count,
                                                      sizeof(struct field)),
                             .count = listing.count};

@@ -214,6 +214,7 @@ const struct value *scenario_value(const struct scenario *scenario, const char *
 {
     if (option->traits & OPTION_COMMAND_LINE_ONLY)
         return NULL;
-    const struct value *value = find_key(value_get(scenario->root, section), option);
+    const struct value *value =
+        section ? find_key(value_get(scenario->root, section), option) : NULL;
     return value ? value : find_key(scenario->root, option);
 }

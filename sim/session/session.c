@@ -99,8 +99,10 @@ void session_close(struct session *session)
 bool session_read_cluster(struct session *session, const struct argument *argument,
                           struct cluster *cluster, struct error *err)
 {
+    struct system_context context = session->system_context;
+    context.owned = &session->cluster;
     return load_cluster(session, argument, cluster, err) &&
-           system_adapt_cluster(session->system, &session->system_context, cluster, err);
+           system_adapt_cluster(session->system, &context, cluster, err);
 }
 
 bool session_workload(const struct session *session, uint64_t seed, struct workload *workload,

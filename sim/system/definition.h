@@ -8,9 +8,14 @@ struct system {
     const char *summary;
     struct system_defaults defaults;
     const struct system_option *options; /* the last has no name */
-    const char *job_fields;              /* the system fields that it reads, as "a|b"; or NULL */
+    const char *adding_options; /* those whose values add up when repeated, as "a|b"; or NULL */
+    const char *job_fields;     /* the system fields that it reads, as "a|b"; or NULL */
     bool sizes_by_cluster;
     bool counts_every_pod; /* even one that requests nothing */
+
+    /* Optional: the option for a name beyond `options`, such as a key of the system's own files,
+     * whose case does not matter. Else NULL, after offering its names to `nearest`, if given. */
+    const struct system_option *(*setting)(const char *name, struct suggestion *nearest);
 
     /* Each is optional. Option names, and values with fixed choices, have been checked. */
     bool (*adapt_defaults)(const struct system_context *context, struct system_defaults *defaults,
@@ -20,7 +25,16 @@ struct system {
     bool (*adapt_workload)(const struct system_context *context, const struct cluster *cluster,
                            struct workload *workload, struct error *err);
     const char *(*topology)(const struct system_context *context, const struct cluster *cluster);
+    /* Where this system was not chosen: adds a notice if the inputs seem to be meant for it. */
+    void (*note_unchosen)(const struct cluster *cluster, struct workload *workload);
 };
+
+/* options.c. The first fails on an option that cannot be used; the second tells of those that
+ * have no effect. */
+bool check_options(const struct system *system, const struct system_context *context,
+                   struct error *err);
+void note_ignored_options(const struct system *system, const struct fields *options,
+                          struct notices *notices);
 
 bool same_option(const char *a, const char *b);
 

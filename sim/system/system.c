@@ -1,11 +1,8 @@
 #include "system/definition.h"
 
-#include "input/values/units.h"
 #include "model/daemons.h"
 #include "model/pods/link.h"
 #include "system/common/jobs.h"
-
-#include <strings.h>
 
 #define ENTRY(name) extern const struct system system_##name;
 #include "systems.inc"
@@ -61,114 +58,23 @@ const struct system_option *system_option_at(const struct system *system, size_t
     return NULL;
 }
 
-bool one_of(const char *word, const char *choices)
-{
-    size_t length = word ? strlen(word) : 0;
-    while (length && choices && *choices) {
-        size_t span = strcspn(choices, "|");
-        if (span == length && strncasecmp(word, choices, span) == 0)
-            return true;
-        choices += span + (choices[span] == '|');
-    }
-    return false;
-}
-
-/* "-" and "_" are one, as in a scenario's keys. */
-bool same_option(const char *a, const char *b)
-{
-    for (; *a && *b; a++, b++)
-        if (*a != *b && !(strchr("-_", *a) && strchr("-_", *b)))
-            return false;
-    return *a == *b;
-}
-
-const char *option_text(const struct system_context *context, const char *name)
-{
-    for (size_t i = context->options.count; i > 0; i--)
-        if (same_option(context->options.items[i - 1].name, name))
-            return context->options.items[i - 1].value;
-    return NULL;
-}
-
-bool option_says(const struct system_context *context, const char *name, const char *choice)
-{
-    return one_of(option_text(context, name), choice);
-}
-
-bool option_ok(const struct system_context *context, const char *name, const char *problem,
-               struct error *err)
-{
-    return value_ok(problem, context->options.origin, name, option_text(context, name), err);
-}
-
-/* No two systems have an option of the same name. */
-static const struct system_option *find_option(const char *name, const struct system **owner,
-                                               struct suggestion *suggestion)
-{
-    for (size_t i = 0; i < COUNT_OF(systems); i++) {
-        const struct system_option *option;
-        for (size_t k = 0; (option = system_option_at(systems[i], k)); k++) {
-            *owner = systems[i];
-            if (same_option(option->name, name))
-                return option;
-            if (suggestion)
-                suggestion_offer(suggestion, option->name);
-        }
-    }
-    return NULL;
-}
-
-bool system_option_is_path(const char *name)
-{
-    const struct system *owner;
-    const struct system_option *option = find_option(name, &owner, NULL);
-    return option && same_text(option->value, "FILE");
-}
-
-static bool check_options(const struct fields *options, struct error *err)
-{
-    for (size_t i = 0; i < options->count; i++) {
-        const struct field *given = &options->items[i];
-        struct suggestion nearest = {.typed = given->name};
-        const struct system *owner;
-        const struct system_option *option = find_option(given->name, &owner, &nearest);
-        if (!option && nearest.best)
-            return fail_at(err, options->origin, "system-option",
-                           "no system has the option '%s'; did you mean '%s'?", given->name,
-                           nearest.best);
-        if (!option)
-            return fail_at(err, options->origin, "system-option",
-                           "no system has the option '%s'; see 'packsim list systems'",
-                           given->name);
-        if (!given->value || !*given->value)
-            return fail_at(err, options->origin, given->name, "the value is missing; write %s=%s",
-                           given->name, option->value);
-        if (strchr(option->value, '|') && !one_of(given->value, option->value))
-            return fail_at(err, options->origin, given->name, "'%s' is not a choice; use one of %s",
-                           given->value, option->value);
-    }
-    return true;
-}
-
-bool system_defaults(const struct system *system, const struct system_context *context,
+bool system_defaults(const struct system *system, struct system_context *context,
                      struct system_defaults *defaults, struct error *err)
 {
     system = system ? system : &plain_model;
     *defaults = system->defaults;
-    return check_options(&context->options, err) &&
-           (!system->adapt_defaults || system->adapt_defaults(context, defaults, err));
+    if (!check_options(system, context, err) ||
+        (system->adapt_defaults && !system->adapt_defaults(context, defaults, err)))
+        return false;
+    context->loaded = defaults->loaded;
+    context->included_digest = defaults->included_digest;
+    return true;
 }
 
 bool system_adapt_cluster(const struct system *system, const struct system_context *context,
                           struct cluster *cluster, struct error *err)
 {
-    for (size_t i = 0; i < context->options.count; i++) {
-        const char *name = context->options.items[i].name;
-        const struct system *owner;
-        if (find_option(name, &owner, NULL) && owner != system)
-            notices_add(&cluster->notices, "SystemOptionIgnored",
-                        "the option %s has no effect without --system %s", name, owner->name);
-    }
+    note_ignored_options(system, &context->options, &cluster->notices);
     return !system || !system->adapt_cluster || system->adapt_cluster(context, cluster, err);
 }
 
@@ -222,6 +128,9 @@ bool system_adapt_workload(const struct system *system, const struct system_cont
         drop_daemons_without_node(workload, cluster);
     if (!system->counts_every_pod)
         drop_pods_that_change_nothing(workload, cluster);
+    for (size_t i = 0; i < COUNT_OF(systems); i++)
+        if (systems[i] != system && systems[i]->note_unchosen)
+            systems[i]->note_unchosen(cluster, workload);
     struct field_check check = {.system = system};
     bool ok = workload->detail_count <= 1 || visit_jobs(workload, read_common_fields, &check, err);
     keys_release(&check.ignored);

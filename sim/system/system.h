@@ -14,12 +14,21 @@ struct system_context {
     const struct catalogue *catalogue;
     const char *encoding; /* of the files that the options name, or NULL */
     struct arena *arena;  /* for what system_defaults makes; it outlives every run */
+    bool shared_options;  /* other systems are compared under the same options */
+    /* Set while node types on offer are adapted: the cluster that they would join. */
+    const struct cluster *owned;
+
+    /* Set by system_defaults, from the fields of the same names below. */
+    const void *loaded;
+    uint64_t included_digest;
 };
 
 struct system_defaults {
     const char *policy; /* as --policy takes it: "name" or "name:argument" */
     const char *queue;
     struct scheduler_rules rules;
+    const void *loaded;       /* what the system read from its files, in the context's arena */
+    uint64_t included_digest; /* of the further files that those name; 0 if there are none */
 };
 
 struct system_option {
@@ -40,12 +49,22 @@ bool system_sizes_by_cluster(const struct system *system);
 /* NULL past the last one. */
 const struct system_option *system_option_at(const struct system *system, size_t index);
 
+/* The option of any system that goes by this name, or NULL. */
+const struct system_option *system_option_find(const char *name);
+bool system_options_same(const char *name, const char *other); /* two spellings of one option? */
+
+/* Is each of several values an alternative, and so an axis of `compare`? Else they add up. */
+bool system_option_varies(const char *name);
+
+/* Does it take one number, time or choice, so that a comma can only part several values? */
+bool system_option_is_scalar(const struct system_option *option);
+
 /* Is the value of this option a path? A scenario's paths are relative to the scenario. */
 bool system_option_is_path(const char *name);
 
 /* Also checks the options. One that belongs to another system only earns a notice, so that systems
  * can be compared under one set of options. A NULL `system` here and below is the plain model. */
-bool system_defaults(const struct system *system, const struct system_context *context,
+bool system_defaults(const struct system *system, struct system_context *context,
                      struct system_defaults *defaults, struct error *err);
 
 /* Each changes its input in place and adds notices to it. The cluster comes first. */

@@ -158,6 +158,10 @@ static const struct option_spec options[] = {
     {"cluster", "FILE", "the nodes", .traits = FILES | OPTION_GREEDY},
     {"system", "NAME", "real schedulers' defaults and quirks", .traits = OPTION_COMMAS,
      .choice = system_name_at},
+    {"system-option", "NAME=VALUE",
+     "a setting of a system; with several values, as in PriorityWeightAge=as-is,1000 or conf= "
+     "given twice, each is a variant",
+     .traits = OPTION_PAIRS},
     {"sharing", "STRATEGY",
      "ways to share every device that can, such as as-is, exclusive, fractional, time-slicing:4 "
      "or mig",

@@ -3,9 +3,9 @@
 const char *sweep_axis_name(enum sweep_axis axis)
 {
     static const char *const names[AXIS_COUNT] = {
-        [AXIS_WORKLOAD] = "workload", [AXIS_CLUSTER] = "cluster", [AXIS_SYSTEM] = "system",
-        [AXIS_SHARING] = "sharing",   [AXIS_POLICY] = "policy",   [AXIS_QUEUE] = "queue",
-        [AXIS_LOAD] = "load",
+        [AXIS_WORKLOAD] = "workload", [AXIS_CLUSTER] = "cluster",       [AXIS_SYSTEM] = "system",
+        [AXIS_SHARING] = "sharing",   [AXIS_POLICY] = "policy",         [AXIS_QUEUE] = "queue",
+        [AXIS_LOAD] = "load",         [AXIS_OPTIONS] = "system-option",
     };
     return names[axis];
 }
@@ -33,21 +33,31 @@ const struct sweep_value *sweep_value(const struct sweep *sweep, size_t cell, en
     return &sweep->values[axis][sweep_position(sweep, cell, axis)];
 }
 
+size_t sweep_scheduler_count(const struct sweep *sweep)
+{
+    return sweep->sizes[AXIS_SYSTEM] * sweep->sizes[AXIS_OPTIONS];
+}
+
+const struct sweep_scheduler *sweep_scheduler(const struct sweep *sweep, size_t cell)
+{
+    return &sweep->schedulers[cell / sweep_cells_from(sweep, AXIS_SHARING) %
+                              sweep_scheduler_count(sweep)];
+}
+
 const char *sweep_label(const struct sweep *sweep, size_t cell, enum sweep_axis axis)
 {
     const char *label = sweep_value(sweep, cell, axis)->label;
-    const struct sweep_value *system = sweep_value(sweep, cell, AXIS_SYSTEM);
     if (!label && axis == AXIS_POLICY)
-        return system->policy_label;
+        return sweep_scheduler(sweep, cell)->policy_label;
     if (!label && axis == AXIS_QUEUE)
-        return system->settings->queue;
+        return sweep_scheduler(sweep, cell)->settings.queue;
     return label;
 }
 
 struct settings sweep_settings(const struct sweep *sweep, size_t run)
 {
     size_t cell = run / sweep->seed_count;
-    struct settings settings = *sweep_value(sweep, cell, AXIS_SYSTEM)->settings;
+    struct settings settings = sweep_scheduler(sweep, cell)->settings;
     const struct sweep_value *policy = sweep_value(sweep, cell, AXIS_POLICY);
     if (policy->policy) {
         settings.policy = policy->policy;

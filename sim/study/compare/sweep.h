@@ -10,6 +10,7 @@ enum sweep_axis {
     AXIS_WORKLOAD,
     AXIS_CLUSTER,
     AXIS_SYSTEM,
+    AXIS_OPTIONS, /* each combination of the values of the system options that vary */
     AXIS_SHARING,
     AXIS_POLICY,
     AXIS_QUEUE,
@@ -27,9 +28,16 @@ struct sweep_value {
     const struct cluster *cluster;
     const struct workload *workload;
     const struct generator *generator; /* in place of `workload` */
+    struct fields options;             /* all the system options */
+    struct fields varied;              /* those that vary, with labels for their values */
+};
+
+/* A system under one set of options. */
+struct sweep_scheduler {
     const struct system *system;
-    const struct settings *settings; /* of each system, with its own policy and queue */
-    const char *policy_label;        /* of that policy */
+    struct system_context context;
+    struct settings settings; /* with the system's own policy and queue */
+    const char *policy_label; /* of that policy */
 };
 
 struct sweep {
@@ -38,8 +46,8 @@ struct sweep {
     const uint64_t *seeds;
     size_t seed_count;
 
-    struct run_inputs shared; /* the queues, the events and the record of --running */
-    const struct system_context *system_context;
+    struct run_inputs shared;           /* the queues, the events and the record of --running */
+    struct sweep_scheduler *schedulers; /* [system][options] */
     bool adapted; /* there is one system, and it has been applied to the inputs that were read */
     bool curves;  /* keep each run's curve */
 
@@ -57,6 +65,9 @@ size_t sweep_run_count(const struct sweep *sweep);
 
 size_t sweep_position(const struct sweep *sweep, size_t cell, enum sweep_axis axis);
 const struct sweep_value *sweep_value(const struct sweep *sweep, size_t cell, enum sweep_axis axis);
+
+const struct sweep_scheduler *sweep_scheduler(const struct sweep *sweep, size_t cell);
+size_t sweep_scheduler_count(const struct sweep *sweep);
 
 /* With the system's policy and queue where none is given; NULL where there is nothing to say. */
 const char *sweep_label(const struct sweep *sweep, size_t cell, enum sweep_axis axis);

@@ -60,10 +60,11 @@ static bool mix_options(uint64_t *digest, const struct arguments *arguments)
     return checked;
 }
 
+/* The system options are not counted as one, since only some of them vary. */
 static bool is_axis(const char *name)
 {
     for (enum sweep_axis axis = 0; axis < AXIS_COUNT; axis++)
-        if (same_text(sweep_axis_name(axis), name))
+        if (axis != AXIS_OPTIONS && same_text(sweep_axis_name(axis), name))
             return true;
     return false;
 }
@@ -117,6 +118,8 @@ bool sweep_fingerprint(const struct sweep_setup *setup, uint64_t *fingerprint)
         mix_number(fingerprint, sweep->values[AXIS_CLUSTER][i].cluster->source.digest);
     for (size_t i = 0; i < setup->policy_count; i++)
         mix_number(fingerprint, setup->policies[i].digest);
+    for (size_t i = 0; i < sweep_scheduler_count(sweep); i++)
+        mix_number(fingerprint, sweep->schedulers[i].context.included_digest);
     mix_number(fingerprint, session->running.source.digest);
     mix_number(fingerprint, session->queues.source.digest);
     mix_number(fingerprint, session->events.source.digest);

@@ -6,6 +6,8 @@
 #include "model/daemons.h"
 #include "session/load.h"
 #include "session/run_settings.h"
+#include "study/compare/labels.h"
+#include "study/compare/option_axis.h"
 
 /* NULL if the axis has no value but the default. */
 static const struct argument *given(const struct sweep_setup *setup, enum sweep_axis axis,
@@ -25,7 +27,13 @@ static bool size_axes(struct sweep_setup *setup, const struct arguments *argumen
     sweep->seeds = setup->seeds.values;
     sweep->seed_count = setup->seeds.count;
     double runs = (double)sweep->seed_count;
+    if (!option_axis_fill(sweep, argument_pairs(arguments, "system-option", &setup->arena),
+                          &setup->arena, err))
+        return false;
+    runs *= (double)sweep->sizes[AXIS_OPTIONS];
     for (enum sweep_axis axis = 0; axis < AXIS_COUNT; axis++) {
+        if (axis == AXIS_OPTIONS)
+            continue;
         size_t count = argument_count(arguments, sweep_axis_name(axis));
         sweep->sizes[axis] = count ? count : 1;
         sweep->values[axis] =
@@ -35,12 +43,13 @@ static bool size_axes(struct sweep_setup *setup, const struct arguments *argumen
     setup->clusters = allocate(sweep->sizes[AXIS_CLUSTER], sizeof *setup->clusters);
     setup->workloads = allocate(sweep->sizes[AXIS_WORKLOAD], sizeof *setup->workloads);
     setup->generators = allocate(sweep->sizes[AXIS_WORKLOAD], sizeof *setup->generators);
-    setup->policies =
-        allocate(sweep->sizes[AXIS_POLICY] + sweep->sizes[AXIS_SYSTEM], sizeof *setup->policies);
 
     if (runs > MAX_SWEEP_RUNS)
         return fail(err, "that is %s runs, more than the limit of %s; split the sweep",
                     human_count(runs).text, human_count(MAX_SWEEP_RUNS).text);
+    size_t schedulers = sweep_scheduler_count(sweep);
+    sweep->schedulers = arena_allocate(&setup->arena, schedulers, sizeof *sweep->schedulers);
+    setup->policies = allocate(sweep->sizes[AXIS_POLICY] + schedulers, sizeof *setup->policies);
     if (!argument_count(arguments, "cluster"))
         return fail(err, NO_CLUSTER_GIVEN);
     return argument_count(arguments, "workload") || argument_count(arguments, "running") ||
@@ -54,14 +63,19 @@ static const struct policy_choice *add_policy(struct sweep_setup *setup,
     return policy_choose(choice, setup->session.arguments, value, err) ? choice : NULL;
 }
 
-static bool set_system(struct sweep_setup *setup, const struct argument *name,
-                       struct sweep_value *value, struct error *err)
+static bool set_scheduler(struct sweep_setup *setup, size_t index, struct error *err)
 {
-    struct settings *settings = arena_allocate(&setup->arena, 1, sizeof *settings);
+    const struct sweep *sweep = &setup->sweep;
+    struct sweep_scheduler *scheduler = &sweep->schedulers[index];
+    struct settings *settings = &scheduler->settings;
+    size_t variants = sweep->sizes[AXIS_OPTIONS];
+    scheduler->context = setup->session.system_context;
+    scheduler->context.options = sweep->values[AXIS_OPTIONS][index % variants].options;
+    scheduler->context.shared_options = sweep->sizes[AXIS_SYSTEM] > 1;
     struct system_defaults defaults;
-    if (!choose_system(name, &value->system, err) ||
-        !system_defaults(value->system, &setup->session.system_context, &defaults, err) ||
-        !run_settings_read(settings, setup->session.arguments, value->system, &defaults, err))
+    if (!choose_system(given(setup, AXIS_SYSTEM, index / variants), &scheduler->system, err) ||
+        !system_defaults(scheduler->system, &scheduler->context, &defaults, err) ||
+        !run_settings_read(settings, setup->session.arguments, scheduler->system, &defaults, err))
         return false;
     settings->by = setup->session.by;
     const struct policy_choice *choice =
@@ -70,8 +84,7 @@ static bool set_system(struct sweep_setup *setup, const struct argument *name,
         return false;
     settings->policy = choice->policy;
     settings->policy_argument = choice->argument;
-    value->settings = settings;
-    value->policy_label = defaults.policy;
+    scheduler->policy_label = defaults.policy;
     return true;
 }
 
@@ -93,7 +106,7 @@ static bool set_load(struct sweep_setup *setup, const struct argument *load,
                      struct sweep_value *value, struct error *err)
 {
     /* --gap-scale on the command line overrides a scenario's loads. */
-    if (setup->sweep.values[AXIS_SYSTEM][0].settings->gap_scale > 0) {
+    if (setup->sweep.schedulers[0].settings.gap_scale > 0) {
         setup->sweep.sizes[AXIS_LOAD] = 1;
         value->label = NULL;
         return true;
@@ -113,8 +126,6 @@ static bool set_value(struct sweep_setup *setup, enum sweep_axis axis, size_t in
     const struct argument *argument = given(setup, axis, index);
     struct sweep_value *value = &setup->sweep.values[axis][index];
     value->label = argument ? argument->text : NULL;
-    if (axis == AXIS_SYSTEM)
-        return set_system(setup, argument, value, err);
     if (!argument)
         return true;
     if (axis == AXIS_SHARING)
@@ -125,36 +136,18 @@ static bool set_value(struct sweep_setup *setup, enum sweep_axis axis, size_t in
                                 : true;
 }
 
-static const char *with_folder(const char *path)
-{
-    const char *start = base_name(path);
-    if (start > path)
-        start--;
-    while (start > path && start[-1] != '/')
-        start--;
-    return start;
-}
-
-/* Files of one name in different folders get their folders, and if need be a number. */
 static void tell_apart(struct sweep_setup *setup, enum sweep_axis axis)
 {
     struct sweep_value *values = setup->sweep.values[axis];
     size_t count = setup->sweep.sizes[axis];
-    for (int numbered = 0; count > 1 && numbered < 2; numbered++) {
-        SCOPED(keys) labels = {0};
-        FREED size_t *uses = allocate(count, sizeof *uses);
-        for (size_t i = 0; i < count; i++)
-            uses[keys_add_text(&labels, values[i].label)]++;
-        for (size_t i = 0; i < count; i++) {
-            const char *path = given(setup, axis, i)->text;
-            if (uses[keys_find_text(&labels, values[i].label)] == 1)
-                continue;
-            if (numbered)
-                values[i].label = arena_format(&setup->arena, "%s#%zu", values[i].label, i + 1);
-            else if (path)
-                values[i].label = with_folder(path);
-        }
-    }
+    if (count == 1)
+        return;
+    FREED struct file_label *files = allocate(count, sizeof *files);
+    for (size_t i = 0; i < count; i++)
+        files[i] = (struct file_label){given(setup, axis, i)->text, values[i].label};
+    labels_tell_apart(files, count, &setup->arena);
+    for (size_t i = 0; i < count; i++)
+        values[i].label = files[i].label;
 }
 
 static void name_inputs(struct sweep_setup *setup, enum sweep_axis axis)
@@ -220,19 +213,18 @@ static bool read_inputs(struct sweep_setup *setup, unsigned threads, struct erro
 static bool adapt_once(struct sweep_setup *setup, struct error *err)
 {
     struct sweep *sweep = &setup->sweep;
-    const struct system *system = sweep->values[AXIS_SYSTEM][0].system;
+    const struct system_context *context = &sweep->schedulers[0].context;
     struct cluster *first = &setup->session.cluster;
-    sweep->adapted = sweep->sizes[AXIS_SYSTEM] == 1 && !system;
+    sweep->adapted = sweep_scheduler_count(sweep) == 1 && !sweep->schedulers[0].system;
     /* Which daemons run depends on the cluster. */
     for (size_t i = 0; sweep->sizes[AXIS_CLUSTER] > 1 && i < sweep->sizes[AXIS_WORKLOAD]; i++)
         sweep->adapted &= !workload_has_daemons(&setup->workloads[i]);
     for (size_t i = 0; sweep->adapted && i < sweep->sizes[AXIS_CLUSTER]; i++)
-        if (!system_adapt_cluster(NULL, sweep->system_context, i ? &setup->clusters[i] : first,
-                                  err))
+        if (!system_adapt_cluster(NULL, context, i ? &setup->clusters[i] : first, err))
             return false;
     for (size_t i = 0; sweep->adapted && i < sweep->sizes[AXIS_WORKLOAD]; i++)
         if (!setup->generators[i] &&
-            !system_adapt_workload(NULL, sweep->system_context, first, &setup->workloads[i], err))
+            !system_adapt_workload(NULL, context, first, &setup->workloads[i], err))
             return false;
     return true;
 }
@@ -246,14 +238,16 @@ static bool draw(const void *session, const struct generator *generator, uint64_
 bool sweep_setup_open(struct sweep_setup *setup, const struct arguments *arguments,
                       unsigned threads, struct error *err)
 {
-    *setup = (struct sweep_setup){.sweep = {.system_context = &setup->session.system_context,
-                                            .curves = argument_given(arguments, "out"),
+    *setup = (struct sweep_setup){.sweep = {.curves = argument_given(arguments, "out"),
                                             .draw = draw,
                                             .draw_context = &setup->session}};
     if (!size_axes(setup, arguments, err) || !load_shared(&setup->session, arguments, err))
         return false;
+    for (size_t i = 0; i < sweep_scheduler_count(&setup->sweep); i++)
+        if (!set_scheduler(setup, i, err))
+            return false;
     for (enum sweep_axis axis = AXIS_SYSTEM; axis < AXIS_COUNT; axis++)
-        for (size_t i = 0; i < setup->sweep.sizes[axis]; i++)
+        for (size_t i = 0; axis != AXIS_OPTIONS && i < setup->sweep.sizes[axis]; i++)
             if (!set_value(setup, axis, i, err))
                 return false;
     tell_apart(setup, AXIS_POLICY);

@@ -185,6 +185,7 @@ const struct system system_aim = {
     .summary = "AMD AIM Engine: picks a template by GPU preference, then books whole GPUs",
     .defaults = {.policy = "kube-default", .queue = "greedy"},
     .options = options,
+    .adding_options = "templates",
     .job_fields = "templates|aim_model|min_vram|precision|metric|allow_unoptimized",
     .sizes_by_cluster = true,
     .adapt_cluster = adapt_cluster,

@@ -89,6 +89,7 @@ const struct system system_gpustack = {
     .summary = "exclusive, shared, sliced and partitioned use, sized by instance type",
     .defaults = {.policy = "gpustack", .queue = "greedy"},
     .options = options,
+    .adding_options = "instance-types",
     .job_fields = "instance_type",
     .sizes_by_cluster = true,
     .adapt_cluster = adapt_cluster,

@@ -9,6 +9,16 @@ static void estimate_keys(struct json *json, struct estimate estimate)
     json_number(json, "high", estimate.mean + estimate.margin);
 }
 
+static void varied_json(struct json *json, const struct fields *varied)
+{
+    if (!varied->count)
+        return;
+    json_object(json, "system_options");
+    for (size_t i = 0; i < varied->count; i++)
+        json_text(json, varied->items[i].name, varied->items[i].value);
+    json_end(json);
+}
+
 static void variant_json(struct json *json, const struct comparison *comparison,
                          const struct variant *variant)
 {
@@ -19,7 +29,10 @@ static void variant_json(struct json *json, const struct comparison *comparison,
     json_text(json, "name", variant->name);
     json_bool(json, "baseline", variant == one_case->baseline);
     for (enum sweep_axis axis = AXIS_CLUSTER; axis < AXIS_LOAD; axis++)
-        json_text(json, sweep_axis_name(axis), comparison_label(comparison, variant->cell, axis));
+        if (axis != AXIS_OPTIONS)
+            json_text(json, sweep_axis_name(axis),
+                      comparison_label(comparison, variant->cell, axis));
+    varied_json(json, &sweep_value(comparison->sweep, variant->cell, AXIS_OPTIONS)->varied);
     const struct sweep_value *load = sweep_value(comparison->sweep, variant->cell, AXIS_LOAD);
     if (load->label)
         json_number(json, "load", load->load);

@@ -71,7 +71,7 @@ static void add_design(struct report *page, const struct comparison *comparison)
     comparison_method(comparison, &text);
     report_paragraph(page, TONE_PLAIN, text.text);
     for (enum sweep_axis axis = 0; axis < AXIS_COUNT; axis++) {
-        if (!sweep->values[axis][0].label)
+        if (!sweep->values[axis][0].label || axis == AXIS_OPTIONS) /* those follow, whole */
             continue;
         buffer_clear(&text);
         buffer_format(&text, "%s: ", sweep_axis_name(axis));

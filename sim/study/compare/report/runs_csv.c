@@ -22,6 +22,11 @@ static void add_headings(const struct comparison *comparison, struct buffer *out
     for (size_t i = 0; i < COUNT_OF(leading_axes); i++)
         buffer_format(out, "%s,", sweep_axis_name(leading_axes[i]));
     buffer_add(out, sweep_label(comparison->sweep, 0, AXIS_SYSTEM) ? "seed,system" : "seed");
+    const struct fields *varied = &sweep_value(comparison->sweep, 0, AXIS_OPTIONS)->varied;
+    for (size_t i = 0; i < varied->count; i++) {
+        buffer_add(out, ",");
+        escape_csv(out, varied->items[i].name);
+    }
     for (size_t i = 0; i < columns->count; i++) {
         buffer_add(out, ",");
         escape_csv(out, columns->items[i]);
@@ -40,6 +45,11 @@ static void add_row(const struct comparison *comparison, size_t run, struct buff
     number_integer(out, (int64_t)sweep->seeds[run % sweep->seed_count]);
     if (sweep_label(sweep, cell, AXIS_SYSTEM))
         buffer_format(out, ",%s", sweep_label(sweep, cell, AXIS_SYSTEM));
+    const struct fields *varied = &sweep_value(sweep, cell, AXIS_OPTIONS)->varied;
+    for (size_t i = 0; i < varied->count; i++) {
+        buffer_add(out, ",");
+        escape_csv(out, varied->items[i].value);
+    }
     for (uint32_t column = 0; column < comparison->records->columns.count; column++) {
         buffer_add_n(out, ",", 1);
         number_exact(out, run_log_value(comparison->records, run, column));

@@ -53,18 +53,18 @@ static bool prepared_batch_inputs(struct prepared_batch *prepared_batch, const s
 {
     size_t cell = run / sweep->seed_count;
     const struct sweep_value *source = sweep_value(sweep, cell, AXIS_WORKLOAD);
-    const struct system *system = sweep_value(sweep, cell, AXIS_SYSTEM)->system;
+    const struct system *system = sweep_scheduler(sweep, cell)->system;
+    const struct system_context *context = &sweep_scheduler(sweep, cell)->context;
     prepared_batch->inputs = sweep->shared;
     prepared_batch->inputs.cluster = sweep_value(sweep, cell, AXIS_CLUSTER)->cluster;
     prepared_batch->inputs.workload = source->workload;
     if (!sweep->adapted) {
         cluster_copy(&prepared_batch->cluster, prepared_batch->inputs.cluster);
         prepared_batch->inputs.cluster = &prepared_batch->cluster;
-        if (!system_adapt_cluster(system, sweep->system_context, &prepared_batch->cluster, err))
+        if (!system_adapt_cluster(system, context, &prepared_batch->cluster, err))
             return false;
     }
-    prepared_batch->topology =
-        system_topology(system, sweep->system_context, prepared_batch->inputs.cluster);
+    prepared_batch->topology = system_topology(system, context, prepared_batch->inputs.cluster);
     if (source->generator) {
         uint64_t seed = sweep->seeds[run % sweep->seed_count];
         if (!sweep->draw(sweep->draw_context, source->generator, seed, &prepared_batch->workload,
@@ -76,7 +76,7 @@ static bool prepared_batch_inputs(struct prepared_batch *prepared_batch, const s
         workload_copy(&prepared_batch->workload, source->workload);
     }
     prepared_batch->inputs.workload = &prepared_batch->workload;
-    return system_adapt_workload(system, sweep->system_context, prepared_batch->inputs.cluster,
+    return system_adapt_workload(system, context, prepared_batch->inputs.cluster,
                                  &prepared_batch->workload, err);
 }
 
