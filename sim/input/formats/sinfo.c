@@ -11,7 +11,7 @@
 #define HEADINGS "gres|nodelist|hostnames"
 #define EXPORT "sinfo -N -o '%%N|%%P|%%G|%%c|%%m|%%f|%%T'"
 
-enum { HOSTS, COUNT, GRES, STATE, CPUS, MEMORY, FEATURES, PARTITION, AVAILABLE };
+enum { HOSTS, COUNT, GRES, STATE, CPUS, MEMORY, FEATURES, PARTITION, AVAILABLE, WEIGHT };
 
 static const struct column columns[] = {
     [HOSTS] = {.name = "nodelist",
@@ -28,7 +28,8 @@ static const struct column columns[] = {
                   .kind = CELL_TEXT,
                   .synonyms = "features|availfe|activefeatures"},
     [PARTITION] = {.name = "partition", .kind = CELL_TEXT},
-    [AVAILABLE] = {.name = "avail", .kind = CELL_TEXT}};
+    [AVAILABLE] = {.name = "avail", .kind = CELL_TEXT},
+    [WEIGHT] = {.name = "weight", .kind = CELL_TEXT}};
 static const struct schema schema = {.columns = columns, .count = COUNT_OF(columns)};
 
 static enum likeness recognise(const struct stream *stream, enum input_kind kind UNUSED,
@@ -105,6 +106,7 @@ static bool read_row(const struct row *row, struct slurm_cluster *into, struct e
                               .state = row_text(row, STATE),
                               .features = row_text(row, FEATURES),
                               .partitions = row_text(row, PARTITION),
+                              .weight = row_text(row, WEIGHT),
                               .origin = row->origin};
     if (row_has(row, AVAILABLE) && text_among(row->text[AVAILABLE], "down|drain|inact|inactive"))
         notices_add(&cluster->notices, "PartialDiscovery",

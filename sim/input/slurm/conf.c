@@ -151,9 +151,10 @@ static bool follow_include(struct conf_parser *parser, const char *text, struct 
     const char *problem = *rest ? "more than one name follows it; give each an Include of its own"
                                 : why_not_followed(parser, name, &path, origin);
     if (problem) {
-        notices_add(parser->visitor->notices, "IncludeNotRead",
-                    "%s:%u: Include %.200s was not read, so any nodes in it are missing: %s",
-                    base_name(origin.file), origin.line, name, problem);
+        notices_add(
+            parser->visitor->notices, "IncludeNotRead",
+            "%s:%u: Include %.200s was not read, so any nodes or settings in it are missing: %s",
+            base_name(origin.file), origin.line, name, problem);
         return true;
     }
     struct stream *stream = stream_open(path.text, parser->visitor->encoding, err);

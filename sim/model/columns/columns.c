@@ -69,6 +69,7 @@ static const struct column node_columns[] = {
                      "totalnumberofgpus|totalnoofgpus|gpucounttotal|totalcards|totalaccelerators",
          .words = "*"},
     {.name = "max_pods", .kind = CELL_COUNT, .words = "unlimited"},
+    {.name = "partitions", .kind = CELL_TEXT, .synonyms = "partition|slurmpartition"},
 };
 
 static const struct column job_columns[] = {

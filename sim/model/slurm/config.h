@@ -5,8 +5,10 @@
 #include "base/base.h"
 
 #define SLURM_NONE UINT32_MAX
-#define SLURM_PARTITION_LABEL "partition/" /* a node has one for each partition that it is in */
-#define SLURM_WEIGHT_LABEL "slurm-weight"
+/* A node has one, as "partition/NAME=true", for each partition that it is in. Where no node has
+ * any, every partition stands for all the nodes. */
+#define SLURM_PARTITION_LABEL "partition/"
+#define SLURM_WEIGHT_LABEL "slurm-weight" /* a node's Weight; 1 if it lacks the label */
 
 /* What limits and weights count. A configuration's further TRES follow these. */
 enum slurm_tres {
@@ -133,7 +135,6 @@ struct slurm_backfill_cycle {
     uint32_t min_priority_reserve;
     int64_t min_age_reserve_ms;
     bool one_reservation_per_job; /* bf_one_resv_per_job */
-    bool busy_nodes;              /* bf_busy_nodes */
 };
 
 struct slurm_config {

@@ -81,7 +81,7 @@ static void every_system_has_a_policy_and_options_of_its_own(void **state)
             assert_int_equal(keys_add_text(&names, option->name), known);
         }
     }
-    assert_null(system_find("slurm"));
+    assert_null(system_find("pbs"));
     assert_true(system_option_is_path("instance_types"));
     assert_false(system_option_is_path("topology"));
     keys_release(&names);

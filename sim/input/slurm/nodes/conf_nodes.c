@@ -7,7 +7,7 @@
 
 #define KEYS_OF_NO_CAPACITY                                                                        \
     "bcastaddr|cpubind|gresconf|nodeaddr|nodehostname|parameters|port|reason|"                     \
-    "restrictedcorespergpu|suspendtime|tmpdisk|topology|tresweights|weight"
+    "restrictedcorespergpu|suspendtime|tmpdisk|topology|tresweights"
 #define KEYS_OF_GRES_CONF "name|file|multiplefiles|autodetect"
 
 enum line_kind { LINE_NODE_SET, LINE_PARTITION, LINE_DOWN_NODES, LINE_NODE, LINE_OTHER };

@@ -11,6 +11,7 @@ enum node_key {
     NODE_KEY_PARTITIONS,
     NODE_KEY_TRES,
     NODE_KEY_CPU_SPEC_LIST,
+    NODE_KEY_WEIGHT,
     NODE_KEY_EFFECTIVE_CPUS, /* from here on they are numbers */
     NODE_KEY_CPUS,
     NODE_KEY_BOARDS,

@@ -4,6 +4,7 @@
 #include "input/slurm/nodes/devices.h"
 #include "input/values/scan.h"
 #include "input/values/units.h"
+#include "model/slurm/config.h"
 
 enum { MAX_LISTINGS = 5 * MAX_NODES };
 
@@ -71,7 +72,7 @@ static const char *with_partitions(struct slurm_cluster *into, const char *had,
 {
     struct labels labels = {0};
     add_labels(&labels, "", had);
-    add_labels(&labels, "partition/", partitions);
+    add_labels(&labels, SLURM_PARTITION_LABEL, partitions);
     return keep_labels(into, &labels);
 }
 
@@ -95,7 +96,10 @@ static const char *labels_of(struct slurm_cluster *into, const struct slurm_node
     struct labels labels = {0};
     add_labels(&labels, "", node->features);
     add_share_labels(&labels.text, gres);
-    add_labels(&labels, "partition/", node->partitions);
+    int64_t weight = 1;
+    if (node->weight && !parse_count(node->weight, UINT32_MAX, &weight) && weight != 1)
+        buffer_format(&labels.text, "|" SLURM_WEIGHT_LABEL "=%" PRId64, weight);
+    add_labels(&labels, SLURM_PARTITION_LABEL, node->partitions);
     return keep_labels(into, &labels);
 }
 

@@ -6,7 +6,7 @@
 
 /* NULL and 0 mean not given. */
 struct slurm_node {
-    const char *gres, *state, *features, *partitions;
+    const char *gres, *state, *features, *partitions, *weight;
     int64_t cpu_milli, memory_mib;
     struct origin origin;
     bool configured;  /* it is of slurm.conf, which no export has cut short */
