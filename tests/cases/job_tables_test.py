@@ -27,6 +27,11 @@ class Rows(JobTableTest):
     def test_a_row_of_averages_is_named(self):
         self.assert_notices("AmbiguousCell", [("job,gpus\na,1\nb,3\nAverage,2\n", '"Average"')])
 
+    def test_a_first_row_of_a_tenth_is_no_row_of_units(self):
+        for units in ["", ",0-1\n"]:
+            self.assert_cells(self.jobs(f"job,gpu_fraction\n{units}a,0.1\nb,0.100\n"),
+                              {"job": "a"}, {"job": "b"})
+
     def test_a_row_of_totals_is_no_job(self):
         self.assert_cells(self.case("totals-row"), {"job": "a"}, {"job": "b"})
         self.assertIn("as a total, the first on line 4", self.notice("RowsLeftOut"))

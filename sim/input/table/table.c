@@ -219,8 +219,11 @@ static bool take_units(struct table *table, const struct cells *cells)
         int column = row->bound_columns[at];
         enum cell_kind kind = row->schema->columns[column].kind;
         char key[HEADING_KEY_BYTES];
-        heading_key(cell_at(cells, row->bindings[column].cell), key);
-        if (kind > CELL_BOOLEAN && *key && !unit_for(kind, key, &units[column]))
+        const char *text = cell_at(cells, row->bindings[column].cell);
+        /* Without its punctuation, the number 0.1 would pass for the unit 0-1. */
+        bool number = strpbrk(text, "0123456789") && !text[strspn(text, "0123456789.,%")];
+        heading_key(text, key);
+        if (kind > CELL_BOOLEAN && *key && (number || !unit_for(kind, key, &units[column])))
             return false;
         any |= kind > CELL_BOOLEAN && *key;
     }
