@@ -23,6 +23,7 @@ struct node_facts {
     const char *product;    /* as a label spelt it, or NULL */
     const char *device_ids; /* "a|b": what pods call each device, where the node says; or NULL */
     bool reshared;          /* its devices are shared in another way than they were read */
+    int32_t rounded_up_mib; /* the most that a --system has added to the memory of one card */
     double cost_per_hour;
     bool has_cost;
     bool has_max_count;

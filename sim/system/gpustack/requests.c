@@ -8,6 +8,16 @@ enum { PERCENT_PPM = PS_PPM / 100 };
 static const struct remark several_slices = {"InvalidSliceRequest",
                                              "a slice or a partition is of exactly one device",
                                              PS_INSUFFICIENT_GPU_COUNT};
+static const struct remark several_claims = {
+    "InvalidSliceRequest",
+    "only one container may have a slice or a partition, and all must use one mode",
+    PS_INSUFFICIENT_GPU_COUNT};
+static const struct remark shards_whole = {
+    .code = "Assumption",
+    .text = "a slice is of one device, so a model on several takes whole ones that hold a shard"};
+static const struct remark shard_too_large = {
+    "ShardExceedsDevice", "no GPU that it may use is known to hold one shard of its model",
+    PS_INSUFFICIENT_CAPACITY};
 static const struct remark slice_too_thin = {
     "SliceBelowMinimumCompute", "an AMD slice with so little compute fails at its start",
     PS_INSUFFICIENT_CAPACITY};
@@ -42,7 +52,8 @@ static const struct remark unbound = {
 struct webhook {
     struct instance_types types;
     bool overcommit, some_inactive;
-    uint32_t *pool_of; /* each original constraint's, worked out when first needed */
+    uint32_t *pool_of; /* each constraint's, worked out when first needed */
+    size_t constraint_count, constraint_capacity;
     struct buffer scratch;
 };
 
@@ -60,6 +71,9 @@ static bool pool_suits(const struct type_pool *pool, const struct ps_constraint 
 /* The one pool that could serve a GPU job, or NO_POOL, or SEVERAL_POOLS. */
 static uint32_t implied_pool(struct webhook *webhook, const struct visit *visit)
 {
+    while (webhook->constraint_count < visit->workload->constraint_count)
+        APPEND(webhook->pool_of, webhook->constraint_count, webhook->constraint_capacity,
+               POOL_UNKNOWN);
     uint32_t *found = &webhook->pool_of[visit->job->request.constraint];
     if (*found == POOL_UNKNOWN) {
         const struct ps_constraint *constraint = job_constraint(visit);
@@ -77,10 +91,50 @@ static int32_t whole_percent(int32_t ppm)
     return (ppm + PERCENT_PPM - 1) / PERCENT_PPM * PERCENT_PPM;
 }
 
+/* A model's shards are sized in memory, which is no request for a slice. `only` may be NULL. */
+static void take_whole_devices(struct webhook *webhook, struct visit *visit,
+                               const struct type_pool *only)
+{
+    const struct instance_types *types = &webhook->types;
+    struct ps_request *request = &visit->job->request;
+    SCOPED(buffer) models = {0};
+    if (request->gpus < 2 || request->ask != PS_ASK_MEMORY || request->flags & PS_MODE_SHARED ||
+        !job_field(visit, "parameters"))
+        return;
+
+    for (const struct type_pool *pool = types->pools; pool < types->pools + types->pool_count;
+         pool++)
+        if ((!only || pool == only) && pool->real_mib >= request->amount &&
+            pool_suits(pool, job_constraint(visit), &webhook->scratch))
+            buffer_format(&models, "%s%s", models.length ? "|" : "", pool->device.model->name);
+    job_remark(visit, models.length ? &shards_whole : &shard_too_large);
+    job_constrain(visit, &(struct ps_constraint){.models = models.text});
+    request->ask = PS_ASK_WHOLE;
+    request->amount = request->limit = 0;
+}
+
+static bool is_slice(const struct ps_request *part)
+{
+    return part->ask != PS_ASK_WHOLE && !(part->flags & PS_MODE_SHARED);
+}
+
+static void check_containers(struct visit *visit)
+{
+    const struct ps_request *first = &visit->job->request;
+    const struct ps_extra *extra = &visit->workload->extras[first->extra];
+    bool allowed = true;
+    for (size_t i = 0; i < extra->part_count; i++)
+        allowed &= !is_slice(first) && !is_slice(&extra->parts[i]) &&
+                   !((first->flags ^ extra->parts[i].flags) & PS_MODE_SHARED);
+    if (!allowed)
+        job_remark(visit, &several_claims);
+}
+
 static void adapt_mode(struct visit *visit)
 {
     struct ps_request *request = &visit->job->request;
-    if (request->flags & PS_MODE_SHARED || request->ask == PS_ASK_WHOLE)
+    check_containers(visit);
+    if (!is_slice(request))
         return;
     if (request->gpus > 1)
         job_remark(visit, &several_slices);
@@ -229,6 +283,7 @@ static bool adapt_instance(struct webhook *webhook, struct visit *visit, const c
                        "'%.80s' does not have the GPUs that the job asks for; change the type, or "
                        "the job's gpus, models or vendor",
                        name);
+    take_whole_devices(webhook, visit, pool);
     if (request->gpus)
         adapt_mode(visit);
     admit(webhook, visit, type);
@@ -243,6 +298,7 @@ static void adapt_pod(struct webhook *webhook, struct visit *visit)
     const struct instance_types *types = &webhook->types;
     const struct ps_request *request = &visit->job->request;
     bool unsized = !request->cpu_milli && !request->memory_mib;
+    take_whole_devices(webhook, visit, NULL);
     uint32_t pool = implied_pool(webhook, visit);
     adapt_mode(visit);
 
@@ -268,18 +324,40 @@ static bool adapt_job(void *context, struct visit *visit, struct error *err)
     return true;
 }
 
+/* GPUStack books a slice against the rounded size, so it can promise more than the card has. */
+static void notice_overcommit(struct webhook *webhook, struct workload *workload)
+{
+    FREED bool *asks_mib = allocate(workload->constraint_count, sizeof(bool));
+    for (const struct job *job = workload->jobs; job < workload->jobs + workload->count; job++)
+        asks_mib[job->request.constraint] |=
+            job->request.ask == PS_ASK_MEMORY && is_slice(&job->request);
+    for (size_t i = 0; i < webhook->types.pool_count; i++) {
+        const struct type_pool *pool = &webhook->types.pools[i];
+        bool at_risk = false;
+        for (size_t c = 0;
+             !at_risk && pool->real_mib < pool->device.memory_mib && c < workload->constraint_count;
+             c++)
+            at_risk = asks_mib[c] && pool_suits(pool, &workload->constraints[c], &webhook->scratch);
+        if (at_risk)
+            notices_add(
+                &workload->notices, "Assumption",
+                "GPUStack counts the %d MiB of each %.80s as %d, so slices given in MiB can "
+                "overcommit it by %d MiB and run out of memory; no figure counts that",
+                pool->real_mib, pool->device.model->name, pool->device.memory_mib,
+                pool->device.memory_mib - pool->real_mib);
+    }
+}
+
 bool gpustack_adapt_workload(const struct system_context *context, const struct cluster *cluster,
                              struct workload *workload, struct error *err)
 {
-    struct webhook webhook = {.overcommit = !option_says(context, "overcommit", "off"),
-                              .pool_of = allocate(workload->constraint_count, sizeof(uint32_t))};
-    for (size_t i = 0; i < workload->constraint_count; i++)
-        webhook.pool_of[i] = POOL_UNKNOWN;
+    struct webhook webhook = {.overcommit = !option_says(context, "overcommit", "off")};
     bool ok = instance_types_load(&webhook.types, context, cluster, err);
     for (size_t i = 0; i < webhook.types.pool_count; i++)
         webhook.some_inactive |= webhook.types.items[i].inactive;
     notices_add_all(&workload->notices, &webhook.types.notices);
     ok = ok && visit_jobs(workload, adapt_job, &webhook, err);
+    notice_overcommit(&webhook, workload);
 
     instance_types_release(&webhook.types);
     buffer_release(&webhook.scratch);

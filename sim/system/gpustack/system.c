@@ -19,6 +19,13 @@ static const struct gpustack_vendor *limits_of(const struct ps_device_spec *devi
     return vendor ? vendor : gpustack_vendor("nvidia");
 }
 
+static void round_memory(struct ps_device_spec *device, struct node_facts *facts)
+{
+    int32_t mib = gpustack_vram_mib(device->memory_mib);
+    facts->rounded_up_mib = MAX(mib - device->memory_mib, facts->rounded_up_mib);
+    device->memory_mib = mib;
+}
+
 static bool adapt_node(struct cluster *cluster, size_t index, struct error *err)
 {
     struct ps_node_spec *node = &cluster->nodes[index];
@@ -37,7 +44,7 @@ static bool adapt_node(struct cluster *cluster, size_t index, struct error *err)
         if (vendor->partitions == PARTITIONS_BY_NODE)
             *(device_uses(device, USES_MIG) ? &partitioned : &unpartitioned) = true;
         if (!device_uses(device, USES_UNIFIED))
-            device->memory_mib = gpustack_vram_mib(device->memory_mib);
+            round_memory(device, &cluster->facts[index]);
         device->quirks = (struct ps_quirks){.budget_steps = CREDITS_PER_DEVICE,
                                             .max_tenants = vendor->most_slices,
                                             .compute_oversold = vendor->compute_oversold,

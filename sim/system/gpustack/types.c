@@ -137,7 +137,10 @@ static void derive_node(struct instance_types *types, const struct cluster *clus
         if (pool.group) {
             pool.name = pool_name(&pool, &scratch);
             pool.least_compute_ppm = least_compute_ppm(node, &pool);
-            add_member(types, (struct pool_member){find_pool(types, pool), index, first, count});
+            pool.real_mib = pool.device.memory_mib - cluster->facts[index].rounded_up_mib;
+            uint32_t found = find_pool(types, pool);
+            types->pools[found].real_mib = MIN(pool.real_mib, types->pools[found].real_mib);
+            add_member(types, (struct pool_member){found, index, first, count});
         } else {
             types->unpooled_devices += count;
         }

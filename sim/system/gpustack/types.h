@@ -13,6 +13,7 @@ struct type_pool {
     const char *cpu_key; /* NULL unless pools are split by CPU */
     const char *os, *arch;
     struct ps_device_spec device; /* the first seen */
+    int32_t real_mib;             /* the least that one has, before GPUStack rounds it up */
     int32_t least_compute_ppm;    /* of a slice */
     size_t devices, most_on_a_node;
 };
