@@ -128,6 +128,8 @@ enum ps_request_flag {
     PS_HINT_NODE_SPREAD = 1 << 3,
     PS_HINT_DEVICE_PACK = 1 << 4,
     PS_HINT_DEVICE_SPREAD = 1 << 5,
+    /* Both at once are a rule: it draws on a budget only as the first tenant. Others may follow. */
+    PS_IDLE_DEVICE = PS_HINT_DEVICE_PACK | PS_HINT_DEVICE_SPREAD,
     PS_SAME_MODEL = 1 << 6,  /* all the devices of the gang are of one model */
     PS_SAME_DEVICE = 1 << 6, /* of a further part: it goes on the device of the part before it */
     /* With PS_ASK_WHOLE and PS_MODE_SHARED: `gpus` counts whatever each device is divided into, as

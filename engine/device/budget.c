@@ -38,7 +38,7 @@ static bool has_tenant_room(const struct kind *kind, const struct device *device
 static bool may_join(const struct kind *kind, const struct device *device,
                      const struct ps_request *request)
 {
-    if (device->mode != PS_BY_BUDGET || !has_tenant_room(kind, device))
+    if (device->mode != PS_BY_BUDGET || !has_tenant_room(kind, device) || wants_idle(request))
         return false;
     if (kind->info.strategy == PS_FRACTIONAL)
         return device->sm_sharing == ((request->flags & PS_SM_SHARING) != 0);
@@ -144,13 +144,16 @@ static int32_t budget_free_share(const struct kind *kind, const struct device *d
     return share_of(kind, MAX(kind->budget - device->used, 0)); /* running members overdraw */
 }
 
-/* A tenant that asks for no compute may have come before the others took all of it. */
+/* A tenant that asks for no compute may have come before the others took all of it, and one
+ * that wants an idle device before them all. */
 bool ps_budget_admits(const struct kind *kind, const struct device *device,
                       const struct ps_request *request, const struct ps_hold *hold UNUSED)
 {
     struct device earlier = *device;
     earlier.compute_ppm -= request->compute_ppm == 0 && device->tenants > 1;
-    return device_takes(kind, &earlier, request);
+    struct ps_request joining = *request;
+    joining.flags &= (uint8_t)~PS_IDLE_DEVICE;
+    return device_takes(kind, &earlier, &joining);
 }
 
 const struct strategy ps_budget_strategy = {

@@ -130,6 +130,11 @@ static inline bool wants_whole(const struct ps_request *request)
     return request->ask == PS_ASK_WHOLE && request->gpus > 0;
 }
 
+static inline bool wants_idle(const struct ps_request *request)
+{
+    return (request->flags & PS_IDLE_DEVICE) == PS_IDLE_DEVICE;
+}
+
 /* The memory that a fraction or memory request names, in millionths of a MiB; else 0. */
 static inline int64_t memory_asked(const struct kind *kind, const struct ps_request *request)
 {

@@ -65,9 +65,10 @@ static inline const struct device_run *run_of(const struct node *node, uint32_t 
     return run;
 }
 
+/* One bit of PS_IDLE_DEVICE stands for both, which costs the common case nothing. */
 static inline bool is_constraining_tenant(const struct kind *kind, const struct ps_request *request)
 {
-    return (request->flags & (PS_SM_SHARING | PS_MODE_SHARED)) ||
+    return (request->flags & (PS_SM_SHARING | PS_MODE_SHARED | PS_HINT_DEVICE_PACK)) ||
            kind->info.spec.quirks.max_tenants ||
            (request->compute_ppm && kind->info.spec.quirks.compute_strict);
 }

@@ -88,7 +88,8 @@ static struct ps_request random_request(struct random *random)
                                    request.gpus ? 3 : 0);
     if (request.gpus == 0)
         return request;
-    request.flags = (uint8_t)PICK(random, 0, 0, 0, 0, 0, PS_SM_SHARING, PS_MODE_SHARED);
+    request.flags =
+        (uint8_t)PICK(random, 0, 0, 0, 0, 0, PS_SM_SHARING, PS_MODE_SHARED, PS_IDLE_DEVICE);
     request.ask = (uint8_t)PICK(random, PS_ASK_WHOLE, PS_ASK_FRACTION, PS_ASK_FRACTION,
                                 PS_ASK_MEMORY, PS_ASK_MEMORY, PS_ASK_PROFILE);
     if (request.ask == PS_ASK_WHOLE && any % 3 == 0)
@@ -412,6 +413,7 @@ static void fgd_fragmentation_follows_its_definition(void **state)
             rig->shapes[i].weight = 1; /* so that 95% of them is all of them */
             rig->shapes[i].request.memory_mib = 0;
             rig->shapes[i].request.extra = 0;
+            rig->shapes[i].request.flags &= (uint8_t)~PS_IDLE_DEVICE;
         }
         rig_start(rig, "fgd");
         for (int step = 0; step < 80; step++)

@@ -190,8 +190,8 @@ static bool read_flags(const struct row *row, struct ps_request *request, struct
          {PS_MODE_SHARED, PS_MODE_SHARED | PS_UNITS}},
         {JOB_NODE_POLICY, {"binpack|pack", "spread"}, {PS_HINT_NODE_PACK, PS_HINT_NODE_SPREAD}},
         {JOB_DEVICE_POLICY,
-         {"binpack|pack", "spread"},
-         {PS_HINT_DEVICE_PACK, PS_HINT_DEVICE_SPREAD}},
+         {"binpack|pack", "spread", "mutex"},
+         {PS_HINT_DEVICE_PACK, PS_HINT_DEVICE_SPREAD, PS_IDLE_DEVICE}},
     };
     for (size_t i = 0; i < COUNT_OF(options); i++) {
         int choice = -1;

@@ -199,10 +199,11 @@ static const char *flag_word(const struct ps_request *request, enum job_column c
                  {JOB_GPU_MODE, PS_MODE_SHARED, "shared"},
                  {JOB_NODE_POLICY, PS_HINT_NODE_PACK, "binpack"},
                  {JOB_NODE_POLICY, PS_HINT_NODE_SPREAD, "spread"},
+                 {JOB_DEVICE_POLICY, PS_IDLE_DEVICE, "mutex"},
                  {JOB_DEVICE_POLICY, PS_HINT_DEVICE_PACK, "binpack"},
                  {JOB_DEVICE_POLICY, PS_HINT_DEVICE_SPREAD, "spread"}};
     for (size_t i = 0; request->flags && i < COUNT_OF(words); i++)
-        if (words[i].column == column && request->flags & words[i].flag)
+        if (words[i].column == column && (request->flags & words[i].flag) == words[i].flag)
             return words[i].word;
     return NULL;
 }

@@ -163,6 +163,8 @@ static const char *device_obstacle(const struct try_moment *moment,
         member->compute_ppm > device->free_compute_ppm)
         return arena_format(moment->arena, ", of which %g was free",
                             (double)device->free_compute_ppm / PS_PPM);
+    if (device->mode == PS_BY_BUDGET && (member->flags & PS_IDLE_DEVICE) == PS_IDLE_DEVICE)
+        return ", and under mutex it takes only an idle GPU";
     if (kind->strategy == PS_FRACTIONAL && device->tenants &&
         device->sm_sharing != ((member->flags & PS_SM_SHARING) != 0))
         return ", and that GPU's tenants use the other compute mode";

@@ -6,7 +6,8 @@ enum { DEFAULT_SLOTS = 10, THOUSAND = 1000, MAX_SCALING = 100 };
 
 static const struct system_option options[] = {
     {"node-policy", "binpack|spread", "across nodes, for jobs that do not say (default binpack)"},
-    {"gpu-policy", "binpack|spread", "across GPUs, for jobs that do not say (default spread)"},
+    {"gpu-policy", "binpack|spread|mutex",
+     "across GPUs, for jobs that do not say (default spread)"},
     {"split-count", "N", "the most tenants of one GPU (default 10)"},
     {"memory-scaling", "X", "the factor on each GPU's memory; above 1 oversells it (default 1)"},
     {0},
@@ -73,13 +74,15 @@ static bool adapt_workload(const struct system_context *context,
                            struct error *err UNUSED)
 {
     bool spread_nodes = option_says(context, "node-policy", "spread");
-    bool pack_devices = option_says(context, "gpu-policy", "binpack");
+    uint8_t device_policy = option_says(context, "gpu-policy", "binpack") ? PS_HINT_DEVICE_PACK
+                            : option_says(context, "gpu-policy", "mutex") ? PS_IDLE_DEVICE
+                                                                          : 0;
     for (size_t i = 0; i < workload->count; i++) {
         struct ps_request *request = &workload->jobs[i].request;
         if (request->gpus && spread_nodes && !(request->flags & PS_HINT_NODE_PACK))
             request->flags |= PS_HINT_NODE_SPREAD;
-        if (request->gpus && pack_devices && !(request->flags & PS_HINT_DEVICE_SPREAD))
-            request->flags |= PS_HINT_DEVICE_PACK;
+        if (request->gpus && !(request->flags & (PS_HINT_DEVICE_PACK | PS_HINT_DEVICE_SPREAD)))
+            request->flags |= device_policy;
     }
     return true;
 }

@@ -116,6 +116,8 @@ static bool read_resource(struct container_reading *reading, struct resource_mea
         ask->shares += meaning.role == ROLE_DEVICE_MEMORY && !same_text(reading->item->text, "0");
         return read_memory(reading, meaning.scale, err);
     }
+    if (meaning.role == ROLE_COMPUTE && hami_caps_cores(reading->item->key))
+        most = INT32_MAX;
     if (!refuse(reading, parse_quantity_count(reading->item->text, most, &count), err))
         return false;
     struct ps_request piece = {.ask = PS_ASK_PROFILE};
@@ -124,7 +126,7 @@ static bool read_resource(struct container_reading *reading, struct resource_mea
         ask->percent = count;
         return true;
     case ROLE_COMPUTE:
-        ask->compute_ppm = count * PS_PPM / meaning.scale;
+        ask->compute_ppm = MIN(count * PS_PPM / meaning.scale, PS_PPM);
         ask->compute_given = true;
         return true;
     case ROLE_NODE_CARDS:

@@ -243,12 +243,6 @@ static bool book_totals(struct pod_reader *reader, const struct pod *pod, struct
     return true;
 }
 
-static uint8_t hami_hint(const struct pod *pod, const char *key, uint8_t pack, uint8_t spread)
-{
-    const char *policy = text_or_empty(pod_annotation(pod, (const char *const[]){key, NULL}));
-    return same_text(policy, "binpack") ? pack : same_text(policy, "spread") ? spread : 0;
-}
-
 bool read_demand(struct pod_reader *reader, const struct pod *pod, struct pod_needs *needs,
                  struct error *err)
 {
@@ -257,9 +251,7 @@ bool read_demand(struct pod_reader *reader, const struct pod *pod, struct pod_ne
         return false;
 
     struct gpu_parts *gpus = &peak.gpus;
-    uint8_t hints =
-        hami_hint(pod, "hami.io/node-scheduler-policy", PS_HINT_NODE_PACK, PS_HINT_NODE_SPREAD) |
-        hami_hint(pod, "hami.io/gpu-scheduler-policy", PS_HINT_DEVICE_PACK, PS_HINT_DEVICE_SPREAD);
+    uint8_t hints = gpus->count ? hami_policies(reader, pod) : 0;
     for (size_t i = 0; i < gpus->count; i++)
         gpus->items[i].flags |= hints;
     *needs = (struct pod_needs){.request = gpus->items[0], .vendor = gpus->vendor};

@@ -205,21 +205,6 @@ static void add_resource_tolerations(struct pod_reader *reader, const struct pod
     }
 }
 
-static const char *hami_models(struct pod_reader *reader, const struct pod *pod)
-{
-    static const char *const wanted[] = {"nvidia.com/use-gputype", NULL};
-    static const char *const others[] = {"nvidia.com/nouse-gputype", "nvidia.com/use-gpuuuid",
-                                         "nvidia.com/nouse-gpuuuid", NULL};
-    char *models = arena_text(&reader->scratch, text_or_empty(pod_annotation(pod, wanted)));
-
-    for (char *comma = models; (comma = strchr(comma, ','));)
-        *comma = '|';
-    if (pod_annotation(pod, others))
-        remarks_add(&reader->remarks, "NotModelled", pod->name,
-                    "HAMi's nouse-gputype and its choices by UUID are ignored");
-    return *models ? models : NULL;
-}
-
 bool read_placement(struct pod_reader *reader, const struct pod *pod, struct pod_needs *needs,
                     struct error *err)
 {
@@ -228,7 +213,7 @@ bool read_placement(struct pod_reader *reader, const struct pod *pod, struct pod
 
     if (needs->request.gpus) {
         constraint.vendor = needs->vendor;
-        constraint.models = hami_models(reader, pod);
+        constraint.models = hami_models(reader, pod, needs->vendor);
         if (needs->vendor && reader->survey.vendorless_node)
             notices_add(&reader->workload->notices, "PartialDiscovery",
                         "pods ask for the GPUs of a vendor, and none is known for those of node "
@@ -242,6 +227,8 @@ bool read_placement(struct pod_reader *reader, const struct pod *pod, struct pod
         separate(&reader->text);
         buffer_add(&reader->text, needs->device_rules);
     }
+    if (needs->request.gpus)
+        hami_add_devices(reader, pod, &reader->text);
     constraint.selector = take_text(reader);
     if (!add_tolerations(reader, pod, err))
         return false;

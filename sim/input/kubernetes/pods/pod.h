@@ -3,6 +3,7 @@
 
 #include "input/kubernetes/object.h"
 #include "input/kubernetes/pods/gpu_survey.h"
+#include "input/kubernetes/pods/hami.h"
 
 /* What lasts for a whole file. */
 struct pod_reader {
@@ -10,6 +11,7 @@ struct pod_reader {
     const struct read_options *options;
     struct workload *workload;
     struct remarks remarks;
+    struct hami_choices hami;
     struct arena scratch; /* released after each object */
     struct buffer text;
     struct gpu_survey survey;

@@ -302,6 +302,7 @@ bool read_kubernetes_pods(struct stream *stream, const struct read_options *opti
     gpu_survey_release(&reader.pods.survey);
     keys_release(&reader.details);
     named_cards_release(&reader.cards);
+    hami_choices_release(&reader.pods.hami);
     free(reader.detail_numbers);
     if (ok && reader.workloads == 0 && (!options->running || workload->skipped_count))
         return fail_at(err, (struct origin){reader.pods.file, 0}, NULL,

@@ -173,8 +173,8 @@ static void hami_sizes_are_in_mib_and_zero_is_unset(void **state)
     check(ASKS(N "gpu: 1, " N "gpumem-percentage: 100"), "p 1x nvidia;");
     check(ASKS(N "gpu: 1, " N "gpumem-percentage: 101"), "!\"101\"");
     check(POD("annotations: {hami.io/node-scheduler-policy: spread, hami.io/gpu-scheduler-policy: "
-              "binpack, " N "use-gputype: 'A100,L4', " N "nouse-gputype: T4}", N "gpu: 1", ""),
-          "p 1x,flags=24 nvidia A100|L4;NotModelled");
+              "binpack, " N "use-gputype: 'A10G,L4', " N "nouse-gputype: L40S}", N "gpu: 1", ""),
+          "p 1x,flags=24 nvidia A10G|L4|L40;");
 }
 
 static void kai_fractions_are_annotations(void **state)
@@ -368,7 +368,7 @@ static void queues_are_listed_oldest_first(void **state)
         &tree, &err));
     const struct queue_spec *a = &tree.queues[0], *b = &tree.queues[1];
     assert_true(same_text(a->name, "a") && a->quota == 0 && a->limit == PS_UNLIMITED);
-    assert_true(a->priority == 100 && a->weight_milli == 1000 && !a->parent_name);
+    assert_true(a->priority == 100 && a->weight_milli == 0 && !a->parent_name);
     assert_true(same_text(b->parent_name, "a") && b->quota == PS_GPU / 2 && b->limit == 2 * PS_GPU);
     assert_true(b->priority == 7 && b->weight_milli == 3000);
     assert_non_null(notices_find(&tree.notices, "NotModelled"));
