@@ -83,6 +83,8 @@ static void become_eligible(void *state, uint32_t job)
                           .since_ms =
                               config->accrue_always ? run_arrival_ms(run, job) : run_now(run),
                           .turn = (ages_from_now ? controller->turns++ : job) << PARTITION_BITS};
+    if (!has_started(controller, job)) /* it may have been waiting before the run began */
+        entry.since_ms += MIN(site_detail(site, job)->eligible_after_ms, 0);
     const char *refusal = NULL;
     for (bool more = true; more; entry.profile++) {
         const char *code = join(controller, entry);
