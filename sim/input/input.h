@@ -26,6 +26,7 @@ struct read_options {
     bool node_types;        /* --add: each row of a cluster table is one node, whatever its count */
     /* Or NULL: where the workload will run, which tells what a unit of a pod's GPU resource is. */
     const struct cluster *cluster;
+    const struct dra_objects *running_claims; /* or NULL: those that --running lists */
     const struct keys *running_pods; /* or NULL: by name, those that --running has in place */
 };
 

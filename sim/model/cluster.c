@@ -1,7 +1,6 @@
 #include "model/cluster.h"
 
-/* A node that is set up in another way would offer its devices under other names. */
-static const char *without_resource_names(struct arena *arena, const char *labels)
+const char *without_resource_names(struct arena *arena, const char *labels)
 {
     SCOPED(buffer) kept = {0};
     if (!labels || !strstr(labels, PS_KEY_RESOURCE))
@@ -24,6 +23,7 @@ void cluster_reshare(struct cluster *cluster, size_t node, const struct ps_devic
     for (size_t d = 0; d < count && !*reshared; d++)
         *reshared = !same_text(ps_device_sharing(&devices[d]).text,
                                ps_device_sharing(&spec->devices[d]).text);
+    /* A node that is set up in another way would offer its devices under other names. */
     if (*reshared)
         spec->labels = without_resource_names(&cluster->arena, spec->labels);
     spec->devices = devices;

@@ -70,7 +70,8 @@ struct cluster {
     struct keys spellings;
     struct model_reading *readings; /* of each spelling */
     size_t reading_capacity;
-    struct kube_objects objects; /* listed beside its nodes */
+    struct kube_objects objects;     /* listed beside its nodes */
+    const struct dra_inventory *dra; /* what only the reader of pods needs of DRA; or NULL */
     struct source source;
     struct notices notices;
     struct arena arena; /* owns what the nodes point to, bar catalogue models */
@@ -93,6 +94,9 @@ void cluster_reshare(struct cluster *cluster, size_t node, const struct ps_devic
 /* In a node's labels, which may be NULL: this key's value, which ends at a "|" or the NUL; or NULL.
  */
 const char *label_value(const char *labels, const char *key);
+
+/* The labels, less those of PS_KEY_RESOURCE. */
+const char *without_resource_names(struct arena *arena, const char *labels);
 
 size_t node_gpus(const struct ps_node_spec *node);
 bool device_is_unified(const struct ps_device_spec *device);

@@ -19,6 +19,7 @@ static struct read_options common_options(const struct session *session)
     const struct cluster *cluster = &session->cluster;
     return (struct read_options){.catalogue = &session->catalogue,
                                  .cluster = session->has_cluster ? cluster : NULL,
+                                 .running_claims = session->running.claims,
                                  .encoding = session->system_context.encoding,
                                  .tags = session->by,
                                  .region = argument_text(session->arguments, "region"),

@@ -397,7 +397,7 @@ class NothingInSilence(DeviceTest):
 
     def test_devices_under_unknown_resources_are_named(self):
         for resource in ("nvidia.com/a100", "nvidia.com/GA102GL_A10", "aws.amazon.com/neuron",
-                         "aliyun.com/gpu-mem"):
+                         "tencent.com/vcuda-core"):
             with self.subTest(resource):
                 _, result = self.inspect(self.objects("n.json", node("n", {resource: 4}, {})))
                 self.assertIn(resource, said(result, "UnknownResource"))

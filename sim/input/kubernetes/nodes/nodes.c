@@ -2,6 +2,7 @@
 #include "input/kubernetes/nodes/discovery.h"
 
 #include "input/build.h"
+#include "input/kubernetes/dra/inventory.h"
 #include "input/kubernetes/rules/facts.h"
 #include "input/kubernetes/rules/selectors.h"
 #include "input/values/units.h"
@@ -14,6 +15,10 @@ struct node_reader {
     struct arena scratch;
     struct buffer text;
     struct kept_texts kept;
+    struct slice_collector slices;
+    /* By node: the doubts about one with no GPUs, which ResourceSlices may yet settle. */
+    const char **doubts;
+    size_t doubt_count, doubt_capacity;
 };
 
 static bool is_label_map(const struct value *object)
@@ -157,9 +162,16 @@ static void remark_on(struct node_reader *reader, const struct discovery *node,
                       const struct ps_node_spec *spec, const struct node_facts *facts)
 {
     struct remarks *remarks = &reader->remarks;
-    if (node->doubts.length)
-        remarks_add(remarks, "PartialDiscovery", spec->name,
-                    arena_format(node->scratch, "%s. " OVERRIDE_ADVICE, node->doubts.text));
+    size_t index = reader->cluster->count - 1;
+    const char *doubts =
+        node->doubts.length ? arena_format(node->scratch, "%s. " OVERRIDE_ADVICE, node->doubts.text)
+                            : NULL;
+    if (doubts && node->group_count) {
+        remarks_add(remarks, "PartialDiscovery", spec->name, doubts);
+    } else if (doubts) {
+        EXTEND_TO(reader->doubts, reader->doubt_count, reader->doubt_capacity, index);
+        reader->doubts[index] = arena_text(&remarks->arena, doubts);
+    }
     for (size_t i = 0; i < spec->resource_count; i++)
         if (seems_an_accelerator(spec->resources[i].name))
             remarks_add(remarks, "UnknownResource", spec->name,
@@ -258,11 +270,8 @@ static bool visit_object(void *context, const struct value *object, struct error
     bool ok = true;
     if (is_node(object) || is_label_map(object))
         ok = read_node(reader, object, err);
-    else if (same_text(value_text(object, "kind"), "ResourceSlice"))
-        notices_add(&reader->cluster->notices, "NotModelled",
-                    "%s: devices that ResourceSlices offer are not counted; set model and gpus "
-                    "under `override:` in a scenario",
-                    base_name(reader->file));
+    else if (is_dra_object(object))
+        ok = collect_dra_object(&reader->slices, object, reader->file, reader->cluster, err);
     else if (is_kube_object(object))
         ok = read_kube_object(object, reader->file, &reader->cluster->objects,
                               &reader->cluster->arena, err);
@@ -277,8 +286,16 @@ bool read_kubernetes_nodes(struct stream *stream, const struct read_options *opt
 {
     struct node_reader reader = {
         .file = stream_name(stream), .catalogue = options->catalogue, .cluster = cluster};
-    bool ok = each_object(stream, visit_object, &reader, err);
+    bool ok =
+        each_object(stream, visit_object, &reader, err) &&
+        attach_slices(&reader.slices, reader.file, reader.catalogue, cluster, &reader.remarks, err);
 
+    for (size_t i = 0; i < reader.doubt_count; i++)
+        if (reader.doubts[i] && cluster->nodes[i].device_spec_count == 0)
+            remarks_add(&reader.remarks, "PartialDiscovery", cluster->nodes[i].name,
+                        reader.doubts[i]);
+    free((void *)reader.doubts);
+    slice_collector_release(&reader.slices);
     remarks_report(&reader.remarks, reader.file, "node", &cluster->notices);
     buffer_release(&reader.text);
     kept_texts_release(&reader.kept);

@@ -32,42 +32,65 @@ static bool adds_up(const struct ps_request *part)
 }
 
 /* Whole devices, or units, of several containers are one larger request. */
-static bool add_part(struct container_reading *reading, struct ps_request part, struct error *err)
+static bool append_part(struct gpu_parts *parts, struct ps_request part)
 {
-    struct gpu_parts *parts = reading->parts;
     for (size_t i = 0; adds_up(&part) && i < parts->count; i++) {
-        if (adds_up(&parts->items[i]) && parts->items[i].flags == part.flags) {
+        if (adds_up(&parts->items[i]) && parts->items[i].flags == part.flags &&
+            (i + 1 == parts->count || !(parts->items[i + 1].flags & PS_SAME_DEVICE))) {
             if (parts->items[i].gpus + part.gpus > MAX_JOB_GPUS)
-                return refuse(reading, "is over a pod's limit of 65,535 devices; check the count",
-                              err);
+                return false;
             parts->items[i].gpus = (uint16_t)(parts->items[i].gpus + part.gpus);
             return true;
         }
     }
     if (parts->count == COUNT_OF(parts->items))
-        return refuse(reading, "passes the limit of 17 partial GPU requests in a pod; split it",
-                      err);
+        return false;
     parts->items[parts->count++] = part;
     return true;
 }
 
 /* Instances and partitions may share a card, while the devices of one part are all different. So
  * there is a part for each, until there are more than a card holds. */
-static bool add_pieces(struct container_reading *reading, struct ps_request piece, int64_t count,
-                       struct error *err)
+bool gpu_parts_add(struct gpu_parts *parts, struct ps_request piece, int64_t count)
 {
     int64_t per_card = piece.ask == PS_ASK_FRACTION ? PS_PPM / piece.amount : 7;
-    if (count <= (int64_t)(COUNT_OF(reading->parts->items) - reading->parts->count))
+    if (count <= (int64_t)(COUNT_OF(parts->items) - parts->count))
         per_card = count;
+    if (piece.ask == PS_ASK_WHOLE)
+        per_card = 1;
     for (int64_t i = 0; i < per_card && i < count; i++) {
         piece.gpus = (uint16_t)(count / per_card + (i < count % per_card));
-        if (!add_part(reading, piece, err))
+        if (!append_part(parts, piece))
             return false;
     }
     return true;
 }
 
+#define TOO_MANY_PARTS "passes the limit of 17 partial GPU requests in a pod; split it"
+
+static bool add_part(struct container_reading *reading, struct ps_request part, struct error *err)
+{
+    bool full = reading->parts->count == COUNT_OF(reading->parts->items);
+    return append_part(reading->parts, part) ||
+           refuse(reading,
+                  full ? TOO_MANY_PARTS
+                       : "is over a pod's limit of 65,535 devices; check the count",
+                  err);
+}
+
+static bool add_pieces(struct container_reading *reading, struct ps_request piece, int64_t count,
+                       struct error *err)
+{
+    return gpu_parts_add(reading->parts, piece, count) || refuse(reading, TOO_MANY_PARTS, err);
+}
+
 /* Instances with a suffix are resources of their own, which a pod must name to get. */
+const char *exact_profile_name(struct pod_reader *reader, const char *name)
+{
+    bool plain = reader->survey.has_suffixed_mig && ends_with(name, "gb");
+    return plain ? arena_format(&reader->scratch, "%s-plain", name) : name;
+}
+
 static uint32_t profile_number(struct pod_reader *reader, const char *resource)
 {
     struct keys *profiles = &reader->workload->profiles;
@@ -75,9 +98,7 @@ static uint32_t profile_number(struct pod_reader *reader, const char *resource)
     const char *name = arena_text_n(&reader->scratch, resource, length);
     if (keys_find_text(profiles, name) == KEY_NONE)
         name = usual_profile_name(reader->options->catalogue, name);
-    if (reader->survey.has_suffixed_mig && ends_with(name, "gb"))
-        name = arena_format(&reader->scratch, "%s-plain", name);
-    return keys_add_text(profiles, name);
+    return keys_add_text(profiles, exact_profile_name(reader, name));
 }
 
 static bool read_memory(struct container_reading *reading, int32_t unit_mib, struct error *err)

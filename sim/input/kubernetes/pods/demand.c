@@ -2,6 +2,7 @@
  * largest init step with the sidecars started before that. */
 #include "input/kubernetes/pods/pod.h"
 
+#include "input/kubernetes/dra/claims.h"
 #include "input/kubernetes/resources.h"
 #include "input/values/scan.h"
 #include "input/values/units.h"
@@ -243,27 +244,46 @@ static bool book_totals(struct pod_reader *reader, const struct pod *pod, struct
     return true;
 }
 
+/* Claims are held for the pod's whole life, so they add to its peak. */
+static bool read_claims(struct pod_reader *reader, const struct pod *pod, struct phase *peak,
+                        struct claimed *claimed, struct error *err)
+{
+    if (!add_claims(reader, pod, &peak->gpus, claimed, err))
+        return false;
+    for (size_t i = 0; i < claimed->resource_count; i++) {
+        int64_t *total = amount_named(&peak->totals, claimed->resources[i].name);
+        if (!total)
+            return fail_at(err, (struct origin){reader->file, pod->line}, "resourceClaims",
+                           "the pod names more than %d resources; remove some", MAX_RESOURCES);
+        *total += MIN(claimed->resources[i].amount_milli, INT64_MAX - *total);
+    }
+    return true;
+}
+
 bool read_demand(struct pod_reader *reader, const struct pod *pod, struct pod_needs *needs,
                  struct error *err)
 {
     struct phase peak = {0};
-    if (!read_peak(reader, pod, &peak, err))
+    struct claimed claimed = {0};
+    if (!read_peak(reader, pod, &peak, err) || !read_claims(reader, pod, &peak, &claimed, err))
         return false;
 
     struct gpu_parts *gpus = &peak.gpus;
     uint8_t hints = gpus->count ? hami_policies(reader, pod) : 0;
     for (size_t i = 0; i < gpus->count; i++)
         gpus->items[i].flags |= hints;
-    *needs = (struct pod_needs){.request = gpus->items[0], .vendor = gpus->vendor};
-    needs->device_rules = name_requirement(reader, pod, gpus);
+    *needs = (struct pod_needs){.request = gpus->items[0],
+                                .vendor = gpus->vendor,
+                                .models = claimed.models,
+                                .node = claimed.node,
+                                .shares_claims = claimed.shares_claims,
+                                .devices = claimed.devices};
+    needs->device_rules = join_requirements(&reader->scratch, name_requirement(reader, pod, gpus),
+                                            claimed.device_rules);
     if (gpus->count > 1) {
         needs->extra.part_count = gpus->count - 1;
         needs->extra.parts = arena_duplicate(&reader->scratch, gpus->items + 1, gpus->count - 1,
                                              sizeof gpus->items[0]);
     }
-    if (elements_of(value_get(pod->spec, "resourceClaims")))
-        remarks_add(&reader->remarks, "NotModelled", pod->name,
-                    "devices asked for through resourceClaims are not counted; state them under "
-                    "`assume:` in a scenario");
     return book_totals(reader, pod, &peak.totals, needs, err);
 }

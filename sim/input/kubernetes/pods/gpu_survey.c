@@ -4,13 +4,8 @@
 
 const char *label_in(const char *labels, const char *key, struct arena *arena)
 {
-    for (const char *at = labels; at; at = strchr(at, '|')) {
-        at += *at == '|';
-        const char *rest = after_prefix(at, key);
-        if (rest && *rest == '=')
-            return arena_text_n(arena, rest + 1, strcspn(rest + 1, "|"));
-    }
-    return NULL;
+    const char *value = label_value(labels, key);
+    return value ? arena_text_n(arena, value, strcspn(value, "|")) : NULL;
 }
 
 const char *device_offered_as(const struct ps_node_spec *node, const struct ps_device_spec *device,

@@ -108,3 +108,8 @@ const char *name_requirement(struct pod_reader *reader, const struct pod *pod,
                                  parts->names, barred.text));
     return arena_format(&reader->scratch, PS_KEY_RESOURCE "!=%s", barred.text);
 }
+
+const char *join_requirements(struct arena *arena, const char *first, const char *second)
+{
+    return first && second ? arena_format(arena, "%s|%s", first, second) : first ? first : second;
+}

@@ -76,7 +76,8 @@ static bool add_expression(struct pod_reader *reader, const struct value *expres
 }
 
 /* What every alternative of the affinity needs too. */
-static bool add_node_selector(struct pod_reader *reader, const struct pod *pod, struct error *err)
+static bool add_node_selector(struct pod_reader *reader, const struct pod *pod,
+                              const char *claimed_node, struct error *err)
 {
     const struct value *pinned = pod->live ? NULL : value_get(pod->spec, "nodeName");
     for (const struct value *need = members_of(value_get(pod->spec, "nodeSelector")); need;
@@ -86,25 +87,31 @@ static bool add_node_selector(struct pod_reader *reader, const struct pod *pod, 
             !add_word(reader, "=", text_or_empty(need), need, err))
             return false;
     }
+    if (claimed_node) {
+        separate(&reader->text);
+        if (!add_word(reader, "metadata.name=", claimed_node, pod->spec, err))
+            return false;
+    }
     if (!pinned || !*text_or_empty(pinned))
         return true;
     separate(&reader->text);
     return add_word(reader, "metadata.name=", pinned->text, pinned, err);
 }
 
-static bool add_selector(struct pod_reader *reader, const struct pod *pod, struct error *err)
+static bool add_selector(struct pod_reader *reader, const struct pod *pod, const char *claimed_node,
+                         struct error *err)
 {
     const struct value *term =
         elements_of(value_at(pod->spec, "affinity.nodeAffinity." REQUIRED ".nodeSelectorTerms"));
     if (!term)
-        return add_node_selector(reader, pod, err);
+        return add_node_selector(reader, pod, claimed_node, err);
     for (; term; term = term->next) {
         const struct value *lists[] = {elements_of(value_get(term, "matchExpressions")),
                                        elements_of(value_get(term, "matchFields"))};
         if (!lists[0] && !lists[1])
             continue; /* an empty term matches no node */
         buffer_add(&reader->text, reader->text.length ? "||" : "");
-        if (!add_node_selector(reader, pod, err))
+        if (!add_node_selector(reader, pod, claimed_node, err))
             return false;
         for (size_t i = 0; i < COUNT_OF(lists); i++)
             for (const struct value *expression = lists[i]; expression;
@@ -213,7 +220,7 @@ bool read_placement(struct pod_reader *reader, const struct pod *pod, struct pod
 
     if (needs->request.gpus) {
         constraint.vendor = needs->vendor;
-        constraint.models = hami_models(reader, pod, needs->vendor);
+        constraint.models = needs->models ? needs->models : hami_models(reader, pod, needs->vendor);
         if (needs->vendor && reader->survey.vendorless_node)
             notices_add(&reader->workload->notices, "PartialDiscovery",
                         "pods ask for the GPUs of a vendor, and none is known for those of node "
@@ -221,7 +228,7 @@ bool read_placement(struct pod_reader *reader, const struct pod *pod, struct pod
                         reader->survey.vendorless_node);
     }
     buffer_clear(&reader->text);
-    if (!add_selector(reader, pod, err))
+    if (!add_selector(reader, pod, needs->node, err))
         return false;
     if (needs->device_rules) {
         separate(&reader->text);

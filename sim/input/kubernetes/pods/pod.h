@@ -16,12 +16,14 @@ struct pod_reader {
     struct buffer text;
     struct gpu_survey survey;
     bool selects_namespaces; /* some term does, by labels that only a Namespace has */
+    struct claim_reader *claims;
 };
 
 struct pod {
     const char *name;
     const struct value *owner; /* the metadata of the object that this is a template of, or NULL */
     const struct value *metadata, *spec;
+    const struct value *status; /* or NULL */
     uint32_t line;
     bool live; /* from a cluster, not from a manifest */
 };
@@ -37,6 +39,16 @@ struct gpu_parts {
     const char *vendor;
     const char *names; /* of the resources that count them, as in a node's labels; or NULL */
 };
+
+/* Adds `count` devices like `piece`, which may share cards. False if the parts would be too many.
+ */
+bool gpu_parts_add(struct gpu_parts *parts, struct ps_request piece, int64_t count);
+
+/* The engine's name for just this MIG profile, in the scratch arena. */
+const char *exact_profile_name(struct pod_reader *reader, const char *name);
+
+/* Joins two parts of a selector, of which either may be NULL. */
+const char *join_requirements(struct arena *arena, const char *first, const char *second);
 
 /* What 1 of the resource is on the nodes that the pod can reach. */
 struct gpu_unit pod_gpu_unit(struct pod_reader *reader, const struct pod *pod, const char *name);
@@ -72,8 +84,10 @@ struct pod_needs {
     const struct ps_resource *totals; /* likewise: all that it requests, by name */
     size_t total_count;
     const char *vendor;
-    const char *device_rules; /* requirements of a selector, on single devices; or NULL */
-    const char *devices;      /* as job_detail.devices, where its claims record them; or NULL */
+    const char *models, *node; /* to which its claims tie it; or NULL */
+    bool shares_claims;        /* a further copy of it would take less */
+    const char *device_rules;  /* requirements of a selector, on single devices; or NULL */
+    const char *devices;       /* as job_detail.devices, where its claims record them; or NULL */
 };
 
 /* An AIMService as a job: its request, and the fields by which `--system aim` picks a template. */

@@ -169,6 +169,23 @@ bool add_pod_jobs(struct pods_reading *reader, const struct replicas *replicas,
     return true;
 }
 
+/* The first replica has taken the claims that they all name, so the rest are read again. */
+static bool share_claims(struct pods_reading *reader, const struct replicas *replicas,
+                         struct error *err)
+{
+    struct workload *workload = reader->pods.workload;
+    struct pod_needs needs;
+    if (replicas->count < 2)
+        return true;
+    if (!read_demand(&reader->pods, &replicas->pod, &needs, err) ||
+        !read_placement(&reader->pods, &replicas->pod, &needs, err))
+        return false;
+    needs.request.extra = workload_extra(workload, &needs.extra);
+    for (size_t i = workload->count - (size_t)replicas->count + 1; i < workload->count; i++)
+        workload->jobs[i].request = needs.request;
+    return true;
+}
+
 bool add_replicas(struct pods_reading *reader, const struct listed_object *object,
                   const struct replicas *replicas, struct error *err)
 {
@@ -211,5 +228,6 @@ bool add_replicas(struct pods_reading *reader, const struct listed_object *objec
     if (pod->owner)
         own.source =
             relations_subject(&reader->relations, object->kind, object->space, object->name);
-    return add_pod_jobs(reader, replicas, &job, own, err);
+    return add_pod_jobs(reader, replicas, &job, own, err) &&
+           (!needs.shares_claims || share_claims(reader, replicas, err));
 }

@@ -2,6 +2,7 @@
 #include "input/kubernetes/pods/pod_jobs.h"
 
 #include "input/build.h"
+#include "input/kubernetes/dra/claims.h"
 #include "input/kubernetes/rules/selectors.h"
 #include "input/values/units.h"
 
@@ -40,6 +41,7 @@ static bool read_pod(struct pods_reading *reader, const struct listed_object *ob
     struct replicas one = {.pod = {.name = full_name(reader, object, NULL),
                                    .metadata = object->metadata,
                                    .spec = object->spec,
+                                   .status = value_get(object->root, "status"),
                                    .line = object->root->line,
                                    .live = phase || value_text(object->metadata, "uid")},
                            .count = 1};
@@ -293,7 +295,12 @@ bool read_kubernetes_pods(struct stream *stream, const struct read_options *opti
         .pods = {.file = stream_name(stream), .options = options, .workload = workload},
         .relations = {.first_job = workload->count}};
     gpu_survey_init(&reader.pods.survey, options->cluster);
-    bool ok = each_object(stream, visit_object, &reader, err);
+    struct dra_objects *claims = arena_allocate(&workload->arena, 1, sizeof *claims);
+    reader.pods.claims = claim_reader_new(&reader.pods, claims);
+    bool ok =
+        each_object_after_claims(stream, claims, &workload->arena, visit_object, &reader, err);
+    claim_reader_finish(&reader.pods);
+    workload->claims = claims;
 
     use_kube_objects(&reader);
     relations_settle(&reader.relations, workload, &reader.pods.remarks);
