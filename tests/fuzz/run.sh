@@ -15,6 +15,7 @@ values) sources='sim/input/values sim/input/native sim/input/slurm/gres.c sim/st
 tables) sources='sim/model/columns/columns.c sim/input/native sim/input/values sim/input/table sim/input/formats' ;;
 documents) sources='sim/input/kubernetes sim/input/formats/infinitehbd.c' ;;
 slurm) sources='sim/input/slurm sim/input/formats/s*.c sim/input/formats/nvidia_smi.c' ;;
+slurm_config) sources='sim/input/slurm/config' ;;
 scenario) sources='sim/session/shared_options.c sim/model/columns/columns.c sim/input/generator sim/system' ;;
 stored) sources='sim/study/check/baseline.c sim/study/check/check.c sim/study/check/divergence.c' ;;
 round_trip)

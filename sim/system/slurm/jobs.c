@@ -12,7 +12,7 @@ struct terms {
     uint32_t submitter;
     int64_t default_ms, most_ms; /* time limits; 0 for none */
     int64_t over_time_ms;
-    const struct remark *remarks[4];
+    const struct remark *remarks[5];
     size_t remark_count;
 };
 
@@ -23,7 +23,10 @@ struct settling {
     struct keys with_nodes;                    /* the partitions that have any */
     struct keys partitions, qos, associations; /* numbered as in the site */
     struct keys users;
-    const char **sole_accounts; /* of each user; NULL for one who has several */
+    struct user_accounts {
+        const char *first;
+        bool has_more;
+    } * accounts; /* of each user */
     struct buffer default_partitions, key;
     bool has_default;
 
@@ -56,6 +59,8 @@ static const struct remark unknown_association = {
     PS_FITS};
 static const struct remark no_account = {
     "Assumption", "no account is named, so no account's share or limit applies", PS_FITS};
+static const struct remark first_account = {
+    "Assumption", "no account is named, so it is the first of the user's several", PS_FITS};
 static const struct remark default_limit = {
     "Assumption", "no time limit is given, so the partition's or the QOS's applies", PS_FITS};
 static const struct remark killed = {
@@ -74,18 +79,17 @@ static void index_site(struct settling *settling)
     const struct slurm_config *config = &settling->site->config;
     for (size_t i = 0; i < config->qos_count; i++)
         keys_add_text(&settling->qos, config->qos[i].name);
-    settling->sole_accounts =
-        (const char **)allocate(config->association_count + 1, sizeof *settling->sole_accounts);
+    settling->accounts = allocate(config->association_count + 1, sizeof *settling->accounts);
     for (size_t i = 0; i < config->association_count; i++) {
         const struct slurm_association *one = &config->associations[i];
         keys_add_text(&settling->associations,
                       association_key(&settling->key, one->account, one->user, one->partition));
         if (!one->user)
             continue;
-        size_t known = settling->users.count;
-        uint32_t user = keys_add_text(&settling->users, one->user);
-        const char **sole = &settling->sole_accounts[user];
-        *sole = user == known || same_text(*sole, one->account) ? one->account : NULL;
+        struct user_accounts *accounts =
+            &settling->accounts[keys_add_text(&settling->users, one->user)];
+        accounts->first = accounts->first ? accounts->first : one->account;
+        accounts->has_more |= !same_text(accounts->first, one->account);
     }
 }
 
@@ -212,8 +216,11 @@ static struct terms find_terms(struct settling *settling, uint32_t submitter, ui
     buffer_add_n(&first, who.partitions, strcspn(who.partitions, ","));
 
     uint32_t user = keys_find_text(&settling->users, who.user);
-    if (!*who.account && user != KEY_NONE && settling->sole_accounts[user])
-        who.account = settling->sole_accounts[user];
+    if (!*who.account && user != KEY_NONE) {
+        who.account = settling->accounts[user].first;
+        if (settling->accounts[user].has_more)
+            add_remark(&terms, &first_account);
+    }
     uint32_t association = find_association(settling, &who, buffer_text(&first), &terms);
     if (!*who.qos)
         who.qos = association == SLURM_NONE ? "normal" : site->default_qos[association];
@@ -393,7 +400,7 @@ static void settling_release(struct settling *settling)
         keys_release(all[i]);
     buffer_release(&settling->default_partitions);
     buffer_release(&settling->key);
-    FREE_ALL((void *)settling->sole_accounts, settling->terms, settling->bound, settling->details,
+    FREE_ALL(settling->accounts, settling->terms, settling->bound, settling->details,
              settling->detail_users);
 }
 

@@ -64,6 +64,12 @@ static bool adapt_workload(const struct system_context *context, const struct cl
 
 static void note_unchosen(const struct cluster *cluster, struct workload *workload)
 {
+    bool has_column = false;
+    for (size_t i = 0; !has_column && i < cluster->count; i++)
+        has_column = kept_cell(cluster->facts[i].kept, "partitions");
+    if (has_column)
+        notices_add(&workload->notices, "SystemFieldIgnored",
+                    "the nodes' column partitions has no effect without --system slurm");
     bool named = same_text(workload->source.format, "sacct") && workload->queues.count > 1;
     for (uint32_t i = 0; !named && i < workload->submitters.count; i++)
         named = *submitter_at(workload, i).partitions;

@@ -5,6 +5,7 @@
 #include "input/slurm/layout.h"
 #include "input/table/typography.h"
 #include "input/values/scan.h"
+#include "model/columns/columns.h"
 
 enum { MAX_DEPTH = 256 };
 enum column_of_name { NAME, USER, PARTITION, PARENT, CLUSTER, NAMING_COLUMNS };
@@ -85,6 +86,8 @@ static void place_in_tree(struct account_table *table, struct entry *entry)
 static bool take_association(struct account_table *table, struct error *err)
 {
     struct entry *entry = draft_association(table->draft, row_association(table), err);
+    if (entry && entry->partition && table->draft->user_partitions.count < MAX_PARTITIONS)
+        keys_add_text(&table->draft->user_partitions, entry->partition);
     if (entry) {
         place_in_tree(table, entry);
         take_cells(table, entry, true);
@@ -100,9 +103,9 @@ static struct entry *next_of_user(struct account_table *table, struct entry like
     if (!like.user || table->columns[PARTITION] != SIZE_MAX ||
         (plain != KEY_NONE && !all->items[plain].has_usage))
         return NULL;
-    const struct entries *partitions = &table->draft->partitions;
+    const struct keys *partitions = &table->draft->user_partitions;
     for (size_t i = 0; i < partitions->count; i++) {
-        like.partition = partitions->items[i].name;
+        like.partition = partitions->items[i];
         uint32_t number = association_number(table->draft, like);
         if (number != KEY_NONE && !all->items[number].has_usage)
             return &all->items[number];
@@ -221,6 +224,13 @@ static bool take_record(struct account_table *table, struct error *err)
     bool wanted = false;
     if (text_among(name, table->kind->naming) && has_heading(cells, table->kind->also))
         return true; /* the header again */
+    /* Slurm's own names are in lower case. */
+    if (names_a_total(name) && lower_case(*name) != *name) {
+        notices_add(&table->draft->notices, "TextLeftOut",
+                    "%s:%u: the row \"%.40s\" seems to be a total, and was left out",
+                    base_name(table->records.origin.file), table->records.origin.line, name);
+        return true;
+    }
     if (!is_of_cluster(table, &wanted, err))
         return false;
     table->rows += wanted;

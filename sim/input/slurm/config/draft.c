@@ -14,6 +14,7 @@ void draft_release(struct draft *draft)
         free(all[i]->items);
     }
     keys_release(&draft->node_names);
+    keys_release(&draft->user_partitions);
     FREE_ALL(draft->nodes, draft->node_sets);
     notices_release(&draft->notices);
     arena_release(&draft->arena);

@@ -40,6 +40,7 @@ struct draft {
     const struct site_request *request;
     struct entry cluster, parameters; /* the second has the items of SchedulerParameters */
     struct entries partitions, qos, associations;
+    struct keys user_partitions; /* those that associations name */
 
     struct keys node_names;
     struct site_node *nodes;

@@ -65,6 +65,11 @@ static const char *read_setting(struct reading *reading, const struct setting *s
 {
     const struct slurm_key *key = setting->key;
     reading->setting = setting;
+    const char *point = strrchr(setting->value, '.');
+    if (point && strlen(point + 1) == 3 && strspn(point + 1, "0123456789") == 3 &&
+        (key->read == read_count || key->read == read_limit ||
+         text_among(key->name, "share|rawusage")))
+        return "seems to have a thousands mark; write the plain number";
     if (key->read)
         return key->read(reading, setting->value);
     if (is_unset(setting->value) || (key->inert && text_among(setting->value, key->inert)))

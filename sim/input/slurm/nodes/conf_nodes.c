@@ -140,6 +140,11 @@ static bool take_pair(struct conf_nodes *conf, struct field pair, struct origin 
         conf->group.feature = pair.value;
     } else if (same_any_case(pair.name, "State")) {
         conf->group.state = pair.value;
+    } else if (text_among(pair.name, "oversubscribe|shared") &&
+               text_among(pair.value, "exclusive")) {
+        note_line(conf, "TextLeftOut", origin,
+                  "%s=%.40s is not simulated unless this file is also the conf= of --system slurm",
+                  pair.name, pair.value);
     } else if (changes_capacity(pair)) {
         note_line(conf, "TextLeftOut", origin,
                   "%s=%.40s is not simulated: jobs share a node up to its CPUs, memory and GPUs",
