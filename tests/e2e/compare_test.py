@@ -255,6 +255,20 @@ seeds: [1, 4..5]
             self.assertFalse(journal.exists())
             shutil.rmtree(self.folder / "cut")
 
+    def test_a_sweep_of_options_resumes_unless_an_included_file_changed(self):
+        self.write("slurm.conf", "Include more.conf\n")
+        words = ("s.yaml", "--seeds", "1..16", "--system", "slurm", "--no-plots", "--system-option",
+                 "conf=slurm.conf", "--system-option", "bf_interval=as-is,300,600")
+        for window, resumes in (60, True), (90, False):
+            self.write("more.conf", "SchedulerParameters=bf_window=60\n")
+            self.interrupt(*words)
+            self.write("more.conf", f"SchedulerParameters=bf_window={window}\n")
+            said = self.packsim("compare", *words, "--out", "cut").stderr
+            self.assertEqual("Resuming" in said, resumes)
+            self.packsim("compare", *words, "--out", "whole")
+            self.assertEqual(self.read("cut/runs.csv"), self.read("whole/runs.csv"))
+            shutil.rmtree(self.folder / "cut")
+
     def test_a_killed_sweep_resumes(self):
         words = ("compare", "s.yaml", "--seeds", "1..100", "--no-plots", "--out")
         with subprocess.Popen([PACKSIM, *words, "cut", "--threads", "1"], cwd=self.folder,

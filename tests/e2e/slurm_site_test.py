@@ -18,7 +18,8 @@ def options(*pairs):
 class SiteTest(ProgramTest):
     def inputs(self, jobs, conf=CONF, nodes=NODES):
         given = [f"conf={self.write('slurm.conf', conf)}"] if conf else []
-        return ["--cluster", self.write("nodes.txt", nodes), "--workload", self.write("jobs.txt", jobs),
+        return ["--cluster", self.write("nodes.txt", nodes), "--workload", self.write("jobs.txt",
+                                                                                      jobs),
                 "--system", "slurm", *options(*given)]
 
     def run_jobs(self, *arguments):
@@ -30,7 +31,8 @@ class SiteTest(ProgramTest):
         return {row["job"]: row["node"] for row in self.rows("out/placements.csv")}
 
     def assert_starts(self, job, seconds):
-        self.assertTrue(seconds <= float(job["start_s"]) - float(job["arrival_s"]) <= seconds + CYCLES, job)
+        self.assertTrue(
+            seconds <= float(job["start_s"]) - float(job["arrival_s"]) <= seconds + CYCLES, job)
 
 
 class Partitions(SiteTest):
@@ -64,7 +66,8 @@ class Partitions(SiteTest):
         nodes = "node,model,gpus,labels\n" + "".join(f"n{i},L4,4,row={i % 3}\n" for i in range(8))
         named = [draw.sample("abcd", draw.randint(1, 3)) for _ in range(80)]
         jobs = "job,arrival,duration,gpus,partition,selector\n" + "".join(
-            f"{i},{i},500,2,{'|'.join(names)},{'row=0||row=1' * (i % 2)}\n" for i, names in enumerate(named))
+            f"{i},{i},500,2,{'|'.join(names)},{'row=0||row=1' * (i % 2)}\n"
+            for i, names in enumerate(named))
         self.run_jobs(*self.inputs(jobs, conf, nodes))
         used = self.nodes_used()
         for i, names in enumerate(named):
@@ -78,7 +81,8 @@ class Partitions(SiteTest):
         self.assertEqual(set(self.nodes_used().values()), {"n3"})
 
     def test_a_partition_with_no_node_starts_nothing(self):
-        self.run_jobs(*self.inputs("job,arrival,duration,gpus,partition\nx,0,1h,1,gone\ny,0,1h,1,b\n"))
+        self.run_jobs(
+            *self.inputs("job,arrival,duration,gpus,partition\nx,0,1h,1,gone\ny,0,1h,1,b\n"))
         self.assertEqual(self.nodes_used(), {"y": "n2"})
         self.assertIn("PartitionWithoutNodes", self.said)
 
@@ -86,13 +90,15 @@ class Partitions(SiteTest):
         jobs = "job,arrival,duration,gpus,partition\nx,0,1h,4,a\ny,0,1h,4,a\n"
         self.assert_starts(self.run_jobs(*self.inputs(jobs, conf=None))["y"], 0)
         self.assertIn("PartitionsNotBinding", self.said)
-        self.assert_starts(self.run_jobs(*self.inputs(jobs, "PartitionName=a Nodes=other\n"))["y"], 0)
+        self.assert_starts(self.run_jobs(*self.inputs(jobs, "PartitionName=a Nodes=other\n"))["y"],
+                           0)
         self.assertIn("list none of these nodes", self.said)
 
     def test_an_override_moves_nodes_between_partitions(self):
         self.use_case("slurm/partitions")
         for nodes, used in ("g2", {"g2"}), ("g[1-2]", {"g1", "g2"}):
-            self.run_jobs(*self.CASE, "--system", "slurm", *options(f"partition/batch/Nodes={nodes}"))
+            self.run_jobs(*self.CASE, "--system", "slurm",
+                          *options(f"partition/batch/Nodes={nodes}"))
             self.assertEqual(set(self.nodes_used().values()), used)
 
     def test_the_column_partitions(self):
@@ -104,53 +110,66 @@ class Partitions(SiteTest):
         self.assertIn("column partitions has no effect", self.said)
 
     def test_node_sets_and_weights(self):
-        conf = ("NodeName=n1 Weight=1\nNodeName=n2 Weight=9 Features=ib\nNodeName=n3 Weight=5 Features=ib\n"
+        conf = ("NodeName=n1 Weight=1\nNodeName=n2 Weight=9 Features=ib\n"
+                "NodeName=n3 Weight=5 Features=ib\n"
                 "NodeSet=fast Feature=ib\nPartitionName=a Nodes=fast Default=YES\n")
         jobs = "job,arrival,duration,gpus\nx,0,1h,1\n"
         self.run_jobs(*self.inputs(jobs, conf))
         self.assertEqual(self.nodes_used(), {"x": "n3"})
-        dump = "".join(f"NodeName=n{i} CPUTot=8 Gres=gpu:l4:4 Weight={9 - i} Partitions=a\n" for i in (1, 2))
+        dump = "".join(f"NodeName=n{i} CPUTot=8 Gres=gpu:l4:4 Weight={9 - i} Partitions=a\n"
+                       for i in (1, 2))
         self.run_jobs(*self.inputs(jobs, None, dump))
         self.assertEqual(self.nodes_used(), {"x": "n2"})
 
     def test_memory_counts_only_if_it_is_consumable(self):
         inputs = self.inputs("job,arrival,duration,gpus,memory_gib\nx,0,1h,1,64\ny,0,1h,1,64\n")
         for parameters, wait in ("CR_Core_Memory", HOUR), ("CR_Core", 0):
-            self.assert_starts(self.run_jobs(*inputs, *options(f"SelectTypeParameters={parameters}"))["y"], wait)
+            self.assert_starts(
+                self.run_jobs(*inputs, *options(f"SelectTypeParameters={parameters}"))["y"], wait)
 
 
 class Jobs(SiteTest):
     def minutes(self, jobs, *pairs):
         rows = self.run_jobs(*self.inputs(jobs), *options(*pairs))
-        return [round((float(row["end_s"]) - float(row["start_s"])) / 60, 2) for row in rows.values()]
+        return [round((float(row["end_s"]) - float(row["start_s"])) / 60, 2)
+                for row in rows.values()]
 
     def test_time_limits_end_jobs(self):
         jobs = "job,arrival,duration,gpus,time_limit\nx,0,90m,1,1h\ny,0,90m,1,\nz,0,20m,1,1h\n"
         self.assertEqual(self.minutes(jobs), [60, 90, 20])
         self.assertIn("[TimeLimitReached] job 'x'", self.said)
-        self.assertEqual(self.minutes(jobs, "OverTimeLimit=10", "partition/a/DefaultTime=30"), [70, 40, 20])
-        self.assertEqual(self.minutes(jobs, "OverTimeLimit=10", "partition/a/OverTimeLimit=UNLIMITED"), [90, 90, 20])
-        self.assertEqual(self.minutes(jobs, "AccountingStorageEnforce=limits", "qos/normal/MaxWall=80"), [60, 80, 20])
+        self.assertEqual(self.minutes(jobs, "OverTimeLimit=10", "partition/a/DefaultTime=30"),
+                         [70, 40, 20])
+        self.assertEqual(self.minutes(jobs, "OverTimeLimit=10",
+                                      "partition/a/OverTimeLimit=UNLIMITED"), [90, 90, 20])
+        self.assertEqual(self.minutes(jobs, "AccountingStorageEnforce=limits",
+                                      "qos/normal/MaxWall=80"), [60, 80, 20])
 
     def test_recorded_jobs_keep_what_they_really_ran(self):
         jobs = "JobID|Submit|Start|ElapsedRaw|Timelimit|State|AllocTRES\n" + "".join(
             f"{i}|2026-01-01T00:00:00|2026-01-01T00:00:00|{ran}|{limit}|TIMEOUT|gres/gpu=1,node=1\n"
-            for i, (ran, limit) in enumerate([(3660, "01:00:00"), (3720, "01:00:00"), (7200, "")], 1))
+            for i, (ran, limit) in enumerate([(3660, "01:00:00"), (3720, "01:00:00"), (7200, "")],
+                                             1))
         self.assertEqual(self.minutes(jobs, "partition/a/DefaultTime=30"), [61, 60, 120])
 
     def test_the_default_qos_is_the_associations(self):
-        self.write("assoc.txt", "Account|User|QOS|Def QOS\nlab||normal,one|one\nlab|u||\nops||normal,one|\nops|v||\n")
+        self.write("assoc.txt", "Account|User|QOS|Def QOS\n"
+                   "lab||normal,one|one\nlab|u||\nops||normal,one|\nops|v||\n")
         self.write("qos.txt", "Name|MaxJobsPU\nnormal|\none|1\n")
-        jobs = "job,arrival,duration,gpus,user\nu1,0,1h,1,u\nu2,0,1h,1,u\nv1,0,1h,1,v\nv2,0,1h,1,v\n"
-        rows = self.run_jobs(*self.inputs(jobs, conf=None), *options("assoc=assoc.txt", "qos=qos.txt"))
+        jobs = "job,arrival,duration,gpus,user\n" + "".join(
+            f"{user}{i},0,1h,1,{user}\n" for user in "uv" for i in (1, 2))
+        rows = self.run_jobs(*self.inputs(jobs, conf=None), *options("assoc=assoc.txt",
+                                                                     "qos=qos.txt"))
         self.assert_starts(rows["u2"], HOUR)
         self.assert_starts(rows["v2"], 0)
 
     def test_misspelt_and_misplaced_options(self):
         inputs = self.inputs("job,arrival,duration,gpus,account\nx,0,1h,1,vision\n", conf=None)
-        self.assertIn("'PriorityWeightAge'", self.refused("run", *inputs, *options("PriorityWieghtAge=1")))
+        self.assertIn("'PriorityWeightAge'", self.refused("run", *inputs,
+                                                          *options("PriorityWieghtAge=1")))
         self.assertIn("'GrpTRES'", self.refused("run", *inputs, *options("account/a/GrpTRS=cpu=1")))
-        self.assertIn("add --system slurm", self.refused("run", *inputs[:4], *options("bf_interval=5")))
+        self.assertIn("add --system slurm", self.refused("run", *inputs[:4],
+                                                         *options("bf_interval=5")))
         self.run_jobs(*inputs, *options("account/vison/GrpJobs=1", "KillWait=1", "killwait=2"))
         self.assertIn("'vison', which no job names", self.said)
         self.assertIn("only the last counts", self.said)
@@ -163,7 +182,8 @@ class WhatIfs(SiteTest):
     def hours_waited(self, *arguments):
         """The mean, by each variant's options."""
         variants = self.json("compare", *arguments)["cases"][0]["variants"]
-        return {tuple(variant["system_options"].values()): round(variant["metrics"]["wait_s.mean"]["mean"] / HOUR, 1)
+        return {tuple(variant["system_options"].values()):
+                round(variant["metrics"]["wait_s.mean"]["mean"] / HOUR, 1)
                 for variant in variants}
 
     def test_each_value_is_a_variant(self):
@@ -185,7 +205,8 @@ class WhatIfs(SiteTest):
 
     def test_every_run_equals_the_same_run_alone(self):
         inputs = self.inputs(self.JOBS)
-        self.write("wide/slurm.conf", "PartitionName=a Nodes=ALL Default=YES\nAccountingStorageEnforce=limits\n")
+        self.write("wide/slurm.conf",
+                   "PartitionName=a Nodes=ALL Default=YES\nAccountingStorageEnforce=limits\n")
         self.write("two.csv", NODES.rsplit("n3", 1)[0])
         self.packsim("compare", *inputs, "--cluster", "two.csv", "--out", "sweep",
                      *options("conf=wide/slurm.conf", f"{self.LIMIT}=1,3"))
@@ -199,8 +220,10 @@ class WhatIfs(SiteTest):
     def test_the_options_of_any_system_vary(self):
         self.write("nodes.csv", "node,model,gpus\nn,L4,1\n")
         self.write("jobs.csv", "job,arrival,duration,gpus\nx,0,1h,0.25\ny,0,1h,0.25\n")
-        self.assertEqual(self.hours_waited("--cluster", "nodes.csv", "--workload", "jobs.csv", "--system", "hami",
-                                           *options("split-count=1", "split-count=2")), {("1",): 0.5, ("2",): 0})
+        self.assertEqual(self.hours_waited("--cluster", "nodes.csv", "--workload", "jobs.csv",
+                                           "--system", "hami",
+                                           *options("split-count=1", "split-count=2")),
+                         {("1",): 0.5, ("2",): 0})
 
     def test_a_baseline_sees_a_change_in_an_included_file(self):
         inputs = self.inputs(self.JOBS, "Include more.conf\n" + CONF)

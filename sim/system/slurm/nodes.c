@@ -50,7 +50,7 @@ struct labelling {
     struct buffer labels;
 };
 
-static bool has_feature(const struct site_partition *partition, const struct ps_node_spec *node,
+static bool has_feature(const struct partition_details *partition, const struct ps_node_spec *node,
                         const struct site_node *known)
 {
     SCOPED(buffer) feature = {0};
@@ -82,14 +82,14 @@ static bool find_partitions(const struct labelling *labelling, size_t index, str
     partitions_of_node(labelling->cluster, index, &own);
     for (size_t i = 0; i < own.count; i++) {
         uint32_t listed = keys_find_text(&labelling->listed, own.items[i]);
-        const struct site_partition *partition =
+        const struct partition_details *partition =
             listed == KEY_NONE ? NULL : &site->partitions[listed];
         if (!partition || !partition->lists_nodes ||
             !(known || (partition->nodes_overridden && labelling->from_slurm)))
             keys_add_text(names, own.items[i]);
     }
     for (size_t i = 0; i < site->config.partition_count; i++) {
-        const struct site_partition *partition = &site->partitions[i];
+        const struct partition_details *partition = &site->partitions[i];
         if (partition->all_nodes || (known && name_set_has(partition->nodes, node->name)) ||
             has_feature(partition, node, known))
             keys_add_text(names, site->config.partitions[i].name);

@@ -41,7 +41,7 @@ static const char *cell_of(const struct account_table *table, enum column_of_nam
     return *text ? text : NULL;
 }
 
-static void take_cells(struct account_table *table, struct entry *entry, bool replace)
+static void take_cells(struct account_table *table, struct draft_entry *entry, bool replace)
 {
     for (size_t i = 0; i < table->width; i++) {
         struct setting setting = {table->keys[i], cell_at(&table->records.cells, i),
@@ -53,22 +53,23 @@ static void take_cells(struct account_table *table, struct entry *entry, bool re
 
 static bool take_qos(struct account_table *table, struct error *err)
 {
-    struct entry *entry = draft_qos(table->draft, cell_of(table, NAME), table->records.origin, err);
+    struct draft_entry *entry =
+        draft_qos(table->draft, cell_of(table, NAME), table->records.origin, err);
     if (entry)
         take_cells(table, entry, true);
     return entry;
 }
 
-static struct entry row_association(const struct account_table *table)
+static struct draft_entry row_association(const struct account_table *table)
 {
     const char *user = cell_of(table, USER);
-    return (struct entry){.name = cell_of(table, NAME),
-                          .user = user,
-                          .partition = user ? cell_of(table, PARTITION) : NULL,
-                          .origin = table->records.origin};
+    return (struct draft_entry){.name = cell_of(table, NAME),
+                                .user = user,
+                                .partition = user ? cell_of(table, PARTITION) : NULL,
+                                .origin = table->records.origin};
 }
 
-static void place_in_tree(struct account_table *table, struct entry *entry)
+static void place_in_tree(struct account_table *table, struct draft_entry *entry)
 {
     if (entry->user)
         return;
@@ -85,7 +86,7 @@ static void place_in_tree(struct account_table *table, struct entry *entry)
 
 static bool take_association(struct account_table *table, struct error *err)
 {
-    struct entry *entry = draft_association(table->draft, row_association(table), err);
+    struct draft_entry *entry = draft_association(table->draft, row_association(table), err);
     if (entry && entry->partition && table->draft->user_partitions.count < MAX_PARTITIONS)
         keys_add_text(&table->draft->user_partitions, entry->partition);
     if (entry) {
@@ -96,7 +97,7 @@ static bool take_association(struct account_table *table, struct error *err)
 }
 
 /* Without -m, sshare shows a user's associations for partitions as rows that look alike. */
-static struct entry *next_of_user(struct account_table *table, struct entry like)
+static struct draft_entry *next_of_user(struct account_table *table, struct draft_entry like)
 {
     struct entries *all = &table->draft->associations;
     uint32_t plain = association_number(table->draft, like);
@@ -115,7 +116,7 @@ static struct entry *next_of_user(struct account_table *table, struct entry like
 
 static bool take_share(struct account_table *table, struct error *err)
 {
-    struct entry *entry = next_of_user(table, row_association(table));
+    struct draft_entry *entry = next_of_user(table, row_association(table));
     if (!entry && !(entry = draft_association(table->draft, row_association(table), err)))
         return false;
     if (entry->has_usage || (entry->partition && table->columns[PARTITION] == SIZE_MAX))

@@ -10,13 +10,13 @@ struct tree {
     uint32_t *places; /* of each entry in `built`, plus 1; 0 until it is there */
 };
 
-static struct entry parent_of(const struct entry *entry)
+static struct draft_entry parent_of(const struct draft_entry *entry)
 {
     const char *account = entry->user ? entry->name : entry->parent ? entry->parent : ROOT;
-    return (struct entry){.name = account, .origin = entry->origin};
+    return (struct draft_entry){.name = account, .origin = entry->origin};
 }
 
-static bool is_root(const struct entry *entry)
+static bool is_root(const struct draft_entry *entry)
 {
     return !entry->user && same_text(entry->name, ROOT);
 }
@@ -41,7 +41,7 @@ static bool add_missing_parents(struct draft *draft, struct error *err)
 static bool place(struct tree *tree, uint32_t number, size_t depth, struct error *err)
 {
     struct reading *reading = tree->reading;
-    const struct entry *entry = &reading->draft->associations.items[number];
+    const struct draft_entry *entry = &reading->draft->associations.items[number];
     if (tree->places[number])
         return true;
     if (depth == MAX_NESTING)

@@ -10,7 +10,7 @@ struct conf_file {
     bool partitions_only;
     bool is_dump; /* scontrol wrote it, with keys and text that no slurm.conf has */
     size_t understood;
-    struct entry partition_defaults;
+    struct draft_entry partition_defaults;
     struct site_node node_defaults;
     /* scontrol gives a partition a block of lines. */
     uint32_t open_partition;
@@ -80,7 +80,7 @@ static bool take_unknown(struct conf_file *file, const struct suggestion *neares
 }
 
 static bool take_settings(struct conf_file *file, const struct key_table *table,
-                          struct entry *entry, struct fields pairs, struct error *err)
+                          struct draft_entry *entry, struct fields pairs, struct error *err)
 {
     SCOPED(buffer) joined = {0};
     for (size_t i = 0; i < pairs.count; i++) {
@@ -111,7 +111,7 @@ static bool take_partition(struct conf_file *file, const struct fields *pairs, s
     struct fields rest = {pairs->items + 1, pairs->count - 1, pairs->origin};
     if (same_any_case(pairs->items[0].value, "default"))
         return take_settings(file, &partition_keys, &file->partition_defaults, rest, err);
-    struct entry *entry = draft_partition(draft, pairs->items[0].value, pairs->origin, err);
+    struct draft_entry *entry = draft_partition(draft, pairs->items[0].value, pairs->origin, err);
     if (!entry)
         return false;
     for (struct setting *at = file->partition_defaults.first; at; at = at->next)
@@ -150,7 +150,7 @@ static void drop_inherited_modes(struct draft *draft, const char *path)
 {
     const char *mode = entry_text(&draft->cluster, "PreemptMode");
     for (size_t i = 0; i < draft->partitions.count; i++) {
-        struct entry *entry = &draft->partitions.items[i];
+        struct draft_entry *entry = &draft->partitions.items[i];
         const struct setting *own = entry_get(entry, "PreemptMode");
         if (own && same_text(own->origin.file, path) &&
             same_any_case(own->value, mode ? mode : "OFF"))

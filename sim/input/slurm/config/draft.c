@@ -20,22 +20,23 @@ void draft_release(struct draft *draft)
     arena_release(&draft->arena);
 }
 
-static struct entry *find_or_add(struct draft *draft, struct entries *entries, const char *key,
-                                 struct entry like)
+static struct draft_entry *find_or_add(struct draft *draft, struct entries *entries,
+                                       const char *key, struct draft_entry like)
 {
     uint32_t number = keys_add_text(&entries->index, key);
     struct arena *arena = &draft->arena;
     if (number == entries->count)
         APPEND(entries->items, entries->count, entries->capacity,
-               (struct entry){.name = arena_text(arena, like.name),
-                              .user = arena_text(arena, like.user),
-                              .partition = arena_text(arena, like.partition),
-                              .origin = {arena_text(arena, like.origin.file), like.origin.line}});
+               (struct draft_entry){
+                   .name = arena_text(arena, like.name),
+                   .user = arena_text(arena, like.user),
+                   .partition = arena_text(arena, like.partition),
+                   .origin = {arena_text(arena, like.origin.file), like.origin.line}});
     return &entries->items[number];
 }
 
-static struct entry *within_limit(struct entry *entry, size_t count, size_t most, const char *what,
-                                  struct error *err)
+static struct draft_entry *within_limit(struct draft_entry *entry, size_t count, size_t most,
+                                        const char *what, struct error *err)
 {
     if (count <= most)
         return entry;
@@ -43,8 +44,8 @@ static struct entry *within_limit(struct entry *entry, size_t count, size_t most
     return NULL;
 }
 
-struct entry *draft_partition(struct draft *draft, const char *name, struct origin origin,
-                              struct error *err)
+struct draft_entry *draft_partition(struct draft *draft, const char *name, struct origin origin,
+                                    struct error *err)
 {
     if (!*name || strpbrk(name, NOT_IN_PARTITION_NAMES)) {
         (void)fail_at(
@@ -52,41 +53,42 @@ struct entry *draft_partition(struct draft *draft, const char *name, struct orig
             "\"%.60s\" cannot name a partition; use none of \"" NOT_IN_PARTITION_NAMES "\"", name);
         return NULL;
     }
-    struct entry *entry = find_or_add(draft, &draft->partitions, name,
-                                      (struct entry){.name = name, .origin = origin});
+    struct draft_entry *entry = find_or_add(draft, &draft->partitions, name,
+                                            (struct draft_entry){.name = name, .origin = origin});
     return within_limit(entry, draft->partitions.count, MAX_PARTITIONS, "partitions", err);
 }
 
-struct entry *draft_qos(struct draft *draft, const char *name, struct origin origin,
-                        struct error *err)
+struct draft_entry *draft_qos(struct draft *draft, const char *name, struct origin origin,
+                              struct error *err)
 {
-    struct entry *entry =
-        find_or_add(draft, &draft->qos, name, (struct entry){.name = name, .origin = origin});
+    struct draft_entry *entry =
+        find_or_add(draft, &draft->qos, name, (struct draft_entry){.name = name, .origin = origin});
     return within_limit(entry, draft->qos.count, MAX_QOS, "QOS", err);
 }
 
-static const char *association_key(struct buffer *key, struct entry like)
+static const char *association_key(struct buffer *key, struct draft_entry like)
 {
     buffer_format(key, "%s\n%s\n%s", like.name, like.user ? like.user : "",
                   like.partition ? like.partition : "");
     return key->text;
 }
 
-struct entry *draft_association(struct draft *draft, struct entry like, struct error *err)
+struct draft_entry *draft_association(struct draft *draft, struct draft_entry like,
+                                      struct error *err)
 {
     SCOPED(buffer) key = {0};
-    struct entry *entry =
+    struct draft_entry *entry =
         find_or_add(draft, &draft->associations, association_key(&key, like), like);
     return within_limit(entry, draft->associations.count, MAX_ASSOCIATIONS, "associations", err);
 }
 
-uint32_t association_number(const struct draft *draft, struct entry like)
+uint32_t association_number(const struct draft *draft, struct draft_entry like)
 {
     SCOPED(buffer) key = {0};
     return keys_find_text(&draft->associations.index, association_key(&key, like));
 }
 
-void entry_drop(struct entry *entry, const char *key)
+void entry_drop(struct draft_entry *entry, const char *key)
 {
     for (struct setting **at = &entry->first; *at;) {
         if (same_text((*at)->key->name, key))
@@ -96,7 +98,7 @@ void entry_drop(struct entry *entry, const char *key)
     }
 }
 
-void entry_set(struct draft *draft, struct entry *entry, struct setting setting)
+void entry_set(struct draft *draft, struct draft_entry *entry, struct setting setting)
 {
     if (!setting.override || setting.key->read != read_tres_limits || is_unset(setting.value))
         entry_drop(entry, setting.key->name);
@@ -111,7 +113,7 @@ void entry_set(struct draft *draft, struct entry *entry, struct setting setting)
     *end = arena_duplicate(&draft->arena, &setting, 1, sizeof setting);
 }
 
-const struct setting *entry_get(const struct entry *entry, const char *key)
+const struct setting *entry_get(const struct draft_entry *entry, const char *key)
 {
     const struct setting *found = NULL;
     for (const struct setting *setting = entry->first; setting; setting = setting->next)
@@ -120,7 +122,7 @@ const struct setting *entry_get(const struct entry *entry, const char *key)
     return found;
 }
 
-const char *entry_text(const struct entry *entry, const char *key)
+const char *entry_text(const struct draft_entry *entry, const char *key)
 {
     const struct setting *setting = entry_get(entry, key);
     return setting ? setting->value : NULL;

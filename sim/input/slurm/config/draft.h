@@ -16,7 +16,7 @@ struct setting {
 };
 
 /* The cluster, or one partition, QOS or association. A zeroed one is empty. */
-struct entry {
+struct draft_entry {
     const char *name;             /* of an association: its account */
     const char *user, *partition; /* of an association, or NULL */
     const char *parent;           /* an account's, if a file tells */
@@ -26,7 +26,7 @@ struct entry {
 };
 
 struct entries {
-    struct entry *items;
+    struct draft_entry *items;
     size_t count, capacity;
     struct keys index;
 };
@@ -38,7 +38,7 @@ struct node_set {
 
 struct draft {
     const struct site_request *request;
-    struct entry cluster, parameters; /* the second has the items of SchedulerParameters */
+    struct draft_entry cluster, parameters; /* the second has the items of SchedulerParameters */
     struct entries partitions, qos, associations;
     struct keys user_partitions; /* those that associations name */
 
@@ -58,19 +58,21 @@ struct draft {
 void draft_release(struct draft *draft);
 
 /* The entry of that name, made if need be. NULL, with the error, past the limit. */
-struct entry *draft_partition(struct draft *draft, const char *name, struct origin origin,
+struct draft_entry *draft_partition(struct draft *draft, const char *name, struct origin origin,
+                                    struct error *err);
+struct draft_entry *draft_qos(struct draft *draft, const char *name, struct origin origin,
                               struct error *err);
-struct entry *draft_qos(struct draft *draft, const char *name, struct origin origin,
-                        struct error *err);
 /* Of `like`, only the name, the user, the partition and the origin count. */
-struct entry *draft_association(struct draft *draft, struct entry like, struct error *err);
-uint32_t association_number(const struct draft *draft, struct entry like); /* or KEY_NONE */
+struct draft_entry *draft_association(struct draft *draft, struct draft_entry like,
+                                      struct error *err);
+uint32_t association_number(const struct draft *draft, struct draft_entry like); /* or KEY_NONE */
 
 /* Copies the setting. It replaces an earlier one, but a list of limits on TRES amends it. */
-void entry_set(struct draft *draft, struct entry *entry, struct setting setting);
-const struct setting *entry_get(const struct entry *entry, const char *key); /* the last, or NULL */
-const char *entry_text(const struct entry *entry, const char *key);          /* or NULL */
-void entry_drop(struct entry *entry, const char *key);
+void entry_set(struct draft *draft, struct draft_entry *entry, struct setting setting);
+const struct setting *entry_get(const struct draft_entry *entry,
+                                const char *key);                         /* the last, or NULL */
+const char *entry_text(const struct draft_entry *entry, const char *key); /* or NULL */
+void entry_drop(struct draft_entry *entry, const char *key);
 
 /* Adds the hosts of a list to `names`, and bounds the work that ranges can ask for. */
 bool draft_expand(struct draft *draft, const char *list, struct origin origin, struct keys *names,

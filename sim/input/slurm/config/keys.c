@@ -48,7 +48,7 @@ void *key_field(const struct reading *reading)
 const char *not_modelled(struct reading *reading, const char *part)
 {
     struct omissions *omissions = &reading->omissions;
-    const struct entry *entry = reading->entry;
+    const struct draft_entry *entry = reading->entry;
     SCOPED(buffer) text = {0};
     buffer_add(&text, reading->setting->key->name);
     if (part)
@@ -90,7 +90,7 @@ static struct slurm_limits kept_limits(const struct reading *reading)
         count ? arena_duplicate(reading->arena, items, count, sizeof *items) : NULL, count};
 }
 
-bool read_entry(struct reading *reading, const struct entry *entry, void *target,
+bool read_entry(struct reading *reading, const struct draft_entry *entry, void *target,
                 struct slurm_limits *limits, struct error *err)
 {
     reading->entry = entry;

@@ -38,7 +38,7 @@ const struct slurm_key *key_find(const struct key_table *table, const char *name
 /* What the tables' offsets refer to. The cluster's and the parameters' are in a slurm_site. */
 struct partition_target {
     struct slurm_partition partition;
-    struct site_partition more;
+    struct partition_details more;
 };
 
 struct association_target {
@@ -64,7 +64,7 @@ struct reading {
     struct arena *arena; /* the site's */
     struct omissions omissions;
 
-    const struct entry *entry;
+    const struct draft_entry *entry;
     const struct setting *setting;
     void *target;
     int64_t limits[LIMIT_SCOPES][MAX_TRES]; /* -1 where there is none */
@@ -72,7 +72,7 @@ struct reading {
 };
 
 /* Reads each of the entry's settings into `target`, and its limits, if that is not NULL. */
-bool read_entry(struct reading *reading, const struct entry *entry, void *target,
+bool read_entry(struct reading *reading, const struct draft_entry *entry, void *target,
                 struct slurm_limits *limits, struct error *err);
 void reading_release(struct reading *reading); /* adds the notice of what is not modelled */
 

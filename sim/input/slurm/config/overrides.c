@@ -79,9 +79,10 @@ static struct override override_at(struct draft *draft, size_t index)
 static bool split_parameters(struct draft *draft, struct error *err)
 {
     const struct setting *whole = entry_get(&draft->cluster, "SchedulerParameters");
+    if (!whole || is_unset(whole->value))
+        return true;
     SCOPED(buffer) item = {0};
-    for (const char *rest = whole && !is_unset(whole->value) ? whole->value : "";
-         next_listed(&rest, &item);) {
+    for (const char *rest = whole->value; next_listed(&rest, &item);) {
         char *equals = strchr(item.text, '=');
         if (equals)
             *equals = '\0';
@@ -105,7 +106,7 @@ static bool split_parameters(struct draft *draft, struct error *err)
     return true;
 }
 
-static void set_each(struct draft *draft, const struct key_table *table, struct entry *entry)
+static void set_each(struct draft *draft, const struct key_table *table, struct draft_entry *entry)
 {
     for (size_t i = 0; i < draft->request->overrides.count; i++) {
         struct override override = override_at(draft, i);
@@ -150,7 +151,7 @@ static bool override_partition(struct draft *draft, const struct override *overr
     if (draft->has_partitions && !same_text(setting->key->name, "Nodes") &&
         keys_find_text(&draft->partitions.index, override->name) == KEY_NONE)
         return refuse_name(override, &draft->partitions, err);
-    struct entry *entry = draft_partition(draft, override->name, setting->origin, err);
+    struct draft_entry *entry = draft_partition(draft, override->name, setting->origin, err);
     if (!entry)
         return false;
     if (same_text(setting->key->name, "Default") && !text_among(setting->value, "no|false|off|0"))
@@ -179,32 +180,33 @@ static bool override_qos(struct draft *draft, const struct override *override, s
     for (const char *rest = setting->value; names_others && next_listed(&rest, &other);)
         if (!draft_qos(draft, other.text, setting->origin, err))
             return false;
-    struct entry *entry = draft_qos(draft, override->name, setting->origin, err);
+    struct draft_entry *entry = draft_qos(draft, override->name, setting->origin, err);
     if (entry)
         entry_set(draft, entry, *setting);
     return entry;
 }
 
-static bool is_under(const struct draft *draft, const struct entry *entry, const char *account)
+static bool is_under(const struct draft *draft, const struct draft_entry *entry,
+                     const char *account)
 {
     const char *above = entry->user ? entry->name : entry->parent;
     for (size_t steps = 0; above && steps < MAX_NESTING; steps++) {
         if (same_text(above, account))
             return true;
-        uint32_t number = association_number(draft, (struct entry){.name = above});
+        uint32_t number = association_number(draft, (struct draft_entry){.name = above});
         above = number == KEY_NONE ? NULL : draft->associations.items[number].parent;
     }
     return same_text(account, "root") && (entry->user || !same_text(entry->name, "root"));
 }
 
 /* sacctmgr shows what an association inherits as if it were its own. */
-static void drop_inherited(struct draft *draft, const struct entry *account, const char *key)
+static void drop_inherited(struct draft *draft, const struct draft_entry *account, const char *key)
 {
     const char *old = entry_text(account, key);
     if (!old || starts_with(key, "Grp") || text_among(key, "share|rawusage"))
         return;
     for (size_t i = 0; i < draft->associations.count; i++) {
-        struct entry *entry = &draft->associations.items[i];
+        struct draft_entry *entry = &draft->associations.items[i];
         const struct setting *own = entry_get(entry, key);
         if (own && !own->override && same_text(own->value, old) && entry != account &&
             is_under(draft, entry, account->name))
@@ -222,11 +224,11 @@ static bool override_association(struct draft *draft, const struct override *ove
             err, setting->origin, setting->override,
             "no file tells the user's account; give assoc=, or write user/ACCOUNT/%.60s/%s",
             override->user, setting->key->name);
-    struct entry like = {override->name, override->user, .origin = setting->origin};
+    struct draft_entry like = {override->name, override->user, .origin = setting->origin};
     if (!listed && !draft_association(draft, like, err))
         return false;
     for (size_t i = 0; i < draft->associations.count; i++) {
-        struct entry *entry = &draft->associations.items[i];
+        struct draft_entry *entry = &draft->associations.items[i];
         if (!same_text(entry->user, override->user) ||
             (override->name && !same_text(entry->name, override->name)))
             continue;

@@ -78,8 +78,8 @@ static bool add_members(struct draft *draft, const char *list, struct origin ori
     return true;
 }
 
-static bool find_members(struct reading *reading, const struct entry *entry,
-                         struct site_partition *partition, struct error *err)
+static bool find_members(struct reading *reading, const struct draft_entry *entry,
+                         struct partition_details *partition, struct error *err)
 {
     const struct setting *nodes = entry_get(entry, "Nodes");
     SCOPED(members) members = {0};
@@ -117,9 +117,10 @@ bool build_partitions(struct reading *reading, struct error *err)
     struct slurm_site *site = reading->site;
     struct slurm_partition *partitions =
         arena_allocate(reading->arena, entries->count + 1, sizeof *partitions);
-    struct site_partition *more = arena_allocate(reading->arena, entries->count + 1, sizeof *more);
+    struct partition_details *more =
+        arena_allocate(reading->arena, entries->count + 1, sizeof *more);
     for (size_t i = 0; i < entries->count; i++) {
-        const struct entry *entry = &entries->items[i];
+        const struct draft_entry *entry = &entries->items[i];
         struct partition_target target = {
             slurm_default_partition(arena_text(reading->arena, entry->name)),
             {.over_time_limit_ms = site->config.over_time_limit_ms}};

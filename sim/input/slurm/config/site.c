@@ -13,7 +13,7 @@ static bool has_weights(const struct slurm_priority *priority)
 static bool build_cluster(struct reading *reading, struct error *err)
 {
     struct slurm_config *config = &reading->site->config;
-    const struct entry *cluster = &reading->draft->cluster;
+    const struct draft_entry *cluster = &reading->draft->cluster;
     config->enforce_limits = !reading->draft->request->conf;
     if (!read_entry(reading, cluster, reading->site, NULL, err))
         return false;

@@ -25,7 +25,7 @@ struct site_node {
 };
 
 /* What `config.partitions` leaves out, in the same order. */
-struct site_partition {
+struct partition_details {
     bool lists_nodes;      /* it has Nodes */
     bool nodes_overridden; /* by an option */
     bool all_nodes;
@@ -37,7 +37,7 @@ struct site_partition {
 
 struct slurm_site {
     struct slurm_config config;
-    const struct site_partition *partitions;
+    const struct partition_details *partitions;
     const struct site_node *nodes; /* sorted by name */
     size_t node_count;
     const char *const *default_qos; /* of each association */

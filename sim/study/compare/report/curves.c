@@ -114,6 +114,25 @@ struct curve_plot {
     struct arena arena;
 };
 
+/* A plot cuts a long label short in the middle, where the value that tells it apart may be. So
+ * where options vary, labels have only the values, and the subtitle has the names. */
+static const char *plot_label(struct curve_plot *drawing, const struct variant *variant, bool names)
+{
+    const struct sweep *sweep = drawing->comparison->sweep;
+    const struct fields *varied = &sweep_value(sweep, variant->cell, AXIS_OPTIONS)->varied;
+    if (!varied->count)
+        return names ? NULL : variant->name;
+    SCOPED(buffer) label = {0};
+    for (enum sweep_axis axis = AXIS_CLUSTER; axis < AXIS_LOAD; axis++) {
+        for (size_t i = 0; axis == AXIS_OPTIONS && i < varied->count; i++)
+            buffer_format(&label, " / %s", names ? varied->items[i].name : varied->items[i].value);
+        if (axis != AXIS_OPTIONS && sweep->sizes[axis] > 1)
+            buffer_format(&label, " / %s",
+                          names ? sweep_axis_name(axis) : sweep_label(sweep, variant->cell, axis));
+    }
+    return arena_text(&drawing->arena, label.text + strlen(" / "));
+}
+
 static bool draw(struct curve_plot *drawing, struct chart *chart, struct error *err)
 {
     const struct comparison *comparison = drawing->comparison;
@@ -126,6 +145,9 @@ static bool draw(struct curve_plot *drawing, struct chart *chart, struct error *
         drawing->one_case->seeds_matter ? "; means with 95% intervals" : "",
         shown < comparison->variant_count ? arena_format(&drawing->arena, "; best %zu", shown)
                                           : "");
+    const char *names = plot_label(drawing, drawing->one_case->variants, true);
+    if (names)
+        chart->subtitle = arena_format(&drawing->arena, "%s; by %s", chart->subtitle, names);
     return chart_draw(drawing->target, chart, err);
 }
 
@@ -146,7 +168,7 @@ static bool draw_differences(struct curve_plot *drawing, struct error *err)
         estimate_text(figure->difference, format, &text);
         double mean = isnan(figure->difference.mean) ? 0 : figure->difference.mean / unit.size;
         double margin = fmax(figure->difference.margin, 0) / unit.size;
-        bars[i] = (struct bar){.label = variant->name,
+        bars[i] = (struct bar){.label = plot_label(drawing, variant, false),
                                .text = variant->index ? arena_text(&drawing->arena, text.text)
                                                       : "baseline",
                                .value = mean,
@@ -197,7 +219,7 @@ static struct curve make_curve(struct curve_plot *drawing, const struct variant 
         kept += x[kept] >= first_x;
     }
     bool banded = drawing->one_case->seeds_matter;
-    return (struct curve){.label = variant->name,
+    return (struct curve){.label = plot_label(drawing, variant, false),
                           .count = kept,
                           .x = x,
                           .y = y,
