@@ -23,6 +23,7 @@ struct read_options {
     const char *region;     /* of a price list: a pattern, or NULL for any */
     bool running;           /* --running: mark the jobs that are on a node JOB_IN_PLACE */
     bool pending;           /* with `running`: read pending pods too, as jobs that arrive */
+    bool pending_optional;  /* one that cannot be read is left out, with a notice */
     bool node_types;        /* --add: each row of a cluster table is one node, whatever its count */
     /* Or NULL: where the workload will run, which tells what a unit of a pod's GPU resource is. */
     const struct cluster *cluster;

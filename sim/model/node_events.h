@@ -5,7 +5,7 @@
 #include "model/notices.h"
 #include "model/source.h"
 
-enum node_change { CHANGE_DOWN, CHANGE_UP, CHANGE_DRAIN };
+enum node_change { CHANGE_DOWN, CHANGE_UP, CHANGE_DRAIN, CHANGE_EVICT };
 
 struct node_event {
     int64_t time_ms;

@@ -219,9 +219,17 @@ bool load_running(struct session *session, struct error *err)
         return true;
     struct read_options options = common_options(session);
     options.running = true;
-    options.pending = session->takes_pending_pods;
+    options.pending = session->takes_pending_pods || session->keeps_pending_apart;
+    options.pending_optional = session->keeps_pending_apart;
     session->inputs.running = &session->running.source;
-    return read_jobs(argument, &options, &session->running, err);
+    if (!read_jobs(argument, &options, &session->running, err))
+        return false;
+    if (!session->keeps_pending_apart)
+        return true;
+    set_pending_apart(&session->running, &session->pending);
+    bool ok = !session->pending.count || apply_edits(session, NULL, &session->pending, err);
+    notices_release(&session->pending.notices); /* the workload's tell of the edits */
+    return ok;
 }
 
 static bool load_queues(struct session *session, struct error *err)
@@ -306,6 +314,7 @@ bool load_shared(struct session *session, const struct arguments *arguments, str
     };
     workload_init(&session->workload);
     workload_init(&session->running);
+    workload_init(&session->pending);
     session->system_context.options = argument_pairs(arguments, "system-option", &session->arena);
     const struct argument *encoding = argument_at(arguments, "encoding", 0);
     if (encoding && !encoding_is_known(encoding->text))

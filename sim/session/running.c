@@ -7,6 +7,27 @@ void name_running_pods(const struct workload *running, struct keys *names)
             keys_add_text(names, job_name(running, &running->jobs[i]));
 }
 
+void set_pending_apart(struct workload *running, struct workload *pending)
+{
+    bool leaves = same_text(running->source.format, "kubernetes");
+    size_t kept = 0, pods = 0;
+    pending->source = running->source;
+    for (size_t i = 0; i < running->count; i++) {
+        struct job job = running->jobs[i];
+        if (!(job.flags & JOB_IN_PLACE)) {
+            struct job copy = workload_import(pending, running, &job);
+            (void)workload_add(pending, &copy, job_name(running, &job)); /* fewer than before */
+        }
+        if (job.flags & JOB_IN_PLACE || !leaves)
+            running->jobs[kept++] = job;
+        else
+            pods += job.replicas;
+    }
+    running->count = kept;
+    if (pods)
+        workload_skip(running, SKIPPED_PENDING, pods);
+}
+
 static bool is_same_file(const struct workload *running, const struct workload *workload)
 {
     return workload->source.path && running->source.digest == workload->source.digest &&
@@ -50,9 +71,9 @@ static void note_pending(struct workload *running)
     for (size_t i = 0; i < running->skipped_count; i++)
         if (same_text(running->skipped[i].reason, SKIPPED_PENDING))
             NOTICE_COUNT(&running->notices, "PendingPods", running->skipped[i].rows,
-                         "%zu of the pods of --running are pending, and are left out; `inspect` "
-                         "says why they are, `plan` counts them as demand, and so does any "
-                         "command that has them in --workload");
+                         "%zu of the pods of --running are pending, and are left out of the "
+                         "workload; `plan` counts them as demand, and so does any command that has "
+                         "them in --workload");
 }
 
 /* A pending pod that the workload lists too is one pod, not two. */

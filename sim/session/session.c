@@ -56,6 +56,7 @@ bool session_open(struct session *session, const struct arguments *arguments, un
     if (!load_shared(session, arguments, err) || !read_settings(session, err))
         return false;
     session->takes_pending_pods = flags & SESSION_PENDING_PODS;
+    session->keeps_pending_apart = flags & SESSION_PENDING_APART;
     session->inputs.others = other_inputs(session);
     const struct argument *cluster = argument_at(arguments, "cluster", 0);
     session->has_workload =
@@ -87,6 +88,7 @@ void session_close(struct session *session)
     generator_free(session->generator);
     workload_release(&session->workload);
     workload_release(&session->running);
+    workload_release(&session->pending);
     cluster_release(&session->cluster);
     queue_tree_release(&session->queues);
     node_events_release(&session->events);

@@ -13,7 +13,8 @@ enum session_flag {
     /* Leaves `workload` as it was read, for a caller that gets each one by session_workload. */
     SESSION_WORKLOAD_UNADAPTED = 1 << 2,
     SESSION_CLUSTER_UNADAPTED = 1 << 3, /* leaves `cluster` as it was before --system */
-    SESSION_PENDING_PODS = 1 << 4       /* those of --running arrive at the first moment */
+    SESSION_PENDING_PODS = 1 << 4,      /* those of --running arrive at the first moment */
+    SESSION_PENDING_APART = 1 << 5 /* they are read into `pending`, and not into the workload */
 };
 
 /* It points into itself, so it must not be moved. */
@@ -23,7 +24,7 @@ struct session {
     struct run_inputs inputs;
     struct settings settings; /* `keep` is 0 */
     bool has_cluster, has_workload;
-    bool takes_pending_pods;
+    bool takes_pending_pods, keeps_pending_apart;
     struct generator *generator; /* if set, each seed has its own workload */
 
     const struct system *system; /* or NULL */
@@ -31,6 +32,7 @@ struct session {
     struct catalogue catalogue;
     struct cluster cluster;
     struct workload workload;
+    struct workload pending; /* the jobs of --running that are on no node, before --system */
 
     const struct arguments *arguments;
     struct workload running;

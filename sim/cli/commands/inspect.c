@@ -60,6 +60,52 @@ static bool read_shapes(struct inspect_run *run, const struct arguments *argumen
     return workload_from_rows(rows, count, &options, &run->shapes, err);
 }
 
+static bool fail_unknown_node(const struct argument *argument, const struct keys *names,
+                              struct error *err)
+{
+    struct suggestion suggestion = {.typed = argument->text};
+    for (size_t i = 0; i < names->count; i++)
+        suggestion_offer(&suggestion, names->items[i]);
+    return fail_argument(err, argument,
+                         "the cluster has no node '%.80s'; give `each`, or a name such as '%.80s'",
+                         argument->text,
+                         suggestion.best ? suggestion.best
+                         : names->count  ? names->items[0]
+                                         : "");
+}
+
+static bool read_drains(struct session *session, const struct arguments *arguments,
+                        struct inspect_request *request, struct error *err)
+{
+    size_t count = argument_count(arguments, "drain");
+    if (count == 0)
+        return true;
+    if (!session->has_cluster || !session->has_workload)
+        return fail(err, "--drain needs the nodes and their pods; add --cluster FILE and --running "
+                         "FILE");
+    SCOPED(keys) seen = {0};
+    uint32_t *nodes = arena_allocate(&session->arena, count, sizeof *nodes);
+    for (size_t i = 0; i < count; i++) {
+        const struct argument *argument = argument_at(arguments, "drain", i);
+        uint32_t node = keys_find_text(&session->cluster.names, argument->text);
+        if (same_text(argument->text, "each") && count > 1)
+            return fail_argument(err, argument, "`each` tries every node alone, so give no other");
+        if (same_text(argument->text, "each"))
+            request->drain_each = true;
+        else if (node == KEY_NONE)
+            return fail_unknown_node(argument, &session->cluster.names, err);
+        else
+            nodes[keys_add_text(&seen, argument->text)] = node;
+    }
+    request->drained = nodes;
+    request->drained_count = seen.count;
+    for (size_t i = 0; i < session->workload.count; i++)
+        if (session->workload.jobs[i].flags & JOB_IN_PLACE)
+            return true;
+    return session->inputs.running ||
+           fail(err, "--drain: no job of the workload is running; give the pods as --running FILE");
+}
+
 static bool write_inputs(struct inspect_run *run, struct error *err)
 {
     const struct session *session = &run->session;
@@ -72,25 +118,27 @@ static bool look(struct inspect_run *run, const struct arguments *arguments, str
 {
     struct session *session = &run->session;
     unsigned flags = SESSION_CLUSTER_OPTIONAL | SESSION_WORKLOAD_OPTIONAL |
-                     SESSION_CLUSTER_UNADAPTED | SESSION_WORKLOAD_UNADAPTED;
+                     SESSION_CLUSTER_UNADAPTED | SESSION_WORKLOAD_UNADAPTED | SESSION_PENDING_APART;
     if (!session_open(session, arguments, flags, err) || !read_shapes(run, arguments, err))
         return false;
     if (!session->has_cluster && !session->has_workload)
         return fail(err, "there is nothing to inspect; add --cluster FILE, --workload FILE or "
                          "both, or name a scenario such as demo");
-    session_gather_notices(session);
-    const char *out = argument_text(arguments, "out");
-    run->folder = out ? folder_open(out, arguments_inputs(arguments), err) : NULL;
-    if (out && !(run->folder && write_inputs(run, err)))
-        return false;
-
     struct inspect_request request = {
         .now = {.system = session->system,
                 .context = &session->system_context,
                 .cluster = session->has_cluster ? &session->cluster : NULL,
                 .settings = &session->settings,
-                .shapes = &run->shapes},
+                .shapes = &run->shapes,
+                .pending = &session->pending},
         .workload = session->has_workload ? &session->workload : NULL};
+    if (!read_drains(session, arguments, &request, err))
+        return false;
+    session_gather_notices(session);
+    const char *out = argument_text(arguments, "out");
+    run->folder = out ? folder_open(out, arguments_inputs(arguments), err) : NULL;
+    if (out && !(run->folder && write_inputs(run, err)))
+        return false;
     return inspect(&run->inspection, &request, err);
 }
 
@@ -129,6 +177,8 @@ static enum command_status run_inspect(const struct arguments *arguments, struct
 static const struct option_spec options[] = {
     {"shape", "COLUMN=VALUE,...", "count how many more such jobs fit now",
      .traits = OPTION_REPEATED},
+    {"drain", "NODE", "where the node's pods would go; `each` tries every node alone",
+     .traits = OPTION_REPEATED},
     {"out", "DIR", "write what was read here, as packsim's own CSV files",
      .traits = OPTION_PATH | OPTION_COMMAND_LINE_ONLY},
     {0},
@@ -138,6 +188,8 @@ static const struct example examples[] = {
     {"inspect --cluster nodes.json --workload sacct.txt", "check what was read, and assumed"},
     {"inspect --cluster nodes.json --running pods.json --shape gpu_memory=20Gi,cpu=4",
      "how many more such pods fit now"},
+    {"inspect --cluster nodes.json --running pods.json --drain each",
+     "which nodes are safe to drain"},
     {"inspect --cluster nodes.json --out converted", "turn a dump into a table that you can edit"},
     {0},
 };
@@ -146,7 +198,9 @@ const struct command command_inspect = {
     .name = "inspect",
     .summary = "What did you read from my files, and what fits now?",
     .description = "Shows the devices, the jobs and every assumption made in reading them, "
-                   "GPUStack's instance types, and how many more jobs of a shape would start.",
+                   "GPUStack's instance types, and how many more jobs of a shape would start. "
+                   "With --running it shows the free GPUs by node, why each pending pod is "
+                   "pending, and the fewest moves that would start it.",
     .takes_scenario = true,
     .groups = OPTIONS_INPUT | OPTIONS_PRINT,
     .options = options,

@@ -170,6 +170,7 @@ static void read_scheduling(struct workload *workload, const struct row *row, st
     set_flag(job, JOB_MULTI_NODE, row_value(row, JOB_IS_MULTI_NODE, job->flags & JOB_MULTI_NODE));
     set_flag(job, JOB_IN_PLACE, row_value(row, JOB_IS_IN_PLACE, job->flags & JOB_IN_PLACE));
     set_flag(job, JOB_DAEMON, row_value(row, JOB_IS_DAEMON, job->flags & JOB_DAEMON));
+    set_flag(job, JOB_BARE, row_value(row, JOB_IS_BARE, job->flags & JOB_BARE));
 }
 
 /* Adds those fields of `was` that the row does not replace. A piece with no "=" continues one. */

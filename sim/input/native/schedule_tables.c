@@ -131,6 +131,7 @@ static bool add_event(struct node_events *events, const struct row *row, struct 
     static const char *const changes[] = {[CHANGE_DOWN] = "down|fail|failed|offline",
                                           [CHANGE_UP] = "up|resume|online|uncordon",
                                           [CHANGE_DRAIN] = "drain|cordon",
+                                          [CHANGE_EVICT] = "evict",
                                           NULL};
     int change = 0;
     if (!row_require(row, TIME, err) || !row_require(row, NODE, err) ||

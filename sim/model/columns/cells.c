@@ -336,6 +336,7 @@ static void scheduling_cell(const struct workload *workload, const struct job *j
     else if ((column == JOB_IS_MULTI_NODE && job->flags & JOB_MULTI_NODE) ||
              (column == JOB_IS_IN_PLACE && job->flags & JOB_IN_PLACE) ||
              (column == JOB_IS_DAEMON && job->flags & JOB_DAEMON) ||
+             (column == JOB_IS_BARE && job->flags & JOB_BARE) ||
              (column == JOB_SAME_MODEL && job->request.flags & PS_SAME_MODEL))
         add_text(out, "yes");
 }

@@ -150,6 +150,7 @@ static const struct column job_columns[] = {
     [JOB_TYPE] = {"job_type", CELL_TEXT, .role = ROLE_KEPT},
     [JOB_MEASURED_ON] = {"measured_on", CELL_TEXT, .role = ROLE_KEPT},
     [JOB_NODE_DEVICES] = {"node_devices", CELL_TEXT, .role = ROLE_DETAIL},
+    [JOB_IS_BARE] = {"bare_pod", CELL_BOOLEAN, .role = ROLE_SCHEDULING},
     [JOB_SAME_MODEL] = {"same_model", CELL_TEXT, .role = ROLE_SCHEDULING},
     /* Files have had such columns for their own use, so no cell of these is an error. */
     [JOB_ACCOUNT] = {"account", CELL_NAME, .role = ROLE_SUBMISSION},

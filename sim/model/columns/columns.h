@@ -160,6 +160,7 @@ enum job_column {
     JOB_TYPE,
     JOB_MEASURED_ON,
     JOB_NODE_DEVICES,
+    JOB_IS_BARE,
     JOB_SAME_MODEL,
     JOB_ACCOUNT,
     JOB_USER,

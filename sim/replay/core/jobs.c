@@ -161,3 +161,13 @@ void jobs_evict_from(struct run *run, uint32_t node)
     for (const uint32_t *ids; (ids = run_node_jobs(run, node, &count)) && count;)
         evict_to_queue(run, ids[count - 1], STOP_NODE_DOWN);
 }
+
+/* An eviction fills the job's place in the list with the last one, which has been passed. */
+void run_drain_jobs(struct run *run, uint32_t node)
+{
+    size_t count = 0;
+    const uint32_t *ids = run_node_jobs(run, node, &count);
+    for (size_t at = count; at-- > 0; ids = run_node_jobs(run, node, &count))
+        if (at < count && !(run_job(run, run->running[ids[at]].job)->flags & JOB_DAEMON))
+            evict_to_queue(run, ids[at], STOP_NODE_DOWN);
+}

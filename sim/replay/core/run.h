@@ -296,6 +296,9 @@ void run_finish(struct run *run, uint32_t running_id);
  * its last checkpoint. */
 void run_preempt(struct run *run, uint32_t running_id);
 
+/* Evicts the node's jobs, but for its daemons, as a fault would. Needs run_track_node_jobs. */
+void run_drain_jobs(struct run *run, uint32_t node);
+
 /* As run_preempt, but the job starts again at once on `booking`, perhaps under another id. */
 void run_move(struct run *run, uint32_t running_id, struct ps_booking *booking);
 

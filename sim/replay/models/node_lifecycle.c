@@ -16,7 +16,18 @@ struct node_status {
     double joined_ms, retired_ms; /* since the first arrival */
 };
 
-enum status_event { GO_DOWN, COME_UP, DRAIN, JOIN, RETIRE, BEGIN_FAULT, END_FAULT, FAIL, REPAIR };
+enum status_event {
+    GO_DOWN,
+    COME_UP,
+    DRAIN,
+    EVICT,
+    JOIN,
+    RETIRE,
+    BEGIN_FAULT,
+    END_FAULT,
+    FAIL,
+    REPAIR
+};
 
 struct status_change {
     int64_t time_ms;
@@ -63,6 +74,7 @@ static void change_status(struct node_status *node, enum status_event kind)
         node->down = node->drained = false;
         break;
     case DRAIN:
+    case EVICT:
         node->drained = true;
         break;
     case JOIN:
@@ -252,8 +264,11 @@ static bool unknown_node(const struct run *run, const struct node_event *event, 
 
 static bool add_events(struct node_lifecycle *lifecycle, struct error *err)
 {
-    static const enum status_event kinds[2][3] = {
-        {[CHANGE_DOWN] = GO_DOWN, [CHANGE_UP] = COME_UP, [CHANGE_DRAIN] = DRAIN},
+    static const enum status_event kinds[2][4] = {
+        {[CHANGE_DOWN] = GO_DOWN,
+         [CHANGE_UP] = COME_UP,
+         [CHANGE_DRAIN] = DRAIN,
+         [CHANGE_EVICT] = EVICT},
         {[CHANGE_DOWN] = BEGIN_FAULT, [CHANGE_UP] = END_FAULT, [CHANGE_DRAIN] = DRAIN}};
     const struct run *run = lifecycle->run;
     const struct node_events *events = run_inputs(run)->events;
@@ -286,6 +301,14 @@ static void apply_given(void *state, uint32_t index)
     apply(lifecycle, lifecycle->given[index]);
 }
 
+static void evict_given(void *state, uint32_t index)
+{
+    struct node_lifecycle *lifecycle = state;
+    uint32_t node = lifecycle->given[index].node;
+    if (lifecycle->nodes[node].drained)
+        run_drain_jobs(lifecycle->run, node);
+}
+
 /* Those before the first arrival share one instant, so they must be set in order of time. */
 static void set_timers(struct node_lifecycle *lifecycle)
 {
@@ -305,6 +328,10 @@ static void set_timers(struct node_lifecycle *lifecycle)
         run_set_timer(lifecycle->run, early ? now_ms : time_ms,
                       (struct timer){apply_given, lifecycle, index,
                                      early ? EVENT_INITIAL_STATE : EVENT_NODE, holds});
+        /* Apart from the cordon, as one before the run must wait for the jobs to be in place. */
+        if (lifecycle->given[index].kind == EVICT)
+            run_set_timer(lifecycle->run, early ? now_ms : time_ms,
+                          (struct timer){evict_given, lifecycle, index, EVENT_NODE, holds});
     }
 }
 

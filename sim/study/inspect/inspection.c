@@ -67,7 +67,7 @@ static void count_room(struct inspection *inspection, size_t index, bool asked)
 static void count_rooms(struct inspection *inspection, size_t job_count)
 {
     const struct workload *workload = &inspection->now.workload;
-    size_t asked = workload->count - job_count, common[COMMON_SHAPES];
+    size_t asked = inspection->now.first_pending - job_count, common[COMMON_SHAPES];
     size_t common_count = asked ? 0 : commonest_shapes(workload, job_count, common, COMMON_SHAPES);
     inspection->rooms =
         arena_allocate(&inspection->arena, asked + common_count + 1, sizeof *inspection->rooms);
@@ -75,6 +75,37 @@ static void count_rooms(struct inspection *inspection, size_t job_count)
         count_room(inspection, job_count + i, true);
     for (size_t i = 0; i < common_count; i++)
         count_room(inspection, common[i], false);
+}
+
+static void drain(struct inspection *inspection)
+{
+    const struct inspect_request *request = &inspection->request;
+    size_t count = request->drain_each ? inspection->now.cluster.count : request->drained_count;
+    inspection->drains = arena_allocate(&inspection->arena, count + 1, sizeof *inspection->drains);
+    inspection->drain_count = count;
+    for (uint32_t i = 0; i < count; i++) {
+        inspection->drains[i].node = request->drain_each ? i : request->drained[i];
+        if (request->drain_each)
+            drain_nodes(&inspection->now, &inspection->drains[i], 1, &inspection->arena);
+    }
+    if (count && !request->drain_each)
+        drain_nodes(&inspection->now, inspection->drains, count, &inspection->arena);
+}
+
+static void note_moves(struct inspection *inspection)
+{
+    bool moves = false;
+    for (size_t i = 0; i < inspection->pending.answer_count; i++)
+        moves |= inspection->pending.answers[i].plan.found;
+    if (moves)
+        notices_add(&inspection->notices, "MovesAssume",
+                    "a move restarts the pod, and the scheduler must be steered to the node named, "
+                    "as by cordoning others; disruption budgets and volumes are not read");
+    if (inspection->drain_count)
+        notices_add(&inspection->notices, "DrainAssumes",
+                    "drained pods go where the policy %s puts them, ahead of any pending pod, and "
+                    "preempt none; disruption budgets, volumes and quotas are not applied",
+                    inspection->request.now.settings->policy->name);
 }
 
 static void copy_running(struct workload *running, const struct workload *all)
@@ -133,7 +164,6 @@ bool inspect(struct inspection *inspection, const struct inspect_request *reques
 {
     *inspection = (struct inspection){.request = *request};
     struct snapshot *now = &inspection->now;
-    size_t job_count = request->workload ? request->workload->count : 0;
     workload_init(&now->workload);
     workload_init(&inspection->under_gpustack.workload);
     if (request->workload) {
@@ -147,6 +177,7 @@ bool inspect(struct inspection *inspection, const struct inspect_request *reques
     if (!snapshot_take(now, &request->now, err))
         return false;
 
+    size_t job_count = now->first_shape;
     if (now->prepared)
         notices_add_all(&inspection->notices, &prepared_cluster(now->prepared)->notices);
     notices_add_all(&inspection->notices, &now->workload.notices);
@@ -159,6 +190,10 @@ bool inspect(struct inspection *inspection, const struct inspect_request *reques
         return true;
     group_devices(inspection);
     count_rooms(inspection, job_count);
+    inspection->pending = pending_explain(
+        now, now->first_pending, now->workload.count - now->first_pending, &inspection->arena);
+    drain(inspection);
+    note_moves(inspection);
     return derive_types(inspection, err);
 }
 

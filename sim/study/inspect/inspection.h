@@ -3,12 +3,16 @@
 
 #include "model/footprint/footprint.h"
 #include "study/inspect/demand.h"
-#include "study/inspect/snapshot.h"
+#include "study/inspect/drain.h"
+#include "study/inspect/pending.h"
 #include "system/gpustack/types.h"
 
 struct inspect_request {
     struct snapshot_request now; /* each of its shapes is named by its text */
     struct workload *workload;   /* as read, with the running jobs; or NULL. It is left empty */
+    const uint32_t *drained;     /* nodes to drain together, each named once */
+    size_t drained_count;
+    bool drain_each; /* or else every node, alone */
 };
 
 struct device_group {
@@ -40,6 +44,9 @@ struct inspection {
     struct workload_demand demand;
     struct shape_room *rooms;
     size_t room_count;
+    struct pending_pods pending;
+    struct node_drain *drains;
+    size_t drain_count;
 
     struct instance_types types;
     struct pool_views *views;
@@ -56,5 +63,3 @@ void inspection_release(struct inspection *inspection);
 
 struct pool_views inspection_views(const struct inspection *inspection,
                                    const struct instance_type *type);
-
-/* Each appends. */

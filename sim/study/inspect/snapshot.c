@@ -2,24 +2,66 @@
 
 enum { MAX_ON_A_NODE = 100000 };
 
-static struct ps_gang gang_of(const struct snapshot *snapshot, const struct job *job)
+struct ps_gang snapshot_gang(const struct snapshot *snapshot, const struct job *job)
 {
     return ps_fleet_gang(prepared_fleet(snapshot->prepared), &job->request, job->replicas,
                          job->flags & JOB_MULTI_NODE);
 }
 
-static bool put_in_place(struct snapshot *snapshot, const struct job *job)
+void snapshot_restore(struct snapshot *snapshot, struct ps_booking *booking)
+{
+    bool restored = ps_restore(snapshot->state, booking);
+    ensure(restored);
+}
+
+static bool put_in_place(struct snapshot *snapshot, const struct job *job,
+                         struct ps_booking **booking)
 {
     const char *name = job_detail(&snapshot->workload, job)->node;
-    struct ps_gang gang = gang_of(snapshot, job);
-    struct ps_booking *booking;
+    struct ps_gang gang = snapshot_gang(snapshot, job);
     if (!name || gang.count + gang.rest_count > 1)
-        return ps_place(snapshot->state, &gang, &booking, NULL) == PS_PLACED;
+        return ps_place(snapshot->state, &gang, booking, NULL) == PS_PLACED;
     uint32_t node = keys_find_text(&snapshot->cluster.names, name);
     const struct node_facts *facts = node == KEY_NONE ? NULL : &snapshot->cluster.facts[node];
     return facts && facts->state != NODE_DOWN && !facts->joins_later &&
-           book_in_place(snapshot->prepared, snapshot->state, job, gang.member, node, &booking,
+           book_in_place(snapshot->prepared, snapshot->state, job, gang.member, node, booking,
                          &snapshot->excesses) == PS_PLACED;
+}
+
+static void list_job(struct snapshot *snapshot, uint32_t job, struct ps_booking *booking)
+{
+    size_t count = 0;
+    const struct ps_hold *holds = ps_booking_holds(booking, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (i == 0 || holds[i].node != holds[i - 1].node)
+            APPEND(snapshot->jobs, snapshot->job_count, snapshot->job_capacity,
+                   (struct node_job){.job = job,
+                                     .node = holds[i].node,
+                                     .single = holds[count - 1].member == 0,
+                                     .booking = booking});
+        struct node_job *here = &snapshot->jobs[snapshot->job_count - 1];
+        here->members += i == 0 || holds[i].member != holds[i - 1].member;
+        here->share += holds[i].allocated;
+    }
+}
+
+static int by_node_then_share(const void *left, const void *right)
+{
+    const struct node_job *a = left, *b = right;
+    return THEN(ORDER(a->node, b->node), THEN(ORDER(b->share, a->share), ORDER(a->job, b->job)));
+}
+
+static void index_jobs(struct snapshot *snapshot)
+{
+    size_t nodes = snapshot->cluster.count;
+    if (!snapshot->jobs)
+        snapshot->jobs = allocate(1, sizeof *snapshot->jobs);
+    qsort(snapshot->jobs, snapshot->job_count, sizeof *snapshot->jobs, by_node_then_share);
+    snapshot->first_jobs = allocate(nodes + 1, sizeof *snapshot->first_jobs);
+    for (size_t i = 0; i < snapshot->job_count; i++)
+        snapshot->first_jobs[snapshot->jobs[i].node + 1]++;
+    for (size_t node = 0; node < nodes; node++)
+        snapshot->first_jobs[node + 1] += snapshot->first_jobs[node];
 }
 
 static void place_running(struct snapshot *snapshot)
@@ -28,10 +70,14 @@ static void place_running(struct snapshot *snapshot)
     const struct job *first_unplaced = NULL;
     snapshot->running = in_place_count(snapshot->prepared);
     for (size_t i = 0; i < snapshot->running; i++) {
-        const struct job *job = &workload->jobs[in_place_job(snapshot->prepared, i)];
-        if (!put_in_place(snapshot, job) && snapshot->unplaced++ == 0)
-            first_unplaced = job;
+        uint32_t job = in_place_job(snapshot->prepared, i);
+        struct ps_booking *booking = NULL;
+        if (put_in_place(snapshot, &workload->jobs[job], &booking))
+            list_job(snapshot, job, booking);
+        else if (snapshot->unplaced++ == 0)
+            first_unplaced = &workload->jobs[job];
     }
+    index_jobs(snapshot);
     excesses_report(&snapshot->excesses, workload, &workload->notices);
     if (first_unplaced)
         notices_add(&workload->notices, "RunningNotPlaced",
@@ -42,12 +88,12 @@ static void place_running(struct snapshot *snapshot)
 
 /* Apart from the jobs, so that an error names the shape and not their file. */
 static bool add_shapes(struct snapshot *snapshot, const struct snapshot_request *request,
-                       struct error *err)
+                       const struct workload *asked, struct error *err)
 {
-    if (!request->shapes || request->shapes->count == 0)
+    if (!asked || asked->count == 0)
         return true;
     struct workload shapes;
-    workload_copy(&shapes, request->shapes);
+    workload_copy(&shapes, asked);
     bool ok = system_adapt_workload(request->system, request->context, &snapshot->cluster, &shapes,
                                     err) &&
               (workload_append(&snapshot->workload, &shapes) ||
@@ -66,11 +112,18 @@ bool snapshot_take(struct snapshot *snapshot, const struct snapshot_request *req
             return false;
     }
     if (!system_adapt_workload(request->system, request->context, cluster, &snapshot->workload,
-                               err) ||
-        !add_shapes(snapshot, request, err))
+                               err))
         return false;
+    snapshot->first_shape = snapshot->workload.count;
+    if (!add_shapes(snapshot, request, request->shapes, err))
+        return false;
+    snapshot->first_pending = snapshot->workload.count;
     if (!request->cluster)
         return true;
+    struct error why = {0};
+    if (!add_shapes(snapshot, request, request->pending, &why))
+        notices_add(&snapshot->workload.notices, "PendingPods",
+                    "the pending pods are not explained: %s", why.message);
 
     struct run_inputs inputs = {.cluster = cluster, .workload = &snapshot->workload};
     snapshot->prepared = prepare_inputs(&inputs, request->settings, err);
@@ -87,6 +140,7 @@ bool snapshot_take(struct snapshot *snapshot, const struct snapshot_request *req
 
 void snapshot_release(struct snapshot *snapshot)
 {
+    FREE_ALL(snapshot->jobs, snapshot->first_jobs);
     ps_cluster_free(snapshot->state);
     prepared_free(snapshot->prepared);
     workload_release(&snapshot->workload);
@@ -134,7 +188,7 @@ struct room snapshot_room(struct snapshot *snapshot, const struct job *job)
     if (detail->refusal)
         return (struct room){.nofit = {detail->refusal_reason, PS_NEVER}};
 
-    struct ps_gang gang = gang_of(snapshot, job);
+    struct ps_gang gang = snapshot_gang(snapshot, job);
     struct room room;
     if (gang.rest_count) {
         room = room_by_placing(snapshot, &gang);

@@ -10,7 +10,17 @@ struct snapshot_request {
     const struct system_context *context;
     const struct cluster *cluster; /* as read; NULL if there is none */
     const struct settings *settings;
-    const struct workload *shapes; /* or NULL: adapted too, and put after the jobs */
+    const struct workload *shapes;  /* or NULL: adapted too, and put after the jobs */
+    const struct workload *pending; /* likewise, after the shapes */
+};
+
+/* A running job, on one of its nodes. */
+struct node_job {
+    uint32_t job, node;
+    uint32_t members; /* here */
+    bool single;      /* it has no other member */
+    int64_t share;    /* held here */
+    struct ps_booking *booking;
 };
 
 /* It points into itself, so it must not be moved. */
@@ -21,6 +31,10 @@ struct snapshot {
     struct ps_cluster *state;
     size_t running, unplaced; /* of the jobs marked JOB_IN_PLACE */
     struct excesses excesses;
+    size_t first_shape, first_pending; /* in `workload` */
+    struct node_job *jobs;             /* by node, the largest first */
+    size_t job_count, job_capacity;
+    size_t *first_jobs; /* by node, and one more */
 };
 
 /* First zero the snapshot and fill its `workload` with jobs as read; this adapts them. Release it
@@ -28,6 +42,18 @@ struct snapshot {
 bool snapshot_take(struct snapshot *snapshot, const struct snapshot_request *request,
                    struct error *err);
 void snapshot_release(struct snapshot *snapshot);
+
+/* The node's jobs end where those of the next begin. */
+static inline const struct node_job *snapshot_jobs_on(const struct snapshot *snapshot,
+                                                      uint32_t node)
+{
+    return snapshot->jobs + snapshot->first_jobs[node];
+}
+
+struct ps_gang snapshot_gang(const struct snapshot *snapshot, const struct job *job);
+
+/* Undoes ps_lift, once all that was placed since has been released. */
+void snapshot_restore(struct snapshot *snapshot, struct ps_booking *booking);
 
 struct room {
     int64_t count;

@@ -1,5 +1,7 @@
 #include "study/plan/repack.h"
 
+#include "replay/core/in_place.h"
+
 struct repack_pod {
     uint32_t job, node;
     int64_t demand;
@@ -15,6 +17,7 @@ struct repack_node {
 
 struct packer {
     const struct run_inputs *inputs;
+    const struct prepared_inputs *prepared;
     struct ps_cluster *cluster;
     struct repack *repack;
     bool all_move;           /* even pods that are not preemptible */
@@ -27,11 +30,8 @@ static void book_pod(struct packer *packer, const struct ps_fleet *fleet, struct
 {
     const struct job *job = &packer->inputs->workload->jobs[pod.job];
     struct repack_node *site = &packer->sites[pod.node];
-    struct ps_request staying =
-        job->request; /* the prepared inputs' last constraint tolerates all */
-    staying.constraint = (uint32_t)packer->inputs->workload->constraint_count;
-    if (ps_place_on(packer->cluster, &job->request, pod.node, &pod.booking) != PS_PLACED &&
-        ps_place_on(packer->cluster, &staying, pod.node, &pod.booking) != PS_PLACED) {
+    if (book_in_place(packer->prepared, packer->cluster, job, job->request, pod.node, &pod.booking,
+                      &(struct excesses){0}) != PS_PLACED) {
         packer->repack->unplaced++;
         site->stays = true;
         ps_set_open(packer->cluster, pod.node, false);
@@ -55,11 +55,10 @@ static void book_snapshot(struct packer *packer, const struct ps_fleet *fleet)
 {
     const struct workload *workload = packer->inputs->workload;
     const struct cluster *cluster = packer->inputs->cluster;
-    for (uint32_t j = 0; j < workload->count; j++) {
+    for (size_t i = 0; i < in_place_count(packer->prepared); i++) {
+        uint32_t j = in_place_job(packer->prepared, i);
         const struct job *job = &workload->jobs[j];
         const char *name = job_detail(workload, job)->node;
-        if (!(job->flags & JOB_IN_PLACE))
-            continue;
         uint32_t node = name ? keys_find_text(&cluster->names, name) : KEY_NONE;
         packer->repack->unplaced += node == KEY_NONE;
         for (uint32_t member = 0; member < job->replicas && node != KEY_NONE; member++)
@@ -109,6 +108,7 @@ static void try_to_free(struct packer *packer, const struct repack_node *site)
         size_t holds;
         uint32_t to = ps_booking_holds(pods[i].moved, &holds)->node;
         packer->sites[to].stays = true;
+        repack->bare += (packer->inputs->workload->jobs[pods[i].job].flags & JOB_BARE) != 0;
         ps_release(packer->cluster, pods[i].booking);
         APPEND(repack->moves, repack->move_count, repack->move_capacity,
                (struct move){pods[i].job, site->node, to});
@@ -117,23 +117,37 @@ static void try_to_free(struct packer *packer, const struct repack_node *site)
     repack->gpus_freed += node_gpus(&packer->inputs->cluster->nodes[site->node]);
 }
 
+static int64_t share_in_use(const struct packer *packer, uint32_t id)
+{
+    const struct ps_node *node = ps_cluster_node(packer->cluster, id);
+    return node->device_count * PS_GPU - node->free_share;
+}
+
 static void pack(const struct run_inputs *inputs, const struct prepared_inputs *prepared,
                  bool all_move, struct repack *repack)
 {
     size_t nodes = inputs->cluster->count;
     struct packer packer = {
         .inputs = inputs,
+        .prepared = prepared,
         .cluster = ps_cluster_new(&(struct ps_cluster_setup){.placer = prepared_placer(prepared)}),
         .repack = repack,
         .all_move = all_move,
         .sites = allocate(nodes, sizeof *packer.sites)};
     book_snapshot(&packer, prepared_fleet(prepared));
 
+    repack->nodes = allocate(repack->nodes_in_use, sizeof *repack->nodes);
+    for (uint32_t n = 0, listed = 0; n < nodes; n++)
+        if (packer.sites[n].pod_count > 0)
+            repack->nodes[listed++] = (struct node_use){n, .before = share_in_use(&packer, n)};
+
     FREED struct repack_node *order = duplicate(packer.sites, nodes, sizeof *order);
     qsort(order, nodes, sizeof *order, easier_first);
     for (size_t i = 0; i < nodes && packer.pod_count > 0; i++)
         if (order[i].pod_count > 0 && !packer.sites[order[i].node].stays)
             try_to_free(&packer, &order[i]);
+    for (size_t i = 0; i < repack->nodes_in_use; i++)
+        repack->nodes[i].after = share_in_use(&packer, repack->nodes[i].node);
 
     FREE_ALL(packer.sites, packer.pods);
     ps_cluster_free(packer.cluster);
@@ -157,5 +171,5 @@ bool repack_find(const struct run_inputs *inputs, struct repack *repack, struct 
 
 void repack_release(struct repack *repack)
 {
-    free(repack->moves);
+    FREE_ALL(repack->moves, repack->nodes);
 }

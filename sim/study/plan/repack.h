@@ -7,12 +7,20 @@ struct move {
     uint32_t job, from, to;
 };
 
+/* The share of a node's GPUs that is held. */
+struct node_use {
+    uint32_t node;
+    int64_t before, after;
+};
+
 struct repack {
-    size_t nodes_in_use; /* with a GPU pod, before any move */
+    size_t nodes_in_use;    /* with a GPU pod, before any move */
+    struct node_use *nodes; /* those */
     size_t nodes_freed, gpus_freed;
     size_t pinned;            /* GPU pods that are not preemptible, and so stay */
     size_t freed_if_all_move; /* nodes, if those could move too */
-    size_t unplaced;          /* pods that their node does not hold; such a node is left alone */
+    size_t unplaced;          /* pods whose node is unknown or, shared anew, does not hold them */
+    size_t bare;              /* of the pods moved, those with no controller */
     /* In this order each has room before the pod leaves its node. No pod moves twice, and the
      * moves that free one node are together. */
     struct move *moves;

@@ -31,7 +31,7 @@ static bool is_daemon(const struct listed_object *object)
         if (same_text(value_text(owner, "kind"), "DaemonSet") ||
             same_text(value_text(owner, "kind"), "Node"))
             return true;
-    return false;
+    return value_get(value_at(object->metadata, "annotations"), "kubernetes.io/config.mirror");
 }
 
 static bool read_pod(struct pods_reading *reader, const struct listed_object *object,
@@ -66,7 +66,16 @@ static bool read_pod(struct pods_reading *reader, const struct listed_object *ob
         return skip_object(reader, SKIPPED_PENDING);
     one.flags =
         (options->running && !pending ? JOB_IN_PLACE : 0) | (is_daemon(object) ? JOB_DAEMON : 0);
-    return add_replicas(reader, object, &one, err);
+    if (one.flags == JOB_IN_PLACE && one.pod.live &&
+        !elements_of(value_get(object->metadata, "ownerReferences")))
+        one.flags |= JOB_BARE;
+    if (!pending || !options->pending_optional)
+        return add_replicas(reader, object, &one, err);
+    struct error why = {0};
+    return add_replicas(reader, object, &one, &why) ||
+           skip_object_aloud(
+               reader, SKIPPED_PENDING, one.pod.name,
+               arena_format(&reader->pods.scratch, "pending, and not explained: %s", why.message));
 }
 
 /* `holder` has a pod's template and the number of its copies; `role` is set if there are more. */

@@ -1,5 +1,6 @@
 #include "report/files/json.h"
 #include "base/number.h"
+#include "study/inspect/report/pods.h"
 #include "study/inspect/report/report.h"
 
 enum { SCHEMA = 1 };
@@ -143,6 +144,7 @@ void inspection_json(const struct inspection *inspection, struct buffer *out)
     for (size_t i = 0; i < inspection->room_count; i++)
         write_room(&json, &inspection->rooms[i]);
     json_end(&json);
+    json_pods(&json, inspection);
     json_notices(&json, "notices", &inspection->notices);
 
     json_object(&json, "inputs");

@@ -1,6 +1,7 @@
 #include "study/inspect/report/report.h"
 #include "base/number.h"
 #include "report/money.h"
+#include "study/inspect/report/pods.h"
 
 struct section {
     struct report *report;
@@ -222,12 +223,15 @@ void inspection_report(const struct inspection *inspection, struct report *repor
 {
     struct section section = {.report = report};
     bool asked = inspection->request.now.shapes->count;
+    report_drains(inspection, report);
     if (asked)
         show_rooms(&section, inspection);
     if (inspection->request.now.cluster)
         show_cluster(&section, inspection);
     if (inspection->request.workload)
         show_workload(&section, inspection);
+    report_free_gpus(inspection, report);
+    report_pending(inspection, report);
     if (!asked && inspection->room_count)
         show_rooms(&section, inspection);
     if (inspection->request.now.cluster && inspection->types.count &&

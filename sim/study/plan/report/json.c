@@ -208,6 +208,17 @@ static void add_repack(struct json *json, const struct plan *plan)
     json_unsigned(json, "nodes_freed", repack->nodes_freed);
     json_unsigned(json, "gpus_freed", repack->gpus_freed);
     json_unsigned(json, "nodes_freed_if_all_move", repack->freed_if_all_move);
+    json_array(json, "nodes");
+    for (size_t i = 0; i < repack->nodes_in_use; i++) {
+        const struct node_use *use = &repack->nodes[i];
+        json_object(json, NULL);
+        json_text(json, "node", inputs->cluster->nodes[use->node].name);
+        json_unsigned(json, "gpus", node_gpus(&inputs->cluster->nodes[use->node]));
+        json_number(json, "before", (double)use->before / PS_GPU);
+        json_number(json, "after", (double)use->after / PS_GPU);
+        json_end(json);
+    }
+    json_end(json);
     json_array(json, "moves");
     for (size_t i = 0; i < repack->move_count; i++) {
         const struct move *move = &repack->moves[i];

@@ -112,6 +112,9 @@ static bool add_repack(struct draft *draft)
     report_heading(draft->page, "Repacking what runs now");
     if (draft->plan->request.offers || draft->plan->request.tune)
         report_paragraph(draft->page, TONE_PLAIN, repack_words(draft->plan, &draft->page->arena));
+    if (!plot_repack_nodes(draft->plan, draft->target, draft->err))
+        return false;
+    add_table(draft, "The nodes that change", repack_nodes_table);
     if (!plot_repack(draft->plan, draft->target, draft->err))
         return false;
     add_table(draft, "The moves in order; moves.csv has them all", moves_table);

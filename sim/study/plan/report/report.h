@@ -29,6 +29,7 @@ bool plot_options(const struct plan *plan, struct report_target *target, struct 
 bool plot_spend(const struct plan *plan, struct report_target *target, struct error *err);
 bool plot_growth(const struct plan *plan, struct report_target *target, struct error *err);
 bool plot_sharing(const struct plan *plan, struct report_target *target, struct error *err);
+bool plot_repack_nodes(const struct plan *plan, struct report_target *target, struct error *err);
 bool plot_repack(const struct plan *plan, struct report_target *target, struct error *err);
 
 /* A plan's tables. Each fills an empty grid, and may leave it without rows. */
@@ -43,3 +44,4 @@ plan_table order_table, options_table, one_fewer_table, curve_table, blame_table
 plan_table sharing_table, layouts_table;
 
 plan_table moves_table;
+plan_table repack_nodes_table;

@@ -342,6 +342,9 @@ const char *repack_words(const struct plan *plan, struct arena *arena)
         add_counted(&text, (double)repack->move_count, "move");
         buffer_add(&text, ".");
     }
+    if (repack->bare > 0)
+        buffer_format(&text, " Moved pods with no controller (%zu) must be created again by hand.",
+                      repack->bare);
     if (repack->pinned > 0)
         buffer_format(&text, " Pods that are not preemptible (%zu) stay where they are.",
                       repack->pinned);

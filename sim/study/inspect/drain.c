@@ -1,0 +1,133 @@
+#include "study/inspect/drain.h"
+
+struct evicted_job {
+    const struct node_job *running;
+    const struct job *job;
+    struct node_drain *drain;
+    int64_t demand;
+    struct ps_booking *again;
+    struct ps_nofit nofit;
+};
+
+struct eviction_list {
+    struct evicted_job *items;
+    size_t count, capacity;
+};
+
+static int by_size(const struct evicted_job *a, const struct evicted_job *b)
+{
+    const struct ps_request *left = &a->job->request, *right = &b->job->request;
+    return THEN(ORDER(a->demand, b->demand), THEN(ORDER(left->cpu_milli, right->cpu_milli),
+                                                  ORDER(left->memory_mib, right->memory_mib)));
+}
+
+static int by_priority_then_size(const void *left, const void *right)
+{
+    const struct evicted_job *a = left, *b = right;
+    return THEN(ORDER(b->job->priority, a->job->priority),
+                THEN(by_size(b, a), ORDER(a->running->job, b->running->job)));
+}
+
+static int smallest_first(const void *left, const void *right)
+{
+    const struct evicted_job *a = left, *b = right;
+    return THEN(by_size(a, b), ORDER(a->running->job, b->running->job));
+}
+
+/* A job on several of the nodes is listed under the first. */
+static void evict_from(struct snapshot *snapshot, struct node_drain *drain, struct keys *seen,
+                       struct eviction_list *evicted, struct arena *arena)
+{
+    const struct node_job *first = snapshot_jobs_on(snapshot, drain->node);
+    size_t count = (size_t)(snapshot_jobs_on(snapshot, drain->node + 1) - first);
+    drain->jobs = arena_allocate(arena, count + 1, sizeof *drain->jobs);
+    for (const struct node_job *running = first; running < first + count; running++) {
+        const struct job *job = &snapshot->workload.jobs[running->job];
+        if (job->flags & JOB_DAEMON) {
+            drain->staying += running->members;
+        } else if (keys_add(seen, &running->job, sizeof running->job) == evicted->count) {
+            int64_t demand = ps_fleet_demand(prepared_fleet(snapshot->prepared), &job->request);
+            ps_lift(snapshot->state, running->booking);
+            APPEND(evicted->items, evicted->count, evicted->capacity,
+                   (struct evicted_job){
+                       .running = running, .job = job, .drain = drain, .demand = demand});
+        }
+    }
+}
+
+/* Returns how many jobs found no place. */
+static size_t place_again(struct snapshot *snapshot, struct eviction_list *evicted,
+                          int (*order)(const void *, const void *))
+{
+    size_t stuck = 0;
+    qsort(evicted->items, evicted->count, sizeof *evicted->items, order);
+    for (struct evicted_job *each = evicted->items; each < evicted->items + evicted->count;
+         each++) {
+        const struct job_detail *detail = job_detail(&snapshot->workload, each->job);
+        struct ps_gang gang = snapshot_gang(snapshot, each->job);
+        gang.key = each->running->job;
+        each->nofit = (struct ps_nofit){detail->refusal_reason, PS_NEVER};
+        if (detail->refusal ||
+            ps_place(snapshot->state, &gang, &each->again, &each->nofit) != PS_PLACED) {
+            each->again = NULL;
+            stuck++;
+        }
+    }
+    return stuck;
+}
+
+static void take_back(struct snapshot *snapshot, const struct eviction_list *evicted)
+{
+    for (size_t i = 0; i < evicted->count; i++)
+        ps_release(snapshot->state, evicted->items[i].again);
+}
+
+static void record(const struct snapshot *snapshot, const struct evicted_job *each)
+{
+    struct node_drain *drain = each->drain;
+    struct ps_gang gang = snapshot_gang(snapshot, each->job);
+    uint32_t pods = gang.count + gang.rest_count;
+    *(each->again ? &drain->moved : &drain->stuck) += pods;
+    drain->bare += each->job->flags & JOB_BARE ? pods : 0;
+    drain->jobs[drain->job_count++] = (struct drained_job){
+        .job = each->running->job,
+        .pods = pods,
+        .to = each->again ? ps_booking_holds(each->again, &(size_t){0})->node : KEY_NONE,
+        .nofit = each->again ? (struct ps_nofit){0} : each->nofit};
+}
+
+/* Controllers bring pods back in no set order, so a second order is tried too. */
+static void try_both_orders(struct snapshot *snapshot, struct eviction_list *evicted)
+{
+    size_t stuck = place_again(snapshot, evicted, by_priority_then_size);
+    for (size_t i = 0; i < evicted->count; i++)
+        record(snapshot, &evicted->items[i]);
+    take_back(snapshot, evicted);
+    if (evicted->count == 1 || stuck == evicted->count)
+        return;
+    place_again(snapshot, evicted, smallest_first);
+    for (const struct evicted_job *each = evicted->items; each < evicted->items + evicted->count;
+         each++)
+        each->drain->order_matters |= !each->again && !each->drain->stuck;
+    take_back(snapshot, evicted);
+}
+
+void drain_nodes(struct snapshot *snapshot, struct node_drain *drains, size_t count,
+                 struct arena *arena)
+{
+    SCOPED(keys) seen = {0};
+    FREED bool *was_open = allocate(count, sizeof *was_open);
+    struct eviction_list evicted = {0};
+    for (size_t i = 0; i < count; i++) {
+        was_open[i] = ps_cluster_node(snapshot->state, drains[i].node)->open;
+        ps_set_open(snapshot->state, drains[i].node, false);
+        evict_from(snapshot, &drains[i], &seen, &evicted, arena);
+    }
+    if (evicted.count)
+        try_both_orders(snapshot, &evicted);
+    for (size_t i = 0; i < evicted.count; i++)
+        snapshot_restore(snapshot, evicted.items[i].running->booking);
+    for (size_t i = 0; i < count; i++)
+        ps_set_open(snapshot->state, drains[i].node, was_open[i]);
+    free(evicted.items);
+}

@@ -1,0 +1,100 @@
+#include "study/inspect/pending.h"
+
+#include "study/explain/parts.h"
+
+/* Steps of the search for moves. They are counted, not timed, so that the answer never varies. */
+enum { STEPS_IN_ALL = 16000000, MOST_STEPS = 2000000, LEAST_STEPS = 20000 };
+
+const char *stop_name(int stop)
+{
+    return stop == STOP_OFFLINE  ? "offline"
+           : stop == STOP_NO_GPU ? "no_gpu"
+           : stop == PS_FITS     ? "fits"
+                                 : ps_reason_name((enum ps_reason)stop);
+}
+
+static bool all_move_freely(const struct snapshot *snapshot)
+{
+    for (size_t i = 0; i < snapshot->job_count; i++) {
+        const struct job *job = &snapshot->workload.jobs[snapshot->jobs[i].job];
+        if (!(job->flags & JOB_DAEMON) && !moves_freely(job))
+            return false;
+    }
+    return true;
+}
+
+static void find_moves(struct snapshot *snapshot, const struct ps_gang *gang, int64_t steps,
+                       struct pending_answer *answer, struct arena *arena)
+{
+    answer->plan = moves_find(snapshot, gang, false, steps, arena);
+    if (!answer->plan.found && !all_move_freely(snapshot))
+        answer->plan = moves_find(snapshot, gang, true, steps, arena);
+    for (size_t i = 0; i < answer->plan.count; i++)
+        answer->unwilling += !moves_freely(&snapshot->workload.jobs[answer->plan.moves[i].job]);
+}
+
+static void explain_one(struct snapshot *snapshot, int64_t steps, struct pending_answer *answer,
+                        struct arena *arena)
+{
+    const struct job *job = &snapshot->workload.jobs[answer->first_job];
+    const struct job_detail *detail = job_detail(&snapshot->workload, job);
+    answer->plan.exhaustive = true;
+    if (detail->refusal) {
+        answer->nofit = (struct ps_nofit){detail->refusal_reason, PS_NEVER};
+        answer->why = arena_format(arena, "The system refuses it: %s.", detail->refusal);
+        return;
+    }
+    struct run_inputs inputs = {.cluster = prepared_cluster(snapshot->prepared),
+                                .workload = &snapshot->workload};
+    struct try_moment moment = {.inputs = &inputs,
+                                .fleet = prepared_fleet(snapshot->prepared),
+                                .cluster = snapshot->state,
+                                .job = job,
+                                .arena = arena};
+    struct ps_gang gang = snapshot_gang(snapshot, job);
+    struct ps_booking *booking = NULL;
+    moment_group_nodes(&moment, &gang, answer->nodes);
+    if (ps_place(snapshot->state, &gang, &booking, &answer->nofit) == PS_PLACED) {
+        answer->nofit = (struct ps_nofit){0};
+        answer->why = arena_format(
+            arena,
+            "It fits on %s. Other pending pods, a quota, a scheduling gate or a volume may hold it "
+            "back, or it is new.",
+            snapshot->cluster.nodes[ps_booking_holds(booking, &(size_t){0})->node].name);
+        ps_release(snapshot->state, booking);
+        return;
+    }
+    answer->why = moment_nearest_miss(&moment, &gang, answer->nofit);
+    if (answer->nofit.cause != PS_NEVER)
+        find_moves(snapshot, &gang, steps, answer, arena);
+}
+
+struct pending_pods pending_explain(struct snapshot *snapshot, size_t first_job, size_t count,
+                                    struct arena *arena)
+{
+    const struct workload *workload = &snapshot->workload;
+    struct pending_pods pending = {.first_job = first_job,
+                                   .count = count,
+                                   .answer_of = arena_allocate(arena, count + 1, sizeof(uint32_t))};
+    SCOPED(keys) shapes = {0};
+    for (size_t i = 0; i < count; i++) {
+        const struct job *job = &workload->jobs[first_job + i];
+        uint32_t shape[3 + sizeof job->request / sizeof(uint32_t)] = {
+            job->replicas, job->flags & JOB_MULTI_NODE,
+            job_detail(workload, job)->refusal ? job->detail : 0};
+        memcpy(shape + 3, &job->request, sizeof job->request);
+        pending.answer_of[i] = keys_add(&shapes, shape, sizeof shape);
+    }
+    pending.answer_count = shapes.count;
+    pending.answers = arena_allocate(arena, shapes.count + 1, sizeof *pending.answers);
+    for (size_t i = 0; i < count; i++) {
+        struct pending_answer *answer = &pending.answers[pending.answer_of[i]];
+        int64_t steps = STEPS_IN_ALL / (int64_t)shapes.count;
+        if (answer->pods == 0) {
+            answer->first_job = (uint32_t)(first_job + i);
+            explain_one(snapshot, MAX(MIN(steps, MOST_STEPS), LEAST_STEPS), answer, arena);
+        }
+        answer->pods += workload->jobs[first_job + i].replicas;
+    }
+    return pending;
+}

@@ -1,0 +1,75 @@
+/* The nodes before and after a repack. */
+#include "base/number.h"
+#include "report/files/csv_writer.h"
+#include "study/plan/report/report.h"
+
+enum { MAX_NODE_ROWS = 20 };
+
+static const struct ps_node_spec *spec_of(const struct plan *plan, const struct node_use *use)
+{
+    return &plan->request.problem.inputs.cluster->nodes[use->node];
+}
+
+static int freed_first(const void *left, const void *right)
+{
+    const struct node_use *a = left, *b = right;
+    return THEN(ORDER(a->after - a->before >= 0, b->after - b->before >= 0),
+                THEN(ORDER(a->before == a->after, b->before == b->after),
+                     THEN(ORDER(a->before, b->before), ORDER(a->node, b->node))));
+}
+
+static struct node_use *sorted_nodes(const struct repack *repack)
+{
+    struct node_use *nodes = duplicate(repack->nodes, repack->nodes_in_use, sizeof *nodes);
+    qsort(nodes, repack->nodes_in_use, sizeof *nodes, freed_first);
+    return nodes;
+}
+
+void repack_nodes_table(const struct plan *plan, struct grid *grid)
+{
+    FREED struct node_use *nodes = sorted_nodes(&plan->repack);
+    size_t changed = 0;
+    GRID_COLUMNS(grid, LEFT("Node"), RIGHT("GPUs"), RIGHT("In use before"), RIGHT("In use after"));
+    for (const struct node_use *use = nodes; use < nodes + plan->repack.nodes_in_use; use++)
+        if (use->before != use->after && changed++ < MAX_NODE_ROWS)
+            GRID_TEXTS(grid, spec_of(plan, use)->name,
+                       human_count((double)node_gpus(spec_of(plan, use))).text,
+                       human_number((double)use->before / PS_GPU).text,
+                       human_number((double)use->after / PS_GPU).text);
+    grid_keep_rows(grid, MAX_NODE_ROWS, changed);
+}
+
+bool plot_repack_nodes(const struct plan *plan, struct report_target *target, struct error *err)
+{
+    size_t count = plan->repack.nodes_in_use;
+    if (plan->repack.move_count == 0)
+        return true;
+    struct csv_writer csv = {.file = folder_begin(target->folder, "repack_nodes.csv", err)};
+    if (!csv.file)
+        return false;
+    FREED struct node_use *nodes = sorted_nodes(&plan->repack);
+    FREED double *cells = allocate(2 * count, sizeof *cells);
+    csv_headings(&csv, "node,gpus,before,after");
+    csv_end_row(&csv);
+    for (size_t i = 0; i < count; i++) {
+        double gpus = (double)node_gpus(spec_of(plan, &nodes[i]));
+        double before = (double)nodes[i].before / PS_GPU, after = (double)nodes[i].after / PS_GPU;
+        cells[i] = before / fmax(gpus, 1);
+        cells[count + i] = after / fmax(gpus, 1);
+        csv_text(&csv, spec_of(plan, &nodes[i])->name);
+        csv_number(&csv, gpus);
+        csv_number(&csv, before);
+        csv_number(&csv, after);
+        csv_end_row(&csv);
+    }
+    csv_finish(&csv);
+    struct heat_map map = {2, count, cells, (const char *const[]){"Before", "After"},
+                           "GPUs in use"};
+    struct chart chart = {.name = "repack_nodes",
+                          .title = "How full each node is, before and after",
+                          .subtitle =
+                              "First the nodes that are freed, then those that take their pods",
+                          .x = {.label = "Nodes with GPU pods"},
+                          .map = &map};
+    return folder_end(target->folder, err) && chart_draw(target, &chart, err);
+}
