@@ -36,7 +36,9 @@ static const char *queue_of(const struct listed_object *object, const struct pod
     static const char *const annotations[] = {"scheduling.volcano.sh/queue-name", NULL};
     const struct value *queue = pod_label(pod, labels);
     queue = queue ? queue : pod_annotation(pod, annotations);
-    return queue ? queue->text : value_text(object->spec, "queue");
+    return queue ? queue->text
+                 : value_text(object->spec,
+                              same_text(object->kind, "Workload") ? "queueName" : "queue");
 }
 
 /* KAI gives a workload with no priority class one by its kind. */
@@ -92,8 +94,15 @@ static uint32_t gang_of(struct pods_reading *reader, const struct listed_object 
                                          "kueue.x-k8s.io/pod-group-name", NULL};
     const struct value *group = pod_annotation(&replicas->pod, annotations);
     group = group ? group : pod_label(&replicas->pod, labels);
-    if (replicas->flags & JOB_IN_PLACE || (!group && !replicas->gang))
+    if (replicas->flags & JOB_IN_PLACE || (!group && !replicas->gang && !object->wrapper))
         return KEY_NONE;
+    if (object->wrapper)
+        return relations_subject(&reader->relations, "Wrapped", object->space,
+                                 object->wrapper->name);
+    if (!group && replicas->group)
+        return relations_subject(&reader->relations, "Group", object->space,
+                                 arena_format(&reader->pods.scratch, "%s %s %s", object->kind,
+                                              object->name, replicas->group));
     return relations_subject(&reader->relations, group ? "PodGroup" : "Gang", object->space,
                              group ? group->text : object->name);
 }
@@ -225,9 +234,10 @@ bool add_replicas(struct pods_reading *reader, const struct listed_object *objec
     job.flags |= replicas->flags | (is_kai_pod(pod) ? 0 : JOB_OUTSIDE_KAI);
     own.gang = job.flags & JOB_ASKS_NOTHING ? KEY_NONE : gang_of(reader, object, replicas);
     own.rules = pod_rules_digest(pod_table_facts(&workload->pods, detail.pod));
+    const struct listed_object *source = object->wrapper ? object->wrapper : object;
     if (pod->owner)
         own.source =
-            relations_subject(&reader->relations, object->kind, object->space, object->name);
+            relations_subject(&reader->relations, source->kind, source->space, source->name);
     return add_pod_jobs(reader, replicas, &job, own, err) &&
            (!needs.shares_claims || share_claims(reader, replicas, err));
 }

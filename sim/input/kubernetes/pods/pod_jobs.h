@@ -18,6 +18,7 @@ struct pods_reading {
 struct listed_object {
     const struct value *root, *metadata, *spec;
     const char *kind, *space, *name;
+    const struct listed_object *wrapper; /* the AppWrapper that it is a component of, or NULL */
 };
 
 /* So many copies of a pod. */
@@ -25,7 +26,8 @@ struct replicas {
     struct pod pod;
     int64_t count;
     bool gang;
-    uint32_t flags; /* JOB_IN_PLACE and JOB_DAEMON */
+    const char *group; /* with `gang`: which of its object's gangs, or NULL */
+    uint32_t flags;    /* enum job_flag */
 };
 
 bool skip_object(struct pods_reading *reader, const char *reason);
@@ -43,3 +45,16 @@ bool add_pod_jobs(struct pods_reading *reader, const struct replicas *replicas,
 
 bool add_replicas(struct pods_reading *reader, const struct listed_object *object,
                   const struct replicas *replicas, struct error *err);
+
+/* ---- pods.c ---- */
+
+/* "NAMESPACE/NAME-ROLE", in the scratch arena. `role` may be NULL. */
+const char *full_name(struct pods_reading *reader, const struct listed_object *object,
+                      const char *role);
+
+/* Sets `count` to the pods that run at once, where `holder` says. */
+bool read_pod_count(struct pods_reading *reader, const struct value *holder, const char *name,
+                    int64_t *count, struct error *err);
+
+bool read_object(struct pods_reading *reader, const struct listed_object *object,
+                 struct error *err);

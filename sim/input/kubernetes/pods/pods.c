@@ -1,13 +1,13 @@
 /* Pods and the objects that make them, as a workload. */
-#include "input/kubernetes/pods/pod_jobs.h"
+#include "input/kubernetes/operators/operators.h"
 
 #include "input/build.h"
 #include "input/kubernetes/dra/claims.h"
 #include "input/kubernetes/rules/selectors.h"
 #include "input/values/units.h"
 
-static const char *full_name(struct pods_reading *reader, const struct listed_object *object,
-                             const char *role)
+const char *full_name(struct pods_reading *reader, const struct listed_object *object,
+                      const char *role)
 {
     bool plain = !object->space || same_text(object->space, "default");
     return arena_format(&reader->pods.scratch, "%.300s%s%.300s%s%.100s", plain ? "" : object->space,
@@ -78,6 +78,23 @@ static bool read_pod(struct pods_reading *reader, const struct listed_object *ob
                arena_format(&reader->pods.scratch, "pending, and not explained: %s", why.message));
 }
 
+bool read_pod_count(struct pods_reading *reader, const struct value *holder, const char *name,
+                    int64_t *count, struct error *err)
+{
+    int64_t completions = INT32_MAX;
+    if (!read_count(reader, holder, "replicas", 0, count, err) ||
+        !read_count(reader, holder, "parallelism", 0, count, err) ||
+        !read_bounded_member(reader, value_get(holder, "completions"), 0, INT32_MAX, &completions,
+                             err))
+        return false;
+    if (completions < *count)
+        *count = completions;
+    else if (completions > *count && completions < INT32_MAX)
+        remarks_add(&reader->pods.remarks, "NotModelled", name,
+                    "only the pods that run at once are read, not later completions");
+    return true;
+}
+
 /* `holder` has a pod's template and the number of its copies; `role` is set if there are more. */
 static bool read_template(struct pods_reading *reader, const struct listed_object *object,
                           const struct value *holder, const char *role, struct error *err)
@@ -90,21 +107,10 @@ static bool read_template(struct pods_reading *reader, const struct listed_objec
                                         .line = object->root->line},
                                 .count = 1,
                                 .flags = reader->pods.options->running ? JOB_IN_PLACE : 0};
-    int64_t completions = INT32_MAX;
 
     reader->workloads++;
-    if (!read_bounded_member(reader, value_get(holder, "replicas"), 0, MAX_GANG_MEMBERS,
-                             &replicas.count, err) ||
-        !read_bounded_member(reader, value_get(holder, "parallelism"), 0, MAX_GANG_MEMBERS,
-                             &replicas.count, err) ||
-        !read_bounded_member(reader, value_get(holder, "completions"), 0, INT32_MAX, &completions,
-                             err))
+    if (!read_pod_count(reader, holder, replicas.pod.name, &replicas.count, err))
         return false;
-    if (completions < replicas.count)
-        replicas.count = completions;
-    else if (completions > replicas.count && completions < INT32_MAX)
-        remarks_add(&reader->pods.remarks, "NotModelled", replicas.pod.name,
-                    "only the pods that run at once are read, not later completions");
     replicas.gang = role || (same_text(object->kind, "Job") &&
                              pod_label(&replicas.pod,
                                        (const char *const[]){"kueue.x-k8s.io/queue-name", NULL}));
@@ -118,6 +124,7 @@ static bool has_finished(const struct listed_object *object)
         const char *type = value_text(condition, "type");
         if (is_true(value_text(condition, "status")) &&
             (same_text(type, "Complete") || same_text(type, "Succeeded") ||
+             same_text(type, "Completed") || same_text(type, "Finished") ||
              same_text(type, "Failed")))
             return true;
     }
@@ -236,13 +243,28 @@ static void use_kube_objects(struct pods_reading *reader)
                     base_name(reader->pods.file));
 }
 
-static bool read_object(struct pods_reading *reader, const struct listed_object *object,
-                        struct error *err)
+static bool read_operated(struct pods_reading *reader, const struct listed_object *object,
+                          const struct operator_kind *kind, struct error *err)
+{
+    const char *state = text_at(object->root, "status.jobDeploymentStatus");
+    state = state ? state : text_at(object->root, "status.phase");
+    reader->workloads++;
+    if (has_finished(object) || same_text(state, "Complete") || same_text(state, "Succeeded") ||
+        same_text(state, "Failed"))
+        return skip_finished(reader, object);
+    return kind->read(reader, object, err);
+}
+
+bool read_object(struct pods_reading *reader, const struct listed_object *object, struct error *err)
 {
     const struct value *spec = object->spec;
     const struct value *least = value_get(spec, "minMember");
     int64_t members = MAX_GANG_MEMBERS;
 
+    /* What runs is told by pods alone: these may be suspended, or wait in a queue. */
+    const struct operator_kind *kind = operator_kind_of(object);
+    if (kind && !reader->pods.options->running)
+        return read_operated(reader, object, kind, err);
     least = least ? least : first_role(spec) ? value_get(spec, "minAvailable") : NULL;
     if (!read_bounded_member(reader, least, 0, MAX_GANG_MEMBERS, &members, err))
         return false;
@@ -272,8 +294,6 @@ static bool read_object(struct pods_reading *reader, const struct listed_object 
 static bool visit_object(void *context, const struct value *root, struct error *err)
 {
     static const char *const names[] = {"name", "generateName", NULL};
-    static const char *const services[] = {"aim.eai.amd.com/service",
-                                           "aim.eai.amd.com/service.name", NULL};
     struct pods_reading *reader = context;
     struct listed_object object = {.root = root,
                                    .metadata = value_get(root, "metadata"),
@@ -285,14 +305,8 @@ static bool visit_object(void *context, const struct value *root, struct error *
 
     object.name = name ? name->text : arena_format(&reader->pods.scratch, "%zu", workloads + 1);
     bool ok = read_object(reader, &object, err);
-    for (const struct value *owner = elements_of(value_get(object.metadata, "ownerReferences"));
-         owner && reader->workloads > workloads; owner = owner->next)
-        relations_add_owner(&reader->relations, text_or_empty(value_get(owner, "kind")),
-                            object.space, text_or_empty(value_get(owner, "name")));
-    /* A service's pods are several owners away, but they bear its name. */
-    const struct value *service = first_of(value_get(object.metadata, "labels"), services);
-    if (service && reader->workloads > workloads && !same_text(object.kind, "AIMService"))
-        relations_add_owner(&reader->relations, "AIMService", object.space, service->text);
+    if (reader->workloads > workloads)
+        relate_to_owners(reader, &object);
     arena_release(&reader->pods.scratch);
     return ok;
 }

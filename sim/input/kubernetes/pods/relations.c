@@ -23,6 +23,20 @@ void relations_add_owner(struct relations *relations, const char *kind, const ch
            hash_bytes(0, relations->key.text, relations->key.length));
 }
 
+void relations_add_listed(struct relations *relations, const char *kind, const char *space,
+                          const char *name)
+{
+    spell_key(relations, kind, space, name);
+    APPEND(relations->listed, relations->listed_count, relations->listed_capacity,
+           hash_bytes(0, relations->key.text, relations->key.length));
+}
+
+void relations_yield(struct relations *relations, uint32_t subject, uint32_t other)
+{
+    APPEND(relations->yields, relations->yield_count, relations->yield_capacity,
+           (struct yielding){subject, other});
+}
+
 static void find_owners(struct relations *relations)
 {
     SCOPED(keys) hashes = {0}; /* numbered as the subjects are */
@@ -34,6 +48,15 @@ static void find_owners(struct relations *relations)
         uint32_t subject = keys_find(&hashes, &relations->owners[i], sizeof relations->owners[i]);
         if (subject != KEY_NONE)
             relations->subjects[subject].owned++;
+    }
+    for (size_t i = 0; relations->yield_count && i < relations->listed_count; i++) {
+        uint32_t subject = keys_find(&hashes, &relations->listed[i], sizeof relations->listed[i]);
+        if (subject != KEY_NONE)
+            relations->subjects[subject].listed = true;
+    }
+    for (size_t i = 0; i < relations->yield_count; i++) {
+        const struct subject *other = &relations->subjects[relations->yields[i].other];
+        relations->subjects[relations->yields[i].subject].owned += other->listed || other->owned;
     }
 }
 
@@ -171,8 +194,8 @@ void relations_settle(struct relations *relations, struct workload *workload,
     if (relations->count)
         settle_jobs(relations, &joining, workload, remarks);
     keys_release(&joining.shapes);
-    FREE_ALL(joining.jobs, joining.members, relations->jobs, relations->owners,
-             relations->subjects);
+    FREE_ALL(joining.jobs, joining.members, relations->jobs, relations->owners, relations->listed,
+             relations->yields, relations->subjects);
     keys_release(&relations->names);
     buffer_release(&relations->key);
     *relations = (struct relations){0};

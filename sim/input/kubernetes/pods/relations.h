@@ -25,6 +25,12 @@ struct subject {
     int32_t value; /* of a priority class, or a pod group's minMember */
     bool has_value;
     uint32_t owned; /* objects of the file that are its work */
+    bool listed;    /* it is in the file itself */
+};
+
+/* The subject is left out if the other, or that one's work, is in the file. */
+struct yielding {
+    uint32_t subject, other;
 };
 
 /* A zeroed one is empty. */
@@ -37,6 +43,10 @@ struct relations {
     uint64_t
         *owners; /* hashes of names: a dump may have an owner for each pod, and few are there */
     size_t owner_count, owner_capacity;
+    uint64_t *listed; /* likewise, of the objects that bear pods */
+    size_t listed_count, listed_capacity;
+    struct yielding *yields;
+    size_t yield_count, yield_capacity;
     struct buffer key;
 };
 
@@ -46,6 +56,10 @@ uint32_t relations_subject(struct relations *relations, const char *kind, const 
 /* Notes that an object of the file is the work of this one. */
 void relations_add_owner(struct relations *relations, const char *kind, const char *space,
                          const char *name);
+
+void relations_add_listed(struct relations *relations, const char *kind, const char *space,
+                          const char *name);
+void relations_yield(struct relations *relations, uint32_t subject, uint32_t other);
 
 /* Sets priorities and missing arrivals, drops the replicas of objects whose pods are in the file,
  * and joins gangs. Then it releases the relations. */
