@@ -9,7 +9,8 @@ QUEUED = {"kueue.x-k8s.io/queue-name": "team"}
 
 
 def made(kind, spec, name="x", status=None, **metadata):
-    return {"kind": kind, "metadata": {"name": name, **metadata}, "spec": spec, "status": status or {}}
+    return {"kind": kind, "metadata": {"name": name, **metadata}, "spec": spec,
+            "status": status or {}}
 
 
 def owned_by(kind):
@@ -17,12 +18,14 @@ def owned_by(kind):
 
 
 def lws(replicas, size, leader=None):
-    group = {"size": size, "workerTemplate": template(8), **({"leaderTemplate": leader} if leader else {})}
+    group = {"size": size, "workerTemplate": template(8),
+             **({"leaderTemplate": leader} if leader else {})}
     return made("LeaderWorkerSet", {"replicas": replicas, "leaderWorkerTemplate": group})
 
 
 def replicated(name, replicas, gpus, **job):
-    return {"name": name, "replicas": replicas, "template": {"spec": {"template": template(gpus), **job}}}
+    return {"name": name, "replicas": replicas,
+            "template": {"spec": {"template": template(gpus), **job}}}
 
 
 def ray(**group):
@@ -35,8 +38,9 @@ def asks(gpus):
 
 
 def workload(**metadata):
-    return made("Workload", {"queueName": "team", "priority": 700, "maximumExecutionTimeSeconds": 60,
-                             "podSets": [{"name": "main", "count": 3, "template": template(2)}]},
+    return made("Workload",
+                {"queueName": "team", "priority": 700, "maximumExecutionTimeSeconds": 60,
+                 "podSets": [{"name": "main", "count": 3, "template": template(2)}]},
                 "of-x", **metadata)
 
 
@@ -79,15 +83,16 @@ class Sets(OperatorTest):
 
     def test_what_is_not_modelled_is_said(self):
         later = {**replicated("b", 1, 1), "dependsOn": [{"name": "a", "status": "Complete"}]}
-        self.assertEqual(self.jobs(made("JobSet", {"replicatedJobs": [replicated("a", 1, 1), later]},
-                                        annotations={"alpha.jobset.sigs.k8s.io/exclusive-topology": "rack"})),
-                         [(1, 1), (1, 1)])
+        job_set = made("JobSet", {"replicatedJobs": [replicated("a", 1, 1), later]},
+                       annotations={"alpha.jobset.sigs.k8s.io/exclusive-topology": "rack"})
+        self.assertEqual(self.jobs(job_set), [(1, 1), (1, 1)])
         self.assertIn("one after another", self.said())
         self.assertIn("exclusive-topology", self.said())
 
     def test_counts_out_of_range_are_refused(self):
         for item, words in [(lws(2, 0), "size"), (lws(100000, 100000), "more than"),
-                            (made("JobSet", {"replicatedJobs": [replicated("a", 9000, 1, parallelism=9000)]}),
+                            (made("JobSet",
+                                  {"replicatedJobs": [replicated("a", 9000, 1, parallelism=9000)]}),
                              "more than")]:
             self.write("jobs.json", json.dumps(item))
             self.assertIn(words, self.refused("inspect", "--workload", "jobs.json"))
@@ -96,11 +101,14 @@ class Sets(OperatorTest):
 class Ray(OperatorTest):
     def test_replicas_are_kept_between_their_bounds(self):
         for group, workers in [({"replicas": 3}, 3), ({"minReplicas": 2}, 2), ({}, 0),
-                               ({"replicas": 9, "maxReplicas": 4}, 4), ({"replicas": 2, "suspend": True}, 0)]:
-            self.assertEqual(self.jobs(made("RayCluster", ray(**group))), [(1, 0)] + [(1, 4)] * workers)
+                               ({"replicas": 9, "maxReplicas": 4}, 4),
+                               ({"replicas": 2, "suspend": True}, 0)]:
+            self.assertEqual(self.jobs(made("RayCluster", ray(**group))), [(1, 0)]
+                             + [(1, 4)] * workers)
 
     def test_the_hosts_of_a_replica_start_together(self):
-        self.assertEqual(self.jobs(made("RayService", {"rayClusterConfig": ray(replicas=2, numOfHosts=3)})),
+        self.assertEqual(self.jobs(made("RayService",
+                                        {"rayClusterConfig": ray(replicas=2, numOfHosts=3)})),
                          [(1, 0), (3, 4), (3, 4)])
 
     def test_a_job_and_a_queued_cluster_start_whole(self):
@@ -117,8 +125,10 @@ class Ray(OperatorTest):
 
 class KServe(OperatorTest):
     def test_each_component_has_its_least_replicas(self):
-        spec = {"predictor": {"minReplicas": 2, "maxReplicas": 5, "nodeSelector": {"k": "v"}, "model": asks(1)},
-                "transformer": {"minReplicas": 0, "containers": template(cpu=3)["spec"]["containers"]}}
+        spec = {"predictor": {"minReplicas": 2, "maxReplicas": 5, "nodeSelector": {"k": "v"},
+                              "model": asks(1)},
+                "transformer": {"minReplicas": 0,
+                                "containers": template(cpu=3)["spec"]["containers"]}}
         self.assertEqual(self.jobs(made("InferenceService", spec)), [(1, 1), (1, 1), (1, 0)])
         self.assertEqual([(row["cpu"], row["selector"]) for row in self.table],
                          [("1", "k=v"), ("1", "k=v"), ("3", "")])
@@ -126,17 +136,20 @@ class KServe(OperatorTest):
         self.assertIn("ServingRuntime", self.said("Assumption"))
 
     def test_parallel_sizes_are_split_over_a_head_and_workers(self):
-        for head, worker, tensor, expected in [(0, 0, 2, [(4, 1)]), (4, 4, 4, [(2, 4)]), (0, 4, 3, [(1, 2), (1, 4)]),
+        for head, worker, tensor, expected in [(0, 0, 2, [(4, 1)]), (4, 4, 4, [(2, 4)]),
+                                               (0, 4, 3, [(1, 2), (1, 4)]),
                                                (2, 0, 2, [(1, 2), (2, 1)]), (0, 8, 2, [(1, 4)])]:
             workers = {"tensorParallelSize": tensor, "pipelineParallelSize": 2,
                        "containers": [{"name": "worker-container", **asks(worker)}]}
             spec = {"predictor": {"model": {"modelFormat": {"name": "huggingface"}, **asks(head)},
                                   "workerSpec": workers}}
-            self.assertEqual(self.jobs(made("InferenceService", spec)), expected, (head, worker, tensor))
+            self.assertEqual(self.jobs(made("InferenceService", spec)), expected,
+                             (head, worker, tensor))
 
     def test_an_llm_service_has_groups_and_a_prefill_stage(self):
         eight = template(8)["spec"]
-        spec = {"replicas": 2, "parallelism": {"data": 16, "dataLocal": 8}, "template": eight, "worker": eight,
+        spec = {"replicas": 2, "parallelism": {"data": 16, "dataLocal": 8}, "template": eight,
+                "worker": eight,
                 "prefill": {"replicas": 3, "template": template(2)["spec"]}}
         self.assertEqual(self.jobs(made("LLMInferenceService", spec)), [(2, 8)] * 2 + [(1, 2)] * 3)
 
@@ -149,11 +162,14 @@ class Wrappers(OperatorTest):
 
     def test_components_start_together_whether_or_not_pod_sets_are_declared(self):
         components = [{"template": {"kind": "ConfigMap", "data": {"a": "b"}}},
-                      {"template": made("Deployment", {"replicas": 2, "template": template(4)}, "d")},
+                      {"template": made("Deployment", {"replicas": 2, "template": template(4)},
+                                        "d")},
                       {"template": {"kind": "Pod", "metadata": {"name": "p"}, **template(4)}},
                       {"template": made("Unheard", ray(), "u"),
-                       "podSets": [{"replicas": 5, "path": "template.spec.workerGroupSpecs[0].template"}]}]
-        self.assertEqual(self.jobs(made("AppWrapper", {"components": components}, labels=QUEUED)), [(8, 4)])
+                       "podSets": [{"replicas": 5,
+                                    "path": "template.spec.workerGroupSpecs[0].template"}]}]
+        self.assertEqual(self.jobs(made("AppWrapper", {"components": components}, labels=QUEUED)),
+                         [(8, 4)])
         self.assertEqual((self.table[0]["queue"], self.found["notices"]), ("team", []))
 
     def test_a_path_that_leads_nowhere_is_refused(self):
@@ -170,8 +186,10 @@ class CountedOnce(OperatorTest):
                 (lws(2, 2), "leaderworkerset.sigs.k8s.io/name", "x"),
                 (job_set, "jobset.sigs.k8s.io/jobset-name", "x"),
                 (wrapper, "workload.codeflare.dev/appwrapper", "x"),
-                (made("InferenceService", {"predictor": {"model": asks(8)}}), "serving.kserve.io/inferenceservice", "x"),
-                (made("RayJob", {"rayClusterSpec": ray(replicas=2)}, status={"rayClusterName": "x-1"}),
+                (made("InferenceService", {"predictor": {"model": asks(8)}}),
+                 "serving.kserve.io/inferenceservice", "x"),
+                (made("RayJob", {"rayClusterSpec": ray(replicas=2)},
+                      status={"rayClusterName": "x-1"}),
                  "ray.io/cluster", "x-1")]:
             its = pod("p", "n", 1, metadata={"labels": {label: name}})
             self.assertEqual(self.jobs(item, its), [(1, 1)], label)
@@ -180,7 +198,8 @@ class CountedOnce(OperatorTest):
     def test_a_workload_gives_way_to_its_job_and_to_that_ones_pods(self):
         restating = workload(ownerReferences=owned_by("Job"))
         self.assertEqual(self.jobs(restating, made("Job", {"template": template(1)})), [(1, 1)])
-        self.assertEqual(self.jobs(pod("p", "n", 1, metadata={"ownerReferences": owned_by("Job")}), restating),
+        self.assertEqual(self.jobs(pod("p", "n", 1, metadata={"ownerReferences": owned_by("Job")}),
+                                   restating),
                          [(1, 1)])
         self.assertEqual(self.jobs(restating), [(3, 2)])
 
@@ -188,9 +207,12 @@ class CountedOnce(OperatorTest):
         def condition(name):
             return {"conditions": [{"type": name, "status": "True"}]}
 
-        self.assertEqual(self.jobs(made("JobSet", {"replicatedJobs": [replicated("a", 1, 1)]}, "a", condition("Completed")),
-                                   made("RayJob", {"rayClusterSpec": ray()}, "b", {"jobDeploymentStatus": "Complete"}),
-                                   made("Workload", workload()["spec"], "c", condition("Finished"))), [])
+        self.assertEqual(self.jobs(made("JobSet", {"replicatedJobs": [replicated("a", 1, 1)]}, "a",
+                                        condition("Completed")),
+                                   made("RayJob", {"rayClusterSpec": ray()}, "b",
+                                        {"jobDeploymentStatus": "Complete"}),
+                                   made("Workload", workload()["spec"], "c",
+                                        condition("Finished"))), [])
         self.assertEqual(self.found["workload"]["skipped"], {"finished": 3})
 
     def test_only_pods_are_running(self):

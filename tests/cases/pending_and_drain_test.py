@@ -34,7 +34,8 @@ class Pending(SnapshotTest):
                           for each in found["nodes"]], [("n1", 3, 63, 1), ("n2", 3, 63, 1)])
         big, = found["pending"]
         self.assertEqual((big["job"], big["reason"], big["cause"], big["nodes"]),
-                         ("big", "insufficient_gpu_count", "fragmented", {"insufficient_gpu_count": 2}))
+                         ("big", "insufficient_gpu_count", "fragmented",
+                          {"insufficient_gpu_count": 2}))
         self.assertEqual([(move["job"], move["from"], move["to"]) for move in big["moves"]],
                          [("a", "n1", "n2")])
         self.assertEqual((big["starts_on"], big["exhaustive"]), (["n1"], True))
@@ -46,21 +47,25 @@ class Pending(SnapshotTest):
         self.dump([node("n1", 2), node("n2", 2)],
                   [pod("a", "n1", 2), pod("b", "n2", 1), pod("fits", None, 1), pod("full", None, 2),
                    pod("huge", None, 3), pod("picky", None, 1, spec={"nodeSelector": {"k": "v"}})])
-        self.assertEqual([(each["reason"], each["cause"], each["moves"]) for each in self.pending()],
+        self.assertEqual([(each["reason"], each["cause"], each["moves"])
+                          for each in self.pending()],
                          [(None, None, None), ("insufficient_gpu_count", "full", None),
-                          ("insufficient_gpu_count", "never", None), ("selector_mismatch", "never", None)])
+                          ("insufficient_gpu_count", "never", None),
+                          ("selector_mismatch", "never", None)])
         self.assertIn("It fits on n2", self.text())
         self.assertIn("No moves would start it", self.text())
 
     def test_a_pod_with_no_gpu_moves_if_its_cpu_is_in_the_way(self):
-        self.dump([node("n1", 4), node("cpu", 0)], [pod("web", "n1", cpu=60), pod("p", None, 1, cpu=8)])
+        self.dump([node("n1", 4), node("cpu", 0)],
+                  [pod("web", "n1", cpu=60), pod("p", None, 1, cpu=8)])
         self.assertEqual([(move["job"], move["to"]) for move in self.pending()[0]["moves"]],
                          [("web", "cpu")])
 
     def test_daemons_never_move_and_bare_pods_only_if_nothing_else_helps(self):
         def moved(first, second):
             self.dump([node("n1", 4), node("n2", 4)],
-                      [pod("a", "n1", 1, first), pod("b1", "n2", 1, second), pod("b2", "n2", 1, second),
+                      [pod("a", "n1", 1, first), pod("b1", "n2", 1, second),
+                       pod("b2", "n2", 1, second),
                        pod("big", None, 4)])
             moves = self.pending()[0]["moves"]
             return moves and [(move["job"], move["bare"]) for move in moves]
@@ -77,15 +82,18 @@ class Pending(SnapshotTest):
                          [("n", "n")])
 
     def test_a_pod_that_cannot_be_read_is_no_error(self):
-        self.dump([node("n1", 2)], [pod("a", "n1", 1), pod("odd", None, 1, **{"nvidia.com/gpumem": "16Gi"})])
+        self.dump([node("n1", 2)],
+                  [pod("a", "n1", 1), pod("odd", None, 1, **{"nvidia.com/gpumem": "16Gi"})])
         self.assertIn("odd", messages(self.json("inspect", *JSON), "LeftOut")[0])
 
     def test_many_moves_on_a_large_fleet(self):
         self.dump([node(f"n{i}", 8) for i in range(300)],
-                  [pod(f"p{i}-{k}", f"n{i}", 1) for i in range(300) for k in range(6 if i == 200 else 7)]
+                  [pod(f"p{i}-{k}", f"n{i}", 1) for i in range(300)
+                   for k in range(6 if i == 200 else 7)]
                   + [pod("big", None, 8)])
         big, = self.pending()
-        self.assertEqual((len(big["moves"]), big["starts_on"], big["exhaustive"]), (6, ["n200"], True))
+        self.assertEqual((len(big["moves"]), big["starts_on"], big["exhaustive"]),
+                         (6, ["n200"], True))
 
 
 def holds(nodes, placed):
@@ -99,7 +107,8 @@ def fewest_moves(nodes, pods, member, members):
     for count in range(len(pods) + 1):
         for chosen in itertools.combinations(range(len(pods)), count):
             staying = [each for i, each in enumerate(pods) if i not in chosen]
-            for targets in itertools.product(*([n for n in every if n != pods[i][1]] for i in chosen)):
+            for targets in itertools.product(*([n for n in every if n != pods[i][1]]
+                                               for i in chosen)):
                 placed = staying + [(pods[i][0], n) for i, n in zip(chosen, targets)]
                 if holds(nodes, placed) and any(
                         holds(nodes, placed + [(member, n) for n in starts])
@@ -112,7 +121,8 @@ def draw_fleet(draw):
     nodes = [(draw.choice([4, 6, 8]), draw.choice([8, 12])) for _ in range(draw.choice([3, 3, 4]))]
     pods = []
     for _ in range(30):
-        more = ((draw.choice([0, 1, 1, 2, 2, 3, 4]), draw.choice([1, 2, 4])), draw.randrange(len(nodes)))
+        more = ((draw.choice([0, 1, 1, 2, 2, 3, 4]), draw.choice([1, 2, 4])),
+                draw.randrange(len(nodes)))
         if len(pods) < 10 - len(nodes) and holds(nodes, pods + [more]):
             pods.append(more)
     return nodes, pods
@@ -167,11 +177,13 @@ class AgainstExhaustiveSearch(SnapshotTest):
         for seed in range(40):
             draw = random.Random(seed)
             nodes, pods = draw_fleet(draw)
-            pods += [((draw.randrange(4), draw.choice([1, 9])), draw.randrange(2)) for _ in range(3)]
+            pods += [((draw.randrange(4), draw.choice([1, 9])), draw.randrange(2))
+                     for _ in range(3)]
             self.tables(nodes, pods)
             before = self.json("inspect", *TABLES)["nodes"]
             self.tables(nodes, pods, "new,4,4,,1\n")
-            self.assertEqual(self.json("inspect", *TABLES, "--drain", "each")["nodes"], before, seed)
+            self.assertEqual(self.json("inspect", *TABLES, "--drain", "each")["nodes"], before,
+                             seed)
 
 
 class Drain(SnapshotTest):
@@ -189,14 +201,17 @@ class Drain(SnapshotTest):
                    pod("web", "n1", 1), pod("bare", "n2", 1, None)])
         keys = ("moved", "stuck", "staying", "bare", "safe")
         expected = [[1, 0, 2, 0, True], [1, 0, 0, 1, False]]
-        self.assertEqual([[each[key] for key in keys] for each in self.drains("each").values()], expected)
+        self.assertEqual([[each[key] for key in keys] for each in self.drains("each").values()],
+                         expected)
         self.packsim("inspect", *JSON, "--out", "read")
-        again = self.json("inspect", "--cluster", "read/cluster.csv", "--running", "read/workload.csv",
+        again = self.json("inspect", "--cluster", "read/cluster.csv", "--running",
+                          "read/workload.csv",
                           "--drain", "each")["drain"]
         self.assertEqual([[each[key] for key in keys] for each in again], expected)
 
     def test_nodes_named_together_take_none_of_each_others_pods(self):
-        self.dump([node("n1", 4), node("n2", 4), node("n3", 2)], [pod("a", "n1", 2), pod("b", "n2", 2)])
+        self.dump([node("n1", 4), node("n2", 4), node("n3", 2)],
+                  [pod("a", "n1", 2), pod("b", "n2", 2)])
         self.assertTrue(all(each["safe"] for each in self.drains("each").values()))
         self.assertEqual([each["stuck"] for each in self.drains("n1", "n2", "n1").values()], [0, 1])
 
@@ -216,7 +231,8 @@ class Drain(SnapshotTest):
     def test_what_cannot_be_drained_is_refused(self):
         self.use_case("kubernetes/drain")
         self.assertIn("'n1'", self.refused("inspect", *JSON, "--drain", "N1"))
-        self.assertIn("no other", self.refused("inspect", *JSON, "--drain", "n1", "--drain", "each"))
+        self.assertIn("no other",
+                      self.refused("inspect", *JSON, "--drain", "n1", "--drain", "each"))
         for words in [(), ("--workload", "running.json")]:
             self.assertIn("--running", self.refused("inspect", *JSON[:2], *words, "--drain", "n1"))
 
@@ -258,9 +274,11 @@ class Repack(SnapshotTest):
         self.dump([node("n1", 4), node("n2", 4), node("n3", 4)],
                   [pod("a", "n1", 1), pod("b", "n2", 3), pod("c", "n3", 4)])
         repack = self.json("plan", *JSON, "--out", "out")["repack"]
-        self.assertEqual([(each["node"], each["before"], each["after"]) for each in repack["nodes"]],
+        self.assertEqual([(each["node"], each["before"], each["after"])
+                          for each in repack["nodes"]],
                          [("n1", 1, 0), ("n2", 3, 4), ("n3", 4, 4)])
-        self.assertEqual([row["after"] for row in self.rows("out/repack_nodes.csv")], ["0", "4", "4"])
+        self.assertEqual([row["after"] for row in self.rows("out/repack_nodes.csv")],
+                         ["0", "4", "4"])
         self.assertIn("In use after", self.read("out/report.html"))
 
     def test_it_counts_on_no_room_that_recorded_cards_do_not_leave(self):

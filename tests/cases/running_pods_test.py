@@ -46,14 +46,16 @@ class RecordedCards(SnapshotTest):
         self.dump([hami_node(("GPU-a", True), ("GPU-b", True), ("GPU-c", True))],
                   [hami_pod("p", "GPU-c", 6000), hami_pod("q", "GPU-a", 6000)])
         self.packsim("inspect", *JSON, "--out", "read")
-        self.assertEqual([row["node_devices"] for row in self.rows("read/workload.csv")], ["2", "0"])
+        self.assertEqual([row["node_devices"] for row in self.rows("read/workload.csv")],
+                         ["2", "0"])
         tables = ("--cluster", "read/cluster.csv", "--running", "read/workload.csv")
         self.assertEqual(self.room("gpu_memory=20000MiB", tables), 1)
 
     def test_every_schedulers_record_is_read(self):
         records = [({"annotations": {"ALIYUN_COM_GPU_MEM_IDX": "3"}}, "3|"),
                    ({"annotations": {"volcano.sh/gpu-index": "2,0"}}, "2|0"),
-                   ({"annotations": {"volcano.sh/vgpu-ids-new": "x,NVIDIA,1,0:y,NVIDIA,1,0:"}}, "0|1"),
+                   ({"annotations": {"volcano.sh/vgpu-ids-new": "x,NVIDIA,1,0:y,NVIDIA,1,0:"}},
+                    "0|1"),
                    ({"labels": {"runai-gpu-group/a": "a", "runai-gpu-group/b": "b"}}, "0|1")]
         for metadata, cards in records:
             self.dump([node("n1", 4)], [pod("p", "n1", 2, metadata=metadata)])

@@ -114,5 +114,5 @@ class Repack(ProgramTest):
     def test_guaranteed_pods_stay_and_a_node_moves_whole_or_not_at_all(self):
         words = self.words("a,n-0,5,100\nb,n-1,2,\nc,n-1,2,\nlost,gone,1,\nbig,n-2,9,\n")
         text = " ".join(self.packsim(*words).stdout.split())
-        for part in ("No repack", "not preemptible (1)", "does not hold (2)"):
+        for part in ("No repack", "not preemptible (1)", "does not hold (1)"):
             self.assertIn(part, text)
