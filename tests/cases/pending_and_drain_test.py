@@ -81,6 +81,13 @@ class Pending(SnapshotTest):
         self.assertEqual([(move["from"], move["to"]) for move in self.pending(TABLES)[0]["moves"]],
                          [("n", "n")])
 
+    def test_time_slices_are_counted_as_units(self):
+        labels = {"nvidia.com/gpu.count": "1", "nvidia.com/gpu.replicas": "4"}
+        self.dump([node("n1", 4, labels=labels), node("n2", 4, labels=labels)],
+                  [pod("a", "n1", 1), pod("b", "n1", 1), pod("c", "n2", 1), pod("d", "n2", 1),
+                   pod("p", None, 3)])
+        self.assertEqual(len(self.pending()[0]["moves"]), 1)
+
     def test_a_pod_that_cannot_be_read_is_no_error(self):
         self.dump([node("n1", 2)],
                   [pod("a", "n1", 1), pod("odd", None, 1, **{"nvidia.com/gpumem": "16Gi"})])

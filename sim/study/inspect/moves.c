@@ -64,7 +64,7 @@ static bool can_lift(const struct move_search *search, const struct node_job *ru
 
 static bool shares_cards(const struct move_search *search, const struct ps_request *request)
 {
-    return (request->gpus && request->ask != PS_ASK_WHOLE) ||
+    return (request->gpus && (request->ask != PS_ASK_WHOLE || request->flags & PS_MODE_SHARED)) ||
            search->snapshot->workload.extras[request->extra].part_count;
 }
 

@@ -1,3 +1,4 @@
+%% running
 kind: Pod
 metadata:
   name: hami
