@@ -18,6 +18,7 @@ enum job_flag {
     JOB_DAEMON = 1 << 3,       /* goes with job_detail.node, as a DaemonSet's pod does */
     JOB_EXCLUSIVE = 1 << 4,    /* under Slurm it shares no node with another job */
     JOB_OUTSIDE_KAI = 1 << 8,  /* a pod that names another scheduler */
+    JOB_PENDING = 1 << 7,      /* in a snapshot only to be explained; never in a run */
     JOB_BARE = 1 << 9,         /* a running pod with no controller to create it again */
     JOB_ASKS_NOTHING = 1 << 10 /* a pod that only the rules on pods can count */
 };

@@ -88,6 +88,27 @@ class Pending(SnapshotTest):
                    pod("p", None, 3)])
         self.assertEqual(len(self.pending()[0]["moves"]), 1)
 
+    def test_rules_between_pods_bind_the_pending_one_and_those_that_move(self):
+        def avoiding(name, on, app, other):
+            term = {"labelSelector": {"matchLabels": {"app": other}},
+                    "topologyKey": "kubernetes.io/hostname"}
+            rule = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+            return pod(name, on, int(not on), metadata={"labels": {"app": app}},
+                       spec={"affinity": rule}, cpu=1)
+
+        self.dump([node("n1", 1), node("c1", 0), node("c2", 0)],
+                  [avoiding("db", "n1", "db", "web"), avoiding("web", "c1", "web", "none"),
+                   avoiding("p", None, "train", "db")])
+        self.assertEqual([(move["job"], move["to"]) for move in self.pending()[0]["moves"]],
+                         [("db", "c2")])
+        self.assertEqual(self.drains("n1", "c2")["n1"]["stuck"], 1)
+
+    def test_shapes_and_pending_pods_are_kept_apart(self):
+        self.use_case("kubernetes/pending-pod")
+        found = self.json("inspect", *JSON, "--shape", "gpus=3")
+        self.assertEqual(([each["count"] for each in found["fits"]], len(found["pending"]),
+                          found["workload"]["gpus_requested"]), ([2], 1, 2))
+
     def test_a_pod_that_cannot_be_read_is_no_error(self):
         self.dump([node("n1", 2)],
                   [pod("a", "n1", 1), pod("odd", None, 1, **{"nvidia.com/gpumem": "16Gi"})])

@@ -94,6 +94,14 @@ class AboveCapacity(SnapshotTest):
             self.assertEqual((self.room(f"gpus=1,{shape}"), self.room("gpus=1")), (0, 2), name)
             self.assertIn("b on n1", messages(self.json("run", *JSON), "AboveCapacity")[0])
 
+    def test_pods_stay_past_the_cap_and_against_their_own_rule(self):
+        term = {"labelSelector": {}, "topologyKey": "kubernetes.io/hostname"}
+        apart = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+        for more, spec, room in [({"pods": "2"}, {}, 0), ({}, {"affinity": apart}, 5)]:
+            self.dump([node("n1", 8, **more)], [pod(name, "n1", 1, spec=spec) for name in "abc"])
+            self.assertEqual(self.json("run", *JSON)["jobs"]["in_place"], 3)
+            self.assertEqual(self.room("gpus=1"), room)
+
     def test_room_that_frees_up_goes_first_to_those_that_run(self):
         self.write("nodes.csv", "node,model,gpus\nn,L4,6\n")
         self.write("running.csv", "job,gpus,node,duration\na,2,n,10\nb,2,n,20\nc,4,n,30\n")

@@ -63,16 +63,16 @@ static void count_room(struct inspection *inspection, size_t index, bool asked)
                             .room = snapshot_room(&inspection->now, job)};
 }
 
-/* The shapes asked about follow the workload's jobs. Without any, its commonest stand in. */
+/* The shapes asked about come last. Without any, the workload's commonest stand in. */
 static void count_rooms(struct inspection *inspection, size_t job_count)
 {
     const struct workload *workload = &inspection->now.workload;
-    size_t asked = inspection->now.first_pending - job_count, common[COMMON_SHAPES];
+    size_t asked = workload->count - inspection->now.first_shape, common[COMMON_SHAPES];
     size_t common_count = asked ? 0 : commonest_shapes(workload, job_count, common, COMMON_SHAPES);
     inspection->rooms =
         arena_allocate(&inspection->arena, asked + common_count + 1, sizeof *inspection->rooms);
     for (size_t i = 0; i < asked; i++)
-        count_room(inspection, job_count + i, true);
+        count_room(inspection, inspection->now.first_shape + i, true);
     for (size_t i = 0; i < common_count; i++)
         count_room(inspection, common[i], false);
 }
@@ -177,7 +177,7 @@ bool inspect(struct inspection *inspection, const struct inspect_request *reques
     if (!snapshot_take(now, &request->now, err))
         return false;
 
-    size_t job_count = now->first_shape;
+    size_t job_count = now->first_pending;
     if (now->prepared)
         notices_add_all(&inspection->notices, &prepared_cluster(now->prepared)->notices);
     notices_add_all(&inspection->notices, &now->workload.notices);
@@ -191,7 +191,7 @@ bool inspect(struct inspection *inspection, const struct inspect_request *reques
     group_devices(inspection);
     count_rooms(inspection, job_count);
     inspection->pending = pending_explain(
-        now, now->first_pending, now->workload.count - now->first_pending, &inspection->arena);
+        now, now->first_pending, now->first_shape - now->first_pending, &inspection->arena);
     drain(inspection);
     note_moves(inspection);
     return derive_types(inspection, err);

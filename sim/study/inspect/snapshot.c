@@ -88,18 +88,36 @@ static void place_running(struct snapshot *snapshot)
 
 /* Apart from the jobs, so that an error names the shape and not their file. */
 static bool add_shapes(struct snapshot *snapshot, const struct snapshot_request *request,
-                       const struct workload *asked, struct error *err)
+                       struct error *err)
 {
-    if (!asked || asked->count == 0)
+    if (!request->shapes || request->shapes->count == 0)
         return true;
     struct workload shapes;
-    workload_copy(&shapes, asked);
+    workload_copy(&shapes, request->shapes);
     bool ok = system_adapt_workload(request->system, request->context, &snapshot->cluster, &shapes,
                                     err) &&
               (workload_append(&snapshot->workload, &shapes) ||
                fail(err, "with the shapes there are more than %d jobs; use fewer", MAX_JOBS));
     workload_release(&shapes);
     return ok;
+}
+
+/* They are adapted with the jobs, as rules between pods bind across the two. A trial comes first,
+ * since a pod that the system cannot take is no reason to refuse the dump. */
+static void add_pending(struct snapshot *snapshot, const struct snapshot_request *request)
+{
+    struct workload *workload = &snapshot->workload, trial;
+    struct error why = {0};
+    size_t first = workload->count;
+    workload_copy(&trial, request->pending);
+    if (!system_adapt_workload(request->system, request->context, &snapshot->cluster, &trial,
+                               &why) ||
+        !workload_append(workload, request->pending))
+        notices_add(&workload->notices, "PendingPods", "the pending pods are not explained: %s",
+                    *why.message ? why.message : "there are too many jobs");
+    workload_release(&trial);
+    for (size_t i = first; i < workload->count; i++)
+        workload->jobs[i].flags |= JOB_PENDING;
 }
 
 bool snapshot_take(struct snapshot *snapshot, const struct snapshot_request *request,
@@ -111,19 +129,19 @@ bool snapshot_take(struct snapshot *snapshot, const struct snapshot_request *req
         if (!system_adapt_cluster(request->system, request->context, cluster, err))
             return false;
     }
+    if (request->cluster && request->pending && request->pending->count)
+        add_pending(snapshot, request);
     if (!system_adapt_workload(request->system, request->context, cluster, &snapshot->workload,
                                err))
         return false;
-    snapshot->first_shape = snapshot->workload.count;
-    if (!add_shapes(snapshot, request, request->shapes, err))
+    snapshot->first_shape = snapshot->first_pending = snapshot->workload.count;
+    while (snapshot->first_pending &&
+           snapshot->workload.jobs[snapshot->first_pending - 1].flags & JOB_PENDING)
+        snapshot->first_pending--;
+    if (!add_shapes(snapshot, request, err))
         return false;
-    snapshot->first_pending = snapshot->workload.count;
     if (!request->cluster)
         return true;
-    struct error why = {0};
-    if (!add_shapes(snapshot, request, request->pending, &why))
-        notices_add(&snapshot->workload.notices, "PendingPods",
-                    "the pending pods are not explained: %s", why.message);
 
     struct run_inputs inputs = {.cluster = cluster, .workload = &snapshot->workload};
     snapshot->prepared = prepare_inputs(&inputs, request->settings, err);

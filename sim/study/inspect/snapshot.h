@@ -11,7 +11,7 @@ struct snapshot_request {
     const struct cluster *cluster; /* as read; NULL if there is none */
     const struct settings *settings;
     const struct workload *shapes;  /* or NULL: adapted too, and put after the jobs */
-    const struct workload *pending; /* likewise, after the shapes */
+    const struct workload *pending; /* likewise, between the two */
 };
 
 /* A running job, on one of its nodes. */
@@ -31,7 +31,7 @@ struct snapshot {
     struct ps_cluster *state;
     size_t running, unplaced; /* of the jobs marked JOB_IN_PLACE */
     struct excesses excesses;
-    size_t first_shape, first_pending; /* in `workload` */
+    size_t first_pending, first_shape; /* in `workload` */
     struct node_job *jobs;             /* by node, the largest first */
     size_t job_count, job_capacity;
     size_t *first_jobs; /* by node, and one more */

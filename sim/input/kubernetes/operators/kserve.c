@@ -101,8 +101,8 @@ static bool read_multi_node(struct pods_reading *reader, const struct listed_obj
     const struct value *of_head = gpu_request(reader, server_of(predictor, &others));
     const struct value *of_worker = gpu_request(reader, server_of(worker, &others));
     int64_t tensor = 1, pipeline = 1, head_gpus = 0, worker_gpus = 0;
-    if (!read_count(reader, worker, "tensorParallelSize", 1, &tensor, err) ||
-        !read_count(reader, worker, "pipelineParallelSize", 1, &pipeline, err) ||
+    if (!read_member_count(reader, worker, "tensorParallelSize", 1, &tensor, err) ||
+        !read_member_count(reader, worker, "pipelineParallelSize", 1, &pipeline, err) ||
         !read_bounded_member(reader, of_head, 0, PS_MAX_NODE_DEVICES, &head_gpus, err) ||
         !read_bounded_member(reader, of_worker, 0, PS_MAX_NODE_DEVICES, &worker_gpus, err))
         return false;
@@ -120,7 +120,7 @@ static bool read_component(struct pods_reading *reader, const struct listed_obje
                            const struct value *component, struct error *err)
 {
     int64_t least = 1, most = 0;
-    if (!read_count(reader, component, "minReplicas", 0, &least, err) ||
+    if (!read_member_count(reader, component, "minReplicas", 0, &least, err) ||
         !read_bounded_member(reader, value_get(component, "maxReplicas"), 0, INT32_MAX, &most, err))
         return false;
     if (least == 0 || most > least)
@@ -155,10 +155,10 @@ static bool read_llm_stage(struct pods_reading *reader, const struct listed_obje
     const struct value *parallelism = value_get(stage, "parallelism");
     const struct value *leader = value_get(stage, "template"), *worker = value_get(stage, "worker");
     int64_t replicas = 1, data = 0, local = 0, pipeline = 1;
-    if (!read_count(reader, stage, "replicas", 0, &replicas, err) ||
-        !read_count(reader, parallelism, "data", 0, &data, err) ||
-        !read_count(reader, parallelism, "dataLocal", 0, &local, err) ||
-        !read_count(reader, parallelism, "pipeline", 0, &pipeline, err))
+    if (!read_member_count(reader, stage, "replicas", 0, &replicas, err) ||
+        !read_member_count(reader, parallelism, "data", 0, &data, err) ||
+        !read_member_count(reader, parallelism, "dataLocal", 0, &local, err) ||
+        !read_member_count(reader, parallelism, "pipeline", 0, &pipeline, err))
         return false;
     if (value_get(stage, "scaling"))
         remark_on(reader, object, "NotModelled",

@@ -112,8 +112,8 @@ bool add_groups(struct pods_reading *reader, const struct listed_object *object,
     return true;
 }
 
-bool read_count(const struct pods_reading *reader, const struct value *map, const char *key,
-                int64_t least, int64_t *count, struct error *err)
+bool read_member_count(const struct pods_reading *reader, const struct value *map, const char *key,
+                       int64_t least, int64_t *count, struct error *err)
 {
     return read_bounded_member(reader, value_get(map, key), least, MAX_GANG_MEMBERS, count, err);
 }

@@ -36,8 +36,8 @@ bool add_groups(struct pods_reading *reader, const struct listed_object *object,
                 struct pod_role leader, struct pod_role workers, struct error *err);
 
 /* Leaves `count` alone if the map has no such member. */
-bool read_count(const struct pods_reading *reader, const struct value *map, const char *key,
-                int64_t least, int64_t *count, struct error *err);
+bool read_member_count(const struct pods_reading *reader, const struct value *map, const char *key,
+                       int64_t least, int64_t *count, struct error *err);
 
 void remark_on(struct pods_reading *reader, const struct listed_object *object, const char *code,
                const char *text);

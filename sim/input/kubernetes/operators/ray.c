@@ -16,10 +16,10 @@ static bool read_workers(struct pods_reading *reader, const struct listed_object
                          const struct value *group, struct error *err)
 {
     int64_t replicas = 0, least = 0, most = INT32_MAX, hosts = 1;
-    if (!read_count(reader, group, "replicas", 0, &replicas, err) ||
-        !read_count(reader, group, "minReplicas", 0, &least, err) ||
+    if (!read_member_count(reader, group, "replicas", 0, &replicas, err) ||
+        !read_member_count(reader, group, "minReplicas", 0, &least, err) ||
         !read_bounded_member(reader, value_get(group, "maxReplicas"), 0, INT32_MAX, &most, err) ||
-        !read_count(reader, group, "numOfHosts", 0, &hosts, err))
+        !read_member_count(reader, group, "numOfHosts", 0, &hosts, err))
         return false;
     replicas = is_true(value_text(group, "suspend")) ? 0 : MIN(MAX(replicas, least), most);
     hosts = MAX(hosts, 1);

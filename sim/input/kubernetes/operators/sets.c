@@ -22,8 +22,8 @@ bool read_leader_worker_set(struct pods_reading *reader, const struct listed_obj
     if (elements_of(value_at(group, "subGroupPolicy.subGroupPlacement")))
         remark_on(reader, object, "NotModelled",
                   "subGroupPlacement ties some workers to certain nodes, which is ignored");
-    return read_count(reader, object->spec, "replicas", 0, &groups, err) &&
-           read_count(reader, group, "size", 1, &size, err) &&
+    return read_member_count(reader, object->spec, "replicas", 0, &groups, err) &&
+           read_member_count(reader, group, "size", 1, &size, err) &&
            add_groups(reader, object, groups, template_role(NULL, leader, leaders, NULL),
                       template_role(NULL, value_get(group, "workerTemplate"), size - leaders, NULL),
                       err);
@@ -56,7 +56,7 @@ bool read_job_set(struct pods_reading *reader, const struct listed_object *objec
             template_role(name, value_get(job, "template"), 1, in_order ? name : "");
         int64_t jobs = 1;
         remark_on_topology(reader, object, value_at(replicated, "template.metadata"));
-        if (!read_count(reader, replicated, "replicas", 0, &jobs, err) ||
+        if (!read_member_count(reader, replicated, "replicas", 0, &jobs, err) ||
             !read_pod_count(reader, job, full_name(reader, object, name), &role.count, err))
             return false;
         role.count *= jobs;

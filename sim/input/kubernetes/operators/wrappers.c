@@ -21,7 +21,7 @@ bool read_kueue_workload(struct pods_reading *reader, const struct listed_object
         role.spec = with_member(reader, role.spec, "priority", value_get(object->spec, "priority"));
         role.spec = with_member(reader, role.spec, "activeDeadlineSeconds",
                                 value_get(object->spec, "maximumExecutionTimeSeconds"));
-        if (!read_count(reader, set, "count", 0, &role.count, err) ||
+        if (!read_member_count(reader, set, "count", 0, &role.count, err) ||
             !add_role(reader, object, role, err))
             return false;
     }
@@ -60,7 +60,7 @@ static bool read_pod_sets(struct pods_reading *reader, const struct listed_objec
             return fail_at(err, (struct origin){reader->pods.file, set->line}, "path",
                            "\"%.100s\" leads to no pod template of its component; correct it",
                            path);
-        if (!read_count(reader, set, "replicas", 0, &role.count, err) ||
+        if (!read_member_count(reader, set, "replicas", 0, &role.count, err) ||
             !add_role(reader, inner, role, err))
             return false;
     }

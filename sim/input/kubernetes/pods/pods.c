@@ -82,8 +82,8 @@ bool read_pod_count(struct pods_reading *reader, const struct value *holder, con
                     int64_t *count, struct error *err)
 {
     int64_t completions = INT32_MAX;
-    if (!read_count(reader, holder, "replicas", 0, count, err) ||
-        !read_count(reader, holder, "parallelism", 0, count, err) ||
+    if (!read_member_count(reader, holder, "replicas", 0, count, err) ||
+        !read_member_count(reader, holder, "parallelism", 0, count, err) ||
         !read_bounded_member(reader, value_get(holder, "completions"), 0, INT32_MAX, &completions,
                              err))
         return false;
