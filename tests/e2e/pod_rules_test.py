@@ -20,10 +20,10 @@ def name_of(pod):
 
 
 class SeededPods(ProgramTest):
-    def begin(self, seed):
+    def begin(self, seed, nodes=0, pods=40):
         draw = random.Random(seed)
-        self.nodes = {node["metadata"]["name"]: node for node in draw_nodes(draw)}
-        self.pods = {name_of(pod): pod for pod in draw_pods(draw, 40)}
+        self.nodes = {node["metadata"]["name"]: node for node in draw_nodes(draw, nodes or draw.randint(3, 6))}
+        self.pods = {name_of(pod): pod for pod in draw_pods(draw, pods)}
         self.write("nodes.json", listing(self.nodes.values()))
         self.write("pods.json", listing(self.pods.values()))
         self.write("case.yaml", json.dumps(SCENARIO))
@@ -77,3 +77,20 @@ class SeededPods(ProgramTest):
                     self.check_starts(stays)
                     if way[1] in ("greedy", "kubernetes"):
                         self.check_none_waits_in_vain(stays)
+
+    def test_both_searches_agree_on_a_large_cluster_under_every_policy(self):
+        self.begin(1, nodes=150, pods=900)
+        policies = ("best-fit first-fit spread random fgd pwr-fgd least-waste dot-product gpu-packing "
+                    "kube-default kai-binpack kai-spread hami gpustack").split()
+        for policy in policies:
+            with self.subTest(policy):
+                options = ("--policy", policy, "--mode", "fill")
+                self.assertEqual(self.stays(*options), self.stays(*options, "--engine", "scan"))
+
+    def test_rules_hold_while_nodes_fail(self):
+        for seed in range(6):
+            self.begin(seed)
+            for queue in ("greedy", "easy", "kubernetes"):
+                with self.subTest(seed=seed, queue=queue):
+                    stays = self.stays("--queue", queue, "--mtbf", "1m", "--mttr", "10s", "--seed", seed)
+                    self.check_starts(stays)

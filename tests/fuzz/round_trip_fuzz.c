@@ -49,10 +49,11 @@ static void check_cluster(const struct cluster *cluster, const struct read_optio
 
 static bool same_job(const struct job *a, const struct job *b)
 {
+    const uint32_t of_pods = JOB_OUTSIDE_KAI | JOB_ASKS_NOTHING; /* no column holds these */
     return a->arrival_ms == b->arrival_ms && a->duration_ms == b->duration_ms &&
-           a->replicas == b->replicas && a->priority == b->priority && a->flags == b->flags &&
-           a->request.gpus == b->request.gpus && a->request.ask == b->request.ask &&
-           a->request.cpu_milli == b->request.cpu_milli &&
+           a->replicas == b->replicas && a->priority == b->priority &&
+           !((a->flags ^ b->flags) & ~of_pods) && a->request.gpus == b->request.gpus &&
+           a->request.ask == b->request.ask && a->request.cpu_milli == b->request.cpu_milli &&
            a->request.memory_mib == b->request.memory_mib &&
            (a->request.ask == PS_ASK_PROFILE || a->request.amount == b->request.amount);
 }

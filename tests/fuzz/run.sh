@@ -14,6 +14,7 @@ case $target in
 values) sources='sim/input/values sim/input/native sim/input/slurm/gres.c sim/study/target.c engine/device' length=200 ;;
 tables) sources='sim/model/columns/columns.c sim/input/native sim/input/values sim/input/table sim/input/formats' ;;
 documents) sources='sim/input/kubernetes sim/input/formats/infinitehbd.c' ;;
+kube_scheduler) sources='sim/system/kubernetes sim/input/kubernetes/rules' ;;
 slurm) sources='sim/input/slurm sim/input/formats/s*.c sim/input/formats/nvidia_smi.c' ;;
 slurm_config) sources='sim/input/slurm/config' ;;
 scenario) sources='sim/session/shared_options.c sim/model/columns/columns.c sim/input/generator sim/system' ;;

@@ -12,9 +12,9 @@ def about(app, key, **more):
     return {"labelSelector": {"matchLabels": {"app": app}}, "topologyKey": key, **more}
 
 
-def draw_nodes(draw: random.Random):
+def draw_nodes(draw: random.Random, count):
     nodes = []
-    for i in range(draw.randint(3, 6)):
+    for i in range(count):
         labels = {HOST: f"n{i}", "nvidia.com/gpu.product": "NVIDIA-L4"}
         if i < 2 or draw.random() < 0.85:
             labels[ZONE] = draw.choice("abc")
