@@ -215,6 +215,27 @@ class Dra(SystemTest):
         self.place(nodes, [user])
         self.assertIn("missing", messages(self.ran.summary, "NotModelled"))
 
+    def test_a_running_pod_keeps_a_tainted_card_and_takes_none_for_a_lost_one(self):
+        devices = cards(3)
+        devices[1]["taints"] = [{"key": "xid", "effect": "NoSchedule"}]
+        running = (claiming("tainted", request(), on="a", held=["gpu-1"])
+                   + claiming("lost", request(), on="a", held=["gpu-9"]))
+        self.assertEqual(self.place([host("a"), resource_slice("a", devices)], many(3, request()), running=running),
+                         {"tainted": ["a/1"], "lost": ["a/"], "p0": ["a/0"], "p1": ["a/2"]})
+
+    def test_our_tables_give_the_same_run(self):
+        nodes = [host("a"), resource_slice("a", partitionable(0) + partitionable(1)), host("b"),
+                 resource_slice("b", cards(2))]
+        second = request(NVIDIA, "has(device.attributes['gpu.nvidia.com'].index) && "
+                                 "device.attributes['gpu.nvidia.com'].index == 1")
+        pods = (claiming("one", second) + claiming("any", request("mig.nvidia.com"))
+                + many(3, sized("3g.20gb", count=2), constraints=[{"matchAttribute": f"{NVIDIA}/parentUUID"}]))
+        placed = self.place(nodes, pods)
+        self.assertEqual(placed, {"one": ["b/1"], "any": ["a/0"], "p0": ["a/1", "a/1"]})
+        self.packsim("inspect", *self.files(nodes, pods), "--out", "csv")
+        again = self.results("--cluster", "csv/cluster.csv", "--workload", "csv/workload.csv")
+        self.assertEqual(again.placements, self.ran.placements)
+
     def test_with_no_slices_the_catalogue_answers(self):
         large = request(NVIDIA, "device.capacity['gpu.nvidia.com'].memory.isGreaterThan(quantity('50Gi'))")
         self.write("p.json", listing(claiming("large", large) + claiming("small", sized("2g.10gb", count=3))))

@@ -15,6 +15,7 @@ values) sources='sim/input/values sim/input/native sim/input/slurm/gres.c sim/st
 tables) sources='sim/model/columns/columns.c sim/input/native sim/input/values sim/input/table sim/input/formats' ;;
 documents) sources='sim/input/kubernetes sim/input/formats/infinitehbd.c' ;;
 kube_scheduler) sources='sim/system/kubernetes sim/input/kubernetes/rules' ;;
+cel) sources='sim/input/kubernetes/dra/cel_parse.c' length=400 ;;
 slurm) sources='sim/input/slurm sim/input/formats/s*.c sim/input/formats/nvidia_smi.c' ;;
 slurm_config) sources='sim/input/slurm/config' ;;
 scenario) sources='sim/session/shared_options.c sim/model/columns/columns.c sim/input/generator sim/system' ;;

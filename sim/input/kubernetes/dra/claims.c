@@ -162,9 +162,9 @@ static bool make_plan(struct pod_reader *reader, const struct pod *pod,
                        "the claims pass the limit of 17 partial GPU requests in a pod; split it");
     if (!inventory->assumed)
         plan->parts.names = CLAIMED_AS;
-    else if (plan->parts.count && reader->options->cluster)
+    else if (plan->parts.count)
         plan_remark(&planner, "Assumption",
-                    "the cluster has no ResourceSlices, so its claims may take any GPU of the "
+                    "there are no ResourceSlices, so its claims may take any GPU of the "
                     "type, profile and memory that they select");
     if (plan->unmatched)
         plan_remark(&planner, "ResourceNotOffered", "no node has the devices that it claims");
@@ -246,17 +246,24 @@ struct allocation {
     struct buffer sites;
     struct ps_resource resources[MAX_WANTS];
     size_t resource_count;
-    bool together; /* its claims tie devices to one card */
-    bool lost;     /* some device is no longer published, or there are too many */
+    struct ps_request usual; /* the first part that its claims ask for */
+    bool together;           /* its claims tie devices to one card */
+    bool lost;               /* some claim records no devices, or too many */
     int16_t last_card;
 };
 
+/* A device that is no longer published stands for none of the node's others. */
 static void add_allocated(struct pod_reader *reader, const struct dra_device *device,
                           struct allocation *held)
 {
+    static const struct dra_device gone = {.card = PS_DEVICE_GONE, .start = -1};
     struct gpu_parts *parts = &held->parts;
     struct ps_request piece = {.gpus = 1};
-    if (device->form == DRA_INSTANCE) {
+    if (!device) {
+        piece.ask = held->usual.ask;
+        piece.amount = held->usual.amount;
+        device = &gone;
+    } else if (device->form == DRA_INSTANCE) {
         piece.ask = PS_ASK_PROFILE;
         piece.amount = (int32_t)keys_add_text(&reader->workload->profiles,
                                               exact_profile_name(reader, device->profile));
@@ -273,7 +280,7 @@ static void add_allocated(struct pod_reader *reader, const struct dra_device *de
         parts->items[parts->count++] = piece;
     else
         held->lost = true;
-    parts->vendor = device->vendor;
+    parts->vendor = device->vendor ? device->vendor : parts->vendor;
     held->last_card = device->card;
     recorded_devices_add(&held->sites, (struct ps_site){device->card, device->start});
 }
@@ -287,21 +294,24 @@ static void read_results(struct pod_reader *reader, const struct dra_object *cla
         const struct dra_device *device = device_of_result(reader, result);
         if (is_true(value_text(result, "adminAccess")))
             continue;
-        if (!device || (device->card < 0 && !device->resource) || ++count > MAX_CLAIM_DEVICES ||
-            held->resource_count == MAX_WANTS)
+        device = device && (device->card >= 0 || device->resource) ? device : NULL;
+        if (!device && !starts_with(text_or_empty(value_get(result, "driver")), "gpu."))
+            continue;
+        if (++count > MAX_CLAIM_DEVICES || held->resource_count == MAX_WANTS)
             held->lost = true;
-        else if (device->resource)
+        else if (device && device->resource)
             held->resources[held->resource_count++] = (struct ps_resource){device->resource, 1000};
         else
             add_allocated(reader, device, held);
     }
 }
 
-/* False, with nothing changed, unless every claim records devices that are still published. */
+/* False, with nothing changed, unless every claim records its devices. */
 static bool use_allocation(struct pod_reader *reader, const struct pod_claims *own,
                            struct gpu_parts *parts, struct claimed *claimed)
 {
-    struct allocation held = {.parts.names = CLAIMED_AS};
+    struct allocation held = {.parts = {.names = CLAIMED_AS, .vendor = parts->vendor},
+                              .usual = parts->items[0]};
     for (size_t i = 1; i < parts->count; i++)
         held.together |= (parts->items[i].flags & PS_SAME_DEVICE) != 0;
     for (size_t i = 0; i < own->count; i++)
@@ -360,7 +370,7 @@ bool add_claims(struct pod_reader *reader, const struct pod *pod, struct gpu_par
     bool recorded = in_place && use_allocation(reader, &own, &from_claims, claimed);
     if (in_place && !recorded)
         remarks_add(&reader->remarks, "Assumption", pod->name,
-                    "its claims record no published device, so the policy picks its devices");
+                    "its claims record no allocation, so the policy picks its devices");
     for (size_t i = 0; !recorded && i < plan->remark_count; i++)
         remarks_add(&reader->remarks, plan->remarks[i].code, pod->name, plan->remarks[i].text);
     claimed->models = plan->models;

@@ -143,9 +143,6 @@ static bool read_slice(const struct value *object, struct listed_slice *slice, c
                    .card = -1},
         .node = arena_text(arena, value_text(spec, "nodeName"))};
 
-    if (resource_name_problem(common.device.facts.driver))
-        return fail_at(err, (struct origin){file, object->line}, "driver",
-                       "a ResourceSlice needs its driver's name, such as gpu.nvidia.com; give it");
     if ((generation && !member_ok(parse_integer(text_or_empty(generation), &slice->generation),
                                   file, generation, err)) ||
         (slices && !member_ok(parse_integer(text_or_empty(slices), &slice->slices_of_pool), file,
@@ -175,6 +172,11 @@ bool collect_dra_object(struct slice_collector *collector, const struct value *o
     if (dra_objects_add(&collector->objects, object, arena_text(&cluster->arena, file),
                         &cluster->arena))
         return true;
+    if (resource_name_problem(text_or_empty(value_at(object, "spec.driver")))) {
+        notices_add(&cluster->notices, "NotModelled",
+                    "%s: ResourceSlices that name no driver are left out", base_name(file));
+        return true;
+    }
     APPEND(collector->slices, collector->count, collector->capacity, (struct listed_slice){0});
     return read_slice(object, &collector->slices[collector->count - 1], file, &cluster->arena, err);
 }

@@ -343,6 +343,9 @@ static void apply_constraint(struct planner *planner, const struct value *constr
 bool add_wants(struct planner *planner, const struct dra_object *claim, struct error *err)
 {
     size_t first = planner->want_count;
+    if (!value_get(claim->spec, "devices"))
+        plan_remark(planner, "NotModelled",
+                    "a claim with no `devices`, as before Kubernetes 1.31, takes nothing here");
     for (const struct value *request = elements_of(value_at(claim->spec, "devices.requests"));
          request; request = request->next) {
         const struct value *options = elements_of(value_get(request, "firstAvailable"));
