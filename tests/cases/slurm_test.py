@@ -449,7 +449,8 @@ def accounted(job_id, state, start, end, wrap, **more):
 
 
 class SacctJson(SlurmCase):
-    HEADER = "JobID|State|Submit|Start|ElapsedRaw|TimelimitRaw|Partition|Account|ReqTRES|AllocTRES\n"
+    HEADER = ("JobID|State|Submit|Start|ElapsedRaw|TimelimitRaw|Partition|Account|ReqTRES|"
+              "AllocTRES\n")
     TEXT = HEADER + "".join(
         f"{job}|{state}|2026-02-03T09:00:00|{start}|{elapsed}|30|gpu|lab|"
         f"TRES|{elapsed and 'TRES' or ''}\n".replace(

@@ -345,7 +345,7 @@ static void submission_cell(const struct workload *workload, const struct job *j
                             enum job_column column, struct buffer *out)
 {
     const struct job_detail *detail = job_detail(workload, job);
-    if (column <= JOB_PARTITION && detail->submitter) {
+    if (column >= JOB_ACCOUNT && column <= JOB_PARTITION && detail->submitter) {
         struct submitter who = submitter_at(workload, detail->submitter);
         const char *const texts[] = {who.account, who.user, who.qos, who.partitions};
         add_text(out, texts[column - JOB_ACCOUNT]);

@@ -141,7 +141,7 @@ static void share_throttles(struct workload *workload, size_t first_job)
         if (!detail->array)
             continue;
         uint32_t array = keys_add_text(&names, detail->array);
-        if (array == count)
+        if (array >= count)
             APPEND(arrays, count, capacity, (struct array_facts){.arrival_ms = INT64_MAX});
         learn_of_array(&arrays[array], job, detail);
     }
