@@ -214,6 +214,15 @@ class OwnColumns(ReadingTest):
                     "min_nodes": "1"
                 })
 
+    def test_jobs_of_one_user_keep_their_own_details(self):
+        self.write("jobs.csv",
+                   "job,gpus,user,time_limit\na,1,ann,\nb,1,ann,60\nc,1,ann,\nd,1,bob,\n")
+        self.write("s.yaml", "workload: jobs.csv\nassume: [{where: {job: c}, set: {qos: high}}]\n")
+        self.packsim("inspect", "s.yaml", "--out", "out")
+        self.assertEqual(
+            [(row["user"], row["qos"], row["time_limit"]) for row in self.rows("out/workload.csv")],
+            [("ann", "", ""), ("ann", "", "60"), ("ann", "high", ""), ("bob", "", "")])
+
     def test_partition_is_still_the_queue(self):
         self.assert_cells(self.jobs("gpus,partition\n1,gpu\n"), {
             "queue": "gpu",

@@ -8,7 +8,7 @@
 void job_reader_release(struct job_reader *reader)
 {
     keys_release(&reader->constraints_seen);
-    free(reader->constraint_indices);
+    FREE_ALL(reader->constraint_indices, reader->submitter_details);
     buffer_release(&reader->scratch);
 }
 
@@ -224,6 +224,28 @@ static const char *recorded_devices(struct workload *workload, const char *text)
     return count ? text : NULL;
 }
 
+static column_set detail_cells(const struct row *row)
+{
+    return row->present & (row->of_role[ROLE_DETAIL] | row->of_role[ROLE_SYSTEM_FIELD] |
+                           row->of_role[ROLE_KEPT] | row->of_role[ROLE_SUBMISSION]);
+}
+
+/* Many tables name a user and no other detail, which should not cost memory for each job. */
+static uint32_t keep_detail(struct job_reader *reader, const struct row *row, const struct job *job,
+                            const struct job_detail *detail)
+{
+    column_set submitter = COLUMN_BIT(JOB_ACCOUNT) | COLUMN_BIT(JOB_USER) | COLUMN_BIT(JOB_QOS) |
+                           COLUMN_BIT(JOB_PARTITION);
+    if (job->detail || detail_cells(row) & ~submitter)
+        return workload_detail(reader->workload, detail);
+    EXTEND_TO(reader->submitter_details, reader->submitter_count, reader->submitter_capacity,
+              detail->submitter);
+    uint32_t *shared = &reader->submitter_details[detail->submitter];
+    if (!*shared)
+        *shared = workload_detail(reader->workload, detail);
+    return *shared;
+}
+
 static void read_detail(struct job_reader *reader, const struct row *row, struct job *job)
 {
     struct job_detail detail = *job_detail(reader->workload, job);
@@ -242,7 +264,7 @@ static void read_detail(struct job_reader *reader, const struct row *row, struct
     SCOPED(arena) arena = {0};
     if (row_has_role(row, ROLE_KEPT))
         row_keep_cells(row, &arena, &detail.kept);
-    job->detail = workload_detail(reader->workload, &detail);
+    job->detail = keep_detail(reader, row, job, &detail);
 }
 
 bool job_apply_row(struct job_reader *reader, struct row *row, const char *name, struct job *job,
@@ -267,8 +289,7 @@ bool job_apply_row(struct job_reader *reader, struct row *row, const char *name,
         return false;
     if (row_has_role(row, ROLE_SCHEDULING))
         read_scheduling(workload, row, job);
-    if (row->present & (row->of_role[ROLE_DETAIL] | row->of_role[ROLE_SYSTEM_FIELD] |
-                        row->of_role[ROLE_KEPT] | row->of_role[ROLE_SUBMISSION]))
+    if (detail_cells(row))
         read_detail(reader, row, job);
     return true;
 }

@@ -25,6 +25,8 @@ struct job_reader {
     struct keys constraints_seen; /* as typed */
     uint32_t *constraint_indices;
     size_t constraint_capacity;
+    uint32_t *submitter_details; /* by submitter: the detail that has nothing else, or 0 */
+    size_t submitter_count, submitter_capacity;
     struct buffer scratch;
 };
 
