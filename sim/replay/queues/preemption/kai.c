@@ -6,6 +6,8 @@
 #include "replay/queues/common/scheduler.h"
 #include "replay/queues/preemption/eviction.h"
 
+enum { PURPOSE_WAKE = PURPOSE_EVICT + PREEMPT + 1 };
+
 struct kai_actions {
     struct scheduler *scheduler;
     struct run *run;
@@ -74,11 +76,34 @@ static void *create(struct scheduler *scheduler)
     return kai;
 }
 
+static bool is_resting(void *context UNUSED, struct probe *probe)
+{
+    return probe->job.tags & TAG_RESTING;
+}
+
+/* They are indexed anew, as their tag would hold them back again whenever another job rests. */
+static void wake_resting_jobs(struct scheduler *scheduler)
+{
+    FREED uint32_t *jobs = NULL;
+    size_t count = 0, capacity = 0;
+    walk_begin(scheduler, (struct pending_test){.passes = is_resting, .purpose = PURPOSE_WAKE},
+               NULL);
+    for (uint32_t job; (job = walk_next(scheduler)) != JOB_NONE;) {
+        APPEND(jobs, count, capacity, job);
+        walk_settle(scheduler, true);
+    }
+    for (size_t i = 0; i < count; i++)
+        scheduler_index(scheduler, jobs[i], false);
+}
+
 static bool must_retry(void *state)
 {
     struct kai_actions *kai = state;
     bool rested = kai->resting_epoch && kai->resting_epoch != kai->epoch;
-    kai->resting_epoch = rested ? 0 : kai->resting_epoch;
+    if (rested) {
+        kai->resting_epoch = 0;
+        wake_resting_jobs(kai->scheduler);
+    }
     return evictor_min_runtime_ended(kai->evictor) || rested;
 }
 
@@ -125,7 +150,7 @@ static bool may_evict(void *context, struct probe *probe)
     if (charge > run_headroom(kai->run, leaf))
         anywhere = *probe->held_back = true;
 
-    if (probe->job.tags & TAG_RESTING && kai->resting_epoch == kai->epoch)
+    if (probe->job.tags & TAG_RESTING)
         return false;
     if (kai->action == CONSOLIDATE)
         return probe->job.tags & TAG_PREEMPTIBLE &&

@@ -613,18 +613,23 @@ static uint64_t schedule_digest(struct world *world)
     return digest;
 }
 
+static void expect_the_same(struct world *world, uint64_t seed)
+{
+    uint64_t digest = schedule_digest(world);
+    world->scheduler = &plain_fair;
+    if (schedule_digest(world) != digest)
+        fail_msg("seed %llu differs", (unsigned long long)seed);
+}
+
 static void expect_the_twins_schedule(bool one_queue, bool as_kai)
 {
     const char *asked = getenv("PACKSIM_SEEDS");
     double preemptions = 0, moves = 0;
     for (uint64_t seed = 1; seed <= (asked ? strtoull(asked, NULL, 10) : 20); seed++) {
         struct world *world = seeded_world(seed, one_queue, as_kai);
-        uint64_t digest = schedule_digest(world);
+        expect_the_same(world, seed);
         preemptions += world_metric(world, "evictions.preemptions");
         moves += world_metric(world, "evictions.moves");
-        world->scheduler = &plain_fair;
-        if (schedule_digest(world) != digest)
-            fail_msg("seed %llu differs", (unsigned long long)seed);
         world_free(world);
     }
     assert_true(preemptions > 100 && moves > 0);
@@ -648,11 +653,21 @@ static void kais_own_order_and_reclaim_equal_the_twin(void **state)
     expect_the_twins_schedule(false, true);
 }
 
+/* At 482 s, job 116 has had its rest and may reclaim, though job 84 has just begun one. */
+static void a_rest_ends_with_its_epoch(void **state)
+{
+    (void)state;
+    struct world *world = seeded_world(127, false, true);
+    expect_the_same(world, 127);
+    world_free(world);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_queue_of_all_sizes_equals_the_twin),
         cmocka_unit_test(a_tree_of_queues_equals_the_twin),
+        cmocka_unit_test(a_rest_ends_with_its_epoch),
         cmocka_unit_test(kais_own_order_and_reclaim_equal_the_twin),
     };
     return RUN_TESTS(tests);
