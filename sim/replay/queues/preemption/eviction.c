@@ -7,6 +7,10 @@
 #include "replay/queues/preemption/device_owners.h"
 #include "replay/queues/preemption/reallocation.h"
 
+/* The likeliest victims come first. Where KAI's test refuses those, it nearly always refuses all,
+ * and under overload playing it for each would be most of a run. */
+enum { MAX_REFUSALS = 4 };
+
 struct node_marks {
     uint64_t search;
     int64_t share; /* blocked by the marked jobs that are not lifted for good */
@@ -24,6 +28,7 @@ struct evictor {
     struct reallocation reallocation; /* its `run` is NULL if it is not used */
 
     uint64_t search;
+    int refusals; /* by KAI's test, in this search */
     const struct preemptor *preemptor;
     int64_t member_share, gang_share; /* no more than the smallest member, and all, would block */
     const uint16_t
@@ -264,6 +269,7 @@ static bool action_allows(struct evictor *evictor)
     if (preemptor->action == RECLAIM && evictor->reallocation.run) {
         release_bookings(evictor);
         evictor->booking = reallocation_play(&evictor->reallocation, preemptor, &evictor->lifted);
+        evictor->refusals += !evictor->booking;
         return evictor->booking != NULL;
     }
     reprieve_victims(evictor);
@@ -362,6 +368,8 @@ static bool search(struct evictor *evictor)
             return get_within_limit(evictor) && conclude(evictor);
         if (conclude(evictor))
             return true;
+        if (evictor->refusals == MAX_REFUSALS)
+            break;
     }
     return false;
 }
@@ -413,6 +421,7 @@ static void begin(struct evictor *evictor, const struct preemptor *preemptor)
     evictor->preemptor = preemptor;
     evictor->search++;
     evictor->had_room = false;
+    evictor->refusals = 0;
     evictor->idle = NULL;
     evictor->free_share = open_free_share(evictor);
     evictor->member_share = each * (gang->rest_count ? gang->rest.gpus : gang->member.gpus);
@@ -449,10 +458,12 @@ bool evictor_make_room(struct evictor *evictor, const struct preemptor *preempto
         return make_room(evictor, preemptor, job);
     struct preemptor evicting = *preemptor;
     evicting.may_move = false;
-    return make_room(evictor, &evicting, job) || (within_limit(evictor) &&
-                                                  (evictor->free_share >= evictor->gang_share ||
-                                                   evictor_has_victims(evictor, &evicting)) &&
-                                                  make_room(evictor, preemptor, job));
+    if (make_room(evictor, &evicting, job))
+        return true;
+    return evictor->refusals < MAX_REFUSALS && within_limit(evictor) &&
+           (evictor->free_share >= evictor->gang_share ||
+            evictor_has_victims(evictor, &evicting)) &&
+           make_room(evictor, preemptor, job);
 }
 
 static bool may_preempt_on(struct evictor *evictor, uint32_t node)

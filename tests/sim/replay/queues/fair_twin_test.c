@@ -7,7 +7,7 @@
 #include "base/random.h"
 #include "replay/queues/fair/fair_share.h"
 
-enum { TWIN_JOBS = 160, TWIN_NODES = 8, MAX_MOVED = 16 };
+enum { TWIN_JOBS = 160, TWIN_NODES = 8, MAX_MOVED = 16, MAX_REFUSALS = 4 };
 enum step { ALLOCATE, CONSOLIDATE, RECLAIM, PREEMPT };
 
 struct running_ids {
@@ -29,6 +29,7 @@ struct twin {
     enum step step;
     uint32_t job;
     bool may_move;      /* a reclaim's second search */
+    int refusals;       /* by KAI's test */
     int64_t free_share; /* before any job was lifted */
     struct running_ids lifted;
     bool marked[TWIN_JOBS], movable[TWIN_JOBS], is_lifted[TWIN_JOBS], is_taken[TWIN_JOBS];
@@ -437,11 +438,12 @@ static bool evict_for(struct twin *twin, uint32_t job, bool may_move)
     struct ps_gang gang = run_gang(twin->run, job);
     twin->job = job;
     twin->may_move = may_move;
+    twin->refusals = 0;
     twin->free_share = totals->capacity - totals->allocated;
     memset(twin->marked, 0, sizeof twin->marked);
     struct running_ids victims = victims_in_order(twin);
     victims = twin->step == CONSOLIDATE ? keep_movable(twin, victims) : victims;
-    for (size_t i = 0; i < victims.count; i++) {
+    for (size_t i = 0; i < victims.count && twin->refusals < MAX_REFUSALS; i++) {
         size_t count = 0;
         const struct ps_hold *holds =
             ps_booking_holds(run_running(twin->run, victims.of[i])->booking, &count);
@@ -454,6 +456,7 @@ static bool evict_for(struct twin *twin, uint32_t job, bool may_move)
                 booking = run_trial(twin->run, twin->cluster, &gang);
         if (booking && conclude(twin, booking))
             return true;
+        twin->refusals += booking && twin->step == RECLAIM && twin->as_kai;
     }
     put_back_after(twin, 0);
     return false;
@@ -492,7 +495,8 @@ static bool take_step(struct twin *twin, enum step step)
         if (step == ALLOCATE)
             run_try(twin->run, job);
         else if (evict_for(twin, job, false) ||
-                 (step == RECLAIM && twin->as_kai && evict_for(twin, job, true)))
+                 (step == RECLAIM && twin->as_kai && twin->refusals < MAX_REFUSALS &&
+                  evict_for(twin, job, true)))
             return true;
     }
 }
