@@ -89,6 +89,20 @@ class Shares(Kai):
                 self.assertEqual(sorted(job[0] for job in holding(run)),
                                  sorted("ab" * (count // 2)))
 
+    def test_under_the_strategy_single_an_instance_is_one_gpu(self):
+        labels = {"nvidia.com/gpu.product": "NVIDIA-A100-SXM4-80GB-MIG-3g.40gb",
+                  "nvidia.com/gpu.count": "2", "nvidia.com/mig.strategy": "single"}
+        self.write("nodes.json", json.dumps(
+            {"apiVersion": "v1", "kind": "Node", "metadata": {"name": "n", "labels": labels},
+             "status": {"allocatable": {"cpu": 64, "memory": "512Gi", "nvidia.com/gpu": 2}}}))
+        running = [pod(f"a{i}", labels={"kai.scheduler/queue": "a"}, nodeName="n") for i in (1, 2)]
+        waiting = [pod(f"b{i}", labels={"kai.scheduler/queue": "b"}) for i in (1, 2)]
+        run = self.with_queues(None, None, "queue,quota\na,0\nb,0\n", "--cluster", "nodes.json",
+                               "--running", self.write("running.yaml", "\n---\n".join(running)),
+                               "--workload", self.write("jobs.yaml", "\n---\n".join(waiting)),
+                               "--mode", "replay")
+        self.assertEqual(sorted(holding(run)), ["a1", "b1"])
+
     def test_a_manifest_with_no_weight_has_none(self):
         run = self.case("kai-weight-absent", TABLES.replace("queues.csv", "queues.yaml"))
         self.assertEqual(sorted(holding(run)), ["a1", "a2", "a3", "a4"])

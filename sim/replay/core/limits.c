@@ -81,22 +81,22 @@ int64_t run_held_charge(const struct run *run, const struct running_job *running
     return charge;
 }
 
-static int64_t layout_charge(struct ps_sharing sharing)
+static int64_t layout_charge(struct ps_sharing sharing, bool mig_single)
 {
     int64_t charge = 0;
     const char *layout = sharing.argument;
     for (struct ps_layout_term term; ps_layout_next(&layout, &term);)
-        charge += term.count * profile_charge(term.profile);
+        charge += term.count * (mig_single ? PS_GPU : profile_charge(term.profile));
     return sharing.time_sliced ? charge * strtol(strrchr(sharing.text, '/') + 1, NULL, 10) : charge;
 }
 
 /* KAI counts what a device advertises, as it would charge the jobs that took it all. */
-static int64_t device_charge(const struct ps_kind *kind)
+static int64_t device_charge(const struct ps_kind *kind, bool mig_single)
 {
     int64_t charge = PS_GPU;
     switch (kind->strategy) {
     case PS_MIG_FIXED:
-        return layout_charge(ps_device_sharing(&kind->spec));
+        return layout_charge(ps_device_sharing(&kind->spec), mig_single);
     case PS_MIG:
         for (size_t i = 0; i < kind->spec.model->profile_count; i++)
             charge = MAX(charge, profile_charge(kind->spec.model->profiles[i].name));
@@ -110,21 +110,30 @@ static int64_t device_charge(const struct ps_kind *kind)
     }
 }
 
+/* Under the strategy `single`, each MIG instance is advertised as one GPU. */
+static int64_t node_charge(const struct run *run, const struct ps_node *node, uint32_t id)
+{
+    const char *labels = run_inputs(run)->cluster->nodes[id].labels;
+    int64_t charge = 0, each = 0;
+    for (uint32_t i = 0; i < node->device_count; i++) {
+        if (i == 0 || node->type->device_kinds[i] != node->type->device_kinds[i - 1]) {
+            const struct ps_kind *kind = ps_fleet_kind(run_fleet(run), node->type->device_kinds[i]);
+            each = device_charge(kind, kind->strategy == PS_MIG_FIXED && labels &&
+                                           strstr(labels, "nvidia.com/mig.strategy=single"));
+        }
+        charge += each;
+    }
+    return charge;
+}
+
 int64_t run_open_charge(struct run *run)
 {
-    const struct ps_fleet_size *size = run->view.prepared->size;
     bool as_kai = run->view.settings->rules.quota_in_hundredths;
-    FREED int64_t *by_kind = as_kai ? allocate(size->kinds, sizeof *by_kind) : NULL;
     int64_t charge = 0;
-
-    for (uint32_t kind = 0; as_kai && kind < size->kinds; kind++)
-        by_kind[kind] = device_charge(ps_fleet_kind(run_fleet(run), kind));
-    for (uint32_t id = 0; id < size->nodes; id++) {
+    for (uint32_t id = 0; id < run->view.prepared->size->nodes; id++) {
         const struct ps_node *node = ps_cluster_node(run_cluster(run), id);
-        if (node->open && !as_kai)
-            charge += node->device_count * PS_GPU;
-        for (uint32_t i = 0; node->open && as_kai && i < node->device_count; i++)
-            charge += by_kind[node->type->device_kinds[i]];
+        if (node->open)
+            charge += as_kai ? node_charge(run, node, id) : node->device_count * PS_GPU;
     }
     return charge;
 }
