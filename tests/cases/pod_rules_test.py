@@ -142,3 +142,15 @@ class Rules(ProgramTest):
         pods = [labelled(f"p{i}", "x", at=0, **avoiding(about("x", HOST, namespaces=["default"]))) for i in range(5)]
         placed = self.placed("--cluster", "c.csv", "--workload", self.write("p.json", listing(pods)))
         self.assertEqual((len(placed), len(set(placed.values()))), (4, 4))
+
+    def test_an_evicted_pod_that_fits_no_node_is_rejected_under_every_queue(self):
+        inputs = self.inputs([node("a", 4), node("b", 4)], [labelled("new", "x", at=0)], [pod("big", "a", 1, cpu=99)])
+        self.write("down.csv", "time,node,event\n5s,a,down\n")
+        for queue in ("greedy", "fifo", "easy", "fair", "kubernetes"):
+            self.placed(*inputs, "--queue", queue, "--events", "down.csv")
+            self.assertEqual(self.rows("out/jobs.csv")[0]["cause"], "never")
+
+    def test_tables_that_lose_a_rule_say_so(self):
+        inputs = self.inputs([node("a", 4)], [labelled("p", "x", **seeking(about("x", HOST)))])
+        self.assertTrue(messages(self.json("inspect", *inputs, "--out", "csv"), "RulesNotWritten"))
+        self.assertFalse(messages(self.json("inspect", *inputs), "RulesNotWritten"))

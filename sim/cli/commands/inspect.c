@@ -1,5 +1,6 @@
 #include "cli/command.h"
 #include "cli/console.h"
+#include "model/pods/link.h"
 #include "report/files/folder.h"
 #include "report/files/input_csv.h"
 #include "session/session.h"
@@ -106,12 +107,23 @@ static bool read_drains(struct session *session, const struct arguments *argumen
            fail(err, "--drain: no job of the workload is running; give the pods as --running FILE");
 }
 
+static bool write_jobs(struct inspect_run *run, struct error *err)
+{
+    const struct session *session = &run->session;
+    if (!session->workload.pods.fact_count)
+        return folder_write_workload(run->folder, &session->workload, err);
+    SCOPED(workload) pods = {0};
+    workload_copy(&pods, &session->workload);
+    drop_pods_that_change_nothing(&pods, &session->cluster);
+    return folder_write_workload(run->folder, &pods, err);
+}
+
 static bool write_inputs(struct inspect_run *run, struct error *err)
 {
     const struct session *session = &run->session;
     return (!session->has_cluster ||
             folder_write_cluster(run->folder, "cluster.csv", &session->cluster, err)) &&
-           (!session->has_workload || folder_write_workload(run->folder, &session->workload, err));
+           (!session->has_workload || write_jobs(run, err));
 }
 
 static bool look(struct inspect_run *run, const struct arguments *arguments, struct error *err)
@@ -137,6 +149,8 @@ static bool look(struct inspect_run *run, const struct arguments *arguments, str
     session_gather_notices(session);
     const char *out = argument_text(arguments, "out");
     run->folder = out ? folder_open(out, arguments_inputs(arguments), err) : NULL;
+    if (out)
+        note_rules_not_written(&session->workload);
     if (out && !(run->folder && write_inputs(run, err)))
         return false;
     return inspect(&run->inspection, &request, err);

@@ -148,6 +148,18 @@ void drop_pods_that_change_nothing(struct workload *workload, const struct clust
                     name.text);
 }
 
+void note_rules_not_written(struct workload *workload)
+{
+    size_t count = 0;
+    for (size_t j = 0; j < workload->count; j++) {
+        const struct pod_facts *facts = job_pod(workload, &workload->jobs[j]);
+        count += facts && pod_rules_digest(facts);
+    }
+    NOTICE_COUNT(&workload->notices, "RulesNotWritten", count,
+                 "%zu of the pods have host ports or rules about other pods, of which workload.csv "
+                 "holds only one of a kind on a node; run the pods' own file");
+}
+
 enum ps_rule own_pod_rule(const struct workload *workload, const struct ps_request *member)
 {
     const struct ps_pod *pod = pod_table_linked(&workload->pods, member->extra);

@@ -19,6 +19,9 @@ void drop_pods_that_change_nothing(struct workload *workload, const struct clust
  * it is to the engine. Preferences and scores are left out unless the workload has profiles. */
 void link_pods(struct workload *workload, const struct cluster *cluster);
 
+/* Adds a notice if the workload has rules between pods that its table cannot hold. */
+void note_rules_not_written(struct workload *workload);
+
 /* The first rule between pods that such a member has itself, or PS_NO_RULE. */
 enum ps_rule own_pod_rule(const struct workload *workload, const struct ps_request *member);
 

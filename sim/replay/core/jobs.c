@@ -37,7 +37,7 @@ static inline void stop(struct run *run, struct job_change *change)
             nodes_mark_freed(run, change->holds[i].node);
     if (run->view.prepared->has_pod_rules &&
         ps_fleet_stop_unblocks(run_fleet(run), &run_job(run, running->job)->request))
-        nodes_mark_all_freed(run);
+        nodes_mark_unblocked(run, change->holds[0].node);
     pace_cancel_end(run, running);
     ps_release(run->cluster, running->booking);
     running->booking = NULL;
@@ -71,7 +71,7 @@ void run_start(struct run *run, uint32_t job, struct ps_booking *booking)
     view->running++;
     view->revision++;
     if (spec->request.extra && ps_fleet_start_unblocks(run_fleet(run), &spec->request))
-        nodes_mark_all_freed(run);
+        nodes_mark_unblocked(run, ps_booking_holds(booking, &(size_t){0})->node);
 
     struct running_job unkept;
     uint32_t id = run->keeps_running_jobs ? take_running_id(run) : JOB_NONE;

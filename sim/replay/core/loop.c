@@ -90,7 +90,7 @@ static void schedule(struct run *run)
 {
     if (run->wants_schedule && run->view.waiting && !run->view.halted)
         EACH_LISTENER(run, schedule) each->to->schedule(each->state);
-    run->wants_schedule = false;
+    run->wants_schedule = run->unblocked = false;
     while (run->freed_count)
         run->nodes[run->freed[--run->freed_count]].is_freed = false;
 }

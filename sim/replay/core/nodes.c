@@ -31,7 +31,7 @@ void run_change_node(struct run *run, uint32_t node, enum node_state from, enum 
         if (state == NODE_UP)
             nodes_mark_freed(run, node);
         if (run->view.prepared->has_pod_rules)
-            nodes_mark_all_freed(run);
+            nodes_mark_unblocked(run, node);
     }
     if (state == was)
         return;
@@ -47,7 +47,7 @@ void run_set_absent(struct run *run, uint32_t node, bool absent)
     record->absences = (uint8_t)(record->absences + (absent ? 1 : -1));
     ps_set_present(run->cluster, node, !record->absences);
     if (run->view.prepared->has_pod_rules)
-        nodes_mark_all_freed(run);
+        nodes_mark_unblocked(run, node);
     run_change_node(run, node, absent ? NODE_UP : NODE_DOWN, absent ? NODE_DOWN : NODE_UP);
     if (record->absences == absent)
         NOTIFY(run, presence_changed, node);
@@ -128,12 +128,16 @@ void nodes_mark_freed(struct run *run, uint32_t node)
     }
 }
 
-void nodes_mark_all_freed(struct run *run)
+void nodes_mark_unblocked(struct run *run, uint32_t node)
 {
-    uint32_t nodes = run->view.waiting ? run->view.prepared->size->nodes : 0;
-    for (uint32_t node = 0; node < nodes && run->freed_count < nodes; node++)
-        nodes_mark_freed(run, node);
+    nodes_mark_freed(run, node);
+    run->unblocked |= run->view.waiting > 0;
     run->view.unblockings++;
+}
+
+bool run_is_unblocked(const struct run *run, const struct ps_request *member)
+{
+    return run->unblocked && ps_fleet_rules_bind(run_fleet(run), member);
 }
 
 const uint32_t *run_freed_nodes(const struct run *run, uint32_t *count)

@@ -35,7 +35,7 @@ struct run_view {
     uint32_t timers[TIMER_HOLDS]; /* that have yet to fire */
     uint64_t revision;            /* rises at each start, stop and node change, and at run_revise */
     uint64_t node_changes;        /* rises whenever a node opens or closes */
-    uint64_t unblockings;         /* rises whenever a rule between pods may have freed every node */
+    uint64_t unblockings;         /* rises at each change that run_is_unblocked tells of */
     uint64_t queue_steps;
     struct job_count displaced; /* running when the run began, but not put back in place */
     struct excesses excesses;
@@ -219,8 +219,12 @@ void run_track_node_jobs(struct run *run);
 const uint32_t *run_node_jobs(const struct run *run, uint32_t node, size_t *count);
 
 /* The nodes that a job has left, or that have opened, since the last `schedule`. Changes while
- * no job waited are left out. A change that bears on a rule between pods frees all nodes. */
+ * no job waited are left out. */
 const uint32_t *run_freed_nodes(const struct run *run, uint32_t *count);
+
+/* May a rule between pods have let the member onto other nodes than those? Some node is then
+ * listed. */
+bool run_is_unblocked(const struct run *run, const struct ps_request *member);
 
 /* ---- Limits of queues (limits.c) --------------------------------------------------------- */
 

@@ -68,6 +68,7 @@ struct run {
     struct node_jobs *node_jobs; /* by node; NULL unless a model asks for them */
     uint32_t *freed;
     uint32_t freed_count;
+    bool unblocked;
     const struct supplier *supplier; /* or NULL */
     void *supplier_state;
 
@@ -144,7 +145,7 @@ int64_t limits_ceiling(const struct run *run, uint32_t queue); /* the headroom o
 /* nodes.c */
 void nodes_add_job(struct run *run, const struct job_change *start);
 void nodes_remove_job(struct run *run, const struct job_change *stop);
-void nodes_mark_all_freed(struct run *run);
+void nodes_mark_unblocked(struct run *run, uint32_t node); /* see run_is_unblocked */
 void nodes_mark_freed(struct run *run, uint32_t node);
 
 /* pace.c. pace_begin sets the ends of a job that starts, and says whether it has any length. */

@@ -92,6 +92,9 @@ static void try_to_free(struct packer *packer, const struct repack_node *site)
     bool was_open = ps_cluster_node(packer->cluster, site->node)->open;
     size_t placed = 0;
     ps_set_open(packer->cluster, site->node, false);
+    /* A pod that has left no longer counts for the rules between pods. */
+    for (size_t i = 0; i < site->pod_count; i++)
+        ps_lift(packer->cluster, pods[i].booking);
     for (; placed < site->pod_count; placed++) {
         struct ps_gang gang = {.member = packer->inputs->workload->jobs[pods[placed].job].request,
                                .count = 1};
@@ -101,6 +104,8 @@ static void try_to_free(struct packer *packer, const struct repack_node *site)
     if (placed < site->pod_count) {
         while (placed-- > 0)
             ps_release(packer->cluster, pods[placed].moved);
+        for (size_t i = 0; i < site->pod_count; i++)
+            ps_restore(packer->cluster, pods[i].booking);
         ps_set_open(packer->cluster, site->node, was_open);
         return;
     }

@@ -45,11 +45,12 @@ static bool walk_until_eviction(struct scheduler *scheduler)
 static void pass(void *state)
 {
     struct scheduler *scheduler = state;
-    size_t indexed = 0;
-    do
-        while (indexed < scheduler->arrival_count)
-            scheduler_index(scheduler, scheduler->arrivals[indexed++], false);
-    while (walk_until_eviction(scheduler));
+    size_t seen = 0;
+    do {
+        for (; seen < scheduler->arrival_count; seen++)
+            if (!scheduler_rejects(scheduler, scheduler->arrivals[seen]))
+                scheduler_index(scheduler, scheduler->arrivals[seen], false);
+    } while (walk_until_eviction(scheduler));
     scheduler_record_nofits(scheduler);
 }
 

@@ -1,5 +1,15 @@
 #include "replay/queues/common/probe.h"
 
+int64_t least_device_share(const struct ps_fleet *fleet, const struct ps_request *member)
+{
+    int64_t least = PS_GPU;
+    for (uint32_t kind = 0; member->gpus && kind < ps_fleet_size(fleet)->kinds; kind++) {
+        int64_t share = ps_fleet_share(fleet, kind, member);
+        least = share >= 0 ? MIN(share, least) : least;
+    }
+    return least;
+}
+
 void freed_nodes_add(struct freed_nodes *nodes, const struct run *run, uint32_t node)
 {
     const struct ps_node *view = ps_cluster_node(run_cluster(run), node);
@@ -49,6 +59,8 @@ static inline bool devices_may_fit(struct run *run, const struct probe *probe,
 bool probe_fits_on(struct run *run, struct probe *probe, struct freed_nodes *nodes)
 {
     const struct ps_request *member = smallest_member(&probe->gang);
+    if (member->extra && run_is_unblocked(run, member))
+        return probe_fits_anywhere(run, probe);
     int32_t most_cpu = -1, most_memory = -1;
     int64_t amount_fails = 0;
     bool devices_fit = false;

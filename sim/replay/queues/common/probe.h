@@ -37,6 +37,9 @@ static inline const struct ps_request *smallest_member(const struct ps_gang *gan
     return gang->rest_count ? &gang->rest : &gang->member;
 }
 
+/* The least that the member would block of a device. */
+int64_t least_device_share(const struct ps_fleet *fleet, const struct ps_request *member);
+
 /* A node that has gained room, with bounds on the amounts that it takes. They spare most questions
  * to the engine. */
 struct freed_node {

@@ -50,12 +50,23 @@ void scheduler_index(struct scheduler *scheduler, uint32_t job, bool tried)
                             (struct ranked_charge){pending.rank, scheduler_charge(scheduler, job)});
 }
 
+bool scheduler_rejects(struct scheduler *scheduler, uint32_t job)
+{
+    const struct run *run = scheduler->run;
+    bool hopeless = !scheduler_admits(scheduler, job, true);
+    if (!hopeless && run_job(run, job)->flags & JOB_IN_PLACE) {
+        struct ps_gang gang = run_gang(run, job);
+        hopeless = ps_fleet_check(run_fleet(run), &gang) != PS_FITS;
+    }
+    return hopeless && scheduler_try(scheduler, job);
+}
+
 uint64_t scheduler_index_arrivals(struct scheduler *scheduler)
 {
     uint64_t lowest = UINT64_MAX;
     for (size_t i = 0; i < scheduler->arrival_count; i++) {
         uint32_t job = scheduler->arrivals[i];
-        if (!scheduler_admits(scheduler, job, true) && scheduler_try(scheduler, job))
+        if (scheduler_rejects(scheduler, job))
             continue;
         uint64_t rank = scheduler_rank(scheduler, job);
         lowest = MIN(rank, lowest);

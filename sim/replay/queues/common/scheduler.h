@@ -54,6 +54,10 @@ uint64_t scheduler_rank(const struct scheduler *scheduler, uint32_t job);
 /* Adds a job to the index. One just `tried` in vain does not count as fresh. */
 void scheduler_index(struct scheduler *scheduler, uint32_t job, bool tried);
 
+/* Rejects a job that could never be admitted, or that was in place where it could never start
+ * again. It must come before the job is indexed. */
+bool scheduler_rejects(struct scheduler *scheduler, uint32_t job);
+
 /* Indexes the arrivals, but rejects those that could never be admitted. Returns the lowest rank
  * among them, or UINT64_MAX. They stay listed until the pass ends. */
 uint64_t scheduler_index_arrivals(struct scheduler *scheduler);

@@ -394,29 +394,18 @@ static void carry_out(struct evictor *evictor, uint32_t job)
     evictor->booking = NULL;
 }
 
-/* The least that the member would block of a device. */
-static int64_t least_share(const struct ps_fleet *fleet, const struct ps_request *member)
-{
-    int64_t least = PS_GPU;
-    for (uint32_t kind = 0; member->gpus && kind < ps_fleet_size(fleet)->kinds; kind++) {
-        int64_t share = ps_fleet_share(fleet, kind, member);
-        least = share >= 0 ? MIN(share, least) : least;
-    }
-    return least;
-}
-
 bool evictor_may_consolidate(const struct evictor *evictor, struct probe *probe)
 {
     struct ps_request bare = probe->gang.member;
     bare.memory_mib = bare.compute_ppm = 0;
     return consolidation_may_help(&evictor->consolidation, probe,
-                                  least_share(run_fleet(evictor->run), &bare));
+                                  least_device_share(run_fleet(evictor->run), &bare));
 }
 
 static void begin(struct evictor *evictor, const struct preemptor *preemptor)
 {
     const struct ps_gang *gang = &preemptor->gang;
-    int64_t each = least_share(run_fleet(evictor->run), &gang->member);
+    int64_t each = least_device_share(run_fleet(evictor->run), &gang->member);
 
     evictor->preemptor = preemptor;
     evictor->search++;
@@ -494,6 +483,8 @@ bool evictor_may_preempt_freed(struct evictor *evictor, const struct preemptor *
     uint32_t count = 0;
     const uint32_t *freed = run_freed_nodes(evictor->run, &count);
 
+    if (run_is_unblocked(evictor->run, &preemptor->gang.member))
+        return true;
     begin(evictor, preemptor);
     while (count && !may_preempt_on(evictor, freed[count - 1]))
         count--;

@@ -5,7 +5,9 @@
 #include "replay/queues/common/scheduler.h"
 
 struct tenant {
-    int64_t since; /* orders the starts */
+    int64_t since;     /* orders the starts */
+    int64_t share;     /* on all its nodes */
+    int64_t cpu_milli; /* likewise */
     int32_t priority;
     uint32_t running_id;
     bool lifted;
@@ -68,7 +70,11 @@ static void started(void *state, const struct job_change *start)
         (struct tenant){.since = recorded_ms ? recorded_ms : INT64_MAX / 2 + kube->starts++,
                         .priority = job->flags & JOB_PREEMPTIBLE ? job->priority : INT32_MAX,
                         .running_id = start->running_id};
-    count_level(kube, tenants->items[start->running_id].priority, 1);
+    struct tenant *tenant = &tenants->items[start->running_id];
+    tenant->cpu_milli = (int64_t)job->request.cpu_milli * job->replicas;
+    for (size_t i = 0; i < start->hold_count; i++)
+        tenant->share += start->holds[i].allocated + 1; /* it was rounded down */
+    count_level(kube, tenant->priority, 1);
 }
 
 /* Kubernetes deletes a victim, and only a controller would make another. */
@@ -77,8 +83,9 @@ static void stopped(void *state, const struct job_change *stop)
     struct kube_preemption *kube = state;
     uint32_t job = stop->running->job;
     count_level(kube, kube->tenants.items[stop->running_id].priority, -1);
-    const struct pod_facts *pod = stop->cause == STOP_PREEMPTED ? pod_of(kube->run, job) : NULL;
-    if (!pod || !pod->is_bare)
+    const struct pod_facts *pod = pod_of(kube->run, job);
+    if (stop->cause != STOP_PREEMPTED ||
+        !(run_job(kube->run, job)->flags & JOB_BARE || (pod && pod->is_bare)))
         return;
     run_abandon(kube->run, job);
     notices_add(
@@ -133,17 +140,45 @@ static void put_all_back(struct kube_preemption *kube, const struct tenant_list 
         put_back(kube, list->items[i].running_id);
 }
 
-/* Lifts the node's jobs of lower priority into `on_node`, and says whether there are any. */
-static bool lift_lower(struct kube_preemption *kube, uint32_t node, const struct ps_request *member,
-                       int32_t priority)
+static int by_importance(const void *left, const void *right)
+{
+    const struct tenant *a = left, *b = right;
+    return THEN(ORDER(b->priority, a->priority),
+                THEN(ORDER(a->since, b->since), ORDER(a->running_id, b->running_id)));
+}
+
+/* Quick, and never wrong in saying no: do the jobs that are less important than `bar` hold as much
+ * of the node's devices and CPU as the member lacks there? */
+static bool may_yield(const struct kube_preemption *kube, uint32_t node,
+                      const struct ps_request *member, int64_t each, struct tenant bar)
 {
     const struct ps_node *view = ps_cluster_node(kube->cluster, node);
+    int64_t share = view->free_share, cpu_milli = view->free_cpu_milli;
+    size_t count = 0, below = 0;
+    const uint32_t *ids = run_node_jobs(kube->run, node, &count);
+    for (size_t i = 0; view->open && i < count; i++) {
+        const struct tenant *tenant = &kube->tenants.items[ids[i]];
+        if (by_importance(tenant, &bar) > 0) {
+            share += tenant->share;
+            cpu_milli += tenant->cpu_milli;
+            below++;
+        }
+    }
+    return below && share >= each * member->gpus && cpu_milli >= member->cpu_milli;
+}
+
+static struct tenant below_priority(int32_t priority)
+{
+    return (struct tenant){.priority = priority, .since = INT64_MAX};
+}
+
+/* Lifts the node's jobs of lower priority into `on_node`, and says whether there are any. */
+static bool lift_lower(struct kube_preemption *kube, uint32_t node, int32_t priority)
+{
     struct tenant_list *list = &kube->on_node;
     size_t count = 0;
     const uint32_t *ids = run_node_jobs(kube->run, node, &count);
     list->count = 0;
-    if (!view->open || (member->gpus && !view->device_count))
-        return false;
     run_count_steps(kube->run, count);
     for (size_t i = 0; i < count; i++) {
         const struct tenant *tenant = &kube->tenants.items[ids[i]];
@@ -155,20 +190,13 @@ static bool lift_lower(struct kube_preemption *kube, uint32_t node, const struct
     return list->count > 0;
 }
 
-static int by_importance(const void *left, const void *right)
-{
-    const struct tenant *a = left, *b = right;
-    return THEN(ORDER(b->priority, a->priority),
-                THEN(ORDER(a->since, b->since), ORDER(a->running_id, b->running_id)));
-}
-
 /* Leaves the node's victims in `on_node`, and the cluster as it was. False if none would help. */
 static bool find_victims(struct kube_preemption *kube, uint32_t node,
                          const struct ps_request *member, int32_t priority)
 {
     struct tenant_list *list = &kube->on_node;
-    bool fits = lift_lower(kube, node, member, priority) &&
-                ps_node_check(kube->cluster, node, member) == PS_FITS;
+    bool fits =
+        lift_lower(kube, node, priority) && ps_node_check(kube->cluster, node, member) == PS_FITS;
     if (fits) {
         size_t count = list->count;
         qsort(list->items, count, sizeof *list->items, by_importance);
@@ -213,15 +241,21 @@ static struct ps_booking *book_by_eviction(struct kube_preemption *kube, const s
                                            int32_t priority)
 {
     uint32_t nominated = 0;
+    int64_t each = least_device_share(run_fleet(kube->run), &one->member);
+    struct tenant bar = below_priority(priority);
     kube->best.count = 0;
     for (uint32_t node = 0; node < ps_fleet_size(run_fleet(kube->run))->nodes; node++) {
-        if (!find_victims(kube, node, &one->member, priority) ||
+        if (!may_yield(kube, node, &one->member, each, bar) ||
+            !find_victims(kube, node, &one->member, priority) ||
             (kube->best.count && !matter_less(&kube->on_node, &kube->best)))
             continue;
         struct tenant_list spare = kube->best;
         kube->best = kube->on_node;
         kube->on_node = spare;
         nominated = node;
+        /* A better node's victims are all below this. */
+        bar = kube->best.count == 1 ? kube->best.items[0]
+                                    : below_priority(kube->best.items[0].priority + 1);
     }
     if (!kube->best.count)
         return NULL;
@@ -289,13 +323,16 @@ static bool may_evict_for(void *state, const struct probe *probe)
     int32_t priority = run_job(kube->run, job_of_rank(probe->job.rank))->priority;
     if (probe->job.tags & TAG_RESTING || !has_lower(kube, priority))
         return false;
-    if (probe->fresh || *probe->held_back)
+    if (probe->fresh || *probe->held_back || run_is_unblocked(kube->run, member))
         return true;
     uint32_t count = 0;
     const uint32_t *freed = run_freed_nodes(kube->run, &count);
+    int64_t each = least_device_share(run_fleet(kube->run), member);
     bool fits = false;
     for (uint32_t i = 0; !fits && i < count; i++) {
-        fits = lift_lower(kube, freed[i], member, priority) &&
+        if (!may_yield(kube, freed[i], member, each, below_priority(priority)))
+            continue;
+        fits = lift_lower(kube, freed[i], priority) &&
                ps_node_may_fit(kube->cluster, freed[i], member);
         put_all_back(kube, &kube->on_node);
     }
