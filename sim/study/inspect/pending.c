@@ -3,7 +3,7 @@
 #include "study/explain/parts.h"
 
 /* Steps of the search for moves. They are counted, not timed, so that the answer never varies. */
-enum { STEPS_IN_ALL = 16000000, MOST_STEPS = 2000000, LEAST_STEPS = 20000 };
+enum { STEPS_IN_ALL = 6000000, MOST_STEPS = 1500000, LEAST_STEPS = 20000 };
 
 const char *stop_name(int stop)
 {
