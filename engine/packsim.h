@@ -653,7 +653,8 @@ enum ps_excess {
 
 /* Books the member whether or not it fits, and sets the bits of `excess` for what did not. With no
  * sites, one that fits is booked as by ps_place_on. What it lacks is set aside for it as soon as
- * others free it, and counts in the totals from then on. It never gives PS_NO_FIT. */
+ * others free it, and counts in the totals from then on. It never gives PS_NO_FIT. Book a
+ * node's running members before any other, or ps_place_copy and ps_restore may refuse those. */
 enum ps_status ps_place_running(struct ps_cluster *cluster, const struct ps_running *running,
                                 struct ps_booking **booking, unsigned *excess);
 

@@ -109,25 +109,30 @@ void ps_debts_after_lift(struct ps_cluster *cluster, const struct ps_booking *bo
         ps_debts_pay(cluster, ordinal_of(cluster, booking, i));
 }
 
-/* What would stay owed on a node on which nothing is paid. */
+/* What would stay owed on a node on which nothing is paid. Callers restore and copy any subset of
+ * the bookings that stood together, so this must never rise as members leave. Parts of devices do
+ * not pack that way, and so only whole ones are counted. */
 static struct unpaid unpaid_on(const struct node *node, const struct residents *here)
 {
-    SCOPED_CLONE clone = ps_node_clone(node);
-    struct ps_option options[PS_MAX_MIG_SLICES];
+    bool held[PS_MAX_NODE_DEVICES] = {0};
     struct unpaid unpaid = {-node->view.free_cpu_milli, -node->view.free_memory_mib, 0};
     for (const struct resident *resident = here->first; resident; resident = resident->next) {
-        if (resident->booking->lifted)
+        const struct ps_booking *booking = resident->booking;
+        if (booking->lifted)
             continue;
         unpaid.cpu_milli += resident->cpu_milli;
         unpaid.memory_mib += resident->memory_mib;
-        for (uint32_t i = 0; i < resident->debt_count; i++) {
-            struct ps_hold hold = ps_any_hold(&clone, &resident->debts[i].request, options);
-            if (hold.device >= 0)
-                node_book_device(&clone, &resident->debts[i].request, &hold, 1);
-            unpaid.devices += hold.device < 0;
-        }
+        for (uint32_t i = 0; i < resident->debt_count; i++)
+            unpaid.devices += wants_whole(&resident->debts[i].request) &&
+                              !(resident->debts[i].request.flags & PS_MODE_SHARED);
+        for (uint32_t i = 0; i < booking->hold_count; i++)
+            if (booking->holds[i].device >= 0)
+                held[booking->holds[i].device] = true;
     }
-    return (struct unpaid){MAX(unpaid.cpu_milli, 0), MAX(unpaid.memory_mib, 0), unpaid.devices};
+    for (uint32_t i = 0; i < node->view.device_count; i++)
+        unpaid.devices -= !held[i] && node->devices[i].mode != PS_HELD_WHOLE;
+    return (struct unpaid){MAX(unpaid.cpu_milli, 0), MAX(unpaid.memory_mib, 0),
+                           MAX(unpaid.devices, 0)};
 }
 
 static bool is_more(struct unpaid a, struct unpaid b)

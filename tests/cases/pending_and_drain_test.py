@@ -213,6 +213,21 @@ class AgainstExhaustiveSearch(SnapshotTest):
             self.assertEqual(self.json("inspect", *TABLES, "--drain", "each")["nodes"], before,
                              seed)
 
+    def test_so_is_one_whose_shared_cards_are_overbooked(self):
+        ways = ["fractional", "mig", "sliced", "time-slicing:2", "exclusive", "mig:7x1g.10gb"]
+        for seed in range(60):
+            draw = random.Random(seed)
+            self.write("nodes.csv", "node,model,gpus,sharing\n" + "".join(
+                f"n{i},A100-80GB,2,{draw.choice(ways)}\n" for i in range(3)))
+            running = "job,gpus,node,node_devices,replicas\n" + "".join(
+                f"p{i},{draw.choice([1, 2, 0.5, 0.25, 0.1, 0.7])},n{draw.randrange(3)},"
+                f"{draw.choice(['', 0, 1])},1\n" for i in range(draw.randrange(4, 11)))
+            self.write("running.csv", running)
+            before = self.json("inspect", *TABLES)["nodes"]
+            self.write("running.csv", running + "q,0.25,,,1\nr,1,,,2\ns,2,,,1\n")
+            self.assertEqual(self.json("inspect", *TABLES, "--drain", "each")["nodes"], before,
+                             seed)
+
 
 class Drain(SnapshotTest):
     def test_a_pod_with_no_room_is_stuck(self):

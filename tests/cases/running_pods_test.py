@@ -1,6 +1,7 @@
 """A running pod stays where the dump records it, even above capacity."""
 
 import json
+import random
 
 from dumps import listing, messages, node, pod
 from harness import ProgramTest
@@ -111,6 +112,24 @@ class AboveCapacity(SnapshotTest):
                          "jobs.csv", "--queue", queue, "--no-plots", "--out", queue)
             starts = {row["job"]: float(row["start_s"]) for row in self.rows(f"{queue}/jobs.csv")}
             self.assertEqual((starts["x"], starts["y"]), (20, 30), queue)
+
+    def test_every_job_ends_on_fleets_whose_cards_are_overbooked(self):
+        ways = ["fractional", "mig", "time-slicing:2", "exclusive"]
+        for seed in range(25):
+            draw = random.Random(seed)
+            self.write("nodes.csv", "node,model,gpus,sharing\n" + "".join(
+                f"n{i},A100-80GB,2,{draw.choice(ways)}\n" for i in range(2)))
+            self.write("running.csv", "job,gpus,node,duration\n" + "".join(
+                f"p{i},{draw.choice([1, 1, 0.5, 0.25, 0.7])},n{i % 2},{draw.randrange(5, 60)}\n"
+                for i in range(9)))
+            self.write("jobs.csv", "job,gpus,arrival,duration,priority\n" + "".join(
+                f"j{i},{draw.choice([1, 0.5, 0.1])},{3 * i},{draw.randrange(5, 40)},{i % 3}\n"
+                for i in range(12)))
+            for queue in ("easy", "fair"):
+                found = self.json("run", "--cluster", "nodes.csv", "--running", "running.csv",
+                                  "--workload", "jobs.csv", "--queue", queue)["jobs"]
+                self.assertEqual((found["in_place"], found["finished"] + found["rejected"]),
+                                 (9, 21), (seed, queue))
 
     def test_a_pod_on_an_unhealthy_card_takes_no_healthy_one(self):
         self.dump([hami_node(("GPU-a", False), ("GPU-b", True))], [hami_pod("p", "GPU-a", 20000)])

@@ -102,7 +102,10 @@ static void order_jobs(struct prepared_inputs *prepared)
         keys[i] = job->arrival_ms;
         if (job->flags & JOB_IN_PLACE) {
             const struct job_detail *detail = job_detail(workload, job);
-            keys[i] = prepared->first_arrival_ms - (!detail->node ? 1 : detail->devices ? 3 : 2);
+            struct ps_gang gang = ps_fleet_gang(prepared->fleet, &job->request, job->replicas,
+                                                job->flags & JOB_MULTI_NODE);
+            bool anywhere = !detail->node || gang.count + gang.rest_count > 1;
+            keys[i] = prepared->first_arrival_ms - (anywhere ? 1 : detail->devices ? 3 : 2);
         }
     }
     prepared->order = sorted_order(keys, workload->count);
