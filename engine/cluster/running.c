@@ -79,15 +79,18 @@ struct ps_hold ps_any_hold(const struct node *node, const struct ps_request *req
     return best_hold(node, request, NULL, 0, options);
 }
 
-/* Only a budget of memory can be overdrawn: slots and instances are there or not. */
+/* Only a budget of memory can be overdrawn: slots and instances are there or not. A device has one
+ * mode, which must still be true of it whichever of its tenants leave. */
 static bool can_overdraw(const struct node *node, uint32_t device, const struct ps_request *request)
 {
     const struct kind *kind = run_of(node, device)->kind;
-    if (request->ask == PS_ASK_PROFILE)
+    struct ps_device_state state = ps_node_device(&node->view, device);
+    if (request->ask == PS_ASK_PROFILE || wants_whole(request) ||
+        (state.tenants && (state.mode != PS_BY_BUDGET ||
+                           state.sm_sharing != ((request->flags & PS_SM_SHARING) != 0))))
         return false;
     return kind->strategy == &ps_budget_strategy ||
-           (kind->strategy == &ps_any_strategy && !(request->flags & PS_MODE_SHARED) &&
-            node->devices[device].mode != PS_BY_SLOT);
+           (kind->strategy == &ps_any_strategy && !(request->flags & PS_MODE_SHARED));
 }
 
 static struct ps_hold overdrawn_hold(struct seating *seating, const struct ps_request *request,
@@ -99,7 +102,6 @@ static struct ps_hold overdrawn_hold(struct seating *seating, const struct ps_re
     return hold_for(seating->node, request, &option);
 }
 
-/* The emptiest device that is not held whole. A whole request takes only a partly used one. */
 static struct ps_hold overdraw_emptiest(struct seating *seating, const struct ps_request *request,
                                         uint8_t part)
 {
@@ -107,8 +109,6 @@ static struct ps_hold overdraw_emptiest(struct seating *seating, const struct ps
     uint32_t best = PS_NONE;
     for (uint32_t i = 0; i < node->view.device_count; i++)
         if (can_overdraw(node, i, request) && !holds_device(seating->booking, part, i) &&
-            node->devices[i].mode != PS_HELD_WHOLE &&
-            (node->view.device_free[i] > 0 || !wants_whole(request)) &&
             (best == PS_NONE || node->view.device_free[i] > node->view.device_free[best]))
             best = i;
     return best == PS_NONE ? no_device : overdrawn_hold(seating, request, best);

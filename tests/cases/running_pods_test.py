@@ -114,7 +114,7 @@ class AboveCapacity(SnapshotTest):
             self.assertEqual((starts["x"], starts["y"]), (20, 30), queue)
 
     def test_every_job_ends_on_fleets_whose_cards_are_overbooked(self):
-        ways = ["fractional", "mig", "time-slicing:2", "exclusive"]
+        ways = ["fractional", "mig", "time-slicing:2", "exclusive", "any"]
         for seed in range(25):
             draw = random.Random(seed)
             self.write("nodes.csv", "node,model,gpus,sharing\n" + "".join(
