@@ -82,6 +82,12 @@ struct span ps_requirement_key(struct span requirement)
     return parse_requirement(requirement).key;
 }
 
+struct span ps_requirement_list(struct span requirement)
+{
+    struct requirement parsed = parse_requirement(requirement);
+    return parsed.test == TEST_IN || parsed.test == TEST_NOT_IN ? parsed.values : (struct span){0};
+}
+
 bool ps_requirement_holds_for(struct span requirement, struct span value)
 {
     return value_passes(parse_requirement(requirement), value.at != NULL, value);

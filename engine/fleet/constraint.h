@@ -19,6 +19,7 @@ bool ps_find_label(struct span key, const char *name, const char *labels, struct
 /* ps_selector_holds passes over requirements on such keys; see device_selector.h. */
 bool ps_is_device_key(struct span key);
 struct span ps_requirement_key(struct span requirement);
+struct span ps_requirement_list(struct span requirement); /* none unless it is = or != */
 bool ps_requirement_holds_for(struct span requirement, struct span value); /* which may be none */
 
 /* Registers each label key that the selector looks at. */

@@ -9,6 +9,25 @@ static bool is_about(struct span requirement, const char *key)
     return span_equal(ps_requirement_key(requirement), span_of(key));
 }
 
+static void write_entry(struct ps_register *listed, uint32_t number, struct span name)
+{
+    ps_register_write(listed, &number, sizeof number);
+    ps_register_write(listed, name.at, name.length);
+}
+
+/* A list may be as long as the fleet, so it is not searched for each device. */
+static void add_requirement(struct device_requirements *requirements, struct span text)
+{
+    struct span list = is_about(text, PS_KEY_DEVICE) ? ps_requirement_list(text) : (struct span){0};
+    struct device_requirement added = {text, list.at != NULL,
+                                       ps_requirement_holds_for(text, (struct span){0})};
+    while (list.at) {
+        write_entry(&requirements->listed, requirements->count, span_cut(&list, ","));
+        ps_register_add(&requirements->listed);
+    }
+    PS_APPEND(requirements->items, requirements->count, requirements->capacity, added);
+}
+
 void ps_device_requirements_find(struct device_requirements *requirements,
                                  const struct ps_fleet_spec *spec)
 {
@@ -19,7 +38,7 @@ void ps_device_requirements_find(struct device_requirements *requirements,
                 continue;
             ps_register_write(&requirements->known, text.at, text.length);
             if (ps_register_add(&requirements->known) == requirements->count)
-                PS_APPEND(requirements->items, requirements->count, requirements->capacity, text);
+                add_requirement(requirements, text);
             requirements->by_position |= is_about(text, PS_KEY_DEVICE);
         }
     }
@@ -28,18 +47,14 @@ void ps_device_requirements_find(struct device_requirements *requirements,
 void ps_device_requirements_release(struct device_requirements *requirements)
 {
     ps_register_release(&requirements->known);
+    ps_register_release(&requirements->listed);
     free(requirements->items);
 }
 
-/* A list may name the device, or its node for all of that node's devices. */
-static bool position_holds(struct span requirement, const char *node, uint32_t position)
+static bool is_listed(struct ps_register *listed, uint32_t number, const char *name)
 {
-    char name[320];
-    snprintf(name, sizeof name, "%.300s/%u", node ? node : "", position);
-    bool unlisted = ps_requirement_holds_for(requirement, (struct span){0});
-    bool listed = ps_requirement_holds_for(requirement, span_of(name)) != unlisted ||
-                  ps_requirement_holds_for(requirement, span_of(node)) != unlisted;
-    return listed != unlisted;
+    write_entry(listed, number, span_of(name));
+    return ps_register_find(listed) != PS_NONE;
 }
 
 static bool find_resource(const struct ps_node_spec *node, struct span ending, struct span *value)
@@ -61,7 +76,7 @@ static struct span resource_of(const struct ps_node_spec *node, struct ps_sharin
     return found ? value : (struct span){0};
 }
 
-void ps_device_requirements_test(const struct device_requirements *requirements,
+void ps_device_requirements_test(struct device_requirements *requirements,
                                  const struct ps_node_spec *node,
                                  const struct ps_device_spec *device, uint32_t position,
                                  bool *verdicts)
@@ -69,12 +84,19 @@ void ps_device_requirements_test(const struct device_requirements *requirements,
     struct ps_sharing sharing = ps_device_sharing(device);
     struct span rest = span_of(sharing.text), strategy = span_cut(&rest, ":");
     struct span resource = resource_of(node, sharing, strategy);
+    const char *host = node->name ? node->name : "";
+    char name[320];
+    snprintf(name, sizeof name, "%.300s/%u", host, position);
     for (uint32_t i = 0; i < requirements->count; i++) {
-        struct span text = requirements->items[i];
-        verdicts[i] = is_about(text, PS_KEY_DEVICE)
-                          ? position_holds(text, node->name, position)
-                          : ps_requirement_holds_for(
-                                text, is_about(text, PS_KEY_SHARING) ? strategy : resource);
+        const struct device_requirement *item = &requirements->items[i];
+        if (item->lists_devices)
+            verdicts[i] = item->holds_if_unlisted != (is_listed(&requirements->listed, i, name) ||
+                                                      is_listed(&requirements->listed, i, host));
+        else if (is_about(item->text, PS_KEY_DEVICE))
+            verdicts[i] = ps_requirement_holds_for(item->text, span_of(name));
+        else
+            verdicts[i] = ps_requirement_holds_for(
+                item->text, is_about(item->text, PS_KEY_SHARING) ? strategy : resource);
     }
 }
 

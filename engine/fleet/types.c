@@ -67,7 +67,7 @@ static bool find_kind(struct sorter *sorter, const struct ps_device_spec *device
 static bool list_devices(struct sorter *sorter, const struct ps_node_spec *node,
                          struct ps_error *error)
 {
-    const struct device_requirements *requirements = &sorter->fleet->device_requirements;
+    struct device_requirements *requirements = &sorter->fleet->device_requirements;
     uint32_t unified = 0;
     sorter->device_count = 0;
     for (size_t i = 0; i < node->device_spec_count; i++) {

@@ -21,7 +21,7 @@ class RecordedDra(SystemTest):
     def cluster(self, recording):
         kinds = ("nodes", "resourceslices", "deviceclasses")
         objects = [each for kind in kinds for each in items(recording, kind)]
-        return ["--cluster", self.write("nodes.json", listing(objects)), "--policy", "kube-default"]
+        return ["--cluster", self.write("nodes.json", listing(objects))]
 
     def test_each_pod_gets_a_top_scored_node_or_stays_pending(self):
         for recording in RECORDINGS:
@@ -34,12 +34,14 @@ class RecordedDra(SystemTest):
                     totals.update(scores)
                 best = {node for node in totals if totals[node] == max(totals.values())} or {step["node"]}
                 fresh = [{**pod, "spec": {**pod["spec"], "nodeName": None}}, {**claims[name], "status": {}}]
-                run = self.results(*cluster, "--running", self.write("running.json", listing(before)),
-                                   "--workload", self.write("pod.json", listing(fresh)))
-                self.assertIn(run.placements.get(name, [{"node": None}])[0]["node"], best, name)
+                files = ["--running", self.write("running.json", listing(before)),
+                         "--workload", self.write("pod.json", listing(fresh))]
+                for rules in (["--policy", "kube-default"], ["--system", "kubernetes", "--system-option",
+                                                             f"config={recording / 'scheduler-config.json'}"]):
+                    run = self.results(*cluster, *files, *rules)
+                    self.assertIn(run.placements.get(name, [{"node": None}])[0]["node"], best, name)
                 verdicts["placed" if step["node"] else "pending"] += 1
                 before += [pod, claims[name]] if step["node"] else []
-            print(recording.name, dict(verdicts))
             self.assertTrue(verdicts["placed"] and verdicts["pending"])
 
     def test_running_pods_keep_the_card_and_start_of_their_claims(self):
