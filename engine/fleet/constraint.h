@@ -14,8 +14,6 @@ bool ps_vendor_allowed(const struct ps_constraint *constraint, const struct ps_d
 bool ps_model_allowed(const struct ps_constraint *constraint, const struct ps_device_spec *device);
 bool ps_version_allowed(const struct ps_constraint *constraint, const char *version);
 
-bool ps_find_label(struct span key, const char *name, const char *labels, struct span *value);
-
 /* ps_selector_holds passes over requirements on such keys; see device_selector.h. */
 bool ps_is_device_key(struct span key);
 struct span ps_requirement_key(struct span requirement);

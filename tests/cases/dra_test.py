@@ -7,6 +7,7 @@ from dumps import listing, node, pod
 from scheduling import SystemTest, codes, messages
 
 NVIDIA, AMD = "gpu.nvidia.com", "gpu.amd.com"
+ONE_CARD = {"matchAttribute": f"{NVIDIA}/parentUUID"}
 # NVIDIA's table for an A100-40GB: compute slices, memory slices, starts.
 PLACEMENTS = {"1g.5gb": (1, 1, range(7)), "2g.10gb": (2, 2, (0, 2, 4)), "3g.20gb": (3, 4, (0, 4)),
               "4g.20gb": (4, 4, (0,)), "whole": (7, 8, (0,))}
@@ -18,41 +19,48 @@ def host(name):
 
 
 def device(name, memory, **attributes):
-    typed = {key: {"int" if isinstance(value, int) else "string": value} for key, value in attributes.items()}
+    typed = {key: {"int" if isinstance(value, int) else "string": value} for key,
+             value in attributes.items()}
     return {"name": name, "attributes": typed, "capacity": {"memory": {"value": memory}}}
 
 
 def cards(count, product="NVIDIA L4", memory="23034Mi"):
-    return [device(f"gpu-{i}", memory, type="gpu", productName=product, index=i) for i in range(count)]
+    return [device(f"gpu-{i}", memory, type="gpu", productName=product, index=i)
+            for i in range(count)]
 
 
 def instance(card, profile, start):
-    return device(f"gpu-{card}-mig-{profile}-{start}", f"{5 * PLACEMENTS[profile][1]}Gi", profile=profile,
+    return device(f"gpu-{card}-mig-{profile}-{start}", f"{5 * PLACEMENTS[profile][1]}Gi",
+                  profile=profile,
                   type="gpu" if profile == "whole" else "mig", productName="NVIDIA A100-SXM4-40GB",
                   parentUUID=f"GPU-{card}")
 
 
 def counters(profile, start):
     compute, size, _ = PLACEMENTS[profile]
-    return {"multiprocessors": 14 * compute, **{f"memory-slice-{i}": 1 for i in range(start, start + size)}}
+    return {"multiprocessors": 14 * compute,
+            **{f"memory-slice-{i}": 1 for i in range(start, start + size)}}
 
 
 def partitionable(card):
-    return [{**instance(card, profile, start), "consumesCounters": [{
-        "counterSet": f"gpu-{card}",
-        "counters": {name: {"value": str(amount)} for name, amount in counters(profile, start).items()}}]}
-        for profile, (_, _, starts) in PLACEMENTS.items() for start in starts]
+    def draws(profile, start):
+        amounts = {name: {"value": str(each)} for name, each in counters(profile, start).items()}
+        return [{"counterSet": f"gpu-{card}", "counters": amounts}]
+    return [{**instance(card, profile, start), "consumesCounters": draws(profile, start)}
+            for profile, (_, _, starts) in PLACEMENTS.items() for start in starts]
 
 
 def partitions(card_count):
-    return [device(f"gpu-{card}-{i}", "24Gi", type="amdgpu-partition", productName="AMD_Instinct_MI300X_OAM",
+    return [device(f"gpu-{card}-{i}", "24Gi", type="amdgpu-partition",
+                   productName="AMD_Instinct_MI300X_OAM",
                    partitionProfile="cpx_nps4", deviceID=f"id{card}")
             for card in range(card_count) for i in range(8)]
 
 
 def resource_slice(name, devices, driver=NVIDIA, generation=1):
-    return {"kind": "ResourceSlice", "spec": {"driver": driver, "nodeName": name, "devices": devices,
-                                              "pool": {"name": name, "generation": generation}}}
+    return {"kind": "ResourceSlice",
+            "spec": {"driver": driver, "nodeName": name, "devices": devices,
+                     "pool": {"name": name, "generation": generation}}}
 
 
 def request(device_class=NVIDIA, *expressions, **more):
@@ -63,7 +71,8 @@ def request(device_class=NVIDIA, *expressions, **more):
 def sized(profile, **more):
     if profile == "whole":
         return request(**more)
-    return request("mig.nvidia.com", f"device.attributes['gpu.nvidia.com'].profile == '{profile}'", **more)
+    return request("mig.nvidia.com", f"device.attributes['gpu.nvidia.com'].profile == '{profile}'",
+                   **more)
 
 
 def claiming(name, *requests, on=None, held=(), constraints=(), spec=None):
@@ -79,7 +88,8 @@ def claiming(name, *requests, on=None, held=(), constraints=(), spec=None):
 
 
 def sharing(name, claim, on=None, spec=None):
-    return pod(name, on, cpu=1, spec={"resourceClaims": [{"name": "g", "resourceClaimName": claim}], **(spec or {})})
+    return pod(name, on, cpu=1,
+               spec={"resourceClaims": [{"name": "g", "resourceClaimName": claim}], **(spec or {})})
 
 
 def many(count, *requests, **more):
@@ -93,8 +103,10 @@ def allocate(wanted, taken, card_count, same_card):
         return
     for card in range(card_count):
         for start in PLACEMENTS[wanted[0]][2]:
-            drawn = [counters(profile, at) for on, profile, at in taken + [(card, wanted[0], start)] if on == card]
-            if all(sum(each.get(name, 0) for each in drawn) <= most for name, most in counters("whole", 0).items()):
+            drawn = [counters(profile, at) for on, profile, at in taken + [(card, wanted[0], start)]
+                     if on == card]
+            if all(sum(each.get(name, 0) for each in drawn) <= most for name,
+                   most in counters("whole", 0).items()):
                 own = (card, wanted[0], start)
                 for rest in allocate(wanted[1:], taken + [own], card_count, same_card):
                     if not same_card or all(other[0] == card for other in rest):
@@ -103,7 +115,8 @@ def allocate(wanted, taken, card_count, same_card):
 
 class Dra(SystemTest):
     def files(self, nodes, pods, running=None):
-        words = ["--cluster", self.write("n.json", listing(nodes)), "--workload", self.write("p.json", listing(pods))]
+        words = ["--cluster", self.write("n.json", listing(nodes)), "--workload",
+                 self.write("p.json", listing(pods))]
         return words + (["--running", self.write("r.json", listing(running))] if running else [])
 
     def place(self, nodes, pods, *options, running=None):
@@ -113,7 +126,8 @@ class Dra(SystemTest):
 
     def hardware(self, path):
         self.packsim("inspect", "--cluster", path, "--out", "seen")
-        return [(row["model"], row["gpus"], row["sharing"]) for row in self.rows("seen/cluster.csv")]
+        return [(row["model"], row["gpus"], row["sharing"])
+                for row in self.rows("seen/cluster.csv")]
 
     def test_slices_are_the_nodes_gpus(self):
         self.use_case("kubernetes/dra-slices")
@@ -122,25 +136,30 @@ class Dra(SystemTest):
     def test_each_replica_gets_its_own_claim_under_every_system(self):
         self.use_case("kubernetes/dra-claims")
         for system in ("none", "kai", "hami", "gpustack"):
-            run = self.results("--cluster", "nodes.yaml", "--workload", "jobs.yaml", "--system", system)
+            run = self.results("--cluster", "nodes.yaml", "--workload", "jobs.yaml", "--system",
+                               system)
             self.assertEqual((len(run.jobs), list(run.placements)), (3, ["d-0"]))
 
     def test_every_form_of_device_becomes_cards(self):
         beta = [{"name": each.pop("name"), "basic": each} for each in cards(2)]
         fixed = [instance(0, "3g.20gb", 0), instance(0, "1g.5gb", 4), instance(0, "1g.5gb", 5)]
         labelled = node("e", 0)
-        nodes = [resource_slice("a", beta), resource_slice("a", cards(5), generation=0), *map(host, "abcd"),
-                 resource_slice("b", fixed), resource_slice("c", partitionable(0) + partitionable(1)),
+        nodes = [resource_slice("a", beta), resource_slice("a", cards(5), generation=0),
+                 *map(host, "abcd"),
+                 resource_slice("b", fixed),
+                 resource_slice("c", partitionable(0) + partitionable(1)),
                  resource_slice("d", partitions(2), AMD), labelled, resource_slice("e", cards(1))]
         self.assertEqual(self.hardware(self.write("n.json", listing(nodes))),
                          [("L4", "2", "unconfigured"), ("A100-40GB", "1", "mig:3g.20gb+2x1g.5gb"),
-                          ("A100-40GB", "2", "mig"), ("MI300X", "2", "partition:CPX"), ("L4", "1", "unconfigured")])
+                          ("A100-40GB", "2", "mig"), ("MI300X", "2", "partition:CPX"),
+                          ("L4", "1", "unconfigured")])
         self.assertNotIn("PartialDiscovery", codes(self.json("inspect", "--cluster", "n.json")))
 
     def test_selectors_choose_cards(self):
         nodes = [host("a"), host("b"), resource_slice("a", cards(2)),
                  resource_slice("b", cards(3, "NVIDIA A100 80GB PCIe", "80Gi"))]
-        attribute, capacity = (f"device.{part}['gpu.nvidia.com']" for part in ("attributes", "capacity"))
+        attribute, capacity = (f"device.{part}['gpu.nvidia.com']"
+                               for part in ("attributes", "capacity"))
         for expression, expected in (
                 (f"{attribute}.productName.lowerAscii().matches('^.*a100.*$') &&\n"
                  f"({attribute}.index == 0 || {attribute}.index == 2)", ["b/0", "b/2"]),
@@ -163,7 +182,8 @@ class Dra(SystemTest):
         nodes = [node("plugin", 2), host("dra"), resource_slice("dra", cards(2))]
         pods = [pod(f"plain{i}", None, 1) for i in range(3)] + many(3, request())
         self.assertEqual(self.place(nodes, pods),
-                         {"plain0": ["plugin/0"], "plain1": ["plugin/1"], "p0": ["dra/0"], "p1": ["dra/1"]})
+                         {"plain0": ["plugin/0"], "plain1": ["plugin/1"], "p0": ["dra/0"],
+                          "p1": ["dra/1"]})
         extended = {"kind": "DeviceClass", "metadata": {"name": NVIDIA},
                     "spec": {"extendedResourceName": "nvidia.com/gpu"}}
         self.assertEqual(list(self.place(nodes + [extended], pods, "--policy", "first-fit")),
@@ -171,9 +191,11 @@ class Dra(SystemTest):
 
     def test_partitions_of_one_card_or_of_different_ones(self):
         nodes = [host("a"), resource_slice("a", partitions(2), AMD)]
-        for rule, count, started, card_count in (("matchAttribute", 3, 4, 1), ("distinctAttribute", 2, 8, 2),
+        for rule, count, started, card_count in (("matchAttribute", 3, 4, 1),
+                                                 ("distinctAttribute", 2, 8, 2),
                                                  ("distinctAttribute", 3, 0, 0)):
-            placed = self.place(nodes, many(9, *[request(AMD)] * count, constraints=[{rule: f"{AMD}/deviceID"}]))
+            placed = self.place(nodes, many(9, *[request(AMD)] * count,
+                                            constraints=[{rule: f"{AMD}/deviceID"}]))
             self.assertEqual([len(set(held)) for held in placed.values()], [card_count] * started)
 
     def test_all_admin_access_taints_and_alternatives(self):
@@ -197,13 +219,15 @@ class Dra(SystemTest):
 
     def test_a_shared_claim_is_booked_once(self):
         nodes = [host("a"), host("b"), resource_slice("a", cards(2)), resource_slice("b", cards(2))]
-        running = claiming("first", request(), on="b", held=["gpu-1"]) + [sharing("second", "first", "b")]
+        running = claiming("first", request(), on="b",
+                           held=["gpu-1"]) + [sharing("second", "first", "b")]
         self.assertEqual(self.place(nodes, [sharing("third", "first")], running=running),
                          {"first": ["b/1"], "second": ["b/"], "third": ["b/"]})
         user, claim = claiming("c", request())
         replicas = {"kind": "Deployment", "metadata": {"name": "d"},
                     "spec": {"replicas": 3, "template": {"spec": user["spec"]}}}
-        self.assertEqual(self.place(nodes[::2], [replicas, claim]), {"d-0": ["a/0"], "d-1": ["a/"], "d-2": ["a/"]})
+        self.assertEqual(self.place(nodes[::2], [replicas, claim]),
+                         {"d-0": ["a/0"], "d-1": ["a/"], "d-2": ["a/"]})
         self.assertIn("not tied", messages(self.ran.summary, "NotModelled"))
 
     def test_a_claim_made_from_a_template_is_found_by_the_pods_status(self):
@@ -211,7 +235,8 @@ class Dra(SystemTest):
         user["spec"]["resourceClaims"] = [{"name": "g", "resourceClaimTemplateName": "made"}]
         user["status"]["resourceClaimStatuses"] = [{"name": "g", "resourceClaimName": "made-x7"}]
         nodes = [host("a"), resource_slice("a", cards(3))]
-        self.assertEqual(self.place(nodes, [pod("p", None, cpu=1)], running=[user, claim])["made-x7"], ["a/2"])
+        self.assertEqual(self.place(nodes, [pod("p", None, cpu=1)],
+                                    running=[user, claim])["made-x7"], ["a/2"])
         self.place(nodes, [user])
         self.assertIn("missing", messages(self.ran.summary, "NotModelled"))
 
@@ -220,7 +245,8 @@ class Dra(SystemTest):
         devices[1]["taints"] = [{"key": "xid", "effect": "NoSchedule"}]
         running = (claiming("tainted", request(), on="a", held=["gpu-1"])
                    + claiming("lost", request(), on="a", held=["gpu-9"]))
-        self.assertEqual(self.place([host("a"), resource_slice("a", devices)], many(3, request()), running=running),
+        self.assertEqual(self.place([host("a"), resource_slice("a", devices)], many(3, request()),
+                                    running=running),
                          {"tainted": ["a/1"], "lost": ["a/"], "p0": ["a/0"], "p1": ["a/2"]})
 
     def test_our_tables_give_the_same_run(self):
@@ -229,7 +255,8 @@ class Dra(SystemTest):
         second = request(NVIDIA, "has(device.attributes['gpu.nvidia.com'].index) && "
                                  "device.attributes['gpu.nvidia.com'].index == 1")
         pods = (claiming("one", second) + claiming("any", request("mig.nvidia.com"))
-                + many(3, sized("3g.20gb", count=2), constraints=[{"matchAttribute": f"{NVIDIA}/parentUUID"}]))
+                + many(3, sized("3g.20gb", count=2),
+                       constraints=[ONE_CARD]))
         placed = self.place(nodes, pods)
         self.assertEqual(placed, {"one": ["b/1"], "any": ["a/0"], "p0": ["a/1", "a/1"]})
         self.packsim("inspect", *self.files(nodes, pods), "--out", "csv")
@@ -237,11 +264,16 @@ class Dra(SystemTest):
         self.assertEqual(again.placements, self.ran.placements)
 
     def test_with_no_slices_the_catalogue_answers(self):
-        large = request(NVIDIA, "device.capacity['gpu.nvidia.com'].memory.isGreaterThan(quantity('50Gi'))")
-        self.write("p.json", listing(claiming("large", large) + claiming("small", sized("2g.10gb", count=3))))
-        self.write("n.csv", "node,model,gpus,sharing\nl4,L4,1,\nmig,A100-40GB,1,mig\nh,H100-80GB,1,exclusive\n")
+        large = request(NVIDIA,
+                        "device.capacity['gpu.nvidia.com'].memory.isGreaterThan(quantity('50Gi'))")
+        self.write("p.json",
+                   listing(claiming("large", large) + claiming("small", sized("2g.10gb", count=3))))
+        self.write("n.csv",
+                   "node,model,gpus,sharing\nl4,L4,1,\n"
+                   "mig,A100-40GB,1,mig\nh,H100-80GB,1,exclusive\n")
         run = self.results("--cluster", "n.csv", "--workload", "p.json")
-        self.assertEqual({job: [row["node"] for row in rows] for job, rows in run.placements.items()},
+        self.assertEqual({job: [row["node"] for row in rows] for job,
+                          rows in run.placements.items()},
                          {"large": ["h"], "small": ["mig"] * 3})
         self.assertIn("no ResourceSlices", messages(run.summary, "Assumption"))
 
@@ -249,7 +281,8 @@ class Dra(SystemTest):
         nodes = [host("a"), resource_slice("a", cards(1))]
         l4 = request(NVIDIA, "device.attributes['gpu.nvidia.com'].productName == 'NVIDIA L4'")
         self.write("offers.csv", "node,model,gpus,cost_per_hour\ncheap,T4,1,1\ndear,L4,1,2\n")
-        plan = self.json("plan", *self.files(nodes, many(3, l4)), "--add", "offers.csv", "--target", "nofit.count<=0")
+        plan = self.json("plan", *self.files(nodes, many(3, l4)), "--add", "offers.csv", "--target",
+                         "nofit.count<=0")
         self.assertEqual(plan["cost_per_hour"], 4)
 
     def test_a_pod_starts_exactly_when_the_allocator_finds_devices(self):
@@ -263,11 +296,13 @@ class Dra(SystemTest):
                     profile = draw.choice(list(PLACEMENTS)[:4])
                     for own in draw.choice(list(allocate([profile], taken, 2, False)) or [[]]):
                         taken.append(own)
-                        running += claiming(f"{name}-{i}", sized(profile), on=name, held=[instance(*own)["name"]])
+                        running += claiming(f"{name}-{i}", sized(profile), on=name,
+                                            held=[instance(*own)["name"]])
                 wanted = draw.choices(list(PLACEMENTS), [4, 4, 3, 2, 1], k=draw.randint(1, 4))
                 same_card = draw.random() < 0.5
-                pods += claiming(name, *map(sized, wanted), spec={"nodeSelector": {"kubernetes.io/hostname": name}},
-                                 constraints=[{"matchAttribute": f"{NVIDIA}/parentUUID"}] * same_card)
+                pods += claiming(name, *map(sized, wanted),
+                                 spec={"nodeSelector": {"kubernetes.io/hostname": name}},
+                                 constraints=[ONE_CARD] * same_card)
                 if next(allocate(wanted, taken, 2, same_card), None):
                     expected.add(name)
             self.assertTrue(5 < len(expected) < 35)

@@ -17,13 +17,15 @@ def sliced(name, cards, replicas, resource="nvidia.com/gpu"):
 
 
 def mig_single(name, instances):
-    return node(name, instances, labels={"nvidia.com/gpu.product": "NVIDIA-A100-SXM4-80GB-MIG-1g.10gb",
-                                         "nvidia.com/gpu.count": str(instances)})
+    labels = {"nvidia.com/gpu.product": "NVIDIA-A100-SXM4-80GB-MIG-1g.10gb",
+              "nvidia.com/gpu.count": str(instances)}
+    return node(name, instances, labels=labels)
 
 
 def amd(name, mode, **resources):
     labels = {"amd.com/gpu.device-id": "74a1", "amd.com/gpu.compute-memory-partition": mode}
-    return {"kind": "Node", "metadata": {"name": name, "labels": labels}, "status": {"allocatable": resources}}
+    return {"kind": "Node", "metadata": {"name": name, "labels": labels},
+            "status": {"allocatable": resources}}
 
 
 class Resources(SystemTest):
@@ -37,7 +39,8 @@ class Resources(SystemTest):
 
     def hardware(self, path="nodes.yaml"):
         self.packsim("inspect", "--cluster", path, "--out", "seen")
-        return [(row["model"], row["gpus"], row["sharing"]) for row in self.rows("seen/cluster.csv")]
+        return [(row["model"], row["gpus"], row["sharing"])
+                for row in self.rows("seen/cluster.csv")]
 
     def test_a_cloud_counts_cards_and_its_memory_picks_the_model(self):
         for name, expected in (("eks-count-label", ("A10G", "1", "time-slicing:4")),
@@ -56,7 +59,8 @@ class Resources(SystemTest):
     def test_gpushare_books_one_card_in_the_unit_of_its_nodes(self):
         self.assertEqual(self.case("gpushare").placements, {})
         for unit in (1, 1024):
-            nodes = [node("n", 0, **{"aliyun.com/gpu-count": "2", "aliyun.com/gpu-mem": str(32 * unit)})]
+            nodes = [node("n", 0,
+                          **{"aliyun.com/gpu-count": "2", "aliyun.com/gpu-mem": str(32 * unit)})]
             pods = [pod(f"p{i}", None, **{"aliyun.com/gpu-mem": 6 * unit}) for i in range(5)]
             self.assertEqual(len(self.place(nodes, pods).placements), 4)
 
@@ -70,13 +74,15 @@ class Resources(SystemTest):
                                    (mig_single("n", 7), "nvidia.com/mig-1g.10gb"),
                                    (mixed, "nvidia.com/gpu"),
                                    (amd("n", "cpx_nps4", **{"amd.com/gpu": 8}), "amd.com/cpx_nps4"),
-                                   (amd("n", "dpx_nps1", **{"amd.com/dpx_nps1": 2}), "amd.com/cpx_nps4")):
+                                   (amd("n", "dpx_nps1", **{"amd.com/dpx_nps1": 2}),
+                                    "amd.com/cpx_nps4")):
                 with self.subTest(system=system, resource=resource):
                     run = self.place([host], [pod("p", None, **{resource: 1})], "--system", system)
                     self.assertEqual(run.placements, {})
 
     def test_another_way_of_sharing_drops_the_names(self):
-        self.assertEqual(len(self.case("shared-resource-name", "--sharing", "exclusive").placements), 1)
+        self.assertEqual(len(self.case("shared-resource-name", "--sharing",
+                                       "exclusive").placements), 1)
 
     def test_a_unit_is_what_each_node_advertises(self):
         for name, started in (("units-across-vendors", 2), ("units-differ-by-node", 8),
@@ -92,7 +98,8 @@ class Resources(SystemTest):
         self.assertEqual(len(run.placements), 1)
 
     def test_a_container_request_comes_before_a_pod_limit(self):
-        pods = [pod(f"p{i}", None, cpu=1, spec={"resources": {"limits": {"cpu": 40}}}) for i in range(2)]
+        pods = [pod(f"p{i}", None, cpu=1, spec={"resources": {"limits": {"cpu": 40}}})
+                for i in range(2)]
         self.assertEqual(len(self.place([node("n", 0)], pods).placements), 2)
 
     def test_renamed_resources_are_known_by_their_nodes(self):
@@ -113,12 +120,14 @@ class Resources(SystemTest):
         for seed in range(12):
             draw = random.Random(seed)
             nodes = [draw.choice([
-                node(name, 4), sliced(name, 2, 4), sliced(name, 2, 3, names[1]), mig_single(name, 14),
+                node(name, 4), sliced(name, 2, 4), sliced(name, 2, 3, names[1]),
+                mig_single(name, 14),
                 node(name, 2, labels={**A100, "nvidia.com/gpu.count": "3"}, **{names[2]: "7"}),
                 amd(name, "cpx_nps4", **{names[3]: 16}), amd(name, "spx_nps1", **{names[3]: 2}),
                 amd(name, "cpx_nps4", **{names[4]: 8})]) for name in "abcdefgh"]
             asks = [(draw.choice(names), draw.choice([1, 1, 2, 3, 5])) for _ in range(40)]
-            free = [{key: int(host["status"]["allocatable"].get(key, 0)) for key in names} for host in nodes]
+            free = [{key: int(host["status"]["allocatable"].get(key, 0)) for key in names}
+                    for host in nodes]
             expected = {}
             for i, (resource, count) in enumerate(asks):
                 for name, left in zip("abcdefgh", free):
@@ -126,10 +135,12 @@ class Resources(SystemTest):
                         left[resource] -= count
                         expected[f"p{i}"] = name
                         break
-            pods = [pod(f"p{i}", None, **{resource: count}) for i, (resource, count) in enumerate(asks)]
+            pods = [pod(f"p{i}", None, **{resource: count}) for i,
+                    (resource, count) in enumerate(asks)]
             for index in ("fast", "scan"):
                 run = self.place(nodes, pods, "--policy", "first-fit", "--engine", index)
-                self.assertEqual({job: rows[0]["node"] for job, rows in run.placements.items()}, expected, seed)
+                self.assertEqual({job: rows[0]["node"] for job, rows in run.placements.items()},
+                                 expected, seed)
 
 
 if __name__ == "__main__":

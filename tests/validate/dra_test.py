@@ -26,18 +26,23 @@ class RecordedDra(SystemTest):
     def test_each_pod_gets_a_top_scored_node_or_stays_pending(self):
         for recording in RECORDINGS:
             cluster, before, verdicts = self.cluster(recording), [], Counter()
-            claims = {claim["metadata"]["name"]: claim for claim in items(recording, "resourceclaims")}
-            steps = map(json.loads, gzip.decompress((recording / "decisions.jsonl.gz").read_bytes()).splitlines())
+            claims = {claim["metadata"]["name"]: claim
+                      for claim in items(recording, "resourceclaims")}
+            log = gzip.decompress((recording / "decisions.jsonl.gz").read_bytes())
+            steps = map(json.loads, log.splitlines())
+            config = f"config={recording / 'scheduler-config.json'}"
             for pod, step in zip(items(recording, "pods"), steps):
                 name, totals = step["pod"], Counter()
                 for scores in step["scores"].values():
                     totals.update(scores)
-                best = {node for node in totals if totals[node] == max(totals.values())} or {step["node"]}
-                fresh = [{**pod, "spec": {**pod["spec"], "nodeName": None}}, {**claims[name], "status": {}}]
+                best = {node for node in totals
+                        if totals[node] == max(totals.values())} or {step["node"]}
+                fresh = [{**pod, "spec": {**pod["spec"], "nodeName": None}},
+                         {**claims[name], "status": {}}]
                 files = ["--running", self.write("running.json", listing(before)),
                          "--workload", self.write("pod.json", listing(fresh))]
-                for rules in (["--policy", "kube-default"], ["--system", "kubernetes", "--system-option",
-                                                             f"config={recording / 'scheduler-config.json'}"]):
+                for rules in (["--policy", "kube-default"],
+                              ["--system", "kubernetes", "--system-option", config]):
                     run = self.results(*cluster, *files, *rules)
                     self.assertIn(run.placements.get(name, [{"node": None}])[0]["node"], best, name)
                 verdicts["placed" if step["node"] else "pending"] += 1
@@ -51,10 +56,13 @@ class RecordedDra(SystemTest):
             run = self.results(*self.cluster(recording), "--running", running)
             recorded = {}
             for claim in claims:
-                for result in claim["status"].get("allocation", {}).get("devices", {}).get("results", []):
+                for result in claim["status"].get("allocation", {}).get("devices",
+                                                                        {}).get("results", []):
                     words = result["device"].split("-")
-                    recorded[claim["metadata"]["name"]] = (result["pool"], words[1], words[-1] if words[2:] else "0")
-            self.assertEqual({job: (row["node"], row["gpu"], row["slot"]) for job, (row,) in run.placements.items()},
+                    recorded[claim["metadata"]["name"]] = (result["pool"], words[1], words[-1]
+                                                           if words[2:] else "0")
+            self.assertEqual({job: (row["node"], row["gpu"], row["slot"]) for job,
+                              (row,) in run.placements.items()},
                              recorded)
 
 

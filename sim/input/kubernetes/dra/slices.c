@@ -229,7 +229,7 @@ static void list_devices(const struct slice_collector *collector, const char *fi
 {
     FREED struct listed_device *all = NULL;
     SCOPED(keys) seen = {0};
-    size_t capacity = 0, shared = 0, homeless = 0;
+    size_t count = 0, capacity = 0, shared = 0, homeless = 0;
     for (size_t s = 0; s < collector->count; s++) {
         for (size_t i = 0; i < collector->slices[s].count; i++) {
             struct listed_device listed = collector->slices[s].devices[i];
@@ -244,9 +244,10 @@ static void list_devices(const struct slice_collector *collector, const char *fi
             shared += !listed.node;
             homeless += listed.node && listed.device.node == KEY_NONE;
             if (listed.device.node != KEY_NONE)
-                APPEND(all, inventory->count, capacity, listed);
+                APPEND(all, count, capacity, listed);
         }
     }
+    inventory->count = count;
     if (all)
         qsort(all, inventory->count, sizeof *all, by_node);
     inventory->devices = arena_allocate(&cluster->arena, inventory->count, sizeof all->device);

@@ -86,8 +86,13 @@ const char *name_requirement(struct pod_reader *reader, const struct pod *pod,
     SCOPED(buffer) barred = {0};
     SCOPED(keys) listed = {0};
     bool only_mig = true, offered = false;
-    for (size_t i = 0; i < parts->count; i++)
+    bool several = parts->names && strstr(parts->names, NAME_SEPARATOR);
+    for (size_t i = 0; i < parts->count; i++) {
         only_mig &= parts->items[i].ask == PS_ASK_PROFILE;
+        if (several && parts->items[i].flags & PS_UNITS)
+            remarks_add(&reader->remarks, "NotModelled", pod->name,
+                        "it asks for GPUs under several names, and a unit may be of any of them");
+    }
     for (size_t i = 0; parts->names && i < survey->offer_count; i++) {
         const struct gpu_offer *offer = &survey->offers[i];
         size_t before = listed.count;

@@ -79,11 +79,11 @@ static void versions_are_ordered_as_their_standard_lists_them(void **state)
 static void anything_else_is_refused(void **state)
 {
     (void)state;
-    EXPECT(REFUSED, "", "device", "device.name == 'a'", A ".index + 1 == 3", A ".index == 2.0",
-           "cel.bind(x, " A ", x.index == 2)", "[1].exists(x, x == 1)", "'a", "'a\\", "(true",
-           "true true", "quantity('much') == 1", "semver('8.0') == 1", "'a'.matches('\\\\bA')",
+    EXPECT(REFUSED, "", "device", "device.name == 'a'", "2 + 1 == 3", "2 == 2.0",
+           "cel.bind(x, 2, x == 2)", "[1].exists(x, x == 1)", "'a", "'a\\", "(true", "true true",
+           "quantity('much') == 1", "semver('8.0') == 1", "'a'.matches('\\\\bA')",
            "'a'.matches('((a{99}){99})')", "'a'.matches('a**')", "'a'.matches('[a')",
-           "'a'.matches('(?s)a')", "1 in " A);
+           "'a'.matches('(?s)a')", "1 in device.attributes['d']");
     char deep[200] = "";
     memset(deep, '(', 80);
     memcpy(deep + 80, "true", 5);
