@@ -21,7 +21,8 @@ static void move_to_start(const struct kind *kind, const struct device *device,
     struct ps_hold moved = *hold;
     moved.slot = start;
     for (uint32_t n = 0; n < kind->instance_count; n++)
-        if (kind->instances[n].start == start && kind->instances[n].profile == hold->profile &&
+        if (kind->instances[n].start == (uint8_t)start &&
+            kind->instances[n].profile == hold->profile &&
             kind->strategy->admits(kind, device, request, &moved))
             *hold = moved;
 }

@@ -31,7 +31,7 @@ struct job_detail {
     bool has_recorded_wait;
     bool still_pending;  /* it had not started when the trace was taken */
     const char *node;    /* where a dump shows it */
-    const char *devices; /* and on which of that node's: see model/recorded_devices.h */
+    const char *devices; /* and on which of that node's: see model/pods/recorded_devices.h */
     /* Fields that only a --system reads, as "name=value|name=value": instance_type, templates,
      * aim_model, min_vram, precision, metric and so on. */
     const char *system_fields;

@@ -3,7 +3,7 @@
 #include "input/build.h"
 #include "input/table/typography.h"
 #include "input/values/scan.h"
-#include "model/recorded_devices.h"
+#include "model/pods/recorded_devices.h"
 
 void job_reader_release(struct job_reader *reader)
 {

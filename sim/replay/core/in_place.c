@@ -1,6 +1,6 @@
 #include "replay/core/in_place.h"
 
-#include "model/recorded_devices.h"
+#include "model/pods/recorded_devices.h"
 #include "replay/prepare/prepared_inputs.h"
 
 void excesses_report(const struct excesses *excesses, const struct workload *workload,
@@ -8,8 +8,7 @@ void excesses_report(const struct excesses *excesses, const struct workload *wor
 {
     static const char *const lacks[PS_EXCESS_KINDS] = {
         "more CPU than the node has left", "more memory than the node has left",
-        "more of a named resource or of the node's pods than is left, or a place that a rule "
-        "between pods now bars",
+        "more of a named resource, or of a cap on the node's pods, than is left",
         "GPUs that the node does not have free, as when one has gone unhealthy",
         "more of a card than is left of it"};
     for (size_t bit = 0; bit < PS_EXCESS_KINDS; bit++) {

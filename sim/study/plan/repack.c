@@ -144,7 +144,7 @@ static void pack(const struct run_inputs *inputs, const struct prepared_inputs *
     repack->nodes = allocate(repack->nodes_in_use, sizeof *repack->nodes);
     for (uint32_t n = 0, listed = 0; n < nodes; n++)
         if (packer.sites[n].pod_count > 0)
-            repack->nodes[listed++] = (struct node_use){n, .before = share_in_use(&packer, n)};
+            repack->nodes[listed++] = (struct repacked_node){n, .before = share_in_use(&packer, n)};
 
     FREED struct repack_node *order = duplicate(packer.sites, nodes, sizeof *order);
     qsort(order, nodes, sizeof *order, easier_first);

@@ -8,14 +8,14 @@ struct move {
 };
 
 /* The share of a node's GPUs that is held. */
-struct node_use {
+struct repacked_node {
     uint32_t node;
     int64_t before, after;
 };
 
 struct repack {
-    size_t nodes_in_use;    /* with a GPU pod, before any move */
-    struct node_use *nodes; /* those */
+    size_t nodes_in_use;         /* with a GPU pod, before any move */
+    struct repacked_node *nodes; /* those */
     size_t nodes_freed, gpus_freed;
     size_t pinned;            /* GPU pods that are not preemptible, and so stay */
     size_t freed_if_all_move; /* nodes, if those could move too */

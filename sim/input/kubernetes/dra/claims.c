@@ -1,7 +1,7 @@
 #include "input/kubernetes/dra/claims.h"
 
 #include "input/kubernetes/dra/plan.h"
-#include "model/recorded_devices.h"
+#include "model/pods/recorded_devices.h"
 
 struct claim_reader {
     const struct dra_objects

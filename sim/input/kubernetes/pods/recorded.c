@@ -1,7 +1,7 @@
 #include "input/kubernetes/pods/recorded.h"
 
 #include "input/values/units.h"
-#include "model/recorded_devices.h"
+#include "model/pods/recorded_devices.h"
 
 struct card_record {
     int16_t device;

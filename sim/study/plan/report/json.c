@@ -210,7 +210,7 @@ static void add_repack(struct json *json, const struct plan *plan)
     json_unsigned(json, "nodes_freed_if_all_move", repack->freed_if_all_move);
     json_array(json, "nodes");
     for (size_t i = 0; i < repack->nodes_in_use; i++) {
-        const struct node_use *use = &repack->nodes[i];
+        const struct repacked_node *use = &repack->nodes[i];
         json_object(json, NULL);
         json_text(json, "node", inputs->cluster->nodes[use->node].name);
         json_unsigned(json, "gpus", node_gpus(&inputs->cluster->nodes[use->node]));

@@ -5,32 +5,32 @@
 
 enum { MAX_NODE_ROWS = 20 };
 
-static const struct ps_node_spec *spec_of(const struct plan *plan, const struct node_use *use)
+static const struct ps_node_spec *spec_of(const struct plan *plan, const struct repacked_node *use)
 {
     return &plan->request.problem.inputs.cluster->nodes[use->node];
 }
 
 static int freed_first(const void *left, const void *right)
 {
-    const struct node_use *a = left, *b = right;
+    const struct repacked_node *a = left, *b = right;
     return THEN(ORDER(a->after - a->before >= 0, b->after - b->before >= 0),
                 THEN(ORDER(a->before == a->after, b->before == b->after),
                      THEN(ORDER(a->before, b->before), ORDER(a->node, b->node))));
 }
 
-static struct node_use *sorted_nodes(const struct repack *repack)
+static struct repacked_node *sorted_nodes(const struct repack *repack)
 {
-    struct node_use *nodes = duplicate(repack->nodes, repack->nodes_in_use, sizeof *nodes);
+    struct repacked_node *nodes = duplicate(repack->nodes, repack->nodes_in_use, sizeof *nodes);
     qsort(nodes, repack->nodes_in_use, sizeof *nodes, freed_first);
     return nodes;
 }
 
 void repack_nodes_table(const struct plan *plan, struct grid *grid)
 {
-    FREED struct node_use *nodes = sorted_nodes(&plan->repack);
+    FREED struct repacked_node *nodes = sorted_nodes(&plan->repack);
     size_t changed = 0;
     GRID_COLUMNS(grid, LEFT("Node"), RIGHT("GPUs"), RIGHT("In use before"), RIGHT("In use after"));
-    for (const struct node_use *use = nodes; use < nodes + plan->repack.nodes_in_use; use++)
+    for (const struct repacked_node *use = nodes; use < nodes + plan->repack.nodes_in_use; use++)
         if (use->before != use->after && changed++ < MAX_NODE_ROWS)
             GRID_TEXTS(grid, spec_of(plan, use)->name,
                        human_count((double)node_gpus(spec_of(plan, use))).text,
@@ -47,7 +47,7 @@ bool plot_repack_nodes(const struct plan *plan, struct report_target *target, st
     struct csv_writer csv = {.file = folder_begin(target->folder, "repack_nodes.csv", err)};
     if (!csv.file)
         return false;
-    FREED struct node_use *nodes = sorted_nodes(&plan->repack);
+    FREED struct repacked_node *nodes = sorted_nodes(&plan->repack);
     FREED double *cells = allocate(2 * count, sizeof *cells);
     csv_headings(&csv, "node,gpus,before,after");
     csv_end_row(&csv);

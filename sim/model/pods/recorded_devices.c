@@ -1,4 +1,4 @@
-#include "model/recorded_devices.h"
+#include "model/pods/recorded_devices.h"
 
 #include <ctype.h>
 
