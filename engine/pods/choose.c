@@ -4,7 +4,7 @@
 #include "pods/state.h"
 
 /* Lists in the state's `nodes` the ordinals that the rules and the cluster's subset leave. */
-static uint32_t list_allowed(struct ps_cluster *cluster, const struct verdict *verdicts)
+static uint32_t list_allowed(struct ps_cluster *cluster, const struct node_verdict *verdicts)
 {
     const struct node_subset *subset = cluster->subset;
     uint32_t count = 0;
@@ -18,7 +18,7 @@ static uint32_t list_allowed(struct ps_cluster *cluster, const struct verdict *v
 
 static enum ps_status choose_by_profile(struct ps_cluster *cluster,
                                         const struct ps_request *request,
-                                        const struct verdict *verdicts, uint32_t *ordinal)
+                                        const struct node_verdict *verdicts, uint32_t *ordinal)
 {
     uint32_t *nodes = cluster->pods->nodes, count = 0;
     for (uint32_t i = 0, allowed = list_allowed(cluster, verdicts); i < allowed; i++)
@@ -37,7 +37,7 @@ enum ps_status ps_pods_choose(struct ps_cluster *cluster, const struct ps_reques
                               uint64_t draw, uint32_t *ordinal, policy_chooser_t *choose)
 {
     const struct ps_policy *policy = cluster->placer->policy;
-    const struct verdict *verdicts = ps_pod_verdicts(cluster, request);
+    const struct node_verdict *verdicts = ps_pod_verdicts(cluster, request);
     if (cluster->fleet->pod_rules->scores && policy->shortcut &&
         policy->shortcut->choose_by_profile)
         return choose_by_profile(cluster, request, verdicts, ordinal);

@@ -17,7 +17,7 @@ struct node_tally {
 };
 
 /* What the rules between pods leave of one node. */
-struct verdict {
+struct node_verdict {
     uint32_t room; /* for how many such members, one after another */
     uint8_t rule;  /* enum ps_rule: the first that leaves none */
 };
@@ -29,7 +29,7 @@ struct pod_state {
     int64_t *used; /* by node and scored resource; NULL without profiles */
 
     const struct compiled_pod *judged; /* whose the verdicts are; NULL once they are stale */
-    struct verdict *verdicts;          /* by node */
+    struct node_verdict *verdicts;     /* by node */
 
     /* Room to work in, each with an entry for every node and one more. */
     int64_t *sums, *scores, *totals;
@@ -57,13 +57,13 @@ bool ps_has_spread_keys(const struct pod_rules *rules, const struct compiled_pod
 
 /* By node, and valid until the cluster changes or is asked about another pod. NULL if no rule
  * between pods binds the request. */
-const struct verdict *ps_pod_verdicts(const struct ps_cluster *cluster,
-                                      const struct ps_request *request);
+const struct node_verdict *ps_pod_verdicts(const struct ps_cluster *cluster,
+                                           const struct ps_request *request);
 
 static inline uint32_t room_by_rules(const struct ps_cluster *cluster, uint32_t node,
                                      const struct ps_request *request)
 {
-    const struct verdict *verdicts = cluster->pods ? ps_pod_verdicts(cluster, request) : NULL;
+    const struct node_verdict *verdicts = cluster->pods ? ps_pod_verdicts(cluster, request) : NULL;
     return verdicts ? verdicts[node].room : UINT32_MAX;
 }
 

@@ -2,7 +2,7 @@
  * all nodes at once. */
 #include "pods/state.h"
 
-static void limit_room(struct verdict *verdict, int64_t room, enum ps_rule rule)
+static void limit_room(struct node_verdict *verdict, int64_t room, enum ps_rule rule)
 {
     if (room <= 0 && (verdict->room || rule < verdict->rule))
         verdict->rule = (uint8_t)rule;
@@ -128,7 +128,7 @@ static void spread(const struct ps_cluster *cluster, const struct compiled_pod *
 static void judge(const struct ps_cluster *cluster, const struct compiled_pod *pod)
 {
     for (uint32_t node = 0; node < cluster->fleet->size.nodes; node++)
-        cluster->pods->verdicts[node] = (struct verdict){.room = UINT32_MAX};
+        cluster->pods->verdicts[node] = (struct node_verdict){.room = UINT32_MAX};
     bool first_of_kind = is_first_of_kind(cluster, pod);
     for (const struct pod_term *term = pod->terms; term < pod->terms + pod->spec->term_count;
          term++) {
@@ -150,8 +150,8 @@ static void judge(const struct ps_cluster *cluster, const struct compiled_pod *p
     }
 }
 
-const struct verdict *ps_pod_verdicts(const struct ps_cluster *cluster,
-                                      const struct ps_request *request)
+const struct node_verdict *ps_pod_verdicts(const struct ps_cluster *cluster,
+                                           const struct ps_request *request)
 {
     const struct compiled_pod *pod = &cluster->fleet->pod_rules->pods[request->extra];
     if (!pod->is_bound)
@@ -165,7 +165,7 @@ const struct verdict *ps_pod_verdicts(const struct ps_cluster *cluster,
 static enum ps_rule rule_between_pods(const struct ps_cluster *cluster, uint32_t node,
                                       const struct ps_request *request)
 {
-    const struct verdict *verdicts = cluster->pods ? ps_pod_verdicts(cluster, request) : NULL;
+    const struct node_verdict *verdicts = cluster->pods ? ps_pod_verdicts(cluster, request) : NULL;
     return verdicts ? verdicts[node].rule : PS_NO_RULE;
 }
 

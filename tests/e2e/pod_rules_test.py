@@ -10,9 +10,14 @@ from harness import ProgramTest
 from pod_rules import draw_nodes, draw_pods, fits
 
 Stay = namedtuple("Stay", "name node start end")
-SCENARIO = {"cluster": "nodes.json", "workload": "pods.json",
-            "assume": [{"where": {"job": f"*-{seconds}"}, "set": {"duration": f"{seconds}s"}}
-                       for seconds in (7, 19, 41)]}
+SCENARIO = {
+    "cluster": "nodes.json",
+    "workload": "pods.json",
+    "assume": [
+        {"where": {"job": f"*-{seconds}"}, "set": {"duration": f"{seconds}s"}}
+        for seconds in (7, 19, 41)
+    ],
+}
 
 
 def name_of(pod):
@@ -22,7 +27,9 @@ def name_of(pod):
 class SeededPods(ProgramTest):
     def begin(self, seed, nodes=0, pods=40):
         draw = random.Random(seed)
-        self.nodes = {node["metadata"]["name"]: node for node in draw_nodes(draw, nodes or draw.randint(3, 6))}
+        self.nodes = {
+            node["metadata"]["name"]: node for node in draw_nodes(draw, nodes or draw.randint(3, 6))
+        }
         self.pods = {name_of(pod): pod for pod in draw_pods(draw, pods)}
         self.write("nodes.json", listing(self.nodes.values()))
         self.write("pods.json", listing(self.pods.values()))
@@ -31,8 +38,14 @@ class SeededPods(ProgramTest):
 
     def stays(self, *options):
         self.packsim("run", "case.yaml", "--out", "out", "--no-plots", *options)
-        return sorted({Stay(row["job"], row["node"], float(row["start_s"]), float(row["end_s"] or math.inf))
-                       for row in self.rows("out/placements.csv")})
+        return sorted(
+            {
+                Stay(
+                    row["job"], row["node"], float(row["start_s"]), float(row["end_s"] or math.inf)
+                )
+                for row in self.rows("out/placements.csv")
+            }
+        )
 
     def fits(self, name, node, others):
         placed = [(self.pods[stay.name], self.nodes[stay.node]) for stay in others]
@@ -42,31 +55,53 @@ class SeededPods(ProgramTest):
         """Is there an order of one instant's starts and evictions in which each start is legal?"""
         if not starts:
             return True
-        return (any(self.fits(stay.name, stay.node, present)
-                    and self.can_happen(present | {stay}, starts - {stay}, stops) for stay in starts)
-                or any(self.can_happen(present - {stay}, starts, stops - {stay}) for stay in stops & present))
+        return any(
+            self.fits(stay.name, stay.node, present)
+            and self.can_happen(present | {stay}, starts - {stay}, stops)
+            for stay in starts
+        ) or any(
+            self.can_happen(present - {stay}, starts, stops - {stay}) for stay in stops & present
+        )
 
     def check_starts(self, stays):
         for now in {stay.start for stay in stays}:
-            ended = {stay for stay in stays if stay.end == now == stay.start + int(stay.name.split("-")[1])}
+            ended = {
+                stay
+                for stay in stays
+                if stay.end == now == stay.start + int(stay.name.split("-")[1])
+            }
             present = {stay for stay in stays if stay.start < now <= stay.end} - ended
-            self.assertTrue(self.can_happen(present, {stay for stay in stays if stay.start == now},
-                                            {stay for stay in stays if stay.end == now}), f"at {now}")
+            self.assertTrue(
+                self.can_happen(
+                    present,
+                    {stay for stay in stays if stay.start == now},
+                    {stay for stay in stays if stay.end == now},
+                ),
+                f"at {now}",
+            )
 
     def check_none_waits_in_vain(self, stays):
         arrivals = {row["job"]: float(row["arrival_s"]) for row in self.rows("out/jobs.csv")}
         for now in {*arrivals.values(), *(stay.end for stay in stays)}:
             present = [stay for stay in stays if stay.start <= now < stay.end]
             for name in {stay.name for stay in stays if stay.start > now} | (
-                    set(arrivals) - {stay.name for stay in stays}):
+                set(arrivals) - {stay.name for stay in stays}
+            ):
                 if arrivals[name] <= now and name not in {stay.name for stay in present}:
-                    self.assertFalse([node for node in self.nodes if self.fits(name, node, present)],
-                                     f"{name} waits at {now}")
+                    self.assertFalse(
+                        [node for node in self.nodes if self.fits(name, node, present)],
+                        f"{name} waits at {now}",
+                    )
 
     def test_no_queue_breaks_a_rule_and_both_searches_agree(self):
         policies = ("best-fit", "kube-default", "fgd", "random", "least-waste", "kai-binpack")
-        ways = [("--queue", queue) for queue in ("greedy", "fifo", "sjf", "easy", "none", "kubernetes")]
-        ways += [("--queue", "fair", "--queues", "queues.csv"), ("--system", "kai", "--queues", "queues.csv")]
+        ways = [
+            ("--queue", queue) for queue in ("greedy", "fifo", "sjf", "easy", "none", "kubernetes")
+        ]
+        ways += [
+            ("--queue", "fair", "--queues", "queues.csv"),
+            ("--system", "kai", "--queues", "queues.csv"),
+        ]
         for seed in range(12):
             self.begin(seed)
             for way in ways:
@@ -80,8 +115,10 @@ class SeededPods(ProgramTest):
 
     def test_both_searches_agree_on_a_large_cluster_under_every_policy(self):
         self.begin(1, nodes=150, pods=900)
-        policies = ("best-fit first-fit spread random fgd pwr-fgd least-waste dot-product gpu-packing "
-                    "kube-default kai-binpack kai-spread hami gpustack").split()
+        policies = (
+            "best-fit first-fit spread random fgd pwr-fgd least-waste dot-product gpu-packing "
+            "kube-default kai-binpack kai-spread hami gpustack"
+        ).split()
         for policy in policies:
             with self.subTest(policy):
                 options = ("--policy", policy, "--mode", "fill")
@@ -92,5 +129,7 @@ class SeededPods(ProgramTest):
             self.begin(seed)
             for queue in ("greedy", "easy", "kubernetes"):
                 with self.subTest(seed=seed, queue=queue):
-                    stays = self.stays("--queue", queue, "--mtbf", "1m", "--mttr", "10s", "--seed", seed)
+                    stays = self.stays(
+                        "--queue", queue, "--mtbf", "1m", "--mttr", "10s", "--seed", seed
+                    )
                     self.check_starts(stays)

@@ -1,6 +1,6 @@
 """--system kubernetes against recordings of kube-scheduler 1.34, one decision at a time.
 
-One random tie changes all that follows, so each pod is placed beside the real earlier placements."""
+One random tie changes all that follows, so each pod is placed beside the real earlier ones."""
 
 import gzip
 import json
@@ -32,13 +32,20 @@ def best_nodes(step):
     for scores in step["scores"].values():
         total.update(scores)
     top = max(total.values(), default=0)
-    return {node for node in total if total[node] == top} if total and step["node"] else {step["node"]}
+    return (
+        {node for node in total if total[node] == top} if total and step["node"] else {step["node"]}
+    )
 
 
 def on_node(pod, node, **status):
     spec = {key: value for key, value in pod["spec"].items() if key != "nodeName"}
-    return json.dumps({**pod, "spec": {**spec, **({"nodeName": node} if node else {})},
-                       "status": {"phase": "Running" if node else "Pending", **status}})
+    return json.dumps(
+        {
+            **pod,
+            "spec": {**spec, **({"nodeName": node} if node else {})},
+            "status": {"phase": "Running" if node else "Pending", **status},
+        }
+    )
 
 
 class Recordings(ProgramTest):
@@ -46,26 +53,45 @@ class Recordings(ProgramTest):
         """The rows of placements.csv."""
         work = recording.name
         for name, texts in (("running", running), ("pods", pods)):
-            self.write(f"{work}/{name}.json", '{"kind": "List", "items": [' + ",".join(texts) + "]}")
-        self.packsim("run", "--system", "kubernetes", "--cluster", recording / "nodes.json.gz",
-                     "--system-option", f"config={recording / 'scheduler-config.json'}",
-                     "--workload", f"{work}/pods.json", "--out", f"{work}/out", "--no-plots", "--quiet",
-                     *(["--running", f"{work}/running.json"] if running else []), *options,
-                     env={**os.environ, "PACKSIM_CHECK": ""})
+            self.write(
+                f"{work}/{name}.json", '{"kind": "List", "items": [' + ",".join(texts) + "]}"
+            )
+        self.packsim(
+            "run",
+            "--system",
+            "kubernetes",
+            "--cluster",
+            recording / "nodes.json.gz",
+            "--system-option",
+            f"config={recording / 'scheduler-config.json'}",
+            "--workload",
+            f"{work}/pods.json",
+            "--out",
+            f"{work}/out",
+            "--no-plots",
+            "--quiet",
+            *(["--running", f"{work}/running.json"] if running else []),
+            *options,
+            env={**os.environ, "PACKSIM_CHECK": ""},
+        )
         return self.rows(f"{work}/out/placements.csv")
 
     def departures(self, recording):
-        """A run goes on for as long as it repeats the real choices, as its state is then the real one."""
+        """A run counts for as long as it repeats the real choices, and so has the real state."""
         steps, pods = steps_of(recording), load(recording / "pods.json.gz")
         running, wrong, at = [], [], 0
         while at < len(steps):
             ahead = list(zip(pods, steps))[at:at + AHEAD]
-            rows = self.place(recording, running, [on_node(pod, None) for pod, _ in ahead], "--mode", "fill")
+            rows = self.place(
+                recording, running, [on_node(pod, None) for pod, _ in ahead], "--mode", "fill"
+            )
             chosen = {row["job"]: row["node"] for row in rows}
             for pod, step in ahead:
                 at += 1
                 if chosen.get(step["pod"]) not in best_nodes(step):
-                    wrong.append((step["pod"], step["kind"], chosen.get(step["pod"]), best_nodes(step)))
+                    wrong.append(
+                        (step["pod"], step["kind"], chosen.get(step["pod"]), best_nodes(step))
+                    )
                 if step["node"]:
                     running.append(on_node(pod, step["node"]))
                 if chosen.get(step["pod"]) != step["node"]:
@@ -87,14 +113,19 @@ class Recordings(ProgramTest):
         before, started, cases = {}, {}, 0
         for second, step in enumerate(steps_of(recording)):
             name = step["pod"]
-            running = [on_node(pods[other], node, startTime=started[other]) for other, node in before.items()]
+            running = [
+                on_node(pods[other], node, startTime=started[other])
+                for other, node in before.items()
+            ]
             rows = self.place(recording, running, [on_node(pods[name], None)])
             victims = set(before) - set(step["after"])
             cases += bool(victims)
             with self.subTest(name):
                 self.assertEqual({row["job"] for row in rows if row["end_s"]}, victims)
-                self.assertIn({row["job"]: row["node"] for row in rows}.get(name),
-                              {step["node"]} if victims else best_nodes(step))
+                self.assertIn(
+                    {row["job"]: row["node"] for row in rows}.get(name),
+                    {step["node"]} if victims else best_nodes(step),
+                )
             # As the recorder did in the kubelet's place: a second for each step.
             before = {other: node for other, node in step["after"].items() if node}
             for other in before:
