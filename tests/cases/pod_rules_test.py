@@ -249,3 +249,11 @@ class Rules(ProgramTest):
         inputs = self.inputs([node("a", 4)], [labelled("p", "x", **seeking(about("x", HOST)))])
         self.assertTrue(messages(self.json("inspect", *inputs, "--out", "csv"), "RulesNotWritten"))
         self.assertFalse(messages(self.json("inspect", *inputs), "RulesNotWritten"))
+
+    def test_a_gang_never_starts_against_its_own_rule(self):
+        nodes = [node(name, 8, labels={ZONE: "z"}) for name in "ab"]
+        pods = [labelled(name, "x", at=0, **avoiding(about("x", ZONE))) for name in "pq"]
+        for each in pods:
+            each["metadata"]["annotations"] = {"pod-group-name": "gang"}
+        for queue in ("greedy", "fifo", "easy", "fair", "kubernetes", "slurm"):
+            self.assertEqual(self.placed(*self.inputs(nodes, pods), "--queue", queue), {}, queue)

@@ -222,6 +222,11 @@ static struct ps_booking *book_chosen(struct selection *selection, struct ps_gan
         list_nodes(selection, chosen, true);
         (void)ps_place_each(run_cluster(run), &gang, selection->nodes, &booking);
     }
+    /* Each node was judged alone, and a rule between pods may bar two of them together. */
+    if (booking && ps_booking_rule(run_cluster(run), booking) != PS_NO_RULE) {
+        ps_release(run_cluster(run), booking);
+        return NULL;
+    }
     return booking;
 }
 
