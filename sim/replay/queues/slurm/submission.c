@@ -68,6 +68,16 @@ static void refuse(struct controller *controller, uint32_t job, const char *code
     run_reject(run, job, *code ? code : NULL);
 }
 
+/* A job that was waiting before a window began keeps its age. A requeued one begins anew. */
+static int64_t ages_from_ms(const struct controller *controller, uint32_t job)
+{
+    int64_t arrival_ms = run_arrival_ms(controller->run, job);
+    int64_t eligible_ms = arrival_ms + site_detail(&controller->site, job)->eligible_after_ms;
+    if (controller_config(controller)->priority.accrue_always)
+        return MIN(arrival_ms, eligible_ms);
+    return has_started(controller, job) ? run_now(controller->run) : eligible_ms;
+}
+
 static void become_eligible(void *state, uint32_t job)
 {
     struct controller *controller = state;
@@ -80,8 +90,7 @@ static void become_eligible(void *state, uint32_t job)
     bool ages_from_now = config->multifactor && config->weight_age && !config->accrue_always;
     struct entry entry = {.job = job,
                           .profile = site_first_profile(site, job),
-                          .since_ms =
-                              config->accrue_always ? run_arrival_ms(run, job) : run_now(run),
+                          .since_ms = ages_from_ms(controller, job),
                           .turn = (ages_from_now ? controller->turns++ : job) << PARTITION_BITS};
     if (!has_started(controller, job)) /* it may have been waiting before the run began */
         entry.since_ms += MIN(site_detail(site, job)->eligible_after_ms, 0);
