@@ -43,6 +43,16 @@ const char *label_value(const char *labels, const char *key)
     return NULL;
 }
 
+bool node_has_label(const struct ps_node_spec *node, const char *key_prefix)
+{
+    for (const char *at = node->labels; at; at = strchr(at, '|')) {
+        at += *at == '|';
+        if (starts_with(at, key_prefix))
+            return true;
+    }
+    return false;
+}
+
 size_t node_gpus(const struct ps_node_spec *node)
 {
     size_t gpus = 0;

@@ -94,6 +94,7 @@ void cluster_reshare(struct cluster *cluster, size_t node, const struct ps_devic
 /* In a node's labels, which may be NULL: this key's value, which ends at a "|" or the NUL; or NULL.
  */
 const char *label_value(const char *labels, const char *key);
+bool node_has_label(const struct ps_node_spec *node, const char *key_prefix);
 
 /* The labels, less those of PS_KEY_RESOURCE. */
 const char *without_resource_names(struct arena *arena, const char *labels);

@@ -233,6 +233,8 @@ class Twin:
             if partition not in failed and not self.start(job, usable & self.nodes_of(partition)):
                 failed.add(partition)
                 usable -= self.nodes_of(partition)
+            if self.asked:  # by a preemption
+                break
 
     def will_run(self, job, nodes, reservations):
         def clear(start):

@@ -121,8 +121,6 @@ struct slurm_main_cycle {
     int64_t batch_delay_ms;  /* batch_sched_delay */
     uint32_t queue_depth;    /* default_queue_depth */
     uint32_t partition_job_depth, max_job_start;
-    bool defer;
-    bool assoc_limit_stop;
 };
 
 struct slurm_backfill_cycle {

@@ -43,13 +43,3 @@ const char *node_label(const struct ps_node_spec *node, const char *key, struct 
     const char *value = label_value(node->labels, key);
     return value ? arena_text_n(arena, value, strcspn(value, "|")) : NULL;
 }
-
-bool node_has_label(const struct ps_node_spec *node, const char *key_prefix)
-{
-    for (const char *at = node->labels; at; at = strchr(at, '|')) {
-        at += *at == '|';
-        if (starts_with(at, key_prefix))
-            return true;
-    }
-    return false;
-}

@@ -19,4 +19,3 @@ const char *list_with(struct arena *arena, const char *list, const char *item);
 
 /* The value, in `arena`; NULL if the node lacks the label. */
 const char *node_label(const struct ps_node_spec *node, const char *key, struct arena *arena);
-bool node_has_label(const struct ps_node_spec *node, const char *key_prefix);

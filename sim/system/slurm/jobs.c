@@ -349,6 +349,8 @@ static bool settle_job(void *context, struct visit *visit, struct error *err UNU
     for (size_t i = 0; i < terms->remark_count; i++)
         job_remark(visit, terms->remarks[i]);
     bind_to_partitions(settling, job, terms->submitter);
+    if (job_detail(visit->workload, job)->min_nodes)
+        job->flags |= JOB_MULTI_NODE;
     change_detail(settling, job, terms->submitter,
                   visit->workload->has_times ? limit_time(settling, visit, terms)
                                              : job_detail(visit->workload, job)->time_limit_ms);

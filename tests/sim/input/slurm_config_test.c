@@ -115,7 +115,7 @@ static void times_are_in_slurms_forms(void **state UNUSED)
 static void a_dump_reads_as_its_file_does(void **state UNUSED)
 {
     const char *forms[] = {
-        "schedulerparameters=bf_window=2880,sched_min_interval=2000000,defer,bf_continue\n"
+        "schedulerparameters=bf_window=2880,sched_min_interval=2000000,bf_one_resv_per_job,bf_continue\n"
         "KillWait=60\nOverTimeLimit=5\nPriorityType=priority/multifactor\n"
         "PriorityWeightFairshare=900\nPriorityDecayHalfLife=14-0\nPriorityFlags=NO_NORMAL_ALL\n"
         "PriorityWeightTRES=CPU=10,GRES/gpu=30\nAccountingStorageEnforce=safe\n",
@@ -130,7 +130,7 @@ static void a_dump_reads_as_its_file_does(void **state UNUSED)
         "PriorityFlags           = NO_NORMAL_ASSOC,NO_NORMAL_PART,NO_NORMAL_QOS,NO_NORMAL_TRES\n"
         "PriorityType            = priority/multifactor\nPriorityWeightFairShare = 900\n"
         "PriorityWeightTRES      = CPU=10,GRES/gpu=30\n"
-        "SchedulerParameters     = bf_window=2880,sched_min_interval=2000000,defer,bf_continue\n"
+        "SchedulerParameters     = bf_window=2880,sched_min_interval=2000000,bf_one_resv_per_job,bf_continue\n"
         "SlurmctldHost[0]        = ctl\nSuspendTime             = INFINITE\n"
         "TopologyPlugin          = topology/none\n\nCgroup Support Configuration:\n"
         "AllowedRAMSpace         = 100.0%\n\nSlurmctld(primary) at ctl is UP\n"};
@@ -143,7 +143,7 @@ static void a_dump_reads_as_its_file_does(void **state UNUSED)
         assert_int_equal(config->priority.half_life_ms, 14 * DAY_MS);
         assert_int_equal(config->priority.weight_fair_share, 900);
         assert_true(config->priority.weight_tres[TRES_GPU] == 30);
-        assert_true(config->main.defer && config->priority.raw_qos && config->enforce_limits);
+        assert_true(config->backfill.one_reservation_per_job && config->priority.raw_qos && config->enforce_limits);
         assert_false(noticed("NotModelled", "") || noticed("TextLeftOut", ""));
     }
 }
@@ -264,7 +264,7 @@ static void rows_are_chosen_by_cluster(void **state UNUSED)
 static void overrides_amend_as_sacctmgr_does(void **state UNUSED)
 {
     read_site((struct texts){
-        .conf = "SchedulerParameters=bf_interval=5,bf_window=60,defer\n",
+        .conf = "SchedulerParameters=bf_interval=5,bf_window=60,bf_one_resv_per_job\n",
         .assoc = "Account|User|GrpTRES|MaxJobs\na||cpu=8,node=2,gres/gpu=4|4\na|u||4\na|v||9\n",
         .overrides = "account/a/grptres=gres/gpu=16,node=-1 account/a/MaxJobs=2 user/v/Fairshare=6 "
                      "bf_interval=7 SchedulerParameters=bf_interval=6,bf_resolution=10"});
@@ -277,7 +277,7 @@ static void overrides_amend_as_sacctmgr_does(void **state UNUSED)
     assert_int_equal(limit_of(association("a", "v")->limits, LIMIT_USER, TRES_JOBS), 9);
     assert_int_equal(association("a", "v")->shares, 6);
     assert_true(config->backfill.interval_ms == 7000 && config->backfill.resolution_ms == 10000);
-    assert_true(config->backfill.window_ms == DAY_MS && !config->main.defer);
+    assert_true(config->backfill.window_ms == DAY_MS && !config->backfill.one_reservation_per_job);
     assert_true(noticed("LimitsNotEnforced", "AccountingStorageEnforce"));
 }
 

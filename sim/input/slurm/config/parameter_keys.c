@@ -40,8 +40,6 @@ static const struct slurm_key keys[] = {
     {"default_queue_depth", read_count, .offset = AT(main.queue_depth)},
     {"partition_job_depth", read_count, .offset = AT(main.partition_job_depth)},
     {"sched_max_job_start", read_count, .offset = AT(main.max_job_start)},
-    {"defer", read_flag, .offset = AT(main.defer)},
-    {"assoc_limit_stop", read_flag, .offset = AT(main.assoc_limit_stop)},
     {"preempt_youngest_first", read_flag, .offset = AT(preempt_youngest_first)},
 
     {"bf_interval", read_backfill_interval, .offset = AT(backfill.interval_ms), .least = 1,
@@ -65,6 +63,7 @@ static const struct slurm_key keys[] = {
      .most = 60 * MONTH_MINUTES},
     {"bf_one_resv_per_job", read_flag, .offset = AT(backfill.one_reservation_per_job)},
 
+    {"assoc_limit_stop", .inert = "no"},
     {"bf_allow_magnetic_slot", .inert = "no"},
     {"bf_busy_nodes", .inert = "no"},
     {"bf_hetjob_immediate", .inert = "no"},
@@ -75,6 +74,7 @@ static const struct slurm_key keys[] = {
     {.name = "bf_node_space_size"},
     {"bf_running_job_reserve", .inert = "no"},
     {"bf_topopt_enable", .inert = "no"},
+    {"defer", .inert = "no"},
     {"defer_batch", .inert = "no"},
     {"delay_boot", .inert = "0"},
     {"max_rpc_cnt", .inert = "0"},

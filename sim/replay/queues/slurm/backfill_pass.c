@@ -110,7 +110,7 @@ void backfill_pass(struct controller *controller)
             continue;
         enum start start = at == next ? start_job(controller, entry, filter) : START_NO_ROOM;
         calendars_follow_occupancy(&controller->calendars);
-        if (start == START_DONE && ++started == config->max_job_start)
+        if (start >= START_DONE && ++started == config->max_job_start)
             break;
         if (start != START_NO_ROOM || start_passes_queue_limit(controller->run, entry->job))
             continue;

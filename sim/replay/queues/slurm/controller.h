@@ -79,7 +79,7 @@ void submission_record_priority(struct controller *controller, const struct entr
 
 /* ---- start.c ----------------------------------------------------------------------------- */
 
-enum start { START_DONE, START_NO_ROOM, START_OVER_LIMIT };
+enum start { START_NO_ROOM, START_OVER_LIMIT, START_DONE, START_BY_PREEMPTION };
 
 /* The limits of --queues bind under Slurm too. */
 bool start_passes_queue_limit(const struct run *run, uint32_t job);

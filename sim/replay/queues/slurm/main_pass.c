@@ -44,7 +44,9 @@ void main_pass(struct controller *controller, bool full)
             continue;
         enum start start =
             start_job(controller, entry, (struct node_filter){controller->usable, NULL});
-        if (start == START_DONE && ++started == config->max_job_start)
+        /* Victims may free jobs that were passed over, and their ends ask for another pass. */
+        if (start == START_BY_PREEMPTION ||
+            (start == START_DONE && ++started == config->max_job_start))
             break;
         if (start != START_NO_ROOM)
             continue;

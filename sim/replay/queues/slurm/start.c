@@ -69,8 +69,9 @@ enum start start_job(struct controller *controller, const struct entry *entry,
     if (start_passes_queue_limit(run, job))
         return START_OVER_LIMIT;
     struct ps_booking *booking = book(controller, entry, filter);
-    if (!booking && may_preempt(controller, entry->profile) &&
-        preempt_for(controller, entry, filter))
+    bool preempted = !booking && may_preempt(controller, entry->profile) &&
+                     preempt_for(controller, entry, filter);
+    if (preempted)
         booking = book(controller, entry, filter);
     if (!booking)
         return START_NO_ROOM;
@@ -86,7 +87,7 @@ enum start start_job(struct controller *controller, const struct entry *entry,
     controller->starting_profile = entry->profile;
     job_queue_remove(&controller->queue, job);
     run_start(run, job, booking);
-    return START_DONE;
+    return preempted ? START_BY_PREEMPTION : START_DONE;
 }
 
 void start_record_nofit(struct controller *controller, uint32_t job)

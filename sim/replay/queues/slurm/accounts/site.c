@@ -2,7 +2,14 @@
 
 #include "model/slurm/submitters.h"
 
-/* A partition that no node is labelled with binds no node. */
+static bool has_partition_labels(const struct cluster *cluster)
+{
+    for (size_t node = 0; node < cluster->count; node++)
+        if (node_has_label(&cluster->nodes[node], SLURM_PARTITION_LABEL))
+            return true;
+    return false;
+}
+
 static uint32_t partition_named(struct site *site, struct slurm_partition spec)
 {
     uint32_t id = keys_add_text(&site->partition_names, spec.name);
@@ -10,13 +17,11 @@ static uint32_t partition_named(struct site *site, struct slurm_partition spec)
         return id;
     const struct cluster *cluster = run_inputs(site->run)->cluster;
     uint32_t count = (uint32_t)cluster->count, words = bitmap_words(count);
+    bool binds = *spec.name && has_partition_labels(cluster);
     const char *label = arena_format(&site->arena, SLURM_PARTITION_LABEL "%s", spec.name);
     uint64_t *nodes = arena_allocate(&site->arena, words, sizeof *nodes);
     for (uint32_t node = 0; node < count; node++)
-        bitmap_put(nodes, node, label_value(cluster->nodes[node].labels, label) != NULL);
-    if (bitmap_next(nodes, words, 0) == NO_NODE)
-        for (uint32_t node = 0; node < count; node++)
-            bitmap_put(nodes, node, true);
+        bitmap_put(nodes, node, !binds || label_value(cluster->nodes[node].labels, label));
     APPEND(site->partitions, site->partition_count, site->partition_capacity,
            (struct site_partition){spec, nodes});
     return id;
