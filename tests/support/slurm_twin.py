@@ -5,7 +5,7 @@ know, and plans every job in every backfill cycle. Times are in milliseconds."""
 
 from dataclasses import dataclass, field
 
-POLL, BACKFILL_OFFSET, BATCH, REQUEUE = 1035, 500, 30_000, 121_000
+POLL, BACKFILL_OFFSET, BATCH, REQUEUE = 1020, 500, 30_000, 121_000
 
 
 @dataclass

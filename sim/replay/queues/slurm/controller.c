@@ -62,7 +62,7 @@ static void stopped(void *state, const struct job_change *stop)
     struct run *run = controller->run;
     const struct allocation *allocation = &controller->allocations[stop->running_id];
     run_cancel_timer(run, allocation->grace_timer);
-    occupancy_remove(&controller->occupancy, stop->running_id);
+    occupancy_remove(&controller->occupancy, stop->running_id, allocation->end_ms);
     account(controller, stop, -1);
     cycles_ask(&controller->cycles, run_now(run));
     if (stop->cause == STOP_PREEMPTED && preemption_cancels(controller, allocation->profile)) {

@@ -2,10 +2,7 @@
 
 /* Each of the two threads sleeps for whole seconds and then works a little, so its turns drift
  * against the clock. Backfill's fall between the main scheduler's. */
-static int xe(const char *n, int d) { const char *v = getenv(n); return v ? atoi(v) : d; }
-#define WORK_MS xe("XW", 35)
-#define POLL_MS (1000 + WORK_MS)
-#define BACKFILL_OFFSET_MS xe("XO", 500)
+enum { WORK_MS = 20, POLL_MS = 1000 + WORK_MS, BACKFILL_OFFSET_MS = 500 };
 
 void cycles_init(struct cycles *cycles, const struct slurm_config *config, int64_t origin_ms)
 {

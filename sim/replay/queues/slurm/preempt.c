@@ -129,7 +129,8 @@ static void set_lifted(struct controller *controller, struct preemptee *victim, 
     struct ps_booking *booking = run_running(controller->run, victim->running_id)->booking;
     victim->lifted = lifted;
     if (lifted) {
-        occupancy_remove(&controller->occupancy, victim->running_id);
+        occupancy_remove(&controller->occupancy, victim->running_id,
+                         controller->allocations[victim->running_id].end_ms);
         ps_lift(run_cluster(controller->run), booking);
     } else {
         bool restored = ps_restore(run_cluster(controller->run), booking);
@@ -180,8 +181,8 @@ static void begin_grace(struct controller *controller, uint32_t running_id, int6
     allocation->grace_timer =
         run_set_timer(controller->run, end_ms,
                       (struct timer){end_grace, controller, running_id, EVENT_TIMER, HOLDS_ALWAYS});
+    occupancy_remove(&controller->occupancy, running_id, allocation->end_ms);
     allocation->end_ms = MIN(allocation->end_ms, end_ms);
-    occupancy_remove(&controller->occupancy, running_id);
     place_in_occupancy(controller, running_id);
 }
 

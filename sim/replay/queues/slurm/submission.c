@@ -92,8 +92,6 @@ static void become_eligible(void *state, uint32_t job)
                           .profile = site_first_profile(site, job),
                           .since_ms = ages_from_ms(controller, job),
                           .turn = (ages_from_now ? controller->turns++ : job) << PARTITION_BITS};
-    if (!has_started(controller, job)) /* it may have been waiting before the run began */
-        entry.since_ms += MIN(site_detail(site, job)->eligible_after_ms, 0);
     const char *refusal = NULL;
     for (bool more = true; more; entry.profile++) {
         const char *code = join(controller, entry);

@@ -4,14 +4,28 @@
 
 #define UNLIMITED (INT64_C(1) << 60)
 
+static void note_free_gpus(struct occupancy *occupancy, uint32_t node)
+{
+    const struct node_tenants *use = &occupancy->nodes[node];
+    int64_t free = use->free.gpu, from_ms = INT64_MIN;
+    for (size_t level = 0, ended = 0; level < GPU_LEVELS; level++) {
+        int64_t wanted = level ? (int64_t)level * PS_GPU : INT64_MIN;
+        for (; free < wanted && ended < use->count; ended++) {
+            free += use->tenants[ended].held.gpu;
+            from_ms = use->tenants[ended].end_ms;
+        }
+        occupancy->gpus_free_ms[level * occupancy->node_count + node] =
+            free < wanted ? TIME_ENDLESS : from_ms;
+        bitmap_put(&occupancy->with_gpus[level * occupancy->words], node,
+                   !occupancy->sums_decide || use->free.gpu >= wanted);
+    }
+}
+
 static void note_change(struct occupancy *occupancy, uint32_t node)
 {
-    for (size_t level = 0; level < GPU_LEVELS; level++)
-        bitmap_put(&occupancy->with_gpus[level * occupancy->words], node,
-                   !occupancy->sums_decide ||
-                       occupancy->nodes[node].free.gpu >= (int64_t)level * PS_GPU);
+    note_free_gpus(occupancy, node);
     for (uint32_t n = MAX(node, 1); n <= node + 1 && n < occupancy->node_count; n++) {
-        const struct node_use *a = &occupancy->nodes[n - 1], *b = a + 1;
+        const struct node_tenants *a = &occupancy->nodes[n - 1], *b = a + 1;
         bool alike =
             occupancy->sums_decide && a->count == b->count && a->weight == b->weight &&
             memcmp(&a->free, &b->free, sizeof a->free) == 0 &&
@@ -60,6 +74,7 @@ void occupancy_init(struct occupancy *occupancy, struct run *run)
                                     .capacities = allocate(count, sizeof *occupancy->capacities),
                                     .open = allocate(words, sizeof(uint64_t)),
                                     .with_gpus = allocate(words, GPU_LEVELS * sizeof(uint64_t)),
+                                    .gpus_free_ms = allocate(count, GPU_LEVELS * sizeof(int64_t)),
                                     .unlike = allocate(words, sizeof(uint64_t)),
                                     .sums_decide = sums_decide(run)};
     for (uint32_t node = 0; node < count; node++) {
@@ -80,12 +95,56 @@ void occupancy_release(struct occupancy *occupancy)
     for (uint32_t node = 0; node < occupancy->node_count; node++)
         free(occupancy->nodes[node].tenants);
     FREE_ALL(occupancy->nodes, occupancy->capacities, occupancy->open, occupancy->with_gpus,
-             occupancy->unlike);
+             occupancy->gpus_free_ms, occupancy->endings, occupancy->unlike);
+}
+
+size_t occupancy_endings_by(const struct occupancy *occupancy, int64_t time_ms)
+{
+    size_t low = 0, high = occupancy->ending_count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (occupancy->endings[middle].end_ms <= time_ms)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void add_ending(struct occupancy *occupancy, struct ending ending)
+{
+    size_t at = occupancy_endings_by(occupancy, ending.end_ms);
+    APPEND(occupancy->endings, occupancy->ending_count, occupancy->ending_capacity, ending);
+    memmove(&occupancy->endings[at + 1], &occupancy->endings[at],
+            (occupancy->ending_count - 1 - at) * sizeof ending);
+    occupancy->endings[at] = ending;
+}
+
+static void remove_ending(struct occupancy *occupancy, struct ending ending)
+{
+    size_t at = occupancy_endings_by(occupancy, ending.end_ms);
+    do
+        ensure(at-- > 0);
+    while (memcmp(&occupancy->endings[at], &ending, sizeof ending) != 0);
+    memmove(&occupancy->endings[at], &occupancy->endings[at + 1],
+            (--occupancy->ending_count - at) * sizeof ending);
+}
+
+static void each_ending(struct occupancy *occupancy, const struct ps_hold *holds, size_t count,
+                        int64_t end_ms, void (*change)(struct occupancy *, struct ending))
+{
+    for (size_t first = 0, i = 0; i < count; i++) {
+        if (i + 1 == count || holds[i + 1].node - holds[i].node > 1) {
+            change(occupancy, (struct ending){end_ms, holds[first].node,
+                                              holds[i].node - holds[first].node + 1});
+            first = i + 1;
+        }
+    }
 }
 
 static void add_tenant(struct occupancy *occupancy, uint32_t node, struct tenant tenant)
 {
-    struct node_use *use = &occupancy->nodes[node];
+    struct node_tenants *use = &occupancy->nodes[node];
     APPEND(use->tenants, use->count, use->capacity, tenant);
     size_t at = use->count - 1;
     for (; at && use->tenants[at - 1].end_ms > tenant.end_ms; at--)
@@ -101,6 +160,7 @@ void occupancy_add(struct occupancy *occupancy, uint32_t running_id, int64_t end
     size_t count = 0;
     const struct ps_hold *holds = ps_booking_holds(booking, &count);
     struct resources held = {0};
+    each_ending(occupancy, holds, count, end_ms, add_ending);
     for (size_t i = 0; i < count; i++) {
         held.gpu += holds[i].allocated;
         if (i == 0 || holds[i].member != holds[i - 1].member) {
@@ -115,15 +175,16 @@ void occupancy_add(struct occupancy *occupancy, uint32_t running_id, int64_t end
     }
 }
 
-void occupancy_remove(struct occupancy *occupancy, uint32_t running_id)
+void occupancy_remove(struct occupancy *occupancy, uint32_t running_id, int64_t end_ms)
 {
     size_t count = 0;
     const struct ps_hold *holds =
         ps_booking_holds(run_running(occupancy->run, running_id)->booking, &count);
+    each_ending(occupancy, holds, count, end_ms, remove_ending);
     for (size_t i = 0; i < count; i++) {
         if (i && holds[i].node == holds[i - 1].node)
             continue;
-        struct node_use *use = &occupancy->nodes[holds[i].node];
+        struct node_tenants *use = &occupancy->nodes[holds[i].node];
         size_t kept = 0;
         for (size_t at = 0; at < use->count; at++) {
             if (use->tenants[at].running_id == running_id)

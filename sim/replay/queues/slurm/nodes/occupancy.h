@@ -21,20 +21,29 @@ struct tenant {
     uint64_t running_id;
 };
 
-struct node_use {
+struct node_tenants {
     struct resources free;
     struct tenant *tenants; /* the first to end is first */
     size_t count, capacity;
     uint64_t weight; /* the lowest is used first */
 };
 
+/* A job ends then, on these neighbouring nodes. */
+struct ending {
+    int64_t end_ms;
+    uint32_t first, count;
+};
+
 struct occupancy {
     struct run *run;
     uint32_t node_count, words;
-    struct node_use *nodes;
+    struct node_tenants *nodes;
     struct resources *capacities;
     uint64_t *open;
-    uint64_t *with_gpus; /* a bitmap for each level: the nodes with that many GPUs free */
+    uint64_t *with_gpus;    /* a bitmap for each level: the nodes with that many GPUs free */
+    int64_t *gpus_free_ms;  /* by level, then node: from when it has that many free */
+    struct ending *endings; /* the first is first */
+    size_t ending_count, ending_capacity;
     /* The nodes that differ from the one before. Those of a wide job do not, and are handled as
      * one, so a decision costs by the number of jobs rather than of nodes. */
     uint64_t *unlike;
@@ -58,7 +67,15 @@ void occupancy_release(struct occupancy *occupancy);
 
 void occupancy_add(struct occupancy *occupancy, uint32_t running_id, int64_t end_ms,
                    bool exclusive);
-void occupancy_remove(struct occupancy *occupancy, uint32_t running_id);
+void occupancy_remove(struct occupancy *occupancy, uint32_t running_id, int64_t end_ms);
+
+/* How many endings are at or before this time. */
+size_t occupancy_endings_by(const struct occupancy *occupancy, int64_t time_ms);
+
+static inline size_t gpu_level(const struct resources *need)
+{
+    return MIN((size_t)(need->gpu / PS_GPU), GPU_LEVELS - 1);
+}
 
 static inline void resources_add(struct resources *to, const struct resources *more, int64_t sign)
 {

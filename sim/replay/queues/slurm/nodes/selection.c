@@ -41,8 +41,7 @@ static bool list_room(struct selection *selection, const struct node_demand *dem
     const struct occupancy *occupancy = selection->occupancy;
     uint32_t words = occupancy->words;
     struct resources need = node_demand_need(demand, eligible, 1);
-    const uint64_t *with_gpus =
-        &occupancy->with_gpus[MIN((size_t)(need.gpu / PS_GPU), GPU_LEVELS - 1) * words];
+    const uint64_t *with_gpus = &occupancy->with_gpus[gpu_level(&need) * words];
     for (uint32_t word = 0; word < words; word++)
         selection->usable[word] = eligible->bitmap[word] & filter.allowed[word] & with_gpus[word];
 

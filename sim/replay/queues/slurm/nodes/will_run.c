@@ -8,62 +8,95 @@ enum { FIRST_BATCH_MS = 30 * 1000, SOONEST_MS = 1000 };
 
 struct start_search {
     struct will_run *test;
+    const struct occupancy *occupancy;
     const struct node_demand *demand;
     const struct eligible_nodes *eligible;
+    struct resources need;       /* of one member */
+    const int64_t *gpus_free_ms; /* by node; it rules most of them out at a glance */
     int64_t now_ms;
 };
 
 void will_run_init(struct will_run *test, struct selection *selection,
                    const struct calendars *calendars, int64_t window_linear_ms)
 {
-    uint32_t nodes = selection->occupancy->node_count;
     *test = (struct will_run){.selection = selection,
                               .calendars = calendars,
                               .window_linear_ms = window_linear_ms,
-                              .groups = allocate(nodes, sizeof *test->groups),
-                              .clear = allocate(nodes, sizeof *test->clear)};
+                              .firsts = allocate(selection->occupancy->words, sizeof(uint64_t))};
 }
 
 void will_run_release(struct will_run *test)
 {
     heap_release(&test->earliest);
-    FREE_ALL(test->groups, test->clear);
+    free(test->firsts);
 }
 
-static void list_groups(const struct start_search *search)
+/* ---- Groups of nodes --------------------------------------------------------------------- */
+
+static void find_groups(const struct start_search *search)
 {
     struct will_run *test = search->test;
-    const struct occupancy *occupancy = test->selection->occupancy;
-    uint64_t *usable = test->selection->usable;
-    for (uint32_t word = 0; word < occupancy->words; word++)
-        usable[word] = search->eligible->bitmap[word] & occupancy->open[word];
-    test->group_count = 0;
-    for (uint32_t node = 0, end = 0;
-         (node = bitmap_next(usable, occupancy->words, end)) != NO_NODE;) {
-        end = bitmap_run_end(usable, test->calendars->edges, node);
-        test->groups[test->group_count++] = (struct alike_nodes){
-            &occupancy->nodes[node], calendars_of(test->calendars, node), node, end - node};
+    uint64_t *usable = test->selection->usable, carry = 0;
+    for (uint32_t word = 0; word < search->occupancy->words; word++) {
+        usable[word] = search->eligible->bitmap[word] & search->occupancy->open[word];
+        test->firsts[word] =
+            usable[word] & (test->calendars->edges[word] | ~(usable[word] << 1 | carry));
+        carry = usable[word] >> 63;
     }
 }
 
-/* Where the sums leave room but the engine finds none, at least one job must end first. */
-static bool waits_for_an_end(const struct start_search *search, const struct alike_nodes *group)
+/* The groups that begin in this word and have the GPUs by then. It has no branch to mispredict. */
+static inline uint64_t groups_by(const struct start_search *search, uint32_t word, int64_t time_ms)
 {
-    const struct occupancy *occupancy = search->test->selection->occupancy;
-    return !occupancy->sums_decide && group->use->count &&
-           ps_node_check(run_cluster(occupancy->run), group->first, &search->demand->member) !=
-               PS_FITS;
+    const int64_t *free_ms = &search->gpus_free_ms[(size_t)word * 64];
+    uint64_t groups = 0;
+    for (uint64_t bits = search->test->firsts[word]; bits; bits &= bits - 1)
+        groups |= bits & -bits & -(uint64_t)(free_ms[__builtin_ctzll(bits)] <= time_ms);
+    return groups;
 }
 
-/* When the nodes have this much free, if that is by `bound_ms`; else TIME_ENDLESS. */
-static inline int64_t ready_ms(const struct start_search *search, const struct alike_nodes *group,
-                               const struct resources *need, int64_t bound_ms)
+static inline uint32_t take_node(uint64_t *groups, uint32_t word)
 {
-    const struct node_use *use = group->use;
+    uint32_t node = word * 64 + (uint32_t)__builtin_ctzll(*groups);
+    *groups &= *groups - 1;
+    return node;
+}
+
+static inline uint32_t group_size(const struct start_search *search, uint32_t node)
+{
+    const struct will_run *test = search->test;
+    return bitmap_run_end(test->selection->usable, test->calendars->edges, node) - node;
+}
+
+static inline int64_t gap_ms(const struct start_search *search, uint32_t node, int64_t from_ms)
+{
+    return calendar_gap_ms(calendars_of(search->test->calendars, node), from_ms,
+                           search->demand->limit_ms);
+}
+
+/* Could the job run from then on without touching a reservation of the node? */
+static inline bool is_clear(const struct start_search *search, uint32_t node, int64_t start_ms)
+{
+    return gap_ms(search, node, start_ms) == start_ms;
+}
+
+/* Where the sums leave room but the engine finds none, at least one job must end first. */
+static bool waits_for_an_end(const struct start_search *search, uint32_t node)
+{
+    const struct occupancy *occupancy = search->occupancy;
+    return !occupancy->sums_decide && occupancy->nodes[node].count &&
+           ps_node_check(run_cluster(occupancy->run), node, &search->demand->member) != PS_FITS;
+}
+
+/* When the node has this much free; or TIME_ENDLESS. */
+static inline int64_t ready_ms(const struct start_search *search, uint32_t node,
+                               const struct resources *need)
+{
+    const struct node_tenants *use = &search->occupancy->nodes[node];
     struct resources free = use->free;
-    if (resources_hold(&free, need) && !waits_for_an_end(search, group))
+    if (resources_hold(&free, need) && !waits_for_an_end(search, node))
         return search->now_ms;
-    for (size_t i = 0; i < use->count && use->tenants[i].end_ms <= bound_ms; i++) {
+    for (size_t i = 0; i < use->count; i++) {
         resources_add(&free, &use->tenants[i].held, 1);
         if (resources_hold(&free, need))
             return MAX(use->tenants[i].end_ms, search->now_ms);
@@ -71,104 +104,147 @@ static inline int64_t ready_ms(const struct start_search *search, const struct a
     return TIME_ENDLESS;
 }
 
-/* Each place for a member has a first moment from `from_ms` on at which it is free and, if asked,
- * unreserved. Returns the moment by which enough have had theirs, or TIME_ENDLESS past `bound_ms`.
- * The heap keeps the earliest places, the last of them on top. */
-static int64_t enough_places_ms(const struct start_search *search, const struct alike_nodes *groups,
-                                size_t count, struct interval range, bool unreserved)
+/* ---- Enough places ----------------------------------------------------------------------- */
+
+/* The earliest places for members that have been found. The heap has the last of them on top. */
+struct earliest_places {
+    struct interval range;
+    int64_t bound_ms; /* no later place is of use */
+    uint64_t count;
+};
+
+static inline void add_places(const struct start_search *search, struct earliest_places *places,
+                              uint32_t node, int64_t time_ms)
 {
-    const struct node_demand *demand = search->demand;
-    struct heap *earliest = &search->test->earliest;
-    int64_t bound_ms = range.end_ms, found_ms = TIME_ENDLESS;
-    uint64_t places = 0;
-    earliest->count = 0;
-    for (size_t i = 0; i < count && bound_ms >= range.begin_ms; i++) {
-        for (uint32_t members = 1; members <= demand->most_per_node; members++) {
-            struct resources need = node_demand_need(demand, search->eligible, members);
-            int64_t time_ms = ready_ms(search, &groups[i], &need, bound_ms);
-            time_ms = MAX(time_ms, range.begin_ms);
-            if (unreserved && time_ms <= bound_ms)
-                time_ms = calendar_gap_ms(groups[i].reserved, time_ms, demand->limit_ms);
-            if (time_ms > bound_ms)
-                break;
-            heap_push(earliest, (struct heap_item){.key = (uint64_t)(range.end_ms - time_ms),
-                                                   .extra = groups[i].count});
-            places += groups[i].count;
-            while (places - earliest->items[0].extra >= demand->members)
-                places -= heap_pop(earliest).extra;
-            if (places >= demand->members) {
-                found_ms = range.end_ms - (int64_t)earliest->items[0].key;
-                bound_ms = found_ms - 1;
-            }
-        }
+    struct heap *heap = &search->test->earliest;
+    uint32_t wanted = search->demand->members;
+    if (wanted == 1) {
+        places->count = 1;
+        places->bound_ms = time_ms - 1;
+        return;
     }
-    return found_ms;
+    uint32_t size = group_size(search, node);
+    heap_push(heap,
+              (struct heap_item){.key = (uint64_t)(places->range.end_ms - time_ms), .extra = size});
+    places->count += size;
+    while (places->count - heap->items[0].extra >= wanted)
+        places->count -= heap_pop(heap).extra;
+    if (places->count >= wanted)
+        places->bound_ms = places->range.end_ms - (int64_t)heap->items[0].key - 1;
+}
+
+/* With `clear_at_ms`, a place counts from when it is free, if its node is clear at that time.
+ * With TIME_NONE, from when it is both free and clear. */
+static inline void add_node(const struct start_search *search, struct earliest_places *places,
+                            uint32_t node, int64_t clear_at_ms)
+{
+    int64_t least_ms = MAX(search->gpus_free_ms[node], places->range.begin_ms);
+    if (least_ms > places->bound_ms ||
+        (clear_at_ms == TIME_NONE ? gap_ms(search, node, least_ms) > places->bound_ms
+                                  : !is_clear(search, node, clear_at_ms)))
+        return;
+    for (uint32_t members = 1; members <= search->demand->most_per_node; members++) {
+        struct resources need = node_demand_need(search->demand, search->eligible, members);
+        int64_t time_ms = ready_ms(search, node, &need);
+        time_ms = MAX(time_ms, places->range.begin_ms);
+        if (clear_at_ms == TIME_NONE && time_ms <= places->bound_ms)
+            time_ms = gap_ms(search, node, time_ms);
+        if (time_ms > places->bound_ms)
+            return;
+        add_places(search, places, node, time_ms);
+    }
+}
+
+/* The moment in the range by which there have been places for all members; or TIME_ENDLESS. */
+static int64_t enough_places_ms(const struct start_search *search, struct interval range,
+                                int64_t clear_at_ms)
+{
+    struct earliest_places places = {range, range.end_ms, 0};
+    search->test->earliest.count = 0;
+    for (uint32_t word = 0; word < search->occupancy->words; word++)
+        for (uint64_t groups = groups_by(search, word, places.bound_ms);
+             groups && places.bound_ms >= range.begin_ms;)
+            add_node(search, &places, take_node(&groups, word), clear_at_ms);
+    return places.count >= search->demand->members ? places.bound_ms + 1 : TIME_ENDLESS;
 }
 
 /* The first moment in the range at which the job has room that it can keep for its whole limit. */
 static int64_t first_start_ms(const struct start_search *search, struct interval range)
 {
-    const struct will_run *test = search->test;
     for (;;) {
-        int64_t time_ms = enough_places_ms(search, test->groups, test->group_count, range, true);
+        int64_t time_ms = enough_places_ms(search, range, TIME_NONE);
         if (time_ms == range.begin_ms || time_ms == TIME_ENDLESS || search->demand->members == 1)
             return time_ms;
         range.begin_ms = time_ms;
     }
 }
 
-static bool is_clear(const struct start_search *search, const struct alike_nodes *group,
-                     int64_t start_ms)
+/* ---- Batches ----------------------------------------------------------------------------- */
+
+static bool frees_a_clear_node(const struct start_search *search, const struct ending *ending,
+                               int64_t start_ms)
 {
-    return calendar_gap_ms(group->reserved, start_ms, search->demand->limit_ms) == start_ms;
+    const uint64_t *usable = search->test->selection->usable;
+    for (uint32_t node = ending->first;
+         (node = bitmap_next(usable, search->occupancy->words, node)) - ending->first <
+         ending->count;
+         node += group_size(search, node))
+        if (is_clear(search, node, start_ms))
+            return true;
+    return false;
 }
 
-/* The last end in the first batch that gives the job room on the clear nodes. */
+/* The last end in the first batch that gives the job room on the nodes that are clear then. */
 static int64_t batch_end_ms(const struct start_search *search, int64_t start_ms)
 {
-    const struct will_run *test = search->test;
-    int64_t needed_ms = enough_places_ms(search, test->clear, test->clear_count,
-                                         (struct interval){search->now_ms, start_ms}, false);
+    int64_t needed_ms =
+        enough_places_ms(search, (struct interval){search->now_ms, start_ms}, start_ms);
     if (needed_ms == search->now_ms)
         return needed_ms;
-    int64_t base_ms = TIME_ENDLESS, reach_ms = FIRST_BATCH_MS, last_ms = needed_ms;
-    for (size_t i = 0; i < test->clear_count; i++)
-        if (test->clear[i].use->count)
-            base_ms = MIN(base_ms, test->clear[i].use->tenants[0].end_ms);
-    base_ms = MAX(base_ms, search->now_ms);
-    base_ms = floor_to(base_ms, FIRST_BATCH_MS) + FIRST_BATCH_MS;
+    const struct ending *endings = search->occupancy->endings, *first = endings;
+    while (!frees_a_clear_node(search, first, start_ms))
+        first++;
+    int64_t base_ms = floor_to(MAX(first->end_ms, search->now_ms), FIRST_BATCH_MS) + FIRST_BATCH_MS;
+    int64_t reach_ms = FIRST_BATCH_MS, step_ms = search->test->window_linear_ms;
+    if (step_ms && base_ms + reach_ms < needed_ms)
+        reach_ms += floor_to(needed_ms - base_ms - reach_ms + step_ms - 1, step_ms);
     while (base_ms + reach_ms < needed_ms)
-        reach_ms += test->window_linear_ms ? test->window_linear_ms : reach_ms;
-    for (size_t i = 0; i < test->clear_count; i++) {
-        const struct node_use *use = test->clear[i].use;
-        for (size_t at = 0; at < use->count && use->tenants[at].end_ms <= base_ms + reach_ms; at++)
-            last_ms = MAX(last_ms, use->tenants[at].end_ms);
-    }
-    return last_ms;
+        reach_ms *= 2;
+    const struct ending *last =
+        &endings[occupancy_endings_by(search->occupancy, base_ms + reach_ms) - 1];
+    while (!frees_a_clear_node(search, last, start_ms))
+        last--;
+    return last->end_ms;
 }
 
-/* Lists the room that the clear nodes have by `ended_ms` and can keep from `start_ms`. */
-static bool list_room(const struct start_search *search, int64_t ended_ms, int64_t start_ms)
+static uint32_t room_by(const struct start_search *search, uint32_t node, int64_t ended_ms)
 {
-    const struct will_run *test = search->test;
-    struct node_spans *spans = &test->selection->spans;
-    struct resources need = node_demand_need(search->demand, search->eligible, 1);
+    const struct node_tenants *use = &search->occupancy->nodes[node];
+    struct resources free = use->free;
+    size_t ended = 0;
+    while (ended < use->count && use->tenants[ended].end_ms <= ended_ms)
+        resources_add(&free, &use->tenants[ended++].held, 1);
+    uint32_t room = node_demand_room(search->demand, &search->need, &free);
+    return room && !ended && waits_for_an_end(search, node) ? 0 : room;
+}
+
+/* Lists the room that there is by `ended_ms` on the nodes that are clear at both starts. */
+static bool list_room(const struct start_search *search, int64_t ended_ms, struct interval starts)
+{
+    struct node_spans *spans = &search->test->selection->spans;
     uint64_t total = 0;
     spans->count = 0;
-    for (const struct alike_nodes *group = test->clear; group < test->clear + test->clear_count;
-         group++) {
-        const struct node_use *use = group->use;
-        struct resources free = use->free;
-        size_t ended = 0;
-        while (ended < use->count && use->tenants[ended].end_ms <= ended_ms)
-            resources_add(&free, &use->tenants[ended++].held, 1);
-        uint32_t room = node_demand_room(search->demand, &need, &free);
-        if (!room || !is_clear(search, group, start_ms) ||
-            (!ended && waits_for_an_end(search, group)))
-            continue;
-        APPEND(spans->items, spans->count, spans->capacity,
-               (struct node_span){group->first, group->count, room});
-        total += (uint64_t)room * group->count;
+    for (uint32_t word = 0; word < search->occupancy->words; word++) {
+        for (uint64_t groups = groups_by(search, word, ended_ms); groups;) {
+            uint32_t node = take_node(&groups, word);
+            if (!is_clear(search, node, starts.end_ms) || !is_clear(search, node, starts.begin_ms))
+                continue;
+            struct node_span span = {node, group_size(search, node),
+                                     room_by(search, node, ended_ms)};
+            if (span.room)
+                APPEND(spans->items, spans->count, spans->capacity, span);
+            total += (uint64_t)span.room * span.count;
+        }
     }
     return total >= search->demand->members;
 }
@@ -176,19 +252,15 @@ static bool list_room(const struct start_search *search, int64_t ended_ms, int64
 /* On success the selection's spans are the nodes to choose from. */
 static int64_t planned_start_ms(const struct start_search *search, int64_t horizon_ms)
 {
-    struct will_run *test = search->test;
-    list_groups(search);
+    find_groups(search);
     for (int64_t start_ms = search->now_ms + SOONEST_MS; start_ms <= horizon_ms;) {
-        start_ms = first_start_ms(search, (struct interval){start_ms, horizon_ms});
-        if (start_ms == TIME_ENDLESS)
+        int64_t first_ms = first_start_ms(search, (struct interval){start_ms, horizon_ms});
+        if (first_ms == TIME_ENDLESS)
             break;
-        test->clear_count = 0;
-        for (size_t i = 0; i < test->group_count; i++)
-            if (is_clear(search, &test->groups[i], start_ms))
-                test->clear[test->clear_count++] = test->groups[i];
-        int64_t ended_ms = batch_end_ms(search, start_ms), first_ms = start_ms;
-        start_ms = MAX(start_ms, ended_ms);
-        if (start_ms <= horizon_ms && list_room(search, ended_ms, start_ms))
+        int64_t ended_ms = batch_end_ms(search, first_ms);
+        start_ms = MAX(first_ms, ended_ms);
+        if (start_ms <= horizon_ms &&
+            list_room(search, ended_ms, (struct interval){first_ms, start_ms}))
             return start_ms;
         ensure(start_ms > first_ms);
     }
@@ -197,10 +269,19 @@ static int64_t planned_start_ms(const struct start_search *search, int64_t horiz
 
 int64_t will_run_ms(struct will_run *test, const struct node_demand *demand, int64_t horizon_ms)
 {
-    struct start_search search = {test, demand, demand->eligible,
-                                  run_now(test->selection->occupancy->run)};
+    const struct occupancy *occupancy = test->selection->occupancy;
     int64_t best_ms = TIME_ENDLESS;
-    for (; search.eligible; search.eligible = search.eligible->next) {
+    for (const struct eligible_nodes *eligible = demand->eligible; eligible;
+         eligible = eligible->next) {
+        struct resources need = node_demand_need(demand, eligible, 1);
+        struct start_search search = {
+            test,
+            occupancy,
+            demand,
+            eligible,
+            need,
+            &occupancy->gpus_free_ms[gpu_level(&need) * occupancy->node_count],
+            run_now(occupancy->run)};
         int64_t start_ms = planned_start_ms(&search, MIN(horizon_ms, best_ms - 1));
         if (start_ms < best_ms)
             selection_choose_consecutive(test->selection, demand->members);

@@ -3,21 +3,13 @@
 
 #include "replay/queues/slurm/nodes/selection.h"
 
-/* Neighbours that run the same jobs and have the same reservations. */
-struct alike_nodes {
-    const struct node_use *use;
-    const struct interval *reserved;
-    uint32_t first, count;
-};
-
 struct will_run {
     struct selection *selection;
     const struct calendars *calendars;
     int64_t window_linear_ms; /* bf_window_linear, or 0 */
 
     /* Room to work in. */
-    struct alike_nodes *groups, *clear;
-    size_t group_count, clear_count;
+    uint64_t *firsts; /* of each group of usable neighbours that are alike */
     struct heap earliest;
 };
 
