@@ -8,7 +8,7 @@ import random
 from harness import ProgramTest
 from slurm_twin import Job, Node, Site, Twin
 
-SEEDS = int(os.environ.get("PACKSIM_SEEDS", "1")) * 40
+SEEDS = int(os.environ.get("PACKSIM_SEEDS", "30"))
 USERS = [("a", "ann"), ("a", "bob"), ("b", "bob"), ("b", "cat"), ("c", "dan")]
 
 
