@@ -11,7 +11,7 @@ import ratios
 import sweeps
 
 PARTS: dict[str, Callable[[], None]] = {part.__name__: part for part in (
-    ratios.fgd, ratios.million, ratios.tenfold, ratios.threads,
+    ratios.fgd, ratios.million, ratios.tenfold, ratios.slurm, ratios.threads,
     sweeps.policies, sweeps.hardware, sweeps.queues)}
 
 

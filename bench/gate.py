@@ -37,6 +37,8 @@ def cases() -> dict[str, list[object]]:
         "mig, best-fit": replay(fleet="mig", requests="repeated"),
         "models, best-fit": replay(fleet="models", requests="constrained"),
         "easy, overload": replay(queue="easy", requests="repeated", load=1.5, jobs=10_000),
+        "slurm, load 0.9": ["--cluster", INPUTS.cluster("shared", 145), "--system", "slurm",
+                            "--workload", INPUTS.sacct(20_000)],
         "fair, overload": replay(queue="fair", requests="repeated", load=1.5, jobs=10_000),
     }
 

@@ -1,6 +1,7 @@
 """Seeded inputs for the benchmarks. Each is written once, and found again by its name."""
 
 import random
+import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
@@ -73,6 +74,25 @@ class Inputs:
                 duration = 1 + int(rng.expovariate(1 / MEAN_DURATION_S))
                 yield f"j{job},{arrival:.3f},{duration},{REQUESTS[requests](rng)}"
         return self.cached(f"{requests}-{jobs}.csv", lines())
+
+    def sacct(self, jobs: int) -> Path:
+        """Jobs of 300 accounts, 2,000,000 to the year, which keep some 1,040 GPUs busy."""
+        def lines() -> Iterator[str]:
+            rng = random.Random(1)
+            now = 1.7e9
+            yield "JobID|Submit|Start|ElapsedRaw|TimelimitRaw|State|Account|User|AllocTRES"
+            for job in range(jobs):
+                now += rng.expovariate(2_000_000 / (365 * 86400))
+                when = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(now))
+                seconds = min(1 + int(rng.lognormvariate(7.5, 1.6)), 172_000)
+                minutes = min(rng.choice((2, 4, 20)) * seconds // 60 + 10, 2880)
+                each = rng.choice((0, 1, 1, 1, 1, 2, 4, 8))
+                nodes = rng.choice((2, 4)) if each == 8 and rng.random() < 0.2 else 1
+                units, account = max(each, 1) * nodes, rng.randrange(300)
+                yield (f"{job}|{when}|{when}|{seconds}|{minutes}|COMPLETED|a{account}|"
+                       f"u{account}-{rng.randrange(3)}|cpu={rng.choice((1, 2, 4, 8)) * units},"
+                       f"gres/gpu={each * nodes},mem={rng.randint(2, 64) * units}G,node={nodes}")
+        return self.cached(f"sacct-{jobs}.txt", lines())
 
     def openb(self, folders: Iterable[Path]) -> tuple[Path, Path]:
         """The real trace if it is in one of `folders`, else a look-alike of the same size."""

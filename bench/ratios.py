@@ -99,6 +99,23 @@ def tenfold() -> None:
                 judge("GiB for 10,000,000 jobs", many.peak_mib / 1024, most=2)
 
 
+def slurm() -> None:
+    """A year of 2,000,000 jobs of 300 accounts under --system slurm, against easy"""
+    weights = ("Type=priority/multifactor", "WeightFairshare=10000", "WeightAge=1000",
+               "WeightJobSize=1000")
+    multifactor = [word for each in weights for word in ("--system-option", f"Priority{each}")]
+    # The cost of a cycle grows with the queue, so an overloaded cluster is shown on fewer jobs.
+    for load, nodes, jobs in ((0.8, 164, 2_000_000), (0.9, 145, 2_000_000), (1.05, 124, 100_000)):
+        run = [PACKSIM, "run", "--cluster", INPUTS.cluster("shared", nodes),
+               "--workload", INPUTS.sacct(jobs), "--json"]
+        print(f"  {jobs:,} jobs on {nodes} nodes, at load {load}")
+        easy, *ours = measure({"easy": [*run, "--queue", "easy"],
+                               "Slurm's defaults": [*run, "--system", "slurm"],
+                               "with Fair Tree": [*run, "--system", "slurm", *multifactor]}, 1)
+        judge("the slower over easy", max(cost.cpu_s for cost in ours) / easy.cpu_s, most=10)
+        judge("GiB", max(cost.peak_mib for cost in ours) / 1024, most=2)
+
+
 def threads() -> None:
     """A sweep of 480 runs on one thread and on two, in wall time"""
     def sweep(seeds: str, count: int) -> Command:

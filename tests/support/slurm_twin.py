@@ -76,27 +76,33 @@ class Twin:
     def close_period(self):
         site, end = self.site, self.period_end + self.site.period
         decay = 1 - 0.693 * 1000 / site.half_life
+        in_a_period = decay**(site.period / 1000)
+        self.usage = {key: used * in_a_period for key, used in self.usage.items()}
         for run in (run for job in self.jobs for run in job.runs):
             seconds = (min(run.end, end) - max(run.start, self.period_end)) / 1000
             if seconds > 0:
-                used = self.counted(run.job, run.members)[1] * seconds * decay ** seconds
-                # What a job adds as it ends is decayed again when the period closes.
-                self.usage[run.job.account, run.job.user] += used / (
-                    1 if run not in self.running else decay ** (site.period / 1000))
-        self.usage = {key: used * decay ** (site.period / 1000) for key, used in self.usage.items()}
+                used = self.counted(run.job, run.members)[1] * seconds * decay**seconds
+                # What a job added as it ended is decayed again when the period closes.
+                used *= 1 if run in self.running else in_a_period
+                self.usage[run.job.account, run.job.user] += used
         self.period_end = end
 
     def fair_shares(self):
         def ranked(usages):
             """(name, whether it ties with the one before), the furthest below its share first."""
             shares, used = sum(self.site.shares[name] for name in usages), sum(usages.values())
-            level = {name: self.site.shares[name] / shares / (usage / used) if usage else float("inf")
-                     for name, usage in usages.items()}
+            level = {
+                name: self.site.shares[name] / shares / (usage / used) if usage else float("inf")
+                for name, usage in usages.items()
+            }
             order = sorted(usages, key=lambda name: -level[name])
-            return [(name, i > 0 and level[name] == level[order[i - 1]]) for i, name in enumerate(order)]
+            return [(name, i > 0 and level[name] == level[order[i - 1]])
+                    for i, name in enumerate(order)]
 
-        accounts = {name: sum(used for key, used in self.usage.items() if key[0] == name)
-                    for name in self.site.shares if isinstance(name, str)}
+        accounts = {
+            name: sum(used for key, used in self.usage.items() if key[0] == name)
+            for name in self.site.shares if isinstance(name, str)
+        }
         factors, rank = {}, None
         for account, account_ties in ranked(accounts):
             users = ranked({key: used for key, used in self.usage.items() if key[0] == account})
@@ -111,39 +117,43 @@ class Twin:
         if not weights:
             return 0
         nodes = 1 if job.splits else job.members
-        size = (nodes / len(site.nodes) + job.members * job.cpus / sum(node.cpus for node in site.nodes)) / 2
+        cpus = sum(node.cpus for node in site.nodes)
+        size = (nodes / len(site.nodes) + job.members * job.cpus / cpus) / 2
         qos = site.qos_priorities[job.qos] / max(site.qos_priorities.values())
         age = min(max(self.period_end - job.since, 0) / site.max_age, 1)
-        return max(int(weights["size"] * size + weights["qos"] * qos
-                       + weights["share"] * shares[job.account, job.user] + weights["age"] * age), 1)
+        return max(
+            int(weights["size"] * size + weights["qos"] * qos +
+                weights["share"] * shares[job.account, job.user] + weights["age"] * age), 1)
 
     def line(self):
         shares = self.fair_shares()
         entries = [(job, partition) for job in self.pending for partition in job.partitions]
-        return sorted(entries, key=lambda entry: (
-            -bool(self.site.preempts.get(entry[0].qos)), -self.site.tiers[entry[1]],
-            -self.priority(entry[0], shares), entry[0].turn))
+        return sorted(
+            entries, key=lambda entry:
+            (-bool(self.site.preempts.get(entry[0].qos)), -self.site.tiers[entry[1]], -self.
+             priority(entry[0], shares), entry[0].turn))
 
     # ---- Limits
 
     def counted(self, job, members=None):
         """The GPUs and CPUs that count against limits and usage."""
         if job.exclusive and members:
-            return (sum(self.site.nodes[node].gpus for node in members),
-                    sum(self.site.nodes[node].cpus for node in members))
+            return (sum(self.site.nodes[node].gpus
+                        for node in members), sum(self.site.nodes[node].cpus for node in members))
         return job.gpus * job.members, job.cpus * job.members
 
     def is_held(self, job):
         def gpus(**same):
             return self.counted(job)[0] + sum(
-                self.counted(run.job, run.members)[0] for run in self.running
-                if all(getattr(run.job, name) == value for name, value in same.items()))
+                self.counted(run.job, run.members)[0] for run in self.running if all(
+                    getattr(run.job, name) == value for name, value in same.items()))
 
         site, jobs = self.site, [run.job for run in self.running]
         return (job.gpus and gpus(account=job.account) > site.account_gpus.get(job.account, 1e9)
-                or job.gpus and gpus(user=job.user, qos=job.qos) > site.qos_user_gpus.get(job.qos, 1e9)
-                or sum((other.account, other.user) == (job.account, job.user) for other in jobs)
-                >= site.user_jobs.get((job.account, job.user), 1e9)
+                or job.gpus
+                and gpus(user=job.user, qos=job.qos) > site.qos_user_gpus.get(job.qos, 1e9) or sum(
+                    (other.account, other.user) == (job.account, job.user)
+                    for other in jobs) >= site.user_jobs.get((job.account, job.user), 1e9)
                 or job.array and sum(other.array == job.array for other in jobs) >= job.array[1])
 
     # ---- Nodes
@@ -154,7 +164,8 @@ class Twin:
             return 0
         gpus = self.site.nodes[node].gpus - sum(run.job.gpus * run.members[node] for run in here)
         cpus = self.site.nodes[node].cpus - sum(run.job.cpus * run.members[node] for run in here)
-        return min(job.members if job.splits else 1, cpus // job.cpus, gpus // job.gpus if job.gpus else 1)
+        return min(job.members if job.splits else 1, cpus // job.cpus,
+                   gpus // job.gpus if job.gpus else 1)
 
     def choose(self, job, nodes, runs):
         """cons_tres: the members that each node gets, or None."""
@@ -163,7 +174,8 @@ class Twin:
             return None
         neighbours = []
         for node in (node for node in room if room[node]):
-            if not room.get(node - 1) or self.site.nodes[node - 1].weight != self.site.nodes[node].weight:
+            if not room.get(node -
+                            1) or self.site.nodes[node - 1].weight != self.site.nodes[node].weight:
                 neighbours.append([])
             neighbours[-1].append(node)
 
@@ -193,15 +205,17 @@ class Twin:
 
     def preempt(self, job, nodes):
         suitable = {node for node in nodes if self.site.nodes[node].gpus >= job.gpus}
-        candidates = sorted((run for run in self.running if suitable & set(run.members)
-                             and run.job.qos in self.site.preempts.get(job.qos, ())),
-                            key=lambda run: (self.site.qos_priorities[run.job.qos], len(run.members),
-                                             self.jobs.index(run.job)))
+        candidates = sorted(
+            (run for run in self.running
+             if suitable & set(run.members) and run.job.qos in self.site.preempts.get(job.qos, ())),
+            key=lambda run:
+            (self.site.qos_priorities[run.job.qos], len(run.members), self.jobs.index(run.job)))
 
         def fits(victims):
             return self.choose(job, nodes, [run for run in self.running if run not in victims])
 
-        victims = next((candidates[:n + 1] for n in range(len(candidates)) if fits(candidates[:n + 1])), [])
+        victims = next(
+            (candidates[:n + 1] for n in range(len(candidates)) if fits(candidates[:n + 1])), [])
         for run in victims[::-1]:
             if fits([other for other in victims if other is not run]):
                 victims.remove(run)
@@ -238,9 +252,12 @@ class Twin:
 
     def will_run(self, job, nodes, reservations):
         def clear(start):
-            return {node for node in nodes if not any(
-                node in taken and end > start and begin <= start + job.limit
-                for begin, end, taken in reservations)}
+            return {
+                node
+                for node in nodes
+                if not any(node in taken and end > start and begin <= start + job.limit
+                           for begin, end, taken in reservations)
+            }
 
         def left_at(time):
             return [run for run in self.running if run.start + run.job.limit > time]
@@ -253,7 +270,9 @@ class Twin:
                          if time >= start and self.choose(job, clear(time), left_at(time)))
             usable, ended = clear(start), self.now
             if not self.choose(job, usable, self.running):
-                there = [run.start + run.job.limit for run in self.running if usable & set(run.members)]
+                there = [
+                    run.start + run.job.limit for run in self.running if usable & set(run.members)
+                ]
                 base, reach = min(there) // BATCH * BATCH + BATCH, BATCH
                 while not self.choose(job, usable, left_at(base + reach)):
                     reach *= 2
@@ -270,15 +289,22 @@ class Twin:
                                if not self.is_held(entry[0])][:settings["bf_max_job_test"]]:
             if job not in self.pending or self.is_held(job):
                 continue
-            nodes = {node for node in self.nodes_of(partition) if self.site.nodes[node].gpus >= job.gpus}
-            reserved = {node for begin, _, taken in reservations for node in taken
-                        if begin <= self.now + job.limit}
+            nodes = {
+                node
+                for node in self.nodes_of(partition) if self.site.nodes[node].gpus >= job.gpus
+            }
+            reserved = {
+                node
+                for begin, _, taken in reservations for node in taken
+                if begin <= self.now + job.limit
+            }
             if self.start(job, nodes - reserved):
                 continue
             start, chosen = self.will_run(job, nodes, reservations)
             if start <= self.now + settings["bf_window"] * 60_000:
                 begin = start // step * step
-                reservations.append((begin, max((start + job.limit) // step * step, begin + step), chosen))
+                reservations.append((begin, max((start + job.limit) // step * step,
+                                                begin + step), chosen))
 
     # ---- The clock
 
@@ -296,12 +322,15 @@ class Twin:
         backfill_step = settings["bf_interval"] * 1000 + POLL - 1000
         backfill_at = origin + BACKFILL_OFFSET + backfill_step
         while arriving or self.coming or self.pending or self.running:
-            self.now = min([origin + poll * POLL, backfill_at, self.period_end + site.period,
-                            *(job.arrival for job in arriving[:1]), *(time for time, _ in self.coming),
-                            *(run.end for run in self.running)])
+            self.now = min([
+                origin + poll * POLL, backfill_at, self.period_end + site.period,
+                *(job.arrival for job in arriving[:1]), *(time for time, _ in self.coming),
+                *(run.end for run in self.running)
+            ])
             if self.now == self.period_end + site.period:
                 self.close_period()
-                self.changed |= bool(site.weights and (site.weights["age"] or site.weights["share"]))
+                self.changed |= bool(site.weights
+                                     and (site.weights["age"] or site.weights["share"]))
             for run in [run for run in self.running if run.end == self.now]:
                 self.stop(run)
             while arriving and arriving[0].arrival == self.now:
