@@ -337,7 +337,7 @@ class QueuesAndEvents(ReadingTest):
                 ("--queues", "queue,quota\nx,50%\n", "is a percentage"),
                 ("--queues", "queue,quota\n,1\n", "queue: the cell is empty"),
                 ("--queues", "queue,quota\n", "lists no queues"),
-                ("--events", "time,node,event\n1,n-0,explode\n", "write down, up or drain"),
+                ("--events", "time,node,event\n1,n-0,explode\n", "write down, up, drain or evict"),
                 ("--events", "time,node\n1,n-0\n", "event: this column is missing")]:
             with self.subTest(message):
                 self.assertIn(message, self.refused(*self.run_options(option, content)))
