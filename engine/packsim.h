@@ -772,6 +772,9 @@ struct ps_pod_scoring {
     const struct ps_resource *requests; /* by their own names; CPU and memory are not read */
     size_t request_count;
     int64_t unstated_cpu_milli, unstated_memory_bytes; /* added for containers with no request */
+    /* What pod-level requests add to the containers'. NodeResourcesFit leaves it out while it
+     * scores this pod, and counts it once the pod is placed. */
+    int64_t pod_level_cpu_milli, pod_level_memory_bytes;
     const struct ps_preference *preferences;
     size_t preference_count;
     const char *const *images; /* of each container, with a tag */
@@ -853,6 +856,9 @@ struct ps_fleet *ps_fleet_new_for_pods(const struct ps_fleet_spec *spec,
 
 /* Does a constraint's selector hold of something with this name and these labels? */
 bool ps_selector_holds(const char *selector, const char *name, const char *labels);
+
+/* Do a constraint's tolerations cover each of these taints that bars pods? */
+bool ps_taints_tolerated(const char *taints, const char *tolerations);
 
 /* Can a rule between pods keep such a member off a node? */
 bool ps_fleet_rules_bind(const struct ps_fleet *fleet, const struct ps_request *request);

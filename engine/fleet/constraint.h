@@ -8,7 +8,6 @@
 
 /* False if the node, which has this name and these labels, lacks the key. */
 bool ps_find_label(struct span key, const char *name, const char *labels, struct span *value);
-bool ps_taints_tolerated(const char *taints, const char *tolerations);
 uint32_t ps_soft_taints_untolerated(const char *taints, const char *tolerations);
 bool ps_vendor_allowed(const struct ps_constraint *constraint, const struct ps_device_spec *device);
 bool ps_model_allowed(const struct ps_constraint *constraint, const struct ps_device_spec *device);

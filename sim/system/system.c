@@ -126,7 +126,7 @@ bool system_adapt_workload(const struct system *system, const struct system_cont
     system = system ? system : &plain_model;
     if (cluster->count)
         drop_daemons_without_node(workload, cluster);
-    if (!system->counts_every_pod)
+    if (!system->counts_every_pod && !context->counts_every_pod)
         drop_pods_that_change_nothing(workload, cluster);
     for (size_t i = 0; i < COUNT_OF(systems); i++)
         if (systems[i] != system && systems[i]->note_unchosen)
@@ -135,7 +135,9 @@ bool system_adapt_workload(const struct system *system, const struct system_cont
     bool ok = workload->detail_count <= 1 || visit_jobs(workload, read_common_fields, &check, err);
     keys_release(&check.ignored);
     ok = ok && (!system->adapt_workload || system->adapt_workload(context, cluster, workload, err));
-    if (ok)
-        link_pods(workload, cluster);
-    return ok;
+    if (!ok)
+        return false;
+    note_cordons_tolerated(workload, cluster);
+    link_pods(workload, cluster);
+    return true;
 }

@@ -67,6 +67,31 @@ class Scores(KubeScheduler):
     def choice(self, text, **spec):
         return self.place(self.NODES, self.RUNNING, [pod("p", None, 1, spec=spec)], text)["p"]
 
+    def test_a_pod_level_request_is_scored_only_once_the_pod_is_placed(self):
+        """By its container's 1 core the pod leaves 87% of `small` and 73% of `large`. By its own 6
+        it would leave 25% and 65%, and once it is placed it does."""
+        nodes, running = [node("small", 0, cpu=8), node("large", 0)], [pod("a", "large", cpu=16)]
+        text = config({
+            "plugins": {"score": {"disabled": [{"name": "NodeResourcesBalancedAllocation"}]}}})
+        pods = [pod("p", None, cpu=1, spec={"resources": {"requests": {"cpu": "6"}}}),
+                pod("q", None, cpu=1)]
+        placed = self.place(nodes, running, pods, text)
+        self.assertEqual((placed["p"], placed["q"]), ("small", "large"))
+
+    def test_a_profile_that_no_pod_names_gets_a_notice(self):
+        text = config({}, {"schedulerName": "packer", **scoring("MostAllocated")})
+        self.assertEqual(self.choice(text), "empty")
+        self.assertIn("packer", messages(self.result, "ProfileUnused")[0])
+        self.assertEqual(self.choice(text, schedulerName="packer"), "full")
+        self.assertEqual(messages(self.result, "ProfileUnused"), [])
+
+    def test_a_pod_that_tolerates_a_cordon_gets_a_notice(self):
+        closed = {**node("closed", 8), "spec": {"unschedulable": True}}
+        for toleration, more, count in [({}, [closed], 1), ({}, [], 0), ({"key": "k"}, [closed], 0)]:
+            spec = {"tolerations": [{"operator": "Exists", **toleration}]}
+            self.place(self.NODES + more, self.RUNNING, [pod("p", None, 1, spec=spec)])
+            self.assertEqual(len(messages(self.result, "CordonTolerated")), count)
+
     def test_each_strategy(self):
         """The pod would bring the nodes to 12%, 50% and 100%."""
         peak = [

@@ -19,13 +19,17 @@ static struct asked asked_of(const struct scoring_cycle *cycle,
                              const struct ps_scored_resources *resources, const uint32_t *columns)
 {
     const struct ps_fleet *fleet = cycle->cluster->fleet;
+    const struct ps_pod_scoring *pod = cycle->pod->spec->scoring;
     struct asked asked = {.resources = resources,
                           .columns = columns,
                           .share = ps_fleet_demand(fleet, cycle->request)};
     for (size_t r = 0; r < resources->count; r++) {
         asked.amounts[r] = ps_scored_request(fleet, cycle->request, columns[r]);
-        asked.any |= asked.amounts[r] ||
-                     (resources->items[r].is_gpu && asked.share && !cycle->pod->spec->scoring);
+        if (pod && columns[r] == COLUMN_PADDED_CPU)
+            asked.amounts[r] = MAX(asked.amounts[r] - pod->pod_level_cpu_milli, 0);
+        if (pod && columns[r] == COLUMN_PADDED_MEMORY)
+            asked.amounts[r] = MAX(asked.amounts[r] - pod->pod_level_memory_bytes, 0);
+        asked.any |= asked.amounts[r] || (resources->items[r].is_gpu && asked.share && !pod);
     }
     return asked;
 }

@@ -160,6 +160,27 @@ void note_rules_not_written(struct workload *workload)
                  "holds only one of a kind on a node; run the pods' own file");
 }
 
+bool tolerates_cordon(const struct workload *workload, const struct job *job)
+{
+    return job_pod(workload, job) && !(job->flags & JOB_DAEMON) &&
+           ps_taints_tolerated("node.kubernetes.io/unschedulable:NoSchedule",
+                               workload->constraints[job->request.constraint].tolerations);
+}
+
+void note_cordons_tolerated(struct workload *workload, const struct cluster *cluster)
+{
+    bool cordoned = false;
+    size_t count = 0;
+    for (size_t n = 0; workload->pods.fact_count && n < cluster->count; n++)
+        cordoned |= cluster->facts[n].state == NODE_CORDONED;
+    for (size_t j = 0; cordoned && j < workload->count; j++)
+        count += !(workload->jobs[j].flags & JOB_IN_PLACE) &&
+                 tolerates_cordon(workload, &workload->jobs[j]);
+    NOTICE_COUNT(&workload->notices, "CordonTolerated", count,
+                 "%zu of the pods tolerate node.kubernetes.io/unschedulable, so Kubernetes may put "
+                 "them on a cordoned node; here they get none");
+}
+
 enum ps_rule own_pod_rule(const struct workload *workload, const struct ps_request *member)
 {
     const struct ps_pod *pod = pod_table_linked(&workload->pods, member->extra);

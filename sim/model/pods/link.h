@@ -22,6 +22,10 @@ void link_pods(struct workload *workload, const struct cluster *cluster);
 /* Adds a notice if the workload has rules between pods that its table cannot hold. */
 void note_rules_not_written(struct workload *workload);
 
+/* Adds a notice if Kubernetes would put some waiting pod on a cordoned node, as no run does. */
+void note_cordons_tolerated(struct workload *workload, const struct cluster *cluster);
+bool tolerates_cordon(const struct workload *workload, const struct job *job);
+
 /* The first rule between pods that such a member has itself, or PS_NO_RULE. */
 enum ps_rule own_pod_rule(const struct workload *workload, const struct ps_request *member);
 

@@ -12,6 +12,7 @@ static void add_text(struct buffer *key, const char *text)
 static void add_scoring_to_key(struct buffer *key, const struct ps_pod_scoring *scoring)
 {
     ADD_NUMBERS(key, scoring->unstated_cpu_milli, scoring->unstated_memory_bytes,
+                scoring->pod_level_cpu_milli, scoring->pod_level_memory_bytes,
                 (int64_t)scoring->request_count, (int64_t)scoring->preference_count,
                 (int64_t)scoring->image_count);
     for (size_t i = 0; i < scoring->request_count; i++) {

@@ -90,6 +90,7 @@ struct pod_adapter {
     const struct kube_setup *setup;
     const struct kube_objects *sources[3]; /* of classes; the first that has one wins */
     uint32_t *details;                     /* what each detail became; 0 until it is known */
+    bool *used;                            /* by profile: does any job name it? */
 };
 
 /* A pod with no class has the default one, and of several the lowest. */
@@ -170,11 +171,13 @@ static bool adapt_job(void *context, struct visit *visit, struct error *err UNUS
     struct workload *workload = visit->workload;
     const struct pod_facts *read = job_pod(workload, visit->job);
     visit->job->flags |= JOB_PREEMPTIBLE;
+    adapter->used[0] |= !read;
     if (!read)
         return true;
     struct pod_facts facts = *read;
     const struct kube_object *class = settle_priority(adapter, visit, facts.priority_class);
     facts.pod.profile = find_profile(config, visit, facts.scheduler);
+    adapter->used[facts.pod.profile] = true;
 
     uint32_t *known = &adapter->details[visit->job->detail];
     if (!*known) {
@@ -208,12 +211,22 @@ static bool adapt_workload(const struct system_context *context, const struct cl
 {
     const struct kube_setup *setup = context->loaded;
     FREED uint32_t *details = allocate(workload->detail_count, sizeof *details);
+    FREED bool *used = allocate(setup->config.count, sizeof *used);
     struct pod_adapter adapter = {
-        setup, {&setup->classes, &workload->pods.objects, &cluster->objects}, details};
+        setup, {&setup->classes, &workload->pods.objects, &cluster->objects}, details, used};
     pod_table_set_profiles(&workload->pods, setup->config.scores, setup->config.count);
     workload->pods.tables_never_preempt = !setup->config.profiles[0].preempts;
     withdraw_reader_notices(&workload->notices);
-    return visit_jobs(workload, adapt_job, &adapter, err);
+    if (!visit_jobs(workload, adapt_job, &adapter, err))
+        return false;
+    /* The rows of --shape have no format, and are not the workload. */
+    for (size_t i = 1; workload->source.format && i < setup->config.count; i++)
+        if (!used[i])
+            notices_add(&workload->notices, "ProfileUnused",
+                        "no pod has schedulerName: %.60s, so that profile changes nothing; to try "
+                        "it on every pod, make it the profile " DEFAULT_SCHEDULER,
+                        setup->config.profiles[i].name);
+    return true;
 }
 
 const struct system system_kubernetes = {

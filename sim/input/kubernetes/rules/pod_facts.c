@@ -43,11 +43,25 @@ static int64_t peak_milli(const struct pod *pod, const char *name, int64_t unsta
     return MAX(peak, steady);
 }
 
-static int64_t unstated_milli(const struct pod *pod, const char *name, int64_t unstated)
+/* As the members of ps_pod_scoring, for one resource. */
+struct scored_milli {
+    int64_t unstated, pod_level;
+};
+
+/* A pod with pod-level resources is padded only for a resource that it states nowhere. */
+static struct scored_milli scored_milli(const struct pod *pod, const struct pod_needs *needs,
+                                        const char *name, int64_t unstated)
 {
-    if (value_text(value_at(pod->spec, "resources.requests"), name))
-        return 0;
-    return peak_milli(pod, name, unstated) - peak_milli(pod, name, 0);
+    const struct value *own = value_get(pod->spec, "resources");
+    int64_t padded = peak_milli(pod, name, unstated), total = 0;
+    for (size_t i = 0; i < needs->total_count; i++)
+        if (same_text(needs->totals[i].name, name))
+            total = needs->totals[i].amount_milli;
+    total -= milli_or(value_text(value_get(pod->spec, "overhead"), name), 0);
+    if (total > 0 &&
+        (members_of(value_get(own, "requests")) || members_of(value_get(own, "limits"))))
+        return (struct scored_milli){.pod_level = total - padded};
+    return (struct scored_milli){.unstated = padded - peak_milli(pod, name, 0)};
 }
 
 static size_t length_of(const struct value *list)
@@ -106,10 +120,13 @@ static struct ps_pod_scoring read_scoring(struct pod_reader *reader, const struc
 {
     struct ps_resource *requests =
         arena_allocate(&reader->scratch, needs->total_count, sizeof *requests);
-    struct ps_pod_scoring scoring = {
-        .requests = requests,
-        .unstated_cpu_milli = unstated_milli(pod, "cpu", UNSTATED_CPU_MILLI),
-        .unstated_memory_bytes = unstated_milli(pod, "memory", UNSTATED_MEMORY_MILLI) / 1000};
+    struct scored_milli cpu = scored_milli(pod, needs, "cpu", UNSTATED_CPU_MILLI);
+    struct scored_milli memory = scored_milli(pod, needs, "memory", UNSTATED_MEMORY_MILLI);
+    struct ps_pod_scoring scoring = {.requests = requests,
+                                     .unstated_cpu_milli = cpu.unstated,
+                                     .unstated_memory_bytes = memory.unstated / 1000,
+                                     .pod_level_cpu_milli = cpu.pod_level,
+                                     .pod_level_memory_bytes = memory.pod_level / 1000};
     for (size_t i = 0; i < needs->total_count; i++) {
         struct ps_resource total = needs->totals[i];
         if (same_text(total.name, "memory"))
@@ -150,8 +167,8 @@ static void write_own_labels(struct buffer *labels, const struct pod *pod,
     write_labels(labels, value_get(pod->metadata, "labels"));
 }
 
-/* Said in the selector, a missing key is known to bar a node for good, and `plan` buys none such.
- */
+/* A node that lacks a required topology key can never take the pod. Adding the keys to the pod's
+ * selector tells that to `plan`, which then does not buy such nodes for it. */
 static void require_topology_keys(struct workload *workload, const struct ps_pod *pod,
                                   struct ps_request *request)
 {
