@@ -5,6 +5,7 @@ import random
 
 from dumps import listing, messages, node, pod
 from harness import ProgramTest
+from pod_rules import HOST, REQUIRED, about
 
 JSON = ("--cluster", "nodes.json", "--running", "running.json")
 TABLES = ("--cluster", "nodes.csv", "--running", "running.csv")
@@ -271,6 +272,50 @@ class Drain(SnapshotTest):
         drain = self.drains("n1")["n1"]
         self.assertEqual((drain["stuck"], drain["order_matters"], drain["safe"]), (0, True, False))
 
+    def test_a_pod_that_requests_nothing_is_stuck_or_lost_like_any_other(self):
+        self.dump([node("n1", 4), node("n2", 4)],
+                  [pod("tied", "n1", spec={"nodeSelector": {HOST: "n1"}}),
+                   pod("bare", "n2", 0, None)])
+        self.assertEqual([(each["stuck"], each["bare"], each["safe"])
+                          for each in self.drains("each").values()], [(1, 0, False), (0, 1, False)])
+
+    def test_a_pod_follows_the_smaller_one_that_it_needs(self):
+        near = {"affinity": {"podAffinity": {REQUIRED: [about("cache", HOST)]}}}
+        self.dump([node("n1", 4), node("n2", 4)],
+                  [pod("model", "n1", 2, spec=near),
+                   pod("cache", "n1", cpu=1, metadata={"labels": {"app": "cache"}})])
+        drain = self.drains("n1")["n1"]
+        self.assertEqual(([each["to"] for each in drain["jobs"]], drain["safe"]),
+                         (["n2", "n2"], True))
+
+    def test_pods_spread_as_kubernetes_spreads_them(self):
+        """The small pod goes to the idler n3, where alone the large one would fit."""
+        self.dump([node("n1", 8), node("n2", 1, cpu=4), node("n3", 4)],
+                  [pod("small", "n1", 1, cpu=2), pod("large", "n1", 4, cpu=2)])
+        self.assertTrue(self.drains("n1")["n1"]["order_matters"])
+
+    def test_a_pod_that_tolerates_the_cordon_may_come_back(self):
+        anywhere = {"tolerations": [{"operator": "Exists"}]}
+        self.dump([node("n1", 4), node("n2", 4)],
+                  [pod("a", "n1", 1, spec=anywhere),
+                   pod("agent", "n2", 1, "DaemonSet", spec=anywhere)])
+        self.assertEqual([(each["returning"], each["safe"])
+                          for each in self.drains("each").values()], [(1, False), (0, True)])
+
+    def test_the_rule_that_leaves_a_pod_stuck_is_named(self):
+        self.dump([node("n1", 4), node("n2", 4, pods=1)],
+                  [pod("a", "n1", cpu=1), pod("b", "n2", cpu=1)])
+        why = "1 node could run it and had enough CPU and memory, but the pod cap ruled out 1."
+        self.assertEqual(self.drains("n1")["n1"]["jobs"][0]["why"], why)
+        self.assertIn(why, self.text("--drain", "n1"))
+
+    def test_many_unsafe_nodes_do_not_hide_the_safe_one(self):
+        self.dump([node(f"n{i}", 4) for i in range(30)],
+                  [pod(f"p{i}", f"n{i}", 1, None) for i in range(29)])
+        text = self.text("--drain", "each")
+        self.assertIn("Verdict n29 0 0 safe n0 1 0 not safe", text)
+        self.assertIn("and 9 more", text)
+
     def test_what_cannot_be_drained_is_refused(self):
         self.use_case("kubernetes/drain")
         self.assertIn("'n1'", self.refused("inspect", *JSON, "--drain", "N1"))
@@ -323,6 +368,13 @@ class Repack(SnapshotTest):
         self.assertEqual([row["after"] for row in self.rows("out/repack_nodes.csv")],
                          ["0", "4", "4"])
         self.assertIn("In use after", self.read("out/report.html"))
+
+    def test_it_says_that_pods_with_no_gpu_stay_on_a_freed_node(self):
+        self.dump([node("n1", 4), node("n2", 4)],
+                  [pod("a", "n1", 1), pod("b", "n2", 3), pod("web", "n1", cpu=1),
+                   pod("agent", "n1", 0, "DaemonSet", cpu=1), pod("db", "n2", cpu=1)])
+        self.assertIn("Pods with no GPU (1) stay on the freed nodes",
+                      " ".join(self.packsim("plan", *JSON).stdout.split()))
 
     def test_it_counts_on_no_room_that_recorded_cards_do_not_leave(self):
         self.write("nodes.csv", "node,model,gpus,sharing\nn1,L4,1,fractional\nn2,L4,2,fractional\n")

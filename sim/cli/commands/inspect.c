@@ -100,6 +100,12 @@ static bool read_drains(struct session *session, const struct arguments *argumen
     }
     request->drained = nodes;
     request->drained_count = seen.count;
+    /* A pod that requests nothing may be stuck or lost too. */
+    session->system_context.counts_every_pod = true;
+    /* The default policy packs, and would find room that kube-scheduler's spreading does not. */
+    if (!argument_given(arguments, "system") && !argument_given(arguments, "policy") &&
+        same_text(session->cluster.source.format, "kubernetes"))
+        session->settings.policy = ps_policy_find("kube-default");
     for (size_t i = 0; i < session->workload.count; i++)
         if (session->workload.jobs[i].flags & JOB_IN_PLACE)
             return true;

@@ -239,13 +239,14 @@ static const char *miss_on_host(const struct try_moment *moment, const struct ps
     }
     const char *lead = arena_format(arena, "%s node%s %s", human_count(nodes).text, plural(nodes),
                                     member->gpus ? "had room on the GPUs" : "could run it");
+    const char *also = member->gpus ? "and" : "and had";
     const char *rules =
         reason == PS_INSUFFICIENT_RESOURCE ? rules_in_the_way(moment, member) : NULL;
     if (rules)
-        return arena_format(arena, "%s and enough CPU and memory, but %s.", lead, rules);
+        return arena_format(arena, "%s %s enough CPU and memory, but %s.", lead, also, rules);
     if (reason == PS_INSUFFICIENT_RESOURCE)
         return arena_format(
-            arena, "%s and enough CPU and memory, but could not meet %s.", lead,
+            arena, "%s %s enough CPU and memory, but could not meet %s.", lead, also,
             describe_extra(arena, &moment->inputs->workload->extras[member->extra]));
     return arena_format(arena, "%s, but at most %s%s free (%s); it needs %s.", lead,
                         cpu ? describe_cores(arena, most) : describe_memory(arena, most),

@@ -1,5 +1,8 @@
 #include "study/inspect/drain.h"
 
+#include "model/pods/link.h"
+#include "study/inspect/pending.h"
+
 struct evicted_job {
     const struct node_job *running;
     const struct job *job;
@@ -7,6 +10,7 @@ struct evicted_job {
     int64_t demand;
     struct ps_booking *again;
     struct ps_nofit nofit;
+    const char *why;
 };
 
 struct eviction_list {
@@ -55,22 +59,38 @@ static void evict_from(struct snapshot *snapshot, struct node_drain *drain, stru
     }
 }
 
-/* Returns how many jobs found no place. */
-static size_t place_again(struct snapshot *snapshot, struct eviction_list *evicted,
-                          int (*order)(const void *, const void *))
+static bool place_one(struct snapshot *snapshot, struct evicted_job *each, struct arena *words)
 {
-    size_t stuck = 0;
+    const struct job_detail *detail = job_detail(&snapshot->workload, each->job);
+    struct ps_gang gang = snapshot_gang(snapshot, each->job);
+    gang.key = each->running->job;
+    each->nofit = (struct ps_nofit){detail->refusal_reason, PS_NEVER};
+    if (!detail->refusal &&
+        ps_place(snapshot->state, &gang, &each->again, &each->nofit) == PS_PLACED)
+        return true;
+    each->again = NULL;
+    each->why = words ? why_not_placed(snapshot, each->job, each->nofit, words) : NULL;
+    return false;
+}
+
+/* Returns how many jobs found no place. One that waits for another's start, by affinity or spread,
+ * is tried again after it, as the scheduler would. */
+static size_t place_again(struct snapshot *snapshot, struct eviction_list *evicted,
+                          int (*order)(const void *, const void *), struct arena *words)
+{
+    const struct ps_fleet *fleet = prepared_fleet(snapshot->prepared);
+    size_t stuck = evicted->count;
     qsort(evicted->items, evicted->count, sizeof *evicted->items, order);
-    for (struct evicted_job *each = evicted->items; each < evicted->items + evicted->count;
-         each++) {
-        const struct job_detail *detail = job_detail(&snapshot->workload, each->job);
-        struct ps_gang gang = snapshot_gang(snapshot, each->job);
-        gang.key = each->running->job;
-        each->nofit = (struct ps_nofit){detail->refusal_reason, PS_NEVER};
-        if (detail->refusal ||
-            ps_place(snapshot->state, &gang, &each->again, &each->nofit) != PS_PLACED) {
-            each->again = NULL;
-            stuck++;
+    for (bool first = true, unblocked = true; unblocked; first = false) {
+        unblocked = false;
+        for (struct evicted_job *each = evicted->items; each < evicted->items + evicted->count;
+             each++) {
+            const struct ps_request *request = &each->job->request;
+            if ((first || (!each->again && ps_fleet_rules_bind(fleet, request))) &&
+                place_one(snapshot, each, words)) {
+                unblocked |= ps_fleet_start_unblocks(fleet, request);
+                stuck--;
+            }
         }
     }
     return stuck;
@@ -89,30 +109,33 @@ static void record(const struct snapshot *snapshot, const struct evicted_job *ea
     uint32_t pods = gang.count + gang.rest_count;
     *(each->again ? &drain->moved : &drain->stuck) += pods;
     drain->bare += each->job->flags & JOB_BARE ? pods : 0;
+    drain->returning += tolerates_cordon(&snapshot->workload, each->job) ? pods : 0;
     drain->jobs[drain->job_count++] = (struct drained_job){
         .job = each->running->job,
         .pods = pods,
         .to = each->again ? ps_booking_holds(each->again, &(size_t){0})->node : KEY_NONE,
-        .nofit = each->again ? (struct ps_nofit){0} : each->nofit};
+        .nofit = each->again ? (struct ps_nofit){0} : each->nofit,
+        .why = each->again ? NULL : each->why};
 }
 
 /* Controllers bring pods back in no set order, so a second order is tried too. */
-static void try_both_orders(struct snapshot *snapshot, struct eviction_list *evicted)
+static void try_both_orders(struct snapshot *snapshot, struct eviction_list *evicted,
+                            struct arena *words)
 {
-    size_t stuck = place_again(snapshot, evicted, by_priority_then_size);
+    size_t stuck = place_again(snapshot, evicted, by_priority_then_size, words);
     for (size_t i = 0; i < evicted->count; i++)
         record(snapshot, &evicted->items[i]);
     take_back(snapshot, evicted);
     if (evicted->count == 1 || stuck == evicted->count)
         return;
-    place_again(snapshot, evicted, smallest_first);
+    place_again(snapshot, evicted, smallest_first, NULL);
     for (const struct evicted_job *each = evicted->items; each < evicted->items + evicted->count;
          each++)
         each->drain->order_matters |= !each->again && !each->drain->stuck;
     take_back(snapshot, evicted);
 }
 
-void drain_nodes(struct snapshot *snapshot, struct node_drain *drains, size_t count,
+void drain_nodes(struct snapshot *snapshot, struct node_drain *drains, size_t count, bool in_words,
                  struct arena *arena)
 {
     SCOPED(keys) seen = {0};
@@ -124,7 +147,7 @@ void drain_nodes(struct snapshot *snapshot, struct node_drain *drains, size_t co
         evict_from(snapshot, &drains[i], &seen, &evicted, arena);
     }
     if (evicted.count)
-        try_both_orders(snapshot, &evicted);
+        try_both_orders(snapshot, &evicted, in_words ? arena : NULL);
     for (size_t i = 0; i < evicted.count; i++)
         snapshot_restore(snapshot, evicted.items[i].running->booking);
     for (size_t i = 0; i < count; i++)

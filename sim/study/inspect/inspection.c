@@ -86,10 +86,10 @@ static void drain(struct inspection *inspection)
     for (uint32_t i = 0; i < count; i++) {
         inspection->drains[i].node = request->drain_each ? i : request->drained[i];
         if (request->drain_each)
-            drain_nodes(&inspection->now, &inspection->drains[i], 1, &inspection->arena);
+            drain_nodes(&inspection->now, &inspection->drains[i], 1, false, &inspection->arena);
     }
     if (count && !request->drain_each)
-        drain_nodes(&inspection->now, inspection->drains, count, &inspection->arena);
+        drain_nodes(&inspection->now, inspection->drains, count, true, &inspection->arena);
 }
 
 static void note_moves(struct inspection *inspection)

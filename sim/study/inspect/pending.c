@@ -33,6 +33,29 @@ static void find_moves(struct snapshot *snapshot, const struct ps_gang *gang, in
         answer->unwilling += !moves_freely(&snapshot->workload.jobs[answer->plan.moves[i].job]);
 }
 
+static struct try_moment moment_of(const struct snapshot *snapshot, const struct job *job,
+                                   struct arena *arena)
+{
+    struct run_inputs inputs = {.cluster = prepared_cluster(snapshot->prepared),
+                                .workload = &snapshot->workload};
+    return (struct try_moment){.inputs = arena_duplicate(arena, &inputs, 1, sizeof inputs),
+                               .fleet = prepared_fleet(snapshot->prepared),
+                               .cluster = snapshot->state,
+                               .job = job,
+                               .arena = arena};
+}
+
+const char *why_not_placed(const struct snapshot *snapshot, const struct job *job,
+                           struct ps_nofit nofit, struct arena *arena)
+{
+    const char *refusal = job_detail(&snapshot->workload, job)->refusal;
+    if (refusal)
+        return arena_format(arena, "The system refuses it: %s.", refusal);
+    struct try_moment moment = moment_of(snapshot, job, arena);
+    struct ps_gang gang = snapshot_gang(snapshot, job);
+    return moment_nearest_miss(&moment, &gang, nofit);
+}
+
 static void explain_one(struct snapshot *snapshot, int64_t steps, struct pending_answer *answer,
                         struct arena *arena)
 {
@@ -41,16 +64,10 @@ static void explain_one(struct snapshot *snapshot, int64_t steps, struct pending
     answer->plan.exhaustive = true;
     if (detail->refusal) {
         answer->nofit = (struct ps_nofit){detail->refusal_reason, PS_NEVER};
-        answer->why = arena_format(arena, "The system refuses it: %s.", detail->refusal);
+        answer->why = why_not_placed(snapshot, job, answer->nofit, arena);
         return;
     }
-    struct run_inputs inputs = {.cluster = prepared_cluster(snapshot->prepared),
-                                .workload = &snapshot->workload};
-    struct try_moment moment = {.inputs = &inputs,
-                                .fleet = prepared_fleet(snapshot->prepared),
-                                .cluster = snapshot->state,
-                                .job = job,
-                                .arena = arena};
+    struct try_moment moment = moment_of(snapshot, job, arena);
     struct ps_gang gang = snapshot_gang(snapshot, job);
     struct ps_booking *booking = NULL;
     moment_group_nodes(&moment, &gang, answer->nodes);

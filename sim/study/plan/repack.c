@@ -11,6 +11,7 @@ struct repack_pod {
 struct repack_node {
     uint32_t node;
     size_t first_pod, pod_count;
+    size_t without_gpu; /* other pods, but for daemons */
     int64_t demand;
     bool stays;
 };
@@ -42,6 +43,8 @@ static void book_pod(struct packer *packer, const struct ps_fleet *fleet, struct
         site->stays |= !packer->all_move && !(job->flags & JOB_PREEMPTIBLE);
         packer->repack->pinned += !(job->flags & JOB_PREEMPTIBLE);
         APPEND(packer->pods, packer->pod_count, packer->pod_capacity, pod);
+    } else if (!(job->flags & JOB_DAEMON)) {
+        site->without_gpu++;
     }
 }
 
@@ -119,6 +122,7 @@ static void try_to_free(struct packer *packer, const struct repack_node *site)
                (struct move){pods[i].job, site->node, to});
     }
     repack->nodes_freed++;
+    repack->left_behind += site->without_gpu;
     repack->gpus_freed += node_gpus(&packer->inputs->cluster->nodes[site->node]);
 }
 

@@ -21,6 +21,7 @@ struct repack {
     size_t freed_if_all_move; /* nodes, if those could move too */
     size_t unplaced;          /* pods whose node is unknown or, shared anew, does not hold them */
     size_t bare;              /* of the pods moved, those with no controller */
+    size_t left_behind;       /* pods with no GPU on the freed nodes, but for daemons */
     /* In this order each has room before the pod leaves its node. No pod moves twice, and the
      * moves that free one node are together. */
     struct move *moves;

@@ -87,6 +87,7 @@ static void write_drain(struct json *json, const struct snapshot *now,
     json_unsigned(json, "stuck", drain->stuck);
     json_unsigned(json, "staying", drain->staying);
     json_unsigned(json, "bare", drain->bare);
+    json_unsigned(json, "returning", drain->returning);
     json_bool(json, "order_matters", drain->order_matters);
     json_bool(json, "safe", drain_is_safe(drain));
     json_array(json, "jobs");
@@ -97,6 +98,7 @@ static void write_drain(struct json *json, const struct snapshot *now,
         json_integer(json, "pods", each->pods);
         name_node(json, "to", now, each->to);
         write_nofit(json, each->nofit);
+        json_text(json, "why", each->why);
         json_end(json);
     }
     json_end(json);

@@ -140,6 +140,9 @@ static const char *verdict(struct report *report, const struct node_drain *drain
     if (drain->bare)
         return arena_format(&report->arena, "not safe: %s with no controller would be lost",
                             counted(report, drain->bare, "pod"));
+    if (drain->returning)
+        return arena_format(&report->arena, "not safe: %s may come back, tolerating the cordon",
+                            counted(report, drain->returning, "pod"));
     return drain->order_matters
                ? "not safe: there is room only if the pods come back in some orders"
                : "safe";
@@ -151,8 +154,8 @@ static void add_drained(const struct inspection *inspection, const struct draine
     bool bare = inspection->now.workload.jobs[each->job].flags & JOB_BARE;
     grid_text(grid, name_of_job(inspection, each->job));
     if (each->to == KEY_NONE) {
-        grid_format(grid, "stuck (%s, %s)", ps_reason_name(each->nofit.reason),
-                    ps_cause_name(each->nofit.cause));
+        grid_format(grid, "stuck (%s, %s). %s", ps_reason_name(each->nofit.reason),
+                    ps_cause_name(each->nofit.cause), each->why);
         grid_tone(grid, TONE_BAD);
     } else {
         grid_format(grid, "%s%s", name_of_node(inspection, each->to),
@@ -193,9 +196,11 @@ static void report_each_drain(const struct inspection *inspection, struct report
                                 human_count((double)(inspection->drain_count - unsafe)).text,
                                 counted(report, inspection->drain_count, "node")));
     GRID_COLUMNS(&grid, LEFT("Node"), RIGHT("Moved"), RIGHT("Stuck"), LEFT("Verdict"));
-    for (int safe = 0; safe <= 1; safe++) {
+    /* Each verdict has rows of its own, so that many of one do not hide the other. */
+    for (int safe = 1; safe >= 0; safe--) {
+        size_t most = grid_rows(&grid) + MOST_POD_ROWS;
         for (const struct node_drain *drain = inspection->drains;
-             drain < end && grid_rows(&grid) < MOST_POD_ROWS; drain++) {
+             drain < end && grid_rows(&grid) < most; drain++) {
             if (drain_is_safe(drain) != safe)
                 continue;
             GRID_TEXTS(&grid, name_of_node(inspection, drain->node),
@@ -204,7 +209,7 @@ static void report_each_drain(const struct inspection *inspection, struct report
             grid_tone(&grid, safe ? TONE_GOOD : TONE_BAD);
         }
     }
-    add_table(report, &grid, MOST_POD_ROWS, inspection->drain_count);
+    add_table(report, &grid, grid_rows(&grid), inspection->drain_count);
 }
 
 void report_drains(const struct inspection *inspection, struct report *report)

@@ -342,6 +342,11 @@ const char *repack_words(const struct plan *plan, struct arena *arena)
         add_counted(&text, (double)repack->move_count, "move");
         buffer_add(&text, ".");
     }
+    if (repack->left_behind > 0)
+        buffer_format(&text,
+                      " Pods with no GPU (%zu) stay on the freed nodes; before you remove one, try "
+                      "`inspect --drain`.",
+                      repack->left_behind);
     if (repack->bare > 0)
         buffer_format(&text, " Moved pods with no controller (%zu) must be created again by hand.",
                       repack->bare);
