@@ -25,7 +25,7 @@ SAVED = {
     "comments": "# job,gpus\n```\n" + HEADER + '# "old\n#c,1,1,1,1,x\n' + BODY + "```\n",
     "commented header": "# " + CLEAN,
     "two files joined": HEADER + BODY.replace("\nb", "\n" + HEADER + "b"),
-    "headings in words": 'Job Name,Submit Time (UTC),Run time [s],GPU share,"RAM\n(GB)",Team\n' + BODY,
+    "headings in words": 'Job Name,Submit Time (UTC),Run time [s],GPU share,"RAM\n(GB)",Tenant\n' + BODY,
     "a row of units": HEADER.replace("_gib", "") + ",,h:mm:ss,%,GiB,\n"
                       + BODY.replace(",0.5,", ",50,").replace("0.25", "25%").replace("3600", "1:00:00"),
     "group names": "What,,Needs,,,\n" + CLEAN,
