@@ -1,17 +1,19 @@
 #include "model/cluster.h"
 
-const char *without_resource_names(struct arena *arena, const char *labels)
+struct split_names split_resource_names(struct arena *arena, const char *list)
 {
-    SCOPED(buffer) kept = {0};
-    if (!labels || !strstr(labels, PS_KEY_RESOURCE))
-        return labels;
-    while (*labels) {
-        size_t length = strcspn(labels, "|");
-        if (!starts_with(labels, PS_KEY_RESOURCE))
-            buffer_format(&kept, "%s%.*s", kept.length ? "|" : "", (int)length, labels);
-        labels += length + (labels[length] == '|');
+    SCOPED(buffer) others = {0};
+    SCOPED(buffer) names = {0};
+    if (!list || !strstr(list, PS_KEY_RESOURCE))
+        return (struct split_names){list, NULL};
+    while (*list) {
+        size_t length = strcspn(list, "|");
+        struct buffer *part =
+            starts_with(list + (*list == '!'), PS_KEY_RESOURCE) ? &names : &others;
+        buffer_format(part, "%s%.*s", part->length ? "|" : "", (int)length, list);
+        list += length + (list[length] == '|');
     }
-    return arena_text(arena, kept.text);
+    return (struct split_names){arena_text(arena, others.text), arena_text(arena, names.text)};
 }
 
 void cluster_reshare(struct cluster *cluster, size_t node, const struct ps_device_spec *devices,
@@ -25,7 +27,7 @@ void cluster_reshare(struct cluster *cluster, size_t node, const struct ps_devic
                                ps_device_sharing(&spec->devices[d]).text);
     /* A node that is set up in another way would offer its devices under other names. */
     if (*reshared)
-        spec->labels = without_resource_names(&cluster->arena, spec->labels);
+        spec->labels = split_resource_names(&cluster->arena, spec->labels).others;
     spec->devices = devices;
     spec->device_spec_count = count;
 }

@@ -96,8 +96,17 @@ void cluster_reshare(struct cluster *cluster, size_t node, const struct ps_devic
 const char *label_value(const char *labels, const char *key);
 bool node_has_label(const struct ps_node_spec *node, const char *key_prefix);
 
-/* The labels, less those of PS_KEY_RESOURCE. */
-const char *without_resource_names(struct arena *arena, const char *labels);
+/* What is required for a claim that no published device serves: a device of a new node, or if it is
+ * not known which would do, one that no node has. */
+#define NEW_DEVICE "!" PS_KEY_RESOURCE
+#define UNPUBLISHED_DEVICE PS_KEY_RESOURCE "=unpublished"
+
+/* Labels or a selector, parted into the items on PS_KEY_RESOURCE, which readers add, and the user's
+ * own. Either may be NULL. */
+struct split_names {
+    const char *others, *names;
+};
+struct split_names split_resource_names(struct arena *arena, const char *list);
 
 size_t node_gpus(const struct ps_node_spec *node);
 bool device_is_unified(const struct ps_device_spec *device);

@@ -285,6 +285,36 @@ class Dra(SystemTest):
                          "nofit.count<=0")
         self.assertEqual(plan["cost_per_hour"], 4)
 
+    def test_a_plan_buys_for_claims_that_no_node_serves(self):
+        nodes = [host("a"), resource_slice("a", cards(2)), node("plugin", 8)]
+        large = "device.capacity['gpu.nvidia.com'].memory.isGreaterThan(quantity('50Gi'))"
+        named = "device.attributes['gpu.nvidia.com'].productName == 'NVIDIA %s'"
+        self.write("offers.csv", "node,model,gpus,sharing,cost_per_hour\nt4,T4,4,,1\nl4,L4,4,,2\n"
+                                 "mig,A100-40GB,1,mig,4\nh100,H100-80GB,1,,8\n")
+        options = ("--add", "offers.csv", "--target", "nofit.count<=0")
+        for asked, cost in ((request(count=4), 1), (request(NVIDIA, named % "L4", count=4), 2),
+                            (sized("1g.5gb"), 4), (request(NVIDIA, large), 8)):
+            self.assertEqual(self.place(nodes, many(1, asked)), {})
+            plan = self.json("plan", *self.files(nodes, many(1, asked)), *options)
+            self.assertEqual(plan["cost_per_hour"], cost)
+        unknown = self.files(nodes, many(1, request(NVIDIA, named % "B200")))
+        answer = self.json("plan", *unknown, *options, status=1)["answer"]
+        self.assertIn("no published device matches", answer)
+
+    def test_claims_keep_to_the_published_cards_of_a_table_that_inspect_wrote(self):
+        self.hardware(self.write("n.json", listing([node("plugin", 2), host("dra"),
+                                                    resource_slice("dra", cards(1))])))
+        run = self.results("--cluster", "seen/cluster.csv", "--workload",
+                           self.write("p.json", listing(many(3, request()))))
+        self.assertEqual([rows[0]["node"] for rows in run.placements.values()], ["dra"])
+
+    def test_a_running_pod_whose_claim_allows_other_sizes_gets_a_notice(self):
+        nodes = [host("a"), resource_slice("a", partitionable(0))]
+        for asked, expected in ((request("mig.nvidia.com"), True), (sized("3g.20gb"), False)):
+            self.place(nodes, many(1, sized("1g.5gb")),
+                       running=claiming("held", asked, on="a", held=["gpu-0-mig-3g.20gb-4"]))
+            self.assertEqual("is moved" in messages(self.ran.summary, "NotModelled"), expected)
+
     def test_a_pod_starts_exactly_when_the_allocator_finds_devices(self):
         for seed in range(4):
             draw = random.Random(seed)

@@ -24,6 +24,10 @@ def mig_single(name, instances):
 
 def amd(name, mode, **resources):
     labels = {"amd.com/gpu.device-id": "74a1", "amd.com/gpu.compute-memory-partition": mode}
+    return bare(name, labels, **resources)
+
+
+def bare(name, labels, **resources):
     return {"kind": "Node", "metadata": {"name": name, "labels": labels},
             "status": {"allocatable": resources}}
 
@@ -112,6 +116,83 @@ class Resources(SystemTest):
                          [pod("plain", None, 1), pod("own", None, **{"nvidia.com/a100": 2})])
         self.assertEqual({name: len(rows) for name, rows in run.placements.items()}, {"own": 2})
         self.assertNotIn("UnknownResource", codes(run.summary))
+
+    def test_hami_takes_any_names_for_the_count_and_the_size(self):
+        cards = "".join(f"GPU-{i},10,23034,100,NVIDIA-NVIDIA L4,0,true:" for i in range(2))
+        for count, memory, cores in (("nvidia.com/vgpu", "nvidia.com/vgpumem", "nvidia.com/cores"),
+                                     ("nvidia.com/gpu-hami", "nvidia.com/gpumem",
+                                      "nvidia.com/gpucores"),
+                                     ("a.org/card", "a.org/card-memory", "a.org/card-core")):
+            host = node("n", 0, **{count: "20"})
+            host["metadata"]["annotations"] = {"hami.io/node-nvidia-register": cards}
+            for mib, percent, started in ((9000, 10, 4), (1000, 30, 6)):
+                with self.subTest(count=count, mib=mib):
+                    asked = {count: 1, memory: mib, cores: percent}
+                    run = self.place([host], [pod(f"p{i}", None, **asked) for i in range(9)])
+                    self.assertEqual(len(run.placements), started)
+        self.assertIn("a.org/card-memory", messages(run.summary, "Assumption"))
+
+    def test_hami_takes_more_than_all_of_the_memory_as_all(self):
+        self.use_case("kubernetes/hami-renamed-resource")
+        self.write("jobs.yaml", self.read("jobs.yaml").replace("gpumem:", "gpumem-percentage:"))
+        self.assertEqual(self.results(*CASE).placements["app"][0]["memory_mib"], "23034")
+
+    def test_cards_are_worked_out_from_totals_as_hami_does(self):
+        """Two cards of 24 GiB, each of which holds two slices of 10 GiB."""
+        for count, memory, unit, cores, whole in (
+                ("cambricon.com/vmlu", "cambricon.com/mlu370.smlu.vmemory", 256,
+                 "cambricon.com/mlu370.smlu.vcore", 100),
+                ("mthreads.com/vgpu", "mthreads.com/sgpu-memory", 512,
+                 "mthreads.com/sgpu-core", 16)):
+            host = bare("n", {}, **{count: 32, memory: 2 * 24576 // unit, cores: 2 * whole})
+            run = self.place([host], [pod(f"p{i}", None, **{count: 1, memory: 10240 // unit})
+                                      for i in range(5)])
+            self.assertEqual(sorted(rows[0]["gpu"] for rows in run.placements.values()),
+                             ["0", "0", "1", "1"])
+
+    def test_the_labels_of_every_cloud(self):
+        aws, azure = "karpenter.k8s.aws/instance-gpu-", "karpenter.azure.com/sku-gpu-"
+        ocean, ali = "doks.digitalocean.com/gpu-", "aliyun.accelerator/nvidia_"
+        for labels, resource, expected in (
+                ({aws + "count": "2"}, "nvidia.com/gpu", ("", "2", "time-slicing:4")),
+                ({aws + "name": "gaudi-hl-205", aws + "manufacturer": "habana"}, "habana.ai/gaudi",
+                 ("gaudi-hl-205", "8", "unconfigured")),
+                ({azure + "name": "T4", azure + "count": "4", azure + "manufacturer": "nvidia"},
+                 "nvidia.com/gpu", ("T4", "4", "time-slicing:2")),
+                ({ali + "name": "NVIDIA-A10", ali + "count": "8", ali + "mem": "23028MiB"},
+                 "nvidia.com/gpu", ("A10", "8", "unconfigured")),
+                ({ocean + "brand": "amd", ocean + "model": "mi325x"}, "amd.com/gpu",
+                 ("MI325X", "8", "unconfigured")),
+                ({"cloud.google.com/gke-accelerator": "nvidia-tesla-t4-vws"}, "nvidia.com/gpu",
+                 ("T4", "8", "unconfigured"))):
+            self.write("nodes.yaml", listing([bare("n", labels, **{resource: 8})]))
+            self.assertEqual(self.hardware(), [expected])
+
+    def test_two_names_of_one_vendor_on_a_node_get_a_notice(self):
+        host = bare("n", {}, **{"huawei.com/Ascend910": 2, "huawei.com/Ascend310": 2})
+        run = self.place([host], [pod("p", None, **{"huawei.com/Ascend910": 1})])
+        self.assertIn("several names", messages(run.summary, "PartialDiscovery"))
+
+    def test_the_table_that_inspect_writes_keeps_the_units(self):
+        self.use_case("kubernetes/units-differ-by-node")
+        self.hardware()
+        run = self.results("--cluster", "seen/cluster.csv", "--workload", "jobs.yaml")
+        self.assertEqual(len(run.placements), 8)
+
+    def test_a_running_pod_that_could_move_to_a_smaller_unit_gets_a_notice(self):
+        running = self.write("r.json", listing([pod("held", "whole", 1)]))
+        for other, expected in ((sliced("other", 1, 4), True), (node("other", 1), False)):
+            run = self.place([node("whole", 1), other], [pod("p", None, 1)], "--running", running)
+            self.assertEqual("is moved" in messages(run.summary, "NotModelled"), expected)
+
+    def test_explain_gives_names_in_words_and_never_offers_to_drop_them(self):
+        nodes = [sliced("a", 1, 4, "nvidia.com/gpu.shared"),
+                 amd("b", "spx_nps1", **{"amd.com/gpu": 1})]
+        self.place(nodes, [pod("p", None, 1)])
+        told = self.json("explain", "--cluster", "n.json", "--workload", "p.json", "--job", "p")
+        self.assertIn("not as nvidia.com/gpu.shared", str(told))
+        for words in ("packsim/resource", "drop the selector", "had GPUs from"):
+            self.assertNotIn(words, str(told))
 
     def test_first_fit_equals_counting_by_name(self):
         """Kubernetes only subtracts each request from the allocatable of that name."""

@@ -60,8 +60,8 @@ static const struct rule names[] = {
     {"volcano.sh/vgpu-memory-percentage", ROLE_MEMORY_PERCENT, 1, "nvidia"},
     {"volcano.sh/vgpu-cores", ROLE_COMPUTE, 100, "nvidia"},
     {"cambricon.com/vmlu", ROLE_DEVICES, 1, "cambricon"},
-    {"cambricon.com/mlu.smlu.vmemory", ROLE_MEMORY, 256, "cambricon"},
-    {"cambricon.com/mlu.smlu.vcore", ROLE_COMPUTE, 100, "cambricon"},
+    {"cambricon.com/mlu*.smlu.vmemory", ROLE_MEMORY, 256, "cambricon"},
+    {"cambricon.com/mlu*.smlu.vcore", ROLE_COMPUTE, 100, "cambricon"},
     {"metax-tech.com/sgpu", ROLE_DEVICES, 1, "metax"},
     {"metax-tech.com/vmemory", ROLE_MEMORY, 1024, "metax"},
     {"metax-tech.com/vcore", ROLE_COMPUTE, 100, "metax"},
@@ -112,6 +112,14 @@ struct resource_meaning resource_meaning(const char *name)
     return meaning;
 }
 
+int32_t usual_scale(const char *vendor, enum resource_role role)
+{
+    for (const struct rule *rule = names; rule < names + COUNT_OF(names); rule++)
+        if (rule->role == role && same_text(rule->vendor, vendor))
+            return rule->scale;
+    return role == ROLE_COMPUTE ? 100 : 1;
+}
+
 const char *offered_name(const char *resource, struct resource_meaning meaning)
 {
     if (meaning.role == ROLE_INSTANCES)
@@ -140,6 +148,9 @@ bool seems_an_accelerator(const char *resource)
                                           "*gaudi*",
                                           "*[dg]cu*",
                                           "*mlu*",
+                                          "*ascend*",
+                                          "*fpga*",
+                                          "vastaitech.com/*",
                                           "*qaic*",
                                           "*spyre*",
                                           "furiosa.ai/*",

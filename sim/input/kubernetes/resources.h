@@ -44,6 +44,9 @@ struct resource_meaning resource_meaning(const char *name);
 bool meaning_under(const char *base, const char *vendor, const char *name,
                    struct resource_meaning *meaning);
 
+/* The `scale` of the vendor's resource for memory or for compute under HAMi. */
+int32_t usual_scale(const char *vendor, enum resource_role role);
+
 #define GPUSHARE_MEMORY "aliyun.com/gpu-mem"
 #define GPUSHARE_COUNT "aliyun.com/gpu-count"
 #define GPUSHARE_IN_MIB "packsim/gpu-mem-unit=MiB" /* a label */

@@ -31,13 +31,16 @@ struct looser_forms looser_forms_add(struct workload *workload, const struct job
 {
     struct looser_forms forms;
     const struct ps_constraint asked = workload->constraints[job->request.constraint];
+    SCOPED(arena) scratch = {0};
+    /* These stand for the resources that it asks for, which are no selector of the user's. */
+    const char *names = split_resource_names(&scratch, asked.selector).names;
     forms.constraints[0] = job->request.constraint;
     for (unsigned set = 1; set < COUNT_OF(forms.constraints); set++) {
         struct ps_constraint looser = {
             .models = set & 1U << DROP_MODELS ? NULL : asked.models,
             .vendor = set & 1U << DROP_VENDOR ? NULL : asked.vendor,
             .min_accel_version = set & 1U << DROP_VERSION ? NULL : asked.min_accel_version,
-            .selector = set & 1U << DROP_SELECTOR ? NULL : asked.selector,
+            .selector = set & 1U << DROP_SELECTOR ? names : asked.selector,
             .tolerations = set & 1U << TOLERATE_ALL ? "*" : asked.tolerations,
         };
         forms.constraints[set] = workload_constraint(workload, &looser);

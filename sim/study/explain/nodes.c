@@ -259,6 +259,13 @@ static const char *miss_by_constraint(const struct try_moment *moment,
                                       const struct ps_request *member, enum ps_reason reason)
 {
     const struct ps_constraint *wants = &moment->inputs->workload->constraints[member->constraint];
+    const char *names = describe_names(moment->arena, wants->selector);
+    const char *own = split_resource_names(moment->arena, wants->selector).others;
+    /* Names are tested after the vendor, so another vendor's node may seem the nearest miss. */
+    if (names && (reason == PS_SELECTOR_MISMATCH || reason == PS_VENDOR_MISMATCH))
+        return arena_format(moment->arena, "No node that it may use%s%s had %s%sGPUs that %s.",
+                            own ? " under " : "", own ? own : "",
+                            wants->vendor ? wants->vendor : "", wants->vendor ? " " : "", names);
     if (reason == PS_SELECTOR_MISMATCH)
         return wants->selector ? arena_format(moment->arena,
                                               "No node both matched %s and had only taints that "
@@ -270,7 +277,7 @@ static const char *miss_by_constraint(const struct try_moment *moment,
                             wants->vendor);
     if (reason == PS_MODEL_MISMATCH)
         return arena_format(moment->arena, "No node that it may use had the model %s.",
-                            wants->models);
+                            describe_models(moment->arena, wants->models));
     return arena_format(moment->arena,
                         "No node that it may use had accelerator version %s or later.",
                         wants->min_accel_version);

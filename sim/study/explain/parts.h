@@ -52,6 +52,11 @@ const char *moment_nearest_miss(const struct try_moment *moment, const struct ps
 /* Changes with which the job would have fitted, the smallest first. Returns how many. */
 size_t moment_changes(const struct try_moment *moment, struct request_change changes[MAX_CHANGES]);
 
+/* A claim or a HAMi type may stand for dozens of models, of which this gives the first few. */
+const char *describe_models(struct arena *arena, const char *models);
+/* What a selector says of resource names, to follow "GPUs that"; or NULL. */
+const char *describe_names(struct arena *arena, const char *selector);
+
 /* In words. */
 const char *describe_job(struct arena *arena, const struct workload *workload,
                          const struct job *job);

@@ -97,6 +97,31 @@ static const char *describe_devices(struct arena *arena, const struct workload *
     return request->gpus == 1 ? ask : arena_format(arena, "%u x %s", request->gpus, ask);
 }
 
+const char *describe_models(struct arena *arena, const char *models)
+{
+    enum { MOST_SHOWN = 5 };
+    size_t count = 1, shown = 0;
+    for (const char *at = models; at && (at = strchr(at, '|')); at++)
+        if (count++ == MOST_SHOWN - 1)
+            shown = (size_t)(at - models);
+    return count > MOST_SHOWN ? arena_format(arena, "%.*s or %zu others", (int)shown, models,
+                                             count - (MOST_SHOWN - 1))
+                              : models;
+}
+
+const char *describe_names(struct arena *arena, const char *selector)
+{
+    const char *names = split_resource_names(arena, selector).names;
+    if (!names)
+        return NULL;
+    if (strstr(names, NEW_DEVICE) || strstr(names, UNPUBLISHED_DEVICE))
+        return "match its claims";
+    if (!starts_with(names, PS_KEY_RESOURCE "!="))
+        return arena_format(arena, "match %s", names);
+    return arena_format(arena, "are offered as what it asks for (not as %s)",
+                        strchr(names, '=') + 1);
+}
+
 const char *describe_job(struct arena *arena, const struct workload *workload,
                          const struct job *job)
 {
@@ -120,11 +145,12 @@ const char *describe_job(struct arena *arena, const struct workload *workload,
         add_part(&text, describe_memory(arena, request->memory_mib), " of host memory");
     add_part(&text, "", describe_extra(arena, extra));
     add_part(&text, "", describe_rule(own_pod_rule(workload, request)));
-    add_part(&text, "models ", constraint->models);
+    add_part(&text, "models ", describe_models(arena, constraint->models));
     add_part(&text, "", request->flags & PS_SAME_MODEL ? "all of one model" : NULL);
     add_part(&text, "vendor ", constraint->vendor);
     add_part(&text, "accelerator version from ", constraint->min_accel_version);
-    add_part(&text, "selector ", constraint->selector);
+    add_part(&text, "selector ", split_resource_names(arena, constraint->selector).others);
+    add_part(&text, "on GPUs that ", describe_names(arena, constraint->selector));
     add_part(&text, "tolerations ", constraint->tolerations);
     add_part(&text, "queue ", job->queue ? workload->queues.items[job->queue] : NULL);
     return keep(arena, &text);

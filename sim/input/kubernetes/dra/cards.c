@@ -252,10 +252,13 @@ static void replace_cards(struct discovery *node, uint32_t index, const char *na
                     "to describe them all");
     if (earlier)
         names = arena_format(node->scratch, "%s" NAME_SEPARATOR "%s", names, earlier);
-    const char *labels = without_resource_names(node->scratch, spec->labels);
-    spec->labels =
-        arena_format(&cluster->arena, "%s%s" PS_KEY_RESOURCE "=%s|" PS_KEY_RESOURCE ".mig=%s",
-                     labels ? labels : "", labels ? "|" : "", names, names);
+    const char *labels = split_resource_names(node->scratch, spec->labels).others;
+    bool mig = false;
+    for (size_t i = 0; i < node->group_count; i++)
+        mig |= device_uses(&node->groups[i], USES_MIG);
+    spec->labels = arena_format(&cluster->arena, "%s%s" PS_KEY_RESOURCE "=%s%s%s",
+                                labels ? labels : "", labels ? "|" : "", names,
+                                mig ? "|" PS_KEY_RESOURCE ".mig=" : "", mig ? names : "");
     cluster->gpus -= node_gpus(spec);
     spec->devices =
         arena_duplicate(&cluster->arena, node->groups, node->group_count, sizeof *node->groups);

@@ -145,6 +145,15 @@ static void describe(const struct value *value, struct buffer *text)
     }
 }
 
+/* A table that `inspect` wrote has no slices, but still says which devices were published. */
+static bool offers_claims(const struct gpu_survey *survey)
+{
+    for (size_t i = 0; i < survey->offer_count; i++)
+        if (is_among_names(CLAIMED_AS, survey->offers[i].names))
+            return true;
+    return false;
+}
+
 static bool make_plan(struct pod_reader *reader, const struct pod *pod,
                       const struct pod_claims *own, const struct dra_inventory *inventory,
                       struct claim_plan *plan, struct error *err)
@@ -160,9 +169,9 @@ static bool make_plan(struct pod_reader *reader, const struct pod *pod,
     if (!finish_plan(&planner))
         return fail_at(err, (struct origin){reader->file, pod->line}, "resourceClaims",
                        "the claims pass the limit of 17 partial GPU requests in a pod; split it");
-    if (!inventory->assumed)
+    if (!inventory->assumed || offers_claims(&reader->survey))
         plan->parts.names = CLAIMED_AS;
-    else if (plan->parts.count)
+    if (inventory->assumed && plan->parts.count)
         plan_remark(&planner, "Assumption",
                     "there are no ResourceSlices, so its claims may take any GPU of the "
                     "type, profile and memory that they select");
@@ -179,7 +188,9 @@ static const struct dra_inventory *assumed(struct pod_reader *reader)
     return &claims->assumed;
 }
 
-/* A claim that nothing serves is still demand, whose size the catalogue may know. */
+/* A claim that nothing serves is still demand, whose size the catalogue may know. If it also
+ * knows the models that would serve, the claim fits on those of a new node, which name no resource.
+ */
 static bool make_unservable(struct pod_reader *reader, const struct pod *pod,
                             const struct pod_claims *own, struct claim_plan *plan,
                             struct error *err)
@@ -188,10 +199,15 @@ static bool make_unservable(struct pod_reader *reader, const struct pod *pod,
     if (!make_plan(reader, pod, own, assumed(reader), &guess, err))
         return false;
     plan->parts = guess.parts;
+    plan->parts.names = NULL;
     if (guess.unmatched && !guess.parts.count)
         gpu_parts_add(&plan->parts, (struct ps_request){0}, 1);
-    plan->models = NULL;
-    plan->device_rules = plan->parts.count ? PS_KEY_RESOURCE "=unpublished" : NULL;
+    bool served = guess.parts.count && !guess.unmatched && !guess.unsure && !plan->unsure;
+    plan->models = served ? guess.models : NULL;
+    plan->device_rules = plan->parts.count ? UNPUBLISHED_DEVICE : NULL;
+    if (served)
+        plan->device_rules =
+            join_requirements(&reader->claims->arena, guess.device_rules, NEW_DEVICE);
     plan->resources[0] = (struct ps_resource){"unpublished-device", 1000};
     plan->resource_count = !plan->parts.count;
     return true;
@@ -371,6 +387,8 @@ bool add_claims(struct pod_reader *reader, const struct pod *pod, struct gpu_par
     if (in_place && !recorded)
         remarks_add(&reader->remarks, "Assumption", pod->name,
                     "its claims record no allocation, so the policy picks its devices");
+    if (recorded && plan->sizes_differ)
+        remarks_add(&reader->remarks, "NotModelled", pod->name, MOVES_AS_IT_IS);
     for (size_t i = 0; !recorded && i < plan->remark_count; i++)
         remarks_add(&reader->remarks, plan->remarks[i].code, pod->name, plan->remarks[i].text);
     claimed->models = plan->models;

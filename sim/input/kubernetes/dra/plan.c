@@ -44,6 +44,7 @@ static void find_piece(struct planner *planner, const struct want *want, struct 
         if (want->matches[i] && want->forms == 1U << DRA_INSTANCE)
             keys_add_text(&piece->profiles, device->profile);
     }
+    planner->plan->sizes_differ |= __builtin_popcount(want->forms) > 1 || piece->profiles.count > 1;
     if (want->forms == 1U << DRA_INSTANCE) {
         piece->request.ask = PS_ASK_PROFILE;
         piece->request.amount = (int32_t)profile_list(planner, &piece->profiles);
@@ -136,6 +137,9 @@ static void find_usable(const struct planner *planner, bool *usable)
 {
     const struct dra_inventory *inventory = planner->inventory;
     const struct dra_device *devices = inventory->devices;
+    /* The engine can count these itself, and then knows that a larger node would do. */
+    bool counted =
+        inventory->assumed || (planner->want_count == 1 && planner->wants->forms == 1U << DRA_CARD);
     for (size_t first = 0, end = 0; first < inventory->count; first = end) {
         bool enough = true, cards[PS_MAX_NODE_DEVICES] = {0};
         while (end < inventory->count && devices[end].node == devices[first].node)
@@ -148,7 +152,7 @@ static void find_usable(const struct planner *planner, bool *usable)
                 if (want->matches[i] && devices[i].card >= 0)
                     cards[devices[i].card] = true;
             }
-            enough &= count >= (inventory->assumed ? 1 : want->count);
+            enough &= count >= (counted ? 1 : want->count);
         }
         for (size_t i = first; i < end; i++)
             usable[i] = enough && devices[i].card >= 0 && cards[devices[i].card];

@@ -23,7 +23,9 @@ struct claim_plan {
     const char *device_rules; /* or NULL */
     struct ps_resource resources[MAX_WANTS];
     size_t resource_count;
-    bool unmatched; /* no device serves some request */
+    bool unmatched;    /* no device serves some request */
+    bool unsure;       /* nor can it be told which new node would */
+    bool sizes_differ; /* a request takes several kinds of device, or several MIG profiles */
     struct {
         const char *code, *text;
     } remarks[MAX_PLAN_REMARKS];

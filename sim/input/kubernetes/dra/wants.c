@@ -56,6 +56,7 @@ static bool apply_expression(struct planner *planner, const char *expression, st
         matches[i] = verdict.type == CEL_ERROR ? inventory->assumed : verdict.number != 0;
     }
     cel_free(program);
+    planner->plan->unsure |= failure != NULL;
     if (failure && inventory->assumed)
         plan_remark(planner, "Assumption",
                     arena_format(planner->arena,
@@ -111,6 +112,7 @@ static bool apply_class(struct planner *planner, const char *name, bool *matches
                                     matches, err);
     memset(matches, 0, planner->inventory->count);
     *known = listed;
+    planner->plan->unsure = true;
     if (listed)
         plan_remark(
             planner, "ResourceNotOffered",
@@ -206,6 +208,7 @@ static bool read_want(struct planner *planner, const struct value *request, cons
                                  "devices of class \"%.100s\" are not counted; give --cluster the "
                                  "output of kubectl get nodes,resourceslices,deviceclasses",
                                  want->class));
+    planner->plan->unsure |= !known;
     if (!known || is_true(value_text(request, "adminAccess")))
         want->count = 0;
     return true;

@@ -3,18 +3,19 @@
 
 static const struct {
     const char *model, *count, *memory, *maker; /* all but the first may be NULL */
+    bool nvidia_only;                           /* the others label every maker's devices alike */
 } providers[] = {
-    {"cloud.google.com/gke-accelerator", NULL, NULL, NULL},
+    {"cloud.google.com/gke-accelerator", NULL, NULL, NULL, true},
     {"karpenter.k8s.aws/instance-gpu-name", "karpenter.k8s.aws/instance-gpu-count",
-     "karpenter.k8s.aws/instance-gpu-memory", "karpenter.k8s.aws/instance-gpu-manufacturer"},
+     "karpenter.k8s.aws/instance-gpu-memory", "karpenter.k8s.aws/instance-gpu-manufacturer", false},
     {"eks.amazonaws.com/instance-gpu-name", "eks.amazonaws.com/instance-gpu-count",
-     "eks.amazonaws.com/instance-gpu-memory", "eks.amazonaws.com/instance-gpu-manufacturer"},
-    {"k8s.amazonaws.com/accelerator", NULL, NULL, NULL},
+     "eks.amazonaws.com/instance-gpu-memory", "eks.amazonaws.com/instance-gpu-manufacturer", false},
+    {"k8s.amazonaws.com/accelerator", NULL, NULL, NULL, false},
     {"karpenter.azure.com/sku-gpu-name", "karpenter.azure.com/sku-gpu-count", NULL,
-     "karpenter.azure.com/sku-gpu-manufacturer"},
+     "karpenter.azure.com/sku-gpu-manufacturer", false},
     {"aliyun.accelerator/nvidia_name", "aliyun.accelerator/nvidia_count",
-     "aliyun.accelerator/nvidia_mem", NULL},
-    {"doks.digitalocean.com/gpu-model", NULL, NULL, "doks.digitalocean.com/gpu-brand"},
+     "aliyun.accelerator/nvidia_mem", NULL, true},
+    {"doks.digitalocean.com/gpu-model", NULL, NULL, "doks.digitalocean.com/gpu-brand", false},
 };
 
 /* GKE's accelerator names that the catalogue would miss or misjudge. */
@@ -40,6 +41,9 @@ static const char *optional_label(const struct discovery *node, const char *key)
 static struct ps_device_spec card_named(struct discovery *node, const char *vendor,
                                         const char *name, int32_t memory_mib)
 {
+    /* A virtual workstation is the same card under another licence. */
+    if (ends_with(name, "-vws"))
+        name = arena_text_n(node->scratch, name, strlen(name) - strlen("-vws"));
     for (size_t i = 0; i < COUNT_OF(gke_names) && memory_mib == 0; i++)
         if (same_text(name, gke_names[i].label))
             return identify(node, vendor, gke_names[i].product, gke_names[i].memory_mib);
@@ -56,18 +60,17 @@ bool read_cloud_card(struct discovery *node, const char *vendor, struct ps_devic
 {
     for (size_t i = 0; i < COUNT_OF(providers); i++) {
         const char *name = label_text(node, providers[i].model);
-        const char *maker = optional_label(node, providers[i].maker);
-        if (!name)
+        const char *maker =
+            providers[i].nvidia_only ? "nvidia" : optional_label(node, providers[i].maker);
+        if (!name && !optional_label(node, providers[i].count))
             continue;
-        /* Most providers put every maker's devices under the same labels. */
+        maker = same_text(maker, "habana") ? "intel" : maker;
         bool own = maker ? same_any_case(maker, vendor)
-                   : i == 0 || starts_with(providers[i].model, "aliyun")
-                       ? same_text(vendor, "nvidia")
-                       : advertised_as(node, vendor, ROLE_DEVICES) ||
-                             advertised_as(node, vendor, ROLE_SHARES);
+                         : advertised_as(node, vendor, ROLE_DEVICES) ||
+                               advertised_as(node, vendor, ROLE_SHARES);
         if (!own)
             continue;
-        if (!card->model)
+        if (name && !card->model)
             *card = card_named(node, vendor, name,
                                providers[i].memory ? label_memory(node, providers[i].memory) : 0);
         if (*count == ABSENT && providers[i].count)

@@ -198,12 +198,22 @@ static void discover_plugin(struct discovery *node, const char *vendor, const ch
         return;
     if (product)
         node->product = product;
-    for (const struct value *item = members_of(node->allocatable); item; item = item->next)
-        if (!product && same_text(vendor, "ascend") && amount_of(item) > 0 &&
-            resource_meaning(item->key).role == ROLE_DEVICES)
-            product = starts_with(item->key, "huawei.com/A") ? strchr(item->key, '/') + 1 : NULL;
-    add_devices(node, identify(node, vendor, product, memory_mib),
-                usable_devices(node, labelled, offered), NULL);
+    for (const struct value *item = members_of(node->allocatable); item; item = item->next) {
+        struct resource_meaning meaning = resource_meaning(item->key);
+        if (meaning.role != ROLE_DEVICES || !same_text(meaning.vendor, vendor) ||
+            amount_of(item) == 0)
+            continue;
+        if (!product && starts_with(item->key, "huawei.com/A"))
+            product = strchr(item->key, '/') + 1;
+        if (amount_of(item) < offered)
+            doubt(node,
+                  "%s devices are offered under several names, and a pod that asks for one "
+                  "may get any of them",
+                  vendor);
+    }
+    struct ps_device_spec card = identify(node, vendor, product, memory_mib);
+    read_cloud_card(node, vendor, &card, &labelled);
+    add_devices(node, card, usable_devices(node, labelled, offered), NULL);
 }
 
 void discover_devices(struct discovery *node)
@@ -214,10 +224,11 @@ void discover_devices(struct discovery *node)
             continue;
         if (same_text(vendor->name, "amd"))
             discover_amd(node);
-        else if (!same_text(vendor->name, "nvidia"))
+        else if (same_text(vendor->name, "nvidia")) {
+            if (!discover_volcano(node) && !discover_gpushare(node))
+                discover_nvidia(node);
+        } else if (!discover_totals(node, vendor))
             discover_plugin(node, vendor->name, vendor->resource);
-        else if (!discover_volcano(node) && !discover_gpushare(node))
-            discover_nvidia(node);
     }
     discover_plugin(node, "intel", "gpu.intel.com/device");
     discover_kamiwaza(node);

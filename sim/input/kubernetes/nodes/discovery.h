@@ -34,10 +34,11 @@ void discover_devices(struct discovery *node);
 /* `own`, and the labels by which the engine tells what each device is offered as. */
 const char *labels_with_resources(const struct discovery *node, const char *own);
 
-/* ---- For the files of each vendor and system. The first four say whether they applied. ---- */
+/* ---- For the files of each vendor and system. Those with a result say if they applied. ---- */
 
 bool discover_gpustack(struct discovery *node, const struct vendor *vendor);
 bool discover_register(struct discovery *node, const struct vendor *vendor); /* HAMi, Volcano */
+bool discover_totals(struct discovery *node, const struct vendor *vendor);
 bool discover_volcano(struct discovery *node);
 bool discover_gpushare(struct discovery *node);
 void discover_nvidia(struct discovery *node);

@@ -18,20 +18,35 @@ struct resource_meaning meaning_on_node(const struct discovery *node, const char
     return resource_meaning(name);
 }
 
-bool find_renamed(struct discovery *node, const char *vendor, const char *prefix, int64_t amount)
+/* NULL unless there is just one. */
+static const char *only_unknown(const struct discovery *node, const char *prefix, int64_t amount,
+                                bool any_name)
 {
     const char *found = NULL;
+    for (const struct value *item = members_of(node->allocatable); item; item = item->next) {
+        bool likely = any_name ? strchr(item->key, '/') && !strstr(item->key, "rdma")
+                               : seems_an_accelerator(item->key);
+        if (!starts_with(item->key, prefix) || resource_meaning(item->key).role != ROLE_NAMED ||
+            !likely || amount_of(item) == 0 || (amount != ABSENT && amount_of(item) != amount))
+            continue;
+        if (found)
+            return NULL;
+        found = item->key;
+    }
+    return found;
+}
+
+bool find_renamed(struct discovery *node, const char *vendor, const char *prefix, int64_t amount)
+{
     if (node->renamed || advertised_as(node, vendor, ROLE_DEVICES) ||
         advertised_as(node, vendor, ROLE_SHARES))
         return false;
-    for (const struct value *item = members_of(node->allocatable); item; item = item->next) {
-        if (!starts_with(item->key, prefix) || resource_meaning(item->key).role != ROLE_NAMED ||
-            !seems_an_accelerator(item->key) || amount_of(item) == 0 ||
-            (amount != ABSENT && amount_of(item) != amount))
-            continue;
+    const char *found = only_unknown(node, prefix, amount, false);
+    if (!found && amount != ABSENT) {
+        found = only_unknown(node, prefix, amount, true);
         if (found)
-            return false;
-        found = item->key;
+            doubt(node, "%.80s is taken to count the registered slots, as it has their number",
+                  found);
     }
     node->renamed = found;
     node->renamed_vendor = vendor;

@@ -141,6 +141,9 @@ static bool use_inventory(struct discovery *node, const char *vendor, const char
         find_renamed(node, vendor, "", inventory->healthy_slots);
     int64_t offered = advertised_as(node, vendor, ROLE_DEVICES);
     int64_t cards = (int64_t)inventory->count;
+    /* HAMi may be given a name such as nvidia.com/gpu-hami, but .shared is NVIDIA's plug-in's. */
+    if (offered == 0 && !advertised(node, "nvidia.com/gpu.shared"))
+        offered = advertised_as(node, vendor, ROLE_SHARES);
     const char *strategy = label_text(node, "nvidia.com/gpu.sharing-strategy");
     bool replaced = same_text(strategy, "time-slicing") || same_text(strategy, "mps");
 
@@ -204,6 +207,22 @@ bool discover_volcano(struct discovery *node)
     struct ps_device_spec device = identify(node, "nvidia", node->product,
                                             total_mib ? (int32_t)(total_mib / cards) : memory_mib);
     device.quirks.max_tenants = (int32_t)(slots / cards);
+    add_devices(node, device, cards, "sliced");
+    return true;
+}
+
+/* Under HAMi, Cambricon's and Moore Threads' nodes have no register either, only totals. */
+bool discover_totals(struct discovery *node, const struct vendor *vendor)
+{
+    int64_t cards =
+        advertised_as(node, vendor->name, ROLE_COMPUTE) / usual_scale(vendor->name, ROLE_COMPUTE);
+    int64_t total_mib =
+        advertised_as(node, vendor->name, ROLE_MEMORY) * usual_scale(vendor->name, ROLE_MEMORY);
+    int64_t slots = advertised_as(node, vendor->name, ROLE_DEVICES);
+    if (cards == 0 || total_mib == 0 || total_mib / cards > INT32_MAX)
+        return false;
+    struct ps_device_spec device = identify(node, vendor->name, NULL, (int32_t)(total_mib / cards));
+    device.quirks.max_tenants = (int32_t)MIN(slots >= cards ? slots / cards : 100, 100);
     add_devices(node, device, cards, "sliced");
     return true;
 }

@@ -137,14 +137,14 @@ static bool read_resource(struct container_reading *reading, struct resource_mea
         ask->shares += meaning.role == ROLE_DEVICE_MEMORY && !same_text(reading->item->text, "0");
         return read_memory(reading, meaning.scale, err);
     }
-    if (meaning.role == ROLE_COMPUTE && hami_caps_cores(reading->item->key))
+    if ((percent || meaning.role == ROLE_COMPUTE) && hami_caps_at_100(reading->item->key))
         most = INT32_MAX;
     if (!refuse(reading, parse_quantity_count(reading->item->text, most, &count), err))
         return false;
     struct ps_request piece = {.ask = PS_ASK_PROFILE};
     switch (meaning.role) {
     case ROLE_MEMORY_PERCENT:
-        ask->percent = count;
+        ask->percent = MIN(count, 100);
         return true;
     case ROLE_COMPUTE:
         ask->compute_ppm = MIN(count * PS_PPM / meaning.scale, PS_PPM);
@@ -202,6 +202,8 @@ static bool add_ask(struct container_reading *reading, const struct pod *pod, st
         remarks_add(&reading->reader->remarks, "Assumption", pod->name,
                     "a unit is a card on some of its nodes and a part of one on others; figures of "
                     "demand count the smallest");
+    if (unit.divided_elsewhere)
+        remarks_add(&reading->reader->remarks, "NotModelled", pod->name, MOVES_AS_IT_IS);
     if (unit.mps && devices > 1)
         remarks_add(&reading->reader->remarks, "NotModelled", pod->name,
                     "NVIDIA's plug-in fails a container that is given more than one MPS replica; "

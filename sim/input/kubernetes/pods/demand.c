@@ -205,6 +205,12 @@ static void remark_on_resource(struct pod_reader *reader, const struct pod *pod,
     if (role == ROLE_NAMED && seems_an_accelerator(name))
         remarks_add(&reader->remarks, "UnknownResource", pod->name,
                     arena_format(&reader->scratch, UNKNOWN_RESOURCE, name));
+    if ((role == ROLE_MEMORY || role == ROLE_MEMORY_PERCENT || role == ROLE_COMPUTE) &&
+        resource_meaning(name).role == ROLE_NAMED)
+        remarks_add(&reader->remarks, "Assumption", pod->name,
+                    arena_format(&reader->scratch,
+                                 "%.100s is read as HAMi's resource for a slice's %s", name,
+                                 role == ROLE_COMPUTE ? "compute" : "memory"));
     /* Beside a request for devices, the rest of these only repeat it. */
     if (role == ROLE_UNBOOKED && (!needs->request.gpus || same_text(name, "ephemeral-storage")))
         remarks_add(&reader->remarks, "NotModelled", pod->name,

@@ -8,12 +8,17 @@ struct gpu_unit {
     bool divided; /* on some node it is a slot, a MIG instance or a partition */
     bool whole;   /* on some node it is a card */
     bool mps;
+    bool divided_elsewhere; /* than on the node of a running pod */
 };
+
+#define MOVES_AS_IT_IS                                                                             \
+    "if it is moved or evicted it asks for what it holds now, though a unit of another size "      \
+    "would do"
 
 /* Devices of one vendor that are offered under the same names. */
 struct gpu_offer {
     const char *names, *vendor;
-    bool mig;
+    bool mig, sliced;
 };
 
 struct gpu_survey {
@@ -22,6 +27,7 @@ struct gpu_survey {
     bool gpushare_in_mib;
     bool adds_tolerations; /* it is a managed cluster that runs ExtendedResourceToleration */
     struct keys taint_keys;
+    struct keys named; /* the nodes' named resources */
 
     struct keys offer_keys;
     struct gpu_offer *offers;

@@ -39,21 +39,14 @@ static uint32_t own_node(const struct pod_reader *reader, const struct pod *pod)
     return name ? keys_find_text(&reader->options->cluster->names, name) : KEY_NONE;
 }
 
-struct gpu_unit pod_gpu_unit(struct pod_reader *reader, const struct pod *pod, const char *name)
+static struct gpu_unit unit_of_selected(struct pod_reader *reader, const struct pod *pod,
+                                        const char *name, const char *vendor)
 {
     const struct cluster *cluster = reader->options->cluster;
     const struct value *selector = members_of(value_get(pod->spec, "nodeSelector"));
     struct gpu_survey *survey = &reader->survey;
-    const char *vendor = meaning_in_cluster(survey, name).vendor;
     struct gpu_unit unit = {0};
 
-    if (!cluster || !same_text(cluster->source.format, "kubernetes"))
-        return unit;
-    uint32_t node = own_node(reader, pod);
-    if (node != KEY_NONE) {
-        combine_node(&unit, &cluster->nodes[node], name, vendor);
-        return unit;
-    }
     buffer_clear(&reader->text);
     buffer_add(&reader->text, name);
     for (const struct value *need = selector; need; need = need->next)
@@ -65,6 +58,26 @@ struct gpu_unit pod_gpu_unit(struct pod_reader *reader, const struct pod *pod, c
         if (cluster->nodes[n].device_spec_count && is_selected(&cluster->nodes[n], selector))
             combine_node(&unit, &cluster->nodes[n], name, vendor);
     APPEND(survey->units, survey->unit_count, survey->unit_capacity, unit);
+    return unit;
+}
+
+struct gpu_unit pod_gpu_unit(struct pod_reader *reader, const struct pod *pod, const char *name)
+{
+    const struct cluster *cluster = reader->options->cluster;
+    const struct gpu_survey *survey = &reader->survey;
+    const char *vendor = meaning_in_cluster(survey, name).vendor;
+    struct gpu_unit unit = {0};
+
+    /* A table that `inspect` wrote from a dump still names its resources. */
+    if (!cluster || (!same_text(cluster->source.format, "kubernetes") && !survey->offer_count))
+        return unit;
+    uint32_t node = own_node(reader, pod);
+    if (node == KEY_NONE)
+        return unit_of_selected(reader, pod, name, vendor);
+    combine_node(&unit, &cluster->nodes[node], name, vendor);
+    if (reader->options->running && !unit.divided &&
+        !value_get(value_get(pod->spec, "nodeSelector"), "kubernetes.io/hostname"))
+        unit.divided_elsewhere = unit_of_selected(reader, pod, name, vendor).divided;
     return unit;
 }
 

@@ -26,7 +26,7 @@ void hami_choices_release(struct hami_choices *choices)
     FREE_ALL(choices->models, choices->places);
 }
 
-bool hami_caps_cores(const char *resource)
+bool hami_caps_at_100(const char *resource)
 {
     return !strstr(resource, ".sliced.") && !starts_with(resource, "volcano.sh/") &&
            !starts_with(resource, "amd.com/") && !starts_with(resource, "mthreads.com/");

@@ -29,5 +29,5 @@ const char *hami_models(struct pod_reader *reader, const struct pod *pod, const 
 /* Adds its choices by UUID to a selector. */
 void hami_add_devices(struct pod_reader *reader, const struct pod *pod, struct buffer *selector);
 
-/* Does HAMi take more than 100 of this resource of compute as 100? */
-bool hami_caps_cores(const char *resource);
+/* Does HAMi take more than 100 of this percentage of compute or memory as 100? */
+bool hami_caps_at_100(const char *resource);

@@ -70,7 +70,12 @@ static void add_obstacle(struct buffer *out, const struct plan *plan, struct are
         return;
     }
     buffer_format(out, " New nodes cannot run %s: ", name);
-    if (obstacle->kind == OBSTACLE_TAINT)
+    const char *selector =
+        blame->run.result.inputs.workload->constraints[obstacle->job->request.constraint].selector;
+    if (selector && strstr(selector, UNPUBLISHED_DEVICE))
+        buffer_add(out, "no published device matches its claims, so it is not known which would; "
+                        "add such a node and its ResourceSlices to --cluster");
+    else if (obstacle->kind == OBSTACLE_TAINT)
         buffer_add(out, "those on offer have a taint that it does not tolerate");
     else if (obstacle->kind == OBSTACLE_OFFERS)
         add_lack(out, blame, arena);

@@ -139,9 +139,11 @@ static void open_nodes(struct workload *workload, const char *selector)
     for (size_t j = 0; j < workload->count; j++) {
         uint32_t *number = &workload->jobs[j].request.constraint;
         struct ps_constraint looser = workload->constraints[*number];
-        if (selector && !same_text(looser.selector, selector))
+        SCOPED(arena) scratch = {0};
+        struct split_names parts = split_resource_names(&scratch, looser.selector);
+        if (selector && !same_text(parts.others, selector))
             continue;
-        *(selector ? &looser.selector : &looser.tolerations) = selector ? NULL : "*";
+        *(selector ? &looser.selector : &looser.tolerations) = selector ? parts.names : "*";
         *number = workload_constraint(workload, &looser);
     }
 }
@@ -195,7 +197,10 @@ static bool try_partitions(const struct remedy_search *search, const struct clus
     FREED size_t *jobs = allocate(workload->constraint_count, sizeof *jobs);
     for (size_t j = 0; j < workload->count; j++) {
         const struct job *job = &workload->jobs[j];
-        const char *selector = workload->constraints[job->request.constraint].selector;
+        SCOPED(arena) scratch = {0};
+        const char *selector =
+            split_resource_names(&scratch, workload->constraints[job->request.constraint].selector)
+                .others;
         if (selector && !(job->flags & (JOB_IN_PLACE | JOB_DAEMON)))
             jobs[keys_add_text(&selectors, selector)]++;
     }
