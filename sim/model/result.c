@@ -12,12 +12,21 @@ const char *binding_name(enum binding_kind binding)
     return names[binding];
 }
 
+const char *result_refusal(const struct result *result, uint32_t job)
+{
+    const struct workload *workload = result->inputs.workload;
+    return result->refusals && result->refusals[job]
+               ? result->refusals[job]
+               : job_detail(workload, &workload->jobs[job])->refusal;
+}
+
 void result_release(struct result *result)
 {
     metrics_release(&result->metrics);
     metrics_release(&result->work);
     notices_release(&result->notices);
     FREE_ALL(result->outcomes, result->placements, result->samples, result->queue_gpus,
-             result->device_mean, result->node_costs, result->queue_costs, result->priorities);
+             result->device_mean, result->node_costs, result->queue_costs, result->priorities,
+             (void *)result->refusals);
     *result = (struct result){0};
 }

@@ -7,6 +7,7 @@
 #include "model/node_events.h"
 #include "model/queue_tree.h"
 #include "model/settings.h"
+#include "model/slurm/pending.h"
 #include "model/slurm/priorities.h"
 #include "model/speed/speeds.h"
 #include "model/workload.h"
@@ -94,10 +95,13 @@ struct result {
     struct notices notices;         /* the inputs' and the run's */
     struct binding_verdict binding; /* if nofit.binding names one */
     int64_t first_arrival_ms, last_arrival_ms, last_event_ms;
+    int64_t pass_delay_ms; /* the longest that a job waits for a pass on an idle cluster */
 
     struct outcome *outcomes; /* with KEEP_OUTCOMES */
     size_t outcome_count;
-    struct placement *placements; /* with KEEP_PLACEMENTS */
+    const char **refusals; /* with them, if the queue refused any job: see result_refusal */
+    struct pending_history pending; /* of settings.followed_job, under Slurm's queue */
+    struct placement *placements;   /* with KEEP_PLACEMENTS */
     size_t placement_count;
     struct priority_record *priorities; /* with KEEP_PLACEMENTS, under Slurm's multifactor */
     size_t priority_count;
@@ -112,5 +116,8 @@ struct result {
     double run_hours;
     double *queue_costs; /* with node_costs: of each of the workload's queues */
 };
+
+/* The code with which the system or the queue refused this job of the workload; or NULL. */
+const char *result_refusal(const struct result *result, uint32_t job);
 
 void result_release(struct result *result);

@@ -69,6 +69,7 @@ struct settings {
     enum backtest_use backtest;
     /* Every figure of waits and turnaround leaves out the holds, as if a job arrived that late. */
     bool waits_for_hardware;
+    uint32_t followed_job; /* one more than the index of the job of result.pending; or 0 */
 
     unsigned keep;           /* enum run_keep */
     bool skip_fragmentation; /* saves time; it and the ledger's idle hours then do not exist */

@@ -16,7 +16,7 @@ const char *reason_meaning(enum ps_reason reason)
         [PS_INSUFFICIENT_HOST_MEMORY] = "too little host memory was free",
         [PS_INSUFFICIENT_RESOURCE] =
             "a named resource, a cap on pods or a rule between pods was in the way",
-        [PS_QUOTA_EXCEEDED] = "the queue's quota or limit was reached",
+        [PS_QUOTA_EXCEEDED] = "a quota or a limit was reached",
     };
     return meanings[reason];
 }
@@ -36,7 +36,7 @@ const char *cause_meaning(enum ps_cause cause)
 const char *binding_meaning(enum binding_kind binding)
 {
     static const char *const meanings[BINDINGS] = {
-        [BINDING_QUOTA] = "the queue's quota or limit was reached",
+        [BINDING_QUOTA] = "a quota or a limit was reached",
         [BINDING_CONSTRAINT] = "their constraints ruled out nodes that had room",
         [BINDING_RESOURCE] =
             "a named resource, a cap on pods or a rule between pods was in the way",

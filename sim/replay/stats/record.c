@@ -41,9 +41,18 @@ static void refused(void *state, uint32_t job, struct ps_nofit nofit)
     outcome_of(state, job)->cause = (uint8_t)nofit.cause;
 }
 
-static void rejected(void *state, uint32_t job, const char *code UNUSED)
+static void rejected(void *state, uint32_t job, const char *code)
 {
-    outcome_of(state, job)->status = STATUS_REJECTED;
+    struct recorder *recorder = state;
+    struct result *result = recorder->result;
+    struct outcome *outcome = outcome_of(state, job);
+    outcome->status = STATUS_REJECTED;
+    if (!code)
+        return;
+    if (!result->refusals)
+        result->refusals =
+            (const char **)allocate(run_inputs(recorder->run)->workload->count, sizeof code);
+    result->refusals[outcome->job] = code;
 }
 
 static void note_start(void *state, const struct job_change *start)

@@ -3,6 +3,7 @@
 #include "study/explain/parts.h"
 
 #include "base/number.h"
+#include "model/slurm/config.h"
 
 /* Where several must give way, the earlier ones are spared first. A switch is 1 if kept. */
 enum dimension {
@@ -178,6 +179,13 @@ static struct request_change describe_switch(const struct try_moment *moment, in
         [DROP_SELECTOR] = {.columns = "selector", .text = "drop the selector"},
         [TOLERATE_ALL] = {.columns = "tolerations", .text = "tolerate the nodes' taints"},
     };
+    const char *selector = workload->constraints[moment->job->request.constraint].selector;
+    if (dimension == DIMENSION_SWITCHES + DROP_SELECTOR && selector &&
+        strstr(selector, SLURM_PARTITION_LABEL))
+        return (struct request_change){.columns = "partition",
+                                       .text = starts_with(selector, SLURM_PARTITION_LABEL)
+                                                   ? "use another partition, if its limits allow"
+                                                   : "drop the selector, and use any partition"};
     if (dimension != DIMENSION_EXTRA)
         return switches[dimension - DIMENSION_SWITCHES];
     const struct ps_extra *extra = &workload->extras[moment->job->request.extra];

@@ -163,6 +163,23 @@ static void add_changes(const struct try_moment *moment, bool at_once, struct fa
     }
 }
 
+/* NULL if the nodes or the queue tree tell why. */
+static const char *miss_before_nodes(const struct inquiry *inquiry, struct ps_nofit nofit)
+{
+    struct explanation *explanation = inquiry->explanation;
+    const struct explain_request *request = inquiry->request;
+    const char *limit = explanation->pending.limit;
+    if (job_detail(request->workload, job_of(inquiry, &explanation->outcome))->refusal)
+        return arena_format(&explanation->arena,
+                            "The system %s refuses it before any node is tried.",
+                            request->settings.system);
+    if (!explanation->was_followed || nofit.reason != PS_QUOTA_EXCEEDED)
+        return NULL;
+    if (nofit.cause != PS_NEVER)
+        return "A limit held it.";
+    return *limit ? arena_format(&explanation->arena, "It can never start under %s.", limit) : NULL;
+}
+
 static bool on_nofit(void *context, const struct nofit_moment *moment)
 {
     struct inquiry *inquiry = context;
@@ -186,12 +203,10 @@ static bool on_nofit(void *context, const struct nofit_moment *moment)
     try->totals = *ps_cluster_totals(moment->cluster);
     try->offline = moment_offline_words(&now);
 
-    if (explanation->refusal) {
-        try->nearest_miss =
-            arena_format(&explanation->arena, "The system %s refuses it before any node is tried.",
-                         inquiry->request->settings.system);
+    try->nearest_miss = miss_before_nodes(inquiry, moment->nofit);
+    if (try->nearest_miss)
         return false;
-    }
+    try->reached_nodes = true;
 
     /* What would never fit is judged on the empty cluster, as its reason is. */
     struct ps_cluster *empty = moment->nofit.cause == PS_NEVER
@@ -235,6 +250,28 @@ static bool look_at_failed_try(struct inquiry *inquiry, struct error *err)
     return done;
 }
 
+/* Only Slurm's queue knows its own order and limits, so it is asked to follow the job. */
+static bool follow_job(struct inquiry *inquiry, struct error *err)
+{
+    const struct explain_request *request = inquiry->request;
+    struct explanation *explanation = inquiry->explanation;
+    if (explanation->fill || !queue_traits_of(explanation->queue).holds_jobs)
+        return true;
+    struct settings settings = request->settings;
+    settings.followed_job = explanation->outcome.job + 1;
+    SCOPED(result) result = {0};
+    if (had_trouble(&explanation->outcome) &&
+        !simulate(inquiry->prepared, &settings, request->progress, &result, err))
+        return false;
+    explanation->was_followed = true;
+    explanation->pending = result.pending;
+    explanation->jobs_ahead = result.pending.jobs_ahead;
+    if (result.pending.blocker)
+        explanation->blocker =
+            job_name(request->workload, &request->workload->jobs[result.pending.blocker - 1]);
+    return true;
+}
+
 static bool learn_job_result(struct inquiry *inquiry, struct error *err)
 {
     const struct explain_request *request = inquiry->request;
@@ -251,7 +288,7 @@ static bool learn_job_result(struct inquiry *inquiry, struct error *err)
     explanation->outcome = result->outcomes[inquiry->outcome];
     const struct job *job = job_of(inquiry, &explanation->outcome);
     explanation->request = describe_job(&explanation->arena, request->workload, job);
-    explanation->refusal = job_detail(request->workload, job)->refusal;
+    explanation->refusal = result_refusal(result, explanation->outcome.job);
     explanation->fill = result->settings.mode == MODE_FILL;
     explanation->dated = request->workload->dated && !explanation->fill;
     explanation->queue = settings_queue(&result->settings);
@@ -266,8 +303,9 @@ bool explain(const struct explain_request *request, struct explanation *explanat
     *explanation = (struct explanation){.job = request->job};
     struct inquiry inquiry = {.request = request, .explanation = explanation};
     bool done = find_job(&inquiry, err) && learn_job_result(&inquiry, err) &&
+                follow_job(&inquiry, err) &&
                 (explanation->outcome.reason == PS_FITS || look_at_failed_try(&inquiry, err));
-    if (done && had_trouble(&explanation->outcome))
+    if (done && !explanation->was_followed && had_trouble(&explanation->outcome))
         note_queue(&inquiry);
     result_release(&inquiry.result);
     prepared_free(inquiry.prepared);

@@ -27,6 +27,7 @@ struct failed_try {
     struct ps_nofit nofit;
     struct ps_totals totals;
     const char *offline; /* what to call such nodes */
+    bool reached_nodes;  /* else there are no groups and no changes */
     struct node_group groups[STOP_COUNT];
     const char *nearest_miss;
     struct request_change changes[2 * MAX_CHANGES]; /* those at once first, then the smallest */
@@ -37,7 +38,7 @@ struct failed_try {
 struct explanation {
     const char *job;
     const char *request; /* in words */
-    const char *refusal; /* a system's own code, or NULL */
+    const char *refusal; /* the system's or the queue's code, or NULL */
     struct outcome outcome;
     const char *placed;  /* where it first started, or NULL */
     uint32_t starts;     /* more than one after evictions */
@@ -46,6 +47,9 @@ struct explanation {
     uint32_t namesakes;  /* other jobs of the same name */
     bool dated, fill;
     const char *queue; /* the discipline */
+    /* Under Slurm's queue, this tells what kept it, and `jobs_ahead` and `blocker` come from it. */
+    bool was_followed;
+    struct pending_history pending;
     bool failed;
     struct failed_try try; /* if `failed` */
     struct notices notices;

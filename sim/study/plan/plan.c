@@ -7,6 +7,21 @@
 
 #define WIDE_GAP 0.25
 
+/* Only the luck of a job's timing could meet it, so a search would add nodes in vain. */
+static bool check_against_passes(const struct target *target, const struct result *result,
+                                 struct error *err)
+{
+    const struct metric *metric = metrics_find(&result->metrics, target->metric);
+    double delay_s = (double)result->pass_delay_ms / 1000;
+    if (!delay_s || !metric || metric->unit != UNIT_SECONDS || !strstr(target->metric, "wait") ||
+        target_is_floor(target) || target->amount >= delay_s)
+        return true;
+    return fail(err,
+                "--target: %.100s cannot be planned below %g s, as even on an idle cluster a job "
+                "waits that long for Slurm's next pass; allow more, or give 'jobs.waited<=0'",
+                target->metric, delay_s);
+}
+
 /* One run with every kind of node shows which metrics exist, and what the mode comes to. */
 static bool check_targets(struct plan *plan, struct error *err)
 {
@@ -19,7 +34,8 @@ static bool check_targets(struct plan *plan, struct error *err)
         cluster_copy(&one_of_each, problem->inputs.cluster);
     bool ok = plan_run(problem, &one_of_each, (struct run_choice){0}, &run, err);
     for (size_t i = 0; ok && i < problem->target_count; i++)
-        ok = target_check(&problem->targets[i], &run.result.metrics, err);
+        ok = target_check(&problem->targets[i], &run.result.metrics, err) &&
+             check_against_passes(&problem->targets[i], &run.result, err);
     plan->base = *problem;
     plan->base.settings.mode = run.result.settings.mode;
     plan->problem = plan->base;

@@ -8,6 +8,8 @@
 #define TYPED_GPU "gres/gpu:"
 
 static const char not_a_list[] = "is not a list of resources; write one such as cpu=64,gres/gpu=8";
+static const char several_lists[] =
+    "is more than one list of resources; to compare several, give the option once for each";
 
 static uint32_t typed_tres(struct reading *reading, const char *type)
 {
@@ -99,11 +101,15 @@ static const char *each_tres(struct reading *reading, const char *list,
                              const char *(*set)(struct reading *, uint32_t, const char *))
 {
     SCOPED(buffer) item = {0};
+    SCOPED(keys) named = {0};
     for (bool unset = is_unset(list); !unset && next_listed(&list, &item);) {
         char *value = strchr(item.text, '=');
         if (!value)
-            return not_a_list;
+            return same_text(item.text, "as-is") ? several_lists : not_a_list;
         *value++ = '\0';
+        if (keys_find_text(&named, item.text) != KEY_NONE)
+            return several_lists;
+        keys_add_text(&named, item.text);
         uint32_t tres = tres_named(reading, item.text);
         const char *problem = tres != SLURM_NONE         ? set(reading, tres, value)
                               : is_other_tres(item.text) ? not_modelled(reading, item.text)

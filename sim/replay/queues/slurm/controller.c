@@ -116,6 +116,8 @@ static void run_passes(struct controller *controller, enum main_turn turn, bool 
         main_pass(controller, turn == MAIN_FULL);
     if (backfills)
         backfill_pass(controller);
+    if (controller->follower && (backfills || turn != MAIN_NOT_NOW))
+        pending_note_pass(controller->follower, backfills);
     if (turn == MAIN_NOT_NOW && (!backfills || cycles_is_asked(&controller->cycles)))
         return;
     for (size_t i = 0; i < controller->untried.count; i++)
@@ -183,7 +185,10 @@ static bool begin(void *state, struct run *run, struct error *err UNUSED)
     controller->usable = allocate(controller->occupancy.words, sizeof(uint64_t));
     controller->narrowed = allocate(controller->occupancy.words, sizeof(uint64_t));
     controller->tallies = allocate(2 * site->partition_count, sizeof(uint32_t));
+    run_result(run)->pass_delay_ms = cycles_longest_delay_ms(&controller->cycles);
     run_listen(run, &listener, controller);
+    if (run_settings(run)->followed_job)
+        controller->follower = pending_follow(controller);
     return true;
 }
 

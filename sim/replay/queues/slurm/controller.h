@@ -16,6 +16,7 @@ struct allocation {
 };
 
 struct preemptee;
+struct follower;
 
 struct controller {
     struct run *run;
@@ -40,7 +41,9 @@ struct controller {
     size_t record_capacity; /* of the result's priorities */
 
     struct job_count refused, too_wide, cancelled;
+    char first_refusal[LIMIT_WORDS]; /* what refused the first of `refused` */
     uint32_t unlimited, prioritised;
+    struct follower *follower; /* if the settings follow a job */
 
     /* Room to work in. */
     struct charges charges;
@@ -90,6 +93,13 @@ enum start start_job(struct controller *controller, const struct entry *entry,
 
 /* Counts the job as a no-fit, once, if a limit or the hardware keeps it waiting now. */
 void start_record_nofit(struct controller *controller, uint32_t job);
+
+/* ---- pending.c --------------------------------------------------------------------------- */
+
+/* Fills the result's `pending`. The follower lasts as long as the run. */
+struct follower *pending_follow(struct controller *controller);
+void pending_note_pass(struct follower *follower, bool backfilled);
+void pending_note_refusal(struct follower *follower, uint32_t job, const char *words);
 
 /* ---- preempt.c --------------------------------------------------------------------------- */
 

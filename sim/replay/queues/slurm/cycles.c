@@ -28,6 +28,12 @@ static int64_t polls_between_full_passes(const struct cycles *cycles)
     return MAX(cycles->config->main.interval_ms / 1000, 1);
 }
 
+static int64_t polls_between_passes(const struct cycles *cycles)
+{
+    const struct slurm_main_cycle *main = &cycles->config->main;
+    return MAX(main->batch_delay_ms, main->min_interval_ms) / 1000;
+}
+
 /* The first poll from this time on that has had no pass. */
 static int64_t first_poll(const struct cycles *cycles, int64_t from_ms)
 {
@@ -46,9 +52,14 @@ static int64_t poll_ms(const struct cycles *cycles, int64_t poll)
     return cycles->origin_ms + poll * POLL_MS;
 }
 
+static int64_t backfill_step_ms(const struct cycles *cycles)
+{
+    return MAX(cycles->config->backfill.interval_ms, 1000) + WORK_MS;
+}
+
 static int64_t first_backfill_ms(const struct cycles *cycles, int64_t from_ms)
 {
-    int64_t step_ms = MAX(cycles->config->backfill.interval_ms, 1000) + WORK_MS;
+    int64_t step_ms = backfill_step_ms(cycles);
     int64_t steps = divide_up(from_ms - cycles->last_backfill_ms, step_ms);
     return cycles->last_backfill_ms + MAX(steps, 1) * step_ms;
 }
@@ -67,10 +78,9 @@ void cycles_ask(struct cycles *cycles, int64_t now_ms)
         cycles->last_poll = cycles->asked_poll;
     if (cycles_is_asked(cycles) || !main_is_on(cycles))
         return;
-    const struct slurm_main_cycle *main = &cycles->config->main;
     int64_t full = first_full_poll(cycles, now_ms), soonest = first_poll(cycles, now_ms);
     int64_t previous = MAX(cycles->last_poll, full - polls_between_full_passes(cycles));
-    int64_t allowed = previous + MAX(main->batch_delay_ms, main->min_interval_ms) / 1000;
+    int64_t allowed = previous + polls_between_passes(cycles);
     cycles->asked_poll = MIN(full, MAX(soonest, allowed));
 }
 
@@ -96,6 +106,13 @@ bool cycles_take_backfill(struct cycles *cycles, int64_t now_ms)
     cycles->last_backfill_ms = now_ms;
     cycles->backfill_is_due = false;
     return true;
+}
+
+int64_t cycles_longest_delay_ms(const struct cycles *cycles)
+{
+    if (!main_is_on(cycles))
+        return backfill_step_ms(cycles);
+    return MIN(MAX(polls_between_passes(cycles), 1), polls_between_full_passes(cycles)) * POLL_MS;
 }
 
 int64_t cycles_next_ms(const struct cycles *cycles, int64_t now_ms)

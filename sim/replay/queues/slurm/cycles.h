@@ -33,5 +33,8 @@ static inline bool cycles_is_asked(const struct cycles *cycles)
 enum main_turn cycles_take_main(struct cycles *cycles, int64_t now_ms);
 bool cycles_take_backfill(struct cycles *cycles, int64_t now_ms);
 
+/* The longest time from a submission to the next pass. */
+int64_t cycles_longest_delay_ms(const struct cycles *cycles);
+
 /* The next pass after now; or TIME_ENDLESS. */
 int64_t cycles_next_ms(const struct cycles *cycles, int64_t now_ms);

@@ -35,37 +35,58 @@ void submission_record_priority(struct controller *controller, const struct entr
     APPEND(result->priorities, result->priority_count, controller->record_capacity, record);
 }
 
-/* Returns the code of a refusal, "" if the partition is too small, or NULL if the job has joined.
- */
-static const char *join(struct controller *controller, struct entry entry)
+/* Why the first partition that refused a job did so. With no code, they were only too small. */
+struct refusal {
+    const char *code;
+    char words[LIMIT_WORDS];
+};
+
+static void join(struct controller *controller, struct entry entry, struct refusal *refusal)
 {
+    static const char *const codes[] = {[OF_PARTITION] = "PartitionLimit",
+                                        [OF_QOS] = "QOSLimit",
+                                        [OF_ASSOCIATION] = "AssociationLimit"};
     const struct site *site = &controller->site;
-    if (site_partition(site, entry.profile)->is_down)
-        return "PartitionDown";
+    const struct slurm_partition *partition = site_partition(site, entry.profile);
+    if (partition->is_down) {
+        if (!refusal->code) {
+            refusal->code = "PartitionDown";
+            snprintf(refusal->words, LIMIT_WORDS, "the State of the partition %s", partition->name);
+        }
+        return;
+    }
     entry.demand = node_demand_of(&controller->eligibility, &controller->occupancy, entry.job,
                                   site->partitions[site->profiles[entry.profile].partition].nodes,
                                   site_is_exclusive(site, entry.profile, entry.job));
     struct tres tres;
     tres_requested(&tres, site, entry.profile, entry.job, &entry.demand);
-    const char *refusal = acct_policy_refusal(&controller->limits, entry.profile, &tres);
-    if (refusal || !node_demand_could_fit(&entry.demand, &controller->occupancy))
-        return refusal ? refusal : "";
+    const struct limit_rule *rule = acct_policy_refusal(&controller->limits, entry.profile, &tres);
+    if (rule && !refusal->code) {
+        refusal->code = codes[rule->holder];
+        limit_in_words(site, entry.profile, rule, refusal->words);
+    }
+    if (rule || !node_demand_could_fit(&entry.demand, &controller->occupancy))
+        return;
     acct_policy_charges(&controller->limits, entry.profile, entry.job, &tres, &controller->charges);
     struct job_queue *queue = &controller->queue;
     job_queue_add(queue, entry, &tres, &controller->charges);
     submission_record_priority(controller, &queue->entries[job_queue_first_entry(queue, entry.job)],
                                false);
-    return NULL;
 }
 
-static void refuse(struct controller *controller, uint32_t job, const char *code)
+static void refuse(struct controller *controller, uint32_t job, const struct refusal *refusal)
 {
     struct run *run = controller->run;
+    const char *code = refusal->code;
+    if (code && !controller->refused.count)
+        snprintf(controller->first_refusal, LIMIT_WORDS, "%s", refusal->words);
+    if (code && controller->follower)
+        pending_note_refusal(controller->follower, job, refusal->words);
     enum ps_reason shortage =
         run_job(run, job)->request.gpus ? PS_INSUFFICIENT_GPU_COUNT : PS_INSUFFICIENT_CPU;
-    run_count_job(run, *code ? &controller->refused : &controller->too_wide, job);
-    run_note_nofit(run, job, (struct ps_nofit){*code ? PS_QUOTA_EXCEEDED : shortage, PS_NEVER});
-    run_reject(run, job, *code ? code : NULL);
+    run_count_job(run, code ? &controller->refused : &controller->too_wide, job);
+    run_note_nofit(run, job, (struct ps_nofit){code ? PS_QUOTA_EXCEEDED : shortage, PS_NEVER});
+    run_reject(run, job, code);
 }
 
 /* A job that was waiting before a window began keeps its age. A requeued one begins anew. */
@@ -92,15 +113,14 @@ static void become_eligible(void *state, uint32_t job)
                           .profile = site_first_profile(site, job),
                           .since_ms = ages_from_ms(controller, job),
                           .turn = (ages_from_now ? controller->turns++ : job) << PARTITION_BITS};
-    const char *refusal = NULL;
+    struct refusal refusal = {0};
     for (bool more = true; more; entry.profile++) {
-        const char *code = join(controller, entry);
-        refusal = refusal && *refusal ? refusal : code;
+        join(controller, entry, &refusal);
         entry.turn += (entry.turn + 1) % (1 << PARTITION_BITS) != 0;
         more = site->profiles[entry.profile].has_more;
     }
     if (job_queue_first_entry(&controller->queue, job) == NO_ENTRY) {
-        refuse(controller, job, refusal ? refusal : "");
+        refuse(controller, job, &refusal);
         return;
     }
     APPEND(controller->untried.items, controller->untried.count, controller->untried.capacity, job);
@@ -136,25 +156,28 @@ void submission_take(struct controller *controller, uint32_t job)
 }
 
 static void add_job_notice(const struct controller *controller, const char *code,
-                           struct job_count jobs, const char *what)
+                           struct job_count jobs, const char *what, const char *by)
 {
     const struct workload *workload = run_inputs(controller->run)->workload;
     if (jobs.count)
         notices_add(&run_result(controller->run)->notices, code,
-                    "%s: %" PRIu32 " job%s, such as %s", what, jobs.count,
-                    jobs.count == 1 ? "" : "s", job_name(workload, &workload->jobs[jobs.first]));
+                    "%s: %" PRIu32 " job%s, such as %s%s%s", what, jobs.count,
+                    jobs.count == 1 ? "" : "s", job_name(workload, &workload->jobs[jobs.first]),
+                    *by ? ", by " : "", by);
 }
 
 void submission_add_notices(const struct controller *controller)
 {
     struct notices *notices = &run_result(controller->run)->notices;
     add_job_notice(controller, "SlurmRefused", controller->refused,
-                   "rejected, as the partition is down or a limit could never be met");
+                   "rejected, as the partition is down or a limit could never be met",
+                   controller->first_refusal);
     add_job_notice(controller, "SlurmRefused", controller->too_wide,
                    "rejected, as Slurm puts each replica on a node of its own in one partition, "
-                   "and there are too few");
+                   "and there are too few",
+                   "");
     add_job_notice(controller, "SlurmCancelled", controller->cancelled,
-                   "preempted under PreemptMode=CANCEL, and not run again");
+                   "preempted under PreemptMode=CANCEL, and not run again", "");
     if (controller_config(controller)->backfill.on && controller->unlimited)
         notices_add(notices, "Assumption",
                     "%" PRIu32 " of the jobs had no time limit, and backfill expects such a job to "

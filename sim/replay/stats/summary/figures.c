@@ -178,6 +178,15 @@ static void add_run_notices(const struct summary *summary, struct notices *notic
                     "the run ended within the warm-up, so there are no means; shorten --warmup");
 }
 
+/* A job that started in the scheduler's next pass did not have to wait. */
+static double jobs_that_waited(const struct summary *summary)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < summary->tally.wait_count; i++)
+        count += summary->tally.waits[i].ms > summary->result->pass_delay_ms;
+    return (double)count;
+}
+
 void add_summary(struct summary *summary)
 {
     const struct timeline *timeline = &summary->timeline;
@@ -188,7 +197,7 @@ void add_summary(struct summary *summary)
                 {"mean_gpus", capacity_at(summary, timeline->mean) / PS_GPU});
     ADD_FIGURES(summary, "jobs", NULL, {"total", all.jobs}, {"started", all.started},
                 {"rejected", all.rejected}, {"waiting", all.jobs - all.started - all.rejected},
-                {"waited", all.waited}, {"preempted", all.preempted},
+                {"waited", jobs_that_waited(summary)}, {"preempted", all.preempted},
                 {"finished", (double)stops[STOP_FINISHED]}, {"in_place", all.in_place});
     add_utilization(summary);
     add_ledger(summary);

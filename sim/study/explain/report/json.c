@@ -71,6 +71,8 @@ void explanation_json(const struct explanation *explanation, struct buffer *out)
     json_text(&json, "reason", fitted ? NULL : ps_reason_name(outcome->reason));
     json_text(&json, "cause", fitted ? NULL : ps_cause_name(outcome->cause));
     json_text(&json, "system_reason", explanation->refusal);
+    if (explanation->was_followed)
+        pending_json(explanation, &json);
     add_try_json(&json, explanation);
     json_notices(&json, "notices", &explanation->notices);
     json_end(&json);

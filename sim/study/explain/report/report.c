@@ -30,7 +30,10 @@ void explanation_answer(const struct explanation *explanation, struct buffer *ou
     bool after_start =
         explanation->failed && outcome->start_ms != TIME_NONE && try->time_ms > outcome->start_ms;
     say_job_result(explanation, out);
-    if (explanation->blocker)
+    bool was_pending = explanation->was_followed && outcome->status != STATUS_REJECTED;
+    if (was_pending)
+        pending_answer(explanation, out);
+    else if (explanation->blocker)
         buffer_format(
             out, " The %s queue held it behind %s, which did not fit.%s", explanation->queue,
             explanation->blocker,
@@ -43,13 +46,14 @@ void explanation_answer(const struct explanation *explanation, struct buffer *ou
                       moment(explanation, try->time_ms).text);
     else if (explanation->failed && waited_s(outcome) == 0)
         buffer_add(out, " It did not fit at first, but the queue made room.");
-    if (explanation->failed)
-        buffer_format(out, " %s%s",
-                      try->nofit.cause == PS_NEVER && !explanation->refusal &&
-                              try->nofit.reason != PS_QUOTA_EXCEEDED
-                          ? "It would not fit even the empty cluster. "
-                          : "",
-                      try->nearest_miss);
+    if (!explanation->failed || (was_pending && !after_start && !try->reached_nodes))
+        return;
+    if (try->nofit.cause == PS_NEVER && try->reached_nodes &&
+        try->nofit.reason != PS_QUOTA_EXCEEDED)
+        buffer_add(out, " It would not fit even the empty cluster.");
+    else if (was_pending && !after_start)
+        buffer_add(out, " At its first failed try:");
+    buffer_format(out, " %s", try->nearest_miss);
 }
 
 static void add_try_facts(const struct explanation *explanation, struct grid *grid)
@@ -62,8 +66,9 @@ static void add_try_facts(const struct explanation *explanation, struct grid *gr
     }
     grid_text(grid, "Reason");
     grid_format(grid, "%s: %s", ps_reason_name(try->nofit.reason),
-                explanation->refusal ? "packsim's nearest to the system's code"
-                                     : reason_meaning(try->nofit.reason));
+                explanation->refusal && !try->reached_nodes
+                    ? "packsim's nearest to the system's code"
+                    : reason_meaning(try->nofit.reason));
     grid_text(grid, "Cause");
     if (try->nofit.reason == PS_QUOTA_EXCEEDED || explanation->refusal)
         grid_text(grid, ps_cause_name(try->nofit.cause));
@@ -87,11 +92,16 @@ static void add_facts(const struct explanation *explanation, struct report *repo
     if (!explanation->fill) {
         grid_text(&grid, "Arrived");
         grid_format(&grid, "at %s%s", moment(explanation, outcome->arrival_ms).text,
-                    explanation->jobs_ahead
+                    explanation->jobs_ahead && !explanation->was_followed
                         ? arena_format(&grid.arena, ", after %s job%s still waiting",
                                        human_count(explanation->jobs_ahead).text,
                                        plural(explanation->jobs_ahead))
                         : "");
+    }
+    if (explanation->jobs_ahead && explanation->was_followed) {
+        grid_text(&grid, "Ahead");
+        grid_format(&grid, "%s job%s that could use its nodes, when it became eligible",
+                    human_count(explanation->jobs_ahead).text, plural(explanation->jobs_ahead));
     }
     if (explanation->failed)
         add_try_facts(explanation, &grid);
@@ -159,7 +169,10 @@ void explanation_report(const struct explanation *explanation, struct report *re
     explanation_answer(explanation, &answer);
     report_answer(report, TONE_STRONG, answer.text);
     add_facts(explanation, report);
-    if (explanation->failed && !explanation->refusal) {
+    if (explanation->was_followed && explanation->outcome.status != STATUS_REJECTED &&
+        explanation->outcome.start_ms != explanation->outcome.arrival_ms)
+        pending_report(explanation, report);
+    if (explanation->try.reached_nodes) {
         add_groups(&explanation->try, report);
         add_changes(explanation, report);
     }

@@ -1,6 +1,7 @@
 /* All that `explain` prints. */
 #pragma once
 
+#include "report/files/json.h"
 #include "report/report.h"
 #include "study/explain/explain.h"
 
@@ -10,6 +11,11 @@ void explanation_json(const struct explanation *explanation, struct buffer *out)
 /* ---- What the two share ---- */
 
 void explanation_answer(const struct explanation *explanation, struct buffer *out);
+
+/* For an explanation that `was_followed`. */
+void pending_answer(const struct explanation *explanation, struct buffer *out);
+void pending_report(const struct explanation *explanation, struct report *report);
+void pending_json(const struct explanation *explanation, struct json *json);
 
 static inline const char *stop_name(int stop)
 {

@@ -113,6 +113,10 @@ static void assume_growth(struct assumptions *list)
         (plan->growth == 1 && plan->headroom.count == 0))
         return;
     int64_t cycle_ms = growth_cycle_ms(plan->base.cases[0].workload);
+    if (metrics_value(&plan->verified.result.metrics, "held_s.by_cause.limit") > 0)
+        assume(list, "Limits do not grow: a copy has its original's user, account and QOS, so "
+                     "limits hold back part of the growth. If it comes from new users, or limits "
+                     "will rise, raise them with --system-option, or the plan may be too small.");
     if (plan->problem.growth_mode == GROWTH_CLONE)
         assume(list, "Growth copies jobs, and each copy arrives with its original, so bursts grow "
                      "too. For further users who come at their own times, give --growth-mode "

@@ -38,6 +38,14 @@ static bool comes_too_late(const struct plan *plan, const char *offer)
     return false;
 }
 
+static double refused_jobs(const struct result *result)
+{
+    double count = 0;
+    for (size_t i = 0; i < result->outcome_count; i++)
+        count += is_slurm_refusal(result_refusal(result, result->outcomes[i].job));
+    return count;
+}
+
 static void add_obstacle(struct buffer *out, const struct plan *plan, struct arena *arena)
 {
     const struct blame *blame = &plan->blame;
@@ -47,6 +55,15 @@ static void add_obstacle(struct buffer *out, const struct plan *plan, struct are
     if (obstacle->kind == OBSTACLE_REFUSAL) {
         buffer_format(out, " --system %s refuses %s (%s), whatever room there is.",
                       plan->problem.settings.system, name, detail);
+        return;
+    }
+    if (obstacle->kind == OBSTACLE_SETTING) {
+        buffer_format(
+            out,
+            " Slurm's settings refuse %s (%s), and no node changes that; `packsim explain` "
+            "names the setting. Change it with --system-option, or plan without such "
+            "jobs by adding --target 'jobs.rejected<=%.0f'.",
+            name, detail, refused_jobs(&blame->run.result));
         return;
     }
     if (obstacle->kind == OBSTACLE_QUOTA) {

@@ -169,6 +169,22 @@ void curve_table(const struct plan *plan, struct grid *grid)
     trials_table(plan, plan->purchase.curve, plan->purchase.curve_count, true, grid);
 }
 
+static const char *reason_for_fate(const struct result *result, const struct outcome *outcome)
+{
+    bool under_slurm = queue_traits_of(result->settings.queue).holds_jobs;
+    const char *refusal = result_refusal(result, outcome->job);
+    if (is_slurm_refusal(refusal))
+        return refusal;
+    if (under_slurm && outcome->reason == PS_QUOTA_EXCEEDED && !result->inputs.queues)
+        return "after a hold by a limit";
+    if (outcome->reason != PS_FITS)
+        return ps_reason_name(outcome->reason);
+    return outcome->status == STATUS_STARTED &&
+                   outcome->start_ms - outcome->arrival_ms <= result->pass_delay_ms
+               ? "for the next pass"
+               : "behind other jobs";
+}
+
 void blame_table(const struct plan *plan, struct grid *grid)
 {
     const struct blame *blame = &plan->blame;
@@ -178,8 +194,7 @@ void blame_table(const struct plan *plan, struct grid *grid)
         const struct job *job = &blame->run.result.inputs.workload->jobs[outcome->job];
         grid_text(grid, job_name(blame->run.result.inputs.workload, job));
         grid_text(grid, describe_job(&grid->arena, blame->run.result.inputs.workload, job));
-        const char *reason =
-            outcome->reason == PS_FITS ? "behind other jobs" : ps_reason_name(outcome->reason);
+        const char *reason = reason_for_fate(&blame->run.result, outcome);
         if (job_result_of(outcome) == JOB_RESULT_WAITS)
             grid_format(
                 grid, "waits %s: %s",

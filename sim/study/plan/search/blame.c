@@ -53,7 +53,7 @@ static bool misses(const struct target *target, const struct result *result,
     if (metric && metric->unit == UNIT_SECONDS && strstr(target->metric, "wait"))
         return outcome->status == STATUS_STARTED &&
                target_judge(target, (double)wait_ms_of(outcome) / 1000, NAN) != TARGET_MET;
-    return job_result_of(outcome) != JOB_RESULT_STARTS;
+    return outcome->status != STATUS_STARTED || wait_ms_of(outcome) > result->pass_delay_ms;
 }
 
 /* Those that miss the first target that some job misses, the worst first. */
@@ -131,10 +131,16 @@ static struct obstacle obstacle_of(const struct blame_inputs *inputs, const stru
 {
     const struct workload *workload = blame->run.result.inputs.workload;
     const struct job *job = &workload->jobs[outcome->job];
+    const struct result *result = &blame->run.result;
     const char *refusal = job_detail(workload, job)->refusal;
-    if (refusal || outcome->reason == PS_QUOTA_EXCEEDED)
-        return (struct obstacle){refusal ? OBSTACLE_REFUSAL : OBSTACLE_QUOTA, job,
-                                 .detail = refusal};
+    if (refusal)
+        return (struct obstacle){OBSTACLE_REFUSAL, job, .detail = refusal};
+    refusal = result_refusal(result, outcome->job);
+    if (is_slurm_refusal(refusal))
+        return (struct obstacle){OBSTACLE_SETTING, job, .detail = refusal};
+    /* A limit of Slurm's that only holds a job is no obstacle, as holds are left out of waits. */
+    if (outcome->reason == PS_QUOTA_EXCEEDED && result->inputs.queues)
+        return (struct obstacle){.kind = OBSTACLE_QUOTA, .job = job};
     struct obstacle found = {OBSTACLE_OFFERS, job, PS_SELECTOR_MISMATCH, NULL};
     bool limited = false;
     for (uint32_t i = 0; i < inputs->all->count; i++) {

@@ -18,6 +18,7 @@ enum job_result job_result_of(const struct outcome *outcome);
 enum obstacle_kind {
     OBSTACLE_UNKNOWN,
     OBSTACLE_REFUSAL, /* by the --system */
+    OBSTACLE_SETTING, /* of Slurm's, under which it can never start */
     OBSTACLE_QUOTA,
     OBSTACLE_LABEL,  /* no offer meets the job's selector */
     OBSTACLE_TAINT,  /* those that do have a taint */

@@ -120,6 +120,8 @@ static void say_how_long(const struct result *result, struct buffer *out)
         return;
     if (run_value(result, "wait_s.max") == 0)
         buffer_format(out, " No job%s had to wait.", which);
+    else if (run_value(result, "jobs.waited") == 0)
+        buffer_format(out, " No job%s waited for more than the scheduler's next pass.", which);
     else if (run_value(result, "wait_s.p95") == 0)
         buffer_format(out, " At least 95%% of jobs%s did not wait; the longest wait was %s.", which,
                       run_figure(result, "wait_s.max").text);
@@ -152,6 +154,8 @@ static const char *binding_in_words(const struct result *result)
         for (enum ps_reason gate = PS_SELECTOR_MISMATCH; gate <= PS_ACCEL_VERSION_UNMET; gate++)
             if (refused_for(result, gate) > most)
                 return reason_meaning(gate);
+    if (result->binding.kind == BINDING_CONSTRAINT && result->settings.rules.slurm)
+        return "their partitions or constraints ruled out nodes that had room";
     if (result->binding.kind != BINDING_GPUS)
         return binding_meaning(result->binding.kind);
     if (refused_for(result, PS_SHARING_NOT_CONFIGURED) > most)

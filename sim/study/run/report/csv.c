@@ -37,7 +37,7 @@ void run_jobs_csv(const struct result *result, struct csv_writer *csv)
         csv_word(csv, ps_cause_name(outcome->cause));
         if (result->settings.system) {
             const struct job_detail *detail = job_detail(workload, &workload->jobs[outcome->job]);
-            csv_text(csv, detail->refusal);
+            csv_text(csv, result_refusal(result, outcome->job));
             csv_text(csv, detail->system_choice);
         }
         csv_end_row(csv);

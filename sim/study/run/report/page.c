@@ -32,6 +32,12 @@ static void add_causes(const struct result *result, struct report *page)
                    cause_meaning((enum ps_cause)cause));
     }
     report_table(page, "What jobs met at their first failed try", &grid);
+    if (run_value(result, "nofit.by_reason.quota_exceeded") > 0)
+        report_paragraph(page, TONE_PLAIN,
+                         arena_format(&page->arena,
+                                      "For %s of those under never and full, it was a quota or a "
+                                      "limit that left no room, whatever the nodes had free.",
+                                      run_figure(result, "nofit.by_reason.quota_exceeded").text));
     report_paragraph(
         page, TONE_FAINT,
         arena_format(

@@ -32,7 +32,7 @@ static void gather(struct gathering *gathering, struct slurm_limits list, bool o
     for (const struct slurm_limit *limit = list.items; limit < list.items + list.count; limit++) {
         struct limit_rule rule = {*limit, SLURM_NONE,
                                   !(gathering->settled[limit->scope] >> limit->tres & 1),
-                                  of_qos ? "QOSLimit" : "AssociationLimit"};
+                                  of_qos ? OF_QOS : OF_ASSOCIATION, owner};
         bool is_tree_group = !of_qos && limit->scope == LIMIT_GROUP;
         if (!is_tree_group)
             gathering->settled[limit->scope] |= 1U << limit->tres;
@@ -62,7 +62,7 @@ static void gather_profile(struct acct_policy *limits, uint32_t id)
     for (const struct slurm_limit *limit = own.items; limit < own.items + own.count; limit++)
         if (limit->tres != TRES_WALL || !site_qos(site, id)->overrides_partition_time)
             APPEND(gathering.rules->items, gathering.rules->count, gathering.rules->capacity,
-                   (struct limit_rule){*limit, SLURM_NONE, true, "PartitionLimit"});
+                   (struct limit_rule){*limit, SLURM_NONE, true, OF_PARTITION, 0});
     if (!site->config.enforce_limits)
         return;
     uint32_t order[2];
@@ -103,13 +103,23 @@ static bool breaks(const struct slurm_limit *limit, const struct tres *tres)
     return amount > limit->amount;
 }
 
-const char *acct_policy_refusal(const struct acct_policy *limits, uint32_t profile,
-                                const struct tres *tres)
+const struct limit_rule *acct_policy_rule(const struct acct_policy *limits, uint32_t profile,
+                                          uint32_t counter)
+{
+    const struct rules *rules = &limits->rules[profile];
+    for (const struct limit_rule *rule = rules->items; rule < rules->items + rules->count; rule++)
+        if (rule->counter == counter)
+            return rule;
+    return NULL;
+}
+
+const struct limit_rule *acct_policy_refusal(const struct acct_policy *limits, uint32_t profile,
+                                             const struct tres *tres)
 {
     const struct rules *rules = &limits->rules[profile];
     for (const struct limit_rule *rule = rules->items; rule < rules->items + rules->count; rule++)
         if (rule->binds && breaks(&rule->limit, tres))
-            return rule->refusal;
+            return rule;
     return NULL;
 }
 

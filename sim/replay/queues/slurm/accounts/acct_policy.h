@@ -1,6 +1,7 @@
 /* Limits of partitions, QOS, associations and arrays, and what is in use under each. */
 #pragma once
 
+#include "model/slurm/pending.h"
 #include "replay/queues/slurm/accounts/tres.h"
 
 /* A limit on what running jobs hold together. */
@@ -11,12 +12,15 @@ struct counter {
     uint64_t *nodes;
 };
 
+enum limit_holder { OF_PARTITION, OF_QOS, OF_ASSOCIATION };
+
 /* A limit as it bears on one profile. */
 struct limit_rule {
     struct slurm_limit limit;
-    uint32_t counter;    /* SLURM_NONE for a limit on each job */
-    bool binds;          /* else one of higher rank overrides it, and the job is only counted */
-    const char *refusal; /* the code of a job that could never meet it */
+    uint32_t counter; /* SLURM_NONE for a limit on each job */
+    bool binds;       /* else one of higher rank overrides it, and the job is only counted */
+    enum limit_holder holder;
+    uint32_t owner; /* which QOS or association */
 };
 
 struct rules {
@@ -49,9 +53,17 @@ struct acct_policy {
 void acct_policy_init(struct acct_policy *limits, const struct site *site);
 void acct_policy_release(struct acct_policy *limits);
 
-/* The code of a limit that the job would pass were nothing running; or NULL. */
-const char *acct_policy_refusal(const struct acct_policy *limits, uint32_t profile,
-                                const struct tres *tres);
+/* The profile's limit that has this counter; or NULL. */
+const struct limit_rule *acct_policy_rule(const struct acct_policy *limits, uint32_t profile,
+                                          uint32_t counter);
+
+/* As "GrpTRES=gres/gpu=24 of the account vision". */
+void limit_in_words(const struct site *site, uint32_t profile, const struct limit_rule *rule,
+                    char words[LIMIT_WORDS]);
+
+/* A limit that the job would pass were nothing running; or NULL. */
+const struct limit_rule *acct_policy_refusal(const struct acct_policy *limits, uint32_t profile,
+                                             const struct tres *tres);
 
 /* Nodes are charged as 0, as it takes a booking to tell which of them are new. */
 void acct_policy_charges(struct acct_policy *limits, uint32_t profile, uint32_t job,
