@@ -128,12 +128,15 @@ char *arena_text(struct arena *arena, const char *text)
 
 char *arena_format(struct arena *arena, const char *format, ...)
 {
+    char short_text[256]; /* most fit here, and are formatted only once */
     va_list arguments;
     va_start(arguments, format);
-    int length = vsnprintf(NULL, 0, format, arguments);
+    int length = vsnprintf(short_text, sizeof short_text, format, arguments);
     va_end(arguments);
 
     size_t size = length > 0 ? (size_t)length + 1 : 1;
+    if (size <= sizeof short_text)
+        return arena_text_n(arena, short_text, size - 1);
     char *text = arena_take(arena, size, 1);
     va_start(arguments, format);
     vsnprintf(text, size, format, arguments);

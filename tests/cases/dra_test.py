@@ -315,6 +315,20 @@ class Dra(SystemTest):
                        running=claiming("held", asked, on="a", held=["gpu-0-mig-3g.20gb-4"]))
             self.assertEqual("is moved" in messages(self.ran.summary, "NotModelled"), expected)
 
+    def test_kai_shares_out_partitionable_cards_that_are_claimed_whole(self):
+        nodes = [host("a"), resource_slice("a", partitionable(0) + partitionable(1))]
+        pods = many(4, request())
+        for user, (queue, second) in zip(pods[::2], ("x0", "x0", "y9", "y9")):
+            user["metadata"].update(labels={"kai.scheduler/queue": queue},
+                                    ownerReferences=[],
+                                    creationTimestamp=f"2025-01-01T00:00:0{second}Z")
+        options = ("--system", "kai", "--queues",
+                   self.write("q.csv", "queue,quota,weight\nx,0,1\ny,0,1\n"))
+        self.place(nodes, pods, *options)
+        self.assertEqual(self.ran.summary["evictions"]["preemptions"], 1)
+        self.place(nodes, pods + claiming("small", sized("1g.5gb")), *options)
+        self.assertIn("charged to its queue as 1", messages(self.ran.summary, "Assumption"))
+
     def test_a_pod_starts_exactly_when_the_allocator_finds_devices(self):
         for seed in range(4):
             draw = random.Random(seed)

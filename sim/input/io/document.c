@@ -276,7 +276,7 @@ const struct value *value_get(const struct value *map, const char *key)
     if (!map || map->kind != VALUE_MAP)
         return NULL;
     const struct value *member = map->first;
-    while (member && strcmp(member->key, key) != 0)
+    while (member && (member->key[0] != key[0] || strcmp(member->key, key) != 0))
         member = member->next;
     return member;
 }

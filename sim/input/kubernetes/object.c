@@ -68,7 +68,8 @@ const struct value *value_at(const struct value *map, const char *path)
 {
     size_t length = strcspn(path, ".");
     const struct value *member = members_of(map);
-    while (member && (strncmp(member->key, path, length) != 0 || member->key[length]))
+    while (member && (member->key[0] != path[0] || strncmp(member->key, path, length) != 0 ||
+                      member->key[length]))
         member = member->next;
     return path[length] ? value_at(member, path + length + 1) : member;
 }

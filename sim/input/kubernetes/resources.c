@@ -39,8 +39,6 @@ static const struct rule endings[] = {
 };
 
 static const struct rule names[] = {
-    {"cpu", ROLE_CPU, 1, NULL},
-    {"memory", ROLE_HOST_MEMORY, 1, NULL},
     {"pods", ROLE_UNBOOKED, 1, NULL},
     {"ephemeral-storage", ROLE_UNBOOKED, 1, NULL},
     {"attachable-volumes-*", ROLE_UNBOOKED, 1, NULL},
@@ -105,6 +103,9 @@ bool meaning_under(const char *base, const char *vendor, const char *name,
 struct resource_meaning resource_meaning(const char *name)
 {
     struct resource_meaning meaning = {.role = ROLE_NAMED};
+    /* Nearly every pod has these two. */
+    if (same_text(name, "cpu") || same_text(name, "memory"))
+        return (struct resource_meaning){*name == 'c' ? ROLE_CPU : ROLE_HOST_MEMORY, NULL, 1, ""};
     for (size_t i = 0; i < VENDOR_COUNT; i++)
         if (meaning_under(vendors[i].resource, vendors[i].name, name, &meaning))
             return meaning;

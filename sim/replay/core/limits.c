@@ -91,13 +91,16 @@ static int64_t layout_charge(struct ps_sharing sharing, bool mig_single)
 }
 
 /* KAI counts what a device advertises, as it would charge the jobs that took it all. */
-static int64_t device_charge(const struct ps_kind *kind, bool mig_single)
+static int64_t device_charge(const struct run *run, const struct ps_kind *kind, bool mig_single)
 {
     int64_t charge = PS_GPU;
     switch (kind->strategy) {
     case PS_MIG_FIXED:
         return layout_charge(ps_device_sharing(&kind->spec), mig_single);
     case PS_MIG:
+        /* Under DRA such a card can be claimed whole, and where no job names a profile it is. */
+        if (run_inputs(run)->workload->profiles.count == 0)
+            return charge;
         for (size_t i = 0; i < kind->spec.model->profile_count; i++)
             charge = MAX(charge, profile_charge(kind->spec.model->profiles[i].name));
         return charge;
@@ -118,8 +121,9 @@ static int64_t node_charge(const struct run *run, const struct ps_node *node, ui
     for (uint32_t i = 0; i < node->device_count; i++) {
         if (i == 0 || node->type->device_kinds[i] != node->type->device_kinds[i - 1]) {
             const struct ps_kind *kind = ps_fleet_kind(run_fleet(run), node->type->device_kinds[i]);
-            each = device_charge(kind, kind->strategy == PS_MIG_FIXED && labels &&
-                                           strstr(labels, "nvidia.com/mig.strategy=single"));
+            each = device_charge(run, kind,
+                                 kind->strategy == PS_MIG_FIXED && labels &&
+                                     strstr(labels, "nvidia.com/mig.strategy=single"));
         }
         charge += each;
     }

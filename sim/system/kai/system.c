@@ -27,6 +27,12 @@ static const struct remark nvfractions_assumed = {
     .text = "gpu_memory_limit and compute_mode count as given, though only NvFractions has them; "
             "--system-option gpu-sharing=NvFractions also checks for CUDA " NVFRACTIONS_CUDA};
 
+static const struct remark whole_among_instances = {
+    .code = "Assumption",
+    .text =
+        "a whole card is charged to its queue as 1 GPU, while a card that makes MIG instances on "
+        "demand adds all of their `g` to the total to share"};
+
 static const struct remark not_kais = {
     .code = "Assumption",
     .text = "another scheduler placed it, so KAI never evicts it and charges it to none of its "
@@ -112,6 +118,7 @@ struct job_rules {
     const char *mode; /* or NULL */
     uint8_t cpu_hint;
     bool mig_only_nodes;
+    bool mig_on_demand; /* the cluster has such cards, and jobs name profiles */
 };
 
 static void apply_sharing_mode(struct visit *visit, const char *mode)
@@ -155,6 +162,8 @@ static bool adapt_job(void *context, struct visit *visit, struct error *err UNUS
         request->flags &= (uint8_t) ~(PS_HINT_NODE_PACK | PS_HINT_NODE_SPREAD);
         request->flags |= rules->cpu_hint;
     }
+    if (rules->mig_on_demand && request->flags & PS_UNITS)
+        job_remark(visit, &whole_among_instances);
     if (is_partial(request))
         apply_sharing_mode(visit, rules->mode);
     if (rules->mig_only_nodes &&
@@ -173,6 +182,9 @@ static bool adapt_workload(const struct system_context *context, const struct cl
     for (size_t i = 0; i < cluster->count; i++)
         rules.mig_only_nodes |= cluster->nodes[i].taints &&
                                 ends_with(cluster->nodes[i].taints, MIG_ONLY_TAINT ":NoSchedule");
+    for (size_t i = 0; workload->profiles.count && i < cluster->count; i++)
+        for (size_t d = 0; d < cluster->nodes[i].device_spec_count; d++)
+            rules.mig_on_demand |= device_uses(&cluster->nodes[i].devices[d], 1 << PS_MIG);
     return visit_jobs(workload, adapt_job, &rules, err);
 }
 
