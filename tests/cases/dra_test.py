@@ -259,6 +259,7 @@ class Dra(SystemTest):
                        constraints=[ONE_CARD]))
         placed = self.place(nodes, pods)
         self.assertEqual(placed, {"one": ["b/1"], "any": ["a/0"], "p0": ["a/1", "a/1"]})
+        self.assertIn("misses some", messages(self.ran.summary, "NotModelled"))
         self.packsim("inspect", *self.files(nodes, pods), "--out", "csv")
         again = self.results("--cluster", "csv/cluster.csv", "--workload", "csv/workload.csv")
         self.assertEqual(again.placements, self.ran.placements)

@@ -59,11 +59,10 @@ class RecordedDra(SystemTest):
                 for result in claim["status"].get("allocation", {}).get("devices",
                                                                         {}).get("results", []):
                     words = result["device"].split("-")
-                    recorded[claim["metadata"]["name"]] = (result["pool"], words[1], words[-1]
-                                                           if words[2:] else "0")
-            self.assertEqual({job: (row["node"], row["gpu"], row["slot"]) for job,
-                              (row,) in run.placements.items()},
-                             recorded)
+                    site = (result["pool"], words[1], words[-1] if words[2:] else "0")
+                    recorded.setdefault(claim["metadata"]["name"], set()).add(site)
+            self.assertEqual({job: {(row["node"], row["gpu"], row["slot"]) for row in rows}
+                              for job, rows in run.placements.items()}, recorded)
 
 
 if __name__ == "__main__":

@@ -44,6 +44,10 @@ static void find_piece(struct planner *planner, const struct want *want, struct 
         if (want->matches[i] && want->forms == 1U << DRA_INSTANCE)
             keys_add_text(&piece->profiles, device->profile);
     }
+    if (want->together && partitionable)
+        plan_remark(planner, "NotModelled",
+                    "any legal layout on one card is found here, but Kubernetes 1.34 misses some "
+                    "under matchAttribute, and may leave the pod pending");
     planner->plan->sizes_differ |= __builtin_popcount(want->forms) > 1 || piece->profiles.count > 1;
     if (want->forms == 1U << DRA_INSTANCE) {
         piece->request.ask = PS_ASK_PROFILE;
