@@ -87,7 +87,8 @@ class Scores(KubeScheduler):
 
     def test_a_pod_that_tolerates_a_cordon_gets_a_notice(self):
         closed = {**node("closed", 8), "spec": {"unschedulable": True}}
-        for toleration, more, count in [({}, [closed], 1), ({}, [], 0), ({"key": "k"}, [closed], 0)]:
+        for toleration, more, count in [({}, [closed], 1), ({}, [], 0),
+                                        ({"key": "k"}, [closed], 0)]:
             spec = {"tolerations": [{"operator": "Exists", **toleration}]}
             self.place(self.NODES + more, self.RUNNING, [pod("p", None, 1, spec=spec)])
             self.assertEqual(len(messages(self.result, "CordonTolerated")), count)

@@ -115,7 +115,8 @@ static void times_are_in_slurms_forms(void **state UNUSED)
 static void a_dump_reads_as_its_file_does(void **state UNUSED)
 {
     const char *forms[] = {
-        "schedulerparameters=bf_window=2880,sched_min_interval=2000000,bf_one_resv_per_job,bf_continue\n"
+        "schedulerparameters=bf_window=2880,sched_min_interval=2000000,bf_one_resv_per_job,bf_"
+        "continue\n"
         "KillWait=60\nOverTimeLimit=5\nPriorityType=priority/multifactor\n"
         "PriorityWeightFairshare=900\nPriorityDecayHalfLife=14-0\nPriorityFlags=NO_NORMAL_ALL\n"
         "PriorityWeightTRES=CPU=10,GRES/gpu=30\nAccountingStorageEnforce=safe\n",
@@ -130,7 +131,8 @@ static void a_dump_reads_as_its_file_does(void **state UNUSED)
         "PriorityFlags           = NO_NORMAL_ASSOC,NO_NORMAL_PART,NO_NORMAL_QOS,NO_NORMAL_TRES\n"
         "PriorityType            = priority/multifactor\nPriorityWeightFairShare = 900\n"
         "PriorityWeightTRES      = CPU=10,GRES/gpu=30\n"
-        "SchedulerParameters     = bf_window=2880,sched_min_interval=2000000,bf_one_resv_per_job,bf_continue\n"
+        "SchedulerParameters     = "
+        "bf_window=2880,sched_min_interval=2000000,bf_one_resv_per_job,bf_continue\n"
         "SlurmctldHost[0]        = ctl\nSuspendTime             = INFINITE\n"
         "TopologyPlugin          = topology/none\n\nCgroup Support Configuration:\n"
         "AllowedRAMSpace         = 100.0%\n\nSlurmctld(primary) at ctl is UP\n"};
@@ -143,7 +145,8 @@ static void a_dump_reads_as_its_file_does(void **state UNUSED)
         assert_int_equal(config->priority.half_life_ms, 14 * DAY_MS);
         assert_int_equal(config->priority.weight_fair_share, 900);
         assert_true(config->priority.weight_tres[TRES_GPU] == 30);
-        assert_true(config->backfill.one_reservation_per_job && config->priority.raw_qos && config->enforce_limits);
+        assert_true(config->backfill.one_reservation_per_job && config->priority.raw_qos &&
+                    config->enforce_limits);
         assert_false(noticed("NotModelled", "") || noticed("TextLeftOut", ""));
     }
 }
