@@ -123,3 +123,14 @@ class Elsewhere(SlurmCase):
         for values in ("gres/gpu=1,gres/gpu=2", "as-is,gres/gpu=2"):
             given = self.given(self.SPACED, "account/lab/GrpTRES=" + values)
             self.assertIn("give the option once for each", self.refused("compare", *given))
+
+    def test_shards_on_only_some_nodes_get_a_notice(self):
+        jobs = self.write(
+            "jobs.txt", "JobID|Submit|Start|End|State|AllocTRES\n1|2025-01-01T00:00:00|"
+            "2025-01-01T00:00:00|2025-01-01T01:00:00|COMPLETED|cpu=1,node=1,gres/shard=1\n")
+        for other, noticed in (("", True), (",shard:4", False)):
+            nodes = self.write(
+                "slurm.conf", "NodeName=a CPUs=8 Gres=gpu:a100:1,shard:4\n"
+                f"NodeName=b CPUs=8 Gres=gpu:a100:1{other}\n")
+            done = self.packsim("run", "--cluster", nodes, "--workload", jobs, "--system", "slurm")
+            self.assertEqual("keeps shards and MPS" in done.stderr, noticed)

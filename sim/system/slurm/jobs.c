@@ -1,6 +1,7 @@
 /* What Slurm settles when a job is submitted: its partitions, its QOS and its time limit. */
 #include "system/slurm/parts.h"
 
+#include "input/slurm/gres.h"
 #include "input/values/units.h"
 #include "model/slurm/submitters.h"
 #include "system/common/jobs.h"
@@ -29,6 +30,7 @@ struct settling {
     } * accounts; /* of each user */
     struct buffer default_partitions, key;
     bool has_default;
+    bool shares_on_some; /* of the GPU nodes, some have shards or MPS and some have neither */
 
     struct keys term_keys, bindings, detail_keys;
     struct terms *terms;
@@ -63,6 +65,11 @@ static const struct remark first_account = {
     "Assumption", "no account is named, so it is the first of the user's several", PS_FITS};
 static const struct remark default_limit = {
     "Assumption", "no time limit is given, so the partition's or the QOS's applies", PS_FITS};
+static const struct remark shares_anywhere = {
+    "NotModelled",
+    "Slurm keeps shards and MPS to the nodes that have them, but here the job may also take a GPU "
+    "or a MIG instance on any other node of its partition",
+    PS_FITS};
 static const struct remark killed = {
     "TimeLimitReached", "the duration is past the time limit, so the job ends there", PS_FITS};
 
@@ -108,6 +115,18 @@ static void index_partitions(struct settling *settling)
     }
     for (size_t i = 0; !settling->has_default && i < settling->with_nodes.count; i++)
         buffer_format(defaults, "%s%s", i ? "," : "", settling->with_nodes.items[i]);
+}
+
+static bool has_shares_on_some(const struct cluster *cluster)
+{
+    bool with = false, without = false;
+    for (const struct ps_node_spec *node = cluster->nodes; node < cluster->nodes + cluster->count;
+         node++) {
+        bool has = node_has_label(node, SHARDS_LABEL) || node_has_label(node, MPS_LABEL);
+        with |= has;
+        without |= !has && node_gpus(node);
+    }
+    return with && without;
 }
 
 static void add_remark(struct terms *terms, const struct remark *remark)
@@ -348,6 +367,8 @@ static bool settle_job(void *context, struct visit *visit, struct error *err UNU
     const struct terms *terms = terms_of(settling, job);
     for (size_t i = 0; i < terms->remark_count; i++)
         job_remark(visit, terms->remarks[i]);
+    if (settling->shares_on_some && job->request.gpus && job->request.ask == PS_ASK_FRACTION)
+        job_remark(visit, &shares_anywhere);
     bind_to_partitions(settling, job, terms->submitter);
     if (job_detail(visit->workload, job)->min_nodes)
         job->flags |= JOB_MULTI_NODE;
@@ -413,6 +434,7 @@ bool settle_jobs(const struct slurm_site *site, const struct cluster *cluster,
     settling = {.site = site,
                 .cluster = cluster,
                 .workload = workload,
+                .shares_on_some = has_shares_on_some(cluster),
                 .detail_users = allocate(workload->detail_count, sizeof(uint8_t))};
     for (size_t i = 0; i < workload->count; i++) {
         uint8_t *users = &settling.detail_users[workload->jobs[i].detail];
