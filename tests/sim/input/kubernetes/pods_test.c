@@ -171,7 +171,7 @@ static void hami_sizes_are_in_mib_and_zero_is_unset(void **state)
     check(ASKS(N "gpu: 1, " N "gpumem: 16Gi"), "!f:4: " N "gpumem: \"16Gi\" is no amount");
     check(ASKS(N "gpu: 1, " N "gpumem-percentage: 0"), "p 1x nvidia;");
     check(ASKS(N "gpu: 1, " N "gpumem-percentage: 100"), "p 1x nvidia;");
-    check(ASKS(N "gpu: 1, " N "gpumem-percentage: 101"), "!\"101\"");
+    check(ASKS(N "gpu: 1, " N "gpumem-percentage: 101"), "p 1x nvidia;");
     check(POD("annotations: {hami.io/node-scheduler-policy: spread, hami.io/gpu-scheduler-policy: "
               "binpack, " N "use-gputype: 'A10G,L4', " N "nouse-gputype: L40S}", N "gpu: 1", ""),
           "p 1x,flags=24 nvidia A10G|L4|L40;");
@@ -325,13 +325,13 @@ static void one_unit_is_what_the_node_advertises(void **state)
     check_with(options, ASKS(N "gpu: 1") POD("", N "gpu: 1", "nodeSelector: {pool: whole}"),
                "p 1x,flags=130 nvidia " NOT_PLAIN ";p 1x nvidia pool=whole|" NOT_PLAIN ";Assumption");
     options.running = true;
-    check_with(options, ON("whole", N "gpu: 1"), "p 1x nvidia " NOT_PLAIN " whole in-place;");
+    check_with(options, ON("whole", N "gpu: 1"), "p 1x nvidia " NOT_PLAIN " whole in-place;NotModelled");
     check_with(options, ON("sliced", N "gpu: 2"), "p 2x,flags=130 nvidia " NOT_PLAIN " sliced in-place;");
-    check_with(options, ON("renamed", N "gpu: 1"), "p 1x nvidia " NOT_PLAIN " renamed in-place;");
+    check_with(options, ON("renamed", N "gpu: 1"), "p 1x nvidia " NOT_PLAIN " renamed in-place;NotModelled");
     check_with(options, ON("renamed", N "gpu.shared: 1"),
                "p 1x,flags=130 nvidia packsim/resource!=" N "gpu," N "mig-* renamed in-place;");
     check_with(options, ON("single", N "gpu: 2"), "p 2x,flags=130 nvidia " NOT_PLAIN " single in-place;");
-    check_with(options, ON("mixed", N "gpu: 1"), "p 1x nvidia " NOT_PLAIN " mixed in-place;");
+    check_with(options, ON("mixed", N "gpu: 1"), "p 1x nvidia " NOT_PLAIN " mixed in-place;NotModelled");
     check_with(options, ON("cpx", "amd.com/gpu: 1"), "p 1x,flags=130 amd cpx in-place;");
     stream_close(stream);
     cluster_release(&cluster);
