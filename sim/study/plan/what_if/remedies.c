@@ -35,6 +35,14 @@ static bool try_remedy(const struct remedy_search *search, const struct plan_pro
     if (!offers_keep_usable(changed, search->all, remedy.offers, &unused, search->err))
         return false;
     offers_set_limits(remedy.offers, changed);
+    remedies->tried++;
+    /* If the bound still rules out every purchase, a search would only use up its trials. */
+    struct bound bound = {0};
+    if (!purchase->plan && isinf(purchase->bound.cost) &&
+        !bound_find(changed, remedy.offers, &bound, search->err))
+        return false;
+    if (isinf(bound.cost))
+        return true;
     struct search_start start = {.step = 1};
     if (purchase->plan)
         start.counts = by_name(remedy.offers, purchase->trials.offers, &purchase->plan->counts);
@@ -49,7 +57,6 @@ static bool try_remedy(const struct remedy_search *search, const struct plan_pro
         if (!purchase_find_near(changed, remedy.offers, &start, &remedy.purchase, search->err))
             return false;
     }
-    remedies->tried++;
     remedy.saving = purchase->plan ? purchase->plan->cost - remedy.purchase.cost : (double)NAN;
     if (!remedy.purchase.found || remedy.saving <= purchase_tolerance(purchase))
         return true;
