@@ -863,6 +863,10 @@ bool ps_taints_tolerated(const char *taints, const char *tolerations);
 /* Can a rule between pods keep such a member off a node? */
 bool ps_fleet_rules_bind(const struct ps_fleet *fleet, const struct ps_request *request);
 
+/* By such a rule, can it matter to the `other` member where the `placed` one is? */
+bool ps_fleet_bears_on(const struct ps_fleet *fleet, const struct ps_request *placed,
+                       const struct ps_request *other);
+
 /* Can such a member's start, or its stop, let another onto a node other than its own? */
 bool ps_fleet_start_unblocks(const struct ps_fleet *fleet, const struct ps_request *request);
 bool ps_fleet_stop_unblocks(const struct ps_fleet *fleet, const struct ps_request *request);

@@ -1,6 +1,7 @@
 /* Placement within a set of nodes. A listed set is scanned, and an excluded one is closed for the
  * length of the call, so either costs in proportion to the list. */
 #include "index/search.h"
+#include "pods/rules.h"
 
 static int compare_ordinals(const void *left, const void *right)
 {
@@ -53,7 +54,14 @@ static enum ps_status place_on_others(struct ps_cluster *cluster, const struct p
     return status;
 }
 
-/* For a cluster with rules between pods, to which a closed node may be no domain to spread over. */
+static bool honors_taints(const struct ps_cluster *cluster, const struct ps_gang *gang)
+{
+    const struct pod_rules *rules = cluster->fleet->pod_rules;
+    return rules && (rules->pods[gang->member.extra].honors_taints ||
+                     (gang->rest_count && rules->pods[gang->rest.extra].honors_taints));
+}
+
+/* For a pod whose spread would change if nodes were closed. */
 static enum ps_status place_on_unlisted(struct ps_cluster *cluster, const struct ps_gang *gang,
                                         uint32_t *ordinals, size_t count,
                                         struct ps_booking **booking)
@@ -76,10 +84,11 @@ enum ps_status ps_place_within(struct ps_cluster *cluster, const struct ps_gang 
         PS_ENSURE(set->nodes[i] < cluster->fleet->size.nodes);
         ordinals[i] = cluster->ordinals[set->nodes[i]];
     }
-    enum ps_status status =
-        !set->excluded  ? place_on_listed(cluster, gang, ordinals, set->count, booking)
-        : cluster->pods ? place_on_unlisted(cluster, gang, ordinals, set->count, booking)
-                        : place_on_others(cluster, gang, ordinals, set->count, booking);
+    enum ps_status status = !set->excluded
+                                ? place_on_listed(cluster, gang, ordinals, set->count, booking)
+                            : honors_taints(cluster, gang)
+                                ? place_on_unlisted(cluster, gang, ordinals, set->count, booking)
+                                : place_on_others(cluster, gang, ordinals, set->count, booking);
     free(ordinals);
     return status;
 }

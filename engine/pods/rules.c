@@ -98,6 +98,7 @@ static bool compile_terms(struct compiler *compiler, struct compiled_pod *pod,
         if (term->spec.rule == PS_TOPOLOGY_SPREAD)
             term->eligible = find_eligible(compiler, pod->spec, term->spec.flags);
         pod->is_bound |= is_required(term);
+        pod->honors_taints |= (term->spec.flags & PS_TERM_HONORS_TAINTS) != 0;
         if ((sizeof(uint32_t) * rules->topology_count + rules->node_set_count) *
                 compiler->spec->node_count >
             MAX_NODE_TABLE_BYTES)

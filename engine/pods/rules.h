@@ -40,7 +40,8 @@ struct compiled_pod {
     struct pod_term *terms;
     uint32_t *borne; /* the term tallies that bear on it */
     uint32_t borne_count, borne_capacity;
-    bool is_bound; /* some rule between pods may keep it off a node */
+    bool is_bound;      /* some rule between pods may keep it off a node */
+    bool honors_taints; /* in some spread term, so that a closed node is no domain to it */
     bool start_unblocks, stop_unblocks;
 };
 

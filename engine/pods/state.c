@@ -57,6 +57,27 @@ static int64_t amount_added(const struct pod_term *term)
     return term->spec.rule == PS_POD_AFFINITY ? term->spec.weight : -(int64_t)term->spec.weight;
 }
 
+/* Can the verdicts on `judged` depend on where `pod` is? */
+static bool bears_on(const struct compiled_pod *pod, const struct compiled_pod *judged)
+{
+    for (size_t t = 0; t < judged->spec->term_count; t++)
+        for (size_t i = 0; i < pod->spec->set_count; i++)
+            if (judged->terms[t].spec.set == pod->spec->sets[i])
+                return true;
+    for (size_t t = 0; t < pod->spec->term_count; t++)
+        for (uint32_t i = 0; i < judged->borne_count; i++)
+            if (pod->terms[t].tally == judged->borne[i])
+                return true;
+    return false;
+}
+
+bool ps_fleet_bears_on(const struct ps_fleet *fleet, const struct ps_request *placed,
+                       const struct ps_request *other)
+{
+    const struct pod_rules *rules = fleet->pod_rules;
+    return rules && bears_on(&rules->pods[placed->extra], &rules->pods[other->extra]);
+}
+
 void ps_pods_count(struct ps_cluster *cluster, uint32_t node, const struct ps_request *request,
                    int sign)
 {
@@ -69,7 +90,7 @@ void ps_pods_count(struct ps_cluster *cluster, uint32_t node, const struct ps_re
          term++)
         if (term->tally != PS_NONE)
             add_to_tally(&state->tallies[term->tally], node, amount_added(term), sign);
-    if (pod->spec->set_count || pod->spec->term_count)
+    if (state->judged && bears_on(pod, state->judged))
         state->judged = NULL;
     for (uint32_t column = 0; state->used && column < rules->scores->columns; column++)
         state->used[(size_t)node * rules->scores->columns + column] +=

@@ -69,7 +69,8 @@ static bool may_backfill(void *context, struct probe *probe)
         *probe->held_back = true;
         return fail_on_time(easy, probe, shadow_ms);
     }
-    if (is_one_member(&probe->gang) && !reservation_has_node(easy->reservation, *probe->hint_node))
+    if (is_one_member(&probe->gang) &&
+        !reservation_has_node(easy->reservation, &probe->gang, *probe->hint_node))
         return true;
 
     struct ps_booking *booking = reservation_place(easy->reservation, &probe->gang, false);

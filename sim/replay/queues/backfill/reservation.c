@@ -292,25 +292,33 @@ int64_t reservation_make(struct reservation *reservation, uint32_t head)
     return reservation->booking ? reservation->shadow_ms : TIME_ENDLESS;
 }
 
-bool reservation_has_node(const struct reservation *reservation, uint32_t node)
+/* By a rule between pods, such a gang may keep the head out from any node. */
+static bool bears_on_head(const struct reservation *reservation, const struct ps_gang *gang)
 {
-    return reservation->reserved[node] || reservation->spans_cluster;
+    return reservation->spans_cluster &&
+           ps_fleet_bears_on(run_fleet(reservation->run), &gang->member, &reservation->gang.member);
 }
 
-static bool touches_reservation(const struct reservation *reservation,
+bool reservation_has_node(const struct reservation *reservation, const struct ps_gang *gang,
+                          uint32_t node)
+{
+    return reservation->reserved[node] || bears_on_head(reservation, gang);
+}
+
+static bool touches_reservation(const struct reservation *reservation, const struct ps_gang *gang,
                                 const struct ps_booking *booking)
 {
     size_t count = 0;
     const struct ps_hold *holds = ps_booking_holds(booking, &count);
-    while (count && !reservation_has_node(reservation, holds[count - 1].node))
+    while (count && !reservation_has_node(reservation, gang, holds[count - 1].node))
         count--;
     return count > 0;
 }
 
-static bool leaves_room(struct reservation *reservation, const struct ps_booking *booking,
-                        bool starting)
+static bool leaves_room(struct reservation *reservation, const struct ps_gang *gang,
+                        const struct ps_booking *booking, bool starting)
 {
-    if (!touches_reservation(reservation, booking))
+    if (!touches_reservation(reservation, gang, booking))
         return true;
     struct ps_booking *copy = ps_place_copy(reservation->future, booking), *other = NULL;
     bool room =
@@ -354,9 +362,9 @@ static struct ps_booking *place_beside_head(struct reservation *reservation,
     return booking;
 }
 
-static void note_withheld(struct reservation *reservation)
+static void note_withheld(struct reservation *reservation, const struct ps_gang *gang)
 {
-    bool all = reservation->spans_cluster;
+    bool all = bears_on_head(reservation, gang);
     size_t count =
         all ? ps_fleet_size(run_fleet(reservation->run))->nodes : reservation->node_count;
     for (size_t i = 0; i < count; i++) {
@@ -378,9 +386,11 @@ bool reservation_take_withheld(struct reservation *reservation, uint32_t *node)
 
 /* Takes a booking that is clear of the head's room, or NULL. */
 static struct ps_booking *unless_against_rules(struct reservation *reservation,
+                                               const struct ps_gang *gang,
                                                struct ps_booking *booking, bool starting)
 {
-    if (!booking || !reservation->spans_cluster || leaves_room(reservation, booking, starting))
+    if (!booking || !bears_on_head(reservation, gang) ||
+        leaves_room(reservation, gang, booking, starting))
         return booking;
     ps_release(run_cluster(reservation->run), booking);
     return NULL;
@@ -390,16 +400,17 @@ struct ps_booking *reservation_place(struct reservation *reservation, const stru
                                      bool starting)
 {
     struct ps_booking *booking = run_trial(reservation->run, run_cluster(reservation->run), gang);
-    if (!booking || leaves_room(reservation, booking, starting))
+    if (!booking || leaves_room(reservation, gang, booking, starting))
         return booking;
     ps_release(run_cluster(reservation->run), booking);
     struct ps_node_set others = {reservation->nodes, reservation->node_count, .excluded = true};
-    booking = unless_against_rules(reservation, run_trial_within(reservation->run, gang, &others),
-                                   starting);
+    booking = unless_against_rules(reservation, gang,
+                                   run_trial_within(reservation->run, gang, &others), starting);
     if (!booking)
-        booking = unless_against_rules(reservation, place_beside_head(reservation, gang), starting);
+        booking =
+            unless_against_rules(reservation, gang, place_beside_head(reservation, gang), starting);
     if (!booking)
-        note_withheld(reservation);
+        note_withheld(reservation, gang);
     return booking;
 }
 

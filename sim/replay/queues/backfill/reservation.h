@@ -20,7 +20,9 @@ bool reservation_changed(const struct reservation *reservation, uint32_t head);
  * makes room for it. The calls below need a reservation with an end. */
 int64_t reservation_make(struct reservation *reservation, uint32_t head);
 
-bool reservation_has_node(const struct reservation *reservation, uint32_t node);
+/* Might the gang keep the head out, were it on this node? */
+bool reservation_has_node(const struct reservation *reservation, const struct ps_gang *gang,
+                          uint32_t node);
 
 /* Would the limits of the head's queue still let it start, with this charge added to `leaf`? */
 bool reservation_allows(const struct reservation *reservation, uint32_t leaf, int64_t charge);
