@@ -135,6 +135,13 @@ class KServe(OperatorTest):
         self.assertIn("traffic", self.said())
         self.assertIn("ServingRuntime", self.said("Assumption"))
 
+    def test_a_stopped_service_is_no_demand(self):
+        services = [made("InferenceService", {"predictor": {"model": asks(gpus)}}, stop,
+                         annotations={"serving.kserve.io/stop": stop})
+                    for stop, gpus in (("true", 1), ("false", 2))]
+        self.assertEqual(self.jobs(*services), [(1, 2)])
+        self.assertIn("stopped", self.said("LeftOut"))
+
     def test_parallel_sizes_are_split_over_a_head_and_workers(self):
         for head, worker, tensor, expected in [(0, 0, 2, [(4, 1)]), (4, 4, 4, [(2, 4)]),
                                                (0, 4, 3, [(1, 2), (1, 4)]),

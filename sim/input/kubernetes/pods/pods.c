@@ -252,6 +252,9 @@ static bool read_operated(struct pods_reading *reader, const struct listed_objec
     if (has_finished(object) || same_text(state, "Complete") || same_text(state, "Succeeded") ||
         same_text(state, "Failed"))
         return skip_finished(reader, object);
+    if (is_true(value_text(value_get(object->metadata, "annotations"), "serving.kserve.io/stop")))
+        return skip_object_aloud(reader, "inactive", full_name(reader, object, NULL),
+                                 "left out, as serving.kserve.io/stop has stopped it");
     return kind->read(reader, object, err);
 }
 
