@@ -302,6 +302,16 @@ class Drain(SnapshotTest):
         self.assertEqual([(each["returning"], each["safe"])
                           for each in self.drains("each").values()], [(1, False), (0, True)])
 
+    def test_a_persistent_volume_is_named_beside_a_drain_and_a_move(self):
+        claim = {"volumes": [{"emptyDir": {}}, {"persistentVolumeClaim": {"claimName": "c"}}]}
+        self.dump([node("n1", 4), node("n2", 4)],
+                  [pod("a", "n1", 1, spec=claim), pod("agent", "n2", 1, "DaemonSet"),
+                   pod("big", None, 4)])
+        self.assertEqual([each["with_volume"] for each in self.drains("each").values()], [1, 0])
+        text = self.text("--drain", "n1")
+        self.assertIn("is safe, if the volumes of 1 pod can follow", text)
+        self.assertIn("a from n1 to n2 (if its volumes can follow)", text)
+
     def test_the_rule_that_leaves_a_pod_stuck_is_named(self):
         self.dump([node("n1", 4), node("n2", 4, pods=1)],
                   [pod("a", "n1", cpu=1), pod("b", "n2", cpu=1)])

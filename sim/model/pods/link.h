@@ -11,6 +11,12 @@ static inline const struct pod_facts *job_pod(const struct workload *workload,
     return pod_table_facts(&workload->pods, job_detail(workload, job)->pod);
 }
 
+static inline bool job_claims_volume(const struct workload *workload, const struct job *job)
+{
+    const struct pod_facts *facts = job_pod(workload, job);
+    return facts && facts->claims_volume;
+}
+
 /* Leaves out each pod that requests nothing, unless it may bear on another: by a rule between
  * pods, or as there are more pods than some node takes. */
 void drop_pods_that_change_nothing(struct workload *workload, const struct cluster *cluster);

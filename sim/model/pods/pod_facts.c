@@ -99,7 +99,7 @@ uint32_t pod_table_add(struct pod_table *table, const struct pod_facts *facts)
     const char **texts[] = {&copy.space, &copy.labels, &copy.scheduler, &copy.priority_class};
     SCOPED(buffer) key = {0};
     pod_add_to_key(&key, &facts->pod);
-    ADD_NUMBERS(&key, facts->never_preempts, facts->is_live, facts->is_bare);
+    ADD_NUMBERS(&key, facts->never_preempts, facts->is_live, facts->is_bare, facts->claims_volume);
     for (size_t i = 0; i < facts->pod.term_count; i++)
         add_text(&key, facts->sets[i]);
     for (size_t i = 0; i < COUNT_OF(texts); i++)

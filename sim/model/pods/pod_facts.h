@@ -27,8 +27,9 @@ struct pod_facts {
     const char *scheduler;
     const char *priority_class; /* NULL if it states its priority; "" if it has no class either */
     bool never_preempts;
-    bool is_live; /* from a cluster, not from a manifest */
-    bool is_bare; /* no controller would make it again */
+    bool is_live;       /* from a cluster, not from a manifest */
+    bool is_bare;       /* no controller would make it again */
+    bool claims_volume; /* which may tie it to a zone or a node */
 };
 
 /* A Namespace or a PriorityClass. */

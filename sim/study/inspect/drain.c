@@ -109,6 +109,7 @@ static void record(const struct snapshot *snapshot, const struct evicted_job *ea
     uint32_t pods = gang.count + gang.rest_count;
     *(each->again ? &drain->moved : &drain->stuck) += pods;
     drain->bare += each->job->flags & JOB_BARE ? pods : 0;
+    drain->with_volume += job_claims_volume(&snapshot->workload, each->job) ? pods : 0;
     drain->returning += tolerates_cordon(&snapshot->workload, each->job) ? pods : 0;
     drain->jobs[drain->job_count++] = (struct drained_job){
         .job = each->running->job,

@@ -18,6 +18,7 @@ struct node_drain {
     size_t staying;     /* a DaemonSet's, and static ones */
     size_t bare;        /* of the moved and the stuck, those that nothing would create again */
     size_t returning;   /* of the same, those that tolerate the cordon */
+    size_t with_volume; /* of the same, those with a persistent volume, which is not read */
     bool order_matters; /* none is stuck, but one would be if the smallest came back first */
     struct drained_job *jobs;
     size_t job_count;

@@ -75,8 +75,8 @@ static void explain_one(struct snapshot *snapshot, int64_t steps, struct pending
         answer->nofit = (struct ps_nofit){0};
         answer->why = arena_format(
             arena,
-            "It fits on %s. Other pending pods, a quota, a scheduling gate or a volume may hold it "
-            "back, or it is new.",
+            "It fits on %s. Other pending pods, a quota, a scheduling gate, a volume or ephemeral "
+            "storage may hold it back, or it is new.",
             snapshot->cluster.nodes[ps_booking_holds(booking, &(size_t){0})->node].name);
         ps_release(snapshot->state, booking);
         return;

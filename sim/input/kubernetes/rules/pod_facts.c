@@ -147,6 +147,14 @@ static const struct value *controller_of(const struct pod *pod)
     return owner;
 }
 
+static bool claims_volume(const struct pod *pod)
+{
+    const struct value *volume = elements_of(value_get(pod->spec, "volumes"));
+    while (volume && !members_of(value_get(volume, "persistentVolumeClaim")))
+        volume = volume->next;
+    return volume != NULL;
+}
+
 static void write_own_labels(struct buffer *labels, const struct pod *pod,
                              const struct value *object)
 {
@@ -208,7 +216,8 @@ bool read_pod_facts(struct pod_reader *reader, const struct pod *pod, const stru
                               : text_or_empty(value_get(pod->spec, "priorityClassName")),
         .never_preempts = same_text(value_text(pod->spec, "preemptionPolicy"), "Never"),
         .is_live = pod->live || reader->options->running,
-        .is_bare = !pod->owner && !controller_of(pod)};
+        .is_bare = !pod->owner && !controller_of(pod),
+        .claims_volume = claims_volume(pod)};
     struct ps_pod_scoring scoring = read_scoring(reader, pod, needs, &facts.pod.memory_bytes);
     SCOPED(buffer) labels = {0};
 

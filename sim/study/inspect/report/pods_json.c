@@ -88,6 +88,7 @@ static void write_drain(struct json *json, const struct snapshot *now,
     json_unsigned(json, "staying", drain->staying);
     json_unsigned(json, "bare", drain->bare);
     json_unsigned(json, "returning", drain->returning);
+    json_unsigned(json, "with_volume", drain->with_volume);
     json_bool(json, "order_matters", drain->order_matters);
     json_bool(json, "safe", drain_is_safe(drain));
     json_array(json, "jobs");

@@ -2,6 +2,7 @@
 
 #include "base/containers/order.h"
 #include "base/number.h"
+#include "model/pods/link.h"
 #include "study/explain/parts.h"
 
 enum { MOST_NODE_ROWS = 12, MOST_SHAPES = 8, MOST_POD_ROWS = 20, MOST_NAMES = 8 };
@@ -85,10 +86,13 @@ static void describe_moves(const struct inspection *inspection, const struct pen
                   plural((double)plan->count), plan->exhaustive ? "" : " found");
     for (size_t i = 0; i < MIN(plan->count, (size_t)MOST_NAMES); i++) {
         const struct job_move *move = &plan->moves[i];
+        const struct workload *workload = &inspection->now.workload;
         buffer_format(text, "%s %s from %s to %s", i ? "," : "", name_of_job(inspection, move->job),
                       name_of_node(inspection, move->from),
                       move->to == move->from ? "another card there"
                                              : name_of_node(inspection, move->to));
+        if (move->to != move->from && job_claims_volume(workload, &workload->jobs[move->job]))
+            buffer_add(text, " (if its volumes can follow)");
     }
     buffer_add(text, plan->count > MOST_NAMES ? ", and more; --json has them all." : ".");
     if (answer->unwilling)
@@ -143,9 +147,12 @@ static const char *verdict(struct report *report, const struct node_drain *drain
     if (drain->returning)
         return arena_format(&report->arena, "not safe: %s may come back, tolerating the cordon",
                             counted(report, drain->returning, "pod"));
-    return drain->order_matters
-               ? "not safe: there is room only if the pods come back in some orders"
-               : "safe";
+    if (drain->order_matters)
+        return "not safe: there is room only if the pods come back in some orders";
+    if (drain->with_volume)
+        return arena_format(&report->arena, "safe, if the volumes of %s can follow",
+                            counted(report, drain->with_volume, "pod"));
+    return "safe";
 }
 
 static void add_drained(const struct inspection *inspection, const struct drained_job *each,
