@@ -17,7 +17,7 @@ CORRECTED = [
      "KAI weighs a queue by its first job even if that cannot start, takes victims from the "
      "queue that it would serve last, and does not count one that moves as reclaimed"),
     (r"^run .*--system kai --queues", r"^jobs\.csv:system_reason",
-     "1.0.0 left out the code of a refusal that came from the queue, such as NonPreemptibleOverQuota"),
+     "1.0.0 left out the code of a refusal by the queue, such as NonPreemptibleOverQuota"),
     (r"^compare .*--system kai,", r"variants\.0\.|difference|^runs\.csv:" + ORDER,
      "The same, where KAI is the baseline"),
 ]
