@@ -12,7 +12,7 @@ SEEDS = int(os.environ.get("PACKSIM_SEEDS", "30"))
 USERS = [("a", "ann"), ("a", "bob"), ("b", "bob"), ("b", "cat"), ("c", "dan")]
 
 
-def random_site(draw):
+def random_site(draw, scale=1):
     def sometimes(limits):
         return {name: limit for name, limit in limits.items() if draw.random() < 0.5}
 

@@ -27,8 +27,9 @@ void will_run_init(struct will_run *test, struct selection *selection,
 
 void will_run_release(struct will_run *test)
 {
-    heap_release(&test->earliest);
-    free(test->firsts);
+    heap_release(&test->coming);
+    heap_release(&test->open);
+    FREE_ALL(test->firsts, test->windows);
 }
 
 /* ---- Groups of nodes --------------------------------------------------------------------- */
@@ -104,79 +105,109 @@ static inline int64_t ready_ms(const struct start_search *search, uint32_t node,
     return TIME_ENDLESS;
 }
 
-/* ---- Enough places ----------------------------------------------------------------------- */
+/* ---- The first start --------------------------------------------------------------------- */
 
-/* The earliest places for members that have been found. The heap has the last of them on top. */
-struct earliest_places {
-    struct interval range;
-    int64_t bound_ms; /* no later place is of use */
-    uint64_t count;
+/* When a job could first have room that it can keep for its whole limit, and when the nodes that
+ * are clear at that time have had the room. The second is TIME_ENDLESS if there is no such time. */
+struct first_start {
+    int64_t start_ms, ready_ms;
 };
 
-static inline void add_places(const struct start_search *search, struct earliest_places *places,
-                              uint32_t node, int64_t time_ms)
+/* One pass does for a single member: a node that is clear and ready at the first start is one whose
+ * own first start that is. */
+static struct first_start first_start_on_one_node(const struct start_search *search,
+                                                  struct interval range)
 {
-    struct heap *heap = &search->test->earliest;
-    uint32_t wanted = search->demand->members;
-    if (wanted == 1) {
-        places->count = 1;
-        places->bound_ms = time_ms - 1;
-        return;
+    struct first_start best = {range.end_ms, TIME_ENDLESS};
+    for (uint32_t word = 0; word < search->occupancy->words; word++) {
+        for (uint64_t groups = groups_by(search, word, best.start_ms); groups;) {
+            uint32_t node = take_node(&groups, word);
+            int64_t gpus_ms = search->gpus_free_ms[node];
+            struct first_start own = {gap_ms(search, node, MAX(gpus_ms, range.begin_ms)), gpus_ms};
+            if (own.start_ms > best.start_ms)
+                continue;
+            own.ready_ms = ready_ms(search, node, &search->need);
+            if (own.ready_ms > best.start_ms)
+                continue;
+            if (own.ready_ms > own.start_ms)
+                own.start_ms = gap_ms(search, node, own.ready_ms);
+            if (own.start_ms < best.start_ms ||
+                (own.start_ms == best.start_ms && own.ready_ms < best.ready_ms))
+                best = own;
+        }
     }
-    uint32_t size = group_size(search, node);
-    heap_push(heap,
-              (struct heap_item){.key = (uint64_t)(places->range.end_ms - time_ms), .extra = size});
-    places->count += size;
-    while (places->count - heap->items[0].extra >= wanted)
-        places->count -= heap_pop(heap).extra;
-    if (places->count >= wanted)
-        places->bound_ms = places->range.end_ms - (int64_t)heap->items[0].key - 1;
+    return best;
 }
 
-/* With `clear_at_ms`, a place counts from when it is free, if its node is clear at that time.
- * With TIME_NONE, from when it is both free and clear. */
-static inline void add_node(const struct start_search *search, struct earliest_places *places,
-                            uint32_t node, int64_t clear_at_ms)
+/* Some members could start on a group of nodes at any time from `begin_ms` until before `end_ms`.
+ */
+struct start_window {
+    int64_t begin_ms, end_ms, ready_ms;
+    uint32_t members;
+};
+
+static void add_windows(const struct start_search *search, uint32_t node, struct interval range)
 {
-    int64_t least_ms = MAX(search->gpus_free_ms[node], places->range.begin_ms);
-    if (least_ms > places->bound_ms ||
-        (clear_at_ms == TIME_NONE ? gap_ms(search, node, least_ms) > places->bound_ms
-                                  : !is_clear(search, node, clear_at_ms)))
-        return;
+    struct will_run *test = search->test;
+    int64_t limit_ms = search->demand->limit_ms;
     for (uint32_t members = 1; members <= search->demand->most_per_node; members++) {
         struct resources need = node_demand_need(search->demand, search->eligible, members);
-        int64_t time_ms = ready_ms(search, node, &need);
-        time_ms = MAX(time_ms, places->range.begin_ms);
-        if (clear_at_ms == TIME_NONE && time_ms <= places->bound_ms)
-            time_ms = gap_ms(search, node, time_ms);
-        if (time_ms > places->bound_ms)
+        struct start_window window = {.ready_ms = ready_ms(search, node, &need)};
+        if (window.ready_ms > range.end_ms)
             return;
-        add_places(search, places, node, time_ms);
+        window.begin_ms = MAX(window.ready_ms, range.begin_ms);
+        for (const struct interval *next = calendars_of(test->calendars, node);
+             window.begin_ms <= range.end_ms; next++) {
+            window.end_ms = next->begin_ms - limit_ms;
+            if (window.begin_ms < window.end_ms) {
+                window.members = group_size(search, node);
+                APPEND(test->windows, test->window_count, test->window_capacity, window);
+            }
+            window.begin_ms = MAX(window.begin_ms, next->end_ms);
+        }
     }
 }
 
-/* The moment in the range by which there have been places for all members; or TIME_ENDLESS. */
-static int64_t enough_places_ms(const struct start_search *search, struct interval range,
-                                int64_t clear_at_ms)
+static void push_time(const struct start_search *search, struct heap *heap, int64_t time_ms,
+                      size_t window)
 {
-    struct earliest_places places = {range, range.end_ms, 0};
-    search->test->earliest.count = 0;
+    heap_push(heap, (struct heap_item){.key = (uint64_t)time_ms - (uint64_t)search->now_ms,
+                                       .extra = (uint32_t)window});
+}
+
+/* A sweep over the windows, until those that are open have room for all members. */
+static struct first_start first_start_on_several(const struct start_search *search,
+                                                 struct interval range)
+{
+    struct will_run *test = search->test;
+    struct heap *coming = &test->coming, *open = &test->open;
+    test->window_count = coming->count = open->count = 0;
     for (uint32_t word = 0; word < search->occupancy->words; word++)
-        for (uint64_t groups = groups_by(search, word, places.bound_ms);
-             groups && places.bound_ms >= range.begin_ms;)
-            add_node(search, &places, take_node(&groups, word), clear_at_ms);
-    return places.count >= search->demand->members ? places.bound_ms + 1 : TIME_ENDLESS;
-}
+        for (uint64_t groups = groups_by(search, word, range.end_ms); groups;)
+            add_windows(search, take_node(&groups, word), range);
+    const struct start_window *windows = test->windows;
+    for (size_t i = 0; i < test->window_count; i++)
+        push_time(search, coming, windows[i].begin_ms, i);
 
-/* The first moment in the range at which the job has room that it can keep for its whole limit. */
-static int64_t first_start_ms(const struct start_search *search, struct interval range)
-{
-    for (;;) {
-        int64_t time_ms = enough_places_ms(search, range, TIME_NONE);
-        if (time_ms == range.begin_ms || time_ms == TIME_ENDLESS || search->demand->members == 1)
-            return time_ms;
-        range.begin_ms = time_ms;
+    struct first_start first = {TIME_ENDLESS, TIME_ENDLESS};
+    uint64_t room = 0, wanted = search->demand->members;
+    while (coming->count &&
+           (room < wanted || windows[coming->items[0].extra].begin_ms == first.start_ms)) {
+        uint32_t next = heap_pop(coming).extra;
+        first.start_ms = windows[next].begin_ms;
+        while (open->count && windows[open->items[0].extra].end_ms <= first.start_ms)
+            room -= windows[heap_pop(open).extra].members;
+        push_time(search, open, windows[next].end_ms, next);
+        room += windows[next].members;
     }
+    if (room < wanted)
+        return first;
+    coming->count = 0;
+    for (size_t i = 0; i < open->count; i++)
+        push_time(search, coming, windows[open->items[i].extra].ready_ms, open->items[i].extra);
+    for (room = 0; room < wanted; room += windows[heap_pop(coming).extra].members)
+        first.ready_ms = windows[coming->items[0].extra].ready_ms;
+    return first;
 }
 
 /* ---- Batches ----------------------------------------------------------------------------- */
@@ -195,10 +226,9 @@ static bool frees_a_clear_node(const struct start_search *search, const struct e
 }
 
 /* The last end in the first batch that gives the job room on the nodes that are clear then. */
-static int64_t batch_end_ms(const struct start_search *search, int64_t start_ms)
+static int64_t batch_end_ms(const struct start_search *search, struct first_start earliest)
 {
-    int64_t needed_ms =
-        enough_places_ms(search, (struct interval){search->now_ms, start_ms}, start_ms);
+    int64_t start_ms = earliest.start_ms, needed_ms = earliest.ready_ms;
     if (needed_ms == search->now_ms)
         return needed_ms;
     const struct ending *endings = search->occupancy->endings, *first = endings;
@@ -254,10 +284,12 @@ static int64_t planned_start_ms(const struct start_search *search, int64_t horiz
 {
     find_groups(search);
     for (int64_t start_ms = search->now_ms + SOONEST_MS; start_ms <= horizon_ms;) {
-        int64_t first_ms = first_start_ms(search, (struct interval){start_ms, horizon_ms});
-        if (first_ms == TIME_ENDLESS)
+        struct first_start first =
+            (search->demand->members == 1 ? first_start_on_one_node : first_start_on_several)(
+                search, (struct interval){start_ms, horizon_ms});
+        if (first.ready_ms == TIME_ENDLESS)
             break;
-        int64_t ended_ms = batch_end_ms(search, first_ms);
+        int64_t ended_ms = batch_end_ms(search, first), first_ms = first.start_ms;
         start_ms = MAX(first_ms, ended_ms);
         if (start_ms <= horizon_ms &&
             list_room(search, ended_ms, (struct interval){first_ms, start_ms}))

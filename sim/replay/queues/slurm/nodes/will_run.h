@@ -3,6 +3,8 @@
 
 #include "replay/queues/slurm/nodes/selection.h"
 
+struct start_window;
+
 struct will_run {
     struct selection *selection;
     const struct calendars *calendars;
@@ -10,7 +12,9 @@ struct will_run {
 
     /* Room to work in. */
     uint64_t *firsts; /* of each group of usable neighbours that are alike */
-    struct heap earliest;
+    struct start_window *windows;
+    size_t window_count, window_capacity;
+    struct heap coming, open;
 };
 
 void will_run_init(struct will_run *test, struct selection *selection,
