@@ -12,31 +12,40 @@ SEEDS = int(os.environ.get("PACKSIM_SEEDS", "30"))
 USERS = [("a", "ann"), ("a", "bob"), ("b", "bob"), ("b", "cat"), ("c", "dan")]
 
 
-def random_site(draw, scale=1):
+def random_site(draw):
     def sometimes(limits):
         return {name: limit for name, limit in limits.items() if draw.random() < 0.5}
 
     alike = draw.random() < 0.4
-    nodes = [
-        Node(8 if alike else draw.choice([4, 8]), 32, 1 if alike else draw.choice([1, 1, 1, 5]),
-             ["all", "left" if i < 3 else "right"]) for i in range(draw.randint(6, 9))
-    ]
-    return Site(
-        nodes=nodes, tiers={"all": 1, "left": draw.choice([1, 2]), "right": 1},
-        shares={name: draw.randint(1, 50)
-                for name in ["a", "b", "c", *USERS]}, account_gpus=sometimes({"a": 16, "b": 20}),
-        user_jobs=sometimes({
-            ("a", "ann"): 2, ("c", "dan"): 3
-        }), qos_user_gpus=sometimes({"high": 12}), qos_priorities={"normal": 3, "high": 10},
-        preempts=sometimes({"high": ["normal"]}), weights=None if draw.random() < 0.3 else
-        {name: draw.choice([0, 1000, 7001])
-         for name in ("age", "share", "size", "qos")}, max_age=draw.choice([3, 60]) * 60_000,
-        period=60_000, half_life=draw.choice([5, 600]) * 60_000, settings={
-            "sched_interval": draw.choice([1, 7, 60]), "batch_sched_delay": draw.choice([0, 3]),
-            "default_queue_depth": draw.choice([2, 100]), "bf_interval": draw.choice([2, 30]),
-            "bf_resolution": draw.choice([1, 60]), "bf_window": draw.choice([3, 1440]),
-            "bf_max_job_test": draw.choice([4, 500, 500])
-        }, backfill=draw.random() < 0.85)
+    nodes = [Node(8 if alike else draw.choice([4, 8]), 32, 1 if alike else draw.choice([1, 1, 5]),
+                  ["all", "left" if i < 3 else "right"]) for i in range(draw.randint(6, 9))]
+    weights = {name: draw.choice([0, 1000, 7001]) for name in ("age", "share", "size", "qos")}
+    choices = {"sched_interval": [1, 7, 60], "batch_sched_delay": [0, 3], "bf_interval": [2, 30],
+               "default_queue_depth": [2, 100], "bf_resolution": [1, 60], "bf_window": [3, 1440],
+               "bf_max_job_test": [4, 500, 500]}
+    return Site(nodes=nodes,
+                tiers={"all": 1, "left": draw.choice([1, 2]), "right": 1},
+                shares={name: draw.randint(1, 50) for name in ["a", "b", "c", *USERS]},
+                account_gpus=sometimes({"a": 16, "b": 20}),
+                user_jobs=sometimes({("a", "ann"): 2, ("c", "dan"): 3}),
+                qos_user_gpus=sometimes({"high": 12}),
+                qos_priorities={"normal": 3, "high": 10},
+                preempts=sometimes({"high": ["normal"]}),
+                weights=None if draw.random() < 0.3 else weights,
+                max_age=draw.choice([3, 60]) * 60_000,
+                period=60_000,
+                half_life=draw.choice([5, 600]) * 60_000,
+                settings={name: draw.choice(values) for name, values in choices.items()},
+                backfill=draw.random() < 0.85)
+
+
+def widen(draw, site, jobs):
+    """Over a hundred nodes and jobs to match, as alike neighbours are planned together."""
+    site.nodes = [node for node in site.nodes for _ in range(20)]
+    site.account_gpus, site.qos_user_gpus = {}, {}
+    site.settings["bf_interval"] = 30
+    for job in jobs:
+        job.members *= draw.randint(8, 20)
 
 
 def random_jobs(draw, count):
@@ -142,6 +151,8 @@ class Seeded(ProgramTest):
         for seed in range(SEEDS):
             draw = random.Random(seed)
             site, jobs = random_site(draw), random_jobs(draw, 60)
+            if seed % 10 == 9:
+                widen(draw, site, jobs)
             self.write_site(site)
             runs = self.play(jobs)
             Twin(site, jobs).play()

@@ -7,15 +7,17 @@
 static void note_free_gpus(struct occupancy *occupancy, uint32_t node)
 {
     const struct node_tenants *use = &occupancy->nodes[node];
-    int64_t free = use->free.gpu, from_ms = INT64_MIN;
+    struct resources free = use->free;
+    int64_t from_ms = INT64_MIN;
     for (size_t level = 0, ended = 0; level < GPU_LEVELS; level++) {
         int64_t wanted = level ? (int64_t)level * PS_GPU : INT64_MIN;
-        for (; free < wanted && ended < use->count; ended++) {
-            free += use->tenants[ended].held.gpu;
+        for (; free.gpu < wanted && ended < use->count; ended++) {
+            resources_add(&free, &use->tenants[ended].held, 1);
             from_ms = use->tenants[ended].end_ms;
         }
-        occupancy->gpus_free_ms[level * occupancy->node_count + node] =
-            free < wanted ? TIME_ENDLESS : from_ms;
+        size_t at = level * occupancy->node_count + node;
+        occupancy->gpus_free_ms[at] = free.gpu < wanted ? TIME_ENDLESS : from_ms;
+        occupancy->free_by_then[at] = free;
         bitmap_put(&occupancy->with_gpus[level * occupancy->words], node,
                    !occupancy->sums_decide || use->free.gpu >= wanted);
     }
@@ -67,16 +69,18 @@ static uint64_t weight_of(const struct cluster *cluster, uint32_t node)
 void occupancy_init(struct occupancy *occupancy, struct run *run)
 {
     uint32_t count = ps_fleet_size(run_fleet(run))->nodes, words = bitmap_words(count);
-    *occupancy = (struct occupancy){.run = run,
-                                    .node_count = count,
-                                    .words = words,
-                                    .nodes = allocate(count, sizeof *occupancy->nodes),
-                                    .capacities = allocate(count, sizeof *occupancy->capacities),
-                                    .open = allocate(words, sizeof(uint64_t)),
-                                    .with_gpus = allocate(words, GPU_LEVELS * sizeof(uint64_t)),
-                                    .gpus_free_ms = allocate(count, GPU_LEVELS * sizeof(int64_t)),
-                                    .unlike = allocate(words, sizeof(uint64_t)),
-                                    .sums_decide = sums_decide(run)};
+    *occupancy =
+        (struct occupancy){.run = run,
+                           .node_count = count,
+                           .words = words,
+                           .nodes = allocate(count, sizeof *occupancy->nodes),
+                           .capacities = allocate(count, sizeof *occupancy->capacities),
+                           .open = allocate(words, sizeof(uint64_t)),
+                           .with_gpus = allocate(words, GPU_LEVELS * sizeof(uint64_t)),
+                           .gpus_free_ms = allocate(count, GPU_LEVELS * sizeof(int64_t)),
+                           .free_by_then = allocate(count, GPU_LEVELS * sizeof(struct resources)),
+                           .unlike = allocate(words, sizeof(uint64_t)),
+                           .sums_decide = sums_decide(run)};
     for (uint32_t node = 0; node < count; node++) {
         const struct ps_node *empty = ps_cluster_node(run_cluster(run), node);
         occupancy->nodes[node].free = occupancy->capacities[node] = (struct resources){
@@ -95,7 +99,8 @@ void occupancy_release(struct occupancy *occupancy)
     for (uint32_t node = 0; node < occupancy->node_count; node++)
         free(occupancy->nodes[node].tenants);
     FREE_ALL(occupancy->nodes, occupancy->capacities, occupancy->open, occupancy->with_gpus,
-             occupancy->gpus_free_ms, occupancy->endings, occupancy->unlike);
+             occupancy->gpus_free_ms, occupancy->free_by_then, occupancy->endings,
+             occupancy->unlike);
 }
 
 size_t occupancy_endings_by(const struct occupancy *occupancy, int64_t time_ms)

@@ -40,9 +40,10 @@ struct occupancy {
     struct node_tenants *nodes;
     struct resources *capacities;
     uint64_t *open;
-    uint64_t *with_gpus;    /* a bitmap for each level: the nodes with that many GPUs free */
-    int64_t *gpus_free_ms;  /* by level, then node: from when it has that many free */
-    struct ending *endings; /* the first is first */
+    uint64_t *with_gpus;   /* a bitmap for each level: the nodes with that many GPUs free */
+    int64_t *gpus_free_ms; /* by level, then node: from when it has that many free */
+    struct resources *free_by_then; /* likewise: all that it then has free */
+    struct ending *endings;         /* the first is first */
     size_t ending_count, ending_capacity;
     /* The nodes that differ from the one before. Those of a wide job do not, and are handled as
      * one, so a decision costs by the number of jobs rather than of nodes. */

@@ -13,6 +13,7 @@ struct start_search {
     const struct eligible_nodes *eligible;
     struct resources need;       /* of one member */
     const int64_t *gpus_free_ms; /* by node; it rules most of them out at a glance */
+    const struct resources *free_by_then;
     int64_t now_ms;
 };
 
@@ -93,6 +94,8 @@ static bool waits_for_an_end(const struct start_search *search, uint32_t node)
 static inline int64_t ready_ms(const struct start_search *search, uint32_t node,
                                const struct resources *need)
 {
+    if (search->occupancy->sums_decide && resources_hold(&search->free_by_then[node], need))
+        return MAX(search->gpus_free_ms[node], search->now_ms);
     const struct node_tenants *use = &search->occupancy->nodes[node];
     struct resources free = use->free;
     if (resources_hold(&free, need) && !waits_for_an_end(search, node))
@@ -306,14 +309,15 @@ int64_t will_run_ms(struct will_run *test, const struct node_demand *demand, int
     for (const struct eligible_nodes *eligible = demand->eligible; eligible;
          eligible = eligible->next) {
         struct resources need = node_demand_need(demand, eligible, 1);
-        struct start_search search = {
-            test,
-            occupancy,
-            demand,
-            eligible,
-            need,
-            &occupancy->gpus_free_ms[gpu_level(&need) * occupancy->node_count],
-            run_now(occupancy->run)};
+        size_t level = gpu_level(&need) * occupancy->node_count;
+        struct start_search search = {test,
+                                      occupancy,
+                                      demand,
+                                      eligible,
+                                      need,
+                                      &occupancy->gpus_free_ms[level],
+                                      &occupancy->free_by_then[level],
+                                      run_now(occupancy->run)};
         int64_t start_ms = planned_start_ms(&search, MIN(horizon_ms, best_ms - 1));
         if (start_ms < best_ms)
             selection_choose_consecutive(test->selection, demand->members);
