@@ -13,8 +13,8 @@ static bool check_against_passes(const struct target *target, const struct resul
 {
     const struct metric *metric = metrics_find(&result->metrics, target->metric);
     double delay_s = (double)result->pass_delay_ms / 1000;
-    if (!delay_s || !metric || metric->unit != UNIT_SECONDS || !strstr(target->metric, "wait") ||
-        target_is_floor(target) || target->amount >= delay_s)
+    if (delay_s == 0 || !metric || metric->unit != UNIT_SECONDS ||
+        !strstr(target->metric, "wait") || target_is_floor(target) || target->amount >= delay_s)
         return true;
     return fail(err,
                 "--target: %.100s cannot be planned below %g s, as even on an idle cluster a job "
