@@ -43,7 +43,8 @@ static int64_t first_moment(const struct cutting *cutting)
 {
     const struct workload *workload = cutting->workload;
     int64_t first_ms = INT64_MAX;
-    for (const struct job *job = workload->jobs; job < workload->jobs + workload->count; job++) {
+    for (const struct job *job = workload->jobs; job && job < workload->jobs + workload->count;
+         job++) {
         enum side side = side_of(cutting, job);
         if (side == SIDE_WAITING || (side == SIDE_INSIDE && !(job->flags & JOB_IN_PLACE)))
             first_ms = MIN(first_ms, MAX(job->arrival_ms, cutting->window.from_ms));

@@ -54,7 +54,7 @@ void link_pods(struct workload *workload, const struct cluster *cluster)
     SCOPED(keys) pairs = {0}; /* of facts and an extra, as replicas share both */
     FREED uint32_t *extras = allocate(workload->count, sizeof *extras);
     find_sets(&sets, workload, cluster);
-    for (struct job *job = workload->jobs; job < workload->jobs + workload->count; job++) {
+    for (struct job *job = workload->jobs; job && job < workload->jobs + workload->count; job++) {
         uint32_t pair[] = {job_detail(workload, job)->pod, job->request.extra};
         if (!pair[0])
             continue;

@@ -45,7 +45,7 @@ static void evict_from(struct snapshot *snapshot, struct node_drain *drain, stru
     const struct node_job *first = snapshot_jobs_on(snapshot, drain->node);
     size_t count = (size_t)(snapshot_jobs_on(snapshot, drain->node + 1) - first);
     drain->jobs = arena_allocate(arena, count + 1, sizeof *drain->jobs);
-    for (const struct node_job *running = first; running < first + count; running++) {
+    for (const struct node_job *running = first; running && running < first + count; running++) {
         const struct job *job = &snapshot->workload.jobs[running->job];
         if (job->flags & JOB_DAEMON) {
             drain->staying += running->members;
@@ -83,8 +83,8 @@ static size_t place_again(struct snapshot *snapshot, struct eviction_list *evict
     qsort(evicted->items, evicted->count, sizeof *evicted->items, order);
     for (bool first = true, unblocked = true; unblocked; first = false) {
         unblocked = false;
-        for (struct evicted_job *each = evicted->items; each < evicted->items + evicted->count;
-             each++) {
+        for (struct evicted_job *each = evicted->items;
+             each && each < evicted->items + evicted->count; each++) {
             const struct ps_request *request = &each->job->request;
             if ((first || (!each->again && ps_fleet_rules_bind(fleet, request))) &&
                 place_one(snapshot, each, words)) {
@@ -130,8 +130,8 @@ static void try_both_orders(struct snapshot *snapshot, struct eviction_list *evi
     if (evicted->count == 1 || stuck == evicted->count)
         return;
     place_again(snapshot, evicted, smallest_first, NULL);
-    for (const struct evicted_job *each = evicted->items; each < evicted->items + evicted->count;
-         each++)
+    for (const struct evicted_job *each = evicted->items;
+         each && each < evicted->items + evicted->count; each++)
         each->drain->order_matters |= !each->again && !each->drain->stuck;
     take_back(snapshot, evicted);
 }

@@ -102,8 +102,8 @@ static void take_whole_devices(struct webhook *webhook, struct visit *visit,
         !job_field(visit, "parameters"))
         return;
 
-    for (const struct type_pool *pool = types->pools; pool < types->pools + types->pool_count;
-         pool++)
+    for (const struct type_pool *pool = types->pools;
+         pool && pool < types->pools + types->pool_count; pool++)
         if ((!only || pool == only) && pool->real_mib >= request->amount &&
             pool_suits(pool, job_constraint(visit), &webhook->scratch))
             buffer_format(&models, "%s%s", models.length ? "|" : "", pool->device.model->name);
@@ -328,7 +328,8 @@ static bool adapt_job(void *context, struct visit *visit, struct error *err)
 static void notice_overcommit(struct webhook *webhook, struct workload *workload)
 {
     FREED bool *asks_mib = allocate(workload->constraint_count, sizeof(bool));
-    for (const struct job *job = workload->jobs; job < workload->jobs + workload->count; job++)
+    for (const struct job *job = workload->jobs; job && job < workload->jobs + workload->count;
+         job++)
         asks_mib[job->request.constraint] |=
             job->request.ask == PS_ASK_MEMORY && is_slice(&job->request);
     for (size_t i = 0; i < webhook->types.pool_count; i++) {

@@ -120,8 +120,8 @@ static void index_partitions(struct settling *settling)
 static bool has_shares_on_some(const struct cluster *cluster)
 {
     bool with = false, without = false;
-    for (const struct ps_node_spec *node = cluster->nodes; node < cluster->nodes + cluster->count;
-         node++) {
+    for (const struct ps_node_spec *node = cluster->nodes;
+         node && node < cluster->nodes + cluster->count; node++) {
         bool has = node_has_label(node, SHARDS_LABEL) || node_has_label(node, MPS_LABEL);
         with |= has;
         without |= !has && node_gpus(node);

@@ -106,7 +106,7 @@ static void add_partitionable(struct discovery *node, struct ps_device_spec card
 {
     uint32_t starts[PS_MAX_MIG_PROFILES] = {0};
     bool any = false;
-    for (struct dra_device *device = devices; device < devices + count; device++) {
+    for (struct dra_device *device = devices; device && device < devices + count; device++) {
         const struct ps_profile *profile = table_profile(card.model, device->profile);
         any |= profile != NULL;
         if (profile && device->start >= 0)
@@ -128,7 +128,7 @@ static void add_fixed_layout(struct discovery *node, struct ps_device_spec card,
                              const struct dra_device *devices, size_t count)
 {
     struct instances instances = {0};
-    for (const struct dra_device *device = devices; device < devices + count; device++) {
+    for (const struct dra_device *device = devices; device && device < devices + count; device++) {
         size_t i = 0;
         while (i < instances.count && !same_text(instances.items[i].profile, device->profile))
             i++;
@@ -167,7 +167,7 @@ static size_t add_partitioned(struct discovery *node, const struct dra_device *d
 static void add_unpartitioned(struct discovery *node, struct dra_device *devices, size_t count)
 {
     const struct dra_device *whole = NULL;
-    for (struct dra_device *device = devices; device < devices + count; device++) {
+    for (struct dra_device *device = devices; device && device < devices + count; device++) {
         const char *profile = dra_attribute(device, "profile");
         whole = device->form == DRA_CARD ? device : whole;
         if (device->form != DRA_INSTANCE)
@@ -204,7 +204,7 @@ static size_t add_card(struct discovery *node, struct dra_device *devices, size_
     if (cards_so_far(node) == position)
         return count;
     const struct ps_device_spec *card = &node->groups[node->group_count - 1];
-    for (struct dra_device *device = devices; device < devices + count; device++) {
+    for (struct dra_device *device = devices; device && device < devices + count; device++) {
         device->card =
             (int16_t)(device->form != DRA_INSTANCE || device->profile ? (int)position : -1);
         device->model = card->model;
@@ -225,7 +225,7 @@ static void add_others(struct cluster *cluster, struct dra_device *devices, size
     size_t total = spec->resource_count;
     for (size_t i = 0; i < total; i++)
         resources[i] = spec->resources[i];
-    for (struct dra_device *device = devices; device < devices + count; device++) {
+    for (struct dra_device *device = devices; device && device < devices + count; device++) {
         const char *type = dra_attribute(device, "type");
         device->resource = arena_format(&cluster->arena, "%s/%s", device->facts.driver,
                                         type && !resource_name_problem(type) ? type : "device");

@@ -183,8 +183,8 @@ void job_queue_follow_limits(struct job_queue *queue, const struct charges *char
 
 static void begin_watching(struct job_queue *queue, struct job_bucket *bucket)
 {
-    for (struct watch *watch = bucket->watches; watch < bucket->watches + bucket->watch_count;
-         watch++) {
+    for (struct watch *watch = bucket->watches;
+         watch && watch < bucket->watches + bucket->watch_count; watch++) {
         if (watch->listed)
             continue;
         EXTEND_TO(queue->watchers, queue->watcher_count, queue->watcher_capacity,

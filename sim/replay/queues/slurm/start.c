@@ -15,7 +15,8 @@ static bool narrow_to_nodes_in_use(struct controller *controller, const struct e
 {
     const struct rules *rules = &controller->limits.rules[entry->profile];
     bool narrowed = false;
-    for (const struct limit_rule *rule = rules->items; rule < rules->items + rules->count; rule++) {
+    for (const struct limit_rule *rule = rules->items; rule && rule < rules->items + rules->count;
+         rule++) {
         if (!rule->binds || rule->counter == SLURM_NONE || rule->limit.tres != TRES_NODE)
             continue;
         const struct counter *counter = &controller->limits.counters[rule->counter];

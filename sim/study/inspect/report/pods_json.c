@@ -39,7 +39,8 @@ static void write_node(struct json *json, const struct snapshot *now, uint32_t i
 static void write_plan(struct json *json, const struct snapshot *now, const struct move_plan *plan)
 {
     json_array(json, "moves");
-    for (const struct job_move *move = plan->moves; move < plan->moves + plan->count; move++) {
+    for (const struct job_move *move = plan->moves; move && move < plan->moves + plan->count;
+         move++) {
         json_object(json, NULL);
         name_job(json, now, move->job);
         name_node(json, "from", now, move->from);
@@ -92,8 +93,8 @@ static void write_drain(struct json *json, const struct snapshot *now,
     json_bool(json, "order_matters", drain->order_matters);
     json_bool(json, "safe", drain_is_safe(drain));
     json_array(json, "jobs");
-    for (const struct drained_job *each = drain->jobs; each < drain->jobs + drain->job_count;
-         each++) {
+    for (const struct drained_job *each = drain->jobs;
+         each && each < drain->jobs + drain->job_count; each++) {
         json_object(json, NULL);
         name_job(json, now, each->job);
         json_integer(json, "pods", each->pods);

@@ -30,7 +30,8 @@ void repack_nodes_table(const struct plan *plan, struct grid *grid)
     FREED struct repacked_node *nodes = sorted_nodes(&plan->repack);
     size_t changed = 0;
     GRID_COLUMNS(grid, LEFT("Node"), RIGHT("GPUs"), RIGHT("In use before"), RIGHT("In use after"));
-    for (const struct repacked_node *use = nodes; use < nodes + plan->repack.nodes_in_use; use++)
+    for (const struct repacked_node *use = nodes; use && use < nodes + plan->repack.nodes_in_use;
+         use++)
         if (use->before != use->after && changed++ < MAX_NODE_ROWS)
             GRID_TEXTS(grid, spec_of(plan, use)->name,
                        human_count((double)node_gpus(spec_of(plan, use))).text,

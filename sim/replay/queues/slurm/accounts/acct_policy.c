@@ -29,7 +29,8 @@ static void gather(struct gathering *gathering, struct slurm_limits list, bool o
 {
     struct acct_policy *limits = gathering->limits;
     const struct profile *profile = gathering->profile;
-    for (const struct slurm_limit *limit = list.items; limit < list.items + list.count; limit++) {
+    for (const struct slurm_limit *limit = list.items; limit && limit < list.items + list.count;
+         limit++) {
         struct limit_rule rule = {*limit, SLURM_NONE,
                                   !(gathering->settled[limit->scope] >> limit->tres & 1),
                                   of_qos ? OF_QOS : OF_ASSOCIATION, owner};
@@ -59,7 +60,8 @@ static void gather_profile(struct acct_policy *limits, uint32_t id)
     const struct site *site = limits->site;
     struct gathering gathering = {limits, &site->profiles[id], &limits->rules[id], {0}};
     struct slurm_limits own = site_partition(site, id)->limits;
-    for (const struct slurm_limit *limit = own.items; limit < own.items + own.count; limit++)
+    for (const struct slurm_limit *limit = own.items; limit && limit < own.items + own.count;
+         limit++)
         if (limit->tres != TRES_WALL || !site_qos(site, id)->overrides_partition_time)
             APPEND(gathering.rules->items, gathering.rules->count, gathering.rules->capacity,
                    (struct limit_rule){*limit, SLURM_NONE, true, OF_PARTITION, 0});
@@ -107,7 +109,8 @@ const struct limit_rule *acct_policy_rule(const struct acct_policy *limits, uint
                                           uint32_t counter)
 {
     const struct rules *rules = &limits->rules[profile];
-    for (const struct limit_rule *rule = rules->items; rule < rules->items + rules->count; rule++)
+    for (const struct limit_rule *rule = rules->items; rule && rule < rules->items + rules->count;
+         rule++)
         if (rule->counter == counter)
             return rule;
     return NULL;
@@ -117,7 +120,8 @@ const struct limit_rule *acct_policy_refusal(const struct acct_policy *limits, u
                                              const struct tres *tres)
 {
     const struct rules *rules = &limits->rules[profile];
-    for (const struct limit_rule *rule = rules->items; rule < rules->items + rules->count; rule++)
+    for (const struct limit_rule *rule = rules->items; rule && rule < rules->items + rules->count;
+         rule++)
         if (rule->binds && breaks(&rule->limit, tres))
             return rule;
     return NULL;
@@ -128,7 +132,8 @@ void acct_policy_charges(struct acct_policy *limits, uint32_t profile, uint32_t 
 {
     const struct rules *rules = &limits->rules[profile];
     charges->count = 0;
-    for (const struct limit_rule *rule = rules->items; rule < rules->items + rules->count; rule++)
+    for (const struct limit_rule *rule = rules->items; rule && rule < rules->items + rules->count;
+         rule++)
         if (rule->counter != SLURM_NONE)
             APPEND(charges->items, charges->count, charges->capacity,
                    (struct charge){rule->limit.tres == TRES_NODE ? 0 : tres->of[rule->limit.tres],
@@ -171,8 +176,8 @@ void acct_policy_count(struct acct_policy *limits, const struct charges *charges
 {
     size_t count = 0;
     const struct ps_hold *holds = ps_booking_holds(booking, &count);
-    for (const struct charge *charge = charges->items; charge < charges->items + charges->count;
-         charge++) {
+    for (const struct charge *charge = charges->items;
+         charge && charge < charges->items + charges->count; charge++) {
         struct counter *counter = &limits->counters[charge->counter];
         counter->used += sign * charge->amount;
         for (size_t i = 0; counter->nodes && i < count; i++) {

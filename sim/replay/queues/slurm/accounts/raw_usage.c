@@ -59,8 +59,8 @@ void raw_usage_advance(struct raw_usage *usage)
     if (elapsed_ms < period_ms)
         return;
     close_periods(usage, 1);
-    for (const struct recent_job *job = usage->recent; job < usage->recent + usage->recent_count;
-         job++)
+    for (const struct recent_job *job = usage->recent;
+         job && job < usage->recent + usage->recent_count; job++)
         add_up_the_tree(
             usage, job->association,
             (struct association_usage){

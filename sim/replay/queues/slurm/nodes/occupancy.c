@@ -52,7 +52,8 @@ static bool sums_decide(const struct run *run)
                 return false;
     }
     const struct workload *workload = run_inputs(run)->workload;
-    for (const struct job *job = workload->jobs; job < workload->jobs + workload->count; job++)
+    for (const struct job *job = workload->jobs; job && job < workload->jobs + workload->count;
+         job++)
         if (job->request.ask != PS_ASK_WHOLE || job->request.extra)
             return false;
     return true;
