@@ -741,8 +741,6 @@ enum ps_rule {
 };
 #define PS_RULE_COUNT 6
 
-const char *ps_rule_name(enum ps_rule rule); /* as in result files; "" for PS_NO_RULE */
-
 enum ps_term_flag {
     PS_TERM_PREFERRED = 1 << 0,     /* it only scores nodes */
     PS_TERM_FOR_OTHERS = 1 << 1,    /* with that: a required affinity, as it draws the set's pods */

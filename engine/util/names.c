@@ -41,10 +41,3 @@ const char *ps_hardware_class_name(enum ps_hardware_class hardware_class)
         "software_shared", "hardware_isolated", "unified_memory"};
     return names[hardware_class];
 }
-
-const char *ps_rule_name(enum ps_rule rule)
-{
-    static const char *const names[PS_RULE_COUNT] = {
-        "", "pod_cap", "host_port", "pod_affinity", "pod_anti_affinity", "topology_spread"};
-    return names[rule];
-}

@@ -32,4 +32,6 @@ static inline int32_t truncated(const struct score_scale *scale, double part_of_
 
 int32_t ps_best_fit_score(const void *state, struct ps_offer *offer); /* state: a score_scale */
 extern const struct ps_shortcut ps_best_fit_shortcut;
+int32_t ps_first_fit_score(const void *state, struct ps_offer *offer);
+int32_t ps_first_fit_top_score(const void *state, const struct ps_request *request, int64_t share);
 extern const struct ps_policy ps_policy_fgd;

@@ -117,6 +117,12 @@ static inline bool run_is_queued(const struct run *run, uint32_t job)
     return run_view(run)->jobs.marks[job] & MARK_QUEUED;
 }
 
+/* At some time, though it may be waiting again. */
+static inline bool run_has_started(const struct run *run, uint32_t job)
+{
+    return run_view(run)->jobs.marks[job] & MARK_STARTED;
+}
+
 static inline bool run_has_nofit(const struct run *run, uint32_t job)
 {
     return run_view(run)->jobs.marks[job] & MARK_NOFIT;

@@ -54,13 +54,12 @@ static bool has_feature(const struct partition_details *partition, const struct 
                         const struct site_node *known)
 {
     SCOPED(buffer) feature = {0};
-    SCOPED(arena) arena = {0};
     for (const char *rest = known ? known->features : NULL;
          partition->features.count && next_item(&rest, &feature);)
         if (name_set_has(partition->features, feature.text))
             return true;
     for (size_t i = 0; i < partition->features.count; i++)
-        if (node_label(node, partition->features.items[i], &arena))
+        if (label_value(node->labels, partition->features.items[i]))
             return true;
     return false;
 }

@@ -61,22 +61,29 @@ static const char *other_item(struct reading *reading, const char *item, const c
     return misspelt ? problem : not_modelled(reading, item);
 }
 
+/* Each item of the list that is not one of `modelled` goes to other_item. */
+static const char *check_items(struct reading *reading, const char *list, const char *modelled,
+                               const char *known, const char *unknown)
+{
+    SCOPED(buffer) item = {0};
+    const char *problem = NULL;
+    while (!problem && next_listed(&list, &item))
+        if (!is_unset(item.text) && !text_among(item.text, modelled))
+            problem = other_item(reading, item.text, known, unknown);
+    return problem;
+}
+
 static const char *read_select_parameters(struct reading *reading, const char *value)
 {
     struct slurm_site *site = reading->site;
     site->ignores_memory = list_has(value, "cr_cpu|cr_core|cr_socket");
     site->config.least_loaded = list_has(value, "cr_lln");
-    SCOPED(buffer) item = {0};
-    const char *problem = NULL;
-    while (!problem && next_listed(&value, &item))
-        if (!is_unset(item.text) &&
-            !text_among(item.text, "cr_cpu|cr_core|cr_memory|cr_cpu_memory|cr_core_memory|cr_lln|"
-                                   "cr_core_default_dist_block|cr_one_task_per_core|cr_pack_nodes"))
-            problem = other_item(reading, item.text,
-                                 "cr_socket|cr_socket_memory|enforce_binding_gres|ll_shared_gres|"
-                                 "multiple_sharing_gres_pj|one_task_per_sharing_gres",
-                                 "has an unknown item; write one such as CR_Core_Memory,CR_LLN");
-    return problem;
+    return check_items(reading, value,
+                       "cr_cpu|cr_core|cr_memory|cr_cpu_memory|cr_core_memory|cr_lln|"
+                       "cr_core_default_dist_block|cr_one_task_per_core|cr_pack_nodes",
+                       "cr_socket|cr_socket_memory|enforce_binding_gres|ll_shared_gres|"
+                       "multiple_sharing_gres_pj|one_task_per_sharing_gres",
+                       "has an unknown item; write one such as CR_Core_Memory,CR_LLN");
 }
 
 static const char *read_priority_flags(struct reading *reading, const char *value)
@@ -90,30 +97,21 @@ static const char *read_priority_flags(struct reading *reading, const char *valu
     priority->raw_partition = list_has(value, "no_normal_all|no_normal_part");
     priority->raw_qos = list_has(value, "no_normal_all|no_normal_qos");
     priority->raw_tres = list_has(value, "no_normal_all|no_normal_tres");
-    SCOPED(buffer) item = {0};
-    const char *problem = NULL;
-    while (!problem && next_listed(&value, &item))
-        if (!is_unset(item.text) &&
-            !text_among(item.text, "accrue_always|small_relative_to_time|no_fair_tree|fair_tree|"
-                                   "max_tres|no_normal_all|no_normal_assoc|no_normal_part|"
-                                   "no_normal_qos|no_normal_tres|calculate_running"))
-            problem = other_item(reading, item.text, "depth_oblivious|incr_only|max_tres_gres",
-                                 "has an unknown flag; write one such as NO_FAIR_TREE,MAX_TRES");
-    return problem;
+    return check_items(reading, value,
+                       "accrue_always|small_relative_to_time|no_fair_tree|fair_tree|"
+                       "max_tres|no_normal_all|no_normal_assoc|no_normal_part|"
+                       "no_normal_qos|no_normal_tres|calculate_running",
+                       "depth_oblivious|incr_only|max_tres_gres",
+                       "has an unknown flag; write one such as NO_FAIR_TREE,MAX_TRES");
 }
 
 static const char *read_preempt_parameters(struct reading *reading, const char *value)
 {
     reading->site->config.preempt_youngest_first = list_has(value, "youngest_first");
-    SCOPED(buffer) item = {0};
-    const char *problem = NULL;
-    while (!problem && next_listed(&value, &item))
-        if (!is_unset(item.text) && !text_among(item.text, "youngest_first|send_user_signal"))
-            problem = other_item(reading, item.text,
-                                 "min_exempt_priority|reclaim_licenses|reorder_count|strict_order|"
-                                 "suspend_grace_time",
-                                 "has an unknown item; write one such as youngest_first");
-    return problem;
+    return check_items(reading, value, "youngest_first|send_user_signal",
+                       "min_exempt_priority|reclaim_licenses|reorder_count|strict_order|"
+                       "suspend_grace_time",
+                       "has an unknown item; write one such as youngest_first");
 }
 
 static const char *read_enforcement(struct reading *reading, const char *value)

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/containers/heap.h"
+#include "base/containers/id_list.h"
 #include "base/random.h"
 #include "replay/model.h"
 
@@ -34,11 +35,6 @@ struct rental_pool {
     uint32_t type;
     uint32_t first, count, free;
     uint32_t first_free; /* none before it is */
-};
-
-struct id_list {
-    uint32_t *items;
-    size_t count, capacity;
 };
 
 struct claim {
@@ -108,11 +104,6 @@ struct renting {
     uint32_t peak_nodes;
     double startup_ms;
 };
-
-static inline void id_list_add(struct id_list *list, uint32_t id)
-{
-    APPEND(list->items, list->count, list->capacity, id);
-}
 
 static inline bool has_nodes_to_come(const struct renting *renting)
 {

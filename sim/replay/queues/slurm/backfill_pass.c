@@ -3,8 +3,8 @@
 #include "replay/queues/slurm/controller.h"
 
 /* Counts the job against the bf_max_job_... caps, unless one of them is reached. */
-static bool is_within_caps(struct controller *controller, struct keys *groups, struct ids *counts,
-                           const struct entry *entry)
+static bool is_within_caps(struct controller *controller, struct keys *groups,
+                           struct id_list *counts, const struct entry *entry)
 {
     const struct slurm_backfill_cycle *config = &controller_config(controller)->backfill;
     const struct profile *profile = &controller->site.profiles[entry->profile];
@@ -34,13 +34,13 @@ static bool is_within_caps(struct controller *controller, struct keys *groups, s
 static void list_candidates(struct controller *controller)
 {
     struct job_queue *queue = &controller->queue;
-    struct ids *candidates = &controller->candidates, counts = {0};
+    struct id_list *candidates = &controller->candidates, counts = {0};
     uint32_t most = controller_config(controller)->backfill.max_job_test, id = NO_ENTRY;
     SCOPED(keys) groups = {0};
     candidates->count = 0;
     while ((!most || candidates->count < most) && (id = job_queue_next(queue)) != NO_ENTRY) {
         if (is_within_caps(controller, &groups, &counts, &queue->entries[id]))
-            APPEND(candidates->items, candidates->count, candidates->capacity, id);
+            id_list_add(candidates, id);
         else
             job_queue_skip_alike(queue);
     }
@@ -94,7 +94,7 @@ static bool reserve(struct controller *controller, const struct entry *entry)
 void backfill_pass(struct controller *controller)
 {
     const struct slurm_backfill_cycle *config = &controller_config(controller)->backfill;
-    const struct ids *candidates = &controller->candidates;
+    const struct id_list *candidates = &controller->candidates;
     struct node_filter filter = {controller->occupancy.open, &controller->calendars};
     SCOPED(keys) reserved = {0};
     list_candidates(controller);

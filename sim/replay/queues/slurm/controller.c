@@ -93,11 +93,7 @@ static uint64_t rank_in_line(const void *state, uint32_t job)
 static int64_t room_under_limits(const void *state, uint32_t job)
 {
     const struct job_queue *queue = &((const struct controller *)state)->queue;
-    for (uint32_t id = job_queue_first_entry(queue, job); id != NO_ENTRY;
-         id = queue->entries[id].sibling)
-        if (!job_queue_is_held(queue, &queue->entries[id]))
-            return INT64_MAX;
-    return -1;
+    return job_queue_holds_job(queue, job) ? -1 : INT64_MAX;
 }
 
 static bool nodes_were_rented(struct controller *controller)

@@ -35,8 +35,8 @@ struct controller {
     size_t allocation_count, allocation_capacity;
     uint32_t starting_profile; /* of the job that a pass is starting; else SLURM_NONE */
     uint32_t turns;
-    struct ids untried;   /* the jobs that have become eligible since the last pass */
-    int64_t exemption_ms; /* when a job that a preemptor needs loses its exemption */
+    struct id_list untried; /* the jobs that have become eligible since the last pass */
+    int64_t exemption_ms;   /* when a job that a preemptor needs loses its exemption */
     bool has_new_nodes;
     size_t record_capacity; /* of the result's priorities */
 
@@ -47,7 +47,7 @@ struct controller {
 
     /* Room to work in. */
     struct charges charges;
-    struct ids candidates;
+    struct id_list candidates;
     struct preemptee *victims;
     size_t victim_count, victim_capacity;
     uint64_t *usable, *narrowed;

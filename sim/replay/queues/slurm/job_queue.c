@@ -47,11 +47,6 @@ void job_queue_release(struct job_queue *queue)
     arena_release(&queue->arena);
 }
 
-static void push(struct ids *ids, uint32_t id)
-{
-    APPEND(ids->items, ids->count, ids->capacity, id);
-}
-
 static int64_t now_ms(const struct job_queue *queue)
 {
     return run_now(queue->priority->site->run);
@@ -99,13 +94,13 @@ static void relist(struct job_queue *queue, struct job_bucket *bucket)
 
 void job_queue_sort(struct job_queue *queue)
 {
-    struct ids *buckets = &queue->visited;
+    struct id_list *buckets = &queue->visited;
     ensure(!buckets->count);
     for (size_t i = 0; i < queue->heads.count; i++) {
         if (is_current(queue, queue->heads.items[i])) {
             uint32_t id = queue->entries[queue->heads.items[i].extra].bucket;
             queue->buckets[id].listed_entry = NO_ENTRY;
-            push(buckets, id);
+            id_list_add(buckets, id);
         }
     }
     queue->listed = queue->heads.count = 0;
@@ -138,6 +133,14 @@ bool job_queue_is_held(const struct job_queue *queue, const struct entry *entry)
     return queue->buckets[entry->bucket].holds > 0;
 }
 
+bool job_queue_holds_job(const struct job_queue *queue, uint32_t job)
+{
+    uint32_t id = job_queue_first_entry(queue, job);
+    while (id != NO_ENTRY && job_queue_is_held(queue, &queue->entries[id]))
+        id = queue->entries[id].sibling;
+    return id == NO_ENTRY;
+}
+
 int64_t job_queue_held_ms(const struct job_queue *queue, const struct entry *entry)
 {
     return bucket_held_ms(queue, &queue->buckets[entry->bucket]) - entry->held_ms;
@@ -147,7 +150,7 @@ void job_queue_defer(struct job_queue *queue, const struct entry *entry)
 {
     struct job_bucket *bucket = &queue->buckets[entry->bucket];
     set_hold(queue, bucket, &bucket->deferred, true);
-    push(&queue->deferred, entry->bucket);
+    id_list_add(&queue->deferred, entry->bucket);
 }
 
 /* An empty bucket is dropped from the list, and is brought up to date when it fills again. */
@@ -296,7 +299,7 @@ void job_queue_remove(struct job_queue *queue, uint32_t job)
         *link_before(queue, bucket, entry->next) = entry->previous;
         entry->job = JOB_NONE;
         --*count_in_partition(queue, entry);
-        push(&queue->free_entries, id);
+        id_list_add(&queue->free_entries, id);
         queue->first_entries[job] = 0;
         relist(queue, bucket);
     }
@@ -332,7 +335,7 @@ uint32_t job_queue_next(struct job_queue *queue)
             uint32_t id = queue->entries[queue->latest].bucket;
             queue->buckets[id].visited = true;
             relist(queue, &queue->buckets[id]);
-            push(&queue->visited, id);
+            id_list_add(&queue->visited, id);
             return queue->latest;
         }
         if (!queue->followers.count)

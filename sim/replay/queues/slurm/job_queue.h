@@ -5,6 +5,7 @@
  * however many jobs wait in it. */
 #pragma once
 
+#include "base/containers/id_list.h"
 #include "replay/queues/slurm/accounts/acct_policy.h"
 #include "replay/queues/slurm/accounts/priority.h"
 
@@ -25,17 +26,12 @@ struct entry {
 struct job_bucket;
 struct watchers;
 
-struct ids {
-    uint32_t *items;
-    size_t count, capacity;
-};
-
 struct job_queue {
     const struct priority *priority;
     const struct acct_policy *limits;
     struct entry *entries;
     size_t entry_count, entry_capacity;
-    struct ids free_entries;
+    struct id_list free_entries;
     uint32_t *first_entries; /* by job: one more than its first entry, or 0 */
     size_t job_count, job_capacity;
     uint32_t *in_partition; /* how many entries each has */
@@ -49,12 +45,12 @@ struct job_queue {
     size_t listed;
     struct watchers *watchers; /* by counter */
     size_t watcher_count, watcher_capacity;
-    struct ids deferred;
+    struct id_list deferred;
     struct arena arena;
 
     /* The walk. */
     struct heap followers;
-    struct ids visited;
+    struct id_list visited;
     uint32_t latest;
 };
 
@@ -82,6 +78,7 @@ void job_queue_follow_limits(struct job_queue *queue, const struct charges *char
 void job_queue_defer(struct job_queue *queue, const struct entry *entry);
 
 bool job_queue_is_held(const struct job_queue *queue, const struct entry *entry);
+bool job_queue_holds_job(const struct job_queue *queue, uint32_t job); /* in all its partitions */
 int64_t job_queue_held_ms(const struct job_queue *queue, const struct entry *entry);
 uint32_t job_queue_priority(const struct job_queue *queue, const struct entry *entry);
 uint64_t job_queue_key(const struct job_queue *queue, const struct entry *entry); /* lowest first */

@@ -109,12 +109,10 @@ static void note_limit(struct follower *follower, const struct entry *entry, int
 static enum pending_reason reason_now(const struct follower *follower)
 {
     const struct controller *controller = follower->controller;
-    const struct entry *entry = first_entry(follower);
-    if (!entry)
+    if (!first_entry(follower))
         return PENDING_NOT_ELIGIBLE;
-    while (entry && job_queue_is_held(&controller->queue, entry))
-        entry = entry_at(follower, entry->sibling);
-    if (!entry || start_passes_queue_limit(controller->run, follower->job))
+    if (job_queue_holds_job(&controller->queue, follower->job) ||
+        start_passes_queue_limit(controller->run, follower->job))
         return PENDING_LIMIT;
     return fitting_entry(follower) ? PENDING_CYCLE : PENDING_RESOURCES;
 }
@@ -143,7 +141,7 @@ static void advancing(void *state, int64_t until_ms)
 static void note_backfill(struct follower *follower, const struct entry *entry)
 {
     struct controller *controller = follower->controller;
-    const struct ids *candidates = &controller->candidates;
+    const struct id_list *candidates = &controller->candidates;
     bool was_tested = false;
     for (size_t i = 0; i < candidates->count; i++)
         was_tested |= entry_at(follower, candidates->items[i]) == entry;

@@ -82,7 +82,7 @@ enum start start_job(struct controller *controller, const struct entry *entry,
         return START_OVER_LIMIT;
     }
     int64_t held_ms = job_queue_held_ms(&controller->queue, entry);
-    if (held_ms && !(run_view(run)->jobs.marks[job] & MARK_STARTED))
+    if (held_ms && !run_has_started(run, job))
         run_note_hold(run, job, HOLD_LIMIT, held_ms);
     submission_record_priority(controller, entry, true);
     controller->starting_profile = entry->profile;
@@ -95,12 +95,9 @@ void start_record_nofit(struct controller *controller, uint32_t job)
 {
     struct run *run = controller->run;
     struct job_queue *queue = &controller->queue;
-    uint32_t id = job_queue_first_entry(queue, job);
-    if (id == NO_ENTRY || run_has_nofit(run, job))
+    if (job_queue_first_entry(queue, job) == NO_ENTRY || run_has_nofit(run, job))
         return;
-    while (id != NO_ENTRY && job_queue_is_held(queue, &queue->entries[id]))
-        id = queue->entries[id].sibling;
-    if (id == NO_ENTRY) {
+    if (job_queue_holds_job(queue, job)) {
         run_note_nofit(run, job, (struct ps_nofit){PS_QUOTA_EXCEEDED, PS_FULL});
         return;
     }

@@ -7,11 +7,6 @@ enum {
     REQUEUE_DELAY_MS = 121 * 1000
 };
 
-static bool has_started(const struct controller *controller, uint32_t job)
-{
-    return run_view(controller->run)->jobs.marks[job] & MARK_STARTED;
-}
-
 void submission_record_priority(struct controller *controller, const struct entry *entry,
                                 bool started)
 {
@@ -96,7 +91,7 @@ static int64_t ages_from_ms(const struct controller *controller, uint32_t job)
     int64_t eligible_ms = arrival_ms + site_detail(&controller->site, job)->eligible_after_ms;
     if (controller_config(controller)->priority.accrue_always)
         return MIN(arrival_ms, eligible_ms);
-    return has_started(controller, job) ? run_now(controller->run) : eligible_ms;
+    return run_has_started(controller->run, job) ? run_now(controller->run) : eligible_ms;
 }
 
 static void become_eligible(void *state, uint32_t job)
@@ -123,7 +118,7 @@ static void become_eligible(void *state, uint32_t job)
         refuse(controller, job, &refusal);
         return;
     }
-    APPEND(controller->untried.items, controller->untried.count, controller->untried.capacity, job);
+    id_list_add(&controller->untried, job);
     cycles_ask(&controller->cycles, run_now(run));
 }
 
@@ -139,7 +134,7 @@ void submission_take(struct controller *controller, uint32_t job)
     struct run *run = controller->run;
     const struct job_detail *detail = site_detail(&controller->site, job);
     int64_t delay_ms = detail->eligible_after_ms;
-    if (has_started(controller, job)) {
+    if (run_has_started(controller->run, job)) {
         delay_ms = REQUEUE_DELAY_MS;
     } else {
         controller->unlimited += !detail->time_limit_ms;
