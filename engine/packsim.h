@@ -725,6 +725,101 @@ void ps_cluster_verify(const struct ps_cluster *cluster);
 /* The sum over open nodes of FGD's fragmentation, in GPUs, under the placer's mix. */
 double ps_cluster_fgd_fragmentation(const struct ps_cluster *cluster);
 
+/* ---- Policies that see time --------------------------------------------------------------- */
+
+#define PS_UNKNOWN_MS INT64_C(-1) /* the scheduler has no estimate */
+#define PS_ENDLESS_MS INT64_MAX   /* it never leaves, as in a fill */
+
+/* What a scheduler knows of a job. Its text lasts for the call that it is passed to. */
+struct ps_job {
+    uint32_t id;      /* in a run, its place in the order of arrival */
+    uint32_t members; /* that start together */
+    int32_t priority;
+    const char *name, *queue; /* or NULL */
+    int64_t arrival_ms;
+    int64_t duration_ms; /* the estimate of what is left; or PS_UNKNOWN_MS, or PS_ENDLESS_MS */
+};
+
+/* One hold on a node. A member's CPU and host memory go with its first. */
+struct ps_tenant {
+    int64_t start_ms;
+    int64_t end_ms; /* expected, so perhaps past; or PS_UNKNOWN_MS, or PS_ENDLESS_MS */
+    uint32_t job;
+    int32_t share; /* blocked */
+    int32_t cpu_milli, memory_mib;
+    int16_t device; /* -1 for none */
+    int8_t slot;    /* the MIG start, else -1 */
+};
+
+/* When a policy is called, and about which job. */
+struct ps_moment {
+    int64_t now_ms;
+    const struct ps_job *job;
+    const struct ps_cluster *cluster; /* in a what-if of the scheduler's, it may be another one */
+};
+
+#define PS_TIMED_POLICY_ABI 1001
+
+/* Pass `&timed.policy` wherever a policy is taken. A scheduler may try a job many times and never
+ * start it there, so learn from `started` and `left`, and not from decisions. */
+struct ps_timed_policy {
+    /* Its `abi` is PS_TIMED_POLICY_ABI, and its `score`, `choose` and `settle` are NULL. */
+    struct ps_policy policy;
+
+    /* Optional. Makes the state of one run, which one thread uses, from what `prepare` built.
+     * Without it, the functions below get the prepared state, and may not change it. */
+    bool (*begin)(const void *prepared, const struct ps_cluster *cluster, void **state,
+                  struct ps_error *error);
+    void (*end)(void *state);
+
+    /* Optional. Comes before the scores for one member, to work out what they have in common. */
+    void (*deciding)(void *state, const struct ps_moment *moment, const struct ps_request *member);
+
+    /* As a ps_policy's, but never remembered. The fast search asks once for all the empty nodes of
+     * a type, and in no set order. */
+    int32_t (*score)(const void *state, const struct ps_moment *moment, struct ps_offer *offer);
+
+    /* In place of `score`. Gets an offer from every node that fits, the earliest first; sets
+     * `chosen` to the index of one, and may change its picks. False is a failure of the policy. */
+    bool (*decide)(void *state, const struct ps_moment *moment, struct ps_offer *offers,
+                   size_t count, size_t *chosen, struct ps_error *error);
+
+    /* Optional. The booking is in the cluster during both. An elastic job starts and leaves in
+     * parts, and a job that moves leaves and starts again. `finished` is false for an eviction. */
+    void (*started)(void *state, const struct ps_moment *moment, const struct ps_booking *booking);
+    void (*left)(void *state, const struct ps_moment *moment, const struct ps_booking *booking,
+                 bool finished);
+};
+
+/* A plug-in that sees time defines this symbol in place of packsim_policy. */
+extern const struct ps_timed_policy packsim_timed_policy;
+
+bool ps_policy_sees_time(const struct ps_policy *policy);
+
+/* The id of a node of this cluster, such as an offer's. */
+uint32_t ps_node_id(const struct ps_cluster *cluster, const struct ps_node *node);
+
+/* In no set order, until the cluster next changes. None are kept unless its policy sees time. */
+const struct ps_tenant *ps_node_tenants(const struct ps_cluster *cluster,
+                                        const struct ps_node *node, size_t *count);
+
+/* The next four are for whoever runs such a policy, and do nothing under any other. */
+
+/* Sets the clock, and the job that placements are for from now on. At first it is 0, with a job of
+ * unknown duration. The job's text must last until the next such call. */
+void ps_set_moment(struct ps_cluster *cluster, int64_t now_ms, const struct ps_job *job);
+
+/* The moment's job has started on the booking, which is not lifted; or is about to leave it. */
+void ps_job_started(struct ps_cluster *cluster, struct ps_booking *booking);
+void ps_job_leaving(struct ps_cluster *cluster, const struct ps_booking *booking, bool finished);
+
+/* Makes a new cluster for what-ifs share the moment and the policy's state of another one of the
+ * same placer, which must outlive it. */
+void ps_cluster_follow(struct ps_cluster *what_if, struct ps_cluster *cluster);
+
+/* Why its `begin` or `decide` failed, or NULL. From then on it gives PS_ILLEGAL_CHOICE. */
+const char *ps_policy_failure(const struct ps_cluster *cluster);
+
 /* ---- Pods -------------------------------------------------------------------------------- */
 
 /* Kubernetes' rules, under which every member is a pod. They are checked last, and a node that

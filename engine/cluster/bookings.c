@@ -1,5 +1,6 @@
 /* Moving members between bookings, which changes nothing in the cluster. */
 #include "cluster/cluster.h"
+#include "time/timing.h"
 #include "topology/domains.h"
 
 static uint32_t members_in(const struct ps_booking *booking)
@@ -30,6 +31,8 @@ struct ps_booking *ps_booking_append(struct ps_cluster *cluster, struct ps_booki
     booking = with_room(cluster, booking, gang, more ? more->hold_count : 0);
     if (!more)
         return booking;
+    if (cluster->timing)
+        ps_set_stay(cluster, more, *booking->stay);
     for (uint32_t i = 0, first = members_in(booking); i < more->hold_count; i++) {
         booking->holds[booking->hold_count] = more->holds[i];
         booking->holds[booking->hold_count++].member += first;
@@ -79,6 +82,7 @@ struct ps_booking *ps_booking_split(struct ps_cluster *cluster, struct ps_bookin
         others->holds[others->hold_count++].member -= members;
     }
     others->lifted = booking->lifted;
+    copy_stay(others, booking);
     booking->hold_count = kept;
     return others;
 }

@@ -3,6 +3,7 @@
 #include "cluster/running.h"
 #include "index/search.h"
 #include "pods/state.h"
+#include "time/timing.h"
 #include "topology/domains.h"
 
 static void tally_node(struct ps_cluster *cluster, const struct node *node, int sign)
@@ -64,6 +65,8 @@ struct ps_cluster *ps_cluster_new(const struct ps_cluster_setup *setup)
         first += type->info.device_count;
     }
     start_totals(cluster);
+    if (setup->placer->timed)
+        ps_timing_start(cluster);
     cluster->search->start(cluster);
     return cluster;
 }
@@ -72,6 +75,8 @@ void ps_cluster_free(struct ps_cluster *cluster)
 {
     if (!cluster)
         return;
+    if (cluster->timing)
+        ps_timing_finish(cluster);
     cluster->search->finish(cluster);
     ps_empty_cluster_free(cluster->empty);
     if (cluster->residents)
@@ -100,6 +105,11 @@ const struct ps_work *ps_cluster_work(const struct ps_cluster *cluster)
 const struct ps_node *ps_cluster_node(const struct ps_cluster *cluster, uint32_t node)
 {
     return &cluster->nodes[cluster->ordinals[node]].view;
+}
+
+uint32_t ps_node_id(const struct ps_cluster *cluster, const struct ps_node *node)
+{
+    return cluster->ids[node_of(node) - cluster->nodes];
 }
 
 void ps_set_open(struct ps_cluster *cluster, uint32_t node, bool open)

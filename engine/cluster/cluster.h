@@ -5,6 +5,12 @@
 
 enum { BOOKING_SIZES = 32 };
 
+/* Whose a booking is, and for how long. */
+struct stay {
+    int64_t start_ms, end_ms;
+    uint32_t job;
+};
+
 struct ps_booking {
     struct ps_request member, rest;
     uint32_t count; /* members from here on are `rest` */
@@ -18,6 +24,7 @@ struct ps_booking {
         const struct ps_layout *layout; /* if it has further rows */
         struct resident *resident;      /* if it is running */
     };
+    struct stay *stay; /* NULL unless the policy sees time */
     struct ps_hold holds[];
 };
 
@@ -47,6 +54,7 @@ struct booking_store {
     struct ps_booking *free[BOOKING_SIZES];
     void **blocks;
     uint32_t block_count, block_capacity;
+    const struct stay *stay; /* what a new booking gets, if bookings have one */
 };
 
 struct node_subset {
@@ -85,6 +93,7 @@ struct ps_cluster {
 
     const struct node_subset *subset; /* during ps_place_within, the only nodes to use; else NULL */
     struct pod_state *pods;           /* NULL unless the fleet has pod_rules */
+    struct timing *timing;            /* NULL unless the policy sees time */
 };
 
 void ps_booking_store_stock(struct booking_store *store, uint8_t size);
@@ -98,7 +107,15 @@ static inline struct ps_booking *booking_new(struct booking_store *store, uint32
     store->free[size] = booking->next_free;
     booking->lifted = booking->recycled = booking->running = false;
     booking->further_rows = 0;
+    if (store->stay)
+        *booking->stay = *store->stay;
     return booking;
+}
+
+static inline void copy_stay(struct ps_booking *to, const struct ps_booking *from)
+{
+    if (to->stay && from->stay)
+        *to->stay = *from->stay;
 }
 
 static inline void booking_recycle(struct booking_store *store, struct ps_booking *booking)
@@ -126,6 +143,7 @@ ALWAYS_INLINE struct ps_booking *with_room(struct ps_cluster *cluster, struct ps
     larger->hold_count = held;
     if (booking) {
         memcpy(larger->holds, booking->holds, held * sizeof *booking->holds);
+        copy_stay(larger, booking);
         booking_recycle(&cluster->store, booking);
     }
     return larger;

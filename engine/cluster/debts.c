@@ -177,6 +177,7 @@ static void book_resident(struct ps_cluster *cluster, struct ps_booking *booking
                        sign);
     ps_book_host(cluster, &cluster->nodes[ordinal], &booking->member, sign);
     booking->lifted = sign < 0;
+    note_tenants(cluster, booking, 0, booking->hold_count, sign);
     cluster->search->changed(cluster, ordinal);
 }
 

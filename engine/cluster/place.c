@@ -72,6 +72,7 @@ ALWAYS_INLINE void book_hold(struct ps_cluster *cluster, struct ps_booking *book
     book_device(cluster, node, member_of(booking, i), &booking->holds[i], sign);
     if (begins_member(booking, i))
         book_host(cluster, node, member_of(booking, i), sign);
+    note_tenants(cluster, booking, i, i + 1, sign);
 }
 
 static void give_back(struct ps_cluster *cluster, struct ps_booking *booking, uint32_t holds)
@@ -118,6 +119,7 @@ ALWAYS_INLINE enum ps_status book_offer(struct ps_cluster *cluster, struct ps_bo
         book_device(cluster, node, offered->request, hold, 1);
     }
     book_host(cluster, node, offered->request, 1);
+    note_tenants(cluster, booking, booking->hold_count - count, booking->hold_count, 1);
     cluster->search->changed(cluster, ordinal);
     return PS_PLACED;
 }
@@ -179,6 +181,8 @@ static inline enum ps_status choose_by_policy(struct ps_cluster *cluster,
                                               const struct ps_request *request, uint64_t draw,
                                               uint32_t *ordinal)
 {
+    if (cluster->timing)
+        return ps_choose_in_time(cluster, request, ordinal);
     if (cluster->placer->policy->choose)
         return choose_among_all(cluster, request, draw, ordinal);
     *ordinal = cluster->search->best(cluster, request);
@@ -279,7 +283,10 @@ static enum ps_status place_member_on(struct ps_cluster *cluster, const struct p
     if (ps_node_offer(&cluster->nodes[cluster->ordinals[node]], request, &cluster->workspace,
                       &cluster->offer) != PS_FITS)
         return PS_NO_FIT;
-    search_score(cluster);
+    if (!cluster->timing)
+        search_score(cluster);
+    else if (!ps_pick_in_time(cluster))
+        return PS_ILLEGAL_CHOICE;
     *made = with_room(cluster, *made, gang, most_holds(cluster->fleet, request));
     return add_member(cluster, *made, cluster->ordinals[node], ps_redraw(cluster->seed ^ node));
 }
@@ -408,6 +415,7 @@ struct ps_booking *ps_place_copy(struct ps_cluster *cluster, const struct ps_boo
     memcpy(copy->holds, original->holds, original->hold_count * sizeof *copy->holds);
     copy->hold_count = original->hold_count;
     copy->lifted = true;
+    copy_stay(copy, original);
     if ((copy->further_rows = original->further_rows))
         copy->layout = original->layout;
     if (original->running)

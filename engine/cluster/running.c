@@ -204,6 +204,7 @@ static void seat_by_force(struct seating *seating, const struct ps_running *runn
     seating->booking = booking;
     seat_devices(seating, running);
     seat_host(seating);
+    note_tenants(cluster, booking, 0, booking->hold_count, 1);
     cluster->search->changed(cluster, cluster->ordinals[running->node]);
 }
 

@@ -5,13 +5,16 @@ enum { BLOCK_BYTES = 32768 };
 
 void ps_booking_store_stock(struct booking_store *store, uint8_t size)
 {
-    size_t bytes = sizeof(struct ps_booking) + (sizeof(struct ps_hold) << size);
+    size_t own = sizeof(struct ps_booking) + (sizeof(struct ps_hold) << size);
+    size_t bytes = own + (store->stay ? sizeof(struct stay) : 0);
     size_t count = MAX(BLOCK_BYTES / bytes, 1);
     char *block = ps_realloc(NULL, count, bytes);
     PS_APPEND(store->blocks, store->block_count, store->block_capacity, block);
     while (count-- > 0) {
         struct ps_booking *spare = (struct ps_booking *)(void *)(block + count * bytes);
         *spare = (struct ps_booking){.size = size};
+        if (store->stay)
+            spare->stay = (struct stay *)(void *)(block + count * bytes + own);
         booking_recycle(store, spare);
     }
 }

@@ -134,8 +134,9 @@ static packed_score_t best_by_heap(struct fast *fast, struct cached_shape *cache
 static uint32_t fast_best(struct ps_cluster *cluster, const struct ps_request *request)
 {
     struct fast *fast = cluster->index;
+    /* A score that depends on the clock or the job cannot be remembered. */
     struct cached_shape *cached = fast->latest =
-        ps_shape_cache_find(fast, request, caches_at_once(fast));
+        cluster->timing ? NULL : ps_shape_cache_find(fast, request, caches_at_once(fast));
     if (!cached)
         return packed_ordinal(ps_grid_best(fast, request));
     if (is_worth_remembering(fast, cached)) {

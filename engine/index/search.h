@@ -1,7 +1,7 @@
 /* Finding the node for one member. The two searches must give the same answers. */
 #pragma once
 
-#include "cluster/cluster.h"
+#include "time/timing.h"
 
 struct search {
     void (*start)(struct ps_cluster *cluster);
@@ -60,14 +60,22 @@ static inline bool search_may_fit(struct ps_cluster *cluster, uint32_t ordinal,
     return ps_node_may_fit(cluster, cluster->ids[ordinal], least);
 }
 
+/* The request as the caller made it, before it was kept to one make. */
+static inline struct ps_request as_asked(const struct ps_fleet *fleet,
+                                         const struct ps_request *request)
+{
+    struct ps_request asked = *request;
+    asked.constraint %= fleet->constraint_count;
+    return asked;
+}
+
 /* A copy for the policy, of which only the picks may come back changed. It shows the request as
  * the caller made it, for which `asked` is room. */
 static inline struct ps_offer lent_offer(const struct ps_cluster *cluster, struct ps_request *asked)
 {
     struct ps_offer lent = cluster->offer;
     if (is_narrowed(cluster->fleet, lent.request)) {
-        *asked = *lent.request;
-        asked->constraint %= cluster->fleet->constraint_count;
+        *asked = as_asked(cluster->fleet, lent.request);
         lent.request = asked;
     }
     return lent;
@@ -80,6 +88,9 @@ static inline int32_t search_score(struct ps_cluster *cluster)
     struct ps_request asked;
     struct ps_offer lent = lent_offer(cluster, &asked);
     cluster->work.scores++;
+    if (cluster->timing)
+        return cluster->placer->timed->score(cluster->timing->line->state,
+                                             &cluster->timing->moment, &lent);
     return cluster->placer->policy->score(cluster->placer->state, &lent);
 }
 

@@ -36,15 +36,32 @@ uint32_t ps_policy_traits(const struct ps_policy *policy)
     return policy->shortcut ? policy->shortcut->traits : 0;
 }
 
+static const struct ps_timed_policy *timed_part(const struct ps_policy *policy)
+{
+    if (policy->abi == PS_TIMED_POLICY_ABI)
+        return (const struct ps_timed_policy *)policy;
+    return policy->abi == PS_POLICY_ABI && policy->shortcut ? policy->shortcut->timed : NULL;
+}
+
+bool ps_policy_sees_time(const struct ps_policy *policy)
+{
+    return timed_part(policy);
+}
+
 static bool prepare(struct ps_placer *placer, const char *argument, struct ps_error *error)
 {
     const struct ps_policy *policy = placer->policy;
-    if (policy->abi != PS_POLICY_ABI)
+    const struct ps_timed_policy *timed = placer->timed = timed_part(policy);
+    if (!timed && policy->abi != PS_POLICY_ABI)
         return ps_fail(error,
                        "the policy was built for interface version %u, and this is version "
                        "%d; rebuild it against this packsim.h",
                        policy->abi, PS_POLICY_ABI);
-    if (!policy->name || !policy->score)
+    if (timed && (!timed->score == !timed->decide || policy->score || policy->choose ||
+                  policy->settle))
+        return ps_fail(error, "a timed policy needs either .score or .decide, and none of the "
+                              "functions .policy.score, .policy.choose and .policy.settle");
+    if (!policy->name || (!timed && !policy->score))
         return ps_fail(error, "the policy lacks a name or a score function; give it both");
     if (!policy->prepare)
         return !argument || ps_fail(error, "the policy %.80s takes no argument; drop ':%.80s'",

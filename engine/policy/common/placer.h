@@ -8,6 +8,7 @@ struct ps_placer {
     const struct ps_mix *mix;
     const struct ps_policy *policy;
     void *state;
+    const struct ps_timed_policy *timed; /* NULL unless the policy sees time */
 };
 
 /* For a policy that prefers nodes in one order whatever the request. It promises that
@@ -39,6 +40,10 @@ struct ps_shortcut {
      * given the ids of the nodes that fit, the earliest first, and returns an index into them. */
     uint32_t (*choose_by_profile)(struct ps_cluster *cluster, const struct ps_request *request,
                                   const uint32_t *nodes, uint32_t count);
+
+    /* Makes a built-in policy one that sees time. Its own `policy` is not read. A ranking and a top
+     * score still get the prepared state. */
+    const struct ps_timed_policy *timed;
 
     uint32_t traits; /* enum ps_policy_trait; for callers, not for the search */
 };
