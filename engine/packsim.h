@@ -784,8 +784,8 @@ struct ps_timed_policy {
     bool (*decide)(void *state, const struct ps_moment *moment, struct ps_offer *offers,
                    size_t count, size_t *chosen, struct ps_error *error);
 
-    /* Optional. The booking is in the cluster during both. An elastic job starts and leaves in
-     * parts, and a job that moves leaves and starts again. `finished` is false for an eviction. */
+    /* Optional. A job has started, or is about to leave. An elastic job does so in parts, and one
+     * that moves leaves and starts again. `finished` is false for an eviction. */
     void (*started)(void *state, const struct ps_moment *moment, const struct ps_booking *booking);
     void (*left)(void *state, const struct ps_moment *moment, const struct ps_booking *booking,
                  bool finished);

@@ -89,8 +89,8 @@ static inline int32_t search_score(struct ps_cluster *cluster)
     struct ps_offer lent = lent_offer(cluster, &asked);
     cluster->work.scores++;
     if (cluster->timing)
-        return cluster->placer->timed->score(cluster->timing->line->state,
-                                             &cluster->timing->moment, &lent);
+        return cluster->placer->timed->score(cluster->timing->line->state, &cluster->timing->moment,
+                                             &lent);
     return cluster->placer->policy->score(cluster->placer->state, &lent);
 }
 

@@ -3,11 +3,15 @@
 #include "base/memory.h"
 
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 enum { STACK_BYTES = 4 << 20 }; /* macOS gives threads only 512 KiB */
+enum { SIGNAL_STACK_BYTES = 256 << 10 };
+
+static void *main_signal_stack;
 
 struct thread_pool {
     bool (*task)(void *context, size_t index);
@@ -30,6 +34,30 @@ static void *work(void *argument)
     return NULL;
 }
 
+static void *set_signal_stack(void)
+{
+    stack_t stack = {.ss_sp = allocate(1, SIGNAL_STACK_BYTES), .ss_size = SIGNAL_STACK_BYTES};
+    sigaltstack(&stack, NULL);
+    return stack.ss_sp;
+}
+
+void use_signal_stacks(void)
+{
+    if (!main_signal_stack)
+        main_signal_stack = set_signal_stack();
+}
+
+static void *work_in_thread(void *argument)
+{
+    stack_t former;
+    sigaltstack(NULL, &former);
+    FREED void *stack = main_signal_stack ? set_signal_stack() : NULL;
+    work(argument);
+    if (stack)
+        sigaltstack(&former, NULL);
+    return NULL;
+}
+
 bool parallel_for(size_t count, unsigned threads, bool (*task)(void *context, size_t index),
                   void *context)
 {
@@ -42,7 +70,7 @@ bool parallel_for(size_t count, unsigned threads, bool (*task)(void *context, si
     /* The caller works too, so a thread that cannot start only costs time. */
     size_t started = 0;
     while (started + 1 < threads && started + 1 < count &&
-           pthread_create(&workers[started], &attributes, work, &pool) == 0)
+           pthread_create(&workers[started], &attributes, work_in_thread, &pool) == 0)
         started++;
     work(&pool);
     while (started > 0)

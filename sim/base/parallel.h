@@ -10,3 +10,7 @@ bool parallel_for(size_t count, unsigned threads, bool (*task)(void *context, si
                   void *context);
 
 unsigned processor_count(void);
+
+/* Gives this thread, and those that parallel_for starts from now on, a stack for signal handlers,
+ * so that one can run after an overflow of the thread's own. */
+void use_signal_stacks(void);

@@ -24,6 +24,21 @@ enum run_keep {
 /* Only a run of today's cluster and scheduler should match the waits that a trace records. */
 enum backtest_use { BACKTEST_JUDGED, BACKTEST_TOTALS_ONLY, BACKTEST_OFF };
 
+/* What schedulers know of a duration. The default is the time limit, except that an order by
+ * duration goes by the truth, as it did in release 1.0.0. */
+enum estimate_source {
+    ESTIMATES_DEFAULT,
+    ESTIMATES_TIME_LIMIT, /* or the truth, for a job that has none */
+    ESTIMATES_EXACT,
+    ESTIMATES_NOISY,
+    ESTIMATES_NONE
+};
+
+struct duration_estimates {
+    enum estimate_source source;
+    double sigma; /* of the logarithm of a noisy one's error */
+};
+
 struct slurm_config;
 struct system_context;
 
@@ -56,6 +71,7 @@ struct settings {
     double load;
     double gap_scale; /* if above 0, the factor on gaps between arrivals that `load` came to */
     int64_t warmup_ms;
+    struct duration_estimates estimates;
 
     int64_t mean_up_ms; /* seeded faults: a node's mean time between them, and to repair */
     int64_t mean_repair_ms;

@@ -26,14 +26,17 @@ struct ordering {
 
 #define MAX_ORDER_KEY ((UINT64_MAX >> JOB_BITS) - 1)
 
-/* Under --speeds an ordering sees as the duration the job's run time on its fastest device. */
+/* An ordering sees the true duration unless --estimates is given; under --speeds, as the job's run
+ * time on its fastest device. */
 static inline uint64_t ordering_key(const struct ordering *ordering, const struct run *run,
                                     uint32_t job, int64_t now_ms)
 {
-    if (!run_view(run)->prepared->speeds)
+    bool estimated = run_settings(run)->estimates.source != ESTIMATES_DEFAULT;
+    if (!estimated && !run_view(run)->prepared->speeds)
         return ordering->key(run_job(run, job), now_ms);
     struct job seen = *run_job(run, job);
-    seen.duration_ms = stretched_ms(seen.duration_ms, run_stretches(run, job).least);
+    seen.duration_ms = estimated ? run_expected_ms(run, job)
+                                 : stretched_ms(seen.duration_ms, run_stretches(run, job).least);
     return ordering->key(&seen, now_ms);
 }
 

@@ -50,8 +50,8 @@ struct fields other_inputs(struct session *session)
                                           "encoding"};
     static const char *const money[] = {"electricity", "pue", "rent-after"};
     struct input_list listing = {.session = session};
-    if (session->policy.library)
-        add(&listing, "plugin", digest_text(&listing, session->policy.digest));
+    if (session->policy.plugin.digest)
+        add(&listing, "plugin", digest_text(&listing, session->policy.plugin.digest));
     add_option(&listing, "catalogue", true);
     if (session->inputs.speeds)
         add(&listing, "speeds", digest_text(&listing, session->speeds.source.digest));
@@ -63,6 +63,7 @@ struct fields other_inputs(struct session *session)
         argument_count(session->arguments, "locality") > 1)
         add_option(&listing, "locality", false);
     add_option(&listing, "measured-on", false);
+    add_option(&listing, "estimates", false);
     add_option(&listing, "from", false);
     add_option(&listing, "to", false);
     for (size_t i = 0; i < COUNT_OF(reading); i++)

@@ -70,6 +70,34 @@ static bool read_model_options(struct settings *settings, const struct arguments
     return true;
 }
 
+bool read_estimates(const struct argument *value, struct duration_estimates *estimates,
+                    struct error *err)
+{
+    enum { MOST_SIGMA = 10 };
+    static const char *const names[] = {[ESTIMATES_TIME_LIMIT] = "time-limit",
+                                        [ESTIMATES_EXACT] = "exact",
+                                        [ESTIMATES_NOISY] = "noisy",
+                                        [ESTIMATES_NONE] = "none"};
+    *estimates = (struct duration_estimates){0};
+    if (!value)
+        return true;
+    size_t length = strcspn(value->text, ":");
+    for (enum estimate_source source = ESTIMATES_TIME_LIMIT; source <= ESTIMATES_NONE; source++)
+        if (length == strlen(names[source]) && !strncmp(value->text, names[source], length))
+            estimates->source = source;
+    if (estimates->source != ESTIMATES_NOISY)
+        return (estimates->source && !value->text[length]) ||
+               fail_argument(err, value,
+                             "'%.60s' is not known; give time-limit, exact, noisy:SIGMA or none",
+                             value->text);
+    return (value->text[length] && !parse_real(value->text + length + 1, &estimates->sigma) &&
+            estimates->sigma >= 0 && estimates->sigma <= MOST_SIGMA) ||
+           fail_argument(err, value,
+                         "'%.60s' needs a sigma from 0 to %d; noisy:1 multiplies each duration by "
+                         "exp(Z)",
+                         value->text, MOST_SIGMA);
+}
+
 static bool read_load(struct settings *settings, const struct arguments *arguments,
                       struct error *err)
 {
@@ -142,6 +170,7 @@ bool run_settings_read(struct settings *settings, const struct arguments *argume
     if (!argument_integer(argument_at(arguments, "seed", 0), 0, INT64_MAX, &seed, err))
         return false;
     settings->seed = (uint64_t)seed;
-    return read_load(settings, arguments, err) && read_times(settings, arguments, err) &&
+    return read_estimates(argument_at(arguments, "estimates", 0), &settings->estimates, err) &&
+           read_load(settings, arguments, err) && read_times(settings, arguments, err) &&
            read_money(settings, arguments, err) && read_model_options(settings, arguments, err);
 }

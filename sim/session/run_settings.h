@@ -2,7 +2,7 @@
 #pragma once
 
 #include "packsim.h"
-#include "session/arguments.h"
+#include "session/plugins/plugin.h"
 #include "system/system.h"
 
 #define SHARING_AS_IS "as-is" /* as --sharing: leave the cluster as its file has it */
@@ -11,6 +11,10 @@
 bool choose_system(const struct argument *value, const struct system **system, struct error *err);
 
 bool check_queue(const struct argument *value, struct error *err);
+
+/* A value of --estimates, or NULL for the default. */
+bool read_estimates(const struct argument *value, struct duration_estimates *estimates,
+                    struct error *err);
 
 /* Everything but the policy, from the first value of each option, over the system's defaults. */
 bool run_settings_read(struct settings *settings, const struct arguments *arguments,
@@ -22,8 +26,7 @@ struct policy_choice {
     const struct ps_policy *policy;
     const char *argument; /* after the colon, or NULL; borrowed from the value */
     uint32_t traits;      /* that a plug-in declares */
-    void *library;        /* of a plug-in */
-    uint64_t digest;      /* of a plug-in's file */
+    struct plugin plugin;
 };
 
 /* A scenario may name a plug-in only under --allow-plugins. Release the choice even on failure. */

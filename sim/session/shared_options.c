@@ -123,6 +123,10 @@ static const struct option_spec simulation_options[] = {
      .traits = 0},
     {"reclaim-min-runtime", "TIME", "under --queue fair, how long a job is safe from reclaim",
      .traits = 0},
+    {"estimates", "KIND",
+     "what the queue and the policy know of a job's duration: time-limit, exact, noisy:SIGMA or "
+     "none (default: the time limit, else the truth)",
+     .traits = 0},
     {"engine", "fast|scan", "how to search for a node; both choose alike", .fallback = "fast"},
     {"allow-plugins", NULL, "let the scenario load a policy plug-in, which can run any code",
      .traits = OPTION_COMMAND_LINE_ONLY},

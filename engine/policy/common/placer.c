@@ -57,8 +57,8 @@ static bool prepare(struct ps_placer *placer, const char *argument, struct ps_er
                        "the policy was built for interface version %u, and this is version "
                        "%d; rebuild it against this packsim.h",
                        policy->abi, PS_POLICY_ABI);
-    if (timed && (!timed->score == !timed->decide || policy->score || policy->choose ||
-                  policy->settle))
+    if (timed &&
+        (!timed->score == !timed->decide || policy->score || policy->choose || policy->settle))
         return ps_fail(error, "a timed policy needs either .score or .decide, and none of the "
                               "functions .policy.score, .policy.choose and .policy.settle");
     if (!policy->name || (!timed && !policy->score))

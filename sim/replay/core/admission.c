@@ -1,5 +1,6 @@
 /* From a job's arrival to its booking or its rejection. */
 #include "replay/core/gangs/parts.h"
+#include "replay/simulate.h"
 
 _Static_assert(2 * MAX_JOBS < 1 << JOB_BITS, "a job's number must fit in a rank");
 
@@ -12,11 +13,7 @@ void run_count_job(const struct run *run, struct job_count *jobs, uint32_t job)
 bool admission_placed(struct run *run, enum ps_status status)
 {
     if (status == PS_ILLEGAL_CHOICE)
-        (void)fail(run_fail(run),
-                   "--policy: %s made an illegal choice, of a node or devices that it was not "
-                   "offered; each pick must be an index into the offer's options, on a device of "
-                   "its own",
-                   run->view.settings->policy->name);
+        (void)fail_policy(run_fail(run), run->view.settings->policy, run->cluster);
     return status == PS_PLACED;
 }
 
@@ -78,6 +75,7 @@ struct ps_booking *admission_place_beside(struct run *run, const struct ps_gang 
                                           const struct ps_node_set *nodes)
 {
     struct ps_booking *booking = NULL;
+    announce_placing(run, job_of_key(gang->key));
     enum ps_status status =
         nodes ? ps_place_beside_within(run->cluster, gang, beside, nodes, &booking)
               : ps_place_beside(run->cluster, gang, beside, &booking);
@@ -99,6 +97,7 @@ struct ps_booking *run_trial(struct run *run, struct ps_cluster *cluster,
         return admission_place_beside(run, gang, grows_from(run, gang), NULL);
     }
     struct ps_booking *booking = NULL;
+    announce_placing(run, job_of_key(gang->key));
     if (run->supplier && cluster == run->cluster &&
         (booking = run->supplier->place(run->supplier_state, gang, JOB_NONE)))
         return booking;
@@ -109,6 +108,14 @@ struct ps_booking *run_trial_within(struct run *run, const struct ps_gang *gang,
                                     const struct ps_node_set *nodes)
 {
     return admission_place_beside(run, gang, grows_from(run, gang), nodes);
+}
+
+struct ps_booking *run_trial_on(struct run *run, const struct ps_gang *gang, const uint32_t *nodes)
+{
+    struct ps_booking *booking = NULL;
+    announce_placing(run, job_of_key(gang->key));
+    return admission_placed(run, ps_place_each(run->cluster, gang, nodes, &booking)) ? booking
+                                                                                     : NULL;
 }
 
 struct ps_booking *run_book_copy(struct run *run, const struct ps_booking *original)
@@ -145,6 +152,7 @@ enum attempt run_book(struct run *run, uint32_t job, struct ps_booking **booking
         return ATTEMPT_WAITS;
     if (gang.key & KEY_GROWS)
         return (*booking = run_trial(run, run->cluster, &gang)) ? ATTEMPT_FITS : ATTEMPT_WAITS;
+    announce_placing(run, job);
     if (run->prefer && spec->flags & JOB_TEMPLATE &&
         (*booking = run->prefer(run->prefer_state, job)))
         return ATTEMPT_FITS;
@@ -182,6 +190,7 @@ struct ps_booking *admission_book_in_place(struct run *run, uint32_t job, struct
     if (node == KEY_NONE)
         return NULL;
     struct ps_booking *booking = NULL;
+    announce_placing(run, job);
     enum ps_status status = book_in_place(run->view.prepared, run->cluster, run_job(run, job),
                                           member, node, &booking, &run->view.excesses);
     return admission_placed(run, status) ? booking : NULL;

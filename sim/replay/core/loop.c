@@ -178,6 +178,8 @@ bool run_step(struct run *run)
 
 bool run_end(struct run *run)
 {
+    if (!run->failed && ps_policy_failure(run->cluster))
+        (void)admission_placed(run, PS_ILLEGAL_CHOICE);
     if (run->failed)
         return false;
     if (run->thorough)

@@ -31,6 +31,8 @@ struct run *run_new(const struct prepared_inputs *prepared, struct result *resul
     run->keeps_running_jobs = view->arrivals.timed || prepared->leaf || prepared->rows;
     run->has_paces = view->arrivals.timed && (prepared->speeds || prepared->rows);
     run->free_id = run->free_timer = JOB_NONE;
+    if ((run->sees_time = ps_policy_sees_time(view->settings->policy)))
+        moment_listen(run);
     run->thorough = ensure_thoroughly();
     return run;
 }
@@ -52,9 +54,9 @@ void run_free(struct run *run)
     for (size_t job = 0; job < run->row_count; job++)
         free(run->rows[job].parts.items);
     struct job_table *jobs = &run->view.jobs;
-    FREE_ALL(run->rows, run->first_members, run->owned, run->node_jobs, run->nodes, run->freed,
-             run->tie_order, run->queue_used, run->running, run->paces, run->timers, jobs->sources,
-             jobs->marks, jobs->submitted, jobs->saved_ms, jobs->holds);
+    FREE_ALL(run->running_of, run->rows, run->first_members, run->owned, run->node_jobs, run->nodes,
+             run->freed, run->tie_order, run->queue_used, run->running, run->paces, run->timers,
+             jobs->sources, jobs->marks, jobs->submitted, jobs->saved_ms, jobs->holds);
     arrivals_discard(&run->view.arrivals);
     events_release(&run->events);
     buffer_release(&run->unused_in_fill);
@@ -134,8 +136,12 @@ struct ps_cluster *run_cluster(const struct run *run)
 
 struct ps_cluster *run_new_cluster(const struct run *run)
 {
-    return ps_cluster_new(&(struct ps_cluster_setup){.placer = run->view.prepared->placer,
-                                                     .search = run->view.settings->search,
-                                                     .node_order = run->tie_order,
-                                                     .seed = run->view.settings->seed});
+    struct ps_cluster *cluster =
+        ps_cluster_new(&(struct ps_cluster_setup){.placer = run->view.prepared->placer,
+                                                  .search = run->view.settings->search,
+                                                  .node_order = run->tie_order,
+                                                  .seed = run->view.settings->seed});
+    if (run->cluster)
+        ps_cluster_follow(cluster, run->cluster);
+    return cluster;
 }

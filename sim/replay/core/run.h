@@ -178,6 +178,9 @@ struct ps_cluster *run_new_cluster(const struct run *run);
  * and levels; to choose the nodes, use run_trial_within. */
 #define KEY_GROWS (UINT64_C(1) << 31)
 
+/* In the low bits: it is a replica that has no number yet. */
+#define KEY_NO_JOB (KEY_GROWS - 1)
+
 static inline uint32_t job_of_key(uint64_t key)
 {
     return (uint32_t)(key & (KEY_GROWS - 1));
@@ -281,11 +284,14 @@ bool run_is_busy(const struct run *run);
 
 /* ---- Work (pace/) ------------------------------------------------------------------------ */
 
-/* How long a scheduler would expect the job to run if it started now: its time limit, else the
- * work that it has left, or TIME_ENDLESS. Any set-up is included. Under --speeds either is
- * stretched, as little as on any device, or by `stretch`. */
+/* How long a scheduler would expect the job to run if it started now: by --estimates, which is
+ * by default its time limit, else the work that it has left; or TIME_ENDLESS. Any set-up is
+ * included. Under --speeds either is stretched, as little as on any device, or by `stretch`. */
 int64_t run_expected_ms(const struct run *run, uint32_t job);
 int64_t run_expected_at_ms(const struct run *run, uint32_t job, double stretch);
+
+/* For a scheduler that by default plans by time limits alone: is run_expected_ms of use to it? */
+bool run_has_estimate(const struct run *run, uint32_t job);
 
 /* Run time over work, by --speeds: anywhere, and on this booking with no neighbour. */
 struct stretches run_stretches(const struct run *run, uint32_t job);
@@ -405,6 +411,8 @@ struct ps_booking *run_trial(struct run *run, struct ps_cluster *cluster,
                              const struct ps_gang *gang);
 struct ps_booking *run_trial_within(struct run *run, const struct ps_gang *gang,
                                     const struct ps_node_set *nodes);
+/* Member i on nodes[i]. */
+struct ps_booking *run_trial_on(struct run *run, const struct ps_gang *gang, const uint32_t *nodes);
 
 /* ps_place_copy for a job that is to start, and so must also keep the rules between pods. */
 struct ps_booking *run_book_copy(struct run *run, const struct ps_booking *original);

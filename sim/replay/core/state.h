@@ -54,6 +54,7 @@ struct run {
     bool failed;
     bool tries_every_arrival, screens_all, keeps_running_jobs, has_paces;
     bool wants_schedule;
+    bool sees_time;  /* its policy does */
     bool announcing; /* a start or a stop */
     struct ps_cluster *cluster;
     uint32_t *tie_order;
@@ -69,6 +70,9 @@ struct run {
     size_t row_count, row_capacity;
     uint32_t *first_members; /* by running id; likewise */
     size_t first_member_capacity;
+
+    uint32_t *running_of; /* by job, if sees_time: one more than its main running id; or 0 */
+    size_t running_of_count, running_of_capacity;
 
     struct node_record *nodes;
     struct node_jobs *node_jobs; /* by node; NULL unless a model asks for them */
@@ -177,7 +181,7 @@ void nodes_remove_job(struct run *run, const struct job_change *stop);
 void nodes_mark_unblocked(struct run *run, uint32_t node); /* see run_is_unblocked */
 void nodes_mark_freed(struct run *run, uint32_t node);
 
-/* estimate.c. Of one row: what the listeners' setup_ms add up to; its limit, or its work left. */
+/* estimate.c. Of one row: what the listeners' setup_ms add up to; its work left, by --estimates. */
 int64_t estimate_setup_ms(const struct run *run, uint32_t job, const struct ps_booking *booking);
 int64_t estimate_work_ms(const struct run *run, uint32_t job);
 
@@ -185,6 +189,17 @@ int64_t estimate_work_ms(const struct run *run, uint32_t job);
 bool pace_begin(struct run *run, uint32_t running_id);
 void pace_cancel_end(struct run *run, struct running_job *running);
 void pace_count_eviction(const struct run *run, struct job_change *stop); /* saved_ms and lost_ms */
+
+/* policy/moment.c. For a policy that sees time: tells it of starts and stops; and of the job that
+ * it is about to place. */
+void moment_listen(struct run *run);
+void moment_set(struct run *run, uint32_t job);
+
+static inline void announce_placing(struct run *run, uint32_t job)
+{
+    if (run->sees_time)
+        moment_set(run, job);
+}
 
 /* timers.c */
 void timers_fire(struct run *run, event_id event);

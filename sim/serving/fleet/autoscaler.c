@@ -255,6 +255,7 @@ static void begin_service(struct autoscaler *scaler, uint32_t index)
     for (size_t kind = 0; kind < prepared->kind_count; kind++) {
         uint32_t job = prepared->kinds[kind].template_job;
         service->kinds[kind].gang = prepared_gang(view->prepared, &view->jobs.workload->jobs[job]);
+        service->kinds[kind].gang.key |= KEY_NO_JOB;
         service->kinds[kind].charge = run_charge(scaler->run, &service->kinds[kind].gang);
         scaler->service_of[job - first] = index;
     }

@@ -99,7 +99,7 @@ static bool set_policy(struct sweep_setup *setup, const struct argument *name,
     value->policy = choice->policy;
     value->text = choice->argument;
     value->plugin_traits = choice->traits;
-    if (choice->library)
+    if (choice->plugin.library)
         value->label = base_name(name->text);
     return true;
 }

@@ -18,9 +18,7 @@ static struct ps_booking *book_on_named(struct run *run, uint32_t job, struct ps
     gang.key = job;
     gang.member = request_in_place(run->view.prepared, gang.member, node);
     gang.rest.constraint = gang.rest_count ? gang.member.constraint : 0;
-    struct ps_booking *booking = NULL;
-    return admission_placed(run, ps_place_each(run->cluster, &gang, nodes, &booking)) ? booking
-                                                                                      : NULL;
+    return run_trial_on(run, &gang, nodes);
 }
 
 /* The row alone, under its own levels and its gang's. */

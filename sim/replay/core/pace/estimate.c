@@ -1,6 +1,10 @@
-/* How long a job would run if it started now, by its time limit, speeds, size and set-up. */
+/* How long a job would run if it started now, by --estimates, speeds, size and set-up. */
+#include "base/random.h"
 #include "replay/core/gangs/parts.h"
 #include "replay/speed/job_speeds.h"
+
+/* Some 9,000 years, so that no error is large enough to overflow a sum of times. */
+#define LONGEST_ESTIMATE_MS (INT64_C(1) << 48)
 
 int64_t estimate_setup_ms(const struct run *run, uint32_t job, const struct ps_booking *booking)
 {
@@ -55,12 +59,46 @@ double run_stretch_on(const struct run *run, uint32_t job, const struct ps_booki
     return slowest > 0 ? slowest : 1;
 }
 
+static int64_t time_limit_ms(const struct run *run, uint32_t job)
+{
+    return run->view.prepared->has_time_limits
+               ? job_detail(run->view.jobs.workload, run_job(run, job))->time_limit_ms
+               : 0;
+}
+
+/* A gang has one error, under every policy and at every restart. The work that it has saved comes
+ * off the estimate, which is all that a scheduler could know. */
+static int64_t noisy_work_ms(const struct run *run, uint32_t job, int64_t left_ms)
+{
+    const struct settings *settings = run_settings(run);
+    int64_t whole_ms = run_job(run, job)->duration_ms;
+    struct random random = random_stream(settings->seed, "estimates");
+    random.state ^= scramble(run->view.jobs.sources[run_leader(run, job)]);
+    double radius = sqrt(-2 * log1p(-random_unit(&random))); /* Box and Muller's normal draw */
+    double factor = exp(settings->estimates.sigma * radius * cos(2 * M_PI * random_unit(&random)));
+    return MAX(MIN(stretched_ms(whole_ms, factor), LONGEST_ESTIMATE_MS) - (whole_ms - left_ms), 1);
+}
+
 int64_t estimate_work_ms(const struct run *run, uint32_t job)
 {
-    int64_t limit_ms = run->view.prepared->has_time_limits
-                           ? job_detail(run->view.jobs.workload, run_job(run, job))->time_limit_ms
-                           : 0;
-    return limit_ms ? limit_ms : run_work_left_ms(run, job);
+    int64_t left_ms = run_work_left_ms(run, job);
+    switch (run_settings(run)->estimates.source) {
+    case ESTIMATES_NONE:
+        return TIME_ENDLESS;
+    case ESTIMATES_EXACT:
+        return left_ms;
+    case ESTIMATES_NOISY:
+        return left_ms && left_ms != TIME_ENDLESS ? noisy_work_ms(run, job, left_ms) : left_ms;
+    default:
+        return time_limit_ms(run, job) ? time_limit_ms(run, job) : left_ms;
+    }
+}
+
+bool run_has_estimate(const struct run *run, uint32_t job)
+{
+    return run_settings(run)->estimates.source <= ESTIMATES_TIME_LIMIT
+               ? time_limit_ms(run, job) > 0
+               : estimate_work_ms(run, job) != TIME_ENDLESS;
 }
 
 int64_t run_expected_at_ms(const struct run *run, uint32_t job, double stretch)

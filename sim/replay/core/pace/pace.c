@@ -47,9 +47,10 @@ bool pace_begin(struct run *run, uint32_t running_id)
     struct running_job *running = &run->running[running_id];
     int64_t now_ms = run->view.now_ms, work_ms = run_work_left_ms(run, running->job);
     double stretch = run->has_paces ? run_stretch_on(run, running->job, running->booking) : 1;
-    int64_t expected_ms = run->has_paces || run->view.prepared->has_time_limits
-                              ? run_expected_at_ms(run, running->job, stretch)
-                              : work_ms;
+    int64_t expected_ms =
+        run->has_paces || run->view.prepared->has_time_limits || run_settings(run)->estimates.source
+            ? run_expected_at_ms(run, running->job, stretch)
+            : work_ms;
     running->expected_end_ms = expected_ms == TIME_ENDLESS ? TIME_ENDLESS : now_ms + expected_ms;
     int64_t setup_ms = 0;
     if (run->has_paces) {

@@ -49,9 +49,8 @@ static void account(struct controller *controller, const struct job_change *chan
 int64_t controller_planned_end_ms(const struct controller *controller, uint32_t running_id)
 {
     const struct running_job *running = run_running(controller->run, running_id);
-    return site_detail(&controller->site, running->job)->time_limit_ms
-               ? running->expected_end_ms
-               : running->start_ms + NO_LIMIT_MS;
+    return run_has_estimate(controller->run, running->job) ? running->expected_end_ms
+                                                           : running->start_ms + NO_LIMIT_MS;
 }
 
 void controller_occupy(struct controller *controller, uint32_t running_id)

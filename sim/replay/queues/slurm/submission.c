@@ -49,7 +49,7 @@ static void add_rows(const struct controller *controller, struct node_demand *de
         demand->has_rows = true;
         demand->least_nodes += gang.count + gang.rest_count;
         demand->exclusive |= site_is_exclusive(site, profile, row);
-        demand->limit_ms = site_detail(site, row)->time_limit_ms ? demand->limit_ms : NO_LIMIT_MS;
+        demand->limit_ms = run_has_estimate(run, row) ? demand->limit_ms : NO_LIMIT_MS;
         if (profile != site_first_profile(site, demand->job))
             demand->partition = NULL;
     }
@@ -165,7 +165,7 @@ void submission_take(struct controller *controller, uint32_t job)
     if (run_has_started(controller->run, job)) {
         delay_ms = REQUEUE_DELAY_MS;
     } else if (!(run_job(run, job)->flags & JOB_TEMPLATE)) {
-        controller->unlimited += !detail->time_limit_ms;
+        controller->unlimited += !run_has_estimate(run, job);
         controller->prioritised += run_job(run, job)->priority != DEFAULT_PRIORITY;
         if (delay_ms > 0)
             run_note_hold(run, job, HOLD_NOT_ELIGIBLE, delay_ms);

@@ -11,7 +11,8 @@ const char *assumption_text(enum assumption assumption)
     case ASSUMES_SAME_SPEED:
         return "a job takes as long on every GPU model; see --speeds";
     case ASSUMES_KNOWN_DURATIONS:
-        return "the queue knows true durations, which a real one can only estimate";
+        return "the scheduler knows true durations, which a real one can only estimate; see "
+               "--estimates";
     case ASSUMES_NO_CHECKPOINTS:
         return "an evicted job with no checkpoints begins again; see --checkpoint";
     default:
@@ -31,10 +32,23 @@ static bool some_job_lacks(const struct workload *workload, bool checkpoint)
     return !workload;
 }
 
-unsigned assumptions_of(struct assumption_facts facts)
+static bool knows_true_durations(struct assumption_facts facts)
 {
     const struct settings *settings = facts.settings;
     struct queue_traits queue = queue_traits_of(settings->queue);
+    enum estimate_source source = settings->estimates.source;
+    bool orders = facts.waited > 0 && queue.orders_by_duration;
+    bool reads = orders || (facts.waited > 0 && queue.plans_by_time_limit) ||
+                 (settings->policy && ps_policy_sees_time(settings->policy));
+    if (source > ESTIMATES_TIME_LIMIT)
+        return reads && source == ESTIMATES_EXACT;
+    return (orders && source == ESTIMATES_DEFAULT) ||
+           (reads && some_job_lacks(facts.workload, false));
+}
+
+unsigned assumptions_of(struct assumption_facts facts)
+{
+    const struct settings *settings = facts.settings;
     unsigned assumed = 0;
     /* All are about the workload's own jobs. */
     if (facts.workload && (!facts.workload->count || facts.workload->jobs->flags & JOB_TEMPLATE))
@@ -44,8 +58,7 @@ unsigned assumptions_of(struct assumption_facts facts)
         assumed |= ASSUMES_FREE_SHARING;
     if (facts.models_used > 1 && !facts.speeds)
         assumed |= ASSUMES_SAME_SPEED;
-    if (facts.waited > 0 && (queue.orders_by_duration ||
-                             (queue.plans_by_time_limit && some_job_lacks(facts.workload, false))))
+    if (knows_true_durations(facts))
         assumed |= ASSUMES_KNOWN_DURATIONS;
     if (facts.evictions > 0 && !settings->checkpoint_ms && some_job_lacks(facts.workload, true))
         assumed |= ASSUMES_NO_CHECKPOINTS;

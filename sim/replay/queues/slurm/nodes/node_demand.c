@@ -142,8 +142,8 @@ struct node_demand node_demand_of(struct eligibility *eligibility,
                                  .exclusive = exclusive,
                                  .job = job,
                                  .partition = partition_nodes,
-                                 .limit_ms = detail->time_limit_ms ? run_expected_ms(run, job)
-                                                                   : NO_LIMIT_MS};
+                                 .limit_ms = run_has_estimate(run, job) ? run_expected_ms(run, job)
+                                                                        : NO_LIMIT_MS};
     const struct topology *topology = &run_view(run)->prepared->topology;
     struct gang_terms terms = gang_terms_at(run_inputs(run)->workload, detail->gang_terms);
     /* Segments are of whole nodes, so they leave a total of GPUs no freedom. */

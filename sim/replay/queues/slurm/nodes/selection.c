@@ -251,12 +251,11 @@ static struct ps_booking *book_chosen(struct selection *selection, struct ps_gan
         as_given &= chosen->items[i].room * MAX(gang.member.gpus, 1U) == MAX(given.member.gpus, 1U);
     given.member.constraint = gang.member.constraint;
     list_nodes(selection, chosen, !as_given);
-    struct ps_booking *booking = NULL;
-    (void)ps_place_each(run_cluster(run), as_given ? &given : &gang, selection->nodes, &booking);
+    struct ps_booking *booking = run_trial_on(run, as_given ? &given : &gang, selection->nodes);
     if (!booking && as_given && given.member.gpus != gang.member.gpus) {
         /* The GPUs' shares of CPU and memory were rounded down, and only those fit. */
         list_nodes(selection, chosen, true);
-        (void)ps_place_each(run_cluster(run), &gang, selection->nodes, &booking);
+        booking = run_trial_on(run, &gang, selection->nodes);
     }
     /* Each node was judged alone, and a rule between pods may bar two of them together. */
     if (booking && ps_booking_rule(run_cluster(run), booking) != PS_NO_RULE) {

@@ -1,0 +1,28 @@
+/* A user's shared library: a policy, a queue or a rescheduler. */
+#pragma once
+
+#include "session/arguments.h"
+
+struct plugin {
+    void *library;
+    uint64_t digest; /* of its file */
+};
+
+/* Of NAME or NAME:ARGUMENT, the text before the colon. A plug-in's folders may have colons too. */
+const char *plugin_name_part(const char *text, struct arena *arena);
+
+/* Is it a path, rather than the name of something built in? */
+bool names_plugin(const char *name);
+
+/* False if the value comes from a scenario and --allow-plugins is not given. `what` begins the
+ * message, as in "./mine.so is a plug-in". */
+bool may_run_code(const struct arguments *arguments, const struct argument *value, const char *what,
+                  struct error *err);
+
+/* Loads the file that `value` names, from beside the scenario if that is where it stands. While it
+ * is loaded, a crash ends the program with a message that names it. Close it even on failure. */
+bool plugin_open(struct plugin *plugin, const struct arguments *arguments,
+                 const struct argument *value, const char *name, struct error *err);
+void plugin_close(struct plugin *plugin);
+
+const void *plugin_symbol(const struct plugin *plugin, const char *name); /* or NULL */
