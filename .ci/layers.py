@@ -12,7 +12,7 @@ BELOW: dict[str, set[str]] = {
     "report": {"base", "model"},
     "replay": {"base", "model"},
     "system": {"base", "model", "input"},
-    "session": {"base", "model", "input", "replay", "system"},
+    "session": {"base", "model", "input", "report", "replay", "system"},
     "study": {"base", "model", "input", "report", "replay", "system", "session"},
     "serving": {"base", "model", "input", "report", "replay", "system", "session", "study"},
     "cli": {"base", "model", "input", "report", "replay", "system", "session", "study", "serving"},

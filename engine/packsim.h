@@ -732,7 +732,7 @@ double ps_cluster_fgd_fragmentation(const struct ps_cluster *cluster);
 
 /* What a scheduler knows of a job. Its text lasts for the call that it is passed to. */
 struct ps_job {
-    uint32_t id;      /* in a run, its place in the order of arrival */
+    uint32_t id;      /* its place in the order of arrival; UINT32_MAX if it has none yet */
     uint32_t members; /* that start together */
     int32_t priority;
     const char *name, *queue; /* or NULL */

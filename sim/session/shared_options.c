@@ -79,7 +79,7 @@ static const struct option_spec simulation_options[] = {
      "follow the workload's clock, or place jobs that never leave (default: replay, if the "
      "workload has times)",
      .traits = 0},
-    {"policy", "NAME", "how to place a job: NAME, NAME:ARGUMENT or a plug-in, ./mine.so",
+    {"policy", "NAME", "how to place a job: NAME, NAME:ARGUMENT, a plug-in such as ./mine.so, or exec:COMMAND",
      .fallback = "best-fit", .choice = policy_name_at},
     {"queue", "NAME", "what becomes of a job that does not fit now", .fallback = DEFAULT_QUEUE,
      .choice = queue_name_at},

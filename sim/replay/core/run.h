@@ -178,7 +178,7 @@ struct ps_cluster *run_new_cluster(const struct run *run);
  * and levels; to choose the nodes, use run_trial_within. */
 #define KEY_GROWS (UINT64_C(1) << 31)
 
-/* In the low bits: it is a replica that has no number yet. */
+/* In the low bits: it is no job in particular, or a replica that has no number yet. */
 #define KEY_NO_JOB (KEY_GROWS - 1)
 
 static inline uint32_t job_of_key(uint64_t key)

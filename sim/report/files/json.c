@@ -5,7 +5,8 @@
 
 static void new_line(struct json *json)
 {
-    buffer_format(json->out, "\n%*s", (int)(2 * json->depth), "");
+    if (!json->one_line)
+        buffer_format(json->out, "\n%*s", (int)(2 * json->depth), "");
 }
 
 static void begin_value(struct json *json, const char *key)

@@ -11,6 +11,7 @@ struct json {
     unsigned depth;  /* at most 63 */
     uint64_t arrays; /* a bit for each open value, the innermost lowest: is it an array? */
     bool has_items;
+    bool one_line;
 };
 
 void json_object(struct json *json, const char *key);

@@ -166,7 +166,11 @@ bool probe_fits(struct run *run, struct probe *probe)
         return fail_on_host(probe, 0, 0);
     if (is_one_member(gang) && ps_node_may_fit(cluster, *probe->hint_node, &gang->member))
         return true;
-    struct ps_booking *booking = run_trial(run, cluster, gang);
+    /* It stands for many jobs, so a policy that asks is told of none. */
+    struct ps_gang unnamed = *gang;
+    if (!(gang->key & KEY_GROWS) && ps_policy_sees_time(run_settings(run)->policy))
+        unnamed.key |= KEY_NO_JOB;
+    struct ps_booking *booking = run_trial(run, cluster, &unnamed);
     if (!booking) {
         probe->job.time = 0;
         return false;
