@@ -1,7 +1,5 @@
 #include "base/containers/order.h"
 
-#include "base/memory.h"
-
 #include <math.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -83,6 +81,46 @@ static int64_t select_value(int64_t *values, size_t count, size_t index, int64_t
     return values[0];
 }
 
+/* The same without moving any: each round counts the next digit of those that begin as it does. */
+static uint32_t select_small(const uint32_t *values, size_t count, size_t index)
+{
+    uint64_t least = 0;
+    for (int shift = 2 * SORT_BITS; shift >= 0; shift -= SORT_BITS) {
+        uint32_t counts[SORT_DIGITS] = {0};
+        for (size_t i = 0; i < count; i++) {
+            uint64_t digit = (values[i] - least) >> shift;
+            if (digit < SORT_DIGITS)
+                counts[digit]++;
+        }
+        uint64_t digit = 0;
+        for (; index >= counts[digit]; digit++)
+            index -= counts[digit];
+        least += digit << shift;
+    }
+    return (uint32_t)least;
+}
+
+static size_t nearest_rank(size_t percent, size_t count)
+{
+    return (percent * count + 99) / 100;
+}
+
+double packed_values_percentile(struct packed_values *values, size_t percent)
+{
+    size_t small = values->small_count, rank = nearest_rank(percent, small + values->large_count);
+    if (!rank)
+        return NAN;
+    if (rank <= small)
+        return select_small(values->small, small, rank - 1);
+    return (double)select_value(values->large, values->large_count, rank - small - 1, INT64_MAX);
+}
+
+void packed_values_release(struct packed_values *values)
+{
+    FREE_ALL(values->small, values->large);
+    *values = (struct packed_values){0};
+}
+
 struct spread spread_of(int64_t *values, size_t count, size_t zeros)
 {
     size_t all = count + zeros;
@@ -97,7 +135,7 @@ struct spread spread_of(int64_t *values, size_t count, size_t zeros)
     static const size_t percents[] = {50, 95, 99};
     double at[COUNT_OF(percents)] = {0};
     for (size_t i = 0; i < COUNT_OF(percents); i++) {
-        size_t rank = (percents[i] * all + 99) / 100;
+        size_t rank = nearest_rank(percents[i], all);
         if (rank > zeros)
             at[i] = (double)select_value(values, count, rank - zeros - 1, most);
     }

@@ -301,6 +301,8 @@ uint32_t run_span(const struct run *run,
                   uint32_t running_id); /* of its gang; only under --speeds */
 
 int64_t run_work_left_ms(const struct run *run, uint32_t job); /* after its last checkpoint */
+/* The duration that the workload gives a job that has just finished. */
+int64_t run_duration_ms(const struct run *run, const struct running_job *running);
 /* How long a job that is ending would have run with no neighbour, at the sizes that it had. */
 int64_t run_alone_ms(const struct run *run, uint32_t running_id);
 int64_t run_setup_ms(const struct run *run, uint32_t running_id);

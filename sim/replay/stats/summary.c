@@ -55,8 +55,9 @@ static void stopped(void *state, const struct job_change *stop)
     if (stop->cause != STOP_FINISHED) {
         tally_eviction(&summary->tally, bucket, stop);
     } else if (!stop->partial && !run_is_background(summary->run, stop->running)) {
-        summary->tally.turnaround_ms += (double)(summary->view->now_ms - stop->running->arrival_ms);
-        summary->tally.turnarounds++;
+        turnarounds_add(
+            &summary->tally.turnarounds, summary->view->now_ms - stop->running->arrival_ms,
+            run_duration_ms(summary->run, stop->running), summary->result->distributions);
     }
     /* An extra part that moves alone is a move too. */
     summary->tally.stops[stop->cause] +=
@@ -110,6 +111,9 @@ static bool begin(void *state, struct run *run, struct error *err)
                                 .totals = view->totals,
                                 .cluster = run_cluster(run),
                                 .result = run_result(run)};
+    if (view->settings->keep & KEEP_CURVE && view->arrivals.timed)
+        summary->result->distributions =
+            arena_allocate(&summary->result->arena, DISTRIBUTIONS, sizeof(struct distribution));
     tally_init(&summary->tally, run_inputs(run)->workload);
     usage_init(summary);
     absence_init(summary);

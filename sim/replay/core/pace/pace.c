@@ -14,6 +14,14 @@ int64_t run_work_left_ms(const struct run *run, uint32_t job)
     return job < jobs->saved_count ? duration_ms - jobs->saved_ms[job] : duration_ms;
 }
 
+/* Most jobs do all their work in their last run and at its pace, which spares a cache miss. */
+int64_t run_duration_ms(const struct run *run, const struct running_job *running)
+{
+    if (run->has_paces || running->job < run->view.jobs.saved_count || run->view.prepared->rows)
+        return run_job(run, running->job)->duration_ms;
+    return run->view.now_ms - running->start_ms;
+}
+
 int64_t run_setup_ms(const struct run *run, uint32_t running_id)
 {
     return run->has_paces ? run->paces[running_id].setup_ms : 0;

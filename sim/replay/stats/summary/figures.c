@@ -97,8 +97,6 @@ static void add_times(const struct summary *summary)
     const struct arrivals *arrivals = &summary->view->arrivals;
     ADD_FIGURES(summary, "recorded_wait_s", NULL, {"jobs", (double)recorded->count});
     add_waits(summary, "recorded_wait_s", recorded);
-    ADD_FIGURES(summary, "turnaround_s", NULL,
-                {"mean", part_of(summary->tally.turnaround_ms, summary->tally.turnarounds) / 1000});
     ADD_FIGURES(summary, "queue_length", NULL, {"mean", summary->timeline.mean[LEVEL_WAITING]},
                 {"max", summary->timeline.peak_waiting});
     ADD_FIGURES(summary, "run_s", NULL,
@@ -225,7 +223,7 @@ void add_summary(struct summary *summary)
     add_ledger(summary);
     add_fragmentation(summary);
     add_nofits(summary, &all);
-    add_waits(summary, "wait_s", &all.waits);
+    add_job_times(summary, &all);
     add_holds(summary, &all);
     ADD_FIGURES(summary, "fill", NULL, {"allocated_at_50", timeline->allocated_at_50},
                 {"allocated_at_100", timeline->allocated_at_100},

@@ -75,6 +75,9 @@ struct job_group all_jobs(const struct summary *summary);
 void add_crash_figures(struct summary *summary); /* the neighbours that a crash takes down */
 void add_breakdowns(struct summary *summary);    /* by class, sharing, model, queue and size */
 
+/* job_times.c. Waits, turnaround and bounded slowdown. */
+void add_job_times(struct summary *summary, const struct job_group *all);
+
 /* holds.c */
 void add_holds(const struct summary *summary, const struct job_group *all);
 

@@ -39,6 +39,7 @@ void tally_mark(struct tally *tally, double elapsed_ms, enum window_edge edge)
 void tally_release(struct tally *tally)
 {
     FREE_ALL(tally->buckets, tally->waits, tally->refusals, tally->preempted);
+    packed_values_release(&tally->turnarounds.ms);
     keys_release(&tally->refusal_codes);
     *tally = (struct tally){0};
 }

@@ -3,6 +3,7 @@
 
 #include "replay/core/job_table.h"
 #include "replay/stats/gauge.h"
+#include "replay/stats/summary/turnarounds.h"
 
 enum { SIZE_CLASSES = 8 };
 
@@ -30,8 +31,7 @@ struct tally {
     bool *preempted;             /* by job */
     size_t preempted_count, preempted_capacity;
     uint32_t in_place_nofits; /* jobs that began in place, and failed a try after an eviction */
-    uint32_t turnarounds;
-    double turnaround_ms;
+    struct turnarounds turnarounds;
     double lost_ms; /* shares x time */
 
     struct keys refusal_codes;

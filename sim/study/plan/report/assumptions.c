@@ -252,7 +252,8 @@ static void assume_as_in_a_run(struct assumptions *list)
                    assumption_text((enum assumption)each) + 1);
     bool judged = false;
     for (size_t t = 0; t < list->plan->problem.target_count; t++)
-        judged |= starts_with(list->plan->problem.targets[t].metric, "turnaround");
+        judged |= starts_with(list->plan->problem.targets[t].metric, "turnaround") ||
+                  starts_with(list->plan->problem.targets[t].metric, "bounded_slowdown");
     double evicted = metrics_value(&run->metrics, "jobs.preempted");
     if (evicted > 0 && !judged)
         assume(
@@ -349,7 +350,7 @@ static void assume_rentals(struct assumptions *list)
     double after_s = (double)plan->problem.settings.rent_after_ms / 1000;
     for (size_t t = 0; trials_rent(&plan->purchase.trials) && t < plan->problem.target_count; t++) {
         const struct target *target = &plan->problem.targets[t];
-        if (starts_with(target->metric, "wait_s.") && !same_text(target->metric, "wait_s.mean") &&
+        if (starts_with(target->metric, "wait_s.") && !ends_with(target->metric, "mean") &&
             target->amount < after_s) {
             assume(list,
                    "Nothing is rented until a job has waited %s, by when it has missed the "

@@ -28,7 +28,8 @@ static bool is_about_capacity(const struct target *target)
 {
     return !strstr(target->metric, "wait") && !strstr(target->metric, "nofit") &&
            !starts_with(target->metric, "jobs.") && !starts_with(target->metric, "queue_length.") &&
-           !starts_with(target->metric, "turnaround_s.") && !starts_with(target->metric, "by_");
+           !starts_with(target->metric, "turnaround_s.") &&
+           !starts_with(target->metric, "bounded_slowdown.") && !starts_with(target->metric, "by_");
 }
 
 static bool is_in_group(const struct target *target, const struct workload *workload,

@@ -120,6 +120,18 @@ static void waits_line(struct finding *line)
         add_spread(line, "wait_s");
 }
 
+static void turnaround_line(struct finding *line)
+{
+    if (!run_has_waits(line->result) || !(run_value(line->result, "turnaround_s.jobs") > 0))
+        return;
+    add_known(line, "mean ", "turnaround_s.mean", "");
+    add_known(line, "p95 ", "turnaround_s.p95", "");
+    add_known(line, "bounded slowdown ", "bounded_slowdown.mean", "");
+    line->separator = " ";
+    if (run_value(line->result, "turnaround_s.jobs") < run_value(line->result, "jobs.total"))
+        add_known(line, "(of ", "turnaround_s.jobs", " finished)");
+}
+
 static void holds_line(struct finding *line)
 {
     if (!(run_value(line->result, "held_s.jobs") > 0))
@@ -313,17 +325,29 @@ void run_findings(const struct result *result, struct grid *grid)
         const char *topic;
         void (*write)(struct finding *line);
     } topics[] = {
-        {"Jobs", jobs_line},           {"Allocated", booked_line},
-        {"By class", class_line},      {"On the way", fill_line},
-        {"Waits", waits_line},         {"Recorded", recorded_line},
-        {"Held", holds_line},          {"For hardware", hardware_waits_line},
-        {"No fit", reasons_line},      {"Causes", causes_line},
-        {"Refusals", refusals_line},   {"Fragmented", fragmentation_line},
-        {"GPU-hours", ledger_line},    {"Topology", topology_line},
-        {"Sharing", sharing_line},     {"Overcommit", overcommit_line},
-        {"Evictions", evictions_line}, {"Faults", faults_line},
-        {"Cost", cost_line},           {"Rented", renting_line},
-        {"Owned", footprint_line},     {"Models", models_line},
+        {"Jobs", jobs_line},
+        {"Allocated", booked_line},
+        {"By class", class_line},
+        {"On the way", fill_line},
+        {"Waits", waits_line},
+        {"Recorded", recorded_line},
+        {"Held", holds_line},
+        {"For hardware", hardware_waits_line},
+        {"Turnaround", turnaround_line},
+        {"No fit", reasons_line},
+        {"Causes", causes_line},
+        {"Refusals", refusals_line},
+        {"Fragmented", fragmentation_line},
+        {"GPU-hours", ledger_line},
+        {"Topology", topology_line},
+        {"Sharing", sharing_line},
+        {"Overcommit", overcommit_line},
+        {"Evictions", evictions_line},
+        {"Faults", faults_line},
+        {"Cost", cost_line},
+        {"Rented", renting_line},
+        {"Owned", footprint_line},
+        {"Models", models_line},
     };
     GRID_COLUMNS(grid, LEFT(""), LEFT(""));
     for (size_t i = 0; i < COUNT_OF(topics); i++) {
