@@ -19,8 +19,8 @@ size_t command_count(void)
 const struct command *command_at(size_t index)
 {
     /* As a newcomer needs them; any others follow by name. */
-    static const char *const first[] = {"run",     "compare", "plan",     "size", "check",
-                                        "inspect", "explain", "generate", "list"};
+    static const char *const first[] = {"run",     "compare", "plan",      "size",     "check",
+                                        "inspect", "explain", "benchmark", "generate", "list"};
     for (size_t i = 0; i < COUNT_OF(first); i++)
         if (command_find(first[i]) && index-- == 0)
             return command_find(first[i]);

@@ -28,8 +28,7 @@ const struct asset *builtin_scenario(const char *name)
 {
     SCOPED(buffer) path = {0};
     buffer_format(&path, BUILTIN_FOLDER "%s" BUILTIN_SUFFIX, name);
-    const struct asset *asset = asset_find(path.text);
-    return asset && builtin_name_length(asset) ? asset : NULL;
+    return asset_find(path.text);
 }
 
 static bool locate(struct scenario *scenario, const char *name, struct arena *arena,

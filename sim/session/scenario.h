@@ -22,6 +22,7 @@ bool scenario_read(struct scenario *scenario, const char *name, const struct opt
 const struct value *scenario_value(const struct scenario *scenario, const char *section,
                                    const struct option_spec *option);
 
-/* The built-in scenarios by name, then NULL. */
+/* The built-in scenarios by name, then NULL. Those in folders, such as the benchmark's cases, are
+ * not listed, but are found by a name with the folder in it. */
 const char *builtin_scenario_name(size_t index, struct arena *arena);
 const struct asset *builtin_scenario(const char *name); /* or NULL */

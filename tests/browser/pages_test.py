@@ -55,6 +55,7 @@ class Pages(ProgramTest):
                         "--load", "0.7,1.1"),
             "compare-fill": ("compare", *fill, "--policy", "best-fit,spread,fgd", "--seeds", "1..3"),
             "plan": ("plan", *inputs, "--add", "offer.csv", "--target", "wait_s.p95<=5m"),
+            "benchmark": ("benchmark", "--policy", "fgd,spread", "--cases", "tuning", "--seeds", "1..2"),
             "size": ("size", "--llm", "Llama-3.1-8B", "--gpu", "L40S", "--input-tokens", 1000,
                      "--output-tokens", 200, "--concurrency", 24, "--ttft-p95", "20s"),
         }

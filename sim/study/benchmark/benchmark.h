@@ -1,0 +1,78 @@
+/* Runs policies on the suite's cases, and scores them. */
+#pragma once
+
+#include "study/benchmark/measure.h"
+#include "study/benchmark/suite.h"
+#include "study/compare/estimate.h"
+
+/* What one policy's runs took. Only `elapsed_s` differs from one time to the next. */
+struct decision_cost {
+    double decisions, node_checks, scores;
+    double elapsed_s;
+};
+
+/* One policy on one case. */
+struct case_result {
+    double *values; /* of each seed */
+    struct decision_cost *costs;
+    double value;
+    struct estimate gap_closed;
+    double counted; /* towards the score */
+    /* Each seed's part in that, to first order: their mean is `counted`, and they vary as it would
+     * over other seeds. */
+    double *by_seed;
+};
+
+struct entrant {
+    const char *label;
+    struct policy_choice choice;
+    struct case_result *results;         /* of each case */
+    struct estimate scores[SPLIT_COUNT]; /* NaN unless the split was run whole */
+    struct estimate behind_best;         /* paired by seed, on the split that ranks */
+    struct decision_cost cost;           /* over the cases that need no download */
+};
+
+struct case_reference {
+    double value;
+    bool pinned; /* the baseline's value is the suite's, and so this is too */
+};
+
+/* It points into itself, so it must not be moved. */
+struct benchmark {
+    struct suite_selection selection;
+    struct entrant baseline;
+    struct entrant *entrants; /* as they were given */
+    size_t entrant_count;
+    struct case_reference *references; /* of each case */
+
+    const char *suite;           /* its name, which says if a case was not as pinned */
+    enum suite_split ranked_by;  /* SPLIT_COUNT if none was run whole */
+    const struct entrant **rank; /* the best first */
+    struct notices notices;
+    struct arena arena;
+};
+
+/* Release it even after a failure. */
+bool benchmark_open(struct benchmark *benchmark, const struct arguments *arguments,
+                    struct error *err);
+void benchmark_release(struct benchmark *benchmark);
+
+/* Fills the values, costs and references. Of `observer`, only on_progress is called. */
+bool benchmark_run(struct benchmark *benchmark, unsigned threads, const struct observer *observer,
+                   struct error *err);
+
+/* Fills the rest. */
+void benchmark_score(struct benchmark *benchmark);
+
+/* What a share of the gap counts in a score. A loss counts as the share of the policy's own gap
+ * that the baseline closes, so that like a gain it never passes 1. */
+static inline double share_counted(double closed)
+{
+    return closed < 0 ? closed / (1 - closed) : closed;
+}
+
+static inline const struct case_metric *benchmark_metric(const struct benchmark *benchmark,
+                                                         size_t index)
+{
+    return case_metric_of(&benchmark->selection.cases[index].session.settings);
+}
