@@ -8,7 +8,7 @@
 #define DEFAULT_QUEUE "greedy"
 #define FILL_QUEUE "none" /* what a fill's results say */
 
-enum { MAX_MODEL_OPTIONS = 32 };
+enum { MAX_MODEL_OPTIONS = 32, MAX_LAS_THRESHOLDS = 32 };
 
 enum run_mode { MODE_AUTOMATIC, MODE_REPLAY, MODE_FILL };
 
@@ -39,6 +39,8 @@ struct duration_estimates {
     double sigma; /* of the logarithm of a noisy one's error */
 };
 
+struct ps_queue;
+struct ps_rescheduler;
 struct slurm_config;
 struct system_context;
 
@@ -55,14 +57,28 @@ struct scheduler_rules {
     const struct slurm_config *slurm; /* for --queue slurm; NULL stands for Slurm's defaults */
 };
 
+/* The attained service at which `las` demotes a job, as time on one GPU. */
+struct las_thresholds {
+    int64_t ms[MAX_LAS_THRESHOLDS]; /* rising */
+    size_t count;                   /* 0: the default ones */
+};
+
+struct rescheduling {
+    int64_t every_ms;                    /* 0: never */
+    const struct ps_rescheduler *plugin; /* NULL: the built-in defragmenter */
+    const char *argument;
+};
+
 struct settings {
     enum run_mode mode;
     const struct ps_policy *policy; /* required */
     const char *policy_argument;
-    uint32_t plugin_traits; /* enum ps_policy_trait, as a plug-in declares them */
-    const char *queue;      /* NULL: the default */
-    const char *sharing;    /* NULL: as the cluster says */
-    const char *system;     /* for the record; the inputs have been adapted to it */
+    uint32_t plugin_traits;              /* enum ps_policy_trait, as a plug-in declares them */
+    const char *queue;                   /* NULL: the default */
+    const struct ps_queue *queue_plugin; /* if set, `queue` is its name */
+    const char *queue_argument;
+    const char *sharing; /* NULL: as the cluster says */
+    const char *system;  /* for the record; the inputs have been adapted to it */
     const struct system_context *system_context; /* to adapt further jobs by */
     struct scheduler_rules rules;
     struct topology topology; /* it has every level that a job names */
@@ -79,6 +95,9 @@ struct settings {
     int64_t checkpoint_ms;    /* for jobs that give none; 0: an evicted job loses all its work */
     bool slowdown;
     int64_t mig_setup_ms;
+    int64_t preempt_cost_ms, move_cost_ms;
+    struct las_thresholds las_thresholds;
+    struct rescheduling rescheduling;
     double model_options[MAX_MODEL_OPTIONS]; /* see model_option_at */
 
     const char *currency; /* a sign or a code, only for show; or NULL */

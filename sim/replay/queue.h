@@ -16,15 +16,23 @@ struct scheduler; /* what the parts of one run share: queues/common/scheduler.h 
 
 /* ---- Ordering ---------------------------------------------------------------------------- */
 
+/* Keys that follow a job's progress, for its place in line and as a victim: queues/keyed/. */
+struct keying;
+
 struct ordering {
     /* The lowest goes first, and among equals the first to arrive. It is asked when the job is
      * queued. Keys from MAX_ORDER_KEY up are equal. */
     uint64_t (*key)(const struct job *job, int64_t now_ms);
     /* Queues take turns by their fair shares, and the key orders the jobs within each. */
     bool by_fair_share;
+    /* Optional. It takes the place of `key`, which is then only what other layers take it to be. */
+    const struct keying *keying;
+    bool reads_estimates; /* its keying does */
 };
 
 #define MAX_ORDER_KEY ((UINT64_MAX >> JOB_BITS) - 1)
+
+uint64_t same_key(const struct job *job, int64_t now_ms); /* for every job */
 
 /* An ordering sees the true duration unless --estimates is given; under --speeds, as the job's run
  * time on its fastest device. */
@@ -87,13 +95,14 @@ extern const struct backfill backfill_in_turn;
 
 /* ---- Preemption -------------------------------------------------------------------------- */
 
-/* It needs order_by_priority or order_by_fair_share, as it ranks victims by their key. */
+/* It ranks victims by their key, so it needs order_by_priority or order_by_fair_share; or if it
+ * `suspends`, an ordering with a keying. */
 struct preemption {
     void *(*create)(struct scheduler *scheduler);
     /* Called before the passes of an instant. May a job that failed before succeed now, though
      * no node has been freed? */
     bool (*must_retry)(void *state);
-    /* Has the job, which is being indexed, lost its right to evict others for now? */
+    /* Optional. Has the job, which is being indexed, lost its right to evict others for now? */
     bool (*must_rest)(void *state, uint32_t job);
     /* Starts one waiting job at the cost of running ones, and says so. Another pass follows. */
     bool (*make_room)(void *state);
@@ -102,10 +111,14 @@ struct preemption {
      * on whether there are victims enough, which may say yes in vain. The second starts the job. */
     bool (*may_evict_for)(void *state, const struct probe *probe);
     bool (*evict_for)(void *state, uint32_t job);
+    bool meets_limits; /* those two also serve a job whose queue is at its limit */
+
+    bool suspends; /* its victims keep all their work */
 };
 
 extern const struct preemption preempt_as_kai;        /* consolidate, reclaim, then preempt */
 extern const struct preemption preempt_as_kubernetes; /* pods of lower priority, on one node */
+extern const struct preemption preempt_by_key;        /* any job with a higher key */
 
 /* ---- Disciplines ------------------------------------------------------------------------- */
 

@@ -76,8 +76,10 @@ struct queue_traits queue_traits_of(const char *name)
         .starts_all_that_fit = !backfill->holds_back && !discipline->admission->room,
         .has_quotas = discipline->admission == &admit_within_quota,
         .preempts = discipline->preemption != NULL,
+        .suspends = discipline->preemption && discipline->preemption->suspends,
         .orders_by_duration = discipline->ordering == &order_by_duration,
-        .plans_by_time_limit = backfill->needs == INDEX_ROOM_AND_TIME,
+        .plans_by_time_limit =
+            backfill->needs == INDEX_ROOM_AND_TIME || discipline->ordering->reads_estimates,
         .line_key = backfill->holds_back ? discipline->ordering->key : order_by_arrival.key};
 }
 

@@ -70,6 +70,7 @@ struct queue_traits {
     bool has_quotas;          /* which bind the jobs that cannot be preempted */
     bool holds_jobs;          /* a job may wait for what no hardware gives: see enum hold_cause */
     bool preempts;
+    bool suspends;            /* a job that it preempts keeps all its work */
     bool orders_by_duration;  /* the true one */
     bool plans_by_time_limit; /* and by the true duration of a job that has none */
     /* Of two waiting jobs, the one with the lower key may hold up the other. */

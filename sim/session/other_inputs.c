@@ -64,6 +64,7 @@ struct fields other_inputs(struct session *session)
         add_option(&listing, "locality", false);
     add_option(&listing, "measured-on", false);
     add_option(&listing, "estimates", false);
+    add_option(&listing, "las-thresholds", false);
     add_option(&listing, "from", false);
     add_option(&listing, "to", false);
     for (size_t i = 0; i < COUNT_OF(reading); i++)

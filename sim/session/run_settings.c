@@ -30,6 +30,8 @@ static bool read_times(struct settings *settings, const struct arguments *argume
         {"mttr", &settings->mean_repair_ms},
         {"checkpoint", &settings->checkpoint_ms},
         {"mig-setup", &settings->mig_setup_ms},
+        {"preempt-cost", &settings->preempt_cost_ms},
+        {"move-cost", &settings->move_cost_ms},
         {"rent-after", &settings->rent_after_ms},
         {"preempt-min-runtime", &settings->rules.preempt_min_runtime_ms},
         {"reclaim-min-runtime", &settings->rules.reclaim_min_runtime_ms},
@@ -49,6 +51,25 @@ static bool read_times(struct settings *settings, const struct arguments *argume
         return fail_argument(err, domain,
                              "there are no seeded faults; give --mtbf and --mttr as well");
     settings->fault_domain = domain ? domain->text : NULL;
+    return true;
+}
+
+static bool read_thresholds(struct las_thresholds *thresholds, const struct arguments *arguments,
+                            struct error *err)
+{
+    int64_t *ms = thresholds->ms;
+    thresholds->count = argument_count(arguments, "las-thresholds");
+    for (size_t i = 0; i < thresholds->count; i++) {
+        const struct argument *given = argument_at(arguments, "las-thresholds", i);
+        if (i == MAX_LAS_THRESHOLDS)
+            return fail_argument(err, given, "there are too many; give at most %d",
+                                 MAX_LAS_THRESHOLDS);
+        if (!argument_duration(given, &ms[i], err))
+            return false;
+        if (ms[i] <= (i ? ms[i - 1] : 0))
+            return fail_argument(err, given,
+                                 "each must be above 0 and the one before, as in 1h,10h");
+    }
     return true;
 }
 
@@ -172,5 +193,7 @@ bool run_settings_read(struct settings *settings, const struct arguments *argume
     settings->seed = (uint64_t)seed;
     return read_estimates(argument_at(arguments, "estimates", 0), &settings->estimates, err) &&
            read_load(settings, arguments, err) && read_times(settings, arguments, err) &&
-           read_money(settings, arguments, err) && read_model_options(settings, arguments, err);
+           read_money(settings, arguments, err) &&
+           read_thresholds(&settings->las_thresholds, arguments, err) &&
+           read_model_options(settings, arguments, err);
 }

@@ -181,9 +181,8 @@ static uint32_t evict(struct run *run, uint32_t running_id, enum stop_cause caus
     return job;
 }
 
-static void evict_to_queue(struct run *run, uint32_t running_id, enum stop_cause cause)
+static void queue_again(struct run *run, uint32_t job)
 {
-    uint32_t job = evict(run, running_id, cause);
     if (run->view.jobs.marks[job] & MARK_ABANDONED)
         gang_withdraw(run, job);
     else
@@ -192,12 +191,34 @@ static void evict_to_queue(struct run *run, uint32_t running_id, enum stop_cause
 
 void run_preempt(struct run *run, uint32_t running_id)
 {
-    evict_to_queue(run, running_id, STOP_PREEMPTED);
+    queue_again(run, evict(run, running_id, STOP_PREEMPTED));
 }
 
 void run_move(struct run *run, uint32_t running_id, struct ps_booking *booking)
 {
     run_start(run, evict(run, running_id, STOP_MOVED), booking);
+}
+
+static uint32_t suspend(struct run *run, uint32_t running_id, enum stop_cause cause)
+{
+    run->suspending = run->has_suspended = true;
+    uint32_t job = evict(run, running_id, cause);
+    run->suspending = false;
+    return job;
+}
+
+void run_suspend(struct run *run, uint32_t running_id)
+{
+    queue_again(run, suspend(run, running_id, STOP_PREEMPTED));
+}
+
+void run_migrate(struct run *run, const struct migration *moves, size_t count)
+{
+    FREED uint32_t *jobs = allocate(count, sizeof *jobs);
+    for (size_t i = 0; i < count; i++)
+        jobs[i] = suspend(run, moves[i].running_id, STOP_MOVED);
+    for (size_t i = 0; i < count; i++)
+        run_start(run, jobs[i], moves[i].booking);
 }
 
 void run_abandon(struct run *run, uint32_t job)
@@ -209,7 +230,7 @@ void run_abandon(struct run *run, uint32_t job)
 static void leave_node(struct run *run, uint32_t running_id, uint32_t node)
 {
     if (!elastic_leave_node(run, running_id, node))
-        evict_to_queue(run, running_id, STOP_NODE_DOWN);
+        queue_again(run, evict(run, running_id, STOP_NODE_DOWN));
 }
 
 void jobs_evict_from(struct run *run, uint32_t node)

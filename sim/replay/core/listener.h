@@ -63,6 +63,7 @@ struct job_change {
     /* An eviction: its work since it started, before and after the last checkpoint. Under --speeds
      * what is lost is the time that it ran since then. */
     int64_t saved_ms, lost_ms;
+    bool suspends; /* it saves all its work as it stops: see run_suspend */
 };
 
 struct listener {

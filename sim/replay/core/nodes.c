@@ -128,6 +128,12 @@ void nodes_mark_freed(struct run *run, uint32_t node)
     }
 }
 
+void run_revisit_node(struct run *run, uint32_t node)
+{
+    nodes_mark_freed(run, node);
+    run->wants_schedule = true;
+}
+
 void nodes_mark_unblocked(struct run *run, uint32_t node)
 {
     nodes_mark_freed(run, node);

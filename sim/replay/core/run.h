@@ -293,6 +293,10 @@ int64_t run_expected_at_ms(const struct run *run, uint32_t job, double stretch);
 /* For a scheduler that by default plans by time limits alone: is run_expected_ms of use to it? */
 bool run_has_estimate(const struct run *run, uint32_t job);
 
+/* What is left of that estimate at full size, without set-up. It is the same just before and after
+ * run_suspend, wherever the job runs. `running_id` is its main part, or JOB_NONE if it waits. */
+int64_t run_expected_left_ms(const struct run *run, uint32_t leader, uint32_t running_id);
+
 /* Run time over work, by --speeds: anywhere, and on this booking with no neighbour. */
 struct stretches run_stretches(const struct run *run, uint32_t job);
 double run_stretch_on(const struct run *run, uint32_t job, const struct ps_booking *booking);
@@ -339,6 +343,9 @@ const uint32_t *run_node_jobs(const struct run *run, uint32_t node, size_t *coun
 /* The nodes that a job has left, or that have opened, since the last `schedule`. Changes while
  * no job waited are left out. */
 const uint32_t *run_freed_nodes(const struct run *run, uint32_t *count);
+
+/* Lists the node there, as room on it may now be had by eviction. */
+void run_revisit_node(struct run *run, uint32_t node);
 
 /* May a rule between pods have let the member onto other nodes than those? Some node is then
  * listed. */
@@ -445,6 +452,17 @@ void run_finish(struct run *run, uint32_t running_id);
 /* Stops a running job, whose booking may be lifted, and queues it again. It loses its work since
  * its last checkpoint. Every other part of its gang goes too, so their running ids become free. */
 void run_preempt(struct run *run, uint32_t running_id);
+
+/* As run_preempt, but the job keeps all its work. */
+void run_suspend(struct run *run, uint32_t running_id);
+
+struct migration {
+    uint32_t running_id;        /* of a job that has no extra part; its bookings are lifted */
+    struct ps_booking *booking; /* of its run_gang_to_start */
+};
+
+/* Moves jobs, which keep all their work. All stop before any starts, so they may change places. */
+void run_migrate(struct run *run, const struct migration *moves, size_t count);
 
 /* Evicts the node's jobs, but for its daemons, as a fault would. Needs run_track_node_jobs. */
 void run_drain_jobs(struct run *run, uint32_t node);

@@ -56,6 +56,7 @@ struct run {
     bool wants_schedule;
     bool sees_time;  /* its policy does */
     bool announcing; /* a start or a stop */
+    bool suspending, has_suspended;
     struct ps_cluster *cluster;
     uint32_t *tie_order;
     struct quantities *queue_used; /* of each queue of the tree; NULL without one */
@@ -187,6 +188,7 @@ int64_t estimate_work_ms(const struct run *run, uint32_t job);
 
 /* pace.c. pace_begin sets the ends of a job that starts, and says whether it has any length. */
 bool pace_begin(struct run *run, uint32_t running_id);
+int64_t pace_done_ms(const struct run *run, uint32_t running_id); /* since its latest start */
 void pace_cancel_end(struct run *run, struct running_job *running);
 void pace_count_eviction(const struct run *run, struct job_change *stop); /* saved_ms and lost_ms */
 

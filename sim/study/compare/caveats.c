@@ -154,7 +154,8 @@ static void gather_assumptions(struct comparison *comparison)
             facts.most_tenants =
                 fmax(facts.most_tenants, value_in(records, run, "sharing.most_tenants"));
             facts.waited += value_in(records, run, "jobs.waited");
-            facts.evictions += evictions_of(records, run);
+            facts.evictions += evictions_of(records, run) -
+                               fmax(value_in(records, run, "evictions.suspensions"), 0);
         }
         comparison->assumptions |= assumptions_of(facts);
     }

@@ -81,6 +81,7 @@ static void jobs_that_could_never_start_are_rejected_under_every_queue(void **st
         &world->workload,
         &(struct job_detail){.refusal = "NoTemplate", .refusal_reason = PS_MODEL_MISMATCH});
     world_job(world, 3, 5, whole(0))->detail = detail;
+    world->workload.jobs[0].flags &= ~(uint32_t)JOB_PREEMPTIBLE;
     for (size_t i = 0; i < queue_discipline_count(); i++) {
         world->settings.queue = queue_discipline_name(i);
         world_run(world);

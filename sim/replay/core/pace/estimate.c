@@ -66,6 +66,14 @@ static int64_t time_limit_ms(const struct run *run, uint32_t job)
                : 0;
 }
 
+/* A job that is queued again has its whole limit again, but one that is suspended does not. */
+static int64_t limit_left_ms(const struct run *run, uint32_t job)
+{
+    const struct job_table *jobs = &run->view.jobs;
+    int64_t saved_ms = run->has_suspended && job < jobs->saved_count ? jobs->saved_ms[job] : 0;
+    return MAX(time_limit_ms(run, job) - saved_ms, 1);
+}
+
 /* A gang has one error, under every policy and at every restart. The work that it has saved comes
  * off the estimate, which is all that a scheduler could know. */
 static int64_t noisy_work_ms(const struct run *run, uint32_t job, int64_t left_ms)
@@ -90,7 +98,7 @@ int64_t estimate_work_ms(const struct run *run, uint32_t job)
     case ESTIMATES_NOISY:
         return left_ms && left_ms != TIME_ENDLESS ? noisy_work_ms(run, job, left_ms) : left_ms;
     default:
-        return time_limit_ms(run, job) ? time_limit_ms(run, job) : left_ms;
+        return time_limit_ms(run, job) ? limit_left_ms(run, job) : left_ms;
     }
 }
 
@@ -117,4 +125,14 @@ int64_t run_expected_at_ms(const struct run *run, uint32_t job, double stretch)
 int64_t run_expected_ms(const struct run *run, uint32_t job)
 {
     return run_expected_at_ms(run, job, run_stretches(run, job).least);
+}
+
+int64_t run_expected_left_ms(const struct run *run, uint32_t leader, uint32_t running_id)
+{
+    int64_t work_ms = 0;
+    for (uint32_t row = leader, end = leader + run_row_count(run, leader); row < end; row++)
+        work_ms = MAX(work_ms, estimate_work_ms(run, row));
+    if (work_ms != TIME_ENDLESS && running_id != JOB_NONE)
+        work_ms = MAX(work_ms - pace_done_ms(run, running_id), 1);
+    return stretched_ms(work_ms, run_stretches(run, leader).least);
 }

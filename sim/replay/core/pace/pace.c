@@ -297,18 +297,29 @@ static int64_t whole_work_ms(const struct run *run, uint32_t running_id, double 
     return MIN((int64_t)fmin(done_ms + SLACK_MS, 0x1p62), work_ms);
 }
 
+int64_t pace_done_ms(const struct run *run, uint32_t running_id)
+{
+    int64_t now_ms = run->view.now_ms;
+    return run->has_paces ? whole_work_ms(run, running_id, done_by(&run->paces[running_id], now_ms))
+                          : now_ms - run->running[running_id].start_ms;
+}
+
 void pace_count_eviction(const struct run *run, struct job_change *stop)
 {
     uint32_t id = stop->running_id;
     int64_t now_ms = run->view.now_ms;
+    if (run->suspending) {
+        stop->suspends = true;
+        stop->saved_ms = pace_done_ms(run, id);
+        return;
+    }
     if (run->has_paces && run->view.prepared->speeds) {
         stop->saved_ms = whole_work_ms(run, id, saved_by_the_clock(run, id));
         stop->lost_ms = MAX(now_ms - last_checkpoint_ms(run, id), 0);
         return;
     }
     int64_t every_ms = checkpoint_interval_ms(run, id);
-    int64_t done_ms = run->has_paces ? whole_work_ms(run, id, done_by(&run->paces[id], now_ms))
-                                     : now_ms - run->running[id].start_ms;
+    int64_t done_ms = pace_done_ms(run, id);
     stop->lost_ms = every_ms ? done_ms % every_ms : done_ms;
     stop->saved_ms = done_ms - stop->lost_ms;
 }

@@ -11,12 +11,13 @@ static bool may_start(void *context, struct probe *probe)
 {
     struct scheduler *scheduler = context;
     struct run *run = scheduler->run;
-    if (!scheduler_admits_any(scheduler, probe, true))
-        return false;
-    if (scheduler->discipline->preemption->may_evict_for(scheduler->preemption, probe))
-        return true;
+    const struct preemption *preemption = scheduler->discipline->preemption;
     /* Its needs are not lowered, as victims might make room for a smaller job. */
     struct probe own = *probe;
+    if (!scheduler_admits_any(scheduler, preemption->meets_limits ? &own : probe, true))
+        return preemption->meets_limits && preemption->may_evict_for(scheduler->preemption, probe);
+    if (preemption->may_evict_for(scheduler->preemption, probe))
+        return true;
     return probe->fresh || *probe->held_back ? probe_fits_anywhere(run, &own)
                                              : probe_fits_on(run, &own, &scheduler->freed);
 }

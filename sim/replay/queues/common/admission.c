@@ -1,6 +1,8 @@
 /* The built-in admissions, and how a scheduler applies one. */
 #include "replay/queues/common/scheduler.h"
 
+#include "model/pods/link.h"
+
 static struct quantities quota_room(const struct scheduler *scheduler, uint32_t leaf,
                                     bool preemptible, bool when_idle)
 {
@@ -57,6 +59,19 @@ bool scheduler_admits_any(const struct scheduler *scheduler, struct probe *probe
     if (lacks != QUEUE_MEMORY)
         probe->gang.member.memory_mib = 0;
     return false;
+}
+
+bool can_resume(struct run *run, uint32_t leader)
+{
+    const struct job *job = run_job(run, leader);
+    const struct pod_facts *pod = job_pod(run_inputs(run)->workload, job);
+    if (!is_preemptible(run, leader) || job->flags & (JOB_DAEMON | JOB_BARE | JOB_TEMPLATE) ||
+        (pod && pod->is_bare))
+        return false;
+    if (!(job->flags & JOB_IN_PLACE))
+        return true;
+    struct ps_gang gang = run_gang_to_start(run, leader);
+    return ps_cluster_check(run_cluster(run), &gang) == PS_FITS;
 }
 
 enum attempt scheduler_book(struct scheduler *scheduler, uint32_t job, struct ps_booking **booking)

@@ -1,7 +1,7 @@
 /* The built-in orders of waiting jobs. */
 #include "replay/queue.h"
 
-static uint64_t no_key(const struct job *job UNUSED, int64_t now_ms UNUSED)
+uint64_t same_key(const struct job *job UNUSED, int64_t now_ms UNUSED)
 {
     return 0;
 }
@@ -23,7 +23,7 @@ uint64_t priority_rank(const struct run *run, uint32_t job)
     return rank_of(priority_key(run_job(run, job), 0), job);
 }
 
-const struct ordering order_by_arrival = {.key = no_key};
+const struct ordering order_by_arrival = {.key = same_key};
 const struct ordering order_by_duration = {.key = duration_key};
 const struct ordering order_by_priority = {.key = priority_key};
 const struct ordering order_by_fair_share = {.key = priority_key, .by_fair_share = true};

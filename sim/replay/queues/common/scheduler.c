@@ -2,6 +2,8 @@
  * preemption. Scheduling takes no time, so the cycle goes on until it changes nothing. */
 #include "replay/queues/common/scheduler.h"
 
+#include "replay/queues/keyed/standings.h"
+
 uint32_t scheduler_leaf(const struct scheduler *scheduler, uint32_t job)
 {
     const struct queue_tree *tree = run_inputs(scheduler->run)->queues;
@@ -17,6 +19,8 @@ uint32_t scheduler_leaf(const struct scheduler *scheduler, uint32_t job)
 uint64_t scheduler_rank(const struct scheduler *scheduler, uint32_t job)
 {
     const struct run *run = scheduler->run;
+    if (scheduler->standings)
+        return rank_of(standings_key(scheduler->standings, job), job);
     uint64_t key = ordering_key(scheduler->discipline->ordering, run, job, run_now(run));
     if (scheduler->growth && scheduler->discipline->backfill->indexes_growth)
         key += stage_of(run, job);
@@ -31,7 +35,8 @@ void scheduler_index(struct scheduler *scheduler, uint32_t job, bool tried)
     pending.lane = discipline->ordering->by_fair_share ? pending.leaf : 0;
     if (scheduler->shares && is_preemptible(scheduler->run, job))
         pending.tags |= TAG_PREEMPTIBLE;
-    if (discipline->preemption && discipline->preemption->must_rest(scheduler->preemption, job))
+    if (discipline->preemption && discipline->preemption->must_rest &&
+        discipline->preemption->must_rest(scheduler->preemption, job))
         pending.tags |= TAG_RESTING;
     if (discipline->backfill->needs == INDEX_ROOM_AND_TIME)
         pending.time = pending_time_code(run_expected_ms(scheduler->run, job));
@@ -66,6 +71,16 @@ void scheduler_unindex(struct scheduler *scheduler, uint32_t job, bool grows)
     scheduler->indexed_in_lane[lane]--;
     if (grows)
         growth_set_indexed(scheduler->growth, job, false);
+}
+
+void scheduler_reorder(struct scheduler *scheduler)
+{
+    walk_begin(scheduler, (struct pending_test){.purpose = PURPOSE_HEAD}, NULL);
+    for (uint32_t job; (job = walk_next(scheduler)) != JOB_NONE;) {
+        APPEND(scheduler->arrivals, scheduler->arrival_count, scheduler->arrival_capacity, job);
+        walk_settle(scheduler, true);
+    }
+    scheduler->reordered = true;
 }
 
 bool scheduler_rejects(struct scheduler *scheduler, uint32_t job)
@@ -211,7 +226,9 @@ void scheduler_listen(struct run *run, const struct discipline *discipline)
     const struct backfill *backfill = discipline->backfill;
     ensure(!ordering->by_fair_share || !backfill->tries_every_arrival);
     ensure(!discipline->admission->rejects_misfits || backfill->tries_every_arrival);
-    ensure(!discipline->preemption || ordering->key == order_by_priority.key);
+    ensure(!discipline->preemption ||
+           (discipline->preemption->suspends ? ordering->keying != NULL
+                                             : ordering->key == order_by_priority.key));
 
     struct scheduler *scheduler = run_state(run, sizeof *scheduler, release);
     *scheduler = (struct scheduler){.run = run, .discipline = discipline};
@@ -226,6 +243,8 @@ void scheduler_listen(struct run *run, const struct discipline *discipline)
     bool tests_room = backfill->needs == INDEX_RANK_ONLY && discipline->preemption;
     scheduler->index = pending_new(run, lanes, tests_room ? INDEX_ROOM : backfill->needs);
     scheduler->indexed_in_lane = allocate(lanes, sizeof *scheduler->indexed_in_lane);
+    if (ordering->keying)
+        scheduler->standings = standings_new(scheduler);
     if (run_view(run)->prepared->elastic_count)
         growth_begin(scheduler);
     scheduler->backfill = backfill->create(scheduler);

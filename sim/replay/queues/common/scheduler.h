@@ -18,7 +18,8 @@ struct scheduler {
     uint32_t indexed;
     bool has_fresh;
     uint32_t *indexed_in_lane;
-    struct growth *growth; /* NULL unless some job is elastic */
+    struct standings *standings; /* NULL unless the ordering has a keying */
+    struct growth *growth;       /* NULL unless some job is elastic */
 
     /* Its leaves are those of the queue tree or, without one, the workload's queues. */
     bool tells_leaves_apart;            /* as there are limits or fair shares */
@@ -33,6 +34,7 @@ struct scheduler {
 
     bool changed;   /* since the last schedule a job started or stopped, or a share changed */
     bool retry_all; /* what failed before may succeed now, though no node was freed */
+    bool reordered; /* the waiting jobs have new keys, so the first in line may be another */
     uint32_t walk_lane;
     struct freed_nodes freed; /* set before each pass */
 };
@@ -57,6 +59,9 @@ void scheduler_index(struct scheduler *scheduler, uint32_t job, bool tried);
 
 void scheduler_unindex(struct scheduler *scheduler, uint32_t job, bool grows);
 
+/* Empties the index into the arrivals, so that the jobs may be given new keys. */
+void scheduler_reorder(struct scheduler *scheduler);
+
 /* Rejects a job that could never be admitted, or that was in place where it could never start
  * again. It must come before the job is indexed. */
 bool scheduler_rejects(struct scheduler *scheduler, uint32_t job);
@@ -74,6 +79,9 @@ bool scheduler_admits(const struct scheduler *scheduler, uint32_t job, bool when
 
 /* As a test of the index: would the admission, and if asked the limits, allow any of these jobs? */
 bool scheduler_admits_any(const struct scheduler *scheduler, struct probe *probe, bool with_limits);
+
+/* May the running job be suspended or migrated? It must be able to start again afterwards. */
+bool can_resume(struct run *run, uint32_t leader);
 
 /* run_book, for a job that the admission allows. */
 enum attempt scheduler_book(struct scheduler *scheduler, uint32_t job, struct ps_booking **booking);

@@ -103,7 +103,8 @@ bool walk_heads(struct scheduler *scheduler, struct queue_head *head,
     run_freed_nodes(scheduler->run, &freed);
     bool head_stands = scheduler_index_arrivals(scheduler) > head->rank && head->job != JOB_NONE &&
                        run_is_queued(scheduler->run, head->job) &&
-                       !scheduler->discipline->ordering->by_fair_share;
+                       !scheduler->discipline->ordering->by_fair_share && !scheduler->reordered;
+    scheduler->reordered = false;
     if (head_stands) {
         if (!freed || !start(context, head->job))
             return false;

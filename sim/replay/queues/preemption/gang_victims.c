@@ -56,32 +56,35 @@ static void drop_restored(const struct victims *victims, struct running_list *li
     lifted->count = kept;
 }
 
+struct ps_booking *gang_spare_victim(struct victims *victims, const struct ps_gang *gang,
+                                     struct ps_booking *booking, uint32_t running_id)
+{
+    struct ps_cluster *cluster = run_cluster(victims->run);
+    if (!victim_may_stay(victims, running_id))
+        return booking;
+    if (victim_restore(victims, running_id)) {
+        if (ps_booking_rule(cluster, booking) == PS_NO_RULE)
+            return booking;
+        victim_lift(victims, running_id);
+    }
+    ps_lift(cluster, booking);
+    struct ps_booking *other =
+        victim_restore(victims, running_id) ? run_trial(victims->run, cluster, gang) : NULL;
+    if (other) {
+        ps_release(cluster, booking);
+        return other;
+    }
+    victim_lift(victims, running_id);
+    bool restored = ps_restore(cluster, booking);
+    ensure(restored);
+    return booking;
+}
+
 struct ps_booking *gang_spare_victims(struct victims *victims, const struct ps_gang *gang,
                                       struct ps_booking *booking, struct running_list *lifted)
 {
-    struct run *run = victims->run;
-    struct ps_cluster *cluster = run_cluster(run);
-    for (size_t i = lifted->count; i-- > 0;) {
-        uint32_t id = lifted->running_ids[i];
-        if (!victim_may_stay(victims, id))
-            continue;
-        if (victim_restore(victims, id)) {
-            if (ps_booking_rule(cluster, booking) == PS_NO_RULE)
-                continue;
-            victim_lift(victims, id);
-        }
-        ps_lift(cluster, booking);
-        struct ps_booking *other =
-            victim_restore(victims, id) ? run_trial(run, cluster, gang) : NULL;
-        if (other) {
-            ps_release(cluster, booking);
-            booking = other;
-        } else {
-            victim_lift(victims, id);
-            bool restored = ps_restore(cluster, booking);
-            ensure(restored);
-        }
-    }
+    for (size_t i = lifted->count; i-- > 0;)
+        booking = gang_spare_victim(victims, gang, booking, lifted->running_ids[i]);
     drop_restored(victims, lifted);
     return booking;
 }

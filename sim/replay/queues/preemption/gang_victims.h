@@ -9,6 +9,10 @@
 struct ps_booking *gang_spare_victims(struct victims *victims, const struct ps_gang *gang,
                                       struct ps_booking *booking, struct running_list *lifted);
 
+/* The same for one of them. */
+struct ps_booking *gang_spare_victim(struct victims *victims, const struct ps_gang *gang,
+                                     struct ps_booking *booking, uint32_t running_id);
+
 /* Of the victims of leaf 0 that have a lower priority than `rank`, lifts into `lifted` a set that
  * goes no higher in their order than it must, and has none to spare; where the gang needs one
  * domain, that of the domain with the fewest. NULL if none makes room. */

@@ -73,7 +73,9 @@ unsigned run_assumptions(const struct result *result)
                                      .workload = result->inputs.workload,
                                      .speeds = result->inputs.speeds,
                                      .most_tenants = run_value(result, "sharing.most_tenants"),
-                                     .evictions = evictions_in(&result->metrics),
+                                     .evictions =
+                                         evictions_in(&result->metrics) -
+                                         fmax(run_value(result, "evictions.suspensions"), 0),
                                      .waited = run_value(result, "jobs.waited")};
     for (size_t i = 0; i < result->metrics.count; i++) {
         const struct metric *metric = &result->metrics.items[i];

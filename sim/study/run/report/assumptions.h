@@ -21,7 +21,8 @@ struct assumption_facts {
     const struct settings *settings;
     const struct workload *workload;  /* NULL if it is drawn for each run */
     const struct speed_table *speeds; /* or NULL */
-    double most_tenants, evictions, waited;
+    double most_tenants, waited;
+    double evictions; /* that can lose work */
     size_t models_used;
 };
 

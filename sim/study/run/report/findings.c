@@ -250,6 +250,8 @@ static void evictions_line(struct finding *line)
     line->separator = "; ";
     if (line->text.length)
         add_known(line, "", "gpu_hours.lost", " of work lost");
+    add_nonzero(line, "", "gpu_hours.preemptions", " spent on preemptions");
+    add_nonzero(line, "", "gpu_hours.moves", " spent on moves");
 }
 
 static void faults_line(struct finding *line)

@@ -40,6 +40,17 @@ static void add_rules(struct json *json, const struct scheduler_rules *rules)
     json_end(json);
 }
 
+/* Results of release 1.0.0 have none of these, so they stand only where they are set. */
+static void add_queue_settings(struct json *json, const struct settings *settings)
+{
+    if (settings->preempt_cost_ms)
+        add_seconds(json, "preempt_cost_s", settings->preempt_cost_ms);
+    if (settings->move_cost_ms)
+        add_seconds(json, "move_cost_s", settings->move_cost_ms);
+    if (settings->rescheduling.every_ms)
+        add_seconds(json, "defragment_s", settings->rescheduling.every_ms);
+}
+
 static void add_settings(struct json *json, const struct settings *settings)
 {
     static const char *const modes[] = {[MODE_REPLAY] = "replay", [MODE_FILL] = "fill"};
@@ -61,6 +72,7 @@ static void add_settings(struct json *json, const struct settings *settings)
     add_if_set(json, "checkpoint_s", (double)settings->checkpoint_ms / 1000);
     json_bool(json, "slowdown", settings->slowdown);
     add_seconds(json, "mig_setup_s", settings->mig_setup_ms);
+    add_queue_settings(json, settings);
     if (settings->currency)
         json_text(json, "currency", settings->currency);
     add_rules(json, &settings->rules);

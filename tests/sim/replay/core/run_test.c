@@ -132,7 +132,7 @@ static void submitted_jobs_queue_in_order_of_arrival(void **state)
     for (size_t queue = 0; queue < queue_discipline_count(); queue++) {
         struct world *world = scripted(1, submit_then_finish);
         world->settings.queue = queue_discipline_name(queue);
-        world_job(world, 0, HOURS(1), whole(2));
+        world_job(world, 0, HOURS(1), whole(2))->flags &= ~(uint32_t)JOB_PREEMPTIBLE;
         world_job(world, SECONDS(4), SECONDS(2), whole(2));
         assert_true(world_try(world));
         assert_metric(world, "jobs.total", 52);
