@@ -14,9 +14,6 @@ struct prepared_inputs *prepare_inputs(const struct run_inputs *inputs,
 void prepared_free(struct prepared_inputs *prepared);
 const struct ps_fleet *prepared_fleet(const struct prepared_inputs *prepared);
 const struct ps_placer *prepared_placer(const struct prepared_inputs *prepared);
-/* Fills the error for a cluster that gave PS_ILLEGAL_CHOICE, and returns false. */
-bool fail_policy(struct error *err, const struct ps_policy *policy,
-                 const struct ps_cluster *cluster);
 /* With --sharing applied. */
 const struct cluster *prepared_cluster(const struct prepared_inputs *prepared);
 /* The workload with the templates that an extension added; else NULL. */

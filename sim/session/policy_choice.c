@@ -37,7 +37,8 @@ bool policy_choose(struct policy_choice *choice, const struct arguments *argumen
     const char *rest = value->text + strlen(name);
     choice->argument = *rest ? rest + 1 : NULL;
     if (same_text(name, EXEC_POLICY))
-        return (choice->policy = exec_policy(arguments, value, choice->argument, &choice->plugin.digest, err));
+        return (choice->policy =
+                    exec_policy(arguments, value, choice->argument, &choice->plugin.digest, err));
     if (names_plugin(name))
         return plugin_open(&choice->plugin, arguments, value, name, err) &&
                find_policy(choice, value, name, err);

@@ -79,7 +79,8 @@ static const struct option_spec simulation_options[] = {
      "follow the workload's clock, or place jobs that never leave (default: replay, if the "
      "workload has times)",
      .traits = 0},
-    {"policy", "NAME", "how to place a job: NAME, NAME:ARGUMENT, a plug-in such as ./mine.so, or exec:COMMAND",
+    {"policy", "NAME",
+     "how to place a job: NAME, NAME:ARGUMENT, a plug-in such as ./mine.so, or exec:COMMAND",
      .fallback = "best-fit", .choice = policy_name_at},
     {"queue", "NAME", "what becomes of a job that does not fit now", .fallback = DEFAULT_QUEUE,
      .choice = queue_name_at},
@@ -134,7 +135,8 @@ static const struct option_spec simulation_options[] = {
      "none (default: the time limit, else the truth)",
      .traits = 0},
     {"engine", "fast|scan", "how to search for a node; both choose alike", .fallback = "fast"},
-    {"allow-plugins", NULL, "let the scenario load a policy plug-in, which can run any code",
+    {"allow-plugins", NULL,
+     "let the scenario load a plug-in or start a command, which can run any code",
      .traits = OPTION_COMMAND_LINE_ONLY},
 };
 

@@ -1,9 +1,6 @@
 """A user's own policy: the manual's example, and plug-ins that break the contract."""
 
-import os
 import shlex
-import subprocess
-import sys
 
 from harness import ROOT, ProgramTest
 
@@ -23,21 +20,15 @@ class OwnPolicy(ProgramTest):
         self.write("jobs.csv", "job,gpus,cpu\na,2,12\n")
         self.command = ["run", "--cluster", "nodes.csv", "--workload", "jobs.csv", "--no-plots"]
 
-    def build(self, source, *flags):
-        lookup = ["-undefined", "dynamic_lookup"] if sys.platform == "darwin" else []
-        subprocess.run([*shlex.split(os.environ.get("CC", "cc")), "-O2", "-shared", "-fPIC", *flags,
-                        *lookup, "-I", ROOT / "engine", "-o", "mine.so", source],
-                       cwd=self.folder, check=True)
-
     def build_broken(self, picks="", choice="0", symbol="packsim_policy", abi="PS_POLICY_ABI"):
-        self.build(self.write("mine.c", PLUGIN % (picks, choice, symbol, abi)))
+        self.build_plugin(self.write("mine.c", PLUGIN % (picks, choice, symbol, abi)))
 
     def node(self, policy, *options):
         self.packsim(*self.command, "--policy", policy, "--out", "out", *options)
         return self.rows("out/placements.csv")[0]["node"]
 
     def test_the_example_builds_cleanly_and_follows_its_argument(self):
-        self.build(EXAMPLE, "-std=c17", "-Wall", "-Wextra", "-Wpedantic", "-Werror")
+        self.build_plugin(EXAMPLE, "-std=c17", "-Wall", "-Wextra", "-Wpedantic", "-Werror")
         # On the lean node the job would leave one GPU with four cores.
         for engine in ("fast", "scan"):
             self.assertEqual(self.node("./mine.so", "--engine", engine), "lean")
@@ -46,13 +37,13 @@ class OwnPolicy(ProgramTest):
 
     def test_the_manuals_policy_passes_its_gates_until_it_costs_more(self):
         page = (ROOT / "docs/methods/policies.md").read_text(encoding="utf-8")
-        self.build(self.write("mine.c", page.split("```c\n")[1].split("```")[0]), "-Wall", "-Werror")
+        self.build_plugin(self.write("mine.c", page.split("```c\n")[1].split("```")[0]), "-Wall", "-Werror")
         gates = page.split("### Gating")[1].replace("\\\n", "").replace("tightest.so", "mine.so")
         commands = [shlex.split(line)[1:] for line in gates.splitlines() if line.startswith("packsim")]
         self.assertEqual(len(commands), 5)
         for words in commands:
             self.packsim(*words)
-        self.build("mine.c", "-O0")
+        self.build_plugin("mine.c", "-O0")
         self.assertEqual([change["name"] for change in self.json(*commands[-1])["changed"]],
                          ["inputs.other.plugin"])
         limits = self.json(*commands[-1], "--engine", "scan", status=1)["limits"]
@@ -67,7 +58,7 @@ class OwnPolicy(ProgramTest):
     def test_traits_and_not_names_turn_consolidation_off(self):
         def consolidates(name, traits=""):
             source = (PLUGIN % ("", "0", "packsim_policy", "PS_POLICY_ABI")).replace("mine", name)
-            self.build(self.write("mine.c", source + traits))
+            self.build_plugin(self.write("mine.c", source + traits))
             found = self.json("run", "--cluster", "nodes.csv", "--workload", "jobs.csv", "--queue",
                               "fair", "--policy", "./mine.so")
             return found["evictions"]["moves"] > 0

@@ -3,6 +3,8 @@
 #include "input/slurm/gres.h"
 #include "input/values/host_list.h"
 #include "input/values/units.h"
+#include "session/plugins/decision.h"
+#include "session/run_settings.h"
 #include "study/target.h"
 
 #include <math.h>
@@ -100,6 +102,16 @@ static void read_in_engine(const char *text, const char *other, const struct cat
     ps_fleet_free(fleet);
 }
 
+static void read_exec_answer(const char *text)
+{
+    uint32_t picks[2] = {0, 1};
+    struct ps_offer offers[] = {{.option_count = 0},
+                                {.option_count = 3, .pick_count = 2, .picks = picks}};
+    size_t chosen = 0;
+    (void)read_answer(text, offers, (const size_t[]){0, 1}, 2, &chosen);
+    require(chosen < 2 && picks[0] < 3 && picks[1] < 3, "an answer takes what was offered", text);
+}
+
 static void read_value(const char *text, const char *other, const struct catalogue *catalogue)
 {
     struct error err = {0};
@@ -109,6 +121,10 @@ static void read_value(const char *text, const char *other, const struct catalog
     read_numbers(text);
     read_times(text);
     read_slurm(text);
+    read_exec_answer(text);
+    (void)outcome(read_estimates(&(struct argument){.label = "--estimates", .text = text},
+                                 &(struct duration_estimates){0}, &err),
+                  &err);
     read_in_engine(text, other, catalogue);
     if (outcome(target_parse(text, true, &target, &err), &err))
         require(isfinite(target.amount), "a limit is finite", text);

@@ -3,8 +3,10 @@
 import csv
 import json
 import os
+import shlex
 import shutil
 import subprocess
+import sys
 import tempfile
 import unittest
 from pathlib import Path
@@ -38,6 +40,13 @@ class ProgramTest(unittest.TestCase):
     def use_case(self, name):
         """Copies the files of `tests/cases/NAME` into the working directory."""
         shutil.copytree(ROOT / "tests/cases" / name, self.folder, dirs_exist_ok=True)
+
+    def build_plugin(self, source, *flags):
+        """Builds `mine.so`."""
+        lookup = ["-undefined", "dynamic_lookup"] if sys.platform == "darwin" else []
+        subprocess.run([*shlex.split(os.environ.get("CC", "cc")), "-O2", "-shared", "-fPIC", *flags,
+                        *lookup, "-I", ROOT / "engine", "-o", "mine.so", source, "-lm"],
+                       cwd=self.folder, check=True)
 
     def read(self, name):
         return (self.folder / name).read_text(encoding="utf-8")

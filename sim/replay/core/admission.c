@@ -1,6 +1,5 @@
 /* From a job's arrival to its booking or its rejection. */
 #include "replay/core/gangs/parts.h"
-#include "replay/simulate.h"
 
 _Static_assert(2 * MAX_JOBS < 1 << JOB_BITS, "a job's number must fit in a rank");
 
@@ -12,8 +11,15 @@ void run_count_job(const struct run *run, struct job_count *jobs, uint32_t job)
 
 bool admission_placed(struct run *run, enum ps_status status)
 {
-    if (status == PS_ILLEGAL_CHOICE)
-        (void)fail_policy(run_fail(run), run->view.settings->policy, run->cluster);
+    if (status == PS_ILLEGAL_CHOICE && ps_policy_failure(run->cluster))
+        (void)fail(run_fail(run), "--policy: %s failed: %.399s", run->view.settings->policy->name,
+                   ps_policy_failure(run->cluster));
+    else if (status == PS_ILLEGAL_CHOICE)
+        (void)fail(run_fail(run),
+                   "--policy: %s made an illegal choice, of a node or devices that it was not "
+                   "offered; each pick must be an index into the offer's options, on a device of "
+                   "its own",
+                   run->view.settings->policy->name);
     return status == PS_PLACED;
 }
 

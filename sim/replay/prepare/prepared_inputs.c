@@ -360,15 +360,3 @@ bool prepared_gap_scale(const struct prepared_inputs *prepared, double load, dou
     *gap_scale = prepared->offered_ms / (load * (double)prepared_load_capacity(prepared) * span_ms);
     return true;
 }
-
-bool fail_policy(struct error *err, const struct ps_policy *policy,
-                 const struct ps_cluster *cluster)
-{
-    if (ps_policy_failure(cluster))
-        return fail(err, "--policy: %s failed: %.399s", policy->name, ps_policy_failure(cluster));
-    return fail(err,
-                "--policy: %s made an illegal choice, of a node or devices that it was not "
-                "offered; each pick must be an index into the offer's options, on a device of its "
-                "own",
-                policy->name);
-}

@@ -27,9 +27,10 @@ static int spawn(struct child *child, const char *command, const char *folder, i
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
     posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-    const char *words[] = {"sh", "-c", "CDPATH= cd -- \"$1\" && exec sh -c \"$2\"",
-                           "sh", folder, command, NULL};
-    int failure = posix_spawn(&child->pid, "/bin/sh", &actions, NULL, (char *const *)words, environ);
+    const char *words[] = {"sh",    "-c", "CDPATH= cd -- \"$1\" && exec sh -c \"$2\"", "sh", folder,
+                           command, NULL};
+    int failure =
+        posix_spawn(&child->pid, "/bin/sh", &actions, NULL, (char *const *)words, environ);
     posix_spawn_file_actions_destroy(&actions);
     return failure;
 }
@@ -103,9 +104,10 @@ bool child_ask(struct child *child, const struct buffer *line, struct buffer *wh
                            "; flush its output after each line, or raise PACKSIM_EXEC_TIMEOUT");
         }
         char piece[4096];
-        ssize_t count = ready < 0          ? -1
-                        : waits[0].revents ? read(child->from, piece, sizeof piece)
-                                           : write(child->to, line->text + sent, line->length - sent);
+        ssize_t count = ready < 0 ? -1
+                        : waits[0].revents
+                            ? read(child->from, piece, sizeof piece)
+                            : write(child->to, line->text + sent, line->length - sent);
         if (count == 0 || (count < 0 && errno != EINTR && errno != EAGAIN))
             return has_ended(child, why);
         if (count > 0 && waits[0].revents)

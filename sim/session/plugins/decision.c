@@ -173,7 +173,8 @@ size_t describe_decision(struct json *json, const struct ps_policy_setup *setup,
     size_t candidates = 0;
     json_array(json, "candidates");
     for (size_t i = 0; i < count; i++) {
-        uint32_t *alike = offers[i].node->members ? &(uint32_t){1} : &empty[offers[i].node->type->id];
+        uint32_t *alike =
+            offers[i].node->members ? &(uint32_t){1} : &empty[offers[i].node->type->id];
         if (!*alike)
             continue;
         add_candidate(json, moment->cluster, &offers[i], *alike);
@@ -182,4 +183,33 @@ size_t describe_decision(struct json *json, const struct ps_policy_setup *setup,
     }
     json_end(json);
     return candidates;
+}
+
+static bool read_index(const char **text, size_t bound, size_t *index)
+{
+    *text += strspn(*text, " \t");
+    size_t digits = strspn(*text, "0123456789");
+    *index = strtoul(*text, NULL, 10);
+    *text += digits;
+    return digits && *index < bound;
+}
+
+static bool is_blank(const char *text)
+{
+    return !text[strspn(text, " \t\r\n")];
+}
+
+bool read_answer(const char *text, struct ps_offer *offers, const size_t *listed, size_t candidates,
+                 size_t *chosen)
+{
+    size_t index = 0;
+    if (!read_index(&text, candidates, &index))
+        return false;
+    struct ps_offer *offer = &offers[ *chosen = listed[index]];
+    for (uint32_t i = 0; i < offer->pick_count && (i || !is_blank(text)); i++) {
+        if (!read_index(&text, offer->option_count, &index))
+            return false;
+        offer->picks[i] = (uint32_t)index;
+    }
+    return is_blank(text);
 }

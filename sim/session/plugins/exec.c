@@ -19,7 +19,8 @@ struct exec_run {
     bool has_sent_setup;
 };
 
-static bool prepare(const struct ps_policy_setup *setup, void **state, struct ps_error *error UNUSED)
+static bool prepare(const struct ps_policy_setup *setup, void **state,
+                    struct ps_error *error UNUSED)
 {
     *state = duplicate(setup, 1, sizeof *setup);
     return true;
@@ -75,35 +76,6 @@ static void left(void *state, const struct ps_moment *moment, const struct ps_bo
                    booking);
 }
 
-static bool read_index(const char **text, size_t bound, size_t *index)
-{
-    *text += strspn(*text, " \t");
-    size_t digits = strspn(*text, "0123456789");
-    *index = strtoul(*text, NULL, 10);
-    *text += digits;
-    return digits && *index < bound;
-}
-
-static bool is_blank(const char *text)
-{
-    return !text[strspn(text, " \t\r\n")];
-}
-
-static bool read_answer(const char *text, struct ps_offer *offers, const size_t *listed,
-                      size_t candidates, size_t *chosen)
-{
-    size_t index = 0;
-    if (!read_index(&text, candidates, &index))
-        return false;
-    struct ps_offer *offer = &offers[*chosen = listed[index]];
-    for (uint32_t i = 0; i < offer->pick_count && (i || !is_blank(text)); i++) {
-        if (!read_index(&text, offer->option_count, &index))
-            return false;
-        offer->picks[i] = (uint32_t)index;
-    }
-    return is_blank(text);
-}
-
 static bool decide(void *state, const struct ps_moment *moment, struct ps_offer *offers,
                    size_t count, size_t *chosen, struct ps_error *error)
 {
@@ -132,7 +104,10 @@ static bool decide(void *state, const struct ps_moment *moment, struct ps_offer 
 }
 
 static const struct ps_timed_policy policy = {
-    .policy = {.abi = PS_TIMED_POLICY_ABI, .name = EXEC_POLICY, .prepare = prepare, .release = free},
+    .policy = {.abi = PS_TIMED_POLICY_ABI,
+               .name = EXEC_POLICY,
+               .prepare = prepare,
+               .release = free},
     .begin = begin,
     .end = end,
     .decide = decide,
@@ -159,11 +134,12 @@ const struct ps_policy *exec_policy(const struct arguments *arguments, const str
                                     const char *command, uint64_t *digest, struct error *err)
 {
     SCOPED(arena) arena = {0};
-    if (!command || is_blank(command)) {
+    if (!command || !command[strspn(command, " \t")]) {
         (void)fail_argument(err, value, "exec needs a command, as in 'exec:python3 mine.py'");
         return NULL;
     }
-    if (!may_run_code(arguments, value, arena_format(&arena, "`%.300s` is a command", command), err))
+    if (!may_run_code(arguments, value, arena_format(&arena, "`%.300s` is a command", command),
+                      err))
         return NULL;
     const char *scenario = value->source == FROM_SCENARIO ? arguments_scenario(arguments) : NULL;
     snprintf(command_folder, sizeof command_folder, "%s",

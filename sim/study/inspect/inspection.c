@@ -195,8 +195,6 @@ bool inspect(struct inspection *inspection, const struct inspect_request *reques
         now, now->first_pending, now->first_shape - now->first_pending, &inspection->arena);
     drain(inspection);
     note_moves(inspection);
-    if (ps_policy_failure(now->state))
-        return fail_policy(err, request->now.settings->policy, now->state);
     return derive_types(inspection, err);
 }
 
