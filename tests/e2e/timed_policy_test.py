@@ -268,5 +268,5 @@ class Scenarios(Timed):
     def test_an_answer_picks_devices(self):
         self.write("jobs.csv", "gpus\n2\n")
         self.nodes("exec:read l; echo 1 3 1")
-        self.assertEqual([(row["node"], sorted(row["devices"].split("|")))
-                          for row in self.rows("out/placements.csv")], [("right", ["1", "3"])])
+        self.assertEqual(sorted((row["node"], row["gpu"]) for row in self.rows("out/placements.csv")),
+                         [("right", "1"), ("right", "3")])

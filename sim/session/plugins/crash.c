@@ -52,12 +52,17 @@ static void blame(const struct watched_plugin *plugin, const char *did, const ch
     _exit(EXIT_BAD_PLUGIN);
 }
 
-static void on_fault(int number)
+/* Threads that run the same plug-in fail together, and one message is enough. */
+static void wait_unless_first(void)
 {
-    /* Threads that run the same plug-in fail together, and one message is enough. */
     static atomic_flag reported = ATOMIC_FLAG_INIT;
     while (atomic_flag_test_and_set(&reported))
         pause();
+}
+
+static void on_fault(int number)
+{
+    wait_unless_first();
     size_t fault = 0;
     while (faults[fault].number != number)
         fault++;
@@ -76,9 +81,13 @@ static void on_fault(int number)
 
 static void on_exit_call(void)
 {
-    const struct watched_plugin *plugin = plugin_on_stack();
-    if (plugin)
-        blame(plugin, " ended the program: ", "it called exit");
+    static _Thread_local bool has_looked;
+    const struct watched_plugin *plugin = has_looked ? NULL : plugin_on_stack();
+    has_looked = true;
+    if (!plugin)
+        return;
+    wait_unless_first();
+    blame(plugin, " ended the program: ", "it called exit");
 }
 
 void watch_for_crash(const char *path, const char *(*file_of)(const void *address))
@@ -95,5 +104,7 @@ void watch_for_crash(const char *path, const char *(*file_of)(const void *addres
     struct sigaction action = {.sa_handler = on_fault, .sa_flags = SA_ONSTACK};
     for (size_t i = 0; i < COUNT_OF(faults); i++)
         sigaction(faults[i].number, &action, NULL);
-    atexit(on_exit_call);
+    /* Each thread that calls exit uses up one of these, and one that found none would succeed. */
+    for (int i = 0; i < MAX_THREADS; i++)
+        atexit(on_exit_call);
 }
