@@ -24,7 +24,8 @@ static void pass(void *state)
     scheduler_index_arrivals(scheduler);
     growth_follow(scheduler);
     bool fresh_only = !freed && !scheduler->changed && !scheduler->retry_all;
-    struct pending_test test = {may_start, scheduler, PURPOSE_START, .fresh_only = fresh_only};
+    struct pending_test test = {may_start, scheduler, PURPOSE_START, .fresh_only = fresh_only,
+                                .only_admitted = true};
     walk_begin(scheduler, test, NULL);
     for (uint32_t job; (job = walk_next(scheduler)) != JOB_NONE;) {
         walk_settle(scheduler, scheduler_try(scheduler, job));

@@ -1,6 +1,7 @@
 #include "replay/queues/common/pending_index.h"
 
 #include "base/containers/heap.h"
+#include "base/containers/id_list.h"
 #include "base/containers/keys.h"
 #include "replay/queues/common/kd_forest.h"
 
@@ -57,6 +58,7 @@ struct pending_index {
     size_t class_count, class_capacity;
     struct lane *lanes;
     uint32_t lane_count;
+    struct id_list fresh_lanes;
     enum index_needs needs; /* time takes the place of compute in the trees */
     uint32_t last_class;
 };
@@ -79,7 +81,7 @@ void pending_free(struct pending_index *index)
     }
     kd_forest_release(&index->forest);
     keys_release(&index->keys);
-    FREE_ALL(index->classes, index->lanes, index);
+    FREE_ALL(index->classes, index->lanes, index->fresh_lanes.items, index);
 }
 
 static inline struct tree *tree_at(const struct pending_index *index, uint32_t id)
@@ -162,6 +164,8 @@ void pending_add(struct pending_index *index, struct pending_job job, bool fresh
     uint32_t id = class_of(index, &key);
     index->classes[id].held_back |= held_back;
     fresh &= index->needs != INDEX_RANK_ONLY;
+    if (fresh && !index->lanes[job.lane].trees[FRESH].count)
+        id_list_add(&index->fresh_lanes, job.lane);
     add_entry(index, &index->lanes[job.lane], AGES * id + (fresh ? FRESH : OLD), entry);
 }
 
@@ -179,7 +183,8 @@ static struct kd_entry take_first(struct kd_forest *forest, uint32_t id)
 
 void pending_age(struct pending_index *index)
 {
-    for (struct lane *lane = index->lanes; lane < index->lanes + index->lane_count; lane++) {
+    while (index->fresh_lanes.count) {
+        struct lane *lane = &index->lanes[index->fresh_lanes.items[--index->fresh_lanes.count]];
         struct tree_list *fresh = &lane->trees[FRESH];
         while (fresh->count) {
             uint32_t id = fresh->ids[--fresh->count];

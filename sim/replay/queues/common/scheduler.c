@@ -51,7 +51,7 @@ void scheduler_index(struct scheduler *scheduler, uint32_t job, bool tried)
     bool fresh = !tried || discipline->preemption;
     scheduler->has_fresh |= fresh;
     scheduler->indexed++;
-    scheduler->indexed_in_lane[pending.lane]++;
+    lanes_count(&scheduler->lanes, pending.lane, 1);
     pending_add(scheduler->index, pending, fresh, held_back);
     if (run_is_growing(scheduler->run, job))
         growth_set_indexed(scheduler->growth, job, true);
@@ -68,7 +68,7 @@ void scheduler_unindex(struct scheduler *scheduler, uint32_t job, bool grows)
     if (scheduler->takes_turns)
         waiting_charges_remove(&scheduler->waiting, lane, rank);
     scheduler->indexed--;
-    scheduler->indexed_in_lane[lane]--;
+    lanes_count(&scheduler->lanes, lane, -1);
     if (grows)
         growth_set_indexed(scheduler->growth, job, false);
 }
@@ -215,7 +215,8 @@ static void release(void *state)
     tournament_release(&scheduler->tournament);
     turns_release(&scheduler->turns);
     waiting_charges_release(&scheduler->waiting);
-    FREE_ALL(scheduler->arrivals, scheduler->indexed_in_lane, scheduler->freed.items);
+    lanes_release(&scheduler->lanes);
+    FREE_ALL(scheduler->arrivals, scheduler->freed.items);
 }
 
 void scheduler_listen(struct run *run, const struct discipline *discipline)
@@ -242,7 +243,6 @@ void scheduler_listen(struct run *run, const struct discipline *discipline)
     uint32_t lanes = ordering->by_fair_share ? scheduler->shares->root : 1;
     bool tests_room = backfill->needs == INDEX_RANK_ONLY && discipline->preemption;
     scheduler->index = pending_new(run, lanes, tests_room ? INDEX_ROOM : backfill->needs);
-    scheduler->indexed_in_lane = allocate(lanes, sizeof *scheduler->indexed_in_lane);
     if (ordering->keying)
         scheduler->standings = standings_new(scheduler);
     if (run_view(run)->prepared->elastic_count)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "replay/queues/common/pending_index.h"
+#include "replay/queues/fair/lanes.h"
 #include "replay/queues/fair/turns.h"
 
 /* Jobs with different tags are never tested together. */
@@ -17,14 +18,14 @@ struct scheduler {
     struct pending_index *index; /* the other waiting jobs */
     uint32_t indexed;
     bool has_fresh;
-    uint32_t *indexed_in_lane;
     struct standings *standings; /* NULL unless the ordering has a keying */
     struct growth *growth;       /* NULL unless some job is elastic */
 
     /* Its leaves are those of the queue tree or, without one, the workload's queues. */
     bool tells_leaves_apart;            /* as there are limits or fair shares */
     struct shares *shares;              /* NULL unless a part needs them */
-    struct queue_tournament tournament; /* under a fair-share ordering, where a leaf is a lane */
+    struct lanes lanes;                 /* under a fair-share ordering */
+    struct queue_tournament tournament; /* among their offers */
     /* Under such an ordering and KAI's own rules, these take the tournament's place. */
     bool takes_turns;
     struct waiting_charges waiting;

@@ -6,6 +6,7 @@
 
 void walk_prepare(struct scheduler *scheduler)
 {
+    lanes_init(&scheduler->lanes, scheduler->shares->root);
     scheduler->takes_turns = run_settings(scheduler->run)->rules.orders_as_kai;
     if (scheduler->takes_turns) {
         waiting_charges_init(&scheduler->waiting, scheduler->shares->root);
@@ -25,22 +26,13 @@ static void choose_next(struct scheduler *scheduler, uint32_t leaf)
     turns_choose(&scheduler->turns, leaf, next);
 }
 
-static void offer_next(struct scheduler *scheduler, uint32_t leaf)
+static struct candidate next_offer(struct scheduler *scheduler, uint32_t leaf)
 {
     struct candidate candidate = {.job = pending_next(scheduler->index, leaf, UINT64_MAX),
                                   .leaf = leaf};
     if (candidate.job != JOB_NONE)
         candidate.charge = scheduler_charge(scheduler, candidate.job);
-    scheduler->tournament.candidates[leaf] = candidate;
-}
-
-static inline bool begin_lane(struct scheduler *scheduler, uint32_t leaf, struct pending_test test,
-                              bool (*leaf_passes)(void *context, uint32_t leaf))
-{
-    if (!scheduler->indexed_in_lane[leaf] || (leaf_passes && !leaf_passes(test.context, leaf)))
-        return false;
-    pending_begin(scheduler->index, leaf, test);
-    return true;
+    return candidate;
 }
 
 void walk_begin(struct scheduler *scheduler, struct pending_test test,
@@ -51,19 +43,24 @@ void walk_begin(struct scheduler *scheduler, struct pending_test test,
         return;
     }
     scheduler->walk_lane = LANE_NONE;
-    if (scheduler->takes_turns) {
+    const struct lanes *lanes = &scheduler->lanes;
+    if (test.only_admitted)
+        lanes_update(scheduler);
+    if (scheduler->takes_turns)
         turns_begin(&scheduler->turns);
-        for (uint32_t leaf = 0; leaf < scheduler->shares->root; leaf++)
-            if (begin_lane(scheduler, leaf, test, leaf_passes))
-                choose_next(scheduler, leaf);
-        return;
+    else
+        tournament_clear(&scheduler->tournament);
+    EACH_MEMBER (leaf, test.only_admitted ? lanes->admitted : lanes->waiting, 0, lanes->count) {
+        if (leaf_passes && !leaf_passes(test.context, leaf))
+            continue;
+        pending_begin(scheduler->index, leaf, test);
+        if (scheduler->takes_turns)
+            choose_next(scheduler, leaf);
+        else
+            tournament_enter(&scheduler->tournament, next_offer(scheduler, leaf));
     }
-    for (uint32_t leaf = 0; leaf < scheduler->shares->root; leaf++) {
-        scheduler->tournament.candidates[leaf].job = JOB_NONE;
-        if (begin_lane(scheduler, leaf, test, leaf_passes))
-            offer_next(scheduler, leaf);
-    }
-    tournament_play_all(&scheduler->tournament);
+    if (!scheduler->takes_turns)
+        tournament_play_all(&scheduler->tournament);
 }
 
 uint32_t walk_next(struct scheduler *scheduler)
@@ -73,8 +70,7 @@ uint32_t walk_next(struct scheduler *scheduler)
     if (scheduler->walk_lane != LANE_NONE && scheduler->takes_turns) {
         choose_next(scheduler, scheduler->walk_lane);
     } else if (scheduler->walk_lane != LANE_NONE) {
-        offer_next(scheduler, scheduler->walk_lane);
-        tournament_play_from(&scheduler->tournament, scheduler->walk_lane);
+        tournament_replay(&scheduler->tournament, next_offer(scheduler, scheduler->walk_lane));
     }
     struct candidate winner = scheduler->takes_turns ? turns_next(&scheduler->turns)
                                                      : tournament_next(&scheduler->tournament);
@@ -92,7 +88,8 @@ void walk_settle(struct scheduler *scheduler, bool left)
                            job_of_rank(pending_found_rank(scheduler->index, scheduler->walk_lane)),
                            false);
     scheduler->indexed -= left;
-    scheduler->indexed_in_lane[scheduler->walk_lane] -= left;
+    if (left)
+        lanes_count(&scheduler->lanes, scheduler->walk_lane, -1);
     pending_settle(scheduler->index, scheduler->walk_lane, left);
 }
 

@@ -1,6 +1,7 @@
 /* KAI Scheduler's queue tree: what each queue is entitled to, and which is served next. */
 #pragma once
 
+#include "base/containers/bitmap.h"
 #include "model/queue_tree.h"
 
 __extension__ typedef __int128 wide;
@@ -20,7 +21,7 @@ struct share {
     int32_t priority;
     uint32_t parent;                 /* the root's is QUEUE_ROOT */
     uint32_t *children, child_count; /* by priority, then the oldest first */
-    uint32_t depth;
+    uint32_t depth, place;           /* in `order` */
     struct resource_share of[QUEUE_RESOURCES];
 };
 
@@ -30,15 +31,12 @@ struct shares {
     struct share *queues;
     uint32_t count, root;
     int resources;   /* as queue_tree_resources */
-    uint32_t *order; /* every queue after its parent */
-    struct claim *claims;
+    uint32_t *order; /* every queue after its parent, and siblings side by side */
+    struct division *division;
 };
 
 void shares_init(struct shares *shares, const struct queue_tree *tree, uint32_t extra);
 void shares_release(struct shares *shares);
-
-/* Sets every `fair` from the requests and the cluster's `total`. Says whether any changed. */
-bool shares_divide(struct shares *shares, struct quantities total);
 
 /* The most that a queue may hold without being reclaimed from. */
 static inline int64_t share_entitlement(const struct resource_share *share)
@@ -55,6 +53,17 @@ static inline bool shares_within_quota(const struct shares *shares, const struct
             return false;
     return true;
 }
+
+/* ---- division.c -------------------------------------------------------------------------- */
+
+struct division *division_new(const struct shares *shares);
+void division_free(struct division *division);
+
+/* Must follow a change in what a leaf, and so each queue above it, has `requested`. */
+void shares_touch(struct shares *shares, uint32_t leaf);
+
+/* Sets every `fair` from the requests and the cluster's `total`. Says whether any changed. */
+bool shares_divide(struct shares *shares, struct quantities total);
 
 /* ---- queue_order.c ----------------------------------------------------------------------- */
 

@@ -2,6 +2,7 @@
  * child that it would serve; its children play a knockout, so a new offer costs few comparisons. */
 #pragma once
 
+#include "base/containers/id_list.h"
 #include "replay/queue.h"
 #include "replay/queues/fair/fair_share.h"
 
@@ -14,17 +15,23 @@ struct queue_tournament {
     const struct shares *shares;
     queue_order *before;
     struct candidate *candidates; /* by queue */
-    uint32_t *matches; /* the winner of each. With n children, the nth on are the children */
-    uint32_t *first_match, *position; /* by queue: its children's matches, and its own */
+    struct match *matches;
+    uint32_t *seats;         /* by queue: the match whose winner it is, among its siblings */
+    struct id_list entrants; /* leaves */
 };
 
 void tournament_init(struct queue_tournament *tournament, const struct shares *shares,
                      queue_order *before);
 void tournament_release(struct queue_tournament *tournament);
 
-/* After every leaf's offer has been set; or one leaf's, whose share may have changed too. */
+/* Withdraws every offer. Leaves then enter, once each, and all play. The cost is that of the
+ * entrants, however many queues there are. */
+void tournament_clear(struct queue_tournament *tournament);
+void tournament_enter(struct queue_tournament *tournament, struct candidate offer);
 void tournament_play_all(struct queue_tournament *tournament);
-void tournament_play_from(struct queue_tournament *tournament, uint32_t leaf);
+
+/* Replaces the offer of an entrant, whose share may have changed too. */
+void tournament_replay(struct queue_tournament *tournament, struct candidate offer);
 
 static inline struct candidate tournament_next(const struct queue_tournament *tournament)
 {

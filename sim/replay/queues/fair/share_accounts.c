@@ -16,6 +16,9 @@ static inline void add_to_queues(struct scheduler *scheduler, uint32_t job,
             share->guaranteed += guaranteed ? holds * charge.of[r] : 0;
         }
     }
+    shares_touch(scheduler->shares, leaf);
+    if (guaranteed && holds)
+        lanes_note_quota_change(&scheduler->lanes);
 }
 
 void share_accounts_ask(struct scheduler *scheduler, uint32_t job, struct quantities charge,

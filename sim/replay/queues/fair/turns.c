@@ -5,27 +5,34 @@ struct leaf_turn {
     struct ranked_charge passed; /* the first rank to come, and the charge that has just won */
 };
 
+static const struct leaf_turn AT_HEAD = {.chosen.rank = NO_RANK, .passed.charge = {{-1, -1, -1}}};
+
 void turns_init(struct turns *turns, const struct shares *shares,
                 const struct waiting_charges *waiting)
 {
     *turns = (struct turns){.waiting = waiting,
                             .leaves = allocate(shares->root, sizeof(struct leaf_turn))};
+    for (uint32_t leaf = 0; leaf < shares->root; leaf++)
+        turns->leaves[leaf] = AT_HEAD;
     tournament_init(&turns->tournament, shares, shares_before_in_kai);
 }
 
 void turns_release(struct turns *turns)
 {
     tournament_release(&turns->tournament);
-    free(turns->leaves);
+    FREE_ALL(turns->leaves, turns->named.items);
 }
 
 void turns_begin(struct turns *turns)
 {
+    const struct id_list *entrants = &turns->tournament.entrants;
+    for (size_t i = 0; i < entrants->count; i++)
+        turns->leaves[entrants->items[i]] = AT_HEAD;
+    while (turns->named.count)
+        turns->leaves[turns->named.items[--turns->named.count]] = AT_HEAD;
+    tournament_clear(&turns->tournament);
     turns->chosen = 0;
     turns->playing = false;
-    for (uint32_t leaf = 0; leaf < turns->tournament.shares->root; leaf++)
-        turns->leaves[leaf] =
-            (struct leaf_turn){.chosen.rank = NO_RANK, .passed.charge = quantities_all(-1)};
 }
 
 static struct candidate candidate_of(uint32_t leaf, struct ranked_charge job)
@@ -34,14 +41,12 @@ static struct candidate candidate_of(uint32_t leaf, struct ranked_charge job)
                               job.charge};
 }
 
-static void offer(struct turns *turns, uint32_t leaf)
+static struct candidate offer(struct turns *turns, uint32_t leaf)
 {
     struct leaf_turn *turn = &turns->leaves[leaf];
     struct ranked_charge dearer = waiting_charges_next(turns->waiting, leaf, turn->passed);
     turn->offered = dearer.rank < turn->chosen.rank ? dearer : turn->chosen;
-    turns->tournament.candidates[leaf] = candidate_of(leaf, turn->offered);
-    if (turns->playing)
-        tournament_play_from(&turns->tournament, leaf);
+    return candidate_of(leaf, turn->offered);
 }
 
 void turns_choose(struct turns *turns, uint32_t leaf, struct ranked_charge job)
@@ -50,11 +55,13 @@ void turns_choose(struct turns *turns, uint32_t leaf, struct ranked_charge job)
     if (turn->chosen.rank != NO_RANK) {
         turn->passed = (struct ranked_charge){turn->chosen.rank + 1, quantities_all(-1)};
         turns->chosen--;
+    } else if (job.rank != NO_RANK) {
+        id_list_add(&turns->named, leaf);
     }
     turn->chosen = job;
     turns->chosen += job.rank != NO_RANK;
     if (turns->playing)
-        offer(turns, leaf);
+        tournament_replay(&turns->tournament, offer(turns, leaf));
 }
 
 bool turns_has_chosen(const struct turns *turns, uint32_t leaf)
@@ -64,28 +71,46 @@ bool turns_has_chosen(const struct turns *turns, uint32_t leaf)
 
 static struct candidate only_chosen(const struct turns *turns)
 {
-    for (uint32_t leaf = 0; turns->chosen && leaf < turns->tournament.shares->root; leaf++)
+    for (size_t i = 0; turns->chosen && i < turns->named.count; i++) {
+        uint32_t leaf = turns->named.items[i];
         if (turns_has_chosen(turns, leaf))
             return candidate_of(leaf, turns->leaves[leaf].chosen);
+    }
     return (struct candidate){.job = JOB_NONE};
+}
+
+/* A leaf with no chosen job only takes turns, which may hold up its parent. Under the root that
+ * changes nothing, if any two queues rank the same way whichever others play. With one resource
+ * they do. */
+static bool may_hold_up(const struct shares *shares, uint32_t leaf)
+{
+    return shares->queues[leaf].parent != shares->root || shares->resources > 1;
+}
+
+static void begin_play(struct turns *turns)
+{
+    const struct shares *shares = turns->tournament.shares;
+    for (size_t i = 0; i < turns->named.count; i++)
+        tournament_enter(&turns->tournament, offer(turns, turns->named.items[i]));
+    EACH_MEMBER (leaf, turns->waiting->leaves, 0, shares->root)
+        if (may_hold_up(shares, leaf) && !turns_has_chosen(turns, leaf))
+            tournament_enter(&turns->tournament, offer(turns, leaf));
+    tournament_play_all(&turns->tournament);
+    turns->playing = true;
 }
 
 struct candidate turns_next(struct turns *turns)
 {
     if (turns->chosen < 2)
         return only_chosen(turns);
-    if (!turns->playing) {
-        for (uint32_t leaf = 0; leaf < turns->tournament.shares->root; leaf++)
-            offer(turns, leaf);
-        tournament_play_all(&turns->tournament);
-        turns->playing = true;
-    }
+    if (!turns->playing)
+        begin_play(turns);
     for (;;) {
         struct candidate winner = tournament_next(&turns->tournament);
         struct leaf_turn *turn = &turns->leaves[winner.leaf];
         if (turn->offered.rank == turn->chosen.rank)
             return winner;
         turn->passed = (struct ranked_charge){turn->offered.rank + 1, turn->offered.charge};
-        offer(turns, winner.leaf);
+        tournament_replay(&turns->tournament, offer(turns, winner.leaf));
     }
 }

@@ -12,7 +12,8 @@ struct turns {
     const struct waiting_charges *waiting;
     struct queue_tournament tournament;
     struct leaf_turn *leaves;
-    uint32_t chosen; /* how many leaves have a chosen job */
+    struct id_list named; /* the leaves that have had a chosen job */
+    uint32_t chosen;      /* how many have one now */
     bool playing;
 };
 
@@ -25,7 +26,7 @@ void turns_release(struct turns *turns);
 void turns_begin(struct turns *turns);
 
 /* Names the leaf's next job of interest, which need not be waiting; NO_RANK if it has none. Call it
- * before the first turns_next, or for the leaf whose job that has just given. */
+ * once before the first turns_next, or for the leaf whose job that has just given. */
 void turns_choose(struct turns *turns, uint32_t leaf, struct ranked_charge job);
 
 bool turns_has_chosen(const struct turns *turns, uint32_t leaf);

@@ -1,5 +1,6 @@
 #include "replay/queues/fair/waiting_charges.h"
 
+#include "base/containers/bitmap.h"
 #include "base/containers/keys.h"
 
 struct charge_node {
@@ -11,14 +12,15 @@ struct charge_node {
 
 void waiting_charges_init(struct waiting_charges *waiting, uint32_t leaves)
 {
-    *waiting = (struct waiting_charges){.roots = allocate(leaves, sizeof(uint32_t))};
+    *waiting = (struct waiting_charges){.roots = allocate(leaves, sizeof(uint32_t)),
+                                        .leaves = bitmap_new(leaves)};
     for (uint32_t leaf = 0; leaf < leaves; leaf++)
         waiting->roots[leaf] = JOB_NONE;
 }
 
 void waiting_charges_release(struct waiting_charges *waiting)
 {
-    FREE_ALL(waiting->nodes, waiting->roots);
+    FREE_ALL(waiting->nodes, waiting->roots, waiting->leaves);
 }
 
 static uint32_t recounted(struct charge_node *nodes, uint32_t id)
@@ -76,11 +78,13 @@ void waiting_charges_add(struct waiting_charges *waiting, uint32_t leaf, struct 
     waiting->nodes[id] = (struct charge_node){
         job, job.charge, {JOB_NONE, JOB_NONE}, (uint32_t)hash_bytes(0, &id, sizeof id)};
     waiting->roots[leaf] = with_job(waiting->nodes, waiting->roots[leaf], id);
+    bitmap_put(waiting->leaves, leaf, true);
 }
 
 void waiting_charges_remove(struct waiting_charges *waiting, uint32_t leaf, uint64_t rank)
 {
     waiting->roots[leaf] = without_rank(waiting->nodes, waiting->roots[leaf], rank);
+    bitmap_put(waiting->leaves, leaf, waiting->roots[leaf] != JOB_NONE);
 }
 
 static struct ranked_charge next_below(const struct charge_node *nodes, uint32_t id,

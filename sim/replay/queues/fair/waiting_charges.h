@@ -14,7 +14,8 @@ struct ranked_charge {
 struct waiting_charges {
     struct charge_node *nodes; /* by job */
     size_t count, capacity;
-    uint32_t *roots; /* by leaf */
+    uint32_t *roots;  /* by leaf */
+    uint64_t *leaves; /* a bitmap of those with jobs */
 };
 
 void waiting_charges_init(struct waiting_charges *waiting, uint32_t leaves);

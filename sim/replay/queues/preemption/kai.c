@@ -141,13 +141,19 @@ static bool may_move(const struct kai_actions *kai)
     return kai->action == RECLAIM && kai->scheduler->takes_turns;
 }
 
-static bool leaf_may_evict(void *context, uint32_t leaf)
+/* Could the action serve a job of the best rank and the least charge that the lane has? */
+static bool lane_may_evict(void *context, uint32_t leaf)
 {
     struct kai_actions *kai = context;
-    struct preemptor highest = {.action = kai->action, .leaf = leaf, .may_move = may_move(kai)};
-    return (kai->action != RECLAIM ||
-            within_fair_share(kai, leaf, quantities_all(0), !kai->has_cpu_jobs[leaf])) &&
-           evictor_has_victims(kai->evictor, &highest);
+    const struct lane_outline *outline = &kai->scheduler->lanes.outlines[leaf];
+    if (kai->action == CONSOLIDATE
+            ? !outline->preemptible
+            : kai->action == RECLAIM &&
+                  !within_fair_share(kai, leaf, outline->charge, !kai->has_cpu_jobs[leaf]))
+        return false;
+    struct preemptor best = {
+        .action = kai->action, .rank = outline->rank, .leaf = leaf, .may_move = may_move(kai)};
+    return evictor_has_victims(kai->evictor, &best);
 }
 
 static bool may_evict(void *context, struct probe *probe)
@@ -167,8 +173,7 @@ static bool may_evict(void *context, struct probe *probe)
     if (probe->job.tags & TAG_RESTING)
         return false;
     if (kai->action == CONSOLIDATE)
-        return probe->job.tags & TAG_PREEMPTIBLE &&
-               (scheduler->discipline->ordering->by_fair_share || leaf_may_evict(kai, leaf)) &&
+        return probe->job.tags & TAG_PREEMPTIBLE && evictor_has_victims(kai->evictor, &preemptor) &&
                evictor_may_consolidate(kai->evictor, probe) &&
                evictor_make_room(kai->evictor, &preemptor, JOB_NONE);
     if (kai->action == RECLAIM &&
@@ -212,9 +217,10 @@ static bool act(struct kai_actions *kai, enum action action)
     kai->action = action;
     walk_begin(scheduler,
                (struct pending_test){may_evict, kai, PURPOSE_EVICT + action,
-                                     .fresh_only = !scheduler->changed && !scheduler->retry_all &&
-                                                   !overtaken},
-               leaf_may_evict);
+                                     .fresh_only =
+                                         !scheduler->changed && !scheduler->retry_all && !overtaken,
+                                     .only_admitted = true},
+               lane_may_evict);
     for (uint32_t job; !evicted && (job = walk_next(scheduler)) != JOB_NONE;) {
         evicted = evict_for(kai, job);
         walk_settle(scheduler, evicted);

@@ -6,7 +6,6 @@ struct cursor {
     const struct ranked_victim *items;
     size_t left;
     struct quantities held; /* without those given */
-    int64_t excess;         /* of that, over its fair share */
 };
 
 void victim_order_init(struct victim_order *order, struct run *run, const struct shares *shares,
@@ -29,6 +28,7 @@ void victim_order_release(struct victim_order *order)
     for (int list = 0; list < DONOR_LISTS; list++)
         free(order->donors[list].leaves);
     tournament_release(&order->tournament);
+    heap_release(&order->by_excess);
     free(order->cursors);
 }
 
@@ -99,26 +99,25 @@ bool victim_order_any(struct victim_order *order, const struct preemptor *preemp
     return false;
 }
 
-/* Puts the cursor's next victim in the tournament, with the charges of all that it has given. */
-static void offer_victim(struct victim_order *order, uint32_t number, struct quantities given)
+/* The cursor's next victim, with the charges of all that it has given. */
+static struct candidate offer_victim(struct victim_order *order, uint32_t number,
+                                     struct quantities given)
 {
     struct cursor *cursor = &order->cursors[number];
-    struct candidate *offer = &order->tournament.candidates[cursor->leaf];
     while (cursor->left && cursor->items[cursor->left - 1].running_id == JOB_NONE)
         cursor->left--;
-    *offer = (struct candidate){cursor->left ? number : JOB_NONE, cursor->leaf, given};
     if (cursor->left)
         quantities_add(
-            &offer->charge,
+            &given,
             &order->victims->by_running_id[cursor->items[cursor->left - 1].running_id].charge, 1);
+    return (struct candidate){cursor->left ? number : JOB_NONE, cursor->leaf, given};
 }
 
 static void begin_tournament(struct victim_order *order)
 {
-    for (uint32_t leaf = 0; leaf < order->victims->leaves; leaf++)
-        order->tournament.candidates[leaf].job = JOB_NONE;
+    tournament_clear(&order->tournament);
     for (uint32_t number = 0; number < order->cursor_count; number++)
-        offer_victim(order, number, quantities_all(0));
+        tournament_enter(&order->tournament, offer_victim(order, number, quantities_all(0)));
     tournament_play_all(&order->tournament);
 }
 
@@ -129,8 +128,7 @@ static uint32_t next_in_tournament(struct victim_order *order)
         return JOB_NONE;
     struct cursor *cursor = &order->cursors[last.job];
     uint32_t running_id = cursor->items[--cursor->left].running_id;
-    offer_victim(order, last.job, last.charge);
-    tournament_play_from(&order->tournament, last.leaf);
+    tournament_replay(&order->tournament, offer_victim(order, last.job, last.charge));
     return running_id;
 }
 
@@ -167,43 +165,53 @@ void victim_order_begin(struct victim_order *order, const struct preemptor *pree
         if (!may_take_from(order, preemptor, leaves[i]))
             continue;
         order->leaves |= leaf_bit(leaves[i]);
-        struct cursor *cursor = &order->cursors[order->cursor_count++];
-        *cursor = (struct cursor){
+        order->cursors[order->cursor_count++] = (struct cursor){
             .leaf = leaves[i],
             .items = list->items,
             .left = list->count,
             .held = {{queue->of[QUEUE_GPUS].allocated, queue->of[QUEUE_CPU].allocated,
                       queue->of[QUEUE_MEMORY].allocated}}};
-        cursor->excess = excess_of(order->shares, cursor);
     }
-    if (needs_tournament(order))
-        begin_tournament(order);
+    order->lined_up = false;
+}
+
+/* The cursor that is furthest over its fair share comes first, and of equals the last. */
+static void line_up(struct victim_order *order, uint32_t number)
+{
+    uint64_t excess = (uint64_t)excess_of(order->shares, &order->cursors[number]);
+    heap_push(&order->by_excess, (struct heap_item){.key = INT64_MAX - excess, .id = ~number});
 }
 
 static uint32_t next_by_excess(struct victim_order *order)
 {
-    for (;;) {
-        struct cursor *cursor = NULL;
-        int64_t most = INT64_MIN;
-        for (size_t i = order->cursor_count; i-- > 0;) {
-            if (order->cursors[i].excess > most) {
-                cursor = &order->cursors[i];
-                most = cursor->excess;
-            }
-        }
-        if (!cursor)
-            return JOB_NONE;
+    while (order->by_excess.count) {
+        uint32_t number = ~heap_pop(&order->by_excess).id;
+        struct cursor *cursor = &order->cursors[number];
         while (cursor->left) {
             uint32_t running_id = cursor->items[--cursor->left].running_id;
             if (running_id != JOB_NONE) {
                 quantities_add(&cursor->held, &order->victims->by_running_id[running_id].charge,
                                -1);
-                cursor->excess = excess_of(order->shares, cursor);
+                line_up(order, number);
                 return running_id;
             }
         }
-        cursor->excess = INT64_MIN;
     }
+    return JOB_NONE;
+}
+
+/* Many searches end before their first victim, so the cursors are put in order only then. */
+static uint32_t next_in_line(struct victim_order *order)
+{
+    if (!order->lined_up && needs_tournament(order)) {
+        begin_tournament(order);
+    } else if (!order->lined_up) {
+        order->by_excess.count = 0;
+        for (uint32_t number = 0; number < order->cursor_count; number++)
+            line_up(order, number);
+    }
+    order->lined_up = true;
+    return needs_tournament(order) ? next_in_tournament(order) : next_by_excess(order);
 }
 
 /* If the job is too young to go, the queue is woken when it no longer is. It may still shrink. */
@@ -225,8 +233,7 @@ uint32_t victim_order_next(struct victim_order *order, const struct preemptor *p
                        : preemptor->action == RECLAIM ? rules->reclaim_min_runtime_ms
                                                       : 0;
     for (;;) {
-        uint32_t running_id =
-            needs_tournament(order) ? next_in_tournament(order) : next_by_excess(order);
+        uint32_t running_id = next_in_line(order);
         if (running_id == JOB_NONE)
             break;
         const struct victim *victim = &order->victims->by_running_id[running_id];

@@ -1,6 +1,7 @@
 /* Which running jobs an action of KAI Scheduler may take for a waiting one, and in what order. */
 #pragma once
 
+#include "base/containers/heap.h"
 #include "replay/queues/fair/queue_tournament.h"
 #include "replay/queues/preemption/victims.h"
 
@@ -32,6 +33,8 @@ struct victim_order {
     bool donors_known; /* clear it when jobs start or stop, or fair shares change */
     struct cursor *cursors;
     size_t cursor_count;
+    bool lined_up; /* they are in the heap, or in the tournament */
+    struct heap by_excess;
     bool as_kai;                        /* the queues give victims in KAI's order */
     struct queue_tournament tournament; /* that keeps it. An offer's `job` is a cursor's number */
     leaf_set leaves;                    /* that have a cursor */

@@ -30,6 +30,7 @@ static struct shares divided(double total, const struct row *rows, size_t count)
     for (size_t i = 0; i < count; i++) {
         shares.queues[i].of[QUEUE_GPUS].requested = GPUS(rows[i].requested);
         shares.queues[i].of[QUEUE_GPUS].allocated = GPUS(rows[i].allocated);
+        shares_touch(&shares, (uint32_t)i);
     }
     shares_divide(&shares, *CHARGE(total));
     assert_false(shares_divide(&shares, *CHARGE(total)));

@@ -538,6 +538,8 @@ static void schedule(void *state)
             }
         }
         count_use(twin);
+        for (uint32_t queue = 0; queue < twin->shares.root; queue++)
+            shares_touch(&twin->shares, queue);
         shares_divide(&twin->shares, run_open_charge(twin->run));
         take_step(twin, ALLOCATE);
     } while ((!run_settings(twin->run)->rules.no_consolidation && take_step(twin, CONSOLIDATE)) ||
