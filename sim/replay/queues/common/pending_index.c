@@ -417,6 +417,12 @@ uint64_t pending_found_rank(const struct pending_index *index, uint32_t lane)
     return index->lanes[lane].found.key;
 }
 
+void pending_hold_back(struct pending_index *index, uint32_t lane)
+{
+    const struct kd_branch *leaf = &index->forest.branches[index->lanes[lane].found.id];
+    index->classes[leaf->tree / AGES].held_back = true;
+}
+
 void pending_settle(struct pending_index *index, uint32_t lane_id, bool left)
 {
     struct lane *lane = &index->lanes[lane_id];

@@ -40,6 +40,9 @@ void pending_begin(struct pending_index *index, uint32_t lane, struct pending_te
 uint32_t pending_next(struct pending_index *index, uint32_t lane, uint64_t before);
 uint64_t pending_found_rank(const struct pending_index *index, uint32_t lane);
 
+/* Sets `held_back` for the class of the job found. */
+void pending_hold_back(struct pending_index *index, uint32_t lane);
+
 /* Must come between one job found and the next. A job that has not `left` counts as a "no". */
 void pending_settle(struct pending_index *index, uint32_t lane, bool left);
 

@@ -78,8 +78,21 @@ uint32_t walk_next(struct scheduler *scheduler)
     return winner.job;
 }
 
+/* A lane's offer was tested before the jobs of other lanes started. They may since have used up the
+ * limit or the quota of a parent. */
+static bool offer_is_held_back(const struct scheduler *scheduler)
+{
+    uint32_t job = job_of_rank(pending_found_rank(scheduler->index, scheduler->walk_lane));
+    return scheduler->shares->queues[scheduler->walk_lane].depth > 1 &&
+           (!scheduler_admits(scheduler, job, false) ||
+            !run_within_limits(scheduler->run, scheduler->walk_lane,
+                               scheduler_charge(scheduler, job)));
+}
+
 void walk_settle(struct scheduler *scheduler, bool left)
 {
+    if (!left && scheduler->discipline->ordering->by_fair_share && offer_is_held_back(scheduler))
+        pending_hold_back(scheduler->index, scheduler->walk_lane);
     if (left && scheduler->takes_turns)
         waiting_charges_remove(&scheduler->waiting, scheduler->walk_lane,
                                pending_found_rank(scheduler->index, scheduler->walk_lane));

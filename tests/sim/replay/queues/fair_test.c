@@ -159,6 +159,25 @@ static void preemption_makes_room_under_a_limit(void **state)
     world_free(world);
 }
 
+/* The small job goes first, to the small node, and leaves the large one too little of the parent's
+ * limit or quota. When it ends, the large one starts on the node that was free all along. */
+static void a_job_starts_when_a_sibling_gives_back_the_parents_room(void **state)
+{
+    (void)state;
+    for (int by_quota = 0; by_quota < 2; by_quota++) {
+        struct world *world = fair_world(1, 1, 4, 4);
+        world_nodes(world, 1, &world_plain, 4, NULL);
+        world_queue(world, "parent", QUEUE_ROOT, by_quota ? -1 : 4);
+        world->queues.queues[0].parent = world->queues.queues[1].parent = 2;
+        world->queues.queues[2].quota[QUEUE_GPUS] = 4 * PS_GPU;
+        world->settings.rules.no_consolidation = true;
+        add(world, 0, A, by_quota ? BUILD : TRAIN, whole(4));
+        add(world, 0, B, by_quota ? BUILD : TRAIN, whole(1));
+        ENDS(200, 100);
+        world_free(world);
+    }
+}
+
 static void consolidation_moves_a_job_only_if_it_finds_a_place(void **state)
 {
     (void)state;
@@ -426,6 +445,7 @@ int main(void)
         cmocka_unit_test(preemption_needs_the_same_queue_and_a_lower_priority),
         cmocka_unit_test(a_whole_request_evicts_a_share_that_was_rounded),
         cmocka_unit_test(preemption_makes_room_under_a_limit),
+        cmocka_unit_test(a_job_starts_when_a_sibling_gives_back_the_parents_room),
         cmocka_unit_test(consolidation_moves_a_job_only_if_it_finds_a_place),
         cmocka_unit_test(without_a_tree_only_priority_evicts),
         cmocka_unit_test(quota_is_charged_in_hundredths),
