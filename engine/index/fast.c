@@ -6,6 +6,9 @@ enum {
     COST_OF_SEARCH = 10000,
     COST_OF_CHECK = 40,
     COST_OF_CHANGE = 8,
+    COST_OF_BOX = 15,
+    COST_OF_TREE = 1500, /* a search of it, with the upkeep */
+    MOST_GRID_EXCESS = 1000 * COST_OF_TREE,
     SHAPES_CACHED_AT_ONCE = 256
 };
 
@@ -28,6 +31,7 @@ static void fast_finish(struct ps_cluster *cluster)
     struct fast *fast = cluster->index;
     ps_change_log_release(&fast->change_log);
     ps_grid_release(fast);
+    ps_tree_release(fast);
     ps_shape_cache_release(fast);
     if (fast->policy_index)
         fast->shortcut.index->destroy(fast->policy_index);
@@ -110,7 +114,7 @@ static bool is_worth_remembering(const struct fast *fast, const struct cached_sh
     uint64_t catching_up = changes_missed(fast, cached) * COST_OF_CHANGE;
     if (!cached->cursor)
         return caches_at_once(fast) || cached->grid_spent > catching_up;
-    if (!fast->shortcut.ranking)
+    if (!fast->shortcut.ranking && !fast->uses_tree)
         return cached->grid_spent + COST_OF_SEARCH > catching_up;
     return cached->grid_spent + cached->grid_cost >
            changes_missed(fast, cached) * cached->change_cost;
@@ -131,15 +135,43 @@ static packed_score_t best_by_heap(struct fast *fast, struct cached_shape *cache
     return best;
 }
 
+/* The grid is the quicker while it rules out most nodes. Once it has long failed to, the tree
+ * takes over for good. */
+static void note_grid_cost(struct fast *fast, uint64_t cost)
+{
+    fast->grid_excess = MAX(fast->grid_excess + cost, COST_OF_TREE) - COST_OF_TREE;
+    if (fast->grid_excess > MOST_GRID_EXCESS)
+        fast->uses_tree = fast->shortcut.ranking || fast->shortcut.bounds;
+}
+
+static packed_score_t best_uncached(struct fast *fast, const struct ps_request *request,
+                                    uint64_t *cost)
+{
+    const struct ps_bounds *bounds = fast->shortcut.bounds;
+    const struct ps_work *work = &fast->cluster->work, before = *work;
+    if (!fast->uses_tree) {
+        packed_score_t best = ps_grid_best(fast, request);
+        note_grid_cost(fast, *cost = cost_since(work, &before));
+        return best;
+    }
+    struct objective objective = {.context = fast->cluster->placer->state,
+                                  .bound = bounds ? bounds->bound : NULL};
+    packed_score_t best = 0;
+    for (uint32_t pool = 0; pool < fast->cluster->fleet->pool_count; pool++)
+        if (!ps_tree_search_pool(fast, pool, request, &objective, &best))
+            ps_grid_search_pool(fast, pool, request, &best);
+    *cost = COST_OF_CHECK * (work->scores - before.scores) +
+            COST_OF_BOX * (work->index_steps - before.index_steps);
+    return best;
+}
+
 static uint32_t fast_best(struct ps_cluster *cluster, const struct ps_request *request)
 {
     struct fast *fast = cluster->index;
     /* A score that depends on the clock or the job cannot be remembered. */
     struct cached_shape *cached = fast->latest =
         cluster->timing ? NULL : ps_shape_cache_find(fast, request, caches_at_once(fast));
-    if (!cached)
-        return packed_ordinal(ps_grid_best(fast, request));
-    if (is_worth_remembering(fast, cached)) {
+    if (cached && is_worth_remembering(fast, cached)) {
         packed_score_t best = 0;
         if (!fast->policy_index ||
             !fast->shortcut.index->search_shape(fast->policy_index, cached, &best))
@@ -148,19 +180,31 @@ static uint32_t fast_best(struct ps_cluster *cluster, const struct ps_request *r
         return packed_ordinal(best);
     }
 
-    struct ps_work before = cluster->work;
-    packed_score_t best = ps_grid_best(fast, request);
-    cached->grid_cost =
-        COST_OF_LOOKUP * (uint64_t)cluster->fleet->pool_count + cost_since(&cluster->work, &before);
-    cached->grid_spent += cached->grid_cost;
+    uint64_t cost = 0;
+    packed_score_t best = best_uncached(fast, request, &cost);
+    if (cached) {
+        cached->grid_cost = COST_OF_LOOKUP * (uint64_t)cluster->fleet->pool_count + cost;
+        cached->grid_spent += cached->grid_cost;
+    }
     return packed_ordinal(best);
 }
 
 static size_t fast_list(struct ps_cluster *cluster, const struct ps_request *request)
 {
     struct fast *fast = cluster->index;
+    uint32_t winner = PS_NONE;
+    if (fast->uses_tree && fast->shortcut.find_winner &&
+        fast->shortcut.find_winner(fast, request, &winner)) {
+        fast->latest = NULL;
+        if (winner != PS_NONE)
+            cluster->candidates[0] = (struct ps_candidate){.node = cluster->ids[winner]};
+        return winner != PS_NONE;
+    }
+    struct ps_work before = cluster->work;
     fast->latest = ps_shape_cache_find(fast, request, true);
-    return ps_heap_list(fast, fast->latest);
+    size_t count = ps_heap_list(fast, fast->latest);
+    note_grid_cost(fast, cost_since(&cluster->work, &before));
+    return count;
 }
 
 static enum ps_reason fast_reason(struct ps_cluster *cluster, const struct ps_request *request)

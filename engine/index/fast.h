@@ -1,10 +1,12 @@
 /* The fast search. A shape that keeps coming back (shape_cache.c) has its scores cached in a heap.
- * Any other is looked up in a grid over free capacity. Both are updated lazily from the change log,
- * and a policy may bring a better index of its own for either. */
+ * Any other is looked up in a grid over free capacity or, once that has proved slow, in a tree of
+ * the nodes' states. All are updated lazily from the change log, and a policy may bring a better
+ * index of its own for the heap or the grid. */
 #pragma once
 
 #include "index/bucket_grid.h"
 #include "index/change_log.h"
+#include "index/kd_tree.h"
 
 enum { CACHED_SHAPES = 1024, SEEN_ONCE_TAGS = 4096 };
 
@@ -15,6 +17,25 @@ struct node_grid {
     struct bucket_ref *refs;
     int32_t *keys; /* by ordinal */
     uint64_t cursor;
+};
+
+/* Nodes, a k-d tree for each pool. */
+struct node_tree {
+    struct kd_forest forest; /* zeroed until it is first used */
+    size_t most_points;      /* before it is built afresh */
+    int32_t least_free;      /* a device with less has no point, as no request has been so small */
+    uint64_t cursor;
+    void *memo;
+};
+
+/* What a search of the tree makes the most of. */
+struct objective {
+    const void *context;
+    /* As in ps_bounds. It may be NULL under a ranking. */
+    int32_t (*bound)(const void *context, const struct pool_query *query, const struct point *low,
+                     const struct point *high);
+    int32_t (*value)(const void *context, int32_t score); /* NULL: the score itself */
+    bool takes_any_best; /* only the value is wanted, and not the earliest node that has it */
 };
 
 struct scored {
@@ -81,6 +102,9 @@ struct fast {
     const struct vectors *vectors;
     struct change_log change_log;
     struct node_grid grid;
+    struct node_tree tree;
+    bool uses_tree;
+    uint64_t grid_excess;        /* what the grid has lately cost more than the tree would have */
     struct cached_shape *latest; /* of the request last searched for, if it has one */
     int32_t *scores;             /* by ordinal, while the candidates are listed */
     uint64_t *listed;            /* bits, likewise */
@@ -96,6 +120,25 @@ struct pool_demand {
 
 struct pool_demand ps_pool_demand(const struct ps_fleet *fleet, uint32_t pool,
                                   const struct ps_request *request);
+
+static inline struct pool_query pool_query_of(const struct ps_fleet *fleet, uint32_t pool,
+                                              const struct ps_request *request,
+                                              struct pool_demand demand)
+{
+    const struct type *type = fleet->pools[pool].type;
+    bool has_one_pick = draws_on_pool(type, request) || may_repeat_device(type, request);
+    return (struct pool_query){.fleet = fleet,
+                               .request = request,
+                               .pool = pool,
+                               .picks = has_one_pick ? 1 : request->gpus,
+                               .least_share = (int32_t)MIN(demand.min_free, PS_GPU),
+                               .most_share = demand.most_share};
+}
+
+static inline uint32_t most_key_of(const struct ps_ranking *ranking, const struct ps_fleet *fleet)
+{
+    return MAX(ranking->most_key, ranking->most_key_per_gpu * fleet->size.most_devices);
+}
 
 /* A pod's memory may have been rounded up, so it may fit where one MiB less is free. */
 static inline struct room_entry need_of(const struct ps_request *request, int32_t largest_free)
@@ -120,6 +163,14 @@ packed_score_t ps_grid_best(struct fast *fast, const struct ps_request *request)
 struct cached_refusal ps_grid_refusal(struct fast *fast, const struct ps_request *request);
 uint32_t ps_grid_any(struct fast *fast, const struct ps_request *least);
 void ps_grid_release(struct fast *fast);
+
+/* Each raises `best` to the best node of the pool. The tree's returns false if the policy has no
+ * bound there. */
+void ps_grid_search_pool(struct fast *fast, uint32_t pool, const struct ps_request *request,
+                         packed_score_t *best);
+bool ps_tree_search_pool(struct fast *fast, uint32_t pool, const struct ps_request *request,
+                         const struct objective *objective, packed_score_t *best);
+void ps_tree_release(struct fast *fast);
 
 /* NULL for a shape not seen lately, unless it is wanted `even_if_new`. */
 struct cached_shape *ps_shape_cache_find(struct fast *fast, const struct ps_request *request,

@@ -30,9 +30,7 @@ static void lay_out(struct fast *fast)
     const struct ps_fleet *fleet = fast->cluster->fleet;
     const struct ps_ranking *ranking = fast->shortcut.ranking;
     struct node_grid *grid = &fast->grid;
-    uint32_t most_key =
-        ranking ? MAX(ranking->most_key, ranking->most_key_per_gpu * fleet->size.most_devices)
-                : fleet->size.nodes;
+    uint32_t most_key = ranking ? most_key_of(ranking, fleet) : fleet->size.nodes;
 
     grid->bucket_grids = ps_alloc(fleet->pool_count, sizeof *grid->bucket_grids);
     grid->key_shifts = ps_alloc(fleet->pool_count, sizeof *grid->key_shifts);
@@ -189,26 +187,40 @@ static bool begin_walk(struct fast *fast, uint32_t pool, struct walk *walk)
     walk->need = need_of(walk->request, demand.min_free);
     if (walk->goal >= NOFIT_REASON)
         return true;
-    if (shortcut->ranking)
-        walk->ceiling = shortcut->ranking->ceiling(state, walk->request, demand.most_share);
-    else
+    if (shortcut->ranking) {
+        struct pool_query query = pool_query_of(fast->cluster->fleet, pool, walk->request, demand);
+        walk->ceiling = shortcut->ranking->ceiling(state, &query);
+    } else {
         walk->ceiling = shortcut->top_score
                             ? shortcut->top_score(state, walk->request, demand.most_share)
                             : INT32_MAX;
+    }
     return true;
+}
+
+ALWAYS_INLINE void search_pool(struct fast *fast, uint32_t pool, struct walk *walk)
+{
+    if (fast->policy_index &&
+        fast->shortcut.index->search_pool(fast->policy_index, pool, walk->request, &walk->best))
+        return;
+    if (begin_walk(fast, pool, walk))
+        walk_bucket_grid(fast, walk);
+}
+
+void ps_grid_search_pool(struct fast *fast, uint32_t pool, const struct ps_request *request,
+                         packed_score_t *best)
+{
+    struct walk walk = {.goal = BEST_SCORE, .request = request, .best = *best};
+    search_pool(fast, pool, &walk);
+    *best = walk.best;
 }
 
 static packed_score_t best_in_pools(struct fast *fast, const struct ps_request *request,
                                     enum goal goal, packed_score_t best)
 {
     struct walk walk = {.goal = goal, .request = request, .best = best};
-    for (uint32_t pool = 0; pool < fast->cluster->fleet->pool_count; pool++) {
-        if (fast->policy_index &&
-            fast->shortcut.index->search_pool(fast->policy_index, pool, request, &walk.best))
-            continue;
-        if (begin_walk(fast, pool, &walk))
-            walk_bucket_grid(fast, &walk);
-    }
+    for (uint32_t pool = 0; pool < fast->cluster->fleet->pool_count; pool++)
+        search_pool(fast, pool, &walk);
     return walk.best;
 }
 

@@ -106,7 +106,7 @@ static void note_with_its_like(struct fast *fast, packed_score_t packed)
     const struct change_log *change_log = &fast->change_log;
     const struct node *node = &fast->cluster->nodes[packed_ordinal(packed)];
     note_candidate(fast, packed_ordinal(packed), unpack_score(packed));
-    if (!is_empty_and_open(node))
+    if (!is_empty_and_open(node) || fast->shortcut.find_winner)
         return;
     const struct type_range *type_range = &change_log->type_ranges[node->view.type->id];
     for (uint32_t offset = type_range->representative_offset; offset != PS_NONE;

@@ -1,7 +1,5 @@
 #include "policy/common/scoring.h"
 
-enum { KEY_SHIFT = 16 };
-
 int32_t ps_best_fit_score(const void *state, struct ps_offer *offer)
 {
     const struct score_scale *scale = state;
@@ -13,29 +11,30 @@ int32_t ps_best_fit_score(const void *state, struct ps_offer *offer)
 
 static double in_key_units(const struct score_scale *scale, double part_of_full_score)
 {
-    return part_of_full_score * scale->points * (1 << KEY_SHIFT);
+    return part_of_full_score * scale->points * (1 << BEST_FIT_SHIFT);
 }
 
-static int32_t best_fit_key(const void *state, const struct ps_node *node)
+int32_t ps_best_fit_key(const void *state, const struct ps_node *node)
 {
     const struct score_scale *scale = state;
     double cpu = cpu_part(scale, node, node->free_cpu_milli);
     return (int32_t)in_key_units(scale, (cpu + (double)node->free_share * scale->per_share) / 2);
 }
 
-static int64_t best_fit_ceiling(const void *state, const struct ps_request *request, int64_t share)
+int64_t ps_best_fit_ceiling(const void *state, const struct pool_query *query)
 {
     const struct score_scale *scale = state;
-    double asked = request->cpu_milli * scale->per_cpu_milli + (double)share * scale->per_share;
+    double asked = query->request->cpu_milli * scale->per_cpu_milli +
+                   (double)query->most_share * scale->per_share;
     return (int64_t)in_key_units(scale, 1 + MIN(asked, 2) / 2) + 1;
 }
 
 static const struct ps_ranking ranking = {
-    .key = best_fit_key,
-    .most_key = 100 << KEY_SHIFT,
-    .most_key_per_gpu = (100 << KEY_SHIFT) / 8,
-    .ceiling = best_fit_ceiling,
-    .shift = KEY_SHIFT,
+    .key = ps_best_fit_key,
+    .most_key = BEST_FIT_MOST_KEY,
+    .most_key_per_gpu = BEST_FIT_MOST_KEY / 8,
+    .ceiling = ps_best_fit_ceiling,
+    .shift = BEST_FIT_SHIFT,
 };
 
 const struct ps_shortcut ps_best_fit_shortcut = {.ranking = &ranking};

@@ -2,6 +2,7 @@
  * score = trunc(100 / (1 + exp(change in fragmentation))). */
 #include "policy/common/scoring.h"
 #include "policy/fgd/index.h"
+#include "policy/fgd/least_loss.h"
 
 enum { CHUNK = 64 };
 
@@ -60,11 +61,59 @@ static int32_t fgd_top_score(const void *state, const struct ps_request *request
     return fgd_score_of(mix, -most * mix->total_weight);
 }
 
+/* A tenant that takes no share leaves a device that looks idle. */
+static void locate(const void *state UNUSED, const struct ps_node *node, struct point *point)
+{
+    uint32_t wholly_free = 0;
+    for (uint32_t i = 0; i < node->device_count; i++)
+        wholly_free += node->device_free[i] == PS_GPU;
+    point->at[AXIS_ODD] = node_of(node)->constraining_holds || wholly_free != node->idle_devices;
+}
+
+/* A small pool is searched whole at little cost. */
+static bool begin(const void *state, struct pool_query *query)
+{
+    enum { FEW_NODES = 16 };
+    return query->picks == 0 || has_least_loss(state, query->pool, query->request) ||
+           query->fleet->pools[query->pool].node_count < FEW_NODES;
+}
+
+/* A corner of a box, but with room for the request. */
+static struct room_entry room_at(const struct point *corner, const struct pool_query *query)
+{
+    int32_t free = MAX(corner->at[AXIS_FREE], query->least_share);
+    int32_t idle = MAX(corner->at[AXIS_IDLE], (int32_t)query->picks);
+    return (struct room_entry){.largest_free = free < PS_GPU ? free : free + idle - 1,
+                               .cpu_milli = MAX(corner->at[AXIS_CPU], query->request->cpu_milli)};
+}
+
+static int32_t bound(const void *state, const struct pool_query *query, const struct point *low,
+                     const struct point *high)
+{
+    const struct ps_mix *mix = state;
+    const struct ps_request *request = query->request;
+    if (high->at[AXIS_ODD] || !has_least_loss(mix, query->pool, request))
+        return fgd_top_score(mix, request, query->most_share);
+    struct loss_terms terms = {mix, &mix->pools[query->pool], request, query->least_share};
+    struct room_entry least = room_at(low, query), most = room_at(high, query);
+    int64_t loss =
+        least_loss(&terms, &least, &most, weight_at(&terms, least.largest_free, least.cpu_milli));
+    return fgd_score_of(mix, loss - (query->most_share + request->gpus) * mix->total_weight);
+}
+
+const struct ps_bounds ps_fgd_bounds = {.by_device = true,
+                                        .locate = locate,
+                                        .begin = begin,
+                                        .bound = bound,
+                                        .weights = {[AXIS_FREE] = 2, [AXIS_ODD] = 40}};
+
 const struct ps_policy ps_policy_fgd = {
     .abi = PS_POLICY_ABI,
     .name = "fgd",
     .summary = "the least rise in fragmentation for the workload's typical shapes",
     .prepare = fgd_prepare,
     .score = fgd_score,
-    .shortcut = &(const struct ps_shortcut){.top_score = fgd_top_score, .index = &ps_fgd_index},
+    .shortcut = &(const struct ps_shortcut){.top_score = fgd_top_score,
+                                            .index = &ps_fgd_index,
+                                            .bounds = &ps_fgd_bounds},
 };

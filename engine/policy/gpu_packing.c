@@ -20,9 +20,22 @@ static int32_t gpu_packing_score(const void *state UNUSED, struct ps_offer *offe
     return 100 - (int32_t)(10 * free_share / (PS_GPU * MAX(offer->pick_count, 1)));
 }
 
+static int32_t bound(const void *state UNUSED, const struct pool_query *query,
+                     const struct point *low, const struct point *high UNUSED)
+{
+    int64_t fullest = MAX(low->at[AXIS_FREE], query->least_share);
+    if (query->request->gpus == 0)
+        return 0;
+    return fullest == PS_GPU ? 50 - (int32_t)query->picks : 100 - (int32_t)(10 * fullest / PS_GPU);
+}
+
+static const struct ps_bounds bounds = {
+    .by_device = true, .bound = bound, .weights = {[AXIS_FREE] = 3}};
+
 const struct ps_policy ps_policy_gpu_packing = {
     .abi = PS_POLICY_ABI,
     .name = "gpu-packing",
     .summary = "a device already shared, then a node already used, then the smallest idle node",
     .score = gpu_packing_score,
+    .shortcut = &(const struct ps_shortcut){.bounds = &bounds},
 };

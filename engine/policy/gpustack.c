@@ -12,8 +12,7 @@ static int32_t score(const void *state, struct ps_offer *offer)
     return -free_ppm(state, offer->node);
 }
 
-static int64_t ceiling(const void *state UNUSED, const struct ps_request *request UNUSED,
-                       int64_t share UNUSED)
+static int64_t ceiling(const void *state UNUSED, const struct pool_query *query UNUSED)
 {
     return 0;
 }

@@ -76,19 +76,33 @@ static int32_t key(const void *state UNUSED, const struct ps_node *node)
     return FULL - node_fullness(node);
 }
 
-static int64_t ceiling(const void *state UNUSED, const struct ps_request *request,
-                       int64_t share UNUSED)
+static int64_t ceiling(const void *state UNUSED, const struct pool_query *query)
 {
-    return request->gpus ? FULL : 2 * FULL;
+    return query->request->gpus ? FULL : 2 * FULL;
 }
 
 static const struct ps_ranking ranking = {.key = key, .most_key = FULL, .ceiling = ceiling};
+
+static void locate(const void *state, const struct ps_node *node, struct point *point)
+{
+    ps_policy_kube_default.shortcut->bounds->locate(state, node, point);
+}
+
+static int32_t bound(const void *state, const struct pool_query *query, const struct point *low,
+                     const struct point *high)
+{
+    if (query->request->gpus == 0)
+        return ps_policy_kube_default.shortcut->bounds->bound(state, query, low, high);
+    return query->request->flags & PS_HINT_NODE_SPREAD ? high->at[AXIS_KEY] - FULL : FULL;
+}
+
+static const struct ps_bounds bounds = {.locate = locate, .bound = bound, .weights[AXIS_KEY] = 3};
 
 const struct ps_policy ps_policy_hami = {
     .abi = PS_POLICY_ABI,
     .name = "hami",
     .summary = "HAMi: the fullest node by slots, compute and memory, then its emptiest GPU",
     .score = score,
-    .shortcut = &(const struct ps_shortcut){.ranking = &ranking},
+    .shortcut = &(const struct ps_shortcut){.ranking = &ranking, .bounds = &bounds},
     .settle = settle,
 };

@@ -1,10 +1,8 @@
 /* Takes the placement that least lowers what its node can still be expected to serve.
  * docs/methods/least-waste.md gives the method, and what each term contributes. */
 
-#include "node/node.h"
-#include "policy/least_waste/types.h"
-
-enum term { FILLING, SHORTFALL, LOCKOUT, SCARCITY, LARGE_JOBS, TERM_COUNT };
+#include "policy/common/placer.h"
+#include "policy/least_waste/score.h"
 
 static const struct {
     const char *left_out_by; /* the policy's argument, for ablation studies */
@@ -13,32 +11,6 @@ static const struct {
     [FILLING] = {"no-filling", 1},          [SHORTFALL] = {"no-shortfall", 0.4},
     [LOCKOUT] = {"no-lockout", 0.1},        [SCARCITY] = {"no-scarcity", 0.35},
     [LARGE_JOBS] = {"no-large-jobs", 0.05},
-};
-
-/* The shortfall is smoothed over this many standard deviations of the need. */
-#define SMOOTHING 0.3
-/* A small job on an idle device may seem to lower the node's host need, if the jobs expected beside
- * it are light. Believed in full, that would open device after device on a node short of CPU. */
-#define OPENING_CREDIT 0.2
-
-#define POINTS_PER_GPU 1e4
-#define MAX_POINTS 1000000000
-/* Stands for an unlimited resource, and is small enough to leave sums their precision. */
-#define PLENTY 1e5
-
-struct tables {
-    double weights[TERM_COUNT];
-    struct lw_host host;
-    struct lw_kind *kinds;
-    struct lw_type *types;
-    size_t type_count;
-};
-
-/* A node, as far as its value goes. */
-struct summary {
-    struct lw_value devices; /* without the host need of idle ones */
-    uint32_t idle;
-    int32_t cpu_milli, memory_mib;
 };
 
 struct cost {
@@ -92,20 +64,6 @@ static void release(void *state)
     PS_FREE_ALL(tables->kinds, tables);
 }
 
-/* Shares are rounded down, so what is left may fall short of a whole cell by two units. */
-ALWAYS_INLINE unsigned cells_in(const struct lw_kind *kind, int32_t share)
-{
-    return (unsigned)((uint64_t)(share + 2) * kind->cells / PS_GPU);
-}
-
-ALWAYS_INLINE unsigned state_of(const struct lw_kind *kind, const struct ps_node *node,
-                                uint32_t device)
-{
-    if (!kind->profiles || node->device_free[device] == 0)
-        return cells_in(kind, node->device_free[device]);
-    return ~(unsigned)node_of(node)->devices[device].slices & ((1U << kind->cells) - 1);
-}
-
 ALWAYS_INLINE struct waste_change change_by(const struct tables *tables, const struct ps_node *node,
                                             const struct ps_option *option)
 {
@@ -119,47 +77,10 @@ ALWAYS_INLINE struct waste_change change_by(const struct tables *tables, const s
     return (struct waste_change){kind, &kind->states[before], &kind->states[after]};
 }
 
-ALWAYS_INLINE void add_value(struct lw_value *total, double times, const struct lw_value *value)
-{
-    total->usable += times * value->usable;
-
-#pragma GCC unroll 2
-    for (int r = 0; r < LW_RESOURCES; r++) {
-        total->mean[r] += times * value->mean[r];
-        total->variance[r] += times * value->variance[r];
-    }
-}
-
-static struct summary summarise(const struct tables *tables, const struct ps_node *node)
-{
-    struct summary summary = {.cpu_milli = node->free_cpu_milli,
-                              .memory_mib = node->free_memory_mib};
-    for (uint32_t device = 0; device < node->device_count; device++) {
-        summary.idle += node->device_free[device] == PS_GPU;
-        if (node->device_free[device] > 0 && node->device_free[device] < PS_GPU) {
-            const struct lw_kind *kind = &tables->kinds[node->type->device_kinds[device]];
-            add_value(&summary.devices, 1, &kind->states[state_of(kind, node, device)]);
-        }
-    }
-    summary.devices.usable += summary.idle;
-    return summary;
-}
-
 /* max(lack, 0), rounded off to allow for the variance of the need. */
 ALWAYS_INLINE double smooth_excess(double lack, double variance)
 {
     return (lack + sqrt(lack * lack + SMOOTHING * SMOOTHING * MAX(variance, 0))) / 2;
-}
-
-ALWAYS_INLINE double large_job_pressure(const struct lw_type *type, const struct summary *node)
-{
-    double pressure = 0;
-    for (size_t i = 0; i < type->large_job_count && type->large_jobs[i].gpus <= node->idle; i++) {
-        const struct lw_large_job *job = &type->large_jobs[i];
-        if (job->cpu_milli <= node->cpu_milli && job->memory_mib <= node->memory_mib)
-            pressure += job->pressure;
-    }
-    return pressure;
 }
 
 ALWAYS_INLINE struct cost cost_of(const struct appraisal *appraisal, const struct summary *node)
@@ -236,12 +157,6 @@ ALWAYS_INLINE double loss_by(const struct appraisal *appraisal, const uint32_t *
     return loss + shortfall + (after.rest - appraisal->before.rest);
 }
 
-static int32_t points_for(double loss)
-{
-    double points = MAX_POINTS + 0.5 - loss * POINTS_PER_GPU;
-    return (int32_t)MIN(MAX(points, 0), 2 * MAX_POINTS) - MAX_POINTS;
-}
-
 /* Does this option do to its device what the one before it does? */
 static bool repeats(const struct ps_offer *offer, uint32_t index)
 {
@@ -287,10 +202,7 @@ static int32_t score(const void *state, struct ps_offer *offer)
                                   .booked = summarise(tables, offer->node)};
 
     appraisal.before = cost_of(&appraisal, &appraisal.booked);
-    if (appraisal.booked.cpu_milli != INT32_MAX)
-        appraisal.booked.cpu_milli -= offer->request->cpu_milli;
-    if (appraisal.booked.memory_mib != INT32_MAX)
-        appraisal.booked.memory_mib -= offer->request->memory_mib;
+    take_host(&appraisal.booked, offer->request);
 
     if (offer->pick_count == 1)
         return pick_one(&appraisal, offer);
@@ -306,4 +218,5 @@ const struct ps_policy ps_policy_least_waste = {
     .prepare = prepare,
     .release = release,
     .score = score,
+    .shortcut = &(const struct ps_shortcut){.bounds = &lw_bounds},
 };

@@ -17,8 +17,7 @@ static int32_t spread_key(const void *state UNUSED, const struct ps_node *node)
     return (int32_t)PS_GPU - free_part(node);
 }
 
-static int64_t spread_ceiling(const void *state UNUSED, const struct ps_request *request UNUSED,
-                              int64_t share UNUSED)
+static int64_t spread_ceiling(const void *state UNUSED, const struct pool_query *query UNUSED)
 {
     return PS_GPU;
 }

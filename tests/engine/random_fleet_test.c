@@ -1,6 +1,7 @@
 /* Seeded fleets of every strategy, under every policy. The rig compares the two searches at each
  * placement; here the holds are added up afresh and held against the hardware. */
 #include "base/random.h"
+#include "index/fast.h"
 #include "support/rig.h"
 #include "support/test.h"
 
@@ -348,6 +349,14 @@ static uint64_t fleets_wanted(uint64_t usual)
     return more ? strtoull(more, NULL, 10) : usual;
 }
 
+/* As if the grid had proved slow, and shapes were many. That takes a large cluster otherwise. */
+static void turn_to_the_tree(struct rig *rig)
+{
+    struct fast *fast = rig->fast->index;
+    fast->uses_tree = fast->shortcut.ranking || fast->shortcut.bounds;
+    fast->shape_cache.begun = UINT32_MAX;
+}
+
 static void every_policy_keeps_the_invariants(void **state)
 {
     (void)state;
@@ -357,6 +366,8 @@ static void every_policy_keeps_the_invariants(void **state)
         for (uint64_t seed = 0; seed < fleets; seed++) {
             build(&world, policy * fleets + seed);
             rig_start_with(&world.rig, ps_policy_at(policy));
+            if (seed % 2)
+                turn_to_the_tree(&world.rig);
             play(&world);
             rig_stop(&world.rig);
         }
@@ -393,6 +404,55 @@ static void fast_equals_scan_when_every_request_differs(void **state)
         }
         assert_true(ps_cluster_work(rig->fast)->node_checks <
                     ps_cluster_work(rig->scan)->node_checks / 3);
+        rig_stop(rig);
+    }
+}
+
+static struct ps_request hinted_request(struct random *random)
+{
+    struct ps_request request = one_off_request(random);
+    request.memory_mib = (int32_t)random_below(random, 20000);
+    request.flags = (uint8_t)PICK(random, 0, 0, 0, 0, 0, 0, PS_HINT_NODE_SPREAD, PS_HINT_NODE_PACK);
+    return request;
+}
+
+/* Pools of many nodes, so that the trees are deep, go stale and are built afresh. */
+static void the_tree_equals_scan_and_skips_most_nodes(void **state)
+{
+    (void)state;
+    static struct world world;
+    const char *sharings[] = {"fractional", "mig", "fractional", "time-slicing:4", "sliced"};
+    for (uint64_t seed = 0; seed < fleets_wanted(2) * ps_policy_count(); seed++) {
+        const struct ps_policy *policy = ps_policy_at(seed % ps_policy_count());
+        uint64_t round = seed / ps_policy_count();
+        struct rig *rig = &world.rig;
+        struct random *random = &world.random;
+        if (!policy->shortcut || !(policy->shortcut->bounds || policy->shortcut->ranking))
+            continue;
+        *random = random_stream(seed, "tree");
+        int32_t cpu_milli = PICK(random, 32000, 70000), memory_mib = PICK(random, 65536, 262144);
+        for (int i = 0; i < 100; i++) {
+            struct ps_node_spec *node =
+                rig_node(rig, &rig_a100, i % 4 ? 4 : 2, 40960, sharings[round % 5]);
+            node->cpu_milli = i % 17 ? cpu_milli : PS_UNLIMITED;
+            node->memory_mib = i % 19 ? memory_mib - i % 3 : PS_UNLIMITED;
+        }
+        for (rig->shape_count = 0; rig->shape_count < 100; rig->shape_count++)
+            rig->shapes[rig->shape_count] = (struct ps_shape){hinted_request(random), 1};
+        rig_start_with(rig, policy);
+        turn_to_the_tree(rig);
+        for (world.count = 0; ps_cluster_work(rig->fast)->decisions < 1200;) {
+            if (world.count > 400)
+                depart(&world);
+            if (rig_place(rig, hinted_request(random)))
+                world.running[world.count++] =
+                    (struct running){.booked = {rig->booked[0], rig->booked[1]}};
+            else
+                depart(&world);
+        }
+        if (round == 0)
+            assert_true(ps_cluster_work(rig->fast)->scores <
+                        ps_cluster_work(rig->scan)->scores / 3);
         rig_stop(rig);
     }
 }
@@ -436,6 +496,7 @@ int main(void)
         cmocka_unit_test(every_policy_keeps_the_invariants),
         cmocka_unit_test(a_set_of_nodes_is_as_if_the_others_were_closed),
         cmocka_unit_test(fast_equals_scan_when_every_request_differs),
+        cmocka_unit_test(the_tree_equals_scan_and_skips_most_nodes),
         cmocka_unit_test(fgd_fragmentation_follows_its_definition),
     };
     return RUN_TESTS(tests);

@@ -1,7 +1,7 @@
 /* A prepared policy, and what a built-in one may tell the fast search about its scores. */
 #pragma once
 
-#include "fleet/fleet.h"
+#include "policy/common/bounds.h"
 
 struct ps_placer {
     const struct ps_fleet *fleet;
@@ -21,20 +21,26 @@ struct ps_ranking {
     int32_t (*key)(const void *state, const struct ps_node *node); /* never negative */
     /* No key is above both: the first, and the second times the GPUs of the largest node. */
     uint32_t most_key, most_key_per_gpu;
-    /* `share` is the most that the request could block on a node, over all its devices. */
-    int64_t (*ceiling)(const void *state, const struct ps_request *request, int64_t share);
+    int64_t (*ceiling)(const void *state, const struct pool_query *query);
     int shift;
 };
+
+struct fast;
 
 /* Each is optional, and none may change a choice: the scan search ignores all but `uniform`. */
 struct ps_shortcut {
     const struct ps_ranking *ranking;
+    const struct ps_bounds *bounds;
 
     /* With no ranking: no node scores more. The search stops at the first that does. */
     int32_t (*top_score)(const void *state, const struct ps_request *request, int64_t share);
 
     const struct policy_index *index; /* see index/fast.h */
     bool uniform; /* `choose` is a uniform draw, so the first random node that fits will do */
+
+    /* For a `choose` that no later node with an earlier one's score can sway. Finds the ordinal
+     * that it would choose, or PS_NONE, by searching the tree; false if it cannot. */
+    bool (*find_winner)(struct fast *fast, const struct ps_request *request, uint32_t *ordinal);
 
     /* In a fleet with score profiles this takes the place of `score`, under either search. It is
      * given the ids of the nodes that fit, the earliest first, and returns an index into them. */

@@ -30,8 +30,25 @@ static inline int32_t truncated(const struct score_scale *scale, double part_of_
     return (int32_t)(scale->points * (part_of_full_score + 1e-14));
 }
 
+/* A node's free share as a coordinate, and back. That rounds down. */
+static inline int32_t share_coordinate(int64_t share)
+{
+    return (int32_t)(share / (PS_GPU >> 17));
+}
+
+static inline int64_t coordinate_share(int32_t coordinate)
+{
+    return coordinate * (PS_GPU >> 17);
+}
+
 int32_t ps_best_fit_score(const void *state, struct ps_offer *offer); /* state: a score_scale */
 extern const struct ps_shortcut ps_best_fit_shortcut;
+
+/* Best-fit's ranking, for the policies that build on it. */
+enum { BEST_FIT_SHIFT = 16, BEST_FIT_MOST_KEY = 100 << BEST_FIT_SHIFT };
+int32_t ps_best_fit_key(const void *state, const struct ps_node *node);
+int64_t ps_best_fit_ceiling(const void *state, const struct pool_query *query);
+
 int32_t ps_first_fit_score(const void *state, struct ps_offer *offer);
 int32_t ps_first_fit_top_score(const void *state, const struct ps_request *request, int64_t share);
 extern const struct ps_policy ps_policy_fgd;

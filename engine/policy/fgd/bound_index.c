@@ -1,24 +1,16 @@
-/* FGD for requests that are all different. Taking x from a device with r free, on a node with c
- * CPU, costs at least
- *
- *     x P(r, c) + (r - x) (P(r, c) - P(r - x, c - the job's CPU))
- *
- * of usable share, where P is the weight of the shapes that such a device can take. P rises with
- * both arguments. So devices are filed by r and c, and the search climbs from the smallest of each
- * until the first term alone is too much. */
+/* FGD for requests that are all different. Devices are filed by the r and c of least_loss.h, and
+ * the search climbs from the smallest of each until the first term alone is too much. */
 #include "policy/fgd/index.h"
+#include "policy/fgd/least_loss.h"
 
 /* Column 0 is for nodes with a constraining tenant, to which the bound does not apply. */
 enum { PARTIAL_ROWS = 40, ROWS = PARTIAL_ROWS + IDLE_CLASSES, CPU_BANDS = 15 };
 
 struct bound_search {
-    const struct ps_mix *mix;
-    const struct pool_mix *pool;
-    const struct ps_request *request;
+    struct loss_terms terms;
     struct bucket_grid *bucket_grid;
     struct room_entry need;
     struct plain_ask ask;
-    int32_t share;
     int64_t taken; /* over all its devices, times the total weight */
 
     packed_score_t best;
@@ -37,9 +29,8 @@ static bool covers(const struct ps_cluster *cluster, uint32_t pool,
                    const struct ps_request *request)
 {
     enum { MIN_NODES = 16 }; /* a smaller pool is quicker to scan */
-    return cluster->placer->mix->pools[pool].plain &&
-           cluster->fleet->pools[pool].node_count >= MIN_NODES &&
-           (request->gpus == 1 || (wants_whole(request) && !(request->flags & PS_MODE_SHARED)));
+    return has_least_loss(cluster->placer->mix, pool, request) &&
+           cluster->fleet->pools[pool].node_count >= MIN_NODES;
 }
 
 static void lay_out(struct fgd_index *index)
@@ -105,7 +96,7 @@ static void catch_up(struct fgd_index *index)
 static void set_best(const struct fgd_index *index, struct bound_search *search,
                      packed_score_t packed)
 {
-    const int64_t *most_change = search->mix->scale.most_change;
+    const int64_t *most_change = search->terms.mix->scale.most_change;
     int32_t score = packed ? unpack_score(packed) : 0;
     search->best = packed;
     search->most_loss_to_tie = score > 0 ? most_change[score] + search->taken : INT64_MAX;
@@ -116,41 +107,13 @@ static void set_best(const struct fgd_index *index, struct bound_search *search,
         packed ? item_order(index->cluster->first_devices[packed_ordinal(packed)]) + 1 : ANY_ORDER;
 }
 
-static int64_t weight_at(const struct bound_search *search, int32_t largest_free, int32_t cpu_milli)
-{
-    const struct fit_weights *fit_weights = search->pool->plain;
-    return fit_weights_row(
-        fit_weights,
-        thresholds_level(&search->mix->cpus,
-                         cpu_milli))[thresholds_level(&fit_weights->shares, largest_free)];
-}
-
-/* The least loss for a device whose largest free share and CPU are from `low` to `high`. `weight`
- * is P at `low`. */
-static int64_t least_loss(const struct bound_search *search, const struct room_entry *low,
-                          const struct room_entry *high, int64_t weight)
-{
-    int32_t cpu_left = cpu_after(high->cpu_milli, search->request->cpu_milli);
-    int64_t later =
-        weight_at(search, (int32_t)MIN(high->largest_free, PS_GPU) - search->share, cpu_left);
-    int64_t loss = search->request->gpus * (search->share * weight) +
-                   MAX(MIN(low->largest_free, PS_GPU) - search->share, 0) * MAX(weight - later, 0);
-    if (low->largest_free < PS_GPU || low->largest_free < high->largest_free)
-        return loss;
-    uint32_t idle = (uint32_t)(low->largest_free - PS_GPU + 1);
-    int64_t woken =
-        whole_usable(search->pool, thresholds_level(&search->mix->cpus, low->cpu_milli), idle) -
-        whole_usable(search->pool, thresholds_level(&search->mix->cpus, cpu_left),
-                     idle - search->request->gpus);
-    return loss + MAX(woken, 0);
-}
-
 static void try_device(struct fgd_index *index, struct bound_search *search,
                        const struct room_entry *entry, bool odd)
 {
-    int64_t loss = odd ? 0
-                       : least_loss(search, entry, entry,
-                                    weight_at(search, entry->largest_free, entry->cpu_milli));
+    int64_t loss =
+        odd ? 0
+            : least_loss(&search->terms, entry, entry,
+                         weight_at(&search->terms, entry->largest_free, entry->cpu_milli));
     if (loss > (entry->order >= search->order_to_tie ? search->most_loss_to_tie
                                                      : search->most_loss_to_win))
         return;
@@ -159,10 +122,12 @@ static void try_device(struct fgd_index *index, struct bound_search *search,
         index->digests[ordinal].is_plain && search->ask.fit_weights ? &search->ask : NULL;
     index->cluster->work.scores += ask != NULL;
     int32_t estimate =
-        ask ? plain_estimate(search->mix, &index->digests[ordinal], ask, ask->need) : FGD_TOP_SCORE;
+        ask ? plain_estimate(search->terms.mix, &index->digests[ordinal], ask, ask->need)
+            : FGD_TOP_SCORE;
     if (pack_score(estimate, ordinal) <= search->best)
         return;
-    packed_score_t packed = digest_packed_score(index, ordinal, search->request, ask, estimate);
+    packed_score_t packed =
+        digest_packed_score(index, ordinal, search->terms.request, ask, estimate);
     if (packed > search->best)
         set_best(index, search, packed);
 }
@@ -193,7 +158,7 @@ static void search_bucket(struct fgd_index *index, struct bound_search *search, 
 static void search_buckets(struct fgd_index *index, struct bound_search *search)
 {
     const struct bucket_grid *bucket_grid = search->bucket_grid;
-    int32_t width = band_width(search->mix);
+    int32_t width = band_width(search->terms.mix);
     uint32_t columns = CPU_BANDS + 1;
     for (uint32_t row = free_class(search->need.largest_free, PARTIAL_ROWS); row < ROWS; row++) {
         if ((bucket_grid->filled[row] & ((1U << columns) - 1)) == 0)
@@ -206,12 +171,15 @@ static void search_buckets(struct fgd_index *index, struct bound_search *search)
             int64_t least_cpu = MAX(((int64_t)kept[i] - 1) * width, search->need.cpu_milli);
             struct room_entry low = {.largest_free = MAX(min_free, search->need.largest_free),
                                      .cpu_milli = (int32_t)MIN(least_cpu, INT32_MAX)};
-            int64_t weight = kept[i] ? weight_at(search, low.largest_free, low.cpu_milli) : 0;
-            if (search->request->gpus * (search->share * weight) > search->most_loss_to_tie)
+            int64_t weight =
+                kept[i] ? weight_at(&search->terms, low.largest_free, low.cpu_milli) : 0;
+            if (search->terms.request->gpus * (search->terms.share * weight) >
+                search->most_loss_to_tie)
                 columns = kept[i]; /* and so in every later row */
             else
-                search_bucket(index, search, row * BUCKET_GRID_COLUMNS + kept[i],
-                              kept[i] ? least_loss(search, &low, &summaries[kept[i]], weight) : 0);
+                search_bucket(
+                    index, search, row * BUCKET_GRID_COLUMNS + kept[i],
+                    kept[i] ? least_loss(&search->terms, &low, &summaries[kept[i]], weight) : 0);
         }
     }
 }
@@ -227,13 +195,10 @@ bool ps_bound_index_search(void *state, uint32_t pool, const struct ps_request *
     if (demand.min_free == INT32_MAX || request->gpus > mix->fleet->size.most_devices)
         return true;
     catch_up(index);
-    struct bound_search search = {.mix = mix,
-                                  .pool = &mix->pools[pool],
-                                  .request = request,
+    struct bound_search search = {.terms = {mix, &mix->pools[pool], request, demand.share},
                                   .bucket_grid = &index->bound_index.bucket_grids[pool],
                                   .need = need_of(request, demand.min_free),
                                   .ask = plain_ask(mix, pool, request, demand.share),
-                                  .share = demand.share,
                                   .taken = (demand.most_share + request->gpus) * mix->total_weight};
     set_best(index, &search, *best);
     search_buckets(index, &search);

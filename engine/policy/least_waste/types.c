@@ -93,6 +93,24 @@ static void average_idle_needs(const struct ps_node_type *node, const struct lw_
     }
 }
 
+static void find_alike(struct lw_type *types, uint32_t count)
+{
+    struct ps_register known = {0};
+    uint32_t *firsts = ps_alloc(count, sizeof *firsts);
+    for (uint32_t id = 0; id < count; id++) {
+        struct lw_type *type = &types[id];
+        uint32_t known_before = known.count;
+        ps_register_write(&known, &type->pressure, sizeof type->pressure);
+        ps_register_write(&known, type->large_jobs,
+                          type->large_job_count * sizeof *type->large_jobs);
+        uint32_t number = ps_register_add(&known);
+        firsts[number] = number == known_before ? id : firsts[number];
+        type->first_alike = firsts[number];
+    }
+    ps_register_release(&known);
+    free(firsts);
+}
+
 struct lw_type *lw_types_new(const struct lw_demand *demand, const struct lw_kind *kinds)
 {
     uint32_t count = ps_fleet_size(demand->fleet)->types;
@@ -115,6 +133,7 @@ struct lw_type *lw_types_new(const struct lw_demand *demand, const struct lw_kin
         drop_absent_jobs(&types[id], group_count);
         average_idle_needs(ps_fleet_type(demand->fleet, id), kinds, &types[id]);
     }
+    find_alike(types, count);
     PS_FREE_ALL(groups, eligible);
     return types;
 }

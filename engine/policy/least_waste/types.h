@@ -18,6 +18,7 @@ struct lw_type {
     struct lw_large_job *large_jobs; /* by device count */
     size_t large_job_count;
     struct lw_value idle[LW_MAX_IDLE + 1]; /* the mean of its devices' lw_kind.idle */
+    uint32_t first_alike; /* the first type with the same pressure and large jobs */
 };
 
 /* One for each type of the fleet. */
