@@ -41,3 +41,12 @@ static inline double random_unit(struct random *random)
 {
     return (double)(random_next(random) >> 11) * 0x1p-53;
 }
+
+static inline void random_shuffle(struct random *random, uint32_t *items, uint32_t count)
+{
+    for (uint32_t left = count; left > 1; left--) {
+        uint32_t pick = random_below(random, left), item = items[pick];
+        items[pick] = items[left - 1];
+        items[left - 1] = item;
+    }
+}

@@ -21,6 +21,9 @@ enum run_keep {
     KEEP_ALL = KEEP_OUTCOMES | KEEP_PLACEMENTS | KEEP_SERIES | KEEP_CURVE
 };
 
+/* What a seed changes in a replayed trace. */
+enum vary { VARY_TIES = 1 << 0, VARY_ARRIVALS = 1 << 1 };
+
 /* Only a run of today's cluster and scheduler should match the waits that a trace records. */
 enum backtest_use { BACKTEST_JUDGED, BACKTEST_TOTALS_ONLY, BACKTEST_OFF };
 
@@ -88,6 +91,10 @@ struct settings {
     double gap_scale; /* if above 0, the factor on gaps between arrivals that `load` came to */
     int64_t warmup_ms;
     struct duration_estimates estimates;
+    unsigned vary;           /* enum vary */
+    int64_t steady_ms;       /* the workload was drawn for this long, at `load` */
+    int64_t steady_jobs;     /* if above 0, the number of submissions that `load` came to */
+    int64_t cap_duration_ms; /* the workload's jobs were cut to it */
 
     int64_t mean_up_ms; /* seeded faults: a node's mean time between them, and to repair */
     int64_t mean_repair_ms;
@@ -124,4 +131,9 @@ static inline uint32_t settings_policy_traits(const struct settings *settings)
 static inline const char *settings_queue(const struct settings *settings)
 {
     return settings->queue ? settings->queue : DEFAULT_QUEUE;
+}
+
+static inline bool settings_redraw_arrivals(const struct settings *settings)
+{
+    return settings->steady_ms || settings->vary & VARY_ARRIVALS;
 }

@@ -42,7 +42,7 @@ static bool settle(const struct prepared_inputs *prepared, struct result *result
     /* KAI does not consolidate what it has spread. */
     if (settings_policy_traits(settings) & PS_POLICY_SPREADS)
         settings->rules.no_consolidation = true;
-    return settings->gap_scale > 0 || settings->load == 0 ||
+    return settings->gap_scale > 0 || settings->load == 0 || settings->steady_ms ||
            prepared_gap_scale(prepared, settings->load, &settings->gap_scale, err);
 }
 

@@ -8,7 +8,7 @@
  * and never changes, so threads may share it. */
 struct prepared_inputs;
 
-/* Reads only `sharing`, `topology`, `policy` and `policy_argument` of the settings. */
+/* Reads only `sharing`, `topology`, `steady_ms` and the policy of the settings. */
 struct prepared_inputs *prepare_inputs(const struct run_inputs *inputs,
                                        const struct settings *settings, struct error *err);
 void prepared_free(struct prepared_inputs *prepared);

@@ -165,7 +165,8 @@ static bool complete_workload(const struct session *session, struct workload *wo
 {
     if (!apply_window(session, workload, err) ||
         (session->inputs.running && !put_running_first(&session->running, workload, err)) ||
-        !apply_edits(session, NULL, workload, err))
+        !apply_edits(session, NULL, workload, err) ||
+        !cap_durations(session->arguments, workload, err))
         return false;
     note_mixed_arrivals(workload);
     note_zones(workload, &session->cluster, &session->events);
@@ -179,7 +180,13 @@ bool load_workload(const struct session *session, const struct argument *argumen
         !value_get(argument->tree, "rows")) {
         struct read_options options = common_options(session);
         *generator = generator_read(argument->tree, argument->origin.file, &options, err);
-        return *generator != NULL;
+        if (!*generator || !argument_given(session->arguments, "steady"))
+            return *generator != NULL;
+        /* --steady needs one trace for all seeds to draw from. */
+        bool drawn = generator_draw(*generator, 1, workload, err);
+        generator_free(*generator);
+        *generator = NULL;
+        return drawn && complete_workload(session, workload, err);
     }
     SCOPED(arena) arena = {0};
     struct read_options options =

@@ -67,6 +67,11 @@ struct fields other_inputs(struct session *session)
     add_option(&listing, "las-thresholds", false);
     add_option(&listing, "from", false);
     add_option(&listing, "to", false);
+    add_option(&listing, "steady", false);
+    add_option(&listing, "steady-jobs", false);
+    add_option(&listing, "cap-duration", false);
+    if (session->settings.vary)
+        add(&listing, "vary", vary_text(session->settings.vary));
     for (size_t i = 0; i < COUNT_OF(reading); i++)
         add_option(&listing, reading[i], false);
     for (size_t i = 0; i < COUNT_OF(money); i++)

@@ -3,6 +3,7 @@
 #include "input/table/typography.h"
 #include "input/values/units.h"
 #include "replay/simulate.h"
+#include "session/redraw/redraw.h"
 
 bool choose_system(const struct argument *value, const struct system **system, struct error *err)
 {
@@ -192,8 +193,8 @@ bool run_settings_read(struct settings *settings, const struct arguments *argume
         return false;
     settings->seed = (uint64_t)seed;
     return read_estimates(argument_at(arguments, "estimates", 0), &settings->estimates, err) &&
-           read_load(settings, arguments, err) && read_times(settings, arguments, err) &&
-           read_money(settings, arguments, err) &&
+           read_load(settings, arguments, err) && redraw_read_settings(settings, arguments, err) &&
+           read_times(settings, arguments, err) && read_money(settings, arguments, err) &&
            read_thresholds(&settings->las_thresholds, arguments, err) &&
            read_model_options(settings, arguments, err);
 }

@@ -40,16 +40,40 @@ static bool read_first_workload(struct session *session, struct error *err)
     return load_draw(session, session->generator, session->settings.seed, &session->workload, err);
 }
 
+bool session_begin_draws(struct session *session, struct error *err)
+{
+    if (session->generator || session->redraw || !settings_redraw_arrivals(&session->settings))
+        return true;
+    workload_copy(&session->trace, &session->workload);
+    struct run_inputs inputs = session->inputs;
+    inputs.workload = &session->trace;
+    session->redraw = redraw_new(&inputs, session->system, &session->settings, err);
+    return session->redraw != NULL;
+}
+
+static bool redraw_workload(struct session *session, struct error *err)
+{
+    if (!session->redraw)
+        return true;
+    workload_release(&session->workload);
+    return redraw_jobs(session->redraw, &session->settings, &session->workload, err);
+}
+
 static bool adapt(struct session *session, unsigned flags, struct error *err)
 {
     const struct system_context *context = &session->system_context;
+    forget_row_order(&session->settings, &session->cluster);
     if (session->has_cluster && !(flags & SESSION_CLUSTER_UNADAPTED) &&
         !system_adapt_cluster(session->system, context, &session->cluster, err))
         return false;
     session->settings.rules.topology = system_topology(session->system, context, &session->cluster);
-    return !session->has_workload || flags & SESSION_WORKLOAD_UNADAPTED ||
-           system_adapt_workload(session->system, context, &session->cluster, &session->workload,
-                                 err);
+    if (!argument_count(session->arguments, "add") && !session_begin_draws(session, err))
+        return false;
+    return flags & SESSION_WORKLOAD_UNADAPTED ||
+           (redraw_workload(session, err) &&
+            (!session->has_workload ||
+             system_adapt_workload(session->system, context, &session->cluster, &session->workload,
+                                   err)));
 }
 
 bool session_open(struct session *session, const struct arguments *arguments, unsigned flags,
@@ -102,6 +126,8 @@ void session_close(struct session *session)
     if (session->inputs.extension)
         extension.close(session->inputs.extension);
     generator_free(session->generator);
+    redraw_free(session->redraw);
+    workload_release(&session->trace);
     workload_release(&session->workload);
     workload_release(&session->running);
     workload_release(&session->pending);
@@ -124,11 +150,13 @@ bool session_read_cluster(struct session *session, const struct argument *argume
            system_adapt_cluster(session->system, &context, cluster, err);
 }
 
-bool session_workload(const struct session *session, uint64_t seed, struct workload *workload,
-                      struct error *err)
+bool session_workload(const struct session *session, struct settings *settings,
+                      struct workload *workload, struct error *err)
 {
     if (session->generator)
-        return load_draw(session, session->generator, seed, workload, err);
+        return load_draw(session, session->generator, settings->seed, workload, err);
+    if (session->redraw)
+        return redraw_jobs(session->redraw, settings, workload, err);
     workload_copy(workload, &session->workload);
     return true;
 }

@@ -5,6 +5,7 @@
 #include "input/topology/network.h"
 #include "model/result.h"
 #include "session/arguments.h"
+#include "session/redraw/redraw.h"
 #include "session/run_settings.h"
 #include "system/system.h"
 
@@ -27,6 +28,7 @@ struct session {
     bool has_cluster, has_workload;
     bool takes_pending_pods, keeps_pending_apart;
     struct generator *generator; /* if set, each seed has its own workload */
+    struct redraw *redraw;       /* likewise */
 
     const struct system *system; /* or NULL */
     struct system_context system_context;
@@ -36,6 +38,7 @@ struct session {
     struct workload pending; /* the jobs of --running that are on no node, before --system */
 
     const struct arguments *arguments;
+    struct workload trace; /* what `redraw` draws from, once `workload` is a draw */
     struct workload running;
     struct queue_tree queues;
     struct node_events events;
@@ -78,7 +81,12 @@ bool session_add_levels(struct session *session, const struct workload *jobs,
 bool session_check_level(const struct session *session, const struct cluster *offers,
                          const char *option, const char *level, struct error *err);
 
-/* The workload of one seed, before --system adapts it: a fresh draw if there is a generator, else
- * a copy. Needs SESSION_WORKLOAD_UNADAPTED. Initialises `workload`, which the caller releases. */
-bool session_workload(const struct session *session, uint64_t seed, struct workload *workload,
-                      struct error *err);
+/* Makes `redraw`, if the settings ask for one. session_open does so unless there is an --add, as
+ * the levels must be settled first. */
+bool session_begin_draws(struct session *session, struct error *err);
+
+/* The workload of the settings' seed, before --system adapts it: a fresh draw if there is a
+ * generator or a redraw, else a copy. Initialises `workload`, which the caller releases. Threads
+ * may call it at once. */
+bool session_workload(const struct session *session, struct settings *settings,
+                      struct workload *workload, struct error *err);

@@ -3,6 +3,7 @@
 #include "input/format.h"
 #include "model/extension/extension.h"
 #include "replay/simulate.h"
+#include "session/redraw/redraw.h"
 #include "system/system.h"
 
 #define INPUT_FILE (OPTION_PATH | OPTION_INLINE)
@@ -86,6 +87,14 @@ static const struct option_spec simulation_options[] = {
      .choice = queue_name_at},
     {"load", "X", "scale the demand to X times the cluster's capacity", .traits = 0},
     {"gap-scale", "X", "multiply the gaps between arrivals by X, in place of --load", .traits = 0},
+    {"steady", "TIME", "draw the trace's jobs afresh as Poisson arrivals for this long, at --load",
+     .traits = 0},
+    {"steady-jobs", "N", "with --steady, draw this many, in place of --load", .traits = 0},
+    {"cap-duration", "TIME", "cut longer jobs, and those that never end, to this", .traits = 0},
+    {"vary", "WHAT",
+     "what a seed changes in a replayed trace: the order of equally good nodes, and arrivals "
+     "within their hour",
+     .traits = OPTION_COMMAS, .choice = vary_name_at},
     {"warmup", "TIME",
      "leave the start of the run out of the means over time, such as allocation; waits are "
      "included",

@@ -183,8 +183,13 @@ static bool read_hardware(struct planning *planning, struct error *err)
 static bool is_inflated(const struct session *session)
 {
     enum run_mode mode = session->settings.mode;
-    return session->settings.load > 0 &&
+    return session->settings.load > 0 && !session->settings.steady_ms &&
            (mode == MODE_FILL || (mode == MODE_AUTOMATIC && !session->workload.has_times));
+}
+
+static bool draws_jobs(const struct session *session)
+{
+    return session->generator || session->redraw || is_inflated(session);
 }
 
 static bool is_interrupted(const struct cluster *cluster)
@@ -203,7 +208,8 @@ static bool choose_seeds(struct planning *planning, struct error *err)
         return false;
     if (seeds->count > MAX_SEEDS)
         return fail(err, "--seeds: a plan takes at most %d seeds; give fewer", MAX_SEEDS);
-    bool random = session->generator || is_inflated(session) || session->settings.mean_up_ms > 0 ||
+    bool random = draws_jobs(session) || session->settings.vary ||
+                  session->settings.mean_up_ms > 0 ||
                   settings_policy_traits(&session->settings) & PS_POLICY_RANDOM ||
                   planning->request.growth != floor(planning->request.growth) ||
                   planning->request.calendar.growth != floor(planning->request.calendar.growth) ||
@@ -229,14 +235,15 @@ static bool make_workload(struct planning *planning, uint64_t seed, struct workl
     const struct plan_problem *problem = &planning->request.problem;
     struct run_inputs inputs = problem->inputs;
     struct settings settings = planning->session.settings;
-    bool ok = session_workload(&planning->session, seed, workload, err) &&
+    settings.seed = seed;
+    bool ok = session_workload(&planning->session, &settings, workload, err) &&
               (problem->system ||
                system_adapt_workload(NULL, problem->system_context, inputs.cluster, workload, err));
     if (planning->request.offers && (problem->spare > 0 || planning->request.growth != 1 ||
                                      planning->request.calendar.count > 0))
         planning->request.tied_pods = tie_pods_to_nodes(workload, planning->request.offers);
     drop_daemons_without_node(workload, inputs.cluster);
-    if (!ok || (settings.load == 0 && settings.gap_scale == 0))
+    if (!ok || settings.steady_ms || (settings.load == 0 && settings.gap_scale == 0))
         return ok;
     if (inputs.cluster->count == 0 && settings.load > 0)
         return fail(err, "--load: there is no cluster to measure it against; give --cluster, or "
@@ -245,7 +252,6 @@ static bool make_workload(struct planning *planning, uint64_t seed, struct workl
     SCOPED(workload) unscaled = *workload, adapted = {0};
     *workload = (struct workload){0};
     inputs.workload = &adapted;
-    settings.seed = seed;
     settings.sharing = NULL;
     return plan_adapt(problem, &unscaled, inputs.cluster, &adapted, err) &&
            workload_at_load(workload, &unscaled, &inputs, &settings, err);
@@ -256,7 +262,7 @@ static bool make_cases(struct planning *planning, struct error *err)
     const struct session *session = &planning->session;
     struct plan_problem *problem = &planning->request.problem;
     size_t count = planning->seeds.count;
-    size_t distinct = session->generator || is_inflated(session) ? count : 1;
+    size_t distinct = draws_jobs(session) ? count : 1;
     struct plan_case *cases = arena_allocate(&planning->arena, count, sizeof *cases);
     planning->workloads = allocate(distinct, sizeof *planning->workloads);
     for (size_t i = 0; i < count; i++) {
@@ -268,8 +274,9 @@ static bool make_cases(struct planning *planning, struct error *err)
     }
     problem->cases = cases;
     problem->inputs.workload = &planning->first_on_today;
-    planning->request.workload_differs =
-        session->generator || session->settings.load > 0 || session->settings.gap_scale > 0;
+    planning->request.workload_differs = draws_jobs(session) || session->settings.load > 0 ||
+                                         session->settings.gap_scale > 0 ||
+                                         session->settings.cap_duration_ms;
     return plan_adapt(problem, cases[0].workload, problem->inputs.cluster,
                       &planning->first_on_today, err);
 }
@@ -300,8 +307,8 @@ static bool prepare(struct planning *planning, struct error *err)
     problem->system = planning->session.system;
     problem->system_context = &planning->session.system_context;
     problem->settings.load = problem->settings.gap_scale = 0;
-    return read_hardware(planning, err) && choose_seeds(planning, err) &&
-           make_cases(planning, err) &&
+    return read_hardware(planning, err) && session_begin_draws(&planning->session, err) &&
+           choose_seeds(planning, err) && make_cases(planning, err) &&
            serving_join_plan(&planning->request, planning->targets, &planning->arena, err) &&
            settle_calendar(&planning->request, err) &&
            open_report_target(arguments, session_paths(&planning->session), &planning->target, err);

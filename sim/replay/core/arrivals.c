@@ -2,15 +2,6 @@
 
 #include "base/random.h"
 
-static void shuffle(uint32_t *items, uint32_t count, struct random *random)
-{
-    for (uint32_t left = count; left > 1; left--) {
-        uint32_t pick = random_below(random, left), item = items[pick];
-        items[pick] = items[left - 1];
-        items[left - 1] = item;
-    }
-}
-
 static bool time_arrivals(struct arrivals *arrivals, const struct prepared_inputs *prepared,
                           const struct settings *settings, struct error *err)
 {
@@ -95,7 +86,7 @@ static bool inflate(struct arrivals *arrivals, const struct prepared_inputs *pre
         return fail(err, "--load: would take more than %d jobs; lower it", MAX_JOBS);
 
     struct random random = random_stream(settings->seed, "inflation");
-    shuffle(order + fixed, pool, &random);
+    random_shuffle(&random, order + fixed, pool);
     /* A load such as 0.7 is not exact in binary, and must still admit 7 GPUs of 10. */
     int64_t left = target < (double)DEMAND_CAP ? (int64_t)(target + 0.5) : DEMAND_CAP - 1;
     size_t kept = 0;
@@ -138,37 +129,4 @@ void arrivals_discard(struct arrivals *arrivals)
 {
     free(arrivals->own_order);
     *arrivals = (struct arrivals){0};
-}
-
-struct named_node {
-    const char *name;
-    uint32_t id;
-};
-
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(((const struct named_node *)a)->name, ((const struct named_node *)b)->name);
-}
-
-uint32_t *tie_order(const struct prepared_inputs *prepared, const struct settings *settings)
-{
-    bool shuffled = settings->mode == MODE_FILL && settings->load > 0;
-    if (!shuffled && !settings->rules.ties_by_name)
-        return NULL;
-    uint32_t count = prepared->size->nodes;
-    uint32_t *order = reallocate(NULL, count, sizeof *order);
-    if (shuffled) {
-        struct random random = random_stream(settings->seed, "node order");
-        for (uint32_t i = 0; i < count; i++)
-            order[i] = i;
-        shuffle(order, count, &random);
-        return order;
-    }
-    FREED struct named_node *nodes = allocate(count, sizeof *nodes);
-    for (uint32_t i = 0; i < count; i++)
-        nodes[i] = (struct named_node){.name = prepared->inputs.cluster->nodes[i].name, .id = i};
-    qsort(nodes, count, sizeof *nodes, compare_names);
-    for (uint32_t i = 0; i < count; i++)
-        order[i] = nodes[i].id;
-    return order;
 }

@@ -33,6 +33,3 @@ static inline int64_t arrivals_time(const struct arrivals *arrivals, const struc
     double gap_ms = (double)(job->arrival_ms - arrivals->first_ms) * arrivals->gap_scale;
     return arrivals->first_ms + (int64_t)(gap_ms + 0.5);
 }
-
-/* Node ids, the winner of ties first; NULL for the order of the file. The caller frees it. */
-uint32_t *tie_order(const struct prepared_inputs *prepared, const struct settings *settings);

@@ -253,7 +253,8 @@ static bool prepare(struct prepared_inputs *prepared, const struct settings *set
         order_jobs(prepared);
     survey_devices(prepared);
     survey_details(prepared);
-    prepared->recorded_waits = recorded_waits(workload);
+    prepared->recorded_waits =
+        settings->steady_ms ? spread_of(NULL, 0, 0) : recorded_waits(workload);
     if (prepared->inputs.queues && prepared->inputs.queues->count)
         find_leaves(prepared);
     prepare_shapes(prepared);

@@ -234,3 +234,6 @@ uint32_t *prepared_whole_gangs(const struct prepared_inputs *prepared, const uin
 /* Fills `domains` and the layouts, and gives them to the fleet. */
 void prepare_layouts(struct prepared_inputs *prepared);
 void layouts_free(struct layouts *layouts);
+
+/* Node ids, the winner of ties first; NULL for the order of the file. The caller frees it. */
+uint32_t *tie_order(const struct prepared_inputs *prepared, const struct settings *settings);

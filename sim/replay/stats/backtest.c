@@ -34,13 +34,14 @@ static void started(void *state, const struct job_change *start)
                                   index});
 }
 
-/* With other gaps between its arrivals, the run is no longer of what the trace recorded. */
+/* With other arrivals or durations, the run is no longer of what the trace recorded. */
 static bool begin(void *state, struct run *run, struct error *err UNUSED)
 {
     static const struct listener listener = {.started = started, .ignores_running_ids = true};
     const struct run_view *view = run_view(run);
     if (view->prepared->recorded_waits.count && view->arrivals.timed &&
-        view->settings->backtest != BACKTEST_OFF &&
+        view->settings->backtest != BACKTEST_OFF && !settings_redraw_arrivals(view->settings) &&
+        !view->settings->cap_duration_ms &&
         (view->arrivals.gap_scale == 0 || view->arrivals.gap_scale == 1)) {
         ((struct backtest *)state)->run = run;
         run_listen(run, &listener, state);

@@ -39,9 +39,11 @@ static void judge_replay(const struct run_view *view, struct notices *notices)
         notices_add(notices, "LoadNotReached",
                     "--load %g offered a load of only %.2g in the period that is measured, as the "
                     "rest of the work lies %safter the last arrival; the figures are not those "
-                    "of a cluster at %g. Use a longer trace, or leave out the longest jobs",
+                    "of a cluster at %g. Use a longer %s",
                     load, load * reached, view->settings->warmup_ms ? "in the warm-up or " : "",
-                    load);
+                    load,
+                    view->settings->steady_ms ? "--steady, or --cap-duration"
+                                              : "trace, or leave out the longest jobs");
 }
 
 static void judge_fill(const struct run_view *view, struct notices *notices)

@@ -81,7 +81,7 @@ static bool draw_jobs(const struct benchmark *benchmark, struct case_draw *draw,
     const struct session *session = &opened->session;
     draw->settings = session->settings;
     draw->settings.seed = opened->seeds.values[draw->seed_index];
-    return session_workload(session, draw->settings.seed, &draw->workload, err) &&
+    return session_workload(session, &draw->settings, &draw->workload, err) &&
            system_adapt_workload(NULL, &session->system_context, &session->cluster, &draw->workload,
                                  err);
 }

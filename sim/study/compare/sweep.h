@@ -29,9 +29,15 @@ struct sweep_value {
     const struct cluster *cluster;
     const struct workload *workload;
     const struct generator *generator; /* in place of `workload` */
+    const struct redraw *redraw;       /* if set, `workload` is the trace that it draws from */
     struct fields options;             /* all the system options */
     struct fields varied;              /* those that vary, with labels for their values */
 };
+
+static inline bool sweep_draws_jobs(const struct sweep_value *workload)
+{
+    return workload->generator || workload->redraw;
+}
 
 /* A system under one set of options. */
 struct sweep_scheduler {

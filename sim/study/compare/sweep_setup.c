@@ -44,6 +44,7 @@ static bool size_axes(struct sweep_setup *setup, const struct arguments *argumen
     setup->clusters = allocate(sweep->sizes[AXIS_CLUSTER], sizeof *setup->clusters);
     setup->workloads = allocate(sweep->sizes[AXIS_WORKLOAD], sizeof *setup->workloads);
     setup->generators = allocate(sweep->sizes[AXIS_WORKLOAD], sizeof *setup->generators);
+    setup->redraws = allocate(sweep->sizes[AXIS_WORKLOAD], sizeof *setup->redraws);
 
     if (runs > MAX_SWEEP_RUNS)
         return fail(err, "that is %s runs, more than the limit of %s; split the sweep",
@@ -107,8 +108,8 @@ static bool set_policy(struct sweep_setup *setup, const struct argument *name,
 static bool set_load(struct sweep_setup *setup, const struct argument *load,
                      struct sweep_value *value, struct error *err)
 {
-    /* --gap-scale on the command line overrides a scenario's loads. */
-    if (setup->sweep.schedulers[0].settings.gap_scale > 0) {
+    /* --gap-scale or --steady-jobs on the command line overrides a scenario's loads. */
+    if (setup->sweep.schedulers[0].settings.load == 0) {
         setup->sweep.sizes[AXIS_LOAD] = 1;
         value->label = NULL;
         return true;
@@ -210,7 +211,33 @@ static bool read_inputs(struct sweep_setup *setup, unsigned threads, struct erro
         if (reading.errors[i].kind != ERROR_NONE)
             *err = reading.errors[i];
     free(reading.errors);
+    for (size_t i = 0; read && i < sweep->sizes[AXIS_CLUSTER]; i++)
+        forget_row_order(&sweep->schedulers[0].settings,
+                         i ? &setup->clusters[i] : &session->cluster);
     return read;
+}
+
+/* The first variant measures --load, so that all see the same arrivals. */
+static bool begin_draws(struct sweep_setup *setup, struct error *err)
+{
+    struct sweep *sweep = &setup->sweep;
+    const struct sweep_scheduler *first = sweep->schedulers;
+    struct settings settings = sweep_settings(sweep, 0);
+    if (!settings_redraw_arrivals(&settings))
+        return true;
+    SCOPED(cluster) cluster = {0};
+    cluster_copy(&cluster, &setup->session.cluster);
+    struct run_inputs inputs = sweep->shared;
+    inputs.cluster = &cluster;
+    bool begun = system_adapt_cluster(first->system, &first->context, &cluster, err);
+    for (size_t i = 0; begun && i < sweep->sizes[AXIS_WORKLOAD]; i++) {
+        struct sweep_value *value = &sweep->values[AXIS_WORKLOAD][i];
+        inputs.workload = value->workload;
+        if (!value->generator)
+            value->redraw = setup->redraws[i] = redraw_new(&inputs, first->system, &settings, err);
+        begun = sweep_draws_jobs(value);
+    }
+    return begun;
 }
 
 /* The plain model changes a workload alike for any cluster, so that need be done only once. */
@@ -227,7 +254,7 @@ static bool adapt_once(struct sweep_setup *setup, struct error *err)
         if (!system_adapt_cluster(NULL, context, i ? &setup->clusters[i] : first, err))
             return false;
     for (size_t i = 0; sweep->adapted && i < sweep->sizes[AXIS_WORKLOAD]; i++)
-        if (!setup->generators[i] &&
+        if (!sweep_draws_jobs(&sweep->values[AXIS_WORKLOAD][i]) &&
             !system_adapt_workload(NULL, context, first, &setup->workloads[i], err))
             return false;
     return true;
@@ -260,7 +287,7 @@ bool sweep_setup_open(struct sweep_setup *setup, const struct arguments *argumen
     if (!read_inputs(setup, threads, err))
         return false;
     setup->sweep.shared = setup->session.inputs;
-    return adapt_once(setup, err);
+    return begin_draws(setup, err) && adapt_once(setup, err);
 }
 
 void sweep_setup_close(struct sweep_setup *setup)
@@ -268,13 +295,14 @@ void sweep_setup_close(struct sweep_setup *setup)
     for (size_t i = 0; i < setup->sweep.sizes[AXIS_WORKLOAD]; i++) {
         workload_release(&setup->workloads[i]);
         generator_free(setup->generators[i]);
+        redraw_free(setup->redraws[i]);
     }
     for (size_t i = 0; i < setup->sweep.sizes[AXIS_CLUSTER]; i++)
         cluster_release(&setup->clusters[i]);
     for (size_t i = 0; i < setup->policy_count; i++)
         policy_choice_release(&setup->policies[i]);
     session_close(&setup->session);
-    FREE_ALL(setup->workloads, setup->generators, setup->clusters, setup->policies,
+    FREE_ALL(setup->workloads, setup->generators, setup->redraws, setup->clusters, setup->policies,
              setup->seeds.values);
     arena_release(&setup->arena);
 }

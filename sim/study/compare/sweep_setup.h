@@ -13,6 +13,7 @@ struct sweep_setup {
     struct cluster *clusters; /* the rest, from index 1 */
     struct workload *workloads;
     struct generator **generators;
+    struct redraw **redraws;
     struct policy_choice *policies; /* of each scheduler, then of --policy */
     size_t policy_count;
     struct arena arena;

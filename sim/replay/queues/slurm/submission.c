@@ -214,6 +214,12 @@ void submission_add_notices(const struct controller *controller)
         notices_add(notices, "UnusedColumn",
                     "Slurm works out its own priorities, so the workload's are not used; give qos "
                     "or partition");
+    const struct settings *settings = run_settings(controller->run);
+    if (settings->vary & VARY_TIES && settings_policy_traits(settings) & PS_POLICY_CONSECUTIVE)
+        notices_add(
+            notices, "NothingToVary",
+            "Slurm takes consecutive nodes, so under --vary ties every seed has them in the "
+            "order of their names; --vary arrivals does change its runs");
     if (controller->limits.lacks_users)
         notices_add(notices, "Assumption",
                     "some jobs name no user, so the limits on each user do not bind them; add User "

@@ -363,6 +363,7 @@ static bool seeds_draw_jobs(const struct comparison *comparison)
     for (size_t i = 0; i < comparison->case_count; i++) {
         size_t cell = comparison->cases[i].baseline->cell;
         if (sweep_value(sweep, cell, AXIS_WORKLOAD)->generator ||
+            sweep->schedulers->settings.steady_ms ||
             (comparison->cases[i].fill && sweep_value(sweep, cell, AXIS_LOAD)->load > 0))
             return true;
     }
@@ -413,5 +414,8 @@ void comparison_method(const struct comparison *comparison, struct buffer *out)
                       seeds);
     if (comparison->seeds_matter && !seeds_draw_jobs(comparison))
         buffer_add(out, " Every seed had the same jobs, so the intervals say nothing of others.");
+    if (!first->fill && !sweep_settings(comparison->sweep, 0).vary && !seeds_draw_jobs(comparison))
+        buffer_add(out, " Chance alone moves a replay's figures: --vary ties,arrivals with --seeds "
+                        "shows how far.");
     buffer_add(out, " Allocation counts bookings, not measured GPU activity.");
 }

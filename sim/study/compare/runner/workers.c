@@ -3,6 +3,7 @@
  * is left. */
 #include "base/parallel.h"
 #include "replay/simulate.h"
+#include "session/redraw/redraw.h"
 #include "study/compare/runner/run_log.h"
 #include "study/compare/runner/runner.h"
 
@@ -70,6 +71,10 @@ static bool prepared_batch_inputs(struct prepared_batch *prepared_batch, const s
         if (!sweep->draw(sweep->draw_context, source->generator, seed, &prepared_batch->workload,
                          err))
             return false;
+    } else if (source->redraw) {
+        struct settings settings = sweep_settings(sweep, run);
+        if (!redraw_jobs(source->redraw, &settings, &prepared_batch->workload, err))
+            return false;
     } else if (sweep->adapted) {
         return true;
     } else {
@@ -104,12 +109,13 @@ static bool note_failure(struct worker_pool *pool, size_t run, const struct erro
     return false;
 }
 
-/* A workload that was read has one set of scales, kept under its first seed. */
+/* A workload that is not drawn has one set of scales, kept under its first seed. */
 static double *gap_scales_of(const struct worker_pool *pool, size_t run)
 {
     const struct sweep *sweep = pool->sweep;
     size_t workload = sweep_position(sweep, run / sweep->seed_count, AXIS_WORKLOAD);
-    size_t seed = sweep->values[AXIS_WORKLOAD][workload].generator ? run % sweep->seed_count : 0;
+    size_t seed =
+        sweep_draws_jobs(&sweep->values[AXIS_WORKLOAD][workload]) ? run % sweep->seed_count : 0;
     return &pool->gap_scales[(workload * sweep->seed_count + seed) * sweep->sizes[AXIS_LOAD]];
 }
 
@@ -120,7 +126,7 @@ static bool fix_gap_scales(void *context, size_t draw)
     const struct sweep *sweep = pool->sweep;
     size_t workload = draw / sweep->seed_count;
     size_t seed = draw % sweep->seed_count;
-    if (seed > 0 && !sweep->values[AXIS_WORKLOAD][workload].generator)
+    if (seed > 0 && !sweep_draws_jobs(&sweep->values[AXIS_WORKLOAD][workload]))
         return true;
 
     size_t run = workload * sweep_cells_from(sweep, AXIS_CLUSTER) * sweep->seed_count + seed;
@@ -142,7 +148,7 @@ static bool prepare_gap_scales(struct worker_pool *pool)
     const struct sweep *sweep = pool->sweep;
     struct settings first = sweep_settings(sweep, 0);
     bool one_fleet = sweep_cells_from(sweep, AXIS_CLUSTER) == sweep_cells_from(sweep, AXIS_POLICY);
-    if (one_fleet || first.load <= 0 || first.mode == MODE_FILL)
+    if (one_fleet || first.load <= 0 || first.steady_ms || first.mode == MODE_FILL)
         return true;
     size_t draws = sweep->sizes[AXIS_WORKLOAD] * sweep->seed_count;
     pool->gap_scales = allocate(draws * sweep->sizes[AXIS_LOAD], sizeof *pool->gap_scales);
@@ -209,14 +215,17 @@ static bool work(void *context, size_t task)
     return !atomic_load(&pool->failed);
 }
 
-/* A generator gives each seed its own workload, and so its own prepared inputs. */
+/* Drawn jobs give each seed its own workload, and so its own prepared inputs. Under --steady each
+ * load has its own too. */
 static void make_batches(struct worker_pool *pool)
 {
     const struct sweep *sweep = pool->sweep;
-    size_t cells = sweep_cells_from(sweep, AXIS_QUEUE);
+    bool by_load = sweep->schedulers[0].settings.steady_ms && sweep->sizes[AXIS_LOAD] > 1;
+    size_t cells = by_load ? 1 : sweep_cells_from(sweep, AXIS_QUEUE);
     size_t capacity = 0;
     for (size_t cell = 0; cell < sweep_cells_from(sweep, AXIS_WORKLOAD); cell += cells) {
-        size_t draws = sweep_value(sweep, cell, AXIS_WORKLOAD)->generator ? sweep->seed_count : 1;
+        size_t draws =
+            sweep_draws_jobs(sweep_value(sweep, cell, AXIS_WORKLOAD)) ? sweep->seed_count : 1;
         pool->batches =
             grow_array(pool->batches, &capacity, pool->batch_count + draws, sizeof(struct batch));
         for (size_t draw = 0; draw < draws; draw++)

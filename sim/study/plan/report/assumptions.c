@@ -105,6 +105,14 @@ __attribute__((format(printf, 2, 3))) static void assume(struct assumptions *lis
     list->items[list->count++] = arena_text(list->arena, text.text);
 }
 
+static bool is_one_replay(const struct plan *plan)
+{
+    const struct settings *settings = &plan->problem.settings;
+    return plan->base.case_count == 1 && growth_mode_matters(&plan->base) && !settings->vary &&
+           !settings->steady_ms &&
+           !same_text(plan->base.cases[0].workload->source.format, "generator");
+}
+
 static void assume_growth(struct assumptions *list)
 {
     const struct plan *plan = list->plan;
@@ -424,7 +432,10 @@ size_t plan_assumptions(const struct plan *plan, const char *items[MAX_ASSUMPTIO
     struct assumptions list = {plan, arena, items, 0};
     bool repack_only = !plan->request.offers && !plan->request.tune;
     if (!repack_only && plan_has_jobs(plan))
-        assume(&list, "The future is like this workload, and jobs need all that they book.");
+        assume(&list, "The future is like this workload, and jobs need all that they book.%s",
+               is_one_replay(plan) ? " It is replayed once; --vary ties,arrivals makes the plan "
+                                     "hold through chance too."
+                                   : "");
     for (size_t i = 0; i < COUNT_OF(plan->findings.assumptions); i++)
         if (plan->findings.assumptions[i])
             assume(&list, "%s", plan->findings.assumptions[i]);

@@ -39,7 +39,7 @@ void spare_groups_release(struct spare_groups *groups)
 static bool order_is_all(const struct plan_problem *problem)
 {
     const struct settings *settings = &problem->settings;
-    return !settings->rules.ties_by_name &&
+    return !settings->rules.ties_by_name && !(settings->vary & VARY_TIES) &&
            (!settings->topology.count || settings->topology.rule != PS_DOMAIN_AS_KAI) &&
            !settings->mean_up_ms && !problem->inputs.events &&
            !(settings_policy_traits(settings) & PS_POLICY_RANDOM);

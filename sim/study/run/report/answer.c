@@ -2,6 +2,7 @@
 #include "model/extension/extension.h"
 #include "model/gangs/gang_terms.h"
 #include "replay/simulate.h"
+#include "session/redraw/redraw.h"
 #include "study/run/report/parts.h"
 
 #include "report/glossary.h"
@@ -66,6 +67,11 @@ void run_method(const struct result *result, struct buffer *out)
         buffer_format(out, " at load %g", settings->load);
     else if (settings->gap_scale > 0)
         buffer_format(out, " with gaps x%g", settings->gap_scale);
+    if (settings->steady_ms)
+        buffer_format(out, ", steady for %s",
+                      human_duration((double)settings->steady_ms / 1000).text);
+    if (settings->vary)
+        buffer_format(out, ", varying %s", vary_text(settings->vary));
     buffer_format(out, ", policy %s", settings->policy->name);
     if (settings->policy_argument)
         buffer_format(out, ":%s", settings->policy_argument);

@@ -64,6 +64,8 @@ static void add_settings(struct json *json, const struct settings *settings)
     json_unsigned(json, "seed", settings->seed);
     add_if_set(json, "load", settings->load);
     add_if_set(json, "gap_scale", settings->gap_scale);
+    if (settings->steady_jobs)
+        json_integer(json, "steady_jobs", settings->steady_jobs);
     add_seconds(json, "warmup_s", settings->warmup_ms);
     add_if_set(json, "mean_up_s", (double)settings->mean_up_ms / 1000);
     add_if_set(json, "mean_repair_s", (double)settings->mean_repair_ms / 1000);
