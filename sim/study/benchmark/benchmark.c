@@ -120,16 +120,22 @@ static bool run_entrant(const struct benchmark *benchmark, const struct entrant 
                         cause.message);
 }
 
-/* False unless the entrant is the baseline, which need not run twice. */
-static bool copy_baseline(const struct benchmark *benchmark, const struct entrant *entrant,
-                          const struct case_draw *draw)
+static bool run_entrants(const struct benchmark *benchmark, const struct case_draw *draw,
+                         struct error *err)
 {
-    if (entrant->choice.policy != benchmark->baseline.choice.policy || entrant->choice.argument)
+    const struct case_result *baseline = &benchmark->baseline.results[draw->case_index];
+    if (!run_entrant(benchmark, &benchmark->baseline, draw, NULL, err))
         return false;
-    const struct case_result *from = &benchmark->baseline.results[draw->case_index];
-    const struct case_result *to = &entrant->results[draw->case_index];
-    to->values[draw->seed_index] = from->values[draw->seed_index];
-    to->costs[draw->seed_index] = from->costs[draw->seed_index];
+    for (size_t i = 0; i < benchmark->entrant_count; i++) {
+        const struct entrant *entrant = &benchmark->entrants[i];
+        const struct case_result *kept = &entrant->results[draw->case_index];
+        if (is_baseline(benchmark, entrant)) {
+            kept->values[draw->seed_index] = baseline->values[draw->seed_index];
+            kept->costs[draw->seed_index] = baseline->costs[draw->seed_index];
+        } else if (!run_entrant(benchmark, entrant, draw, NULL, err)) {
+            return false;
+        }
+    }
     return true;
 }
 
@@ -150,11 +156,7 @@ static bool run_draw(void *context, size_t task)
     while (draw.seed_index >= benchmark->selection.cases[draw.case_index].seeds.count)
         draw.seed_index -= benchmark->selection.cases[draw.case_index++].seeds.count;
     struct error err;
-    bool done = draw_jobs(benchmark, &draw, &err) &&
-                run_entrant(benchmark, &benchmark->baseline, &draw, NULL, &err);
-    for (size_t i = 0; done && i < benchmark->entrant_count; i++)
-        done = copy_baseline(benchmark, &benchmark->entrants[i], &draw) ||
-               run_entrant(benchmark, &benchmark->entrants[i], &draw, NULL, &err);
+    bool done = draw_jobs(benchmark, &draw, &err) && run_entrants(benchmark, &draw, &err);
     workload_release(&draw.workload);
 
     pthread_mutex_lock(&pass->lock);

@@ -17,7 +17,7 @@ struct case_result {
     struct decision_cost *costs;
     double value;
     struct estimate gap_closed;
-    double counted; /* towards the score */
+    struct estimate counted; /* towards the score */
     /* Each seed's part in that, to first order: their mean is `counted`, and they vary as it would
      * over other seeds. */
     double *by_seed;
@@ -64,11 +64,9 @@ bool benchmark_run(struct benchmark *benchmark, unsigned threads, const struct o
 /* Fills the rest. */
 void benchmark_score(struct benchmark *benchmark);
 
-/* What a share of the gap counts in a score. A loss counts as the share of the policy's own gap
- * that the baseline closes, so that like a gain it never passes 1. */
-static inline double share_counted(double closed)
+static inline bool is_baseline(const struct benchmark *benchmark, const struct entrant *entrant)
 {
-    return closed < 0 ? closed / (1 - closed) : closed;
+    return entrant->choice.policy == benchmark->baseline.choice.policy && !entrant->choice.argument;
 }
 
 static inline const struct case_metric *benchmark_metric(const struct benchmark *benchmark,

@@ -2,9 +2,8 @@
 
 #include "study/benchmark/excess.h"
 
-static const struct case_metric served = {"demand_served", "Demand served", UNIT_RATIO};
-static const struct case_metric waited = {"wait_s.gpu_weighted_mean", "GPU-weighted wait",
-                                          UNIT_SECONDS};
+static const struct case_metric served = {"demand_served", UNIT_RATIO};
+static const struct case_metric waited = {"wait_s.gpu_weighted_mean", UNIT_SECONDS};
 
 const struct case_metric *case_metric_of(const struct settings *settings)
 {

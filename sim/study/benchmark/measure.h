@@ -5,7 +5,7 @@
 #include "replay/simulate.h"
 
 struct case_metric {
-    const char *key, *label;
+    const char *key;
     enum metric_unit unit;
 };
 

@@ -6,7 +6,8 @@ static struct estimate mean_of(const double *values, size_t count)
     return estimate_of(&estimator, values);
 }
 
-/* The gap closed is a ratio of means, so its interval is by the delta method. */
+/* The gap closed is a ratio of means, so its interval is by the delta method. A loss counts as the
+ * share of the policy's own gap that the baseline closes, so that like a gain it never passes 1. */
 static void score_case(const struct benchmark *benchmark, size_t index, struct case_result *result)
 {
     size_t seeds = benchmark->selection.cases[index].seeds.count;
@@ -15,16 +16,17 @@ static void score_case(const struct benchmark *benchmark, size_t index, struct c
     double baseline = mean_of(baselines, seeds).mean, gap = reference - baseline;
     result->value = mean_of(result->values, seeds).mean;
     double closed = (result->value - baseline) / gap + 0.0; /* the sum turns -0 into 0 */
-    result->counted = share_counted(closed);
-    double slope = closed < 0 ? 1 / ((1 - closed) * (1 - closed)) : 1; /* of share_counted */
+    double shrink = closed < 0 ? 1 / (1 - closed) : 1;
 
     FREED double *residuals = allocate(seeds, sizeof *residuals);
     for (size_t i = 0; i < seeds; i++) {
         residuals[i] =
             (result->values[i] - baselines[i] - closed * (reference - baselines[i])) / gap;
-        result->by_seed[i] = result->counted + slope * residuals[i];
+        result->by_seed[i] = shrink * closed + shrink * shrink * residuals[i];
     }
     result->gap_closed = (struct estimate){closed, mean_of(residuals, seeds).margin};
+    result->counted =
+        (struct estimate){shrink * closed, shrink * shrink * result->gap_closed.margin};
 }
 
 /* The entrant's score on a split, less that of `other` if there is one. The cases share their
@@ -46,7 +48,7 @@ static struct estimate score_split(const struct benchmark *benchmark, enum suite
     double total = 0, count = (double)(end - first);
     for (size_t i = first; i < end; i++) {
         ensure(selection->cases[i].seeds.count == seeds);
-        total += entrant->results[i].counted - (other ? other->results[i].counted : 0);
+        total += entrant->results[i].counted.mean - (other ? other->results[i].counted.mean : 0);
         for (size_t seed = 0; seed < seeds; seed++)
             sums[seed] +=
                 entrant->results[i].by_seed[seed] - (other ? other->results[i].by_seed[seed] : 0);

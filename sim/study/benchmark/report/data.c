@@ -19,7 +19,7 @@ static void add_case(struct json *json, const struct benchmark *benchmark, size_
     json_bool(json, "pinned", benchmark->references[index].pinned);
     json_number(json, "gap_closed", result->gap_closed.mean);
     json_number(json, "margin", result->gap_closed.margin);
-    json_number(json, "counted", result->counted);
+    json_number(json, "counted", result->counted.mean);
     json_end(json);
 }
 

@@ -79,6 +79,9 @@ static void add_ranking(const struct benchmark *benchmark, struct report *report
         grid_format(&grid, "%.1f", entrant->cost.node_checks / entrant->cost.decisions);
     }
     report_table(report, NULL, &grid);
+    report_paragraph(report, TONE_FAINT,
+                     "After ± is half a 95% interval over the seeds, in points. Calls of the "
+                     "policy and checks of a node are counted for one decision.");
 }
 
 static struct human figure_text(double value, const struct case_metric *metric)
@@ -92,7 +95,7 @@ static void add_cases(const struct benchmark *benchmark, const struct entrant *e
 {
     struct grid grid = {0};
     GRID_COLUMNS(&grid, LEFT("Case"), RIGHT("Gap closed"), RIGHT("Value"), RIGHT(SUITE_BASELINE),
-                 RIGHT("Proved bound"), LEFT("Metric"));
+                 RIGHT("Proved bound"));
     for (size_t i = 0; i < benchmark->selection.count; i++) {
         const struct case_metric *metric = benchmark_metric(benchmark, i);
         const struct case_result *result = &entrant->results[i];
@@ -100,7 +103,7 @@ static void add_cases(const struct benchmark *benchmark, const struct entrant *e
         grid_tone(&grid, share_tone(result->gap_closed));
         GRID_TEXTS(&grid, figure_text(result->value, metric).text,
                    figure_text(benchmark->baseline.results[i].value, metric).text,
-                   figure_text(benchmark->references[i].value, metric).text, metric->label);
+                   figure_text(benchmark->references[i].value, metric).text);
     }
     report_heading(report, arena_format(&report->arena, "%s, case by case", entrant->label));
     report_table(report, NULL, &grid);
@@ -110,12 +113,10 @@ static void add_method(const struct benchmark *benchmark, struct report *report)
 {
     report_paragraph(
         report, TONE_FAINT,
-        "Each job counts at the GPUs that it asks for. Demand served is a part of the cluster's "
-        "GPUs, and higher is better; for waits, lower is. A bound holds for any policy, but none "
-        "need be able to reach it. In a score, a case that is lost counts as the share of the "
-        "policy's own gap that " SUITE_BASELINE " closes, so each lies between -100% and 100%. "
-        "After ± is half a 95% interval over the seeds, in points. Calls of the policy and checks "
-        "of a node are counted for one decision.");
+        "A value in per cent is the demand served, as a part of the GPUs; one in seconds is the "
+        "mean wait. Each job counts at the GPUs that it asks for. A bound holds for any policy, "
+        "but may be out of reach. In a score, a case that is lost counts as the share of the "
+        "policy's own gap that " SUITE_BASELINE " closes, so each lies between -100% and 100%.");
     const struct suite_selection *selection = &benchmark->selection;
     if (selection->cases[selection->count - 1].listed->split == SPLIT_TRACES)
         report_paragraph(
@@ -124,11 +125,18 @@ static void add_method(const struct benchmark *benchmark, struct report *report)
             "Microsoft's ITP (ElasticFlow, ASPLOS '23). They are no part of the score.");
 }
 
+/* The baseline's values stand in every other policy's table. */
+static bool has_own_table(const struct benchmark *benchmark, size_t place)
+{
+    return place == 0 || !is_baseline(benchmark, benchmark->rank[place]);
+}
+
 static void add_all(const struct benchmark *benchmark, size_t detailed, struct report *report)
 {
     add_ranking(benchmark, report);
     for (size_t i = 0; i < detailed; i++)
-        add_cases(benchmark, benchmark->rank[i], report);
+        if (has_own_table(benchmark, i))
+            add_cases(benchmark, benchmark->rank[i], report);
     add_method(benchmark, report);
 }
 
@@ -178,17 +186,11 @@ static bool draw_cases(const struct benchmark *benchmark, size_t place,
     size_t count = benchmark->selection.count;
     SCOPED(arena) arena = {0};
     struct bar *bars = arena_allocate(&arena, count, sizeof *bars);
-    for (size_t i = 0; i < count; i++) {
-        bars[i] =
-            bar_of(benchmark->selection.cases[i].name, entrant->results[i].gap_closed, &arena);
-        bars[i].value = share_counted(bars[i].value);
-        bars[i].low = share_counted(bars[i].low);
-        bars[i].high = share_counted(bars[i].high);
-    }
+    for (size_t i = 0; i < count; i++)
+        bars[i] = bar_of(benchmark->selection.cases[i].name, entrant->results[i].counted, &arena);
     struct chart chart = {
         .name = arena_format(&arena, "cases-%zu", place + 1),
-        .title = arena_format(&arena, "Gap closed by %s", entrant->label),
-        .subtitle = "A loss is drawn as it counts in the score",
+        .title = arena_format(&arena, "What each case counts for %s", entrant->label),
         .x = {.label = "From " SUITE_BASELINE " (0%) to the bound (100%)", .percent = true},
         .bars = bars,
         .bar_count = count};
@@ -223,6 +225,8 @@ static bool write_page(const struct benchmark *benchmark, struct report_target *
     add_ranking(benchmark, page);
     bool drawn = draw_scores(benchmark, target, err);
     for (size_t i = 0; drawn && i < benchmark->entrant_count; i++) {
+        if (!has_own_table(benchmark, i))
+            continue;
         add_cases(benchmark, benchmark->rank[i], page);
         drawn = i >= MOST_ENTRANTS_DRAWN || draw_cases(benchmark, i, target, err);
     }
