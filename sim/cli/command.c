@@ -19,8 +19,9 @@ size_t command_count(void)
 const struct command *command_at(size_t index)
 {
     /* As a newcomer needs them; any others follow by name. */
-    static const char *const first[] = {"run",     "compare", "plan",      "size",     "check",
-                                        "inspect", "explain", "benchmark", "generate", "list"};
+    static const char *const first[] = {"run",   "compare",  "plan",    "size",
+                                        "check", "inspect",  "explain", "benchmark",
+                                        "rerun", "generate", "list"};
     for (size_t i = 0; i < COUNT_OF(first); i++)
         if (command_find(first[i]) && index-- == 0)
             return command_find(first[i]);
@@ -51,6 +52,18 @@ struct option_set command_options(const struct command *command)
 {
     return (struct option_set){command->name, command->takes_scenario, command->groups,
                                command->options};
+}
+
+const struct command *command_of_result(const struct command *command)
+{
+    return command->result_of ? command_find(command->result_of) : command;
+}
+
+struct option_set command_result_options(const struct command *command)
+{
+    struct option_set set = command_options(command_of_result(command));
+    set.name = command->name;
+    return set;
 }
 
 const struct option_set *command_option_sets(struct arena *arena)

@@ -1,5 +1,6 @@
 /* From the words of a command line to arguments. */
 #include "cli/command.h"
+#include "input/io/files_read.h"
 
 static bool fail_option(struct option_set set, const char *word, const char *name,
                         struct error *err)
@@ -82,8 +83,10 @@ struct arguments *command_line_read(const struct command *command, const char *c
                                     size_t count, struct error *err)
 {
     struct arguments *arguments = arguments_new(command_options(command));
-    bool read = take_words(arguments, command, words, count, err) &&
-                arguments_complete(arguments, command_option_sets(arguments_arena(arguments)), err);
+    bool read = take_words(arguments, command, words, count, err);
+    files_read_begin(argument_count(arguments, "out") || argument_count(arguments, "update"));
+    read =
+        read && arguments_complete(arguments, command_option_sets(arguments_arena(arguments)), err);
     if (!read)
         arguments_free(arguments);
     return read ? arguments : NULL;

@@ -1,8 +1,10 @@
 #include "cli/console.h"
 
 #include "base/number.h"
+#include "cli/command.h"
 #include "report/backends/terminal.h"
 #include "report/escape.h"
+#include "study/rerun/record.h"
 
 #include <pthread.h>
 #include <time.h>
@@ -20,9 +22,16 @@ struct progress {
     pthread_mutex_t lock;
 };
 
+static bool muted;
+
+void console_mute(bool mute)
+{
+    muted = mute;
+}
+
 void console_notices(const struct arguments *arguments, const struct notices *notices)
 {
-    if (argument_flag(arguments, "quiet"))
+    if (muted || argument_flag(arguments, "quiet"))
         return;
     bool colour = terminal_has_colour(stderr);
     SCOPED(buffer) text = {0};
@@ -37,7 +46,7 @@ void console_notices(const struct arguments *arguments, const struct notices *no
 
 void console_result(struct buffer *text)
 {
-    fwrite(buffer_text(text), 1, text->length, stdout);
+    fwrite(buffer_text(text), 1, muted ? 0 : text->length, stdout);
     buffer_release(text);
 }
 
@@ -51,7 +60,7 @@ void console_report(struct report *report)
 
 void console_note(const struct arguments *arguments, const char *format, ...)
 {
-    if (argument_flag(arguments, "quiet"))
+    if (muted || argument_flag(arguments, "quiet"))
         return;
     SCOPED(buffer) text = {0};
     BUFFER_FORMAT_REST(&text, format);
@@ -60,13 +69,28 @@ void console_note(const struct arguments *arguments, const char *format, ...)
     fprintf(stderr, "%s\n", text.text);
 }
 
+static void write_record(const void *arguments, const char *folder, struct buffer *out)
+{
+    const struct command *command = command_find(arguments_options(arguments).name);
+    record_write(arguments, command_result_options(command), folder, out);
+}
+
+struct folder *open_result_folder(const struct arguments *arguments, const char *path,
+                                  struct input_paths inputs, struct error *err)
+{
+    struct folder *folder = folder_open(path, inputs, err);
+    if (folder)
+        folder_defer(folder, RECORD_FILE, write_record, arguments);
+    return folder;
+}
+
 bool open_report_target(const struct arguments *arguments, struct input_paths inputs,
                         struct report_target *target, struct error *err)
 {
     const char *path = argument_text(arguments, "out");
     target->title = arguments_title(arguments);
     target->no_plots = argument_flag(arguments, "no-plots");
-    target->folder = path ? folder_open(path, inputs, err) : NULL;
+    target->folder = path ? open_result_folder(arguments, path, inputs, err) : NULL;
     return !path || target->folder;
 }
 

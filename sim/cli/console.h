@@ -23,6 +23,13 @@ void console_report(struct report *report);
         console_report(&report_);                                                                  \
     } while (0)
 
+/* While it is set, nothing is printed but progress. */
+void console_mute(bool mute);
+
+/* folder_open, for a result that `packsim rerun` can repeat. */
+struct folder *open_result_folder(const struct arguments *arguments, const char *path,
+                                  struct input_paths inputs, struct error *err);
+
 /* Opens the folder of --out, if that is given. No result may overwrite one of `inputs`. */
 bool open_report_target(const struct arguments *arguments, struct input_paths inputs,
                         struct report_target *target, struct error *err);

@@ -24,6 +24,7 @@ struct arguments {
     size_t operand_count, operand_capacity;
     const char **inputs;
     size_t input_count, input_capacity;
+    bool stored, trusted;
     struct arena arena;
 };
 
@@ -296,6 +297,19 @@ bool arguments_give(struct arguments *arguments, const char *name, struct argume
 void arguments_add_operand(struct arguments *arguments, const char *operand)
 {
     APPEND(arguments->operands, arguments->operand_count, arguments->operand_capacity, operand);
+}
+
+void arguments_set_stored(struct arguments *arguments, bool trusted)
+{
+    arguments->stored = true;
+    arguments->trusted = trusted;
+}
+
+bool argument_is_trusted(const struct arguments *arguments, const struct argument *value)
+{
+    if (arguments->stored)
+        return arguments->trusted;
+    return value->source != FROM_SCENARIO || argument_flag(arguments, "allow-plugins");
 }
 
 struct arena *arguments_arena(struct arguments *arguments)

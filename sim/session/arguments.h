@@ -31,6 +31,12 @@ bool arguments_give(struct arguments *arguments, const char *name, struct argume
                     struct error *err);
 void arguments_add_operand(struct arguments *arguments, const char *operand);
 
+/* Says that they come from a result folder, and not from the user, who has `trusted` it or not. */
+void arguments_set_stored(struct arguments *arguments, bool trusted);
+
+/* May the value name code to run? Only the user's own words may, or any under --allow-plugins. */
+bool argument_is_trusted(const struct arguments *arguments, const struct argument *value);
+
 /* Reads the scenario, and applies the defaults. A scenario may hold the keys of any of `sets`,
  * which ends with a zeroed one. */
 bool arguments_complete(struct arguments *arguments, const struct option_set *sets,

@@ -3,6 +3,7 @@
  * after a failure. */
 #pragma once
 
+#include "input/io/files_read.h"
 #include "model/clocks/time_window.h"
 #include "session/session.h"
 
@@ -60,7 +61,3 @@ const char *load_name(const struct argument *argument);
  * plug-in, catalogues, and options of systems, models and readers that were given. A file stands as
  * its digest. The result is in the session's arena. */
 struct fields other_inputs(struct session *session);
-
-/* Tells whether a file that no reader digests has changed. Mixes the bytes into `digest`. False,
- * with errno set, unless it is a readable, regular file. */
-bool digest_file(const char *path, uint64_t *digest);

@@ -28,8 +28,8 @@ static const char *digest_text(struct input_list *listing, uint64_t digest)
 /* A pipe cannot be read again, and a built-in file changes only with the program. */
 static const char *file_text(struct input_list *listing, const char *path)
 {
-    uint64_t digest = 0;
-    return digest_file(path, &digest) ? digest_text(listing, digest) : base_name(path);
+    const char *digest = file_digest_text(path, &listing->session->arena);
+    return digest ? digest : base_name(path);
 }
 
 static void add_option(struct input_list *listing, const char *name, bool is_file)

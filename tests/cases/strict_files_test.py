@@ -122,6 +122,7 @@ class StrictFiles(ProgramTest):
                                         status=status).stdout)
         parse_json(self.packsim("check", "made/1", "made/3", "--junit", "made/folders.xml",
                                 "--json", status=1).stdout)
+        parse_json(self.packsim("rerun", "made/1", "--out", "made/again", "--json").stdout)
         for number in (0, 6, 61, 65):
             parse_json(self.packsim("explain", *FILES, "--job", f"{NAMES[number % 10]}{number}",
                                     "--json").stdout)
@@ -143,7 +144,8 @@ class StrictFiles(ProgramTest):
         listed = re.findall(r"^  ([a-z]+)  ", self.packsim("--help").stdout, re.MULTILINE)
         writers = {name for name in listed if re.search(
             r"^  --(out|json)\b", self.packsim(name, "--help").stdout, re.MULTILINE)}
-        tried = {command[1] for command in self.commands()} | {"explain", "generate", "list"}
+        tried = {command[1] for command in self.commands()} | {"explain", "generate", "list",
+                                                                "rerun"}
         self.assertEqual(writers, tried)
 
     def test_the_parsers_are_strict(self):

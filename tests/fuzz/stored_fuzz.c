@@ -1,9 +1,10 @@
-/* What packsim wrote earlier and reads back: baselines, result folders and a sweep's journal. The
- * first word says which. */
+/* What packsim wrote earlier and reads back: baselines, result folders, their records and a sweep's
+ * journal. The first word says which. */
 #include "fuzz/rig.h"
 #include "report/files/folder.h"
 #include "study/check/report/report.h"
 #include "study/compare/runner/journal.h"
+#include "study/rerun/rerun.h"
 
 static void judge_baselines(struct fuzz_case *input)
 {
@@ -68,6 +69,30 @@ static void resume_sweep(struct fuzz_case *input)
     run_log_release(&records);
 }
 
+/* The second word names the first file, which is read as a record and compared with the second. */
+static void read_for_rerun(struct fuzz_case *input)
+{
+    const char *name = input->word_count > 1 ? input->words[1] : "";
+    if (!text_among(name, RECORD_FILE "|summary.json|comparison.json|runs.csv") ||
+        strchr(name, ' '))
+        return;
+    SCOPED(buffer) text = {0};
+    SCOPED(report) report = {0};
+    struct error err = {0};
+    const char *paths[] = {save(name, input->files[0]), save("runs.csv", input->files[1]),
+                           save("fresh", input->files[1])};
+    SCOPED(rerun)
+    rerun = {.folder =
+                 arena_text_n(&input->arena, paths[0], (size_t)(base_name(paths[0]) - paths[0]))};
+    outcome(record_read(&rerun.record, rerun.folder, &err), &err);
+    (void)save(name, input->files[0]);
+    if (outcome(rerun_compare_file(&rerun, name, paths[0], paths[2], &err), &err)) {
+        rerun_json(&rerun, &text);
+        rerun_report(&rerun, &report);
+    }
+    remove(paths[0]);
+}
+
 void fuzz_one(struct fuzz_case *input)
 {
     const char *kind = input->word_count ? input->words[0] : "";
@@ -75,6 +100,8 @@ void fuzz_one(struct fuzz_case *input)
         judge_baselines(input);
     else if (same_text(kind, "folders"))
         compare_folders(input);
+    else if (same_text(kind, "rerun"))
+        read_for_rerun(input);
     else
         resume_sweep(input);
 }

@@ -1,5 +1,6 @@
 #include "cli/command.h"
 #include "cli/console.h"
+#include "input/io/files_read.h"
 #include "session/session.h"
 #include "study/check/report/report.h"
 #include "study/run/report/assumptions.h"
@@ -160,6 +161,9 @@ static bool simulate_once(struct checking *checking, struct error *err)
 static bool write_folder(const struct checking *checking, struct report_target *target,
                          struct error *err)
 {
+    files_read_forget(checking->old.summary); /* the run does not depend on its baseline */
+    files_read_forget(checking->old.work);
+    files_read_forget(checking->old.placements);
     if (!target->folder || !run_report_files(&checking->result, target, err) ||
         !folder_commit(target->folder, err))
         return false;
@@ -185,9 +189,10 @@ static bool update_baseline(struct checking *checking, struct error *err)
 {
     struct input_paths inputs = guarded_paths(checking, false);
     if (checking->old.folder) {
-        struct report_target target = {.folder = folder_open(checking->old.folder, inputs, err),
-                                       .title = checking->target.title,
-                                       .no_plots = argument_flag(checking->arguments, "no-plots")};
+        struct report_target target = {
+            .folder = open_result_folder(checking->arguments, checking->old.folder, inputs, err),
+            .title = checking->target.title,
+            .no_plots = argument_flag(checking->arguments, "no-plots")};
         checking->check.updated = write_folder(checking, &target, err);
         folder_close(target.folder);
     } else {
@@ -288,5 +293,6 @@ const struct command command_check = {
     .groups = OPTIONS_INPUT | OPTIONS_SIMULATION | OPTIONS_FOLDER | OPTIONS_PRINT,
     .options = options,
     .examples = examples,
+    .result_of = "run",
     .run = run_check,
 };

@@ -178,7 +178,7 @@ static bool look(struct inspect_run *run, const struct arguments *arguments, str
         return false;
     session_gather_notices(session);
     const char *out = argument_text(arguments, "out");
-    run->folder = out ? folder_open(out, arguments_inputs(arguments), err) : NULL;
+    run->folder = out ? open_result_folder(arguments, out, arguments_inputs(arguments), err) : NULL;
     if (out)
         note_rules_not_written(&session->workload);
     if (out && !(run->folder && write_inputs(run, err)))
@@ -253,5 +253,6 @@ const struct command command_inspect = {
     .groups = OPTIONS_INPUT | OPTIONS_PRINT,
     .options = options,
     .examples = examples,
+    .writes_folder = true,
     .run = run_inspect,
 };

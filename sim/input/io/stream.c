@@ -3,6 +3,7 @@
 #include "base/assets.h"
 #include "base/containers/keys.h"
 #include "input/io/encoding.h"
+#include "input/io/files_read.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -236,9 +237,11 @@ struct stream *stream_from_memory(const char *name, const void *bytes, size_t le
 
 struct stream *stream_open(const char *path, const char *encoding, struct error *err)
 {
-    if (same_text(path, "-"))
+    if (same_text(path, "-")) {
+        files_read_add(path);
         return start((struct stream){.name = "stdin", .file = stdin, .given_encoding = encoding},
                      err);
+    }
 
     struct origin origin = {.file = path};
     if (starts_with(path, "builtin:")) {
@@ -249,8 +252,10 @@ struct stream *stream_open(const char *path, const char *encoding, struct error 
         return NULL;
     }
     FILE *file = fopen(path, "rb");
-    if (file)
+    if (file) {
+        files_read_add(path);
         return start((struct stream){.name = path, .file = file, .given_encoding = encoding}, err);
+    }
     error_set(err, ERROR_INPUT, origin, NULL, "cannot be opened (%s); check the path",
               strerror(errno));
     return NULL;

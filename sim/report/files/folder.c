@@ -29,7 +29,10 @@ struct folder {
     const char **owners; /* for each, the last file of its result, which tells the command */
     size_t owner_capacity;
     struct keys drafts;
-    FILE *file; /* the last draft, while it is open */
+    FILE *file;            /* the latest draft, while it is open */
+    const char *file_name; /* of that */
+    void (*write_first)(const void *context, const char *folder, struct buffer *out);
+    const void *first_context;
     struct arena arena;
 };
 
@@ -88,15 +91,30 @@ static bool is_outdated(const struct folder *folder, size_t earlier)
            (drafts->count && same_text(folder->owners[earlier], drafts->items[drafts->count - 1]));
 }
 
+static void release_list(struct folder *folder)
+{
+    keys_release(&folder->earlier);
+    free((void *)folder->owners);
+    arena_release(&folder->arena);
+}
+
 bool folder_lists(const char *path, const char *name)
 {
     struct folder folder = {.path = path};
     read_list(&folder);
     bool listed = keys_find_text(&folder.earlier, name) != KEY_NONE;
-    keys_release(&folder.earlier);
-    free((void *)folder.owners);
-    arena_release(&folder.arena);
+    release_list(&folder);
     return listed;
+}
+
+void folder_latest(const char *path, struct keys *names)
+{
+    struct folder folder = {.path = path};
+    read_list(&folder);
+    for (size_t i = 0; i < folder.earlier.count; i++)
+        if (same_text(folder.owners[i], folder.owners[folder.earlier.count - 1]))
+            keys_add_text(names, folder.earlier.items[i]);
+    release_list(&folder);
 }
 
 static void remove_work(struct folder *folder, const char *suffix)
@@ -160,7 +178,8 @@ FILE *folder_begin(struct folder *folder, const char *name, struct error *err)
                          path);
         return NULL;
     }
-    keys_add_text(&folder->drafts, name);
+    uint32_t draft = keys_add_text(&folder->drafts, name);
+    folder->file_name = folder->drafts.items[draft];
     folder->file = fopen(work_path(folder, name, DRAFT), "w");
     if (!folder->file)
         fail_to_write(err, path);
@@ -170,7 +189,7 @@ FILE *folder_begin(struct folder *folder, const char *name, struct error *err)
 bool folder_end(struct folder *folder, struct error *err)
 {
     int cause = errno;
-    const char *path = final_path(folder, folder->drafts.items[folder->drafts.count - 1]);
+    const char *path = final_path(folder, folder->file_name);
     FILE *file = folder->file;
     folder->file = NULL;
     errno = cause;
@@ -185,6 +204,23 @@ bool folder_write(struct folder *folder, const char *name, const struct buffer *
         return false;
     fwrite(buffer_text(text), 1, text->length, file);
     return folder_end(folder, err);
+}
+
+void folder_defer(struct folder *folder, const char *name,
+                  void (*write)(const void *context, const char *folder, struct buffer *out),
+                  const void *context)
+{
+    ensure(!folder->drafts.count);
+    keys_add_text(&folder->drafts, name);
+    folder->write_first = write;
+    folder->first_context = context;
+}
+
+static bool draft_deferred(struct folder *folder, struct error *err)
+{
+    SCOPED(buffer) text = {0};
+    folder->write_first(folder->first_context, folder->path, &text);
+    return folder_write(folder, folder->drafts.items[0], &text, err);
 }
 
 static bool draft_note(struct folder *folder, const char *name, const char *text)
@@ -261,6 +297,8 @@ static bool swap_results(struct folder *folder)
 
 bool folder_commit(struct folder *folder, struct error *err)
 {
+    if (folder->write_first && !draft_deferred(folder, err))
+        return false;
     if (!draft_notes(folder))
         return fail_to_write(err, folder->path);
 
@@ -294,10 +332,8 @@ void folder_close(struct folder *folder)
             rmdir(folder->path);
         close(folder->lock);
     }
-    keys_release(&folder->earlier);
-    free((void *)folder->owners);
     keys_release(&folder->drafts);
-    arena_release(&folder->arena);
+    release_list(folder);
     free(folder);
 }
 

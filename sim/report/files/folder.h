@@ -20,6 +20,11 @@ bool folder_end(struct folder *folder, struct error *err);
 bool folder_write(struct folder *folder, const char *name, const struct buffer *text,
                   struct error *err);
 
+/* Makes `name` the result's first file, whose text folder_commit asks `write` for. */
+void folder_defer(struct folder *folder, const char *name,
+                  void (*write)(const void *context, const char *folder, struct buffer *out),
+                  const void *context);
+
 /* Puts the drafts in place, in the order written, and removes the rest of the earlier result.
  * Write last the file that scripts wait for: an earlier result that ends in another is of another
  * command, and loses only the files that are replaced. After a failure the earlier result stands.
@@ -33,6 +38,10 @@ const char *folder_path(const struct folder *folder);
 
 /* Did a run write `name` as part of the result in the folder at `path`? */
 bool folder_lists(const char *path, const char *name);
+
+/* Adds the names of the files of the result that was last written there, in their order. */
+struct keys;
+void folder_latest(const char *path, struct keys *names);
 
 /* The path for a journal of work done so far, which the caller opens and appends to. It outlives
  * a kill or a failure, and is removed by the next commit of a result that asked for one. */

@@ -123,8 +123,11 @@ static uint64_t digest_of_named_files(const char *command, const char *beside, s
     for (const char *word = command; *(word += strspn(word, separators));) {
         const char *name = arena_text_n(arena, word, strcspn(word, separators));
         uint64_t digest = 0;
-        if (digest_file(beside ? path_beside(beside, name, arena) : name, &digest))
+        const char *path = beside ? path_beside(beside, name, arena) : name;
+        if (digest_file(path, &digest)) {
             all = hash_bytes(all, &digest, sizeof digest);
+            files_read_add(path);
+        }
         word += strlen(name);
     }
     return all;

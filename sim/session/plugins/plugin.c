@@ -34,7 +34,7 @@ bool names_plugin(const char *name)
 bool may_run_code(const struct arguments *arguments, const struct argument *value, const char *what,
                   struct error *err)
 {
-    return value->source != FROM_SCENARIO || argument_flag(arguments, "allow-plugins") ||
+    return argument_is_trusted(arguments, value) ||
            fail_argument(err, value,
                          "%.400s, which can run any code; if you trust it, add --allow-plugins",
                          what);
@@ -60,6 +60,7 @@ bool plugin_open(struct plugin *plugin, const struct arguments *arguments,
     if (!digest_file(path, &plugin->digest))
         return fail_argument(err, value, "cannot open %.300s: %s; check the plug-in's path", path,
                              strerror(errno));
+    files_read_add(path);
     watch_for_crash(path, file_of);
     plugin->library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     return plugin->library ||

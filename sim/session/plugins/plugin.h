@@ -14,8 +14,7 @@ const char *plugin_name_part(const char *text, struct arena *arena);
 /* Is it a path, rather than the name of something built in? */
 bool names_plugin(const char *name);
 
-/* False if the value comes from a scenario and --allow-plugins is not given. `what` begins the
- * message, as in "./mine.so is a plug-in". */
+/* False unless argument_is_trusted. `what` begins the message, as in "./mine.so is a plug-in". */
 bool may_run_code(const struct arguments *arguments, const struct argument *value, const char *what,
                   struct error *err);
 

@@ -1,0 +1,87 @@
+#include "input/io/files_read.h"
+
+#include "base/containers/keys.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sys/stat.h>
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+static struct {
+    bool wanted;
+    struct keys paths;
+    struct file_read *files; /* by number in `paths`; with no path once forgotten */
+    size_t count, capacity;
+} list;
+
+bool digest_file(const char *path, uint64_t *digest)
+{
+    /* Opening a pipe could wait for ever, and reading it would use it up. */
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return false;
+    errno = S_ISDIR(status.st_mode) ? EISDIR : EINVAL;
+    FILE *file = S_ISREG(status.st_mode) ? fopen(path, "rb") : NULL;
+    if (!file)
+        return false;
+    char block[8192];
+    size_t length;
+    do {
+        length = fread(block, 1, sizeof block, file);
+        *digest = hash_bytes(*digest, block, length);
+    } while (length == sizeof block);
+    bool whole = !ferror(file);
+    fclose(file);
+    return whole;
+}
+
+const char *file_digest_text(const char *path, struct arena *arena)
+{
+    uint64_t digest = 0;
+    return digest_file(path, &digest) ? arena_format(arena, "%016" PRIx64, digest) : NULL;
+}
+
+void files_read_begin(bool wanted)
+{
+    keys_release(&list.paths);
+    free(list.files);
+    memset(&list, 0, sizeof list);
+    list.wanted = wanted;
+}
+
+void files_read_add(const char *path)
+{
+    if (!list.wanted)
+        return;
+    pthread_mutex_lock(&lock);
+    if (keys_add_text(&list.paths, path) == list.count)
+        APPEND(list.files, list.count, list.capacity,
+               (struct file_read){list.paths.items[list.count],
+                                  file_digest_text(path, &list.paths.arena)});
+    pthread_mutex_unlock(&lock);
+}
+
+void files_read_forget(const char *path)
+{
+    uint32_t index = path ? keys_find_text(&list.paths, path) : KEY_NONE;
+    if (index != KEY_NONE)
+        list.files[index].path = NULL;
+}
+
+static int by_path(const void *left, const void *right)
+{
+    const struct file_read *a = left, *b = right;
+    return strcmp(a->path, b->path);
+}
+
+struct files_read files_read_list(struct arena *arena)
+{
+    struct files_read copy = {.items = arena_allocate(arena, list.count + 1, sizeof *copy.items)};
+    for (size_t i = 0; i < list.count; i++)
+        if (list.files[i].path)
+            copy.items[copy.count++] = (struct file_read){arena_text(arena, list.files[i].path),
+                                                          arena_text(arena, list.files[i].digest)};
+    qsort(copy.items, copy.count, sizeof *copy.items, by_path);
+    return copy;
+}
