@@ -48,7 +48,8 @@ class Repeating(Project):
                 ("check", "s.yaml", "--baseline", "b.json", "--update", "--junit", "j.xml"),
                 ("inspect", *FILES, "--shape", "gpus=1,cpu=2"),
                 ("size", "--llm", "Llama-3.1-8B", "--gpu", "H100", "--input-tokens", "99",
-                 "--output-tokens", "9", "--concurrency", "2")]):
+                 "--output-tokens", "9", "--concurrency", "2"),
+                ("benchmark", "--policy", "first-fit", "--cases", "tuning/fill-*", "--seeds", "1")]):
             with self.subTest(command):
                 self.store(*command, out=f"out{number}")
                 for name in ("b.json", "j.xml"):
@@ -65,9 +66,14 @@ class Repeating(Project):
         absolute = [self.folder.resolve() / word if "." in word else word for word in FILES]
         self.store("run", *FILES, out="results/relative")
         self.store("run", *absolute, out=self.folder / "results/absolute", cwd="/")
+        above = [f"study/{word}" if "." in word else word for word in FILES]
+        self.store("run", *above, out="study/results/above", cwd=self.home)
+        self.write("in/nodes.csv", self.read("nodes.csv") + "c,A100-40GB,4\n")
+        self.store("compare", *FILES, "--cluster", "in/nodes.csv", out="results/twins")
+        self.assertEqual(self.contents("results/relative"), self.contents("results/absolute"))
         shutil.move(self.folder, self.home / "moved")
         self.folder = self.home / "moved"
-        for name in ("results/relative", "results/absolute"):
+        for name in ("results/relative", "results/absolute", "results/above", "results/twins"):
             self.assertFalse([text for text in self.contents(name).values()
                               if self.home.name.encode() in text or b"study" in text])
             self.assertTrue(self.rerun(self.folder / name, cwd="/")["equal"])

@@ -75,10 +75,14 @@ static bool give_recorded(struct arguments *stored, struct rerun *rerun, struct 
     return give(stored, "engine", record->engine, err);
 }
 
-/* Where the directory did not matter, an empty one keeps it so. No input was a pipe. */
-static bool enter_directory(struct rerun *rerun, const char *scratch, struct error *err)
+/* A command that reads no file and starts none gets an empty directory, where no file can take the
+ * place of what is built in. No input was a pipe. */
+static bool enter_directory(struct rerun *rerun, const char *scratch, bool trusted,
+                            struct error *err)
 {
     const char *directory = rerun_expand(rerun, rerun->record.directory);
+    if (!directory && (rerun->record.input_count || trusted))
+        directory = rerun->project;
     return (freopen("/dev/null", "r", stdin) &&
             ((directory && chdir(directory) == 0) || chdir(scratch) == 0)) ||
            fail(err, "cannot enter %s: %s", scratch, strerror(errno));
@@ -95,7 +99,8 @@ static bool repeat(struct rerun *rerun, const struct arguments *arguments,
                     "it, upgrade",
                     rerun->record.path, rerun->record.command);
     struct arguments *stored = arguments_new(command_result_options(command));
-    arguments_set_stored(stored, argument_flag(arguments, "allow-plugins"));
+    bool trusted = argument_flag(arguments, "allow-plugins");
+    arguments_set_stored(stored, trusted);
     bool plots = argument_given(arguments, "out") && !argument_flag(arguments, "no-plots");
     files_read_begin(true);
     console_mute(true);
@@ -103,7 +108,7 @@ static bool repeat(struct rerun *rerun, const struct arguments *arguments,
                 give(stored, "no-plots", plots ? NULL : "true", err) &&
                 give(stored, "threads", argument_text(arguments, "threads"), err) &&
                 give(stored, "quiet", argument_text(arguments, "quiet"), err) &&
-                enter_directory(rerun, folders->scratch, err) &&
+                enter_directory(rerun, folders->scratch, trusted, err) &&
                 arguments_complete(stored, command_option_sets(arguments_arena(stored)), err) &&
                 command_of_result(command)->run(stored, err) != COMMAND_FAILED;
     console_mute(false);

@@ -82,6 +82,10 @@ struct files_read files_read_list(struct arena *arena)
         if (list.files[i].path)
             copy.items[copy.count++] = (struct file_read){arena_text(arena, list.files[i].path),
                                                           arena_text(arena, list.files[i].digest)};
-    qsort(copy.items, copy.count, sizeof *copy.items, by_path);
     return copy;
+}
+
+void files_read_sort(struct files_read *files)
+{
+    qsort(files->items, files->count, sizeof *files->items, by_path);
 }

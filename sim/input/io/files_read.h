@@ -24,5 +24,5 @@ void files_read_begin(bool wanted);
 void files_read_add(const char *path); /* threads may call it at once */
 void files_read_forget(const char *path);
 
-/* A copy, in order of path. */
-struct files_read files_read_list(struct arena *arena);
+struct files_read files_read_list(struct arena *arena); /* a copy, in no fixed order */
+void files_read_sort(struct files_read *files);         /* by path */

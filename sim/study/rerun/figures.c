@@ -107,6 +107,7 @@ static void compare_maps(struct file_pair *pair, const struct value *stored,
 static bool is_figure(const struct file_pair *pair, const struct value *stored)
 {
     return !starts_with(buffer_text(&pair->figure), "inputs.") &&
+           !starts_with(buffer_text(&pair->figure), "options.") &&
            (pair->strict || (stored && stored->kind != VALUE_NULL));
 }
 

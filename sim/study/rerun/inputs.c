@@ -24,8 +24,8 @@ const char *rerun_expand(struct rerun *rerun, const char *text)
 static const char *whole_path(const struct record *record, size_t input, struct arena *arena)
 {
     const char *path = record->inputs[input].path;
-    bool is_whole = path[0] == '/' || starts_with(path, PROJECT) || !record->directory;
-    return is_whole ? path : file_in(record->directory, path, arena);
+    bool is_whole = path[0] == '/' || starts_with(path, PROJECT);
+    return is_whole ? path : file_in(record->directory ? record->directory : PROJECT, path, arena);
 }
 
 /* A result's own files, such as a plan's cluster.csv, may have the names of its inputs. */
@@ -54,8 +54,7 @@ static const char *search_upwards(struct rerun *rerun, const char *start)
         if (found > most)
             best = arena_text(&rerun->arena, folder);
         most = MAX(found, most);
-        folder[strlen(folder) - 1] = '\0';
-        folder[base_name(folder) - folder] = '\0';
+        cut_last_folder(folder);
     }
     return best;
 }
@@ -122,6 +121,7 @@ void rerun_note_other_inputs(struct rerun *rerun)
             keys_add_text(&recorded, input->digest);
     }
     struct files_read read = files_read_list(&rerun->arena);
+    files_read_sort(&read);
     for (const struct file_read *file = read.items; file < read.items + read.count; file++)
         if (rerun->record.version && keys_find_text(&recorded, file->path) == KEY_NONE &&
             (!file->digest || keys_find_text(&recorded, file->digest) == KEY_NONE))

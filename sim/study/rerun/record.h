@@ -1,9 +1,9 @@
 /* What a result folder says of how it was made: the command, its options and the files that it
  * read.
  *
- * A path stands as it was typed, except that an absolute one inside the project begins with
- * PROJECT. The project is the innermost folder that holds both the result and its inputs. The
- * record does not say where that is, so it may move, and the machine's paths stay out. */
+ * The project is the innermost folder that holds both the result and its inputs. A path inside it
+ * begins with PROJECT, or is relative. The record does not say where the project is, so that it may
+ * move, and the machine's paths stay out. */
 #pragma once
 
 #include "input/io/files_read.h"
@@ -21,7 +21,7 @@ struct record {
     const char *version; /* NULL for release 1.0.0, whose results have no RECORD_FILE */
     const char *command;
     const char *scenario;  /* or NULL */
-    const char *directory; /* in which the command was given; NULL if that did not matter */
+    const char *directory; /* in which the command was given; NULL for the project */
     const char *engine;    /* that work.json names; or NULL */
     struct field *options;
     size_t option_count, option_capacity;
@@ -42,9 +42,10 @@ void record_release(struct record *record);
 /* Could a record hold the option? None may name a place to write, or allow code to run. */
 bool option_is_recorded(const struct option_spec *option);
 
-/* ---- Shared with release_1.c ---- */
+/* ---- For the files of this folder ---- */
 
 const char *file_in(const char *folder, const char *name, struct arena *arena);
+void cut_last_folder(char *path); /* of one that ends in a slash, as it then does again */
 bool is_file(const char *path);
 bool read_json(const char *path, struct arena *arena, const struct value **root, struct error *err);
 void record_add_option(struct record *record, const char *name, const char *value);

@@ -11,6 +11,12 @@ const char *file_in(const char *folder, const char *name, struct arena *arena)
     return arena_format(arena, "%s%s%s", folder, ends_with(folder, "/") ? "" : "/", name);
 }
 
+void cut_last_folder(char *path)
+{
+    path[strlen(path) - 1] = '\0';
+    path[base_name(path) - path] = '\0';
+}
+
 bool is_file(const char *path)
 {
     struct stat found;

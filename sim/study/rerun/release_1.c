@@ -181,7 +181,8 @@ static bool has(struct record *record, const char *folder, const char *name)
 bool record_of_release_1(struct record *record, const char *folder, struct error *err)
 {
     const struct value *root;
-    record->directory = PROJECT;
+    if (is_file(file_in(folder, "cdf.csv", &record->arena))) /* which came with the record */
+        return fail(err, "%s: is missing; restore it, or make the result again", record->path);
     if (has(record, folder, "summary.json"))
         return read_json(record->path, &record->arena, &root, err) && read_run(record, root, err);
     if (has(record, folder, "comparison.json"))
