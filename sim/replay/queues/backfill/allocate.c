@@ -16,6 +16,12 @@ static bool may_start(void *context, struct probe *probe)
            probe_fits(scheduler->run, probe);
 }
 
+static bool sort_may_start(void *run, struct probe *probe)
+{
+    return probe_fits_anywhere(run, probe) &&
+           (is_one_member(&probe->gang) || !probe->monotone || probe_fits(run, probe));
+}
+
 static void pass(void *state)
 {
     struct scheduler *scheduler = state;
@@ -24,15 +30,15 @@ static void pass(void *state)
     scheduler_index_arrivals(scheduler);
     growth_follow(scheduler);
     bool fresh_only = !freed && !scheduler->changed && !scheduler->retry_all;
-    struct pending_test test = {may_start, scheduler, PURPOSE_START, .fresh_only = fresh_only,
-                                .only_admitted = true};
-    walk_begin(scheduler, test, NULL);
+    struct pending_test test = {may_start, scheduler, PURPOSE_START, .fresh_only = fresh_only};
+    struct lane_filter filter = {.sort_passes = sort_may_start, .context = scheduler->run};
+    walk_begin(scheduler, test, &filter);
     for (uint32_t job; (job = walk_next(scheduler)) != JOB_NONE;) {
         walk_settle(scheduler, scheduler_try(scheduler, job));
         /* An elastic job goes back in line for its next step. */
         if (growth_has_changed(scheduler->growth)) {
             growth_follow(scheduler);
-            walk_begin(scheduler, test, NULL);
+            walk_begin(scheduler, test, &filter);
         }
     }
     scheduler_record_nofits(scheduler);

@@ -32,7 +32,7 @@ struct tree {
 /* Its trees have the numbers AGES x its own, and the next. */
 struct request_class {
     struct request_class_key key;
-    uint32_t hint_node;
+    uint32_t sort, hint_node;
     uint8_t last_try_failed; /* a bit for each purpose */
     bool held_back, monotone;
     struct tree trees[AGES];
@@ -53,7 +53,7 @@ struct lane {
 struct pending_index {
     struct run *run;
     struct kd_forest forest;
-    struct keys keys;
+    struct keys keys, sorts;
     struct request_class *classes;
     size_t class_count, class_capacity;
     struct lane *lanes;
@@ -81,6 +81,7 @@ void pending_free(struct pending_index *index)
     }
     kd_forest_release(&index->forest);
     keys_release(&index->keys);
+    keys_release(&index->sorts);
     FREE_ALL(index->classes, index->lanes, index->fresh_lanes.items, index);
 }
 
@@ -133,8 +134,12 @@ static uint32_t class_of(struct pending_index *index, const struct request_class
         return index->last_class;
     uint32_t id = index->last_class = keys_add(&index->keys, key, sizeof *key);
     if (id == index->class_count) {
+        struct request_class_key anywhere = *key;
+        anywhere.lane = anywhere.leaf = 0;
+        uint32_t sort = keys_add(&index->sorts, &anywhere, sizeof anywhere);
         APPEND(index->classes, index->class_count, index->class_capacity,
-               (struct request_class){.key = *key, .monotone = is_monotone(index->run, key)});
+               (struct request_class){
+                   .key = *key, .sort = sort, .monotone = is_monotone(index->run, key)});
         for (uint32_t tree = AGES * id; tree < AGES * (id + 1); tree++)
             tree_at(index, tree)->root = kd_forest_add_tree(&index->forest, tree);
     }
@@ -289,6 +294,7 @@ static bool passes(struct pending_index *index, uint32_t id, const struct needs 
                         job_of_rank(rank)},
         .job = {rank, key->lane, key->leaf, key->tags,
                 index->needs == INDEX_ROOM_AND_TIME ? needs->of[NEED_COMPUTE] : 0},
+        .sort = class->sort,
         .fresh = id % AGES == FRESH,
         .monotone = class->monotone,
         .last_try_failed = class->last_try_failed >> test->purpose & 1,

@@ -17,9 +17,8 @@ struct pending_test {
     bool (*passes)(void *context, struct probe *probe);
     void *context;
     unsigned purpose;
-    bool fresh_only;    /* nothing else has changed, so other jobs need no look */
-    bool exact;         /* a job that stays rules out larger ones only if its class is monotone */
-    bool only_admitted; /* it fails every job that the admission holds back */
+    bool fresh_only; /* nothing else has changed, so other jobs need no look */
+    bool exact;      /* a job that stays rules out larger ones only if its class is monotone */
 };
 
 struct pending_index *pending_new(struct run *run, uint32_t lanes, enum index_needs needs);

@@ -15,6 +15,7 @@ struct pending_job {
 struct probe {
     struct ps_gang gang;
     struct pending_job job;
+    uint32_t sort;        /* numbers the classes that differ only in their lanes and leaves alike */
     bool fresh;           /* they were added since pending_age */
     bool monotone;        /* if a trial of this gang fails, so would that of any larger one */
     bool last_try_failed; /* the last of the class found for this purpose did not leave */

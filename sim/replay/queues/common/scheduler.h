@@ -95,10 +95,11 @@ bool scheduler_try(struct scheduler *scheduler, uint32_t job);
 /* Sets up what a fair-share ordering needs, once there are `shares`. */
 void walk_prepare(struct scheduler *scheduler);
 
-/* Begins a walk through the indexed jobs that pass a test, in the discipline's order. Under a
- * fair-share ordering it leaves out the leaves that fail `leaf_passes`, which may be NULL. */
+/* Begins a walk through the indexed jobs that pass a test, in the discipline's order. With a
+ * `filter`, the test must fail every job that the admission holds back, and a fair-share ordering
+ * searches only the lanes that have others and pass the filter. */
 void walk_begin(struct scheduler *scheduler, struct pending_test test,
-                bool (*leaf_passes)(void *context, uint32_t leaf));
+                const struct lane_filter *filter);
 
 /* The next job, or JOB_NONE. walk_settle must come before the next call. */
 uint32_t walk_next(struct scheduler *scheduler);

@@ -36,22 +36,23 @@ static struct candidate next_offer(struct scheduler *scheduler, uint32_t leaf)
 }
 
 void walk_begin(struct scheduler *scheduler, struct pending_test test,
-                bool (*leaf_passes)(void *context, uint32_t leaf))
+                const struct lane_filter *filter)
 {
     if (!scheduler->discipline->ordering->by_fair_share) {
         pending_begin(scheduler->index, 0, test);
         return;
     }
     scheduler->walk_lane = LANE_NONE;
-    const struct lanes *lanes = &scheduler->lanes;
-    if (test.only_admitted)
+    struct lanes *lanes = &scheduler->lanes;
+    struct lane_filter answers = filter ? *filter : (struct lane_filter){0};
+    if (filter)
         lanes_update(scheduler);
     if (scheduler->takes_turns)
         turns_begin(&scheduler->turns);
     else
         tournament_clear(&scheduler->tournament);
-    EACH_MEMBER (leaf, test.only_admitted ? lanes->admitted : lanes->waiting, 0, lanes->count) {
-        if (leaf_passes && !leaf_passes(test.context, leaf))
+    EACH_MEMBER (leaf, filter ? lanes->admitted : lanes->waiting, 0, lanes->count) {
+        if (!lanes_pass(lanes, leaf, &answers))
             continue;
         pending_begin(scheduler->index, leaf, test);
         if (scheduler->takes_turns)

@@ -6,12 +6,15 @@
 
 struct scheduler;
 
+/* The first sorts of job have a bit each in a word, and the last bit stands for all the others. */
+enum { OTHER_SORTS = 63 };
+
 /* Of the jobs that the admission allows. */
 struct lane_outline {
     uint64_t rank;            /* the lowest */
     struct quantities charge; /* the least of each resource */
-    bool preemptible;         /* some are */
-    struct quantities room;   /* that the admission left to jobs that cannot be preempted */
+    uint64_t sorts;
+    struct quantities room; /* that the admission left to jobs that cannot be preempted */
 };
 
 /* Zeroed, it has no lanes, and ignores what it is told. */
@@ -22,6 +25,16 @@ struct lanes {
     /* Bitmaps: those with jobs; with jobs that the admission allows; and with stale outlines. */
     uint64_t *waiting, *admitted, *stale;
     bool quotas_changed;
+    struct sort_outline *sorts;
+};
+
+/* Tests that pass over a whole lane. Either may be NULL, and neither may say no wrongly. */
+struct lane_filter {
+    bool (*lane_passes)(void *context, uint32_t lane);
+    /* The probe has the least needs of a sort over all lanes. It is asked once for them all. */
+    bool (*sort_passes)(void *context, struct probe *probe);
+    void *context;
+    uint64_t asked, passed; /* sorts */
 };
 
 void lanes_init(struct lanes *lanes, uint32_t count);
@@ -38,3 +51,6 @@ static inline void lanes_note_quota_change(struct lanes *lanes)
 
 /* Brings the scheduler's outlines and `admitted` up to date. It ends searches. */
 void lanes_update(struct scheduler *scheduler);
+
+/* Must the lane be searched? Its outline must be up to date. */
+bool lanes_pass(struct lanes *lanes, uint32_t lane, struct lane_filter *filter);

@@ -26,9 +26,13 @@ static void add_freeable(struct consolidation *consolidation, struct run *run,
                          const struct victims *victims, uint32_t id)
 {
     const struct ps_node *node = ps_cluster_node(run_cluster(run), id);
-    struct freeable freeable = {node->free_cpu_milli, node->free_memory_mib, node->free_share, 0};
+    struct freeable freeable = {node->free_cpu_milli, node->free_memory_mib, node->free_share,
+                                .node = id};
     int64_t device_shares[PS_MAX_NODE_DEVICES];
 
+    for (size_t i = 0; i < consolidation->freeable_count; i++)
+        if (consolidation->freeables[i].node == id)
+            return;
     for (uint32_t i = 0; i < node->device_count; i++)
         device_shares[i] = node->device_free[i];
     for (size_t i = 0; i < consolidation->count; i++) {
@@ -36,10 +40,25 @@ static void add_freeable(struct consolidation *consolidation, struct run *run,
         if (victim->node == id || victim->more_nodes)
             add_holds(victim, id, &freeable, device_shares);
     }
-    for (uint32_t i = 0; i < node->device_count; i++)
+    for (uint32_t i = 0; i < node->device_count; i++) {
         freeable.device_share = MAX(freeable.device_share, device_shares[i]);
+        freeable.idle_devices += node->open && device_shares[i] >= PS_GPU;
+    }
     APPEND(consolidation->freeables, consolidation->freeable_count,
            consolidation->freeable_capacity, freeable);
+}
+
+static void add_whole_members(struct consolidation *consolidation, struct run *run,
+                              const struct victim *victim, uint32_t running_id)
+{
+    struct ps_gang gang = run_part_gang(run, run_running(run, running_id));
+    if (victim->gang || gang.rest_count || !takes_whole_devices(&gang.member))
+        return;
+    for (size_t h = 0; h < victim->hold_count; h++)
+        if ((h == 0 || victim->holds[h].member != victim->holds[h - 1].member) &&
+            victim->holds[h].mode == PS_HELD_WHOLE &&
+            ps_cluster_node(run_cluster(run), victim->holds[h].node)->open)
+            id_list_add(&consolidation->whole_members, gang.member.gpus);
 }
 
 void consolidation_list(struct consolidation *consolidation, struct victim_order *order,
@@ -50,7 +69,7 @@ void consolidation_list(struct consolidation *consolidation, struct victim_order
     uint32_t running_id = 0;
 
     consolidation->known = true;
-    consolidation->count = consolidation->freeable_count = 0;
+    consolidation->count = consolidation->freeable_count = consolidation->whole_members.count = 0;
     victim_order_begin(order, &anyone);
     for (int i = 0;
          i < MAX_TO_CONSOLIDATE && (running_id = victim_order_next(order, &anyone)) != JOB_NONE;
@@ -64,12 +83,13 @@ void consolidation_list(struct consolidation *consolidation, struct victim_order
         for (size_t h = 0; h < victim->hold_count; h++)
             if (h == 0 || holds[h].node != holds[h - 1].node)
                 add_freeable(consolidation, run, victims, holds[h].node);
+        add_whole_members(consolidation, run, victim, consolidation->running_ids[i]);
     }
 }
 
 void consolidation_release(struct consolidation *consolidation)
 {
-    free(consolidation->freeables);
+    FREE_ALL(consolidation->freeables, consolidation->whole_members.items);
 }
 
 bool consolidation_may_help(const struct consolidation *consolidation, struct probe *probe,
@@ -96,6 +116,27 @@ bool consolidation_may_help(const struct consolidation *consolidation, struct pr
         probe->gang.member.memory_mib = probe->gang.member.compute_ppm = 0;
     }
     return false;
+}
+
+/* Count each node's idle devices in groups of one size, with the movable jobs gone. Wherever a
+ * member of whole devices then goes, it uses up as many groups as it could fill. So there must be
+ * enough for the gang and for those jobs, whatever the size. */
+bool consolidation_may_gather(const struct consolidation *consolidation,
+                              struct device_owners *owners, const struct ps_gang *gang)
+{
+    for (uint32_t size = gang->member.gpus; size; size /= 2) {
+        const uint16_t *idle = NULL;
+        int64_t groups = owners_idle_groups(owners, size, &idle);
+        for (size_t i = 0; i < consolidation->freeable_count; i++) {
+            const struct freeable *freeable = &consolidation->freeables[i];
+            groups += (int64_t)(freeable->idle_devices / size) - idle[freeable->node] / size;
+        }
+        for (size_t i = 0; i < consolidation->whole_members.count; i++)
+            groups -= consolidation->whole_members.items[i] / size;
+        if (groups < (int64_t)gang->count * (gang->member.gpus / size))
+            return false;
+    }
+    return true;
 }
 
 /* Extra parts come last, as they go beside the rest of their jobs. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "replay/queues/common/probe.h"
+#include "replay/queues/preemption/device_owners.h"
 #include "replay/queues/preemption/victim_order.h"
 
 enum { MAX_TO_CONSOLIDATE = 16 };
@@ -10,6 +11,7 @@ enum { MAX_TO_CONSOLIDATE = 16 };
 struct freeable {
     int64_t cpu_milli, memory_mib;
     int64_t share, device_share; /* in all, and on one device */
+    uint32_t node, idle_devices;
 };
 
 /* Zeroed, it is not yet `known`. */
@@ -19,6 +21,7 @@ struct consolidation {
     size_t count;
     struct freeable *freeables;
     size_t freeable_count, freeable_capacity;
+    struct id_list whole_members; /* of those jobs: how many whole devices each holds */
 };
 
 /* Lists those of the first victims that could move to another place now. */
@@ -31,6 +34,10 @@ void consolidation_release(struct consolidation *consolidation);
  * cache. */
 bool consolidation_may_help(const struct consolidation *consolidation, struct probe *probe,
                             int64_t each);
+
+/* Could moving them leave enough idle devices together for a gang of whole ones? */
+bool consolidation_may_gather(const struct consolidation *consolidation,
+                              struct device_owners *owners, const struct ps_gang *gang);
 
 /* With the preemptor booked: sorts the lifted jobs, the largest first, and books their `places`.
  * False if one finds none, or a queue would pass its limit. */

@@ -130,10 +130,8 @@ static struct idle_count *idle_count_of(struct device_owners *owners, leaf_set l
     return idle_count;
 }
 
-const uint16_t *owners_idle_without(struct device_owners *owners, leaf_set leaves,
-                                    const struct ps_gang *gang)
+static const struct idle_count *ask(struct device_owners *owners, leaf_set leaves)
 {
-    uint32_t gpus = gang->member.gpus, members = 0;
     if (owners->node_changes != run_view(owners->run)->node_changes)
         drop_idle_counts(owners);
     owners->node_changes = run_view(owners->run)->node_changes;
@@ -142,7 +140,29 @@ const uint16_t *owners_idle_without(struct device_owners *owners, leaf_set leave
 
     struct idle_count *idle_count = idle_count_of(owners, leaves);
     idle_count->asked = ++owners->questions;
-    for (uint32_t idle = ps_fleet_size(run_fleet(owners->run))->most_devices; idle >= gpus; idle--)
-        members += idle / gpus * idle_count->nodes[idle];
-    return members >= gang->count ? idle_count->idle : NULL;
+    return idle_count;
+}
+
+static uint32_t groups_in(const struct device_owners *owners, const struct idle_count *idle_count,
+                          uint32_t size)
+{
+    uint32_t groups = 0;
+    for (uint32_t idle = ps_fleet_size(run_fleet(owners->run))->most_devices; idle >= size; idle--)
+        groups += idle / size * idle_count->nodes[idle];
+    return groups;
+}
+
+const uint16_t *owners_idle_without(struct device_owners *owners, leaf_set leaves,
+                                    const struct ps_gang *gang)
+{
+    const struct idle_count *idle_count = ask(owners, leaves);
+    return groups_in(owners, idle_count, gang->member.gpus) >= gang->count ? idle_count->idle
+                                                                           : NULL;
+}
+
+uint32_t owners_idle_groups(struct device_owners *owners, uint32_t size, const uint16_t **idle)
+{
+    const struct idle_count *idle_count = ask(owners, 0);
+    *idle = idle_count->idle;
+    return groups_in(owners, idle_count, size);
 }

@@ -18,3 +18,6 @@ void owners_touch(struct device_owners *owners, uint32_t running_id);
  * lifted. */
 const uint16_t *owners_idle_without(struct device_owners *owners, leaf_set leaves,
                                     const struct ps_gang *gang);
+
+/* How many groups of `size` idle devices the open nodes have now, with `idle` as above. */
+uint32_t owners_idle_groups(struct device_owners *owners, uint32_t size, const uint16_t **idle);

@@ -250,7 +250,9 @@ bool evictor_may_consolidate(const struct evictor *evictor, struct probe *probe)
 {
     const struct ps_fleet *fleet = run_fleet(evictor->run);
     if (rows_in(fleet, &probe->gang) == 1)
-        return may_help_row(evictor, probe);
+        return may_help_row(evictor, probe) &&
+               (!takes_whole_devices(&probe->gang.member) ||
+                consolidation_may_gather(&evictor->consolidation, evictor->owners, &probe->gang));
     for (size_t i = 0; i < rows_in(fleet, &probe->gang); i++) {
         struct probe row = {.gang = *row_in(fleet, &probe->gang, i), .hint_node = &(uint32_t){0}};
         row.gang.key = 0;

@@ -146,14 +146,21 @@ static bool lane_may_evict(void *context, uint32_t leaf)
 {
     struct kai_actions *kai = context;
     const struct lane_outline *outline = &kai->scheduler->lanes.outlines[leaf];
-    if (kai->action == CONSOLIDATE
-            ? !outline->preemptible
-            : kai->action == RECLAIM &&
-                  !within_fair_share(kai, leaf, outline->charge, !kai->has_cpu_jobs[leaf]))
+    if (kai->action == RECLAIM &&
+        !within_fair_share(kai, leaf, outline->charge, !kai->has_cpu_jobs[leaf]))
         return false;
     struct preemptor best = {
         .action = kai->action, .rank = outline->rank, .leaf = leaf, .may_move = may_move(kai)};
     return evictor_has_victims(kai->evictor, &best);
+}
+
+/* Whatever its queue. */
+static bool may_consolidate(void *context, struct probe *probe)
+{
+    struct kai_actions *kai = context;
+    return probe->job.tags & TAG_PREEMPTIBLE &&
+           evictor_has_victims(kai->evictor, &(struct preemptor){.action = CONSOLIDATE}) &&
+           evictor_may_consolidate(kai->evictor, probe);
 }
 
 static bool may_evict(void *context, struct probe *probe)
@@ -173,9 +180,7 @@ static bool may_evict(void *context, struct probe *probe)
     if (probe->job.tags & TAG_RESTING)
         return false;
     if (kai->action == CONSOLIDATE)
-        return probe->job.tags & TAG_PREEMPTIBLE && evictor_has_victims(kai->evictor, &preemptor) &&
-               evictor_may_consolidate(kai->evictor, probe) &&
-               evictor_make_room(kai->evictor, &preemptor, JOB_NONE);
+        return may_consolidate(kai, probe) && evictor_make_room(kai->evictor, &preemptor, JOB_NONE);
     if (kai->action == RECLAIM &&
         !within_fair_share(kai, leaf, charge, probe->gang.member.gpus > 0))
         return false;
@@ -214,13 +219,15 @@ static bool act(struct kai_actions *kai, enum action action)
     struct scheduler *scheduler = kai->scheduler;
     bool evicted = false;
     bool overtaken = action == RECLAIM && evictor_was_overtaken(kai->evictor);
+    struct lane_filter filter = {.lane_passes = action == CONSOLIDATE ? NULL : lane_may_evict,
+                                 .sort_passes = action == CONSOLIDATE ? may_consolidate : NULL,
+                                 .context = kai};
     kai->action = action;
     walk_begin(scheduler,
                (struct pending_test){may_evict, kai, PURPOSE_EVICT + action,
-                                     .fresh_only =
-                                         !scheduler->changed && !scheduler->retry_all && !overtaken,
-                                     .only_admitted = true},
-               lane_may_evict);
+                                     .fresh_only = !scheduler->changed && !scheduler->retry_all &&
+                                                   !overtaken},
+               &filter);
     for (uint32_t job; !evicted && (job = walk_next(scheduler)) != JOB_NONE;) {
         evicted = evict_for(kai, job);
         walk_settle(scheduler, evicted);
