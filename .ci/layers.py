@@ -30,7 +30,7 @@ def fault(path: Path, header: str) -> str | None:
         return f"{own} may not use {layer}"
     if header == "replay/core/state.h" and not path.is_relative_to("sim/replay/core"):
         return "only the core sees the inside of a run"
-    if header != "packsim.h" and (Path("engine") / header).exists():
+    if header not in ("packsim.h", "packsim_queue.h") and (Path("engine") / header).exists():
         return "sim/ sees only the engine's public header"
     return None
 

@@ -55,6 +55,7 @@ install: all library $(addprefix $(BUILD)/share/,packsim.1 completion.bash compl
 	@$(call put,644,$(BUILD)/share/completion.bash,$(BASHDIR),packsim)
 	@$(call put,644,$(BUILD)/share/completion.zsh,$(ZSHDIR),_packsim)
 	@$(call put,644,engine/packsim.h,$(INCLUDEDIR),packsim.h)
+	@$(call put,644,engine/packsim_queue.h,$(INCLUDEDIR),packsim_queue.h)
 	@$(call put,644,$(BUILD)/lib/libpacksim.a,$(LIBDIR),libpacksim.a)
 	@$(call put,644,$(BUILD)/lib/$(SONAME),$(LIBDIR),$(SONAME))
 	@$(if $(DARWIN),install_name_tool -id "$(LIBDIR)/$(SONAME)" "$(DESTDIR)$(LIBDIR)/$(SONAME)")
@@ -72,7 +73,8 @@ install: all library $(addprefix $(BUILD)/share/,packsim.1 completion.bash compl
 uninstall: ## remove what install put there
 	@rm -f "$(DESTDIR)$(BINDIR)/packsim" "$(DESTDIR)$(MANDIR)/man1/packsim.1" \
 	    "$(DESTDIR)$(BASHDIR)/packsim" "$(DESTDIR)$(ZSHDIR)/_packsim" \
-	    "$(DESTDIR)$(INCLUDEDIR)/packsim.h" $(MANUAL:%="$(DESTDIR)$(DOCDIR)/%") \
+	    "$(DESTDIR)$(INCLUDEDIR)/packsim.h" "$(DESTDIR)$(INCLUDEDIR)/packsim_queue.h" \
+	    $(MANUAL:%="$(DESTDIR)$(DOCDIR)/%") \
 	    $(patsubst %,"$(DESTDIR)$(LIBDIR)/%",libpacksim.a $(SONAME) $(LINK_NAME) pkgconfig/packsim.pc)
 	@find "$(DESTDIR)$(DOCDIR)" -depth -type d -empty -delete 2>/dev/null || true
 	@echo "Removed packsim from $(DESTDIR)$(PREFIX)"

@@ -1,6 +1,8 @@
 /* The disciplines, models and statistics that the build found. */
 #include "replay/registry.h"
 
+#include "replay/queues/keyed/plugin.h"
+
 #define ENTRY(name) extern const struct discipline queue_##name;
 #include "queues.inc"
 #undef ENTRY
@@ -61,10 +63,17 @@ const char *queue_own_name(const char *name)
     return discipline ? discipline->name : NULL;
 }
 
-struct queue_traits queue_traits_of(const char *name)
+const struct discipline *discipline_of(const struct settings *settings, struct error *err)
 {
-    const struct discipline *discipline = discipline_find(name, &(struct error){0});
-    ensure(discipline);
+    return settings->queue_plugin ? discipline_of_plugin(settings->queue_plugin)
+                                  : discipline_find(settings->queue, err);
+}
+
+struct queue_traits queue_traits_of(const struct settings *settings)
+{
+    const struct discipline *discipline = discipline_of(settings, &(struct error){0});
+    if (!discipline)
+        return (struct queue_traits){0};
     if (discipline->traits) {
         struct queue_traits traits = *discipline->traits;
         traits.line_key = discipline->ordering->key;
@@ -80,7 +89,9 @@ struct queue_traits queue_traits_of(const char *name)
         .orders_by_duration = discipline->ordering == &order_by_duration,
         .plans_by_time_limit =
             backfill->needs == INDEX_ROOM_AND_TIME || discipline->ordering->reads_estimates,
-        .line_key = backfill->holds_back ? discipline->ordering->key : order_by_arrival.key};
+        .line_key = discipline->ordering->keying ? NULL
+                    : backfill->holds_back       ? discipline->ordering->key
+                                                 : order_by_arrival.key};
 }
 
 const struct option_spec *model_option_at(size_t index)

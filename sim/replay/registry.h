@@ -7,6 +7,7 @@
 extern const struct model *const registered_models[]; /* the models, the statistics, then NULL */
 
 const struct discipline *discipline_find(const char *name, struct error *err); /* or NULL */
+const struct discipline *discipline_of(const struct settings *settings, struct error *err);
 
 /* As simulate, with parts that need not be registered. */
 struct simulation {

@@ -36,6 +36,7 @@ static bool settle(const struct prepared_inputs *prepared, struct result *result
                     extension.options->name);
     if (settings->mode == MODE_FILL) {
         settings->queue = FILL_QUEUE;
+        settings->queue_plugin = NULL;
         settings->gap_scale = 0;
         return true;
     }
@@ -95,7 +96,14 @@ static bool begin(struct run *run, const struct simulation *simulation, struct b
     bool timed = run_view(run)->arrivals.timed;
     bool plain = !discipline || (!discipline->scheduler && !discipline->preemption &&
                                  discipline->backfill->tries_every_arrival);
-    if (!plain)
+    if (run_settings(run)->rescheduling.every_ms && run_has_clock_for(run, "--defragment") &&
+        discipline && discipline->scheduler)
+        return fail(
+            err,
+            "--defragment: the %s queue plans for the nodes that jobs hold, and cannot have "
+            "them moved; leave it out, or use --queue easy",
+            discipline->name);
+    if (!plain || simulation->settings->queue_plugin)
         run_has_clock_for(run, "the queue");
     if (run_settings(run)->warmup_ms > 0)
         run_has_clock_for(run, "the warm-up");
@@ -137,7 +145,7 @@ bool simulate_with(const struct simulation *simulation, struct result *result, s
                               .settings = *simulation->settings,
                               .fleet = prepared->fleet,
                               .domains = &prepared->domains};
-    if (simulation->discipline)
+    if (simulation->discipline && simulation->discipline->name)
         result->settings.queue = simulation->discipline->name;
     gather_notices(prepared, &result->notices);
 
@@ -162,7 +170,7 @@ bool simulate(const struct prepared_inputs *prepared, const struct settings *set
     struct simulation simulation = {.prepared = prepared,
                                     .settings = settings,
                                     .observer = observer,
-                                    .discipline = discipline_find(settings->queue, err)};
+                                    .discipline = discipline_of(settings, err)};
     *result = (struct result){0};
     return simulation.discipline && simulate_with(&simulation, result, err);
 }

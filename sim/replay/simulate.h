@@ -70,12 +70,13 @@ struct queue_traits {
     bool suspends;            /* a job that it preempts keeps all its work */
     bool orders_by_duration;  /* the true one */
     bool plans_by_time_limit; /* and by the true duration of a job that has none */
-    /* Of two waiting jobs, the one with the lower key may hold up the other. */
+    /* Of two waiting jobs, the one with the lower key may hold up the other. NULL if the
+     * keys cannot be told from the jobs alone. */
     uint64_t (*line_key)(const struct job *job, int64_t now_ms);
 };
 
-/* The name must be a discipline's, or NULL for the default. */
-struct queue_traits queue_traits_of(const char *name);
+/* Of the settings' queue, which may be a plug-in. An unknown one has none. */
+struct queue_traits queue_traits_of(const struct settings *settings);
 
 /* The options that models declare, in the order of settings.model_options, then NULL. */
 const struct option_spec *model_option_at(size_t index);

@@ -52,6 +52,10 @@ struct fields other_inputs(struct session *session)
     struct input_list listing = {.session = session};
     if (session->policy.plugin.digest)
         add(&listing, "plugin", digest_text(&listing, session->policy.plugin.digest));
+    if (session->queue.plugin.digest)
+        add(&listing, "queue-plugin", digest_text(&listing, session->queue.plugin.digest));
+    if (session->rescheduler.digest)
+        add(&listing, "rescheduler", digest_text(&listing, session->rescheduler.digest));
     add_option(&listing, "catalogue", true);
     if (session->inputs.speeds)
         add(&listing, "speeds", digest_text(&listing, session->speeds.source.digest));

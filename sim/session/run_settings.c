@@ -14,11 +14,6 @@ bool choose_system(const struct argument *value, const struct system **system, s
     return *system || fail_unknown(value, "system", system_name_at, err);
 }
 
-bool check_queue(const struct argument *value, struct error *err)
-{
-    return queue_own_name(value->text) || fail_unknown(value, "queue", queue_name_at, err);
-}
-
 static bool read_times(struct settings *settings, const struct arguments *arguments,
                        struct error *err)
 {
@@ -32,6 +27,7 @@ static bool read_times(struct settings *settings, const struct arguments *argume
         {"checkpoint", &settings->checkpoint_ms},
         {"mig-setup", &settings->mig_setup_ms},
         {"preempt-cost", &settings->preempt_cost_ms},
+        {"defragment", &settings->rescheduling.every_ms},
         {"move-cost", &settings->move_cost_ms},
         {"rent-after", &settings->rent_after_ms},
         {"preempt-min-runtime", &settings->rules.preempt_min_runtime_ms},
@@ -182,11 +178,6 @@ bool run_settings_read(struct settings *settings, const struct arguments *argume
         settings->rules.ties_by_name = same_text(argument_text(arguments, "ties"), "name");
     if (argument_given(arguments, "no-consolidation"))
         settings->rules.no_consolidation = argument_flag(arguments, "no-consolidation");
-    if (argument_given(arguments, "queue")) {
-        if (!check_queue(argument_at(arguments, "queue", 0), err))
-            return false;
-        settings->queue = queue_own_name(argument_text(arguments, "queue"));
-    }
 
     int64_t seed = 1;
     if (!argument_integer(argument_at(arguments, "seed", 0), 0, INT64_MAX, &seed, err))

@@ -25,7 +25,13 @@ static bool read_settings(struct session *session, struct error *err)
     session->settings.policy = session->policy.policy;
     session->settings.policy_argument = session->policy.argument;
     session->settings.plugin_traits = session->policy.traits;
-    return true;
+    if (argument_given(arguments, "queue")) {
+        if (!queue_choose(&session->queue, arguments, argument_at(arguments, "queue", 0), err))
+            return false;
+        queue_choice_apply(&session->queue, &session->settings);
+    }
+    return rescheduler_choose(&session->rescheduler, arguments, &session->settings.rescheduling,
+                              err);
 }
 
 static bool read_first_workload(struct session *session, struct error *err)
@@ -138,6 +144,8 @@ void session_close(struct session *session)
     network_release(&session->network);
     catalogue_release(&session->catalogue);
     policy_choice_release(&session->policy);
+    plugin_close(&session->queue.plugin);
+    plugin_close(&session->rescheduler);
     arena_release(&session->arena);
 }
 

@@ -44,6 +44,8 @@ struct session {
     struct node_events events;
     struct speed_table speeds;
     struct policy_choice policy;
+    struct queue_choice queue;
+    struct plugin rescheduler;
     struct tag_names by;
     struct network network;         /* of --topology */
     struct input_paths named_files; /* by an input, and not by an option */

@@ -208,8 +208,7 @@ bool world_try(struct world *world)
     if (!world->prepared)
         return false;
     const struct discipline *discipline =
-        world->discipline ? world->discipline
-                          : discipline_find(world->settings.queue, &world->error);
+        world->discipline ? world->discipline : discipline_of(&world->settings, &world->error);
     struct simulation simulation = {.prepared = world->prepared,
                                     .settings = &world->settings,
                                     .observer = world->observer,

@@ -297,6 +297,9 @@ bool run_has_estimate(const struct run *run, uint32_t job);
  * run_suspend, wherever the job runs. `running_id` is its main part, or JOB_NONE if it waits. */
 int64_t run_expected_left_ms(const struct run *run, uint32_t leader, uint32_t running_id);
 
+/* The job as a plug-in sees it, with so long expected to be left. */
+struct ps_job run_describe(const struct run *run, uint32_t job, int64_t expected_ms);
+
 /* Run time over work, by --speeds: anywhere, and on this booking with no neighbour. */
 struct stretches run_stretches(const struct run *run, uint32_t job);
 double run_stretch_on(const struct run *run, uint32_t job, const struct ps_booking *booking);

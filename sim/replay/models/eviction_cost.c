@@ -79,8 +79,7 @@ static bool begin(void *state, struct run *run, struct error *err UNUSED)
     static const struct listener priced = {
         .started = started, .stopped = stopped, .setup_ms = setup_ms};
     const struct settings *settings = run_settings(run);
-    struct queue_traits queue = queue_own_name(settings->queue) ? queue_traits_of(settings->queue)
-                                                                : (struct queue_traits){0};
+    struct queue_traits queue = queue_traits_of(settings);
     bool has_price = settings->preempt_cost_ms || settings->move_cost_ms;
     if (has_price ? !run_has_clock_for(run, "the cost of preemptions and moves")
                   : !run_view(run)->arrivals.timed ||

@@ -146,7 +146,7 @@ static void note_company(const struct fleet_record *fleet, struct result *result
                     "either out, set a service's `models` or `priority`%s",
                     spreads ? ", and replicas are spread over nodes" : "",
                     spreads ? ", or try --no-spread" : "");
-    if (spreads && queue_traits_of(settings->queue).holds_jobs)
+    if (spreads && queue_traits_of(settings).holds_jobs)
         notices_add(notices, "Assumption",
                     "this queue chooses nodes itself, so only the first replicas are spread");
 }

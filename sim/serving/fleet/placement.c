@@ -137,8 +137,7 @@ static bool queue_allows(const struct run *run, const struct job *job, struct qu
 static bool quota_allows(const struct run *run, const struct job *job, struct quantities charge)
 {
     const uint32_t *leaves = run_view(run)->prepared->leaf;
-    if (!leaves || job->flags & JOB_PREEMPTIBLE ||
-        !queue_traits_of(run_settings(run)->queue).has_quotas)
+    if (!leaves || job->flags & JOB_PREEMPTIBLE || !queue_traits_of(run_settings(run)).has_quotas)
         return true;
     const struct queue_spec *queues = run_inputs(run)->queues->queues;
     for (uint32_t id = leaves[job->queue]; id != QUEUE_ROOT; id = queues[id].parent)

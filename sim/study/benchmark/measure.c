@@ -7,7 +7,7 @@ static const struct case_metric waited = {"wait_s.gpu_weighted_mean", UNIT_SECON
 
 const struct case_metric *case_metric_of(const struct settings *settings)
 {
-    bool waits = settings->mode != MODE_FILL && queue_traits_of(settings->queue).keeps_jobs;
+    bool waits = settings->mode != MODE_FILL && queue_traits_of(settings).keeps_jobs;
     return waits ? &waited : &served;
 }
 

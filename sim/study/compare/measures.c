@@ -29,11 +29,13 @@ static const char *const *usual_measures(const struct comparison *comparison,
         uint32_t column = keys_find_text(&records->columns, inflation[0]);
         return isnan(run_log_value(records, run, column)) ? fill : inflation;
     }
-    for (size_t cell = 0; cell < sweep_cells_from(sweep, AXIS_CLUSTER); cell++)
-        if (queue_traits_of(sweep_label(sweep, cell, AXIS_QUEUE)).keeps_jobs)
+    for (size_t cell = 0; cell < sweep_cells_from(sweep, AXIS_CLUSTER); cell++) {
+        struct settings settings = sweep_settings(sweep, cell * sweep->seed_count);
+        if (queue_traits_of(&settings).keeps_jobs)
             return sweep_settings(sweep, run).slowdown ? slowed
                    : sweep->shared.speeds              ? at_speed
                                                        : replay;
+    }
     return no_queue;
 }
 

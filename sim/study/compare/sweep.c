@@ -1,5 +1,7 @@
 #include "study/compare/sweep.h"
 
+#include "session/run_settings.h"
+
 const char *sweep_axis_name(enum sweep_axis axis)
 {
     static const char *const names[AXIS_COUNT] = {
@@ -66,7 +68,8 @@ struct settings sweep_settings(const struct sweep *sweep, size_t run)
         settings.policy_argument = policy->text;
         settings.plugin_traits = policy->plugin_traits;
     }
-    settings.queue = sweep_label(sweep, cell, AXIS_QUEUE);
+    if (sweep_value(sweep, cell, AXIS_QUEUE)->queue)
+        queue_choice_apply(sweep_value(sweep, cell, AXIS_QUEUE)->queue, &settings);
     settings.sharing = sweep_value(sweep, cell, AXIS_SHARING)->text;
     settings.topology.use = locality_use_named(sweep_label(sweep, cell, AXIS_LOCALITY));
     settings.load = sweep_value(sweep, cell, AXIS_LOAD)->load;

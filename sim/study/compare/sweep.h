@@ -22,9 +22,10 @@ enum sweep_axis {
 /* One value of an axis. Left zero, it changes nothing in the system's own settings. */
 struct sweep_value {
     const char *label; /* in results */
-    const char *text;  /* a strategy, a queue, or a policy's argument */
+    const char *text;  /* a strategy, or a policy's argument */
     const struct ps_policy *policy;
     uint32_t plugin_traits;
+    const struct queue_choice *queue;
     double load;
     const struct cluster *cluster;
     const struct workload *workload;

@@ -121,6 +121,11 @@ bool sweep_fingerprint(const struct sweep_setup *setup, uint64_t *fingerprint)
         mix_number(fingerprint, sweep->values[AXIS_CLUSTER][i].cluster->source.digest);
     for (size_t i = 0; i < setup->policy_count; i++)
         mix_number(fingerprint, setup->policies[i].plugin.digest);
+    for (size_t i = 0; i < sweep->sizes[AXIS_QUEUE]; i++)
+        if (setup->queues[i].queue)
+            mix_number(fingerprint, setup->queues[i].plugin.digest);
+    if (session->rescheduler.library)
+        mix_number(fingerprint, session->rescheduler.digest);
     for (size_t i = 0; i < sweep_scheduler_count(sweep); i++)
         mix_number(fingerprint, sweep->schedulers[i].context.included_digest);
     mix_number(fingerprint, session->running.source.digest);

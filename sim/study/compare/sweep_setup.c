@@ -41,6 +41,7 @@ static bool size_axes(struct sweep_setup *setup, const struct arguments *argumen
             arena_allocate(&setup->arena, sweep->sizes[axis], sizeof(struct sweep_value));
         runs *= (double)sweep->sizes[axis];
     }
+    setup->queues = allocate(sweep->sizes[AXIS_QUEUE], sizeof *setup->queues);
     setup->clusters = allocate(sweep->sizes[AXIS_CLUSTER], sizeof *setup->clusters);
     setup->workloads = allocate(sweep->sizes[AXIS_WORKLOAD], sizeof *setup->workloads);
     setup->generators = allocate(sweep->sizes[AXIS_WORKLOAD], sizeof *setup->generators);
@@ -81,6 +82,11 @@ static bool set_scheduler(struct sweep_setup *setup, size_t index, struct error 
         return false;
     load_into_settings(&setup->session, settings);
     settings->system_context = &scheduler->context;
+    if (index)
+        settings->rescheduling = sweep->schedulers->settings.rescheduling;
+    else if (!rescheduler_choose(&setup->session.rescheduler, setup->session.arguments,
+                                 &settings->rescheduling, err))
+        return false;
     const struct policy_choice *choice =
         add_policy(setup, &(struct argument){.label = "--system", .text = defaults.policy}, err);
     if (!choice)
@@ -101,6 +107,20 @@ static bool set_policy(struct sweep_setup *setup, const struct argument *name,
     value->text = choice->argument;
     value->plugin_traits = choice->traits;
     if (choice->plugin.library)
+        value->label = base_name(name->text);
+    return true;
+}
+
+static bool set_queue(struct sweep_setup *setup, const struct argument *name, size_t index,
+                      struct error *err)
+{
+    struct queue_choice *choice = &setup->queues[index];
+    struct sweep_value *value = &setup->sweep.values[AXIS_QUEUE][index];
+    if (!queue_choose(choice, setup->session.arguments, name, err))
+        return false;
+    value->queue = choice;
+    setup->has_queue_plugin |= choice->queue != NULL;
+    if (choice->queue)
         value->label = base_name(name->text);
     return true;
 }
@@ -134,7 +154,7 @@ static bool set_value(struct sweep_setup *setup, enum sweep_axis axis, size_t in
     if (axis == AXIS_SHARING)
         value->text = same_text(argument->text, SHARING_AS_IS) ? NULL : argument->text;
     return axis == AXIS_POLICY  ? set_policy(setup, argument, value, err)
-           : axis == AXIS_QUEUE ? check_queue(argument, err)
+           : axis == AXIS_QUEUE ? set_queue(setup, argument, index, err)
            : axis == AXIS_LOAD  ? set_load(setup, argument, value, err)
                                 : true;
 }
@@ -282,6 +302,8 @@ bool sweep_setup_open(struct sweep_setup *setup, const struct arguments *argumen
             if (!set_value(setup, axis, i, err))
                 return false;
     tell_apart(setup, AXIS_POLICY);
+    if (setup->has_queue_plugin)
+        tell_apart(setup, AXIS_QUEUE);
     name_inputs(setup, AXIS_WORKLOAD);
     name_inputs(setup, AXIS_CLUSTER);
     if (!read_inputs(setup, threads, err))
@@ -301,8 +323,10 @@ void sweep_setup_close(struct sweep_setup *setup)
         cluster_release(&setup->clusters[i]);
     for (size_t i = 0; i < setup->policy_count; i++)
         policy_choice_release(&setup->policies[i]);
+    for (size_t i = 0; setup->queues && i < setup->sweep.sizes[AXIS_QUEUE]; i++)
+        plugin_close(&setup->queues[i].plugin);
     session_close(&setup->session);
     FREE_ALL(setup->workloads, setup->generators, setup->redraws, setup->clusters, setup->policies,
-             setup->seeds.values);
+             setup->queues, setup->seeds.values);
     arena_release(&setup->arena);
 }

@@ -16,6 +16,8 @@ struct sweep_setup {
     struct redraw **redraws;
     struct policy_choice *policies; /* of each scheduler, then of --policy */
     size_t policy_count;
+    struct queue_choice *queues; /* of --queue */
+    bool has_queue_plugin;
     struct arena arena;
 };
 

@@ -138,9 +138,9 @@ static void note_queue(struct inquiry *inquiry)
     const struct outcome *own = &result->outcomes[inquiry->outcome];
     const struct outcome *head = NULL;
     int64_t ready_ms = inquiry->explanation->ready_ms;
-    struct queue_traits traits = queue_traits_of(result->settings.queue);
+    struct queue_traits traits = queue_traits_of(&result->settings);
     for (const struct outcome *other = result->outcomes;
-         other < result->outcomes + result->outcome_count; other++) {
+         traits.line_key && other < result->outcomes + result->outcome_count; other++) {
         bool waits = other->start_ms == TIME_NONE ? other->status == STATUS_WAITING
                                                   : other->start_ms > ready_ms;
         if (!waits || in_one_gang(inquiry, other, own) || other->arrival_ms > ready_ms ||
@@ -232,7 +232,7 @@ static bool on_nofit(void *context, const struct nofit_moment *moment)
                              .prepared = inquiry->prepared,
                              .cluster = run_cluster(moment->run),
                              .job = run_job(moment->run, job_of_key(moment->gang->key)),
-                             .queue = explanation->queue,
+                             .has_quotas = explanation->traits.has_quotas,
                              .arena = &explanation->arena};
     struct failed_try *try = &explanation->try;
     explanation->failed = true;
@@ -286,8 +286,7 @@ static bool follow_job(struct inquiry *inquiry, struct error *err)
 {
     const struct explain_request *request = inquiry->request;
     struct explanation *explanation = inquiry->explanation;
-    if (explanation->fill || explanation->outcome.redrawn ||
-        !queue_traits_of(explanation->queue).holds_jobs)
+    if (explanation->fill || explanation->outcome.redrawn || !explanation->traits.holds_jobs)
         return true;
     struct settings settings = request->settings;
     settings.followed_job = inquiry->leader + 1;
@@ -326,6 +325,7 @@ static bool learn_job_result(struct inquiry *inquiry, struct error *err)
     explanation->fill = result->settings.mode == MODE_FILL;
     explanation->dated = request->workload->dated && !explanation->fill;
     explanation->queue = settings_queue(&result->settings);
+    explanation->traits = queue_traits_of(&result->settings);
     notices_add_all(&explanation->notices, &result->notices);
     note_starts(result, inquiry->outcome, explanation);
     note_last_row(inquiry);

@@ -79,6 +79,7 @@ struct explanation {
     int64_t ready_ms;     /* when it did, or else the job */
     bool dated, fill;
     const char *queue; /* the discipline */
+    struct queue_traits traits;
     /* Under Slurm's queue, this tells what kept it, and `jobs_ahead` and `blocker` come from it. */
     bool was_followed;
     struct pending_history pending;

@@ -35,8 +35,7 @@ static void tighten(struct allowance *allowance, int resource, struct resource_b
 struct allowance moment_allowance(const struct try_moment *moment, uint32_t leaf, bool when_idle)
 {
     const struct queue_tree *tree = moment->inputs->queues;
-    bool has_quota =
-        queue_traits_of(moment->queue).has_quotas && !(moment->job->flags & JOB_PREEMPTIBLE);
+    bool has_quota = moment->has_quotas && !(moment->job->flags & JOB_PREEMPTIBLE);
     struct allowance allowance = {
         .left = quantities_all(tree && tree->count && leaf == QUEUE_ROOT ? -1 : AMOUNT_UNLIMITED)};
 

@@ -47,7 +47,7 @@ struct try_moment {
     uint32_t step;              /* that an elastic job's minimum is a multiple of; else 0 */
     struct gang_rows gang;      /* moment_diagnose fills it */
     const struct looser_forms *looser;
-    const char *queue; /* the discipline */
+    bool has_quotas; /* the queue does */
     struct allowance allowance;
     bool emptied; /* the cluster is not as it was, but with nothing running */
     struct arena *arena;

@@ -113,7 +113,7 @@ static bool run_backtest(struct plan *plan, struct error *err)
 static bool waits_have_no_limit(const struct plan_problem *problem)
 {
     return !problem_has_aim(problem) && problem->settings.mode != MODE_FILL &&
-           queue_traits_of(problem->settings.queue).keeps_jobs;
+           queue_traits_of(&problem->settings).keeps_jobs;
 }
 
 static bool look_further(struct plan *plan, struct error *err)

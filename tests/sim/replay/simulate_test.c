@@ -90,7 +90,7 @@ static void jobs_that_could_never_start_are_rejected_under_every_queue(void **st
         assert_metric(world, "refusals.NoTemplate", 1);
         assert_metric(world, "jobs.waiting", !same_text(world->settings.queue, "none"));
         assert_end(world, 0, TIME_NONE);
-        if (!queue_traits_of(world->settings.queue).holds_jobs)
+        if (!queue_traits_of(&world->settings).holds_jobs)
             assert_int_equal(world->result.last_event_ms, 3);
     }
     world_free(world);

@@ -17,23 +17,27 @@ static int64_t clock_ms(const struct run *run, int64_t time_ms)
     return run->view.arrivals.timed ? time_ms - run->view.arrivals.first_ms : 0;
 }
 
-static void set_moment(struct run *run, uint32_t job, int64_t expected_ms)
+struct ps_job run_describe(const struct run *run, uint32_t job, int64_t expected_ms)
 {
     const struct workload *workload = run->view.jobs.workload;
     const struct job *spec = run_job(run, job);
     bool timed = run->view.arrivals.timed;
-    ps_set_moment(
-        run->cluster, clock_ms(run, run_now(run)),
-        &(struct ps_job){.id = job,
-                         .members = members_to_start(run, job),
-                         .priority = spec->priority,
-                         .name = job_name(workload, spec),
-                         .queue = workload->queues.items[spec->queue],
-                         .arrival_ms = clock_ms(run, run_arrival_ms(run, job)),
-                         .duration_ms = !timed ? PS_ENDLESS_MS
-                                        : run_settings(run)->estimates.source == ESTIMATES_NONE
-                                            ? PS_UNKNOWN_MS
-                                            : expected_ms});
+    return (struct ps_job){.id = job,
+                           .members = members_to_start(run, job),
+                           .priority = spec->priority,
+                           .name = job_name(workload, spec),
+                           .queue = workload->queues.items[spec->queue],
+                           .arrival_ms = clock_ms(run, run_arrival_ms(run, job)),
+                           .duration_ms = !timed ? PS_ENDLESS_MS
+                                          : run_settings(run)->estimates.source == ESTIMATES_NONE
+                                              ? PS_UNKNOWN_MS
+                                              : expected_ms};
+}
+
+static void set_moment(struct run *run, uint32_t job, int64_t expected_ms)
+{
+    struct ps_job described = run_describe(run, job, expected_ms);
+    ps_set_moment(run->cluster, clock_ms(run, run_now(run)), &described);
 }
 
 static int64_t expected_left_ms(const struct run *run, const struct running_job *running)

@@ -208,6 +208,11 @@ static void schedule(void *state)
                                view->waiting - view->following);
 }
 
+void scheduler_pass(struct scheduler *scheduler)
+{
+    schedule(scheduler);
+}
+
 static void release(void *state)
 {
     struct scheduler *scheduler = state;
@@ -251,4 +256,6 @@ void scheduler_listen(struct run *run, const struct discipline *discipline)
     if (discipline->preemption)
         scheduler->preemption = discipline->preemption->create(scheduler);
     run_listen(run, &listener, scheduler);
+    if (run_settings(run)->rescheduling.every_ms)
+        rescheduling_begin(scheduler);
 }

@@ -74,6 +74,9 @@ uint64_t scheduler_index_arrivals(struct scheduler *scheduler);
 /* The index passes over jobs without a try, but each that does not fit must be counted once. */
 void scheduler_record_nofits(struct scheduler *scheduler);
 
+/* Another cycle at this instant, after jobs have been moved. */
+void scheduler_pass(struct scheduler *scheduler);
+
 /* ---- admission.c ------------------------------------------------------------------------- */
 
 bool scheduler_admits(const struct scheduler *scheduler, uint32_t job, bool when_idle);
@@ -128,6 +131,11 @@ uint32_t growth_indexed(const struct growth *growth);
 
 /* After the passes: grows the jobs whose steps are not indexed. */
 void growth_serve(struct scheduler *scheduler);
+
+/* ---- rescheduling/rounds.c --------------------------------------------------------------- */
+
+/* It must listen after the scheduler. */
+void rescheduling_begin(struct scheduler *scheduler);
 
 /* ---- fair/share_accounts.c --------------------------------------------------------------- */
 

@@ -33,8 +33,7 @@ void add_holds(const struct summary *summary, const struct job_group *all)
                 {"by_cause.not_eligible", part_of(total_ms[HOLD_NOT_ELIGIBLE], per_job)},
                 {"by_cause.limit", part_of(total_ms[HOLD_LIMIT], per_job)});
     if (summary->prepared->has_holds && summary->view->arrivals.timed &&
-        queue_own_name(summary->settings->queue) &&
-        !queue_traits_of(summary->settings->queue).holds_jobs)
+        !queue_traits_of(summary->settings).holds_jobs)
         notices_add(&summary->result->notices, "HoldsIgnored",
                     "some jobs waited for a dependency or a time to begin, or are in a throttled "
                     "array, but here each may start on arrival; --system slurm holds them back");

@@ -100,7 +100,8 @@ void explanation_json(const struct explanation *explanation, struct buffer *out)
         json_integer(&json, "most", explanation->sizes.most);
         json_end(&json);
     }
-    json_integer(&json, "jobs_ahead", explanation->jobs_ahead);
+    json_number(&json, "jobs_ahead",
+                explanation->traits.line_key ? (double)explanation->jobs_ahead : (double)NAN);
     json_text(&json, "blocked_by", explanation->blocker);
     json_text(&json, "reason", fitted ? NULL : ps_reason_name(outcome->reason));
     json_text(&json, "cause", fitted ? NULL : ps_cause_name(outcome->cause));

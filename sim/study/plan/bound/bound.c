@@ -323,10 +323,11 @@ static struct demand_rules rules_of(const struct bound_inputs *inputs)
     struct demand_rules rules = {.most_shapes = MIN(shapes, MAX_SHAPES),
                                  .smallest_node_gpus = PS_MAX_NODE_DEVICES,
                                  .fill = settings->mode == MODE_FILL,
-                                 .preempts = queue_traits_of(settings->queue).preempts,
+                                 .preempts = queue_traits_of(settings).preempts ||
+                                             settings->rescheduling.every_ms,
                                  .evicts = inputs->problem->inputs.events ||
                                            settings->mean_up_ms > 0 || nodes_come_and_go(inputs)};
-    if (!rules.fill && queue_traits_of(settings->queue).holds_jobs) {
+    if (!rules.fill && queue_traits_of(settings).holds_jobs) {
         /* Slurm's configuration, and not the job, says who may be preempted. */
         const struct slurm_config *slurm = settings->rules.slurm;
         rules.holds = true;

@@ -69,8 +69,8 @@ struct deadlines deadlines_of(const struct plan_problem *problem, size_t jobs)
         .deadlines = &deadlines,
         .jobs = (double)jobs,
         .dropped = fmin(jobs_allowed_to_drop(problem, (double)jobs), (double)jobs),
-        .tries_all = queue_traits_of(settings->queue).starts_all_that_fit};
-    bool never_waits = settings->mode == MODE_FILL || !queue_traits_of(settings->queue).keeps_jobs;
+        .tries_all = queue_traits_of(settings).starts_all_that_fit};
+    bool never_waits = settings->mode == MODE_FILL || !queue_traits_of(settings).keeps_jobs;
     add(&deadlines, (struct deadline){.wait_ms = never_waits ? 0 : TIME_ENDLESS,
                                       .excused = (size_t)reading.dropped});
     for (size_t i = 0; i < problem->target_count && !never_waits; i++)

@@ -186,7 +186,7 @@ void curve_table(const struct plan *plan, struct grid *grid)
 
 static const char *reason_for_fate(const struct result *result, const struct outcome *outcome)
 {
-    bool under_slurm = queue_traits_of(result->settings.queue).holds_jobs;
+    bool under_slurm = queue_traits_of(&result->settings).holds_jobs;
     const char *refusal = result_refusal(result, outcome->job);
     if (is_slurm_refusal(refusal))
         return refusal;

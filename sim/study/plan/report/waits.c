@@ -17,7 +17,7 @@ const char *mismatch_words(const struct plan *plan, struct arena *arena)
 /* Only a queue that holds jobs knows of dependencies and times to begin. */
 static const char *eligibility_words(const struct result *result)
 {
-    if (!queue_traits_of(result->settings.queue).holds_jobs)
+    if (!queue_traits_of(&result->settings).holds_jobs)
         return "the late arrival of a gang's last row";
     return notices_find(&result->notices, "GangRowsDiffer")
                ? "a dependency, a time to begin or a gang's last row"

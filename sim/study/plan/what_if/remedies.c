@@ -80,13 +80,15 @@ static bool try_queues(const struct remedy_search *search)
 {
     static const char *const queues[] = {"greedy", "easy", "sjf"};
     const struct settings *settings = &search->problem->settings;
-    struct queue_traits traits = queue_traits_of(settings->queue);
+    struct queue_traits traits = queue_traits_of(settings);
     if (settings->mode == MODE_FILL || !traits.keeps_jobs || traits.has_quotas ||
         traits.holds_jobs || search->problem->cases[0].workload->count == 0)
         return true;
     for (size_t i = 0; i < COUNT_OF(queues); i++) {
         struct plan_problem changed = *search->problem;
         changed.settings.queue = queues[i];
+        changed.settings.queue_plugin = NULL;
+        changed.settings.queue_argument = NULL;
         if (!same_text(queues[i], settings_queue(settings)) &&
             !try_remedy(search, &changed, REMEDY_QUEUE, queues[i]))
             return false;

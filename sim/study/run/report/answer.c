@@ -43,7 +43,7 @@ bool run_is_fill(const struct result *result)
 
 bool run_has_waits(const struct result *result)
 {
-    return !run_is_fill(result) && queue_traits_of(result->settings.queue).keeps_jobs &&
+    return !run_is_fill(result) && queue_traits_of(&result->settings).keeps_jobs &&
            isfinite(run_value(result, "wait_s.max")) &&
            !(result->inputs.workload->jobs[0].flags & JOB_TEMPLATE);
 }

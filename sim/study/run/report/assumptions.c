@@ -35,7 +35,7 @@ static bool some_job_lacks(const struct workload *workload, bool checkpoint)
 static bool knows_true_durations(struct assumption_facts facts)
 {
     const struct settings *settings = facts.settings;
-    struct queue_traits queue = queue_traits_of(settings->queue);
+    struct queue_traits queue = queue_traits_of(settings);
     enum estimate_source source = settings->estimates.source;
     bool orders = facts.waited > 0 && queue.orders_by_duration;
     bool reads = orders || (facts.waited > 0 && queue.plans_by_time_limit) ||

@@ -1,4 +1,5 @@
 #include "model/extension/extension.h"
+#include "packsim_queue.h"
 #include "study/run/report/report.h"
 
 static void add_inputs(struct json *json, const struct run_inputs *inputs)
@@ -43,6 +44,12 @@ static void add_rules(struct json *json, const struct scheduler_rules *rules)
 /* Results of release 1.0.0 have none of these, so they stand only where they are set. */
 static void add_queue_settings(struct json *json, const struct settings *settings)
 {
+    if (settings->queue_argument)
+        json_text(json, "queue_argument", settings->queue_argument);
+    if (settings->rescheduling.plugin)
+        json_text(json, "rescheduler", settings->rescheduling.plugin->name);
+    if (settings->rescheduling.argument)
+        json_text(json, "rescheduler_argument", settings->rescheduling.argument);
     if (settings->preempt_cost_ms)
         add_seconds(json, "preempt_cost_s", settings->preempt_cost_ms);
     if (settings->move_cost_ms)

@@ -138,7 +138,7 @@ static void submitted_jobs_queue_in_order_of_arrival(void **state)
         assert_metric(world, "jobs.total", 52);
         assert_end(world, 0, SECONDS(5));
         assert_true(world->result.outcomes[51].redrawn && world->result.outcomes[51].job == 0);
-        struct queue_traits traits = queue_traits_of(world->settings.queue);
+        struct queue_traits traits = queue_traits_of(&world->settings);
         if (traits.keeps_jobs && !traits.holds_jobs) {
             assert_start(world, 51, SECONDS(5 + 49 * 2));
             assert_start(world, 1, SECONDS(5 + 50 * 2));
