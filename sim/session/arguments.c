@@ -12,6 +12,7 @@ struct option_values {
     struct argument *values;
     size_t count, capacity;
     size_t settled;     /* how many came from the sources before the one being read */
+    bool shared;        /* its values are those at the scenario's top level */
     bool below_section; /* that is the scenario's top level, and its section had the key too */
 };
 
@@ -249,6 +250,7 @@ static bool fill_option(struct arguments *arguments, struct option_values *given
         return false;
     /* A section that varies one of a system's settings still needs the system's files. */
     const struct value *top = scenario_value(&arguments->scenario, NULL, option);
+    given->shared = top == entry;
     given->below_section = top && top != entry && is_system_option(option);
     return !given->below_section || take_entry(arguments, given, top, err);
 }
@@ -370,6 +372,12 @@ const char *argument_text(const struct arguments *arguments, const char *name)
 {
     const struct argument *value = argument_at(arguments, name, 0);
     return value ? value->text : NULL;
+}
+
+bool argument_is_shared(const struct arguments *arguments, const char *name)
+{
+    const struct option_values *given = find_option(arguments, name);
+    return given && given->shared;
 }
 
 bool argument_given(const struct arguments *arguments, const char *name)

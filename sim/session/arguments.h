@@ -59,6 +59,8 @@ const struct argument *argument_at(const struct arguments *arguments, const char
 const char *argument_text(const struct arguments *arguments, const char *name); /* or NULL */
 bool argument_given(const struct arguments *arguments, const char *name);       /* not by default */
 bool argument_flag(const struct arguments *arguments, const char *name);
+/* Is it from the scenario's top level, and so not meant for this command alone? */
+bool argument_is_shared(const struct arguments *arguments, const char *name);
 
 /* The values of an OPTION_PAIRS option. */
 struct fields argument_pairs(const struct arguments *arguments, const char *name,

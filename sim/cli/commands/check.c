@@ -3,6 +3,7 @@
 #include "input/io/files_read.h"
 #include "session/session.h"
 #include "study/check/report/report.h"
+#include "study/check/seeds.h"
 #include "study/run/report/assumptions.h"
 #include "study/run/report/report.h"
 
@@ -14,8 +15,7 @@ struct checking {
     struct baseline_paths old, new;
     struct session session;
     struct report_target target; /* of --out */
-    struct prepared_inputs *prepared;
-    struct result result;
+    struct check_run run;        /* of the first seed */
 };
 
 /* The command's inputs with the stored results' files or, for --update, without the baseline. */
@@ -25,7 +25,8 @@ static struct input_paths guarded_paths(struct checking *checking, bool with_bas
                                                             : arguments_inputs(checking->arguments);
     const char *const stored[] = {checking->old.summary,    checking->old.work,
                                   checking->old.placements, checking->new.summary,
-                                  checking->new.work,       checking->new.placements};
+                                  checking->new.work,       checking->new.placements,
+                                  checking->old.seeds,      checking->new.seeds};
     const char **paths =
         arena_allocate(&checking->check.arena, inputs.count + COUNT_OF(stored), sizeof *paths);
     size_t count = 0;
@@ -56,7 +57,7 @@ static bool compare_placements(struct checking *checking, struct stream *after, 
 static bool compare_with_run(struct checking *checking, struct error *err)
 {
     struct csv_writer csv = {0};
-    run_placements_csv(&checking->result, &csv);
+    run_placements_csv(&checking->run.result, &csv);
     bool compared = compare_placements(
         checking, stream_from_memory("placements.csv", csv.pending.text, csv.pending.length, err),
         err);
@@ -103,7 +104,8 @@ static bool check_folders(struct checking *checking, struct error *err)
 {
     const struct arguments *arguments = checking->arguments;
     struct check *check = &checking->check;
-    static const char *const needless[] = {"baseline", "update", "cluster", "workload", "out"};
+    static const char *const needless[] = {"baseline", "update", "cluster",
+                                           "workload", "out",    "seeds"};
     for (size_t i = 0; i < COUNT_OF(needless); i++)
         if (argument_given(arguments, needless[i]))
             return fail(err, "--%s has no use when two stored results are compared; leave it out",
@@ -139,7 +141,7 @@ static bool read_baseline(struct checking *checking, struct error *err)
     return check->is_first || baseline_read(&checking->old, &check->before, err);
 }
 
-static bool simulate_once(struct checking *checking, struct error *err)
+static bool simulate_seeds(struct checking *checking, struct error *err)
 {
     const struct arguments *arguments = checking->arguments;
     struct settings *settings = &checking->session.settings;
@@ -150,11 +152,19 @@ static bool simulate_once(struct checking *checking, struct error *err)
     else if (checking->old.placements)
         settings->keep = KEEP_OUTCOMES | KEEP_PLACEMENTS;
 
-    bool done =
-        simulate_with_progress(&checking->session, &checking->prepared, &checking->result, err);
-    console_notices(arguments, &checking->result.notices);
-    checking->check.notices = &checking->result.notices;
-    checking->check.assumptions = done ? run_assumptions(&checking->result) : 0;
+    struct progress *progress = progress_new(arguments, "Simulating");
+    struct check_request request = {.session = &checking->session,
+                                    .accepts = argument_flag(arguments, "update"),
+                                    .progress = progress_observer(progress)};
+    request.stored = request.accepts || checking->target.folder;
+    bool done = arguments_threads(arguments, &request.threads, err) &&
+                check_choose_seeds(&request, &checking->check.before, err) &&
+                check_simulate(&request, &checking->check, &checking->run, err);
+    progress_free(progress);
+    free(request.seeds.values);
+    console_notices(arguments, &checking->run.result.notices);
+    checking->check.notices = &checking->run.result.notices;
+    checking->check.assumptions = done ? run_assumptions(&checking->run.result) : 0;
     return done;
 }
 
@@ -164,7 +174,13 @@ static bool write_folder(const struct checking *checking, struct report_target *
     files_read_forget(checking->old.summary); /* the run does not depend on its baseline */
     files_read_forget(checking->old.work);
     files_read_forget(checking->old.placements);
-    if (!target->folder || !run_report_files(&checking->result, target, err) ||
+    files_read_forget(checking->old.seeds);
+    SCOPED(buffer) seeds = {0};
+    baseline_seeds_json(&checking->check.after, &seeds);
+    if (!target->folder ||
+        (checking->check.after.seed_count &&
+         !folder_write(target->folder, SEEDS_FILE, &seeds, err)) ||
+        !run_report_files(&checking->run.result, target, err) ||
         !folder_commit(target->folder, err))
         return false;
     console_report_written(checking->arguments, target);
@@ -176,10 +192,10 @@ static bool update_files(struct checking *checking, struct input_paths inputs, s
     const struct check *check = &checking->check;
     bool beside = check->before.work == WORK_BESIDE;
     SCOPED(buffer) summary = {0}, work = {0};
-    baseline_json(&checking->result,
+    baseline_json(&checking->run.result,
                   !beside && (check->before.work == WORK_INSIDE || check_needs_work(check)),
-                  &summary);
-    run_work_json(&checking->result, &work);
+                  &check->after, &summary);
+    run_work_json(&checking->run.result, &work);
     return (!beside || output_write(checking->old.work, &work, inputs, err)) &&
            output_write(checking->old.summary, &summary, inputs, err);
 }
@@ -201,12 +217,12 @@ static bool update_baseline(struct checking *checking, struct error *err)
     return checking->check.updated;
 }
 
-static bool check_run(struct checking *checking, struct error *err)
+static bool check_new_run(struct checking *checking, struct error *err)
 {
     const struct arguments *arguments = checking->arguments;
     struct check *check = &checking->check;
     return read_baseline(checking, err) && session_open(&checking->session, arguments, 0, err) &&
-           simulate_once(checking, err) && baseline_of(&checking->result, &check->after, err) &&
+           simulate_seeds(checking, err) &&
            (!checking->old.placements || check->is_first || compare_with_run(checking, err)) &&
            judge(checking, err) &&
            (!checking->target.folder || write_folder(checking, &checking->target, err)) &&
@@ -246,11 +262,10 @@ static enum command_status run_check(const struct arguments *arguments, struct e
     struct checking checking = {.arguments = arguments, .check.title = arguments_title(arguments)};
     bool done = read_limits(&checking, err) && read_required(arguments, err) &&
                 (arguments_operand(arguments, 1) ? check_folders(&checking, err)
-                                                 : check_run(&checking, err)) &&
+                                                 : check_new_run(&checking, err)) &&
                 deliver(&checking, err);
     bool passed = check_passed(&checking.check);
-    result_release(&checking.result);
-    prepared_free(checking.prepared);
+    check_run_release(&checking.run);
     folder_close(checking.target.folder);
     session_close(&checking.session);
     check_release(&checking.check);
@@ -277,6 +292,8 @@ static const struct example examples[] = {
     {"check demo --baseline baseline.json --update", "store a baseline"},
     {"check demo --baseline baseline.json --limit 'wait_s.p95<=+5%' --junit check.xml",
      "fail if waits grow by more than 5%"},
+    {"check demo --baseline baseline.json --seeds 1..10 --vary ties,arrivals --update",
+     "store ten seeds, so that a limit fails only beyond noise"},
     {"check before/ after/", "name the first job that two results place differently"},
     {0},
 };
@@ -286,11 +303,12 @@ const struct command command_check = {
     .summary = "Did this change make things worse?",
     .description = "Simulates, judges the result against a stored one, and exits with 1 if a limit "
                    "is not met. With no --limit, waits and the number of jobs that never start may "
-                   "not rise. Given two result folders in place of a scenario, it compares those.",
+                   "not rise. With --seeds, a limit fails only if the confidence interval is past "
+                   "it. Given two result folders in place of a scenario, it compares those.",
     .takes_scenario = true,
     .operands = "[SCENARIO | OLD NEW]",
     .most_operands = 2,
-    .groups = OPTIONS_INPUT | OPTIONS_SIMULATION | OPTIONS_FOLDER | OPTIONS_PRINT,
+    .groups = OPTIONS_INPUT | OPTIONS_SIMULATION | OPTIONS_SEEDS | OPTIONS_FOLDER | OPTIONS_PRINT,
     .options = options,
     .examples = examples,
     .result_of = "run",

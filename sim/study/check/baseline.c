@@ -2,6 +2,7 @@
 
 #include "input/io/document.h"
 #include "input/values/scan.h"
+#include "input/values/units.h"
 #include "study/run/report/report.h"
 
 #include <sys/stat.h>
@@ -29,19 +30,21 @@ struct baseline_paths baseline_locate(const char *path, struct arena *arena)
     paths.incomplete = if_present(arena_format(arena, "%s" FOLDER_INCOMPLETE, lead)) != NULL;
     if (is_folder)
         paths.placements = if_present(arena_format(arena, "%splacements.csv", lead));
+    if (folder_lists(folder, SEEDS_FILE))
+        paths.seeds = arena_format(arena, "%s" SEEDS_FILE, lead);
     if (folder_lists(folder, "summary.json") || (is_folder && !if_present(paths.summary)))
         paths.folder = folder;
     return paths;
 }
 
 /* Passes over what is no figure, such as a key that a later release has added. */
-static void add_metrics(struct baseline *baseline, const struct value *value, struct metric metric,
+static void add_metrics(struct metrics *metrics, const struct value *value, struct metric metric,
                         size_t depth)
 {
     metric.path[depth] = value->key;
     if (value->kind == VALUE_MAP && depth + 1 < METRIC_DEPTH)
         for (const struct value *child = value->first; child; child = child->next)
-            add_metrics(baseline, child, metric, depth + 1);
+            add_metrics(metrics, child, metric, depth + 1);
 
     char *end = NULL;
     metric.value = value->text ? strtod(value->text, &end) : (double)NAN;
@@ -49,7 +52,7 @@ static void add_metrics(struct baseline *baseline, const struct value *value, st
     metric_name(&metric, &name);
     metric.unit = metric_kind_of(name.text)->unit;
     if (value->kind == VALUE_NULL || (end && end != value->text && !*end && isfinite(metric.value)))
-        metrics_add(&baseline->metrics, metric);
+        metrics_add(metrics, metric);
 }
 
 static void add_facts(struct baseline *baseline, const struct value *value, const char *name)
@@ -60,6 +63,62 @@ static void add_facts(struct baseline *baseline, const struct value *value, cons
     if (value->kind == VALUE_MAP)
         for (const struct value *child = value->first; child; child = child->next)
             add_facts(baseline, child, arena_format(&baseline->arena, "%s.%s", name, child->key));
+}
+
+const struct field *baseline_find_fact(const struct baseline *baseline, const char *name)
+{
+    for (size_t i = 0; i < baseline->fact_count; i++)
+        if (same_text(baseline->facts[i].name, name))
+            return &baseline->facts[i];
+    return NULL;
+}
+
+const char *baseline_fact(const struct baseline *baseline, const char *name)
+{
+    const struct field *fact = baseline_find_fact(baseline, name);
+    return fact ? fact->value : NULL;
+}
+
+const struct seed_run *baseline_find_seed(const struct baseline *baseline, uint64_t seed)
+{
+    for (size_t i = 0; i < baseline_runs(baseline); i++)
+        if (baseline_run(baseline, i)->seed == seed)
+            return baseline_run(baseline, i);
+    return NULL;
+}
+
+/* All but its metrics, from a summary's settings or an item of `seeds`. */
+static bool read_run(const struct value *map, struct seed_run *run)
+{
+    const char *seed = value_text(map, "seed"), *gaps = value_text(map, "gap_scale");
+    const char *jobs = value_text(map, "steady_jobs");
+    int64_t number = 0;
+    if (!seed || parse_count(seed, INT64_MAX, &number))
+        return false;
+    run->seed = (uint64_t)number;
+    return (!gaps || (!parse_real(gaps, &run->gap_scale) && run->gap_scale >= 0)) &&
+           (!jobs || !parse_count(jobs, MAX_JOBS, &run->steady_jobs));
+}
+
+static bool add_seeds(struct baseline *baseline, const struct value *list, const char *path,
+                      struct error *err)
+{
+    size_t capacity = baseline->seed_count;
+    for (const struct value *item = value_first(list); item; item = item->next) {
+        struct seed_run run = {0};
+        const struct value *figures = value_get(item, "figures");
+        if (!read_run(item, &run) || !figures || figures->kind != VALUE_MAP ||
+            baseline->seed_count == MAX_CHECK_SEEDS ||
+            (baseline->seed_count && baseline_find_seed(baseline, run.seed)))
+            return fail_at(err, (struct origin){path, item->line}, "seeds",
+                           "is not a further seed with its figures, of at most %d; remove the "
+                           "baseline, and store it again with --update",
+                           MAX_CHECK_SEEDS);
+        for (const struct value *entry = figures->first; entry; entry = entry->next)
+            add_metrics(&run.metrics, entry, (struct metric){0}, 0);
+        APPEND(baseline->seeds, baseline->seed_count, capacity, run);
+    }
+    return true;
 }
 
 static bool check_schema(const struct value *root, const char *path, const char *needed,
@@ -89,12 +148,16 @@ static bool add_document(struct baseline *baseline, struct stream *stream, const
     for (const struct value *entry = read ? root->first : NULL; entry; entry = entry->next) {
         if (text_among(entry->key, "inputs|settings|engine"))
             add_facts(baseline, entry, entry->key);
+        else if (same_text(entry->key, "seeds"))
+            read = read && add_seeds(baseline, entry, stream_name(stream), err);
         else if (!same_text(entry->key, "schema"))
-            add_metrics(baseline, entry, (struct metric){0}, 0);
+            add_metrics(&baseline->metrics, entry, (struct metric){0}, 0);
         if (same_text(entry->key, "work"))
             baseline->work = same_text(needed, "work") ? WORK_BESIDE : WORK_INSIDE;
     }
     stream_close(stream);
+    (void)read_run(value_get(root, "settings"), &baseline->only); /* those of any release will do */
+    baseline->only.metrics = baseline->metrics;
     return read;
 }
 
@@ -110,23 +173,71 @@ bool baseline_read(const struct baseline_paths *paths, struct baseline *baseline
                        "--update` or `packsim run --out DIR`");
     return add_document(baseline, stream_open(paths->summary, NULL, err), "jobs", err) &&
            (!paths->work || baseline->work == WORK_INSIDE ||
-            add_document(baseline, stream_open(paths->work, NULL, err), "work", err));
+            add_document(baseline, stream_open(paths->work, NULL, err), "work", err)) &&
+           (!paths->seeds || baseline->seed_count ||
+            add_document(baseline, stream_open(paths->seeds, NULL, err), "seeds", err));
 }
 
-void baseline_json(const struct result *result, bool with_work, struct buffer *out)
+struct seed_run seed_run_of(const struct result *result)
+{
+    const struct settings *settings = &result->settings;
+    struct seed_run run = {settings->seed, settings->gap_scale, settings->steady_jobs, {0}};
+    const struct metrics *lists[] = {&result->metrics, &result->work};
+    for (size_t list = 0; list < COUNT_OF(lists); list++)
+        for (size_t i = 0; i < lists[list]->count; i++)
+            if (!lists[list]->items[i].word)
+                metrics_add(&run.metrics, lists[list]->items[i]);
+    return run;
+}
+
+static void add_seeds_json(struct json *json, const struct baseline *baseline, bool with_work)
+{
+    json_array(json, "seeds");
+    for (size_t i = 0; i < baseline->seed_count; i++) {
+        const struct seed_run *run = &baseline->seeds[i];
+        struct metrics figures = run->metrics;
+        while (!with_work && same_text(figures.items[figures.count - 1].path[0], "work"))
+            figures.count--;
+        json_object(json, NULL);
+        json_unsigned(json, "seed", run->seed);
+        if (run->gap_scale > 0)
+            json_number(json, "gap_scale", run->gap_scale);
+        if (run->steady_jobs)
+            json_integer(json, "steady_jobs", run->steady_jobs);
+        json_object(json, "figures");
+        json_metrics(json, &figures);
+        json_end(json);
+        json_end(json);
+    }
+    json_end(json);
+}
+
+void baseline_seeds_json(const struct baseline *baseline, struct buffer *out)
+{
+    struct json json = {.out = out};
+    json_object(&json, NULL);
+    json_integer(&json, "schema", RESULT_SCHEMA);
+    add_seeds_json(&json, baseline, true);
+    json_end(&json);
+}
+
+void baseline_json(const struct result *result, bool with_work, const struct baseline *seeded,
+                   struct buffer *out)
 {
     struct json json = {.out = out};
     json_object(&json, NULL);
     run_summary_keys(&json, result);
     if (with_work)
         run_work_keys(&json, result);
+    if (seeded->seed_count)
+        add_seeds_json(&json, seeded, with_work);
     json_end(&json);
 }
 
 bool baseline_of(const struct result *result, struct baseline *baseline, struct error *err)
 {
     SCOPED(buffer) text = {0};
-    baseline_json(result, true, &text);
+    baseline_json(result, true, baseline, &text);
     return add_document(baseline, stream_from_memory("summary.json", text.text, text.length, err),
                         "jobs", err);
 }
@@ -134,7 +245,9 @@ bool baseline_of(const struct result *result, struct baseline *baseline, struct 
 void baseline_release(struct baseline *baseline)
 {
     metrics_release(&baseline->metrics);
-    free(baseline->facts);
+    for (size_t i = 0; i < baseline->seed_count; i++)
+        metrics_release(&baseline->seeds[i].metrics);
+    FREE_ALL(baseline->facts, baseline->seeds);
     arena_release(&baseline->arena);
     *baseline = (struct baseline){0};
 }

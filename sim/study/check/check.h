@@ -2,8 +2,7 @@
 #pragma once
 
 #include "input/io/stream.h"
-#include "study/check/baseline.h"
-#include "study/target.h"
+#include "study/check/noise.h"
 
 /* Where two runs first placed a job differently. */
 struct divergence {
@@ -16,12 +15,8 @@ struct divergence {
 bool divergence_find(struct stream *before, struct stream *after, struct arena *arena,
                      struct divergence *divergence, struct error *err);
 
-struct limit {
-    struct target target;
-    enum metric_unit unit;
-    double before, after, bound; /* NaN for null */
-    enum target_verdict verdict;
-};
+/* What became of --load, where the cluster is not the baseline's. */
+enum load_use { LOAD_ALIKE, LOAD_HELD /* at the baseline's arrivals */, LOAD_RESCALED };
 
 /* An input or a setting. A side that lacks it is NULL. */
 struct changed_fact {
@@ -36,6 +31,8 @@ struct check {
     struct limit *limits;
     size_t limit_count, limit_capacity;
     bool default_limits;
+    double false_alarms; /* the chance that each limit's interval leaves outside */
+    enum load_use load;
     struct changed_fact *changes;
     size_t change_count, change_capacity;
 
@@ -63,12 +60,21 @@ const char *check_input_name_at(size_t index);
 /* Once judged: how that input, or the way in which it was read, differs; NULL if it does not. */
 const struct changed_fact *check_input_change(const struct check *check, const char *input);
 
+/* Are the jobs, and the load that they are scaled to, the baseline's? It need not be judged yet. */
+bool check_has_same_demand(const struct check *check);
+
+static inline bool check_is_seeded(const struct check *check)
+{
+    return check->before.seed_count || check->after.seed_count;
+}
+
+bool check_has_intervals(const struct check *check);
 size_t check_failures(const struct check *check);
 bool check_passed(const struct check *check);
 /* How many more jobs never start than before, with no limit to notice it. */
 double check_unguarded_drops(const struct check *check);
 /* Did evictions, which waits do not show, lengthen the mean turnaround with no limit on it? */
-bool check_unguarded_delay(const struct check *check);
+bool check_unguarded_delay(const struct check *check, struct limit *turnaround);
 /* Did the baseline count jobs in place as jobs that did not wait, as release 1.0.0 did? */
 bool check_baseline_is_diluted(const struct check *check);
 bool check_needs_work(const struct check *check); /* is there a limit on work.*? */

@@ -17,6 +17,14 @@ static void add_limits_json(struct json *json, const struct check *check)
         json_number(json, "after", limit->after);
         json_number(json, "bound", limit->bound);
         json_text(json, "verdict", verdicts[limit->verdict]);
+        if (check_is_seeded(check)) {
+            json_unsigned(json, "seeds", limit->seeds);
+            json_number(json, "low", limit->after - limit->margin);
+            json_number(json, "high", limit->after + limit->margin);
+            json_bool(json, "within_noise", limit_is_in_doubt(limit));
+            json_number(json, "seeds_needed",
+                        limit->seeds_needed > 0 ? limit->seeds_needed : (double)NAN);
+        }
         json_end(json);
     }
     json_end(json);
@@ -30,6 +38,15 @@ void check_json(const struct check *check, struct buffer *out)
     json_bool(&json, "passed", check_passed(check));
     json_bool(&json, "updated", check->updated);
     add_limits_json(&json, check);
+    if (check_is_seeded(check)) {
+        json_array(&json, "seeds");
+        for (size_t i = 0; i < baseline_runs(&check->after); i++)
+            json_unsigned(&json, NULL, baseline_run(&check->after, i)->seed);
+        json_end(&json);
+        json_bool(&json, "paired",
+                  !check->is_first && pair_seeds(&check->before, &check->after).paired);
+        json_number(&json, "confidence", 1 - check->false_alarms);
+    }
     json_array(&json, "changed");
     for (size_t i = 0; i < check->change_count; i++) {
         json_object(&json, NULL);

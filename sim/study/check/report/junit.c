@@ -1,9 +1,9 @@
 #include "report/escape.h"
 #include "study/check/report/report.h"
 
-/* An empty `failure` is a pass. */
+/* An empty `failure` is a pass. `doubt`, which may be NULL, is then what it leaves open. */
 static void add_test_case(const struct check *check, const char *name, struct buffer *failure,
-                          struct buffer *out)
+                          const char *doubt, struct buffer *out)
 {
     buffer_add(out, "    <testcase classname=\"");
     escape_xml(out, check->title ? check->title : "packsim");
@@ -15,6 +15,10 @@ static void add_test_case(const struct check *check, const char *name, struct bu
         buffer_add(out, "\">");
         escape_xml(out, failure->text);
         buffer_add(out, "</failure>\n    </testcase>\n");
+    } else if (doubt) {
+        buffer_add(out, "\">\n      <system-out>");
+        escape_xml(out, doubt);
+        buffer_add(out, "</system-out>\n    </testcase>\n");
     } else {
         buffer_add(out, "\"/>\n");
     }
@@ -36,12 +40,14 @@ void check_junit(const struct check *check, struct buffer *out)
     for (size_t i = 0; i < check->limit_count; i++) {
         if (check->limits[i].verdict != TARGET_MET && !check->updated)
             check_say_failure(check, &check->limits[i], &text);
-        add_test_case(check, check->limits[i].target.text, &text, out);
+        SCOPED(buffer) doubt = {0};
+        check_say_noise(&check->limits[i], &doubt);
+        add_test_case(check, check->limits[i].target.text, &text, doubt.text, out);
     }
     if (diverged)
         check_say_divergence(check, &text);
     if (check->must_place_alike)
-        add_test_case(check, "every job is placed alike", &text, out);
+        add_test_case(check, "every job is placed alike", &text, NULL, out);
     SCOPED(report) report = {0};
     check_full_report(check, &report);
     report_as_text(&report, false, &text);

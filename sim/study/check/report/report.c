@@ -42,7 +42,7 @@ static struct figures figures_of(const struct limit *limit)
 static const char *verdict_word(const struct check *check, const struct limit *limit)
 {
     if (limit->verdict == TARGET_MET)
-        return "pass";
+        return limit->certain ? "pass" : "within noise";
     return check->updated && limit->target.relative ? "accepted" : "FAIL";
 }
 
@@ -55,7 +55,10 @@ void check_say_failure(const struct check *check, const struct limit *limit, str
 {
     const struct target *target = &limit->target;
     struct figures figures = figures_of(limit);
-    if (limit->verdict == TARGET_NULL) {
+    if (limit->verdict == TARGET_NULL && limit->seeds) {
+        buffer_format(out, "%s is null in %zu of the seeds, which meets no limit.", target->metric,
+                      limit->lost);
+    } else if (limit->verdict == TARGET_NULL) {
         buffer_format(out, "%s is null in this run, which meets no limit.", target->metric);
     } else if (limit->verdict == TARGET_NULL_BASELINE) {
         buffer_format(out,
@@ -68,6 +71,9 @@ void check_say_failure(const struct check *check, const struct limit *limit, str
         buffer_format(out, "%s is %s and was %s; %s needs %s %s.", target->metric,
                       figures.of[AFTER].text, figures.of[BEFORE].text, target->text,
                       target_test_symbol(target->test), figures.of[BOUND].text);
+        if (limit->margin > 0)
+            buffer_format(out, " That is beyond the noise of %zu seeds, \u00b1%s.", limit->seeds,
+                          human_metric(limit->margin, limit->unit).text);
         if (is_part_of_zero(limit))
             buffer_add(out, " Any percentage of a zero baseline is zero.");
     }
@@ -88,21 +94,39 @@ void check_say_divergence(const struct check *check, struct buffer *out)
                   divergence->jobs == 1 ? "s" : "");
 }
 
+static size_t count_in_doubt(const struct check *check)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < check->limit_count; i++)
+        count += limit_is_in_doubt(&check->limits[i]);
+    return count;
+}
+
 static void say_answer(const struct check *check, struct buffer *out)
 {
     size_t failures = check_failures(check), count = check->limit_count;
     const char *limits = check->default_limits ? "default limit" : "limit";
+    double seed_count = (double)check->after.seed_count;
+    struct human seeds =
+        seed_count > 0
+            ? human_format(", over %s seed%s", human_count(seed_count).text, plural(seed_count))
+            : (struct human){""};
     if (check->updated)
-        buffer_format(out, "%s the baseline %s.", check->is_first ? "Created" : "Updated",
-                      check->baseline_name);
+        buffer_format(out, "%s the baseline %s%s.", check->is_first ? "Created" : "Updated",
+                      check->baseline_name, seeds.text);
     else if (failures)
-        buffer_format(out, "Failed: %zu of %zu %s%s not met against %s.", failures, count, limits,
-                      plural((double)count), check->baseline_name);
+        buffer_format(out, "Failed: %zu of %zu %s%s not met against %s%s.", failures, count, limits,
+                      plural((double)count), check->baseline_name, seeds.text);
     else if (!check_passed(check))
         buffer_format(out, "Failed: jobs were placed otherwise than in %s.", check->baseline_name);
+    else if (count_in_doubt(check))
+        buffer_format(
+            out, "Passed, but noise is too wide to show that %zu of %zu %s%s hold%s against %s%s.",
+            count_in_doubt(check), count, limits, plural((double)count),
+            count_in_doubt(check) == 1 ? "s" : "", check->baseline_name, seeds.text);
     else
-        buffer_format(out, "Passed: %zu of %zu %s%s met against %s.", count, count, limits,
-                      plural((double)count), check->baseline_name);
+        buffer_format(out, "Passed: %zu of %zu %s%s met against %s%s.", count, count, limits,
+                      plural((double)count), check->baseline_name, seeds.text);
 }
 
 /* A pass on other inputs says little of the change that was meant to be checked. */
@@ -118,10 +142,13 @@ static void say_other_inputs(const struct check *check, struct buffer *out)
     double after = metrics_value(&check->after.metrics, "jobs.total");
     /* The number of replicas is an outcome, and not an input. */
     if (count && (before < after || before > after) &&
+        (!check_is_seeded(check) || check->before.only.seed == check->after.only.seed) &&
         !metrics_find(&check->after.metrics, "serving.requests"))
         buffer_format(out, " (%s job%s, where it had %s)", human_count(after).text, plural(after),
                       human_count(before).text);
     buffer_add(out, count ? "." : "");
+    if (check->load == LOAD_RESCALED && !check->updated)
+        buffer_add(out, " --load hides the change of capacity.");
 }
 
 static void limits_grid(const struct check *check, struct grid *grid)
@@ -130,6 +157,8 @@ static void limits_grid(const struct check *check, struct grid *grid)
     grid_column(grid, "Metric", ALIGN_LEFT);
     for (size_t i = 0; i < COUNT_OF(headings); i++)
         grid_column(grid, headings[i], ALIGN_RIGHT);
+    if (check_has_intervals(check))
+        grid_column(grid, "Noise", ALIGN_RIGHT);
     grid_column(grid, "Verdict", ALIGN_LEFT);
     for (size_t i = 0; i < check->limit_count; i++) {
         const struct limit *limit = &check->limits[i];
@@ -144,8 +173,12 @@ static void limits_grid(const struct check *check, struct grid *grid)
         else
             grid_text(grid, "n/a");
         grid_format(grid, "%s %s", target_test_symbol(limit->target.test), figures.of[BOUND].text);
+        if (limit->margin > 0)
+            grid_format(grid, "\u00b1%s", human_metric(limit->margin, limit->unit).text);
+        else if (check_has_intervals(check))
+            grid_text(grid, limit->freedom ? "none" : "n/a");
         grid_text(grid, verdict);
-        grid_tone(grid, limit->verdict == TARGET_MET ? TONE_GOOD
+        grid_tone(grid, same_text(verdict, "pass")   ? TONE_GOOD
                         : same_text(verdict, "FAIL") ? TONE_BAD
                                                      : TONE_WARNING);
     }
@@ -178,13 +211,13 @@ static void add_warnings(const struct check *check, struct report *report)
                       human_count(drops).text, plural(drops));
         add_sentence(report, TONE_WARNING, &sentence);
     }
-    if (check_unguarded_delay(check)) {
+    struct limit turnaround;
+    if (check_unguarded_delay(check, &turnaround)) {
         buffer_format(
             &sentence,
             "Warning: the mean turnaround rose from %s to %s, which no limit covers. Waits leave "
             "out the time after an eviction; add 'turnaround_s.mean<=+0'.",
-            human_duration(metrics_value(&check->before.metrics, "turnaround_s.mean")).text,
-            human_duration(metrics_value(&check->after.metrics, "turnaround_s.mean")).text);
+            human_duration(turnaround.before).text, human_duration(turnaround.after).text);
         add_sentence(report, TONE_WARNING, &sentence);
     }
     if (check_baseline_is_diluted(check) && !check->updated)
@@ -212,6 +245,10 @@ static void add_remedy(const struct check *check, struct report *report)
                              ? "If the change is meant, accept it by adding --update."
                              : "If the change is meant, change the limit: a new baseline would not "
                                "meet it either.");
+    if (check_replays_once(check) && (check->is_first || !check_passed(check)))
+        report_paragraph(report, TONE_PLAIN,
+                         "Chance alone moves a replay's figures. To allow for it, store the "
+                         "baseline with --seeds 1..10 --vary ties,arrivals.");
 }
 
 static void fill_report(const struct check *check, bool in_terminal, struct report *report)
@@ -222,7 +259,12 @@ static void fill_report(const struct check *check, bool in_terminal, struct repo
                                  : "packsim check";
     say_answer(check, sentence);
     say_other_inputs(check, sentence);
-    report_answer(report, check_passed(check) ? TONE_GOOD : TONE_BAD, sentence->text);
+    report_answer(report,
+                  !check_passed(check) ? TONE_BAD
+                  : !check->updated && (count_in_doubt(check) || check->load == LOAD_RESCALED)
+                      ? TONE_WARNING
+                      : TONE_GOOD,
+                  sentence->text);
     buffer_clear(sentence);
     if (check->notices)
         (in_terminal ? report_caveats_briefly : report_caveats)(report, check->assumptions,
@@ -245,6 +287,7 @@ static void fill_report(const struct check *check, bool in_terminal, struct repo
             buffer_add(sentence, " A new baseline does not move an absolute limit.");
         add_sentence(report, TONE_PLAIN, sentence);
     }
+    report_seeds(check, report);
     add_warnings(check, report);
     changes_grid(check, &grid);
     report_table(report, NULL, &grid);
