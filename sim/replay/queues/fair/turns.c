@@ -11,7 +11,8 @@ void turns_init(struct turns *turns, const struct shares *shares,
                 const struct waiting_charges *waiting)
 {
     *turns = (struct turns){.waiting = waiting,
-                            .leaves = allocate(shares->root, sizeof(struct leaf_turn))};
+                            .leaves = allocate(shares->root, sizeof(struct leaf_turn)),
+                            .named_below = allocate(shares->count, sizeof(uint32_t))};
     for (uint32_t leaf = 0; leaf < shares->root; leaf++)
         turns->leaves[leaf] = AT_HEAD;
     tournament_init(&turns->tournament, shares, shares_before_in_kai);
@@ -20,7 +21,7 @@ void turns_init(struct turns *turns, const struct shares *shares,
 void turns_release(struct turns *turns)
 {
     tournament_release(&turns->tournament);
-    FREE_ALL(turns->leaves, turns->named.items);
+    FREE_ALL(turns->leaves, turns->named.items, turns->named_below);
 }
 
 void turns_begin(struct turns *turns)
@@ -79,22 +80,35 @@ static struct candidate only_chosen(const struct turns *turns)
     return (struct candidate){.job = JOB_NONE};
 }
 
-/* A leaf with no chosen job only takes turns, which may hold up its parent. Under the root that
- * changes nothing, if any two queues rank the same way whichever others play. With one resource
- * they do. */
-static bool may_hold_up(const struct shares *shares, uint32_t leaf)
+static void count_named(struct turns *turns, int times)
 {
-    return shares->queues[leaf].parent != shares->root || shares->resources > 1;
+    const struct share *queues = turns->tournament.shares->queues;
+    for (size_t i = 0; i < turns->named.count; i++)
+        for (uint32_t id = turns->named.items[i]; id != QUEUE_ROOT; id = queues[id].parent)
+            turns->named_below[id] += (uint32_t)times;
+}
+
+/* A leaf with no chosen job only takes turns. That matters where it holds up a queue which has some
+ * of the chosen jobs but not all. With three resources it may matter anywhere, as which of two
+ * queues goes first can then depend on a third. */
+static bool may_hold_up(const struct turns *turns, uint32_t leaf)
+{
+    const struct shares *shares = turns->tournament.shares;
+    uint32_t id = leaf;
+    while (!turns->named_below[id])
+        id = shares->queues[id].parent;
+    return turns->named_below[id] < turns->named.count || shares->resources > 1;
 }
 
 static void begin_play(struct turns *turns)
 {
-    const struct shares *shares = turns->tournament.shares;
     for (size_t i = 0; i < turns->named.count; i++)
         tournament_enter(&turns->tournament, offer(turns, turns->named.items[i]));
-    EACH_MEMBER (leaf, turns->waiting->leaves, 0, shares->root)
-        if (may_hold_up(shares, leaf) && !turns_has_chosen(turns, leaf))
+    count_named(turns, 1);
+    EACH_MEMBER (leaf, turns->waiting->leaves, 0, turns->tournament.shares->root)
+        if (!turns->named_below[leaf] && may_hold_up(turns, leaf))
             tournament_enter(&turns->tournament, offer(turns, leaf));
+    count_named(turns, -1);
     tournament_play_all(&turns->tournament);
     turns->playing = true;
 }

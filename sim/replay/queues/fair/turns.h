@@ -12,8 +12,9 @@ struct turns {
     const struct waiting_charges *waiting;
     struct queue_tournament tournament;
     struct leaf_turn *leaves;
-    struct id_list named; /* the leaves that have had a chosen job */
-    uint32_t chosen;      /* how many have one now */
+    struct id_list named;  /* the leaves that have had a chosen job */
+    uint32_t chosen;       /* how many have one now */
+    uint32_t *named_below; /* by queue; zero but while play begins */
     bool playing;
 };
 

@@ -207,7 +207,7 @@ static uint32_t next_in_line(struct victim_order *order)
         begin_tournament(order);
     } else if (!order->lined_up) {
         order->by_excess.count = 0;
-        for (uint32_t number = 0; number < order->cursor_count; number++)
+        for (uint32_t number = (uint32_t)order->cursor_count; number-- > 0;)
             line_up(order, number);
     }
     order->lined_up = true;
