@@ -68,6 +68,9 @@ struct ps_cluster *ps_cluster_new(const struct ps_cluster_setup *setup)
     if (setup->placer->timed)
         ps_timing_start(cluster);
     cluster->search->start(cluster);
+    const struct ps_shortcut *shortcut = setup->placer->policy->shortcut;
+    if (shortcut && shortcut->attach)
+        shortcut->attach(setup->placer->state, cluster);
     return cluster;
 }
 
@@ -75,9 +78,9 @@ void ps_cluster_free(struct ps_cluster *cluster)
 {
     if (!cluster)
         return;
+    cluster->search->finish(cluster);
     if (cluster->timing)
         ps_timing_finish(cluster);
-    cluster->search->finish(cluster);
     ps_empty_cluster_free(cluster->empty);
     if (cluster->residents)
         ps_residents_free(cluster);

@@ -51,5 +51,9 @@ struct ps_shortcut {
      * score still get the prepared state. */
     const struct ps_timed_policy *timed;
 
+    /* For such a policy. Gets each new cluster, and may put a search of its own in front of the
+     * cluster's. That one runs under either, so it may change choices. */
+    void (*attach)(const void *state, struct ps_cluster *cluster);
+
     uint32_t traits; /* enum ps_policy_trait; for callers, not for the search */
 };
