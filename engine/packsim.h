@@ -944,6 +944,9 @@ struct ps_pod_spec {
     const struct ps_pod *const *pods; /* one for each extra; any may be NULL, and the first is */
     const struct ps_score_profile *profiles; /* if there are any, kube-default scores by them */
     size_t profile_count;
+    /* One for each constraint, read only during the call: no request with it asks for a GPU. It
+     * keeps placing fast where thousands of such pods each name a node, as a DaemonSet's do. */
+    const bool *asks_no_gpu;
 };
 
 struct ps_fleet *ps_fleet_new_for_pods(const struct ps_fleet_spec *spec,

@@ -69,7 +69,7 @@ bool ps_node_may_fit(const struct ps_cluster *cluster, uint32_t node,
     const struct node *checked = node_with_id(cluster, node);
     const struct type *type = type_of(checked);
     if (!checked->view.open || host_check(checked, least, false) != PS_FITS ||
-        pool_gate(cluster->fleet, type->pool, least) != PS_FITS)
+        type_gate(type, least) != PS_FITS)
         return false;
 
     if (may_repeat_device(type, least))
@@ -101,8 +101,7 @@ struct ps_amounts ps_node_amounts(const struct ps_cluster *cluster, uint32_t nod
         (request->ask != PS_ASK_MEMORY && request->ask != PS_ASK_FRACTION))
         return (struct ps_amounts){.fits = -1, .fails = INT64_MAX};
     int64_t whole = request->ask == PS_ASK_MEMORY ? kind->usable_mib : PS_PPM;
-    if (!checked->view.open || is_at_pod_cap(checked) ||
-        pool_gate(cluster->fleet, type->pool, request) != PS_FITS ||
+    if (!checked->view.open || is_at_pod_cap(checked) || type_gate(type, request) != PS_FITS ||
         !kind_allowed(cluster->fleet, kind->info.id, request))
         return (struct ps_amounts){.fits = -1, .fails = 0};
 
@@ -116,7 +115,7 @@ struct ps_amounts ps_node_amounts(const struct ps_cluster *cluster, uint32_t nod
 
 bool ps_cluster_may_fit(struct ps_cluster *cluster, const struct ps_request *least, uint32_t *node)
 {
-    *node = cluster->search->any(cluster, least);
+    *node = search_for(cluster, least)->any(cluster, least);
     return *node != PS_NONE;
 }
 
@@ -157,7 +156,7 @@ void ps_node_waste(const struct ps_cluster *cluster, uint32_t node,
     const struct ps_node *view = &checked->view;
     if (!view->open || view->free_share == 0)
         return;
-    if (pool_gate(cluster->fleet, type_of(checked)->pool, request) != PS_FITS) {
+    if (type_gate(type_of(checked), request) != PS_FITS) {
         waste[PS_WASTE_CONSTRAINT] += view->free_share;
         return;
     }

@@ -167,7 +167,7 @@ static enum ps_status choose_among_all(struct ps_cluster *cluster, const struct 
         draw = ps_redraw(draw);
     }
 
-    size_t count = cluster->search->list(cluster, request);
+    size_t count = search_for(cluster, request)->list(cluster, request);
     if (count == 0)
         return PS_NO_FIT;
     size_t chosen = policy->choose(cluster->placer->state, cluster->candidates, count, draw);
@@ -185,7 +185,7 @@ static inline enum ps_status choose_by_policy(struct ps_cluster *cluster,
         return ps_choose_in_time(cluster, request, ordinal);
     if (cluster->placer->policy->choose)
         return choose_among_all(cluster, request, draw, ordinal);
-    *ordinal = cluster->search->best(cluster, request);
+    *ordinal = search_for(cluster, request)->best(cluster, request);
     return *ordinal == PS_NONE ? PS_NO_FIT : PS_PLACED;
 }
 
@@ -255,9 +255,10 @@ enum ps_status ps_place_freely(struct ps_cluster *cluster, const struct ps_gang 
         return status;
 
     bool explains = status == PS_NO_FIT && nofit;
-    enum ps_reason reason = !explains       ? PS_FITS
-                            : cluster->pods ? ps_pods_reason(cluster, request)
-                                            : cluster->search->reason(cluster, request);
+    enum ps_reason reason = !explains ? PS_FITS
+                            : cluster->pods
+                                ? ps_pods_reason(cluster, request)
+                                : search_for(cluster, request)->reason(cluster, request);
     ps_release(cluster, *booking);
     *booking = NULL;
     if (explains)

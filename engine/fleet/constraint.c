@@ -88,6 +88,15 @@ struct span ps_requirement_list(struct span requirement)
     return parsed.test == TEST_IN || parsed.test == TEST_NOT_IN ? parsed.values : (struct span){0};
 }
 
+bool ps_requirement_is_label(struct span requirement, struct span *key, struct span *value)
+{
+    struct requirement parsed = parse_requirement(requirement);
+    *key = parsed.key;
+    *value = parsed.values;
+    return parsed.test == TEST_IN && value->length && !memchr(value->at, ',', value->length) &&
+           !ps_is_device_key(*key);
+}
+
 bool ps_requirement_holds_for(struct span requirement, struct span value)
 {
     return value_passes(parse_requirement(requirement), value.at != NULL, value);

@@ -19,5 +19,8 @@ struct span ps_requirement_key(struct span requirement);
 struct span ps_requirement_list(struct span requirement); /* none unless it is = or != */
 bool ps_requirement_holds_for(struct span requirement, struct span value); /* which may be none */
 
+/* Does it ask for just one value of a node's label, or for one name? */
+bool ps_requirement_is_label(struct span requirement, struct span *key, struct span *value);
+
 /* Registers each label key that the selector looks at. */
 void ps_selector_keys(const char *selector, struct ps_register *keys);

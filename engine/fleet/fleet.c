@@ -1,10 +1,9 @@
 #include "fleet/fleet.h"
 
-#include "fleet/constraint.h"
 #include "pods/rules.h"
 #include "topology/domains.h"
 
-enum { MAX_FLEET_NODES = 1 << 24, MAX_FLEET_DEVICES = 1 << 26, MAX_GATES = 1 << 28 };
+enum { MAX_FLEET_NODES = 1 << 24, MAX_FLEET_DEVICES = 1 << 26 };
 
 static void add_resource(struct extra *extra, uint32_t name, int64_t amount_milli)
 {
@@ -110,109 +109,6 @@ static bool lay_out(struct ps_fleet *fleet, struct ps_error *error)
     return true;
 }
 
-static enum ps_reason gate(const struct type *type, const struct ps_constraint *constraints,
-                           uint32_t c)
-{
-    const struct ps_constraint *constraint = &constraints[c];
-    const struct ps_node_spec *node = type->info.spec;
-    if (!ps_selector_holds(constraint->selector, node->name, type->labels) ||
-        !ps_taints_tolerated(node->taints, constraint->tolerations))
-        return PS_SELECTOR_MISMATCH;
-
-    static const struct ps_device_spec no_device;
-    enum ps_reason reason = PS_VENDOR_MISMATCH;
-    for (uint32_t i = 0; i < MAX(type->run_count, 1); i++) {
-        const struct ps_device_spec *device =
-            type->run_count ? &type->runs[i].kind->info.spec : &no_device;
-        if (!ps_vendor_allowed(constraint, device))
-            continue;
-        if (!ps_model_allowed(constraint, device))
-            reason = PS_MODEL_MISMATCH;
-        else if (type->run_count && !kind_allowed(type->fleet, type->runs[i].kind->info.id,
-                                                  &(struct ps_request){.constraint = c}))
-            reason = PS_SELECTOR_MISMATCH;
-        else
-            return ps_version_allowed(constraint, node->accel_version) ? PS_FITS
-                                                                       : PS_ACCEL_VERSION_UNMET;
-    }
-    return reason;
-}
-
-/* The type's different kinds by first appearance; each run's `tally` becomes its kind's place. */
-static uint32_t list_kinds(struct type *type, uint32_t *kinds)
-{
-    uint32_t count = 0;
-    for (struct device_run *run = type->runs; run && run < type->runs + type->run_count; run++) {
-        run->tally = 0;
-        while (run->tally < count && kinds[run->tally] != run->kind->info.id)
-            run->tally++;
-        kinds[run->tally] = run->kind->info.id;
-        count = MAX(count, run->tally + 1);
-    }
-    return count;
-}
-
-static void form_pools(struct ps_fleet *fleet, const struct ps_constraint *constraints)
-{
-    struct ps_register known = {0};
-    uint32_t tally_capacity = 0;
-    uint32_t kinds[PS_MAX_NODE_DEVICES];
-    fleet->pools = ps_alloc(fleet->size.types, sizeof *fleet->pools);
-    fleet->gates = ps_alloc(fleet->size.types, fleet->constraint_count);
-
-    for (uint32_t t = 0; t < fleet->size.types; t++) {
-        struct type *type = &fleet->types[t];
-        uint8_t *gates = fleet->gates + (size_t)fleet->pool_count * fleet->constraint_count;
-        for (uint32_t c = 0; c < fleet->constraint_count; c++)
-            gates[c] = (uint8_t)gate(type, constraints, c);
-        uint32_t kind_count = list_kinds(type, kinds);
-        ps_register_write(&known, gates, fleet->constraint_count);
-        ps_register_write(&known, kinds, kind_count * sizeof *kinds);
-        type->pool = ps_register_add(&known);
-
-        struct node_pool *pool = &fleet->pools[type->pool];
-        if (type->pool == fleet->pool_count) {
-            fleet->pool_count++;
-            *pool = (struct node_pool){
-                .type = type, .first_tally = fleet->tally_count, .tally_count = kind_count};
-            for (uint32_t k = 0; k < kind_count; k++)
-                PS_APPEND(fleet->tally_kinds, fleet->tally_count, tally_capacity, kinds[k]);
-        }
-        pool->node_count += type->info.node_count;
-        for (uint32_t r = 0; r < type->run_count; r++)
-            type->runs[r].tally += pool->first_tally;
-    }
-    ps_register_release(&known);
-}
-
-static bool compile_constraints(struct ps_fleet *fleet, const struct ps_fleet_spec *spec,
-                                struct ps_error *error)
-{
-    static const struct ps_constraint none;
-    const struct ps_constraint *constraints = spec->constraint_count ? spec->constraints : &none;
-    size_t count = MAX(spec->constraint_count, 1);
-    if (count > MAX_GATES / MAX(MAX(fleet->size.types, fleet->size.kinds), 1))
-        return ps_fail(error,
-                       "%zu different constraints on %u different nodes are too many to check; "
-                       "drop the selectors that name single nodes",
-                       count, fleet->size.types);
-    fleet->constraint_count = (uint32_t)count;
-    fleet->allowed = ps_alloc(fleet->size.kinds, count);
-    for (size_t c = 0; c < count; c++) {
-        if (!ps_constraint_check(&constraints[c], error))
-            return false;
-        for (uint32_t k = 0; k < fleet->size.kinds; k++)
-            fleet->allowed[k * count + c] =
-                ps_vendor_allowed(&constraints[c], &fleet->kinds[k].info.spec) &&
-                ps_model_allowed(&constraints[c], &fleet->kinds[k].info.spec) &&
-                ps_device_requirements_hold(&fleet->device_requirements, constraints[c].selector,
-                                            fleet->kinds[k].verdicts);
-    }
-    form_pools(fleet, constraints);
-    ps_fleet_find_makes(fleet);
-    return true;
-}
-
 struct ps_fleet *ps_fleet_new(const struct ps_fleet_spec *spec, struct ps_error *error)
 {
     return ps_fleet_new_for_pods(spec, &(struct ps_pod_spec){0}, error);
@@ -231,7 +127,8 @@ struct ps_fleet *ps_fleet_new_for_pods(const struct ps_fleet_spec *spec,
     ps_device_requirements_find(&fleet->device_requirements, spec);
     bool sound = compile_extras(fleet, spec, &resource_names, error) &&
                  ps_fleet_sort_nodes(fleet, spec, pods->nodes, &resource_names, error) &&
-                 lay_out(fleet, error) && compile_constraints(fleet, spec, error) &&
+                 lay_out(fleet, error) &&
+                 ps_fleet_form_pools(fleet, spec, pods->asks_no_gpu, error) &&
                  ps_pod_rules_compile(fleet, spec, pods, error);
     ps_register_release(&resource_names);
     if (sound)
@@ -257,7 +154,7 @@ void ps_fleet_free(struct ps_fleet *fleet)
     for (uint32_t i = 0; i < fleet->extra_count; i++)
         free(fleet->extras[i].resources);
     PS_FREE_ALL(fleet->kinds, fleet->types, fleet->node_types, fleet->pools, fleet->tally_kinds,
-                fleet->extras, fleet->gates, fleet->allowed, fleet->makes, fleet);
+                fleet->extras, fleet->gates, fleet->allowed, fleet->pins, fleet->makes, fleet);
 }
 
 const struct ps_fleet_size *ps_fleet_size(const struct ps_fleet *fleet)

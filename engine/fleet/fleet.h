@@ -4,7 +4,8 @@
 #include "fleet/device_selector.h"
 #include "node/node.h"
 
-/* Types that have the same kinds of device and pass the same constraints. */
+/* Types that have the same kinds of device and pass the same constraints, but for those that pin a
+ * request for no GPU to one node. */
 struct node_pool {
     const struct type *type; /* its first */
     uint32_t node_count;
@@ -41,6 +42,8 @@ struct ps_fleet {
     uint32_t constraint_count;
     uint8_t *gates;   /* [pool][constraint]: enum ps_reason */
     uint8_t *allowed; /* [kind][constraint]: may a device of the kind be used? */
+    uint32_t
+        *pins; /* of each constraint: the only node that may pass, or PS_NONE; NULL if none has */
     struct device_requirements device_requirements;
 
     struct make *makes; /* of each kind */
@@ -71,12 +74,30 @@ static inline bool is_narrowed(const struct ps_fleet *fleet, const struct ps_req
     return request->constraint >= fleet->constraint_count;
 }
 
+static inline uint32_t pinned_node(const struct ps_fleet *fleet, const struct ps_request *request)
+{
+    if (!fleet->pins)
+        return PS_NONE;
+    uint32_t constraint = request->constraint;
+    return fleet
+        ->pins[is_narrowed(fleet, request) ? constraint % fleet->constraint_count : constraint];
+}
+
+/* A pinned request gets its node's answer from the whole pool; type_gate tells the nodes apart. */
 static inline enum ps_reason pool_gate(const struct ps_fleet *fleet, uint32_t pool,
                                        const struct ps_request *request)
 {
     if (is_narrowed(fleet, request))
         return ps_narrowed_gate(fleet, pool, request->constraint);
     return fleet->gates[(size_t)pool * fleet->constraint_count + request->constraint];
+}
+
+static inline enum ps_reason type_gate(const struct type *type, const struct ps_request *request)
+{
+    uint32_t pin = pinned_node(type->fleet, request);
+    if (pin != PS_NONE && type->fleet->node_types[pin] != type->info.id)
+        return PS_SELECTOR_MISMATCH;
+    return pool_gate(type->fleet, type->pool, request);
 }
 
 static inline bool kind_allowed(const struct ps_fleet *fleet, uint32_t kind,
@@ -144,3 +165,7 @@ static inline enum ps_reason reason_or_default(enum ps_reason latest,
 bool ps_fleet_sort_nodes(struct ps_fleet *fleet, const struct ps_fleet_spec *spec,
                          const struct ps_pod_node *pod_nodes, struct ps_register *resource_names,
                          struct ps_error *error);
+
+/* Fills the tables of constraints, once the types are laid out. See struct ps_pod_spec. */
+bool ps_fleet_form_pools(struct ps_fleet *fleet, const struct ps_fleet_spec *spec,
+                         const bool *asks_no_gpu, struct ps_error *error);

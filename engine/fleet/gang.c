@@ -99,6 +99,9 @@ enum ps_reason ps_type_check(const struct ps_fleet *fleet, uint32_t type,
 
 static enum ps_reason member_check(const struct ps_fleet *fleet, const struct ps_request *request)
 {
+    uint32_t pin = pinned_node(fleet, request);
+    if (pin != PS_NONE && ps_type_check(fleet, fleet->node_types[pin], request) == PS_FITS)
+        return PS_FITS;
     /* A type that plainly falls short is asked for its reason only if no other fits. */
     for (uint32_t t = 0; t < fleet->size.types; t++) {
         const struct ps_node *empty = &fleet->types[t].empty.view;
@@ -190,7 +193,7 @@ static uint32_t usable_devices(const struct type *type, const struct ps_request 
     for (uint32_t r = 0; r < type->run_count; r++)
         if (kind_allowed(type->fleet, type->runs[r].kind->info.id, request))
             count += type->runs[r].count;
-    return pool_gate(type->fleet, type->pool, request) == PS_FITS ? count : 0;
+    return type_gate(type, request) == PS_FITS ? count : 0;
 }
 
 /* The largest number of usable devices on one node that is below `bound`; 0 if there is none. */

@@ -24,7 +24,15 @@ struct search {
     uint32_t (*any)(struct ps_cluster *cluster, const struct ps_request *least);
 };
 
-extern const struct search ps_scan_search, ps_fast_search;
+extern const struct search ps_scan_search, ps_fast_search, ps_pinned_search;
+
+/* Whom to ask about the request. The fast search goes by pools, so it gets no pinned one. */
+static inline const struct search *search_for(const struct ps_cluster *cluster,
+                                              const struct ps_request *request)
+{
+    bool pinned = pinned_node(cluster->fleet, request) != PS_NONE;
+    return pinned && cluster->search == &ps_fast_search ? &ps_pinned_search : cluster->search;
+}
 
 /* A score and an ordinal as one number, the higher the better. 0 is no fit. */
 typedef uint64_t packed_score_t;

@@ -113,7 +113,7 @@ enum ps_reason ps_node_offer(const struct node *node, const struct ps_request *r
                              const struct workspace *workspace, struct ps_offer *offer)
 {
     const struct type *type = type_of(node);
-    enum ps_reason gate = pool_gate(type->fleet, type->pool, request);
+    enum ps_reason gate = type_gate(type, request);
     if (gate != PS_FITS)
         return gate;
 
@@ -138,7 +138,7 @@ enum ps_reason ps_open_node_offer(const struct node *node, const struct ps_reque
     if (node->view.open)
         return ps_node_offer(node, request, workspace, offer);
     const struct type *type = type_of(node);
-    enum ps_reason gate = pool_gate(type->fleet, type->pool, request);
+    enum ps_reason gate = type_gate(type, request);
     return gate != PS_FITS ? gate : ps_device_shortage(type, request);
 }
 

@@ -19,9 +19,17 @@ static bool lacks_node(const struct workload *workload, const struct job *job,
     return node == KEY_NONE || cluster->facts[node].state == NODE_DOWN;
 }
 
+bool some_daemon_lacks_node(const struct workload *workload, const struct cluster *cluster)
+{
+    for (size_t i = 0; workload->detail_count > 1 && i < workload->count; i++)
+        if (lacks_node(workload, &workload->jobs[i], cluster))
+            return true;
+    return false;
+}
+
 void drop_daemons_without_node(struct workload *workload, const struct cluster *cluster)
 {
-    if (!workload_has_daemons(workload))
+    if (!some_daemon_lacks_node(workload, cluster))
         return;
     size_t kept = 0;
     for (size_t i = 0; i < workload->count; i++)

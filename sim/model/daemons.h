@@ -6,5 +6,8 @@
 
 bool workload_has_daemons(const struct workload *workload);
 
-/* Removes those whose node is down or is not in the cluster, with a notice. */
+/* Is the node of one down, or not in the cluster? */
+bool some_daemon_lacks_node(const struct workload *workload, const struct cluster *cluster);
+
+/* Removes each such one, with a notice. */
 void drop_daemons_without_node(struct workload *workload, const struct cluster *cluster);

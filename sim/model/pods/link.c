@@ -221,6 +221,17 @@ static struct ps_pod_node *pod_nodes_of(const struct cluster *cluster)
     return nodes;
 }
 
+bool *constraints_without_gpu(const struct workload *workload, size_t count)
+{
+    bool *without = allocate(count, sizeof *without);
+    bool selects = false;
+    for (size_t c = 0; c < workload->constraint_count; c++)
+        selects |= without[c] = workload->constraints[c].selector != NULL;
+    for (size_t j = 0; selects && j < workload->count; j++)
+        without[workload->jobs[j].request.constraint] &= workload->jobs[j].request.gpus == 0;
+    return without;
+}
+
 struct ps_fleet *fleet_with_pods(const struct ps_fleet_spec *spec, const struct cluster *cluster,
                                  const struct workload *workload, struct ps_error *error)
 {
@@ -235,6 +246,9 @@ struct ps_fleet *fleet_with_pods(const struct ps_fleet_spec *spec, const struct 
     /* Bytes that no request can use would only split one type of node into many. */
     for (size_t n = 0; nodes && !counts_bytes && n < cluster->count; n++)
         nodes[n].spare_bytes = 0;
+    FREED bool *asks_no_gpu = constraints_without_gpu(workload, spec->constraint_count);
     return ps_fleet_new_for_pods(
-        spec, &(struct ps_pod_spec){nodes, pods, table->profiles, table->profile_count}, error);
+        spec,
+        &(struct ps_pod_spec){nodes, pods, table->profiles, table->profile_count, asks_no_gpu},
+        error);
 }

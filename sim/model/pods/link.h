@@ -41,6 +41,10 @@ bool has_odd_bytes(const struct workload *workload, const struct ps_request *req
 /* The most pods that the node takes, or PS_UNLIMITED. */
 int32_t node_max_pods(const struct node_facts *facts);
 
+/* For ps_pod_spec.asks_no_gpu, of `count` constraints that begin with the workload's. The caller
+ * frees it. */
+bool *constraints_without_gpu(const struct workload *workload, size_t count);
+
 /* ps_fleet_new, for the cluster's nodes and a linked workload. */
 struct ps_fleet *fleet_with_pods(const struct ps_fleet_spec *spec, const struct cluster *cluster,
                                  const struct workload *workload, struct ps_error *error);

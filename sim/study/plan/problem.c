@@ -43,7 +43,7 @@ bool plan_run(const struct plan_problem *problem, const struct cluster *cluster,
             run->reduced.facts[choice.down[i]].state = NODE_DOWN;
         inputs.cluster = &run->reduced;
     }
-    if (problem->system || workload_has_daemons(inputs.workload)) {
+    if (problem->system || some_daemon_lacks_node(inputs.workload, inputs.cluster)) {
         if (!plan_adapt(problem, inputs.workload, cluster, &run->adapted, err))
             return false;
         drop_daemons_without_node(&run->adapted, inputs.cluster);

@@ -1,5 +1,7 @@
 #include "study/plan/tuning/pools.h"
 
+#include "model/pods/link.h"
+
 enum { MAX_NODE_GROUPS = 32 }; /* every pool adds to the trials */
 
 /* However its devices were shared, would the node do for a member of the job? */
@@ -20,7 +22,9 @@ static uint32_t *group_nodes(const struct cluster *today, const struct workload 
     uint32_t *groups = allocate(today->count, sizeof *groups);
     struct ps_fleet_spec spec = workload_fleet_spec(workload, today->nodes, today->count);
     struct ps_error why;
-    struct ps_fleet *fleet = ps_fleet_new(&spec, &why);
+    FREED bool *asks_no_gpu = constraints_without_gpu(workload, spec.constraint_count);
+    struct ps_fleet *fleet =
+        ps_fleet_new_for_pods(&spec, &(struct ps_pod_spec){.asks_no_gpu = asks_no_gpu}, &why);
     if (!fleet)
         return groups;
     SCOPED(keys) shapes = {0}, signatures = {0};
