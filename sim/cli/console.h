@@ -1,6 +1,8 @@
-/* What commands print. Notices and progress go to standard error, unless --quiet is given. */
+/* What commands print. Notices and progress go to standard error, unless --quiet is given.
+ * Printing pauses the progress, so long work that follows must name a new stage. */
 #pragma once
 
+#include "base/progress/progress.h"
 #include "model/notices.h"
 #include "replay/simulate.h"
 #include "report/charts/chart.h"
@@ -41,18 +43,12 @@ void console_note(const struct arguments *arguments, const char *format, ...)
 /* Says where a committed result folder's page is, and why plots are missing if they are. */
 void console_report_written(const struct arguments *arguments, const struct report_target *target);
 
-/* A bar that shows only on a terminal, once the work has taken half a second. */
-struct progress;
-
-struct progress *progress_new(const struct arguments *arguments, const char *label);
-/* `done` runs from 0 to 1, or is negative if unknown. `detail` may be NULL. Threads may call it at
- * once, and often. */
-void progress_update(struct progress *progress, double done, const char *detail);
-void progress_free(struct progress *progress); /* erases the bar */
+/* Only on a terminal. */
+void console_start_progress(const struct arguments *arguments);
 
 /* Runs the session's inputs under a bar. Free `*prepared` after the result, even on failure. */
 bool simulate_with_progress(const struct session *session, struct prepared_inputs **prepared,
                             struct result *result, struct error *err);
 
 /* For simulate: moves the bar. */
-struct observer progress_observer(struct progress *progress);
+extern const struct observer progress_observer;

@@ -53,7 +53,11 @@ static enum command_status dispatch(const char *const *words, size_t count, stru
         return print_help(command);
 
     struct arguments *arguments = command_line_read(command, words + 1, count - 1, err);
-    enum command_status status = arguments ? command->run(arguments, err) : COMMAND_FAILED;
+    if (!arguments)
+        return COMMAND_FAILED;
+    console_start_progress(arguments);
+    enum command_status status = command->run(arguments, err);
+    progress_pause();
     arguments_free(arguments);
     return status;
 }

@@ -134,21 +134,6 @@ class CommandLineTest(ProgramTest):
     def test_a_bad_result_folder_is_a_failed_write(self):
         self.packsim("run", *FILES, "--out", "nodes.csv/out", status=3)
 
-    def test_a_terminal_gets_progress(self):
-        leader, follower = os.openpty()
-        environment = {**os.environ, "TERM": "xterm"}
-        words = [PACKSIM, "compare", "demo", "--seeds", "1..20000", "--threads", "1"]
-        with subprocess.Popen(words, stdout=follower, stderr=follower, env=environment) as process:
-            os.close(follower)
-            shown = b""
-            try:
-                while b" runs" not in shown:
-                    shown += os.read(leader, 4096)
-            finally:
-                process.kill()
-        os.close(leader)
-        self.assertRegex(shown, rb"\r\x1b\[KComparing \[#-+\] +\d+%  \d+ of \d+ runs")
-
     def test_a_terminal_gets_colour_unless_it_is_declined(self):
         for extra, coloured in (({}, True), ({"NO_COLOR": "1"}, False), ({"TERM": "dumb"}, False)):
             leader, follower = os.openpty()

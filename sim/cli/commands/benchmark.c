@@ -19,14 +19,10 @@ static void note_times(const struct benchmark *benchmark, const struct arguments
     }
 }
 
-static bool run_cases(struct benchmark *benchmark, const struct arguments *arguments,
-                      unsigned threads, struct error *err)
+static bool run_cases(struct benchmark *benchmark, unsigned threads, struct error *err)
 {
-    struct progress *progress = progress_new(arguments, "Benchmarking");
-    struct observer observer = progress_observer(progress);
-    bool done = benchmark_run(benchmark, threads, &observer, err);
-    progress_free(progress);
-    return done;
+    progress_stage("Benchmarking");
+    return benchmark_run(benchmark, threads, &progress_observer, err);
 }
 
 static bool deliver(struct benchmark *benchmark, const struct arguments *arguments,
@@ -51,8 +47,7 @@ static enum command_status score_policies(const struct arguments *arguments, str
     bool done = arguments_threads(arguments, &threads, err) &&
                 benchmark_open(&benchmark, arguments, err) &&
                 open_report_target(arguments, suite_paths(&benchmark.selection), &target, err) &&
-                run_cases(&benchmark, arguments, threads, err) &&
-                deliver(&benchmark, arguments, &target, err);
+                run_cases(&benchmark, threads, err) && deliver(&benchmark, arguments, &target, err);
     folder_close(target.folder);
     return done ? COMMAND_DONE : COMMAND_FAILED;
 }

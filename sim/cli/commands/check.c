@@ -152,17 +152,17 @@ static bool simulate_seeds(struct checking *checking, struct error *err)
     else if (checking->old.placements)
         settings->keep = KEEP_OUTCOMES | KEEP_PLACEMENTS;
 
-    struct progress *progress = progress_new(arguments, "Simulating");
+    progress_stage("Simulating");
     struct check_request request = {.session = &checking->session,
                                     .accepts = argument_flag(arguments, "update"),
-                                    .progress = progress_observer(progress)};
+                                    .progress = progress_observer};
     request.stored = request.accepts || checking->target.folder;
     bool done = arguments_threads(arguments, &request.threads, err) &&
                 check_choose_seeds(&request, &checking->check.before, err) &&
                 check_simulate(&request, &checking->check, &checking->run, err);
-    progress_free(progress);
     free(request.seeds.values);
     console_notices(arguments, &checking->run.result.notices);
+    progress_stage("Checking");
     checking->check.notices = &checking->run.result.notices;
     checking->check.assumptions = done ? run_assumptions(&checking->run.result) : 0;
     return done;

@@ -19,7 +19,6 @@ struct compare {
     struct journal journal;
     struct run_log records;
     size_t resumed;
-    struct progress *progress;
     struct arena arena;
 };
 
@@ -89,7 +88,7 @@ static bool on_run(void *context, struct error *err)
     const struct run_log *records = &compare->records;
 
     size_t done = records->done - compare->resumed;
-    progress_update(compare->progress, (double)done / (double)(records->count - compare->resumed),
+    progress_update((double)done / (double)(records->count - compare->resumed),
                     human_format("%zu of %zu runs", records->done, records->count).text);
     return done > 1 || check_measures_early(&compare->request, records, err);
 }
@@ -103,10 +102,8 @@ static bool run_sweep(struct compare *compare, struct error *err)
                                   .journal = compare->journal.file ? &compare->journal : NULL,
                                   .on_run = on_run,
                                   .context = compare};
-    compare->progress = progress_new(compare->arguments, "Comparing");
-    bool done = runner_run(&runner, err);
-    progress_free(compare->progress);
-    return done;
+    progress_stage("Comparing");
+    return runner_run(&runner, err);
 }
 
 static bool report(struct compare *compare, const struct comparison *comparison, struct error *err)

@@ -6,16 +6,14 @@
 static bool explain_job(struct session *session, const struct arguments *arguments,
                         struct error *err)
 {
-    struct progress *progress = progress_new(arguments, "Simulating");
-    struct observer observer = progress_observer(progress);
+    progress_stage("Simulating");
     struct explain_request request = {.inputs = &session->inputs,
                                       .workload = &session->workload,
                                       .settings = session->settings,
                                       .job = argument_text(arguments, "job"),
-                                      .progress = &observer};
+                                      .progress = &progress_observer};
     SCOPED(explanation) explanation = {0};
     bool done = explain(&request, &explanation, err);
-    progress_free(progress);
     if (done) {
         console_notices(arguments, &explanation.notices);
         CONSOLE_ANSWER(arguments, &explanation, explanation_json, explanation_report);

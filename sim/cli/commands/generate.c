@@ -50,6 +50,7 @@ static bool make_generator(struct session *session, struct error *err)
         return false;
     if (!session->generator) {
         console_notices(session->arguments, &session->workload.notices);
+        progress_stage("Generating");
         session->generator = generator_fit(&session->workload, err);
     }
     return session->generator != NULL;
@@ -89,6 +90,7 @@ static bool deliver(struct generate *generate, const struct arguments *arguments
     const char *path = argument_text(arguments, "out");
     console_notices(arguments, &drawn->notices);
     if (!path || same_text(path, "-")) {
+        progress_pause();
         write_workload_csv(stdout, drawn);
         return true;
     }

@@ -183,6 +183,7 @@ static bool look(struct inspect_run *run, const struct arguments *arguments, str
         note_rules_not_written(&session->workload);
     if (out && !(run->folder && write_inputs(run, err)))
         return false;
+    progress_stage("Inspecting");
     return inspect(&run->inspection, &request, err);
 }
 

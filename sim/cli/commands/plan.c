@@ -11,7 +11,6 @@
 #include "study/plan/usable.h"
 
 #include <ctype.h>
-#include <pthread.h>
 
 enum { RANDOM_SEEDS = 3, MAX_SEEDS = 1000, MAX_TRIALS = 1000000 };
 
@@ -314,23 +313,11 @@ static bool prepare(struct planning *planning, struct error *err)
            open_report_target(arguments, session_paths(&planning->session), &planning->target, err);
 }
 
-static void show_trial(void *context, const char *stage, size_t done, size_t most)
-{
-    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
-    pthread_mutex_lock(&turn);
-    progress_update(context, most > 0 && !stage ? fmin((double)done / (double)most, 1) : -1,
-                    stage ? stage : human_format("%zu clusters simulated", done).text);
-    pthread_mutex_unlock(&turn);
-}
-
 static enum command_status plan_and_deliver(struct planning *planning, struct error *err)
 {
     const struct arguments *arguments = planning->arguments;
-    struct progress *progress = progress_new(arguments, "Planning");
-    planning->request.problem.on_trial = show_trial;
-    planning->request.problem.context = progress;
+    progress_stage("Planning");
     struct plan *plan = plan_new(&planning->request, err);
-    progress_free(progress);
     if (!plan)
         return COMMAND_FAILED;
 

@@ -32,6 +32,7 @@ static bool deliver_replica(struct replica_sizing *run, const struct arguments *
                             struct error *err)
 {
     struct folder *folder = run->target.folder;
+    progress_stage("Sizing");
     size_answer_find(&run->question, &run->answer);
     bool written =
         !folder || (size_files(&run->answer, &run->target, err) && folder_commit(folder, err));
@@ -82,6 +83,7 @@ static enum command_status deliver_services(const struct session *session,
     const struct arguments *arguments = session->arguments;
     struct options_inputs inputs = fleet_options_inputs(session->inputs.extension, hardware->nodes);
     SCOPED(sized_services) sized = {0};
+    progress_stage("Sizing");
     sized_services_find(&inputs, &sized);
     notices_add_all(&sized.notices, &hardware->all.notices);
     bool written = !target->folder || (sized_services_files(&sized, target, err) &&

@@ -2,6 +2,7 @@
 
 #include "base/assets.h"
 #include "base/containers/keys.h"
+#include "base/progress/progress.h"
 #include "input/io/encoding.h"
 #include "input/io/files_read.h"
 
@@ -17,7 +18,8 @@ enum { GZIP_ALLOWANCE_BYTES = 64 << 20 }; /* up to here, any ratio is harmless *
 
 struct stream {
     const char *name;
-    FILE *file; /* NULL: `memory` */
+    FILE *file;                     /* NULL: `memory` */
+    int64_t file_bytes, read_bytes; /* its size, or 0 if that is unknown; and so far */
     const unsigned char *memory;
     size_t memory_left;
 
@@ -52,11 +54,16 @@ static bool refuse_size(const struct stream *stream, struct error *err)
 }
 
 /* A file's size is known before any of it is read. */
-static bool check_file_size(const struct stream *stream, struct error *err)
+static bool check_file_size(struct stream *stream, struct error *err)
 {
     struct stat status;
-    return !stream->file || fstat(fileno(stream->file), &status) != 0 || !S_ISREG(status.st_mode) ||
-           status.st_size <= MAX_INPUT_BYTES || refuse_size(stream, err);
+    if (!stream->file)
+        return true;
+    if (fstat(fileno(stream->file), &status) == 0 && S_ISREG(status.st_mode))
+        stream->file_bytes = status.st_size;
+    else
+        progress_pause(); /* what feeds a pipe may first ask for a password */
+    return stream->file_bytes <= MAX_INPUT_BYTES || refuse_size(stream, err);
 }
 
 static bool read_raw(struct stream *stream, unsigned char *into, size_t *length, struct error *err)
@@ -66,6 +73,10 @@ static bool read_raw(struct stream *stream, unsigned char *into, size_t *length,
         if (ferror(stream->file))
             return fail_in(stream, err, "cannot be read (%s); give the path of a readable file",
                            strerror(errno));
+        stream->read_bytes += (int64_t)*length;
+        progress_reading(stream->name, stream->file_bytes
+                                           ? (double)stream->read_bytes / (double)stream->file_bytes
+                                           : -1);
         return true;
     }
     *length = MIN(stream->memory_left, BLOCK_BYTES);
@@ -265,6 +276,8 @@ void stream_close(struct stream *stream)
 {
     if (!stream)
         return;
+    if (stream->file)
+        progress_reading(NULL, 1);
     if (stream->file && stream->file != stdin)
         fclose(stream->file);
     if (stream->gzipped)

@@ -1,6 +1,7 @@
 #include "report/files/folder.h"
 
 #include "base/containers/keys.h"
+#include "base/progress/progress.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -180,6 +181,7 @@ FILE *folder_begin(struct folder *folder, const char *name, struct error *err)
     }
     uint32_t draft = keys_add_text(&folder->drafts, name);
     folder->file_name = folder->drafts.items[draft];
+    progress_stage("Writing the results");
     folder->file = fopen(work_path(folder, name, DRAFT), "w");
     if (!folder->file)
         fail_to_write(err, path);

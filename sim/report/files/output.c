@@ -1,5 +1,7 @@
 #include "report/files/output.h"
 
+#include "base/progress/progress.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -148,6 +150,11 @@ bool output_open(struct output *output, const char *path, struct input_paths inp
     if (!check_not_input(path, inputs, err))
         return false;
     int descriptor = open_descriptor(output);
+    /* A device or a pipe may lead to the terminal. */
+    if (output->draft)
+        progress_stage("Writing");
+    else
+        progress_pause();
     output->file = descriptor < 0 ? NULL : fdopen(descriptor, "w");
     if (output->file)
         return true;

@@ -43,9 +43,6 @@ struct plan_problem {
         has_choices; /* a run makes them for the extension, so a miss does not rule a cluster out */
     unsigned threads;
     const char *stage; /* what the trials are for, if not the answer itself */
-    void (*on_trial)(void *context, const char *stage, size_t done,
-                     size_t most); /* optional; called from any thread */
-    void *context;
 };
 
 /* The jobs as the problem's system books them on this cluster. Initialises `adapted`, which the

@@ -1,6 +1,8 @@
 #include "study/plan/search/trials.h"
 
+#include "base/number.h"
 #include "base/parallel.h"
+#include "base/progress/progress.h"
 
 void trials_release(struct trials *trials)
 {
@@ -99,9 +101,11 @@ static void rank(struct trials *trials, const struct trial *trial)
         trials->best = trial;
     if (trial->verdict.enough && precedes(trials, trial, trials->cheapest_enough))
         trials->cheapest_enough = trial;
-    if (trials->problem->on_trial)
-        trials->problem->on_trial(trials->problem->context, trials->problem->stage, trials->count,
-                                  trials->budget);
+    if (trials->problem->stage)
+        progress_update(-1, trials->problem->stage);
+    else
+        progress_update((double)trials->count / (double)MAX(trials->budget, 1),
+                        human_format("%zu clusters simulated", trials->count).text);
 }
 
 static void add_up_costs(const struct offers *offers, const struct node_cost *costs,

@@ -1,5 +1,8 @@
 #include "study/plan/tuning/tuning.h"
 
+#include "base/number.h"
+#include "base/progress/progress.h"
+
 enum { MAX_PASSES = 4 };
 
 /* Less than this part of a wait or a booking is no reason to reconfigure a pool: another week's
@@ -72,8 +75,7 @@ static struct verdict judge(struct tuner *tuner, const struct pool_choice *choic
                                             (struct evaluation_options){.threads = problem->threads,
                                                                         .effort = OUTAGES_LIKELY},
                                             &tuner->verdicts[index], tuner->err);
-        if (problem->on_trial)
-            problem->on_trial(problem->context, NULL, tuning->trials, 0);
+        progress_update(-1, human_format("%zu clusters simulated", tuning->trials).text);
     }
     return tuner->verdicts[index];
 }

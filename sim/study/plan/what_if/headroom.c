@@ -1,5 +1,6 @@
 #include "study/plan/what_if/headroom.h"
 
+#include "base/progress/progress.h"
 #include "study/plan/growth.h"
 
 enum { MAX_HEADROOM_JOBS = 4000000 };
@@ -29,6 +30,7 @@ bool headroom_find(const struct plan_problem *problem, struct headroom *headroom
 {
     static const double steps[] = {1, 1.1, 1.25, 1.5, 2, 3, 4, 6, 10};
     double jobs = (double)problem->cases[0].workload->count;
+    progress_update(-1, "how far the cluster can grow");
     *headroom = (struct headroom){.holds_to = NAN, .misses_at = NAN};
     for (size_t i = 0; i < COUNT_OF(steps) && isnan(headroom->misses_at); i++)
         if ((i == 0 || jobs * steps[i] <= MAX_HEADROOM_JOBS) &&

@@ -97,6 +97,7 @@ static bool try_arrangement(struct plan_problem problem, const struct cluster *c
         cases[c].workload = &workloads[c];
     }
     problem.cases = cases;
+    problem.stage = "other orders of the rows";
     struct verdict other;
     ok = ok && plan_evaluate(&problem, cluster,
                              (struct evaluation_options){.threads = problem.threads}, &other, err);
