@@ -41,7 +41,7 @@ do for [i = 1:curves] {
     colour = " linecolor rgb '".pick(line_colours, lines)."'"
     stroke = ' linewidth 2 dashtype '.pick(dashes, lines)
     mark = ' pointsize 0.7 pointtype '.pick(marks, lines)
-    if (banded[i] && points[i] > 1 && style[i] != POINTS) {
+    if (banded[i] && points[i] > 1 && style[i] != POINTS && !error_bars) {
         fills = fills.data.' using 1:3:4 with filledcurves' \
             .' fillstyle transparent solid 0.18 noborder notitle'.colour
     } else {

@@ -217,7 +217,8 @@ seeds: [1, 4..5]
 
     @unittest.skipUnless(shutil.which("gnuplot"), "needs gnuplot")
     def test_plots(self):
-        for words, names in [([], {"differences", "allocated", "waiting"}),
+        for words, names in [([], {"differences", "allocated", "waiting", "cdf_wait",
+                                   "cdf_turnaround", "cdf_slowdown"}),
                              (["--mode", "fill", "--load", "1.2"], {"differences", "allocated"})]:
             self.packsim("compare", "s.yaml", "--policy", "spread,fgd", "--seeds", "1..3", "--out",
                          "out", *words)

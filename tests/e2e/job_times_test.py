@@ -88,3 +88,17 @@ class JobTimes(ProgramTest):
                 self.assertAlmostEqual(found["wait_s"]["gpu_weighted_mean"],
                                        sum(wait * gpus for wait, gpus in waits)
                                        / sum(gpus for _, gpus in waits))
+                self.assert_cdfs({"wait_s": [wait for wait, _ in waits],
+                                  "turnaround_s": turnarounds, "bounded_slowdown": slowdowns})
+
+    def assert_cdfs(self, values):
+        rows = self.rows("out/cdf.csv")
+        for row in rows:
+            at_most = sum(value <= float(row["value"]) for value in values[row["metric"]])
+            self.assertEqual((int(row["jobs"]), float(row["share"])),
+                             (at_most, at_most / len(values[row["metric"]])), row)
+        for metric, each in values.items():
+            steps = [float(row["value"]) for row in rows if row["metric"] == metric]
+            for value in each:
+                self.assertLessEqual(min(step for step in steps if step >= value),
+                                     max(value * 1.13, 0.01))

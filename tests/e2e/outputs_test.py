@@ -118,7 +118,8 @@ plain,0,box,,,,,,7200,7200.5
 
     def test_the_plots_of_a_replay(self):
         plots = self.plots()
-        self.assertEqual(set(plots), PLOTS | {"backlog", "queues", "tenants"})
+        self.assertEqual(set(plots), PLOTS | {"backlog", "queues", "tenants", "cdf_wait",
+                                              "cdf_turnaround", "cdf_slowdown"})
         self.assertIn("insufficient_gpu_count", plots["nofit"])
         self.assertIn("4.5 (75.0%)", plots["ledger"])
         page = self.read("out/report.html")

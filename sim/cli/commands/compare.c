@@ -166,11 +166,23 @@ static const struct option_spec options[] = {
     {"locality", LOCALITY_USES,
      "make every level that jobs name required or preferred, or ignore them all",
      .traits = OPTION_COMMAS},
-    {"policy", "NAME", "how to place a job: NAME, NAME:ARGUMENT or a plug-in, ./mine.so",
+    {"policy", "NAME",
+     "how to place a job: NAME, NAME:ARGUMENT, a plug-in such as ./mine.so, or exec:COMMAND. An "
+     "argument may be a grid, as in pwr-fgd:0,0.25..1 or ./mine.so:a=1,2:b=3,4",
      .fallback = "best-fit", .traits = OPTION_COMMAS, .choice = policy_name_at},
     {"queue", "NAME", "what becomes of a job that does not fit now: NAME or a plug-in, ./mine.so",
      .fallback = DEFAULT_QUEUE, .traits = OPTION_COMMAS, .choice = queue_name_at},
-    {"load", "X", "scale the demand to X times the first cluster's capacity",
+    {"estimates", "KIND",
+     "what the queue and the policy know of a job's duration: time-limit, exact, noisy:SIGMA or "
+     "none",
+     .traits = OPTION_COMMAS},
+    {"defragment", "EVERY", "how often to move running jobs together; 0 for never",
+     .traits = OPTION_COMMAS},
+    {"move-cost", "TIME", "how long a moved job holds its GPUs before it works again",
+     .traits = OPTION_COMMAS},
+    {"preempt-cost", "TIME", "the same for a job that is preempted", .traits = OPTION_COMMAS},
+    {"load", "X",
+     "scale the demand to X times the first cluster's capacity; 0.5,0.6..0.9 is a range",
      .traits = OPTION_COMMAS},
     {"rank-by", "METRIC",
      "what ranks the variants; :min or :max after it says which is better (default: jobs never "
@@ -188,6 +200,8 @@ static const struct example examples[] = {
     {"compare --cluster now.csv --cluster next.csv --workload jobs.csv --load 0.7,0.9 --out "
      "results",
      "two clusters, given the same arrivals at two loads"},
+    {"compare demo --policy fgd,pwr-fgd:0,0.5..1 --load 0.7,0.9 --seeds 1..3 --out results",
+     "plots against a parameter and against the load, with intervals"},
     {0},
 };
 

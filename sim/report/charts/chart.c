@@ -127,6 +127,7 @@ static const char *describe_curves(struct drawing *drawing)
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         gnuplot_array(&drawing->plot, arrays[i], chart->curve_count);
     gnuplot_number(&drawing->plot, "curves", (double)chart->curve_count);
+    gnuplot_number(&drawing->plot, "error_bars", chart->error_bars);
     gnuplot_number(&drawing->plot, "pale", chart->pale);
     for (size_t i = 0; i < chart->curve_count; i++) {
         const struct curve *curve = &chart->curves[i];

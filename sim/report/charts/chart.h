@@ -72,8 +72,9 @@ struct chart {
     const char *title, *subtitle;
     const char *if_empty; /* said in place of a plot with nothing to show; may be NULL */
     struct axis x, y;
-    bool file_only; /* it is left off the page */
-    bool pale;      /* lighter areas, for lines to be seen on */
+    bool file_only;  /* it is left off the page */
+    bool error_bars; /* in place of bands, which cannot be told apart in grey where they overlap */
+    bool pale;       /* lighter areas, for lines to be seen on */
     const struct curve *curves;
     size_t curve_count;
     const struct bar *bars;

@@ -1,5 +1,6 @@
 /* What could make a ranking mislead: the runs' notices, and what only a comparison can see. */
 #include "base/number.h"
+#include "session/plugins/exec.h"
 #include "study/compare/comparison.h"
 #include "study/run/report/assumptions.h"
 
@@ -39,6 +40,42 @@ static void note_overcommit(struct comparison *comparison, const struct comparis
                     "%s ranks first for %s, but %s of its jobs share a GPU whose memory is "
                     "overcommitted, and could fail; see --metric sharing.overcommit_jobs",
                     winner->name, one_case->title, human_count(ceil(jobs)).text);
+}
+
+/* How many settings of its parameters were tried, for the policy, the queue and --defragment. */
+static size_t variant_grid_size(const struct comparison *comparison, const struct variant *variant)
+{
+    const struct sweep *sweep = comparison->sweep;
+    size_t cells = 1;
+    for (enum sweep_axis axis = AXIS_POLICY; axis <= AXIS_DEFRAGMENT; axis++) {
+        const char *label = sweep_label(sweep, variant->cell, axis);
+        if (sweep->sizes[axis] == 1 || axis == AXIS_ESTIMATES ||
+            starts_with(label, EXEC_POLICY ":"))
+            continue;
+        size_t name = strcspn(label, ":"), alike = 0;
+        for (size_t i = 0; i < sweep->sizes[axis]; i++) {
+            const struct sweep_value *other = &sweep->values[axis][i];
+            alike += axis_is_time(axis)
+                         ? other->time_ms > 0
+                         : !strncmp(other->label, label, name) && other->label[name] == ':';
+        }
+        bool is_tuned = axis_is_time(axis) ? sweep_value(sweep, variant->cell, axis)->time_ms > 0
+                                           : label[name] == ':';
+        cells *= is_tuned ? alike : 1;
+    }
+    return cells;
+}
+
+static void note_best_of_grid(struct comparison *comparison, const struct comparison_case *one_case)
+{
+    size_t cells = variant_grid_size(comparison, one_case->variants);
+    if (cells > 1 && !notices_find(&comparison->notices, "BestOfGrid"))
+        notices_add(&comparison->notices, "BestOfGrid",
+                    "%s is the best of %zu settings on the very runs that measure it, so its "
+                    "figures and its lead are likely too good; run it alone against its rivals on "
+                    "other %s before you report them",
+                    one_case->variants->name, cells,
+                    one_case->seeds_matter ? "--seeds" : "jobs, as --steady or --vary draws them,");
 }
 
 static bool same_value(double a, double b)
@@ -98,7 +135,9 @@ void add_case_caveats(struct comparison *comparison, const struct comparison_cas
 {
     const struct measure *main = &one_case->measures[MEASURE_MAIN];
     note_overcommit(comparison, one_case);
-    if (one_case->evicts && !starts_with(main->name, "turnaround_s."))
+    note_best_of_grid(comparison, one_case);
+    if (one_case->evicts && !starts_with(main->name, "turnaround_s.") &&
+        !starts_with(main->name, "bounded_slowdown."))
         notices_add(&comparison->notices, "EvictionsNotInWaits",
                     "jobs were evicted, and waits leave out the time after an eviction; the mean "
                     "turnaround, turnaround_s.mean, counts it for the jobs that ended");

@@ -96,7 +96,7 @@ static const char *variant_name(struct comparison *comparison, size_t cell)
     SCOPED(buffer) name = {0};
     for (enum sweep_axis axis = AXIS_CLUSTER; axis < AXIS_LOAD; axis++)
         if (sweep->sizes[axis] > 1)
-            buffer_format(&name, "%s%s", name.length ? " / " : "", sweep_label(sweep, cell, axis));
+            add_to_name(&name, axis, sweep_label(sweep, cell, axis));
     return arena_text(&comparison->arena,
                       name.length ? name.text : sweep_label(sweep, cell, AXIS_POLICY));
 }

@@ -5,11 +5,19 @@
 const char *sweep_axis_name(enum sweep_axis axis)
 {
     static const char *const names[AXIS_COUNT] = {
-        [AXIS_WORKLOAD] = "workload", [AXIS_CLUSTER] = "cluster",
-        [AXIS_SYSTEM] = "system",     [AXIS_SHARING] = "sharing",
-        [AXIS_POLICY] = "policy",     [AXIS_QUEUE] = "queue",
-        [AXIS_LOAD] = "load",         [AXIS_OPTIONS] = "system-option",
+        [AXIS_WORKLOAD] = "workload",
+        [AXIS_CLUSTER] = "cluster",
+        [AXIS_SYSTEM] = "system",
+        [AXIS_SHARING] = "sharing",
+        [AXIS_POLICY] = "policy",
+        [AXIS_QUEUE] = "queue",
+        [AXIS_LOAD] = "load",
+        [AXIS_OPTIONS] = "system-option",
         [AXIS_LOCALITY] = "locality",
+        [AXIS_ESTIMATES] = "estimates",
+        [AXIS_DEFRAGMENT] = "defragment",
+        [AXIS_MOVE_COST] = "move-cost",
+        [AXIS_PREEMPT_COST] = "preempt-cost",
     };
     return names[axis];
 }
@@ -58,6 +66,15 @@ const char *sweep_label(const struct sweep *sweep, size_t cell, enum sweep_axis 
     return label;
 }
 
+/* "10m" alone would not say what it is. */
+void add_to_name(struct buffer *name, enum sweep_axis axis, const char *label)
+{
+    buffer_add(name, name->length ? " / " : "");
+    if (axis_is_setting(axis))
+        buffer_format(name, "%s=", sweep_axis_name(axis));
+    buffer_add(name, label);
+}
+
 struct settings sweep_settings(const struct sweep *sweep, size_t run)
 {
     size_t cell = run / sweep->seed_count;
@@ -72,6 +89,10 @@ struct settings sweep_settings(const struct sweep *sweep, size_t run)
         queue_choice_apply(sweep_value(sweep, cell, AXIS_QUEUE)->queue, &settings);
     settings.sharing = sweep_value(sweep, cell, AXIS_SHARING)->text;
     settings.topology.use = locality_use_named(sweep_label(sweep, cell, AXIS_LOCALITY));
+    settings.estimates = sweep_value(sweep, cell, AXIS_ESTIMATES)->estimates;
+    settings.rescheduling.every_ms = sweep_value(sweep, cell, AXIS_DEFRAGMENT)->time_ms;
+    settings.move_cost_ms = sweep_value(sweep, cell, AXIS_MOVE_COST)->time_ms;
+    settings.preempt_cost_ms = sweep_value(sweep, cell, AXIS_PREEMPT_COST)->time_ms;
     settings.load = sweep_value(sweep, cell, AXIS_LOAD)->load;
     settings.seed = sweep->seeds[run % sweep->seed_count];
     settings.keep = sweep->curves ? KEEP_CURVE : 0;

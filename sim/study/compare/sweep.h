@@ -15,9 +15,24 @@ enum sweep_axis {
     AXIS_LOCALITY,
     AXIS_POLICY,
     AXIS_QUEUE,
+    AXIS_ESTIMATES,
+    AXIS_DEFRAGMENT, /* this and the next two are times */
+    AXIS_MOVE_COST,
+    AXIS_PREEMPT_COST,
     AXIS_LOAD,
     AXIS_COUNT
 };
+
+static inline bool axis_is_time(enum sweep_axis axis)
+{
+    return axis >= AXIS_DEFRAGMENT && axis <= AXIS_PREEMPT_COST;
+}
+
+/* Results have such an axis only where it is given. */
+static inline bool axis_is_setting(enum sweep_axis axis)
+{
+    return axis == AXIS_ESTIMATES || axis_is_time(axis);
+}
 
 /* One value of an axis. Left zero, it changes nothing in the system's own settings. */
 struct sweep_value {
@@ -27,6 +42,8 @@ struct sweep_value {
     uint32_t plugin_traits;
     const struct queue_choice *queue;
     double load;
+    struct duration_estimates estimates;
+    int64_t time_ms;
     const struct cluster *cluster;
     const struct workload *workload;
     const struct generator *generator; /* in place of `workload` */
@@ -79,5 +96,8 @@ size_t sweep_scheduler_count(const struct sweep *sweep);
 
 /* With the system's policy and queue where none is given; NULL where there is nothing to say. */
 const char *sweep_label(const struct sweep *sweep, size_t cell, enum sweep_axis axis);
+
+/* Adds an axis' label to a variant's name, after a separator if that has begun. */
+void add_to_name(struct buffer *name, enum sweep_axis axis, const char *label);
 
 struct settings sweep_settings(const struct sweep *sweep, size_t run);

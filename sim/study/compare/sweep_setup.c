@@ -14,9 +14,27 @@
 static const struct argument *given(const struct sweep_setup *setup, enum sweep_axis axis,
                                     size_t index)
 {
-    const struct argument *value =
-        argument_at(setup->session.arguments, sweep_axis_name(axis), index);
-    return value && value->source != FROM_DEFAULT ? value : NULL;
+    const struct argument_list *list = &setup->given[axis];
+    return index < list->count && list->items[index]->source != FROM_DEFAULT ? list->items[index]
+                                                                             : NULL;
+}
+
+/* A file's name, or a choice from a few words, is never a grid. */
+static bool list_values(struct sweep_setup *setup, const struct arguments *arguments,
+                        enum sweep_axis axis, struct error *err)
+{
+    const char *option = sweep_axis_name(axis);
+    struct argument_list *list = &setup->given[axis];
+    if (axis >= AXIS_SHARING && axis != AXIS_LOCALITY && !axis_is_time(axis))
+        return grid_expand(arguments, option,
+                           option_set_find(arguments_options(arguments), option)->choice, list,
+                           &setup->arena, err);
+    list->count = argument_count(arguments, option);
+    list->items = (const struct argument **)arena_allocate(&setup->arena, list->count + 1,
+                                                           sizeof *list->items);
+    for (size_t i = 0; i < list->count; i++)
+        list->items[i] = argument_at(arguments, option, i);
+    return true;
 }
 
 static bool size_axes(struct sweep_setup *setup, const struct arguments *arguments,
@@ -35,8 +53,9 @@ static bool size_axes(struct sweep_setup *setup, const struct arguments *argumen
     for (enum sweep_axis axis = 0; axis < AXIS_COUNT; axis++) {
         if (axis == AXIS_OPTIONS)
             continue;
-        size_t count = argument_count(arguments, sweep_axis_name(axis));
-        sweep->sizes[axis] = count ? count : 1;
+        if (!list_values(setup, arguments, axis, err))
+            return false;
+        sweep->sizes[axis] = MAX(setup->given[axis].count, 1);
         sweep->values[axis] =
             arena_allocate(&setup->arena, sweep->sizes[axis], sizeof(struct sweep_value));
         runs *= (double)sweep->sizes[axis];
@@ -151,6 +170,10 @@ static bool set_value(struct sweep_setup *setup, enum sweep_axis axis, size_t in
     value->label = argument ? argument->text : NULL;
     if (!argument)
         return true;
+    if (axis == AXIS_ESTIMATES)
+        return read_estimates(argument, &value->estimates, err);
+    if (axis_is_time(axis))
+        return argument_duration(argument, &value->time_ms, err);
     if (axis == AXIS_SHARING)
         value->text = same_text(argument->text, SHARING_AS_IS) ? NULL : argument->text;
     return axis == AXIS_POLICY  ? set_policy(setup, argument, value, err)
@@ -314,12 +337,12 @@ bool sweep_setup_open(struct sweep_setup *setup, const struct arguments *argumen
 
 void sweep_setup_close(struct sweep_setup *setup)
 {
-    for (size_t i = 0; i < setup->sweep.sizes[AXIS_WORKLOAD]; i++) {
+    for (size_t i = 0; setup->workloads && i < setup->sweep.sizes[AXIS_WORKLOAD]; i++) {
         workload_release(&setup->workloads[i]);
         generator_free(setup->generators[i]);
         redraw_free(setup->redraws[i]);
     }
-    for (size_t i = 0; i < setup->sweep.sizes[AXIS_CLUSTER]; i++)
+    for (size_t i = 0; setup->clusters && i < setup->sweep.sizes[AXIS_CLUSTER]; i++)
         cluster_release(&setup->clusters[i]);
     for (size_t i = 0; i < setup->policy_count; i++)
         policy_choice_release(&setup->policies[i]);

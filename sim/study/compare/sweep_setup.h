@@ -2,6 +2,7 @@
 #pragma once
 
 #include "session/session.h"
+#include "study/compare/grid.h"
 #include "study/compare/sweep.h"
 
 /* It points into itself, so it must not be moved. */
@@ -10,6 +11,7 @@ struct sweep_setup {
 
     struct session session; /* what all runs share; its cluster is the first */
     struct seeds seeds;
+    struct argument_list given[AXIS_COUNT];
     struct cluster *clusters; /* the rest, from index 1 */
     struct workload *workloads;
     struct generator **generators;

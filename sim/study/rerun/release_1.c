@@ -3,6 +3,7 @@
 #include "base/containers/keys.h"
 #include "input/table/records.h"
 #include "input/values/scan.h"
+#include "report/charts/cdf.h"
 #include "session/scenario.h"
 #include "study/rerun/record.h"
 
@@ -181,7 +182,7 @@ static bool has(struct record *record, const char *folder, const char *name)
 bool record_of_release_1(struct record *record, const char *folder, struct error *err)
 {
     const struct value *root;
-    if (is_file(file_in(folder, "cdf.csv", &record->arena))) /* which came with the record */
+    if (is_file(file_in(folder, CDF_FILE, &record->arena))) /* which came with the record */
         return fail(err, "%s: is missing; restore it, or make the result again", record->path);
     if (has(record, folder, "summary.json"))
         return read_json(record->path, &record->arena, &root, err) && read_run(record, root, err);

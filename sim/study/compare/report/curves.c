@@ -1,9 +1,8 @@
 /* Each variant's mean curve with its band, as a table and as plots. */
-#include "study/compare/report/report.h"
-
 #include "report/files/csv_writer.h"
+#include "study/compare/report/plots.h"
 
-enum { MAX_CURVES = 8, MAX_BARS = 30, MAX_PLOTTED_TIMES = 64 };
+enum { MAX_BARS = 30, MAX_PLOTTED_TIMES = 64 };
 enum quantity { QUANTITY_ALLOCATED, QUANTITY_WAITING };
 
 static const struct run_record *records_of(const struct comparison *comparison, size_t cell)
@@ -107,20 +106,16 @@ bool write_curves_csv(const struct comparison *comparison, struct folder *folder
     return folder_end(folder, err);
 }
 
-struct curve_plot {
-    const struct comparison *comparison;
-    const struct comparison_case *one_case;
-    struct report_target *target;
-    struct arena arena;
-};
-
 /* A plot cuts a long label short in the middle, where the value that tells it apart may be. So
  * where options vary, labels have only the values, and the subtitle has the names. */
-static const char *plot_label(struct curve_plot *drawing, const struct variant *variant, bool names)
+const char *plot_label(struct case_plots *drawing, const struct variant *variant, bool names)
 {
     const struct sweep *sweep = drawing->comparison->sweep;
     const struct fields *varied = &sweep_value(sweep, variant->cell, AXIS_OPTIONS)->varied;
-    if (!varied->count)
+    bool has_names = varied->count;
+    for (enum sweep_axis axis = 0; axis < AXIS_COUNT; axis++)
+        has_names |= axis_is_setting(axis) && sweep->sizes[axis] > 1;
+    if (!has_names)
         return names ? NULL : variant->name;
     SCOPED(buffer) label = {0};
     for (enum sweep_axis axis = AXIS_CLUSTER; axis < AXIS_LOAD; axis++) {
@@ -133,7 +128,7 @@ static const char *plot_label(struct curve_plot *drawing, const struct variant *
     return arena_text(&drawing->arena, label.text + strlen(" / "));
 }
 
-static bool draw(struct curve_plot *drawing, struct chart *chart, struct error *err)
+bool draw_for_case(struct case_plots *drawing, struct chart *chart, struct error *err)
 {
     const struct comparison *comparison = drawing->comparison;
     if (comparison->case_count > 1)
@@ -151,7 +146,7 @@ static bool draw(struct curve_plot *drawing, struct chart *chart, struct error *
     return chart_draw(drawing->target, chart, err);
 }
 
-static bool draw_differences(struct curve_plot *drawing, struct error *err)
+static bool draw_differences(struct case_plots *drawing, struct error *err)
 {
     const struct comparison_case *one_case = drawing->one_case;
     const struct measure *main = &one_case->measures[MEASURE_MAIN];
@@ -183,15 +178,15 @@ static bool draw_differences(struct curve_plot *drawing, struct error *err)
                                 main->higher_is_better ? "higher" : "lower"),
         .bars = bars,
         .bar_count = count};
-    return draw(drawing, &chart, err);
+    return draw_for_case(drawing, &chart, err);
 }
 
-static double last_x(const struct curve_plot *drawing)
+static double last_x(const struct case_plots *drawing)
 {
     return end_of(shortest_run(drawing->comparison, drawing->one_case->variants->cell));
 }
 
-static struct curve make_curve(struct curve_plot *drawing, const struct variant *variant,
+static struct curve make_curve(struct case_plots *drawing, const struct variant *variant,
                                enum quantity quantity, double x_unit)
 {
     const struct comparison *comparison = drawing->comparison;
@@ -227,19 +222,26 @@ static struct curve make_curve(struct curve_plot *drawing, const struct variant 
                           .high = banded ? high : NULL};
 }
 
-static bool draw_curves(struct curve_plot *drawing, enum quantity quantity, struct error *err)
+size_t plotted_variants(const struct case_plots *drawing,
+                        const struct variant *variants[MAX_CURVES])
+{
+    size_t count = 0, variant_count = drawing->comparison->variant_count;
+    for (size_t index = 0; index < variant_count; index++)
+        for (size_t i = 0; i < variant_count && i < MAX_CURVES; i++)
+            if (drawing->one_case->variants[i].index == index)
+                variants[count++] = &drawing->one_case->variants[i];
+    return count;
+}
+
+static bool draw_curves(struct case_plots *drawing, enum quantity quantity, struct error *err)
 {
     bool fill = drawing->one_case->fill;
     struct display_unit unit = display_unit_for(last_x(drawing), fill ? UNIT_NUMBER : UNIT_SECONDS);
     struct curve curves[MAX_CURVES];
-    size_t count = 0;
-    const struct variant *variants = drawing->one_case->variants;
-    size_t variant_count = drawing->comparison->variant_count;
-    /* In the order given, so that a variant keeps its colour from case to case. */
-    for (size_t variant = 0; variant < variant_count; variant++)
-        for (size_t i = 0; i < variant_count && i < MAX_CURVES; i++)
-            if (variants[i].index == variant)
-                curves[count++] = make_curve(drawing, &variants[i], quantity, unit.size);
+    const struct variant *variants[MAX_CURVES];
+    size_t count = plotted_variants(drawing, variants);
+    for (size_t i = 0; i < count; i++)
+        curves[i] = make_curve(drawing, variants[i], quantity, unit.size);
 
     struct chart chart = {
         .name = "allocated",
@@ -256,7 +258,7 @@ static bool draw_curves(struct curve_plot *drawing, enum quantity quantity, stru
         chart.title = "Jobs waiting over time";
         chart.y = (struct axis){.label = "Jobs waiting", .from_zero = true};
     }
-    return draw(drawing, &chart, err);
+    return draw_for_case(drawing, &chart, err);
 }
 
 bool draw_case(const struct comparison *comparison, const struct comparison_case *one_case,
@@ -264,10 +266,11 @@ bool draw_case(const struct comparison *comparison, const struct comparison_case
 {
     if (target->no_plots)
         return true;
-    struct curve_plot drawing = {.comparison = comparison, .one_case = one_case, .target = target};
+    struct case_plots drawing = {.comparison = comparison, .one_case = one_case, .target = target};
     bool drawn = (comparison->variant_count == 1 || draw_differences(&drawing, err)) &&
                  draw_curves(&drawing, QUANTITY_ALLOCATED, err) &&
-                 (one_case->fill || draw_curves(&drawing, QUANTITY_WAITING, err));
+                 (one_case->fill ||
+                  (draw_curves(&drawing, QUANTITY_WAITING, err) && draw_cdfs(&drawing, err)));
     arena_release(&drawing.arena);
     return drawn;
 }

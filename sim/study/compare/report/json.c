@@ -29,8 +29,8 @@ static void variant_json(struct json *json, const struct comparison *comparison,
     json_text(json, "name", variant->name);
     json_bool(json, "baseline", variant == one_case->baseline);
     for (enum sweep_axis axis = AXIS_CLUSTER; axis < AXIS_LOAD; axis++)
-        if (axis != AXIS_OPTIONS &&
-            (axis != AXIS_LOCALITY || sweep_label(comparison->sweep, 0, axis)))
+        if (axis != AXIS_OPTIONS && ((axis != AXIS_LOCALITY && !axis_is_setting(axis)) ||
+                                     sweep_label(comparison->sweep, 0, axis)))
             json_text(json, sweep_axis_name(axis),
                       comparison_label(comparison, variant->cell, axis));
     varied_json(json, &sweep_value(comparison->sweep, variant->cell, AXIS_OPTIONS)->varied);

@@ -38,14 +38,20 @@ static bool add_rankings(const struct comparison *comparison, enum detail detail
                                       : "Over all cases");
         report_table(report, NULL, &grid);
     }
+    bool leads = comparison->case_count > 1; /* else the one table does */
+    if (target && leads && !add_trends(comparison, target, err))
+        return false;
     for (size_t i = 0; i < comparison->case_count; i++) {
         const struct comparison_case *one_case = &comparison->cases[i];
         add_case(comparison, one_case, detail, target != NULL, report);
+        if (target && !leads && !add_trends(comparison, target, err))
+            return false;
         if (target && i < MAX_CASES_DRAWN && !draw_case(comparison, one_case, target, err))
             return false;
         if (target && i == MAX_CASES_DRAWN)
-            report_paragraph(report, TONE_FAINT,
-                             "From here on the cases have no plots; curves.csv has their data.");
+            report_paragraph(
+                report, TONE_FAINT,
+                "From here on the cases have no plots; curves.csv and cdf.csv have their data.");
     }
     return true;
 }
@@ -119,5 +125,6 @@ bool comparison_files(const struct comparison *comparison, unsigned threads,
     return target_write_page(target, drawn, err) &&
            write_rankings(comparison, target->folder, err) &&
            write_curves_csv(comparison, target->folder, err) &&
+           write_cdf_csv(comparison, target->folder, err) &&
            write_runs_csv(comparison, threads, target->folder, err);
 }

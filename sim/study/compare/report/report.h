@@ -48,5 +48,10 @@ bool write_runs_csv(const struct comparison *comparison, unsigned threads, struc
                     struct error *err);
 bool write_curves_csv(const struct comparison *comparison, struct folder *folder,
                       struct error *err);
+bool write_cdf_csv(const struct comparison *comparison, struct folder *folder, struct error *err);
+
+/* Drafts trends.csv and its plots, if the sweep varies some number. */
+bool add_trends(const struct comparison *comparison, struct report_target *target,
+                struct error *err);
 bool draw_case(const struct comparison *comparison, const struct comparison_case *one_case,
                struct report_target *target, struct error *err);

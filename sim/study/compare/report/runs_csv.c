@@ -11,7 +11,8 @@ static const enum sweep_axis leading_axes[] = {AXIS_WORKLOAD, AXIS_CLUSTER, AXIS
                                                AXIS_POLICY,   AXIS_QUEUE,   AXIS_LOAD};
 
 /* These follow the seed, where they are given. */
-static const enum sweep_axis optional_axes[] = {AXIS_SYSTEM, AXIS_LOCALITY};
+static const enum sweep_axis optional_axes[] = {AXIS_SYSTEM,     AXIS_LOCALITY,  AXIS_ESTIMATES,
+                                                AXIS_DEFRAGMENT, AXIS_MOVE_COST, AXIS_PREEMPT_COST};
 
 struct printing {
     const struct comparison *comparison;
@@ -49,9 +50,12 @@ static void add_row(const struct comparison *comparison, size_t run, struct buff
         buffer_add(out, ",");
     }
     number_integer(out, (int64_t)sweep->seeds[run % sweep->seed_count]);
-    for (size_t i = 0; i < COUNT_OF(optional_axes); i++)
-        if (sweep_label(sweep, cell, optional_axes[i]))
-            buffer_format(out, ",%s", sweep_label(sweep, cell, optional_axes[i]));
+    for (size_t i = 0; i < COUNT_OF(optional_axes); i++) {
+        if (!sweep_label(sweep, cell, optional_axes[i]))
+            continue;
+        buffer_add(out, ",");
+        escape_csv(out, sweep_label(sweep, cell, optional_axes[i]));
+    }
     const struct fields *varied = &sweep_value(sweep, cell, AXIS_OPTIONS)->varied;
     for (size_t i = 0; i < varied->count; i++) {
         buffer_add(out, ",");

@@ -380,6 +380,9 @@ void comparison_answer(const struct comparison *comparison, struct buffer *out)
     else
         answer_many(comparison, out);
     add_repeats(comparison, out);
+    if (notices_find(&comparison->notices, "BestOfGrid"))
+        buffer_format(out, " Picking the best of a grid flatters it: confirm it on other %s.",
+                      comparison->seeds_matter ? "seeds" : "jobs");
 }
 
 void comparison_method(const struct comparison *comparison, struct buffer *out)

@@ -1,9 +1,9 @@
 #include "study/compare/runner/run_log.h"
 
-/* After it come the values, the points, the layout and the notices. In the notices, codes and
- * messages alternate. */
+/* After it come the values, the points, the steps, the layout and the notices. In the notices,
+ * codes and messages alternate. */
 struct packed_head {
-    uint32_t run, fill, value_count, point_count, layout_bytes, notice_bytes;
+    uint32_t run, fill, value_count, point_count, layout_bytes, notice_bytes, step_count;
 };
 
 static void add_bytes(struct buffer *packed, const void *bytes, size_t length)
@@ -33,6 +33,43 @@ static void pack_points(struct buffer *packed, const struct result *result)
     }
 }
 
+static uint32_t pack_steps(struct buffer *packed, const struct distribution *distributions)
+{
+    uint32_t count = 0;
+    for (size_t kind = 0; distributions && kind < DISTRIBUTIONS; kind++) {
+        for (size_t step = 0; step < DISTRIBUTION_STEPS; step++) {
+            struct step_count at = {(uint16_t)kind, (uint16_t)step, distributions[kind].jobs[step]};
+            add_bytes(packed, &at, at.jobs ? sizeof at : 0);
+            count += at.jobs > 0;
+        }
+    }
+    return count;
+}
+
+struct run_counts run_record_counts(const struct run_record *record, enum distribution_kind kind)
+{
+    struct run_counts counts = {0};
+    for (size_t i = 0; i < record->step_count; i++) {
+        if (record->steps[i].kind != kind)
+            continue;
+        counts.next = counts.next ? counts.next : &record->steps[i];
+        counts.end = &record->steps[i + 1];
+        counts.all += record->steps[i].jobs;
+    }
+    return counts;
+}
+
+static bool steps_are_known(const char *bytes, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct step_count at;
+        memcpy(&at, bytes + i * sizeof at, sizeof at);
+        if (at.step >= DISTRIBUTION_STEPS)
+            return false;
+    }
+    return true;
+}
+
 static uint32_t pack_layout(struct buffer *packed, const struct metrics *metrics)
 {
     size_t start = packed->length;
@@ -58,6 +95,7 @@ void record_pack(struct buffer *packed, size_t run, const struct result *result)
     for (size_t i = 0; i < result->metrics.count; i++)
         add_bytes(packed, &result->metrics.items[i].value, sizeof(double));
     pack_points(packed, result);
+    head.step_count = pack_steps(packed, result->distributions);
     head.layout_bytes = pack_layout(packed, &result->metrics);
 
     size_t start = packed->length;
@@ -101,14 +139,18 @@ bool run_log_add(struct run_log *records, const char *packed, size_t length)
     memcpy(&head, packed, sizeof head);
     uint64_t value_bytes = (uint64_t)head.value_count * sizeof(double);
     uint64_t point_bytes = (uint64_t)head.point_count * sizeof(struct curve_point);
-    if (length != sizeof head + value_bytes + point_bytes + head.layout_bytes + head.notice_bytes ||
+    uint64_t step_bytes = (uint64_t)head.step_count * sizeof(struct step_count);
+    if (length != sizeof head + value_bytes + point_bytes + step_bytes + head.layout_bytes +
+                      head.notice_bytes ||
         !head.value_count || head.run >= records->count || records->runs[head.run].values)
         return false;
     const char *values = packed + sizeof head;
     const char *points = values + value_bytes;
-    const char *layout = points + point_bytes;
+    const char *steps = points + point_bytes;
+    const char *layout = steps + step_bytes;
     const char *notices = layout + head.layout_bytes;
-    if (count_strings(layout, head.layout_bytes) != head.value_count ||
+    if (!steps_are_known(steps, head.step_count) ||
+        count_strings(layout, head.layout_bytes) != head.value_count ||
         count_strings(notices, head.notice_bytes) % 2 != 0)
         return false;
 
@@ -116,7 +158,9 @@ bool run_log_add(struct run_log *records, const char *packed, size_t length)
     records->runs[head.run] = (struct run_record){
         .values = arena_duplicate(arena, values, head.value_count, sizeof(double)),
         .points = arena_duplicate(arena, points, head.point_count, sizeof(struct curve_point)),
+        .steps = arena_duplicate(arena, steps, head.step_count, sizeof(struct step_count)),
         .point_count = head.point_count,
+        .step_count = head.step_count,
         .layout = keys_add(&records->layouts, layout, head.layout_bytes),
         .notices = keys_add(&records->notice_lists, notices, head.notice_bytes),
         .fill = head.fill != 0,

@@ -10,10 +10,17 @@ struct curve_point {
     float waiting;
 };
 
+/* A step of a distribution that some job is at. */
+struct step_count {
+    uint16_t kind, step;
+    uint32_t jobs;
+};
+
 struct run_record {
     const double *values; /* NULL until the run is in */
     const struct curve_point *points;
-    uint32_t point_count;
+    const struct step_count *steps; /* by kind, then by step */
+    uint32_t point_count, step_count;
     uint32_t layout;  /* number in records.layouts */
     uint32_t notices; /* number in records.notice_lists */
     bool fill;
@@ -32,6 +39,14 @@ struct run_log {
 
 /* Replaces the content of `packed`. */
 void record_pack(struct buffer *packed, size_t run, const struct result *result);
+
+/* A walk through one distribution of a run. */
+struct run_counts {
+    const struct step_count *next, *end;
+    double so_far, all; /* jobs */
+};
+
+struct run_counts run_record_counts(const struct run_record *record, enum distribution_kind kind);
 
 void run_log_init(struct run_log *records, size_t count);
 void run_log_release(struct run_log *records);

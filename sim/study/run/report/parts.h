@@ -68,8 +68,11 @@ bool plot_tenants(struct run_plots *plots);
 bool plot_ledger(struct run_plots *plots);
 bool plot_nofit(struct run_plots *plots);
 bool plot_waits(struct run_plots *plots);
+bool plot_cdfs(struct run_plots *plots); /* each only if the jobs differ in it */
 bool plot_devices(struct run_plots *plots);
 const char *device_scale_label(const struct result *result); /* for a map of result.device_mean */
+
+void run_cdf_csv(const struct result *result, struct csv_writer *csv);
 
 /* topology.c. Each does nothing without a topology. */
 void add_span_headings(const struct result *result, struct csv_writer *csv);

@@ -1,6 +1,7 @@
 #include "study/run/report/report.h"
 
 #include "model/extension/extension.h"
+#include "report/charts/cdf.h"
 #include "study/run/report/assumptions.h"
 #include "study/run/report/parts.h"
 
@@ -75,6 +76,7 @@ bool run_report_files(const struct result *result, struct report_target *target,
            (!result->priority_count ||
             write_result_csv(result, folder, "priorities.csv", run_priorities_csv, err)) &&
            write_result_csv(result, folder, "series.csv", run_series_csv, err) &&
+           write_result_csv(result, folder, CDF_FILE, run_cdf_csv, err) &&
            (!result->extension || extension.files(result, target, err)) &&
            run_page_write(result, target, err) &&
            write_json(result, folder, "work.json", run_work_json, err) &&
