@@ -54,18 +54,6 @@ struct option_set command_options(const struct command *command)
                                command->options};
 }
 
-const struct command *command_of_result(const struct command *command)
-{
-    return command->result_of ? command_find(command->result_of) : command;
-}
-
-struct option_set command_result_options(const struct command *command)
-{
-    struct option_set set = command_options(command_of_result(command));
-    set.name = command->name;
-    return set;
-}
-
 const struct option_set *command_option_sets(struct arena *arena)
 {
     struct option_set *sets = arena_allocate(arena, command_count() + 1, sizeof *sets);

@@ -26,8 +26,7 @@ struct command {
     unsigned groups;         /* enum option_group */
     const struct option_spec *options; /* its own; one replaces a shared option of its name */
     const struct example *examples;    /* ends with a zeroed one */
-    const char *result_of; /* the command whose result folder it writes, if that is another */
-    bool writes_folder;    /* a result folder, although it has no OPTIONS_FOLDER */
+    bool writes_folder;                /* a result folder, although it has no OPTIONS_FOLDER */
 
     /* Prints its result on stdout, which main flushes and checks. */
     enum command_status (*run)(const struct arguments *arguments, struct error *err);
@@ -39,11 +38,6 @@ const char *command_name_at(size_t index);            /* NULL past the last */
 const struct command *command_find(const char *name); /* NULL if unknown */
 
 struct option_set command_options(const struct command *command);
-
-/* The command that can write this one's result folder again; and its options, under this one's
- * name, which is that of a section of the scenario. */
-const struct command *command_of_result(const struct command *command);
-struct option_set command_result_options(const struct command *command);
 
 const struct option_set *command_option_sets(struct arena *arena); /* of all, then a zeroed one */
 

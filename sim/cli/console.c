@@ -1,6 +1,5 @@
 #include "cli/console.h"
 
-#include "cli/command.h"
 #include "report/backends/terminal.h"
 #include "report/escape.h"
 #include "study/rerun/record.h"
@@ -61,8 +60,7 @@ void console_note(const struct arguments *arguments, const char *format, ...)
 
 static void write_record(const void *arguments, const char *folder, struct buffer *out)
 {
-    const struct command *command = command_find(arguments_options(arguments).name);
-    record_write(arguments, command_result_options(command), folder, out);
+    record_write(arguments, folder, out);
 }
 
 struct folder *open_result_folder(const struct arguments *arguments, const char *path,

@@ -19,7 +19,12 @@ static bool prepare(const struct ps_policy_setup *setup, void **state, struct ps
 {
     return true;
 }
-const struct ps_policy packsim_policy = {.abi = PS_POLICY_ABI, .name = "any", .prepare = prepare};
+static int64_t score(const void *state, const struct ps_request *request, struct ps_offer *offer)
+{
+    return 0;
+}
+const struct ps_policy packsim_policy = {
+    .abi = PS_POLICY_ABI, .name = "any", .prepare = prepare, .score = score};
 """
 T_OF_3_SEEDS = 4.302652730
 

@@ -62,6 +62,14 @@ class Repeating(Project):
                 self.assertEqual((self.contents(f"out{number}"), sorted(os.listdir(self.folder))),
                                  before)
 
+    def test_a_check_that_took_its_seeds_and_its_load_from_a_baseline(self):
+        check = ("check", *FILES, "--load", "2", "--vary", "arrivals", "--baseline", "b.json")
+        self.packsim(*check, "--seeds", "4..6", "--update")
+        self.edit("nodes.csv", "b,A100-40GB,4", "b,A100-40GB,8")
+        self.store(*check)
+        (self.folder / "b.json").unlink()
+        self.assertIn("seeds.json", self.rerun()["files"])
+
     def test_the_project_may_move_and_no_path_of_it_is_recorded(self):
         absolute = [self.folder.resolve() / word if "." in word else word for word in FILES]
         self.store("run", *FILES, out="results/relative")

@@ -171,7 +171,7 @@ static bool simulate_seeds(struct checking *checking, struct error *err)
 static bool write_folder(const struct checking *checking, struct report_target *target,
                          struct error *err)
 {
-    files_read_forget(checking->old.summary); /* the run does not depend on its baseline */
+    files_read_forget(checking->old.summary); /* `rerun` takes the result for the baseline */
     files_read_forget(checking->old.work);
     files_read_forget(checking->old.placements);
     files_read_forget(checking->old.seeds);
@@ -311,6 +311,5 @@ const struct command command_check = {
     .groups = OPTIONS_INPUT | OPTIONS_SIMULATION | OPTIONS_SEEDS | OPTIONS_FOLDER | OPTIONS_PRINT,
     .options = options,
     .examples = examples,
-    .result_of = "run",
     .run = run_check,
 };

@@ -88,29 +88,31 @@ static bool enter_directory(struct rerun *rerun, const char *scratch, bool trust
            fail(err, "cannot enter %s: %s", scratch, strerror(errno));
 }
 
+/* A check may have taken its seeds and its rates of arrival from a baseline that has since been
+ * replaced. Its own result has the same, and so stands in for that. */
 static bool repeat(struct rerun *rerun, const struct arguments *arguments,
                    const struct rerun_folders *folders, struct error *err)
 {
     const struct command *command = command_find(rerun->record.command);
-    if (!command ||
-        !(command_of_result(command)->groups & OPTIONS_FOLDER || command->writes_folder))
+    if (!command || !(command->groups & OPTIONS_FOLDER || command->writes_folder))
         return fail(err,
                     "%s: '%.80s' is no command that writes a result; if a later packsim wrote "
                     "it, upgrade",
                     rerun->record.path, rerun->record.command);
-    struct arguments *stored = arguments_new(command_result_options(command));
+    struct arguments *stored = arguments_new(command_options(command));
     bool trusted = argument_flag(arguments, "allow-plugins");
     arguments_set_stored(stored, trusted);
     bool plots = argument_given(arguments, "out") && !argument_flag(arguments, "no-plots");
     files_read_begin(true);
     console_mute(true);
     bool done = give_recorded(stored, rerun, err) && give(stored, "out", folders->fresh, err) &&
+                give(stored, "baseline", folders->stored, err) &&
                 give(stored, "no-plots", plots ? NULL : "true", err) &&
                 give(stored, "threads", argument_text(arguments, "threads"), err) &&
                 give(stored, "quiet", argument_text(arguments, "quiet"), err) &&
                 enter_directory(rerun, folders->scratch, trusted, err) &&
                 arguments_complete(stored, command_option_sets(arguments_arena(stored)), err) &&
-                command_of_result(command)->run(stored, err) != COMMAND_FAILED;
+                command->run(stored, err) != COMMAND_FAILED;
     console_mute(false);
     arguments_free(stored);
     if (done) {

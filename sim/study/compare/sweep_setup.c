@@ -101,6 +101,11 @@ static bool set_scheduler(struct sweep_setup *setup, size_t index, struct error 
         return false;
     load_into_settings(&setup->session, settings);
     settings->system_context = &scheduler->context;
+    /* A rescheduler needs only some variant to call it. */
+    for (size_t i = 1; !settings->rescheduling.every_ms && i < sweep->sizes[AXIS_DEFRAGMENT]; i++)
+        if (!argument_duration(given(setup, AXIS_DEFRAGMENT, i), &settings->rescheduling.every_ms,
+                               err))
+            return false;
     if (index)
         settings->rescheduling = sweep->schedulers->settings.rescheduling;
     else if (!rescheduler_choose(&setup->session.rescheduler, setup->session.arguments,

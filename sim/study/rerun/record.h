@@ -30,10 +30,9 @@ struct record {
     struct arena arena;
 };
 
-/* The record of a command that is writing into `folder`, with those of its options that are in
- * `set`. It is the same on any number of threads, and for any name of the folder. */
-void record_write(const struct arguments *arguments, struct option_set set, const char *folder,
-                  struct buffer *out);
+/* The record of a command that is writing into `folder`. It is the same on any number of threads,
+ * and for any name of the folder. */
+void record_write(const struct arguments *arguments, const char *folder, struct buffer *out);
 
 /* Release it even after a failure. */
 bool record_read(struct record *record, const char *folder, struct error *err);

@@ -5,11 +5,11 @@
 #include "study/rerun/record.h"
 #include "study/run/report/report.h"
 
-/* These change no figure. The engine changes the counters of work.json, which names it. */
+/* These change no figure, but for the engine and a baseline, which the result itself has. */
 bool option_is_recorded(const struct option_spec *option)
 {
     return !(option->traits & (OPTION_COMMAND_LINE_ONLY | OPTION_SCENARIO_ONLY)) &&
-           !text_among(option->name, "threads|no-plots|json|quiet|engine");
+           !text_among(option->name, "threads|no-plots|json|quiet|engine|baseline");
 }
 
 /* Absolute, and ending in a slash; "" if it cannot be found. */
@@ -191,10 +191,10 @@ static void add_inputs(struct recording *record)
     json_end(json);
 }
 
-void record_write(const struct arguments *arguments, struct option_set set, const char *folder,
-                  struct buffer *out)
+void record_write(const struct arguments *arguments, const char *folder, struct buffer *out)
 {
-    struct recording record = {.arguments = arguments, .set = set, .json.out = out};
+    struct recording record = {
+        .arguments = arguments, .set = arguments_options(arguments), .json.out = out};
     record.files = files_read_list(&record.arena);
     record.here = real_folder(".", &record.arena);
     record.as_typed = spelling_matters(&record);
@@ -202,7 +202,7 @@ void record_write(const struct arguments *arguments, struct option_set set, cons
     json_object(&record.json, NULL);
     json_integer(&record.json, "schema", RESULT_SCHEMA);
     json_text(&record.json, "version", PS_VERSION);
-    json_text(&record.json, "command", set.name);
+    json_text(&record.json, "command", record.set.name);
     add_directory(&record);
     add_path(&record, "scenario", arguments_operand(arguments, 0));
     add_options(&record);

@@ -35,7 +35,6 @@ static bool plot_cdf(struct run_plots *plots, enum distribution_kind kind)
         arena_format(&plots->arena, "%s of %s jobs; %s rejected or left waiting",
                      human_count(cdf.jobs).text, run_figure(result, "jobs.total").text,
                      unstarted > 0 ? human_count(unstarted).text : "none");
-    plot.chart.file_only = kind == OF_WAIT; /* the page has waits.svg, its complement */
     plot.chart.curves =
         &(struct curve){.count = plot.count, .x = plot.x, .y = cdf.share + plot.from};
     plot.chart.curve_count = 1;
