@@ -45,7 +45,9 @@ do for [i = 1:curves] {
         fills = fills.data.' using 1:3:4 with filledcurves' \
             .' fillstyle transparent solid 0.18 noborder notitle'.colour
     } else {
-        if (banded[i]) { fills = fills.data.' using 1:2:3:4 with yerrorbars pointtype 0 notitle'.colour }
+        if (banded[i]) {
+            fills = fills.data.' using 1:2:3:4 with yerrorbars pointtype 0'.colour.' notitle'
+        }
     }
     how = style[i] == POINTS || points[i] == 1 ? 'points'.mark \
         : style[i] == MARKED ? 'linespoints'.stroke.mark \

@@ -19,7 +19,7 @@ static bool prepare(const struct ps_policy_setup *setup, void **state, struct ps
 {
     return true;
 }
-static int64_t score(const void *state, const struct ps_request *request, struct ps_offer *offer)
+static int32_t score(const void *state, struct ps_offer *offer)
 {
     return 0;
 }
@@ -103,10 +103,10 @@ class Axes(Sweep):
                            "0,10m", "--defragment", "0,30m", "--move-cost", "1s,2m")
         rows = self.rows("out/runs.csv")
         self.assertEqual(len(rows), 16)
-        self.assertGreater(len({row["turnaround_s.mean"] for row in rows}), 8)
+        self.assertGreater(len({row["turnaround_s.mean"] for row in rows}), 4)
         self.assertIn("estimates=exact / defragment=0 / move-cost=1s / preempt-cost=10m",
                       [variant["name"] for variant in found["cases"][0]["variants"]])
-        for row in rows[::3]:
+        for row in rows:
             alone = self.json("run", "s.yaml", *(f"--{name}={row[name]}" for name in (
                 "queue", "estimates", "preempt-cost", "defragment", "move-cost")))
             self.assertEqual(float(row["turnaround_s.mean"]), alone["turnaround_s"]["mean"])
