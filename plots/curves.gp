@@ -5,12 +5,13 @@ LINE = 0; MARKED = 1; POINTS = 2; STEPS = 3; RULE = 4; AREA = 5
 line_colours = '#17548a #d55e00 #00875f #1c2733 #b0589a #3d9bd4 #a87c00 #7a7a7a'
 area_colours = '#174a7a #f3bd6e #23805f #c9e0f3 #c07cae #4d2a10 #b4bbc2 #b5451b'
 if (pale) { area_colours = '#a9cbe8 #e8a33d #dfe3e7' }
-dashes = 'solid (10,5) (2,4) (12,4,2,4) (5,5) (18,6) (2,3,2,8)'
+dashes = 'solid (10,5) (2,4) (12,4,2,4) (5,5) (18,6) (2,3,2,8) (14,4,2,4,2,4)'
 marks = '7 5 9 13 6 4 8 12 11'
 pick(list, n) = word(list, (n - 1) % words(list) + 1)
 
 set grid xtics ytics back linestyle 100
 set rmargin 4
+set pointintervalbox 0 # or each error bar would rub out a piece of its neighbours
 set bmargin at screen (62.0 + 21 * key_rows) / height
 if (key_rows > 0) {
     set key at screen 0.5, (4.0 + 21 * key_rows) / height center top vertical maxrows key_rows \
@@ -43,7 +44,8 @@ do for [i = 1:curves] {
     mark = ' pointsize 0.7 pointtype '.pick(marks, lines)
     if (banded[i] && points[i] > 1 && style[i] != POINTS && !error_bars) {
         fills = fills.data.' using 1:3:4 with filledcurves' \
-            .' fillstyle transparent solid 0.18 noborder notitle'.colour
+            .sprintf(' fillstyle transparent solid %.3f', least(0.18, 0.5 / curves)) \
+            .' noborder notitle'.colour
     } else {
         if (banded[i]) {
             fills = fills.data.' using 1:2:3:4 with yerrorbars pointtype 0'.colour.' notitle'

@@ -112,7 +112,7 @@ static void lay_out_key(struct drawing *drawing)
         entries += width > 0;
         widest = MAX(width, widest);
     }
-    widest = MIN(widest, LABEL_LETTERS);
+    widest = MIN(widest, KEY_LETTERS - 2 * KEY_SAMPLE_LETTERS);
     size_t columns = KEY_LETTERS / (widest + KEY_SAMPLE_LETTERS);
     size_t rows = (entries + columns - 1) / columns;
     gnuplot_number(&drawing->plot, "key_rows", (double)rows);
@@ -134,7 +134,8 @@ static const char *describe_curves(struct drawing *drawing)
         set_number_at(drawing, "points", i, (double)add_curve(drawing, curve, i + 1));
         set_number_at(drawing, "style", i, curve->style);
         set_number_at(drawing, "banded", i, curve->low && curve->high);
-        set_text_at(drawing, "name", i, curve->label);
+        gnuplot_text(&drawing->plot, gnuplot_element(&drawing->arena, "name", i), curve->label,
+                     KEY_LETTERS - 2 * KEY_SAMPLE_LETTERS);
     }
     if (drawing->x.least > drawing->x.most)
         return NULL;

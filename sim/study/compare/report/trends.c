@@ -239,6 +239,8 @@ static bool draw_measure(struct trend *trend, size_t index, size_t number,
         .error_bars = true,
         .curves = curves,
         .curve_count = count};
+    if (chart.y.log)
+        chart.y.label = arena_format(arena, "%s, logarithmic", chart.y.label);
     if (index != MEASURE_MAIN)
         chart.name = arena_format(arena, "%s-%zu", chart.name, index + !index);
     return chart_draw(target, &chart, err);
