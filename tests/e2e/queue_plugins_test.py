@@ -82,6 +82,13 @@ class Plugins(MixedLoadTest):
         self.assertEqual(self.json(*plan, "--queue", "./mine.so:100")["add"], [])
         self.assertIsNone(self.json("explain", *inputs, "--job", "y1", "--queue", "./mine.so")["jobs_ahead"])
 
+    def test_the_manuals_queue_builds_and_preempts(self):
+        page = (ROOT / "docs/internals/extending.md").read_text(encoding="utf-8")
+        source = page.split("### A queue as a plug-in")[1].split("```c\n")[1].split("```")[0]
+        self.build_plugin(self.write("mine.c", source), "-Wall", "-Werror")
+        run = self.simulate(ONE, TEAMS.replace("10,150", "60,150"), "--queue", "./mine.so")
+        self.assertEqual([float(run.jobs[job]["end_s"]) for job in ("x2", "y1", "x1")], [50, 210, 450])
+
     def test_the_example_rescheduler_frees_a_node(self):
         self.build_plugin(ROOT / "docs/examples/lone_jobs.c", *STRICT)
         run = self.simulate(NODES, BLOCKED, "--defragment", "100s", "--rescheduler", "./mine.so",

@@ -167,6 +167,14 @@ class Installed(unittest.TestCase):
                           "--quiet", cwd=folder)
             self.assertIn("cpu-guard", json.loads(summary)["settings"]["policy"])
 
+    def test_the_example_queue_builds_and_loads(self):
+        prefix, folder = next(self.each())
+        run("cc", "-shared", "-fPIC", "-o", "mine.so", *self.flags(prefix, "--cflags"),
+            prefix / "share/doc/packsim/docs/examples/least_used.c", cwd=folder)
+        summary = run(prefix / "bin/packsim", "run", "demo", "--queue", "./mine.so", "--json",
+                      "--quiet", cwd=folder)
+        self.assertEqual(json.loads(summary)["settings"]["queue"], "least-used")
+
     def test_only_the_public_interface_is_exported(self):
         for prefix, folder in self.each():
             declared = set(re.findall(r"\b(ps_\w+)\(", (prefix / "include/packsim.h").read_text()))

@@ -38,6 +38,24 @@ class Replay(ProgramTest):
             free[free.index(min(free))] = float(job["end_s"])
         print(f"cluster09: {len(jobs)} starts follow the recursion")
 
+    def test_least_attained_service_cuts_phillys_queueing(self):
+        """A separate trial of the same idea gave 533 s and 92 s."""
+        def queueing(*options):
+            summary = self.json("run", "--cluster", self.nodes(100), "--workload",
+                                SHARED / "traces/philly-2017/philly.csv", "--queue", *options)
+            self.assertAlmostEqual(summary["gpu_hours"]["allocated"]
+                                   - summary["gpu_hours"].get("preemptions", 0), 978078.5, delta=0.1)
+            seconds = summary["wait_s"]["mean"] + summary["evictions"].get("mean_wait_s", 0)
+            print(f"Philly, {' '.join(options)}: {seconds:.0f} s in the queue")
+            return seconds
+
+        self.assertAlmostEqual(queueing("greedy"), 533, delta=0.5)
+        las = queueing("las")
+        self.assertAlmostEqual(las, 92, delta=9)
+        self.assertLess(queueing("srtf"), las)
+        self.assertLess(queueing("las", "--preempt-cost", "1m"), 533 / 2)
+        self.assertLess(queueing("las", "--las-thresholds", "3250s,7200s"), 533 / 2)
+
     def test_work_is_conserved(self):
         hours = [self.json("run", "--cluster", self.nodes(32), "--workload", trace)
                  ["gpu_hours"]["allocated"] for trace in sorted(ITP.glob("cluster*.csv"))]

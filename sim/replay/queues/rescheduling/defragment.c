@@ -4,7 +4,7 @@
 #include "replay/queues/rescheduling/rescheduling.h"
 
 enum { MAX_SHAPES = 32 };
-#define LEAST_GAIN (0.01 * (double)PS_GPU)
+#define LEAST_GAIN (0.1 * (double)PS_GPU)
 
 struct node_waste {
     double share;        /* that the workload's next job could not use */

@@ -31,7 +31,8 @@ static double density(double x)
 }
 
 /* The mean time in the system of a job of size x, in a level of the line from `low` to `high`.
- * Kleinrock's multilevel formula, with arrival order in each level, is FB's where the two meet. */
+ * Kleinrock's multilevel formula, with arrival order in each level, is FB's where the two meet.
+ * In the last level `las` lets a job that has just come down run on, which changes little. */
 static double in_level(double x, double low, double high)
 {
     double wait = LOAD * moment_below(high, 2, true) / 2 / (1 - LOAD * moment_below(high, 1, true));
