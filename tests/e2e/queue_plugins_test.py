@@ -40,8 +40,9 @@ const struct ps_queue packsim_queue = {.abi = ABI, .name = "mine", .backfill = B
                                        .begin = begin, .end = free, .key = key, .round_ms = round_ms};
 static void reschedule(void *state, const struct ps_round *round)
 {
-    uint32_t node = IS("node") ? 99 : draw(state) % ((struct own *)state)->nodes;
-    struct ps_node_set set = {&node, 1, draw(state) % 2};
+    uint32_t count = ((struct own *)state)->nodes;
+    uint32_t nodes[] = {IS("node") ? 99 : draw(state) % count, draw(state) % count, draw(state) % count};
+    struct ps_node_set set = {nodes, IS("node") ? 1 : draw(state) % 4, draw(state) % 2};
     if (IS("index")) round->move(round, round->running_count, NULL);
     for (size_t i = 0; i < round->running_count; i++)
         if (round->running[i].movable != IS("pinned") && (!IS("random") || draw(state) % 3 == 0))

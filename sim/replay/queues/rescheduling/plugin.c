@@ -5,12 +5,11 @@
 #include "replay/queues/rescheduling/rescheduling.h"
 
 struct plugged_rescheduler {
-    struct ps_round round; /* first, so that `move` can find the rest */
     struct scheduler *scheduler;
     struct run *run;
     const struct ps_rescheduler *plugin;
     void *state;
-    bool begun, playing;
+    bool begun;
     struct move_plan plan;
     struct id_list queued;      /* the waiting jobs, among others that have been */
     struct id_list running_ids; /* of the running entries */
@@ -19,6 +18,9 @@ struct plugged_rescheduler {
     struct arena holds; /* of one round */
     uint32_t moved_to;  /* the running id of the last leader to start */
 };
+
+/* Set only while the plug-in may ask for a move, so that no pointer of its own need be trusted. */
+static _Thread_local struct plugged_rescheduler *asking;
 
 static void copy_holds(struct plugged_rescheduler *own, struct ps_round_job *entry,
                        uint32_t running_id)
@@ -44,8 +46,6 @@ static void add_job(struct plugged_rescheduler *own, uint32_t job, uint32_t runn
 static const char *what_is_illegal(const struct plugged_rescheduler *own, size_t index,
                                    const struct ps_node_set *nodes)
 {
-    if (!own->playing)
-        return "outside a round";
     if (index >= own->running_ids.count)
         return "of a job that is not among the running ones";
     uint32_t id = own->running_ids.items[index];
@@ -57,12 +57,9 @@ static const char *what_is_illegal(const struct plugged_rescheduler *own, size_t
     return NULL;
 }
 
-static bool move(const struct ps_round *round, size_t index, const struct ps_node_set *nodes)
+static bool move_job(struct plugged_rescheduler *own, size_t index, const struct ps_node_set *nodes)
 {
-    struct plugged_rescheduler *own = (struct plugged_rescheduler *)(uintptr_t)round;
     struct run *run = own->run;
-    if (run_halted(run))
-        return false;
     const char *illegal = what_is_illegal(own, index, nodes);
     if (illegal)
         return fail(run_fail(run), "--rescheduler: %.80s asked for a move %s; see packsim_queue.h",
@@ -75,6 +72,15 @@ static bool move(const struct ps_round *round, size_t index, const struct ps_nod
     own->running_ids.items[index] = own->moved_to;
     copy_holds(own, &own->jobs[index], own->moved_to);
     return true;
+}
+
+static bool move(const struct ps_round *round UNUSED, size_t index, const struct ps_node_set *nodes)
+{
+    struct plugged_rescheduler *own = asking;
+    asking = NULL;
+    bool moved = own && !run_halted(own->run) && move_job(own, index, nodes);
+    asking = own;
+    return moved;
 }
 
 static void list_jobs(struct plugged_rescheduler *own)
@@ -112,15 +118,15 @@ static bool play_round(void *state)
     struct plugged_rescheduler *own = state;
     list_jobs(own);
     size_t running = own->running_ids.count;
-    own->round = (struct ps_round){.now_ms = plugin_clock_ms(own->run),
-                                   .running = own->jobs,
-                                   .running_count = running,
-                                   .waiting = own->jobs + running,
-                                   .waiting_count = own->job_count - running,
-                                   .move = move};
-    own->playing = true;
-    own->plugin->reschedule(own->state, &own->round);
-    own->playing = false;
+    struct ps_round round = {.now_ms = plugin_clock_ms(own->run),
+                             .running = own->jobs,
+                             .running_count = running,
+                             .waiting = own->jobs + running,
+                             .waiting_count = own->job_count - running,
+                             .move = move};
+    asking = own;
+    own->plugin->reschedule(own->state, &round);
+    asking = NULL;
     arena_release(&own->holds);
     return true;
 }

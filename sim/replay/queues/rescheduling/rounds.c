@@ -1,4 +1,6 @@
 /* When a rescheduler has its rounds. They cost nothing while the cluster stays as it is. */
+#include "base/number.h"
+#include "packsim_queue.h"
 #include "replay/queues/rescheduling/rescheduling.h"
 
 struct rounds {
@@ -102,4 +104,9 @@ void rescheduling_begin(struct scheduler *scheduler)
                               .last_ms = run_now(run)};
     rounds->state = rounds->rescheduler->create(scheduler);
     run_listen(run, &listener, rounds);
+    const struct rescheduling *given = &run_settings(run)->rescheduling;
+    notices_add(&run_result(run)->notices, "Model",
+                "--defragment is on: every %s, %.80s may move running jobs",
+                human_duration((double)given->every_ms / 1000).text,
+                given->plugin ? given->plugin->name : "the built-in rescheduler");
 }
