@@ -101,7 +101,8 @@ static bool open_case(struct open_case *opened, const struct arguments *argument
            arguments_complete(opened->arguments, sets, err) &&
            arguments_seeds(argument_given(arguments, "seeds") ? arguments : opened->arguments,
                            &opened->seeds, err) &&
-           session_open(&opened->session, opened->arguments, SESSION_WORKLOAD_UNADAPTED, err);
+           session_open(&opened->session, opened->arguments, SESSION_WORKLOAD_UNADAPTED, err) &&
+           session_begin_draws(&opened->session, err);
 }
 
 bool suite_select(struct suite_selection *selection, const struct arguments *arguments,
