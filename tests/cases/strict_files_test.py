@@ -107,7 +107,7 @@ class StrictFiles(ProgramTest):
         yield 0, "run", *services, *racks
         yield 0, "plan", *services, "--add", "in/hgx.csv", "--answer-only"
         yield 0, "inspect", *racks
-        yield 0, "benchmark", "--policy", "fgd,spread", "--cases", "tuning/fill-gangs", "--seeds", "1"
+        yield 0, "benchmark", "--policy", "fgd,spread", "--cases", "*/fill-gangs", "--seeds", "1"
         yield 0, "inspect", *FILES, *running, "--shape", "gpus=1"
         yield 0, "check", *FILES, "--baseline", "made/baseline.json", "--update"
         yield 1, "check", *FILES, "--baseline", "made/baseline.json", "--queue", "none", \

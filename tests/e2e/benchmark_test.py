@@ -64,7 +64,7 @@ class Benchmark(ProgramTest):
         self.assertEqual(hashlib.sha256(text.encode()).hexdigest()[:16], SUITES[found["suite"]])
         for case in found["cases"]:
             gap = case["reference"] - case["baseline"]
-            self.assertGreater(gap if case["metric"] == "demand_served" else -gap / 1e4, 0.025, case)
+            self.assertTrue(gap > 0.025 if case["metric"] == "demand_served" else gap < -250, case)
 
     def test_a_case_run_alone_gives_its_value(self):
         """These ask only for fractions and whole GPUs, so that what is requested is the demand."""
@@ -75,8 +75,9 @@ class Benchmark(ProgramTest):
                 case, = self.benchmark("--policy", "first-fit", "--cases", f"tuning/{name}",
                                        "--seeds", "7")["cases"]
                 copy = self.packsim("list", "scenarios", f"benchmark/tuning/{name}").stdout
-                for scenario, policy, figure in ((f"benchmark/tuning/{name}", "best-fit", "baseline"),
-                                                 (self.write("a.yaml", copy), "first-fit", "value")):
+                for scenario, policy, figure in (
+                        (f"benchmark/tuning/{name}", "best-fit", "baseline"),
+                        (self.write("a.yaml", copy), "first-fit", "value")):
                     run = self.json("run", scenario, "--seed", "7", "--policy", policy)
                     self.assertAlmostEqual(run[section][key], case[figure], places=7)
         self.assertNotIn("benchmark", self.packsim("list", "scenarios").stdout)
@@ -91,7 +92,8 @@ class Benchmark(ProgramTest):
         def closed(result, case, without=None):
             mine = [run for run in runs if (run["policy"], run["case"]) ==
                     (result["policy"], case["name"]) and run["seed"] != without]
-            value, baseline = (mean(float(run[key]) for run in mine) for key in ("value", "baseline"))
+            value, baseline = (mean(float(run[key]) for run in mine)
+                               for key in ("value", "baseline"))
             return (value - baseline) / (case["reference"] - baseline)
 
         def score(result, without=None):
@@ -106,7 +108,8 @@ class Benchmark(ProgramTest):
         other, = first["others"]
         for result in (first, other):
             check(result["tuning"], lambda without: score(result, without))
-            check(result["behind_best"], lambda without: score(other, without) - score(result, without))
+            check(result["behind_best"],
+                  lambda without: score(other, without) - score(result, without))
             for case in result["cases"]:
                 self.assertAlmostEqual(case["gap_closed"], closed(result, case))
                 self.assertTrue(case["reference_proved"] and case["gap_closed"] < 1)
@@ -120,8 +123,8 @@ class Benchmark(ProgramTest):
 
     def test_the_same_bytes_on_any_threads(self):
         def written(threads):
-            done = self.packsim("benchmark", "--policy", "random,fgd", "--cases", "tuning/fill-gangs",
-                                "--threads", threads, "--out", threads, "--no-plots")
+            done = self.packsim("benchmark", "--policy", "random,fgd", "--threads", threads,
+                                "--cases", "tuning/fill-gangs", "--out", threads, "--no-plots")
             self.assertRegex(done.stderr, "fgd took .* a decision")
             return done.stdout, {path.name: path.read_bytes()
                                  for path in (self.folder / threads).iterdir()}

@@ -8,7 +8,7 @@ static double microseconds_each(const struct decision_cost *cost)
 }
 
 /* Times differ from run to run, so they go to standard error and into no result. */
-static void note_times(const struct benchmark *benchmark, const struct arguments *arguments)
+static void note_times(const struct suite_run *benchmark, const struct arguments *arguments)
 {
     for (size_t i = 0; i < benchmark->entrant_count; i++) {
         const struct entrant *entrant = benchmark->rank[i];
@@ -19,13 +19,13 @@ static void note_times(const struct benchmark *benchmark, const struct arguments
     }
 }
 
-static bool run_cases(struct benchmark *benchmark, unsigned threads, struct error *err)
+static bool run_cases(struct suite_run *benchmark, unsigned threads, struct error *err)
 {
     progress_stage("Benchmarking");
     return benchmark_run(benchmark, threads, &progress_observer, err);
 }
 
-static bool deliver(struct benchmark *benchmark, const struct arguments *arguments,
+static bool deliver(struct suite_run *benchmark, const struct arguments *arguments,
                     struct report_target *target, struct error *err)
 {
     benchmark_score(benchmark);
@@ -41,11 +41,11 @@ static bool deliver(struct benchmark *benchmark, const struct arguments *argumen
 
 static enum command_status score_policies(const struct arguments *arguments, struct error *err)
 {
-    SCOPED(benchmark) benchmark = {0};
+    SCOPED(suite_run) benchmark = {0};
     struct report_target target = {0};
     unsigned threads = 1;
     bool done = arguments_threads(arguments, &threads, err) &&
-                benchmark_open(&benchmark, arguments, err) &&
+                suite_run_open(&benchmark, arguments, err) &&
                 open_report_target(arguments, suite_paths(&benchmark.selection), &target, err) &&
                 run_cases(&benchmark, threads, err) && deliver(&benchmark, arguments, &target, err);
     folder_close(target.folder);

@@ -9,7 +9,7 @@
 /* The pins have nine digits, and one job placed otherwise moves a value by far more. */
 #define PIN_TOLERANCE 2e-8
 
-static bool enter(struct benchmark *benchmark, struct entrant *entrant,
+static bool enter(struct suite_run *benchmark, struct entrant *entrant,
                   const struct arguments *arguments, const struct argument *policy,
                   struct error *err)
 {
@@ -28,10 +28,10 @@ static bool enter(struct benchmark *benchmark, struct entrant *entrant,
     return chosen;
 }
 
-bool benchmark_open(struct benchmark *benchmark, const struct arguments *arguments,
+bool suite_run_open(struct suite_run *benchmark, const struct arguments *arguments,
                     struct error *err)
 {
-    *benchmark = (struct benchmark){.entrant_count = argument_count(arguments, "policy")};
+    *benchmark = (struct suite_run){.entrant_count = argument_count(arguments, "policy")};
     size_t count = benchmark->entrant_count;
     benchmark->entrants = arena_allocate(&benchmark->arena, count, sizeof *benchmark->entrants);
     if (!suite_select(&benchmark->selection, arguments, &benchmark->notices, err) ||
@@ -51,7 +51,7 @@ bool benchmark_open(struct benchmark *benchmark, const struct arguments *argumen
     return true;
 }
 
-void benchmark_release(struct benchmark *benchmark)
+void suite_run_release(struct suite_run *benchmark)
 {
     suite_selection_release(&benchmark->selection);
     policy_choice_release(&benchmark->baseline.choice);
@@ -75,7 +75,7 @@ static double now_s(void)
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
-static bool draw_jobs(const struct benchmark *benchmark, struct case_draw *draw, struct error *err)
+static bool draw_jobs(const struct suite_run *benchmark, struct case_draw *draw, struct error *err)
 {
     const struct open_case *opened = &benchmark->selection.cases[draw->case_index];
     const struct session *session = &opened->session;
@@ -87,7 +87,7 @@ static bool draw_jobs(const struct benchmark *benchmark, struct case_draw *draw,
 }
 
 /* With `bound`, it also adds the draw's bound to that. */
-static bool run_entrant(const struct benchmark *benchmark, const struct entrant *entrant,
+static bool run_entrant(const struct suite_run *benchmark, const struct entrant *entrant,
                         const struct case_draw *draw, double *bound, struct error *err)
 {
     const struct open_case *opened = &benchmark->selection.cases[draw->case_index];
@@ -120,7 +120,7 @@ static bool run_entrant(const struct benchmark *benchmark, const struct entrant 
                         cause.message);
 }
 
-static bool run_entrants(const struct benchmark *benchmark, const struct case_draw *draw,
+static bool run_entrants(const struct suite_run *benchmark, const struct case_draw *draw,
                          struct error *err)
 {
     const struct case_result *baseline = &benchmark->baseline.results[draw->case_index];
@@ -140,7 +140,7 @@ static bool run_entrants(const struct benchmark *benchmark, const struct case_dr
 }
 
 struct benchmark_pass {
-    const struct benchmark *benchmark;
+    const struct suite_run *benchmark;
     const struct observer *observer;
     size_t total;
     pthread_mutex_t lock; /* of the rest */
@@ -151,7 +151,7 @@ struct benchmark_pass {
 static bool run_draw(void *context, size_t task)
 {
     struct benchmark_pass *pass = context;
-    const struct benchmark *benchmark = pass->benchmark;
+    const struct suite_run *benchmark = pass->benchmark;
     struct case_draw draw = {.seed_index = task};
     while (draw.seed_index >= benchmark->selection.cases[draw.case_index].seeds.count)
         draw.seed_index -= benchmark->selection.cases[draw.case_index++].seeds.count;
@@ -171,7 +171,7 @@ static bool run_draw(void *context, size_t task)
 }
 
 /* The stored bound holds only for the jobs that it was proved on, so any others get their own. */
-static bool find_reference(struct benchmark *benchmark, size_t index,
+static bool find_reference(struct suite_run *benchmark, size_t index,
                            const struct observer *observer, struct error *err)
 {
     const struct open_case *opened = &benchmark->selection.cases[index];
@@ -197,7 +197,7 @@ static bool find_reference(struct benchmark *benchmark, size_t index,
     return done;
 }
 
-bool benchmark_run(struct benchmark *benchmark, unsigned threads, const struct observer *observer,
+bool benchmark_run(struct suite_run *benchmark, unsigned threads, const struct observer *observer,
                    struct error *err)
 {
     const struct suite_selection *selection = &benchmark->selection;

@@ -38,7 +38,7 @@ struct case_reference {
 };
 
 /* It points into itself, so it must not be moved. */
-struct benchmark {
+struct suite_run {
     struct suite_selection selection;
     struct entrant baseline;
     struct entrant *entrants; /* as they were given */
@@ -53,23 +53,23 @@ struct benchmark {
 };
 
 /* Release it even after a failure. */
-bool benchmark_open(struct benchmark *benchmark, const struct arguments *arguments,
+bool suite_run_open(struct suite_run *benchmark, const struct arguments *arguments,
                     struct error *err);
-void benchmark_release(struct benchmark *benchmark);
+void suite_run_release(struct suite_run *benchmark);
 
 /* Fills the values, costs and references. Of `observer`, only on_progress is called. */
-bool benchmark_run(struct benchmark *benchmark, unsigned threads, const struct observer *observer,
+bool benchmark_run(struct suite_run *benchmark, unsigned threads, const struct observer *observer,
                    struct error *err);
 
 /* Fills the rest. */
-void benchmark_score(struct benchmark *benchmark);
+void benchmark_score(struct suite_run *benchmark);
 
-static inline bool is_baseline(const struct benchmark *benchmark, const struct entrant *entrant)
+static inline bool is_baseline(const struct suite_run *benchmark, const struct entrant *entrant)
 {
     return entrant->choice.policy == benchmark->baseline.choice.policy && !entrant->choice.argument;
 }
 
-static inline const struct case_metric *benchmark_metric(const struct benchmark *benchmark,
+static inline const struct case_metric *benchmark_metric(const struct suite_run *benchmark,
                                                          size_t index)
 {
     return case_metric_of(&benchmark->selection.cases[index].session.settings);

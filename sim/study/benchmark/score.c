@@ -8,7 +8,7 @@ static struct estimate mean_of(const double *values, size_t count)
 
 /* The gap closed is a ratio of means, so its interval is by the delta method. A loss counts as the
  * share of the policy's own gap that the baseline closes, so that like a gain it never passes 1. */
-static void score_case(const struct benchmark *benchmark, size_t index, struct case_result *result)
+static void score_case(const struct suite_run *benchmark, size_t index, struct case_result *result)
 {
     size_t seeds = benchmark->selection.cases[index].seeds.count;
     const double *baselines = benchmark->baseline.results[index].values;
@@ -31,7 +31,7 @@ static void score_case(const struct benchmark *benchmark, size_t index, struct c
 
 /* The entrant's score on a split, less that of `other` if there is one. The cases share their
  * seeds, and so are added up seed by seed. */
-static struct estimate score_split(const struct benchmark *benchmark, enum suite_split split,
+static struct estimate score_split(const struct suite_run *benchmark, enum suite_split split,
                                    const struct entrant *entrant, const struct entrant *other)
 {
     const struct suite_selection *selection = &benchmark->selection;
@@ -64,7 +64,7 @@ static void add_cost(struct decision_cost *sum, const struct decision_cost *cost
     sum->elapsed_s += cost->elapsed_s;
 }
 
-static void score_entrant(const struct benchmark *benchmark, struct entrant *entrant)
+static void score_entrant(const struct suite_run *benchmark, struct entrant *entrant)
 {
     const struct suite_selection *selection = &benchmark->selection;
     bool only_traces = selection->cases[0].listed->split == SPLIT_TRACES;
@@ -80,7 +80,7 @@ static void score_entrant(const struct benchmark *benchmark, struct entrant *ent
 }
 
 /* Equals stay as they were given. */
-static void rank_entrants(struct benchmark *benchmark)
+static void rank_entrants(struct suite_run *benchmark)
 {
     enum suite_split split = 0;
     while (split < SPLIT_COUNT && !benchmark->selection.whole[split])
@@ -103,7 +103,7 @@ static void rank_entrants(struct benchmark *benchmark)
 }
 
 /* A changed trace leaves the name alone, as no trace is in the suite's score. */
-static void name_suite(struct benchmark *benchmark)
+static void name_suite(struct suite_run *benchmark)
 {
     const struct suite_selection *selection = &benchmark->selection;
     const char *first = NULL;
@@ -128,7 +128,7 @@ static void name_suite(struct benchmark *benchmark)
                     changed, plural((double)changed), first);
 }
 
-void benchmark_score(struct benchmark *benchmark)
+void benchmark_score(struct suite_run *benchmark)
 {
     score_entrant(benchmark, &benchmark->baseline);
     for (size_t i = 0; i < benchmark->entrant_count; i++)

@@ -3,7 +3,7 @@
 #include "report/files/json.h"
 #include "study/benchmark/report/report.h"
 
-static void add_case(struct json *json, const struct benchmark *benchmark, size_t index,
+static void add_case(struct json *json, const struct suite_run *benchmark, size_t index,
                      const struct case_result *result)
 {
     const struct open_case *opened = &benchmark->selection.cases[index];
@@ -31,7 +31,7 @@ static void add_estimate(struct json *json, const char *key, struct estimate est
     json_end(json);
 }
 
-static void add_entrant(struct json *json, const struct benchmark *benchmark,
+static void add_entrant(struct json *json, const struct suite_run *benchmark,
                         const struct entrant *entrant)
 {
     json_text(json, "policy", entrant->label);
@@ -54,7 +54,7 @@ static void add_entrant(struct json *json, const struct benchmark *benchmark,
     json_end(json);
 }
 
-void benchmark_json(const struct benchmark *benchmark, struct buffer *out)
+void benchmark_json(const struct suite_run *benchmark, struct buffer *out)
 {
     struct json json = {.out = out};
     json_object(&json, NULL);
@@ -72,7 +72,7 @@ void benchmark_json(const struct benchmark *benchmark, struct buffer *out)
     json_end(&json);
 }
 
-static void add_runs(struct csv_writer *csv, const struct benchmark *benchmark, size_t index,
+static void add_runs(struct csv_writer *csv, const struct suite_run *benchmark, size_t index,
                      const struct entrant *entrant)
 {
     const struct open_case *opened = &benchmark->selection.cases[index];
@@ -91,7 +91,7 @@ static void add_runs(struct csv_writer *csv, const struct benchmark *benchmark, 
     }
 }
 
-bool benchmark_runs_csv(const struct benchmark *benchmark, struct folder *folder, struct error *err)
+bool benchmark_runs_csv(const struct suite_run *benchmark, struct folder *folder, struct error *err)
 {
     struct csv_writer csv = {.file = folder_begin(folder, "runs.csv", err)};
     if (!csv.file)

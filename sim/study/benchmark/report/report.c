@@ -26,7 +26,7 @@ static enum tone share_tone(struct estimate share)
                                               : TONE_WARNING;
 }
 
-static void add_answer(const struct benchmark *benchmark, struct report *report)
+static void add_answer(const struct suite_run *benchmark, struct report *report)
 {
     SCOPED(buffer) text = {0};
     enum suite_split split = benchmark->ranked_by;
@@ -52,7 +52,7 @@ static void add_answer(const struct benchmark *benchmark, struct report *report)
     report_answer(report, TONE_STRONG, text.text);
 }
 
-static void add_ranking(const struct benchmark *benchmark, struct report *report)
+static void add_ranking(const struct suite_run *benchmark, struct report *report)
 {
     const bool *whole = benchmark->selection.whole;
     bool compared = benchmark->entrant_count > 1 && benchmark->ranked_by < SPLIT_COUNT;
@@ -90,7 +90,7 @@ static struct human figure_text(double value, const struct case_metric *metric)
                                       : human_format("%s s", human_count(value).text);
 }
 
-static void add_cases(const struct benchmark *benchmark, const struct entrant *entrant,
+static void add_cases(const struct suite_run *benchmark, const struct entrant *entrant,
                       struct report *report)
 {
     struct grid grid = {0};
@@ -109,7 +109,7 @@ static void add_cases(const struct benchmark *benchmark, const struct entrant *e
     report_table(report, NULL, &grid);
 }
 
-static void add_method(const struct benchmark *benchmark, struct report *report)
+static void add_method(const struct suite_run *benchmark, struct report *report)
 {
     report_paragraph(
         report, TONE_FAINT,
@@ -126,12 +126,12 @@ static void add_method(const struct benchmark *benchmark, struct report *report)
 }
 
 /* The baseline's values stand in every other policy's table. */
-static bool has_own_table(const struct benchmark *benchmark, size_t place)
+static bool has_own_table(const struct suite_run *benchmark, size_t place)
 {
     return place == 0 || !is_baseline(benchmark, benchmark->rank[place]);
 }
 
-static void add_all(const struct benchmark *benchmark, size_t detailed, struct report *report)
+static void add_all(const struct suite_run *benchmark, size_t detailed, struct report *report)
 {
     add_ranking(benchmark, report);
     for (size_t i = 0; i < detailed; i++)
@@ -140,7 +140,7 @@ static void add_all(const struct benchmark *benchmark, size_t detailed, struct r
     add_method(benchmark, report);
 }
 
-void benchmark_report(const struct benchmark *benchmark, struct report *report)
+void benchmark_report(const struct suite_run *benchmark, struct report *report)
 {
     size_t count = benchmark->entrant_count;
     bool brief = count > MOST_ENTRANTS_ON_TERMINAL && benchmark->ranked_by < SPLIT_COUNT;
@@ -161,7 +161,7 @@ static struct bar bar_of(const char *label, struct estimate share, struct arena 
                         .muted = share_tone(share) == TONE_PLAIN};
 }
 
-static bool draw_scores(const struct benchmark *benchmark, struct report_target *target,
+static bool draw_scores(const struct suite_run *benchmark, struct report_target *target,
                         struct error *err)
 {
     enum suite_split split = benchmark->ranked_by;
@@ -179,7 +179,7 @@ static bool draw_scores(const struct benchmark *benchmark, struct report_target 
     return chart_draw(target, &chart, err);
 }
 
-static bool draw_cases(const struct benchmark *benchmark, size_t place,
+static bool draw_cases(const struct suite_run *benchmark, size_t place,
                        struct report_target *target, struct error *err)
 {
     const struct entrant *entrant = benchmark->rank[place];
@@ -197,7 +197,7 @@ static bool draw_cases(const struct benchmark *benchmark, size_t place,
     return chart_draw(target, &chart, err);
 }
 
-static void add_design(const struct benchmark *benchmark, struct report *page)
+static void add_design(const struct suite_run *benchmark, struct report *page)
 {
     struct grid grid = {.wraps = true};
     GRID_COLUMNS(&grid, LEFT("Case"), LEFT("Has"), RIGHT("GPUs"), RIGHT("Seeds"));
@@ -215,7 +215,7 @@ static void add_design(const struct benchmark *benchmark, struct report *page)
     add_method(benchmark, page);
 }
 
-static bool write_page(const struct benchmark *benchmark, struct report_target *target,
+static bool write_page(const struct suite_run *benchmark, struct report_target *target,
                        struct error *err)
 {
     struct report *page = &target->page;
@@ -234,7 +234,7 @@ static bool write_page(const struct benchmark *benchmark, struct report_target *
     return target_write_page(target, drawn, err);
 }
 
-bool benchmark_files(const struct benchmark *benchmark, struct report_target *target,
+bool benchmark_files(const struct suite_run *benchmark, struct report_target *target,
                      struct error *err)
 {
     SCOPED(report) report = {0};

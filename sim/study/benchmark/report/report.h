@@ -4,13 +4,13 @@
 #include "report/charts/chart.h"
 #include "study/benchmark/benchmark.h"
 
-void benchmark_report(const struct benchmark *benchmark, struct report *report);
-void benchmark_json(const struct benchmark *benchmark, struct buffer *out);
+void benchmark_report(const struct suite_run *benchmark, struct report *report);
+void benchmark_json(const struct suite_run *benchmark, struct buffer *out);
 
 /* Drafts the page, the tables, runs.csv and benchmark.json. */
-bool benchmark_files(const struct benchmark *benchmark, struct report_target *target,
+bool benchmark_files(const struct suite_run *benchmark, struct report_target *target,
                      struct error *err);
 
 /* For that: the value of every policy on every seed. */
-bool benchmark_runs_csv(const struct benchmark *benchmark, struct folder *folder,
+bool benchmark_runs_csv(const struct suite_run *benchmark, struct folder *folder,
                         struct error *err);
