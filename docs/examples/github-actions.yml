@@ -1,6 +1,6 @@
 # Copy this to .github/workflows/capacity.yml. It expects packsim's source as a submodule in
 # tools/packsim, and capacity/scenario.yaml with its baseline, stored once by:
-#   packsim check capacity/scenario.yaml --baseline capacity/baseline.json --update
+#   packsim check capacity/scenario.yaml --baseline capacity/baseline.json --update --seeds 1..10 --vary ties,arrivals
 name: Capacity
 on: [pull_request]
 permissions:
@@ -21,6 +21,7 @@ jobs:
       - name: Check against the baseline
         run: >
           packsim check capacity/scenario.yaml --baseline capacity/baseline.json
+          --seeds 1..10 --vary ties,arrivals
           --limit 'wait_s.p95<=+5%' --limit 'jobs.rejected<=+0' --limit 'jobs.waiting<=+0'
           --out result --junit result/check.xml --markdown result/check.md
       - name: Show the verdicts

@@ -63,7 +63,7 @@ class StoredFigures(ProgramTest):
         self.assertIn("97.5% interval (95% over all limits)", self.text)
 
     def test_it_says_how_many_seeds_would_see_the_limit_in_every_form(self):
-        # The differences have a deviation of 10. t(17) x 10 / sqrt(18) is 4.97, and 17 seeds give 5.14.
+        # The differences deviate by 10. t(17) x 10 / sqrt(18) is 4.97, and 17 seeds give 5.14.
         limit = self.judge(BEFORE, [110, 110, 90, 130, 60], "wait_s.mean<=+5")
         self.assertEqual(limit["seeds_needed"], 18)
         self.packsim(*self.command, "--junit", "out.xml", "--markdown", "out.md")
@@ -191,6 +191,12 @@ class Gate(ProgramTest):
         self.assertEqual((result["seeds"], result["paired"]), (list(range(1, 9)), True))
         self.packsim("run", "demo", "--out", "old", "--no-plots")
         self.assertFalse((self.folder / "old/seeds.json").exists())
+
+    def test_rerun_repeats_the_seeds_with_the_arrivals_that_they_had(self):
+        for options in (("--load", "0.85", "--vary", "ties"), ("--load", "0.85", "--steady", "8h")):
+            self.check(self.ROWS, *options, "--seeds", "4..9", "--update")
+            self.check(self.ROWS[4:], *options, "--out", "new", "--no-plots", status=1)
+            self.assertTrue(self.json("rerun", "new")["equal"])
 
     def test_seeds_at_a_scenarios_top_are_not_checks_unless_it_varies(self):
         self.check(self.ROWS, "--update")

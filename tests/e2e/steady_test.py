@@ -47,7 +47,8 @@ class Steady(ProgramTest):
             self.assertEqual(times[0], 5000)
             self.assertTrue(9.9 * DAY < times[-1] - 5000 < 10 * DAY)
             gaps = [b - a for a, b in zip(times, times[1:])]
-            below_mean = sum(gap < statistics.mean(gaps) for gap in gaps) / len(gaps)
+            mean = statistics.mean(gaps)
+            below_mean = sum(gap < mean for gap in gaps) / len(gaps)
             self.assertAlmostEqual(below_mean, 1 - math.exp(-1), delta=0.03)
             self.assertEqual(messages(summary, "NotSteady"), [])
             draws.add(times[1])
@@ -85,7 +86,8 @@ class Steady(ProgramTest):
         _, jobs = self.drawn("--steady", "6h", "--load", "2")
         self.assertEqual([job["job"] for job in self.rows("plan/workload.csv")],
                          [job["job"] for job in jobs])
-        result = self.json("run", "--cluster", "plan/cluster.csv", "--workload", "plan/workload.csv")
+        result = self.json("run", "--cluster", "plan/cluster.csv",
+                           "--workload", "plan/workload.csv")
         self.assertGreaterEqual(result["cluster"]["gpus"], 16)
         self.assertLessEqual(result["wait_s"]["mean"], 600)
 
@@ -161,13 +163,16 @@ class Steady(ProgramTest):
     def test_the_cap_cuts_long_and_endless_jobs_with_or_without_steady(self):
         self.trace("job,arrival,duration,gpus,time_limit\nshort,0,30m,1,\nlong,1,5h,1,6h\n"
                    "endless,2,,1,\n")
-        self.assertIn("--cap-duration", self.refused("run", *FILES, "--steady", "1d", "--load", "1"))
+        self.assertIn("--cap-duration",
+                      self.refused("run", *FILES, "--steady", "1d", "--load", "1"))
         summary = self.json("run", *FILES, "--cap-duration", "1h")
         self.assertEqual(summary["gpu_hours"]["allocated"], 2.5)
         self.assertIn("cut 2 of the 3 jobs to 1 h", messages(summary, "DurationsCapped")[0])
         self.trace("gpus\n1\n")
-        summary = self.json("run", *FILES, "--steady", "10h", "--load", "0.5", "--cap-duration", "6m")
-        self.assertEqual((summary["settings"]["mode"], summary["jobs"]["finished"]), ("replay", 400))
+        summary = self.json("run", *FILES, "--steady", "10h", "--load", "0.5",
+                            "--cap-duration", "6m")
+        self.assertEqual((summary["settings"]["mode"], summary["jobs"]["finished"]),
+                         ("replay", 400))
 
     def test_a_generator_serves_as_a_trace(self):
         result = self.json("run", "demo", "--steady", "2d", "--load", "0.3", "--cap-duration", "1h")

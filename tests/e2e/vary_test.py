@@ -83,7 +83,8 @@ class Vary(ProgramTest):
             f"head,{t},5,1,g,0\ntail,{t + 90},5,2,g,0\n" for t in range(0, 7000, 100)))
         summary = self.json("run", *FILES, "--vary", "arrivals", "--out", "out", "--no-plots")
         jobs = self.rows("out/jobs.csv")
-        self.assertEqual([job["start_s"] for job in jobs[::2]], [job["start_s"] for job in jobs[1::2]])
+        self.assertEqual([job["start_s"] for job in jobs[::2]],
+                         [job["start_s"] for job in jobs[1::2]])
         self.assertIn("gangs of several rows: 70,", messages(summary, "Gangs")[0])
         self.assertNotIn("backtest", summary)
 
@@ -93,8 +94,8 @@ class Vary(ProgramTest):
                            "1..3", "--out", "all", "--no-plots")
         self.assertTrue(result["cases"][0]["seeds_matter"])
         for run in self.rows("all/runs.csv"):
-            self.assertEqual(float(run["wait_s.mean"]),
-                             self.figures(*options, "--policy", run["policy"], "--seed", run["seed"])[0])
+            wait, _ = self.figures(*options, "--policy", run["policy"], "--seed", run["seed"])
+            self.assertEqual(float(run["wait_s.mean"]), wait)
 
     def test_a_plan_holds_on_every_seed(self):
         self.write("types.csv", "node,gpus,cpu,cost_per_hour\nnew,2,16,1\n")
@@ -108,9 +109,10 @@ class Vary(ProgramTest):
         self.assertLessEqual(max(waits), 20)
 
     def test_an_unvaried_replay_is_told_of_it_once(self):
+        self.write("jobs.csv", "arrival,duration,gpus\n0,60,1\n10,60,2\n20,60,1\n")
         self.write("types.csv", "node,gpus,cpu,cost_per_hour\nnew,2,16,1\n")
         for command in (("compare", "--policy", "best-fit,spread"),
-                        ("plan", "--add", "types.csv", "--target", "wait_s.mean<=20s")):
+                        ("plan", "--add", "types.csv", "--target", "wait_s.mean<=1d")):
             self.assertEqual(self.packsim(*command, *FILES).stdout.count("--vary"), 1)
             self.assertNotIn("--vary", self.packsim(*command, *FILES, "--vary", "ties").stdout)
 
@@ -119,5 +121,6 @@ class Vary(ProgramTest):
                         ("--vary", "ties", "--system", "slurm")):
             self.assertEqual(len(messages(self.json("run", *FILES, *options), "NothingToVary")), 1)
         self.assertIn("did you mean 'arrivals'", self.refused("run", *FILES, "--vary", "arrival"))
-        self.assertIn("one of them", self.refused("run", *FILES, "--vary", "ties", "--ties", "name"))
+        self.assertIn("one of them",
+                      self.refused("run", *FILES, "--vary", "ties", "--ties", "name"))
         self.assertEqual(self.figures("--vary", "none", "--seed", 3), self.figures())

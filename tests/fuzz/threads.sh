@@ -15,6 +15,8 @@ run compare tests/fuzz/threads.yaml --mode fill --load 1.2 --policy fgd,least-wa
 run compare tests/fuzz/threads.yaml --workload tests/fuzz/seeds/tables/openb-pods.csv \
     --workload tests/fuzz/seeds/tables/spot.csv
 run compare kai --seeds 1..8
+run compare tests/fuzz/threads.yaml --steady 1d --load 0.5,0.9 --vary ties
+run check tests/fuzz/threads.yaml --seeds 1..6 --steady 1d --load 0.9 --baseline "$build/seeded.json" --update
 run benchmark --cases 'tuning/*-gangs' --seeds 1..2
 run plan tests/fuzz/threads.yaml
 # With this many seeds it counts as large, so that its questions are asked side by side.

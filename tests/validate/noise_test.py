@@ -13,7 +13,7 @@ import steady  # noqa: E402
 
 PODS = SHARED / "traces/openb-2023/openb_pod_list_default.csv"
 GATE = ("--workload", "jobs.csv", "--limit", "wait_s.mean<=+5%", "--quiet")
-SEEDED = ("--baseline", "seeded.json", "--seeds", "1..10", "--vary", "ties,arrivals")
+SEEDED = ("--baseline", "seeded.json", "--vary", "ties,arrivals")
 
 
 class Gate(ProgramTest):
@@ -40,10 +40,11 @@ class Gate(ProgramTest):
 
     def test_it_passes_a_hundred_reorderings(self):
         header, rows = self.case(1)
-        # The first day, to save time. The cluster has filled by its half.
+        # The first 12 hours, in which the cluster fills, to save time.
         head, *jobs = self.read("jobs.csv").splitlines()
-        self.write("jobs.csv", "\n".join([head, *jobs[:len(jobs) // 3]]) + "\n")
-        gates = {"one run": ("--baseline", "plain.json"), "ten seeds": SEEDED}
+        self.write("jobs.csv", "\n".join([head, *jobs[:len(jobs) // 6]]) + "\n")
+        gates = {"one run": ("--baseline", "plain.json"),
+                 "five seeds": (*SEEDED, "--seeds", "1..5")}
         failures = {}
         for name, options in gates.items():
             self.store(*options)
@@ -52,14 +53,14 @@ class Gate(ProgramTest):
                 for order in range(100))
         print(f"of 100 reorderings, the gate fails {failures}")
         self.assertGreater(failures["one run"], 20)
-        self.assertLessEqual(failures["ten seeds"], 5)
+        self.assertLessEqual(failures["five seeds"], 5)
 
     def test_it_catches_the_loss_of_a_tenth_of_the_nodes(self):
         caught = 0
         for seed in range(1, 11):
             header, rows = self.case(seed)
             lost = random.Random(seed).sample(rows, len(rows) // 10)
-            self.store(*SEEDED, "--load", "0.85")
+            self.store(*SEEDED, "--seeds", "1..8", "--load", "0.85")
             caught += self.fails(header, [row for row in rows if row not in lost], *SEEDED,
                                  "--load", "0.85")
         print(f"the loss is caught in {caught} of 10 workloads")

@@ -161,9 +161,8 @@ static bool simulate_seeds(struct checking *checking, struct error *err)
                 check_choose_seeds(&request, &checking->check.before, err) &&
                 check_simulate(&request, &checking->check, &checking->run, err);
     free(request.seeds.values);
-    console_notices(arguments, &checking->run.result.notices);
+    console_notices(arguments, &checking->check.notices);
     progress_stage("Checking");
-    checking->check.notices = &checking->run.result.notices;
     checking->check.assumptions = done ? run_assumptions(&checking->run.result) : 0;
     return done;
 }

@@ -286,6 +286,7 @@ void check_release(struct check *check)
 {
     baseline_release(&check->before);
     baseline_release(&check->after);
+    notices_release(&check->notices);
     FREE_ALL(check->limits, check->changes);
     arena_release(&check->arena);
 }

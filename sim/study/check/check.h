@@ -36,8 +36,8 @@ struct check {
     struct changed_fact *changes;
     size_t change_count, change_capacity;
 
-    unsigned assumptions;          /* of the run, as enum assumption */
-    const struct notices *notices; /* of the run; NULL for two stored results */
+    unsigned assumptions;   /* of the run, as enum assumption */
+    struct notices notices; /* of the runs */
 
     bool compared_placements;
     bool must_place_alike;

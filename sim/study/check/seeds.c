@@ -113,7 +113,7 @@ static void add_new_codes(struct notices *notices, const struct notices *more)
 }
 
 static bool run_later_seeds(const struct check_request *request, struct check *check,
-                            struct result *first, struct error *err)
+                            const struct result *first, struct error *err)
 {
     size_t count = request->seeds.count;
     FREED struct notices *notices = allocate(count, sizeof *notices);
@@ -124,7 +124,7 @@ static bool run_later_seeds(const struct check_request *request, struct check *c
     check->after.seeds[0] = seed_run_of(first);
     bool done = parallel_for(count - 1, request->threads, run_later_seed, &work);
     for (size_t i = 0; i < count; i++) {
-        add_new_codes(&first->notices, &notices[i]);
+        add_new_codes(&check->notices, &notices[i]);
         notices_release(&notices[i]);
     }
     for (size_t i = count; i-- > 0;)
@@ -154,22 +154,25 @@ static enum load_use use_of_load(const struct check_request *request, const stru
     return same_demand && can_hold && !request->accepts ? LOAD_HELD : LOAD_RESCALED;
 }
 
-bool check_simulate(const struct check_request *request, struct check *check,
-                    struct check_run *first, struct error *err)
+static bool run_first_seed(const struct check_request *request, struct check *check,
+                           struct check_run *run, struct error *err)
 {
     struct settings settings = request->session->settings;
     settings.seed = request->seeds.values[0];
     const struct observer *observer = request->seeds.count == 1 ? &request->progress : NULL;
-    if (!simulate_seed(request, check, settings, observer, first, err) ||
-        !baseline_of(&first->result, &check->after, err))
-        return false;
-    check->load = use_of_load(request, check);
-    if (check->load == LOAD_HELD) {
-        check_run_release(first);
-        baseline_release(&check->after);
-        if (!simulate_seed(request, check, settings, observer, first, err) ||
-            !baseline_of(&first->result, &check->after, err))
-            return false;
-    }
-    return !request->seeded || run_later_seeds(request, check, &first->result, err);
+    check_run_release(run);
+    baseline_release(&check->after);
+    return simulate_seed(request, check, settings, observer, run, err) &&
+           baseline_of(&run->result, &check->after, err);
+}
+
+bool check_simulate(const struct check_request *request, struct check *check,
+                    struct check_run *first, struct error *err)
+{
+    bool done = run_first_seed(request, check, first, err);
+    check->load = done ? use_of_load(request, check) : LOAD_ALIKE;
+    if (check->load == LOAD_HELD)
+        done = run_first_seed(request, check, first, err);
+    notices_add_all(&check->notices, &first->result.notices);
+    return done && (!request->seeded || run_later_seeds(request, check, &first->result, err));
 }

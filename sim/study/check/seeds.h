@@ -28,6 +28,6 @@ struct check_request {
 bool check_choose_seeds(struct check_request *request, const struct baseline *before,
                         struct error *err);
 
-/* Fills `check->after`. `first` is the run of the first seed, and gains the others' notices. */
+/* Fills the check's `after` and its notices. `first` is the run of the first seed. */
 bool check_simulate(const struct check_request *request, struct check *check,
                     struct check_run *first, struct error *err);

@@ -66,6 +66,6 @@ void check_json(const struct check *check, struct buffer *out)
     } else {
         json_text(&json, "placements", NULL);
     }
-    json_notices(&json, "notices", check->notices ? check->notices : &(struct notices){0});
+    json_notices(&json, "notices", &check->notices);
     json_end(&json);
 }

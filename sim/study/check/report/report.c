@@ -266,9 +266,8 @@ static void fill_report(const struct check *check, bool in_terminal, struct repo
                       : TONE_GOOD,
                   sentence->text);
     buffer_clear(sentence);
-    if (check->notices)
-        (in_terminal ? report_caveats_briefly : report_caveats)(report, check->assumptions,
-                                                                check->notices);
+    (in_terminal ? report_caveats_briefly : report_caveats)(report, check->assumptions,
+                                                            &check->notices);
     if (check->compared_placements) {
         check_say_divergence(check, sentence);
         add_sentence(report, TONE_PLAIN, sentence);
