@@ -118,10 +118,16 @@ size_t plan_budget(const struct plan_problem *problem, size_t choices)
     return MAX(trials_in_time(problem), MAX(choices * TRIALS_PER_CHOICE, MIN_TRIALS));
 }
 
+bool plan_has_too_many(const struct plan_problem *problem, size_t choices)
+{
+    return choices > MANY_CHOICES && choices * TRIALS_PER_CHOICE > trials_in_time(problem);
+}
+
 size_t plan_side_budget(const struct plan_problem *problem, size_t choices)
 {
     size_t trials = MAX(trials_in_time(problem), problem->max_trials);
-    return MAX(trials / 4, (MIN_TRIALS + choices * TRIALS_PER_CHOICE) / SIDE_PART);
+    return MAX(trials / 4,
+               (MIN_TRIALS + MIN(choices, MANY_CHOICES) * TRIALS_PER_CHOICE) / SIDE_PART);
 }
 
 bool plan_is_small(const struct plan_problem *problem)

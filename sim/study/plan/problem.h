@@ -8,6 +8,7 @@
 
 enum {
     MAX_TARGETS = 16,
+    MANY_CHOICES = 16,      /* past this, more of them do not lengthen a side question */
     RUN_OVERHEAD_JOBS = 100 /* what setting up a run costs, in jobs */
 };
 
@@ -87,6 +88,9 @@ size_t plan_budget(const struct plan_problem *problem, size_t choices);
 
 /* The same for one of the many small searches that begin near an answer. */
 size_t plan_side_budget(const struct plan_problem *problem, size_t choices);
+
+/* There are over MANY_CHOICES, and seconds do not stretch to the trials that each needs. */
+bool plan_has_too_many(const struct plan_problem *problem, size_t choices);
 
 /* Runs are so quick that side questions can be answered as fully as the main one. */
 bool plan_is_small(const struct plan_problem *problem);

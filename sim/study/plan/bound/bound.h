@@ -34,6 +34,9 @@ struct bound {
     struct node_counts relaxed; /* the LP's own mix, rounded up */
     struct node_counts
         ample; /* of each offer alone, about enough for all that it fits at the peak */
+    struct node_counts by_shape; /* each shape of the peak on the offer that holds it for least */
+    /* What the peak's shapes would then cost, shared among the offers that do nearly as well. */
+    double promise[MAX_OFFERS];
 };
 
 /* The settings' mode must not be MODE_AUTOMATIC. */

@@ -263,3 +263,10 @@ void search_mixes(struct trials *trials)
     size_mix(trials, &trials->bound->relaxed, false);
     free(survey.mixes);
 }
+
+void search_likely_mixes(struct trials *trials, const struct trial *oversupply)
+{
+    size_mix(trials, &trials->bound->by_shape, true);
+    size_mix(trials, &trials->bound->relaxed, false);
+    size_mix(trials, oversupply->used, false);
+}

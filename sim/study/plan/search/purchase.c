@@ -2,6 +2,8 @@
 
 #include "study/plan/spares/outages.h"
 
+enum { DRAWN_AS_OFFERS = 6 }; /* a search that draws its moves gets the trials of so many */
+
 static void draw_curve(struct purchase *purchase, const struct trial *around)
 {
     static const double scales[] = {0, 0.5, 0.65, 0.8, 0.9, 0.95, 1, 1.1, 1.25, 1.5};
@@ -97,6 +99,17 @@ static bool has_limits(const struct offers *offers)
            offers->limits[LIMIT_BUDGET].given;
 }
 
+/* Trying each offer in turn would take too long. Moves can be drawn instead where a purchase costs
+ * just what its prices come to. */
+static bool draws_moves(const struct plan_problem *problem, const struct offers *offers)
+{
+    bool priced = !trials_rent(&(struct trials){.offers = offers}) && !has_limits(offers) &&
+                  problem->settings.electricity == 0 && !problem->extension;
+    for (size_t i = 0; i < offers->count; i++)
+        priced &= offers->items[i].price > 0;
+    return priced && plan_has_too_many(problem, offers->count);
+}
+
 /* Says whether the result is proved. */
 static bool find_cheapest(struct purchase *purchase)
 {
@@ -106,7 +119,12 @@ static bool find_cheapest(struct purchase *purchase)
     if (rents)
         search_descent(trials, &start);
     if (!(rents && trials->best) && !purchase->today->verdict.enough) {
-        search_mixes(trials);
+        if (draws_moves(trials->problem, trials->offers)) {
+            search_likely_mixes(trials, purchase->oversupply);
+            search_by_ruin_and_recreate(trials);
+        } else {
+            search_mixes(trials);
+        }
         search_exchanges(trials);
     }
     if (trials->best && (rents || electricity || has_limits(trials->offers)))
@@ -198,7 +216,8 @@ static void begin(struct purchase *purchase, const struct plan_problem *problem,
 static bool find_plan(const struct plan_problem *problem, const struct offers *offers,
                       bool with_curve, struct purchase *purchase, struct error *err)
 {
-    size_t budget = plan_budget(problem, offers->count);
+    size_t budget =
+        plan_budget(problem, draws_moves(problem, offers) ? DRAWN_AS_OFFERS : offers->count);
     begin(purchase, problem, offers, budget, err);
     if (!problem->best_for_budget && !bound_find(problem, offers, &purchase->bound, err))
         return false;

@@ -10,6 +10,13 @@ const struct trial *search_oversupply(struct trials *trials);
 /* Finds promising mixes of offers, and the least of each that is enough. */
 void search_mixes(struct trials *trials);
 
+/* The same for the few mixes that are known without a survey of the offers. */
+void search_likely_mixes(struct trials *trials, const struct trial *oversupply);
+
+/* Local search that draws its moves, where the offers are too many to try each. All have a price.
+ */
+void search_by_ruin_and_recreate(struct trials *trials);
+
 /* Local search: removes and exchanges nodes of the cheapest purchase while it stays enough. */
 void search_exchanges(struct trials *trials);
 

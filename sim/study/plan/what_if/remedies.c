@@ -48,7 +48,9 @@ static bool try_remedy(const struct remedy_search *search, const struct plan_pro
         start.counts = by_name(remedy.offers, purchase->trials.offers, &purchase->plan->counts);
     start.give_up_on_a_miss = purchase->plan != NULL;
     /* Most remedies save nothing, and taking one node away shows that. */
-    start.budget = purchase->plan && !plan_is_small(changed) ? 2 + remedy.offers->count / 2 : 0;
+    start.budget = purchase->plan && !plan_is_small(changed)
+                       ? 2 + MIN(remedy.offers->count, MANY_CHOICES) / 2
+                       : 0;
     if (!purchase_find_near(changed, remedy.offers, &start, &remedy.purchase, search->err))
         return false;
     if (purchase->plan && start.budget && remedy.purchase.found &&
