@@ -131,7 +131,10 @@ static packed_score_t best_by_heap(struct fast *fast, struct cached_shape *cache
     struct ps_work before = fast->cluster->work;
     uint64_t changes = changes_missed(fast, cached);
     packed_score_t best = ps_heap_best(fast, cached);
-    cached->change_cost = cost_since(&fast->cluster->work, &before) / (changes + 1) + 1;
+    /* A node that the shape may not use is checked too, though never scored. */
+    uint64_t checks = fast->cluster->work.node_checks - before.node_checks;
+    uint64_t cost = cost_since(&fast->cluster->work, &before) + COST_OF_CHANGE * checks;
+    cached->change_cost = cost / (changes + 1) + 1;
     return best;
 }
 
@@ -165,6 +168,15 @@ static packed_score_t best_uncached(struct fast *fast, const struct ps_request *
     return best;
 }
 
+/* A pool that the request may not use is passed over at once. */
+static uint64_t cost_of_lookups(const struct ps_fleet *fleet, const struct ps_request *request)
+{
+    uint64_t cost = 0;
+    for (uint32_t pool = 0; pool < fleet->pool_count; pool++)
+        cost += pool_gate(fleet, pool, request) == PS_FITS ? COST_OF_LOOKUP : COST_OF_CHANGE;
+    return cost;
+}
+
 static uint32_t fast_best(struct ps_cluster *cluster, const struct ps_request *request)
 {
     struct fast *fast = cluster->index;
@@ -183,7 +195,7 @@ static uint32_t fast_best(struct ps_cluster *cluster, const struct ps_request *r
     uint64_t cost = 0;
     packed_score_t best = best_uncached(fast, request, &cost);
     if (cached) {
-        cached->grid_cost = COST_OF_LOOKUP * (uint64_t)cluster->fleet->pool_count + cost;
+        cached->grid_cost = cost_of_lookups(cluster->fleet, request) + cost;
         cached->grid_spent += cached->grid_cost;
     }
     return packed_ordinal(best);
