@@ -67,7 +67,8 @@ static struct team *team_of(struct ledger *ledger, int64_t now_ms, const struct 
 /* In whole rounds on one GPU, so that a small lead costs nobody a preemption. */
 static double key(void *state, int64_t now_ms, const struct ps_progress *job)
 {
-    return (double)((int64_t)team_of(state, now_ms, job)->used_ms / round_ms(state));
+    int64_t rounds = (int64_t)team_of(state, now_ms, job)->used_ms / round_ms(state);
+    return (double)rounds;
 }
 
 static void started(void *state, int64_t now_ms, const struct ps_progress *job)

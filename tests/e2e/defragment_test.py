@@ -37,7 +37,8 @@ class Defragment(MixedLoadTest):
                 hours = run.summary["gpu_hours"]
                 self.assertEqual(hours["lost"], 0)
                 self.assertAlmostEqual(hours["moves"] * 3600, 30, places=3)
-                self.assertAlmostEqual(hours["allocated"] * 3600, 1000 + 147 + 1996 + 400 + 30, places=2)
+                self.assertAlmostEqual(hours["allocated"] * 3600, 1000 + 147 + 1996 + 400 + 30,
+                                       places=2)
 
     def test_free_moves_get_a_notice(self):
         summary = self.simulate(NODES, BLOCKED, "--defragment", "100s").summary
@@ -47,8 +48,10 @@ class Defragment(MixedLoadTest):
     def test_a_job_that_cannot_be_preempted_is_not_moved(self):
         pinned = BLOCKED.replace("a,0,1000,1,", "a,0,1000,1,no")
         run = self.simulate(NODES, pinned, "--defragment", "100s")
-        self.assertEqual((len(history(run, "a")), len(history(run, "b")), start(run, "big")), (1, 2, 100))
-        run = self.simulate(NODES, pinned.replace("b,0,1000,2,", "b,0,1000,2,no"), "--defragment", "100s")
+        self.assertEqual((len(history(run, "a")), len(history(run, "b")), start(run, "big")),
+                         (1, 2, 100))
+        run = self.simulate(NODES, pinned.replace("b,0,1000,2,", "b,0,1000,2,no"), "--defragment",
+                            "100s")
         self.assertEqual((run.summary["evictions"]["moves"], start(run, "big")), (0, 1000))
 
     def test_with_nobody_waiting_it_moves_only_while_that_pays(self):
@@ -75,12 +78,13 @@ class Defragment(MixedLoadTest):
 
     def test_no_job_is_moved_to_a_slower_gpu(self):
         speeds = self.write("speeds.csv", "model,speed\nA100,2\nV100,1\n")
-        run = self.simulate("node,model,gpus\nfast,A100,4\nslow,V100,4", BLOCKED, "--speeds", speeds,
+        run = self.simulate("node,model,gpus\nfast,A100,4\nslow,V100,4", BLOCKED, "--speeds",
+                            speeds,
                             "--policy", "first-fit", "--defragment", "100s")
         self.assertEqual([span[2] for job in "ab" for span in history(run, job)], ["t", "w", "t"])
 
     def test_room_is_made_in_one_rack(self):
-        run = self.simulate("node,model,gpus,rack\nn0,A100,2,r\nn1,A100,2,r\nn2,A100,2,s\nn3,A100,2,s",
+        run = self.simulate("node,count,model,gpus,rack\nm,2,A100,2,r\nn,2,A100,2,s",
                             """job,arrival,duration,gpus,replicas,within
                                a,0,1000,1,1,
                                filler,0,50,1,3,
@@ -93,14 +97,16 @@ class Defragment(MixedLoadTest):
         jobs = SCATTERED + "\nhuge,55,10,4,\nbig,60,100,4,"
         jobs = jobs.replace("preemptible", "replicas").replace("huge,55,10,4,", "huge,55,10,4,2")
         for queue, expected in (("fifo", 1010), ("greedy", 100)):
-            self.assertEqual(start(self.simulate(NODES, jobs, "--queue", queue, "--defragment", "100s"),
+            self.assertEqual(start(self.simulate(NODES, jobs, "--queue", queue, "--defragment",
+                                                 "100s"),
                                    "big"), expected)
 
     def test_slurm_refuses_it_and_a_fill_leaves_it_out(self):
         self.assertIn("cannot have them moved",
                       self.error(NODES, BLOCKED, "--queue", "slurm", "--defragment", "1m"))
         self.assertIn("UnusedInFill",
-                      codes(self.simulate(NODES, BLOCKED, "--mode", "fill", "--defragment", "1m").summary))
+                      codes(self.simulate(NODES, BLOCKED, "--mode", "fill", "--defragment",
+                                          "1m").summary))
 
     def test_plan_buys_nothing_where_moves_meet_the_target(self):
         words = ("plan", *self.arguments(NODES, BLOCKED, (), {}), "--target", "wait_s.max<=60s",

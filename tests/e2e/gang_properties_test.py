@@ -15,6 +15,7 @@ LIMIT = 20
 QUEUES = f"queue,quota,limit\nq0,8,{LIMIT}\nq1,12,-1\nq2,4,-1\n"
 SETUPS = [("--queue", queue) for queue in ("none", "greedy", "fifo", "sjf", "easy", "fair")] + [
     ("--system", "kai"), ("--queue", "kubernetes"), ("--queue", "slurm"),
+    ("--queue", "las", "--defragment", "30s"),
     ("--mode", "fill"), ("--mode", "fill", "--load", "1.5")]
 
 
@@ -138,4 +139,5 @@ class GangProperties(SystemTest):
                     seen.update({**run.summary["evictions"], **run.summary["elastic"]}
                                 if "fill" not in setup else {})
         self.assertEqual(set(+seen), {"preemptions", "moves", "by_faults", "members_added",
+                                      "suspensions", "mean_wait_s",
                                       "members_removed", "mean_size"})

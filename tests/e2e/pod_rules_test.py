@@ -101,6 +101,7 @@ class SeededPods(ProgramTest):
         ways += [
             ("--queue", "fair", "--queues", "queues.csv"),
             ("--system", "kai", "--queues", "queues.csv"),
+            ("--queue", "srtf", "--defragment", "7s"),
         ]
         for seed in range(12):
             self.begin(seed)

@@ -35,7 +35,8 @@ class Las(MixedLoadTest):
             "run", *self.arguments(TWO, LONG_THEN_SHORT, LAS, {})).stdout)
 
     def test_the_default_thresholds_are_a_minute_and_each_fourfold(self):
-        run = self.simulate(ONE, "job,arrival,duration,gpus\na,0,1000,1\nb,0,1000,1", "--queue", "las")
+        run = self.simulate(ONE, "job,arrival,duration,gpus\na,0,1000,1\nb,0,1000,1", "--queue",
+                            "las")
         # A job that is demoted to the other's level runs on.
         self.assertEqual(spans(run), {"a": [(0, 60), (300, 1200), (1960, 2000)],
                                       "b": [(60, 300), (1200, 1960)]})
@@ -54,7 +55,8 @@ class Las(MixedLoadTest):
         self.assertEqual(spans(run)["b"], [(80, 140)])
 
     def test_a_job_that_cannot_be_preempted_stays(self):
-        run = self.simulate(TWO, "job,arrival,duration,gpus,preemptible\na,0,400,2,no\nb,10,60,1,no", *LAS)
+        jobs = "job,arrival,duration,gpus,preemptible\na,0,400,2,no\nb,10,60,1,no"
+        run = self.simulate(TWO, jobs, *LAS)
         self.assertEqual(spans(run), {"a": [(0, 400)], "b": [(400, 460)]})
 
     def test_a_job_that_never_ends_gives_way_but_two_do_not_keep_the_run_going(self):
@@ -95,7 +97,8 @@ class Las(MixedLoadTest):
     def test_bad_thresholds_are_refused(self):
         for thresholds, words in (("1h,10m", "above 0 and the one before"), ("0", "above 0"),
                                   (",".join(f"{n}s" for n in range(1, 34)), "at most 32")):
-            self.assertIn(words, self.error(ONE, THREE, "--queue", "las", "--las-thresholds", thresholds))
+            self.assertIn(words,
+                          self.error(ONE, THREE, "--queue", "las", "--las-thresholds", thresholds))
 
 
 class Srtf(MixedLoadTest):
@@ -104,9 +107,11 @@ class Srtf(MixedLoadTest):
         self.assertEqual(spans(run), {"a": [(0, 10), (65, 155)], "b": [(10, 40)], "c": [(40, 65)]})
 
     def test_it_preempts_only_where_that_gains_more_than_it_costs(self):
-        self.assertEqual(ends(self.simulate(ONE, THREE, "--queue", "srtf", "--preempt-cost", "59s")),
+        self.assertEqual(ends(self.simulate(ONE, THREE, "--queue", "srtf", "--preempt-cost",
+                                            "59s")),
                          {"a": 214, "b": 40, "c": 65})
-        self.assertEqual(ends(self.simulate(ONE, THREE, "--queue", "srtf", "--preempt-cost", "60s")),
+        self.assertEqual(ends(self.simulate(ONE, THREE, "--queue", "srtf", "--preempt-cost",
+                                            "60s")),
                          {"a": 100, "b": 155, "c": 125})
 
     def test_with_no_estimates_it_goes_by_arrival(self):
@@ -143,10 +148,11 @@ class Srtf(MixedLoadTest):
 
 class Prices(MixedLoadTest):
     def test_every_queue_that_preempts_charges_it(self):
+        tiers = "PartitionName=low Nodes=n PriorityTier=1\n" + \
+            "PartitionName=high Nodes=n PriorityTier=2\n"
         slurm = ("--system", "slurm", "--system-option", "PreemptType=preempt/partition_prio",
                  "--system-option", "PreemptMode=REQUEUE", "--system-option",
-                 "partitions=" + self.write("partitions.txt", "PartitionName=low Nodes=n PriorityTier=1\n"
-                                            "PartitionName=high Nodes=n PriorityTier=2\n"))
+                 "partitions=" + self.write("partitions.txt", tiers))
         for options in (("--queue", "fair"), ("--queue", "kubernetes"), slurm):
             jobs = ("job,arrival,duration,gpus,partition\nlow,0,100,1,low\nhigh,40,30,1,high"
                     if options is slurm else
@@ -156,7 +162,8 @@ class Prices(MixedLoadTest):
                          "--workload", self.write("j.csv", jobs), "--checkpoint", "30s", *options)
                 free, priced = self.results(*words), self.results(*words, "--preempt-cost", "15s")
                 self.assertEqual(ends(priced)["low"] - ends(free)["low"], 15)
-                self.assertAlmostEqual(priced.summary["gpu_hours"]["preemptions"] * 3600, 15, places=3)
+                self.assertAlmostEqual(priced.summary["gpu_hours"]["preemptions"] * 3600, 15,
+                                       places=3)
                 self.assertIn("FreePreemptions", codes(free.summary))
                 self.assertNotIn("preemptions", free.summary["gpu_hours"])
 
@@ -165,7 +172,8 @@ class Prices(MixedLoadTest):
                             a,0,100,1
                             b,0,10,1
                             c,0,100,1
-                            d,20,10,2""", "--queue", "fair", "--checkpoint", "10s", "--move-cost", "5s")
+                            d,20,10,2""",
+                            "--queue", "fair", "--checkpoint", "10s", "--move-cost", "5s")
         self.assertEqual(sorted(ends(run).values()), [10, 30, 100, 105])
         self.assertAlmostEqual(run.summary["gpu_hours"]["moves"] * 3600, 5, places=3)
 

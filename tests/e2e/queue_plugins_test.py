@@ -1,4 +1,4 @@
-"""A user's own queue and rescheduler: the manual's examples, and plug-ins that break the contract."""
+"""A user's own queue and rescheduler: the examples, and plug-ins that break the contract."""
 
 import os
 
@@ -24,24 +24,27 @@ struct own { const char *how; uint64_t random; uint32_t nodes; };
 static bool begin(const struct ps_run_setup *setup, void **state, struct ps_error *error)
 {
     *state = malloc(sizeof(struct own));
-    *(struct own *)*state = (struct own){setup->argument, setup->seed, ps_fleet_size(setup->fleet)->nodes};
+    uint32_t nodes = ps_fleet_size(setup->fleet)->nodes;
+    *(struct own *)*state = (struct own){setup->argument, setup->seed, nodes};
     return true;
 }
-static uint32_t draw(struct own *own) { return (own->random = own->random * 6364136223846793005 + 1) >> 33; }
+static uint32_t draw(struct own *own)
+{ return (own->random = own->random * 6364136223846793005 + 1) >> 33; }
 static double key(void *state, int64_t now_ms, const struct ps_progress *job)
 {
     if (IS("crash")) abort();
-    return IS("nan") ? NAN : IS("random") ? draw(state) % 5 - 2.0 : IS("left") ? job->job.duration_ms
-         : IS("turns") ? job->held_ms : IS("flip") ? (now_ms < 60000 ? 1 : -1) * (double)job->job.id : 0;
+    if (IS("flip")) return (now_ms < 60000 ? 1 : -1) * (double)job->job.id;
+    return IS("nan") ? NAN : IS("random") ? draw(state) % 5 - 2.0
+         : IS("left") ? job->job.duration_ms : IS("turns") ? job->held_ms : 0;
 }
 static int64_t round_ms(const void *state)
 { return IS("negative") ? -1 : IS("turns") ? 1000 : IS("random") || IS("flip") ? 60000 : 0; }
-const struct ps_queue packsim_queue = {.abi = ABI, .name = "mine", .backfill = BACKFILL, .preempts = PREEMPTS,
-                                       .begin = begin, .end = free, .key = key, .round_ms = round_ms};
+const struct ps_queue packsim_queue = {ABI, "mine", BACKFILL, PREEMPTS, begin, free, key, round_ms};
 static void reschedule(void *state, const struct ps_round *round)
 {
     uint32_t count = ((struct own *)state)->nodes;
-    uint32_t nodes[] = {IS("node") ? 99 : draw(state) % count, draw(state) % count, draw(state) % count};
+    uint32_t nodes[] = {IS("node") ? 99 : draw(state) % count,
+                        draw(state) % count, draw(state) % count};
     struct ps_node_set set = {nodes, IS("node") ? 1 : draw(state) % 4, draw(state) % 2};
     if (IS("index")) round->move(round, round->running_count, NULL);
     for (size_t i = 0; i < round->running_count; i++)
@@ -67,7 +70,8 @@ class Plugins(MixedLoadTest):
         self.assertEqual([(float(row["start_s"]), float(row["end_s"]))
                           for job in ("x1", "y1", "x2") for row in run.placements[job]],
                          [(0, 100), (250, 400), (100, 250), (400, 450)])
-        self.assertEqual((run.summary["settings"]["queue"], run.summary["settings"]["queue_argument"]),
+        self.assertEqual((run.summary["settings"]["queue"],
+                          run.summary["settings"]["queue_argument"]),
                          ("least-used", "100"))
         self.assertIn("least-used cannot begin: 'x' is no time",
                       self.error(ONE, TEAMS, "--queue", "./mine.so:x"))
@@ -81,20 +85,23 @@ class Plugins(MixedLoadTest):
         plan = ("plan", *inputs, "--target", "wait_s.max<=400s",
                 "--add", self.write("add.csv", "node,model,gpus,cost_per_hour\nmore,A100,1,1\n"))
         self.assertEqual(self.json(*plan, "--queue", "./mine.so:100")["add"], [])
-        self.assertIsNone(self.json("explain", *inputs, "--job", "y1", "--queue", "./mine.so")["jobs_ahead"])
+        self.assertIsNone(self.json("explain", *inputs, "--job", "y1", "--queue",
+                                    "./mine.so")["jobs_ahead"])
 
     def test_the_manuals_queue_builds_and_preempts(self):
         page = (ROOT / "docs/internals/extending.md").read_text(encoding="utf-8")
         source = page.split("### A queue as a plug-in")[1].split("```c\n")[1].split("```")[0]
         self.build_plugin(self.write("mine.c", source), "-Wall", "-Werror")
         run = self.simulate(ONE, TEAMS.replace("10,150", "60,150"), "--queue", "./mine.so")
-        self.assertEqual([float(run.jobs[job]["end_s"]) for job in ("x2", "y1", "x1")], [50, 210, 450])
+        self.assertEqual([float(run.jobs[job]["end_s"]) for job in ("x2", "y1", "x1")],
+                         [50, 210, 450])
 
     def test_the_example_rescheduler_frees_a_node(self):
         self.build_plugin(ROOT / "docs/examples/lone_jobs.c", *STRICT)
         run = self.simulate(NODES, BLOCKED, "--defragment", "100s", "--rescheduler", "./mine.so",
                             "--move-cost", "10s")
-        self.assertEqual([float(run.jobs["big"]["start_s"]), float(run.jobs["a"]["end_s"])], [100, 1010])
+        self.assertEqual([float(run.jobs["big"]["start_s"]), float(run.jobs["a"]["end_s"])],
+                         [100, 1010])
         self.assertEqual(run.summary["settings"]["rescheduler"], "lone-jobs")
         self.assertIn("give --defragment", self.error(NODES, BLOCKED, "--rescheduler", "./mine.so"))
         self.assertIn("is not a queue", self.error(NODES, BLOCKED, "--queue", "./mine.so"))
@@ -110,7 +117,8 @@ class Plugins(MixedLoadTest):
             with open(self.folder / "mine.so", "ab") as library:
                 library.write(b"\0")
             checked = self.json("check", "s.yaml", "--allow-plugins", "--baseline", name)
-            self.assertEqual([change["name"] for change in checked["changed"]], [f"inputs.other.{name}"])
+            self.assertEqual([change["name"] for change in checked["changed"]],
+                             [f"inputs.other.{name}"])
 
     def test_each_form_gives_what_its_built_in_twin_does(self):
         for backfill, preempts, how, twin in (("PS_BACKFILL_NONE", 0, "same", "fifo"),
@@ -147,17 +155,20 @@ class Plugins(MixedLoadTest):
                       self.error(ONE, TEAMS, "--queue", "./mine.so:turns", "--preempt-cost", "1m"))
         for how, words in (("index", "not among the running"), ("pinned", "not movable"),
                            ("node", "node that does not exist")):
-            message = self.error(NODES, BLOCKED, "--defragment", "1m", "--rescheduler", f"./mine.so:{how}")
+            message = self.error(NODES, BLOCKED, "--defragment", "1m", "--rescheduler",
+                                 f"./mine.so:{how}")
             self.assertRegex(message, f"shuffler asked for a move .*{words}")
 
     def test_tables_that_break_the_contract_are_refused(self):
-        for settings, words in (({"abi": 7}, "interface version 7"), ({"backfill": 9}, "unknown .backfill"),
-                                ({"backfill": "PS_BACKFILL_EASY", "preempts": 1}, "cannot hold jobs back")):
+        for settings, words in (({"abi": 7}, "interface version 7"),
+                                ({"backfill": 9}, "unknown .backfill"),
+                                ({"backfill": 1, "preempts": 1}, "cannot hold jobs back")):
             self.build(**settings)
             self.assertIn(words, self.error(ONE, TEAMS, "--queue", "./mine.so:same"))
-        for fields, option, words in ((', "x"', "--queue", "has no key"), ("", "--queue", "no name"),
+        for fields, option, words in ((', "x"', "--queue", "has no key"),
+                                      ("", "--queue", "no name"),
                                       (', "x"', "--rescheduler", "does nothing")):
             kind = option[2:]
-            self.build_plugin(self.write("mine.c", "#include <packsim_queue.h>\n"
-                                         f"const struct ps_{kind} packsim_{kind} = {{1{fields}}};\n"))
+            table = f"const struct ps_{kind} packsim_{kind} = {{1{fields}}};"
+            self.build_plugin(self.write("mine.c", f"#include <packsim_queue.h>\n{table}\n"))
             self.assertIn(words, self.error(ONE, TEAMS, option, "./mine.so", "--defragment", "1m"))

@@ -17,7 +17,8 @@ def mixed_jobs(draw, count):
         may_go = draw.choice(["yes"] * 5 + ["no"])
         for row in range(draw.randint(2, 3) if sort == 0 else 1):
             replicas = draw.randint(2, 4) if sort in (1, 2) else 1
-            gpus = draw.choice([0.25, 0.5, 0.7] if sort > 6 else [1, 1, 2] if sort < 3 else [0, 1, 2, 4])
+            gpus = draw.choice([0.25, 0.5, 0.7] if sort > 6 else [1, 1, 2] if sort < 3
+                               else [0, 1, 2, 4])
             rows.append(",".join(map(str, [
                 f"j{number}-{row}", now, draw.choice([5, 40, 200, 900]) + draw.randrange(40), gpus,
                 replicas, 1 if sort == 1 else "", f"g{number}" if sort == 0 else "",
@@ -50,7 +51,8 @@ class MixedLoadTest(SystemTest):
         return run
 
     def assert_never_overbooked(self, run, seed, jobs):
-        shares = {row["job"]: min(float(row["gpus"]), 1) for row in csv.DictReader(jobs.splitlines())}
+        shares = {row["job"]: min(float(row["gpus"]), 1)
+                  for row in csv.DictReader(jobs.splitlines())}
         changes = defaultdict(list)
         for job, rows in run.placements.items():
             for row in rows:

@@ -10,10 +10,12 @@ static void plan_review(struct standings *standings, uint32_t job)
     struct service_account *account = &standings->jobs[job];
     const struct run_view *view = run_view(standings->run);
     uint32_t ticket = ++account->review_ticket;
-    double wait_ms = (double)(account->safe_until_ms - view->now_ms);
-    if (!account->may_yield || (wait_ms <= 0 && !standings->keying->rises_at))
+    if (!account->may_yield)
         return;
+    double wait_ms = (double)(account->safe_until_ms - view->now_ms);
     if (wait_ms <= 0) {
+        if (!standings->keying->rises_at)
+            return;
         struct standing standing = standings_of(standings, job);
         double more_ms = standings->keying->rises_at(standings->state, &standing);
         wait_ms = fmax(ceil((more_ms - standing.attained_ms) / gpus_of(account)), 1);

@@ -15,7 +15,7 @@ struct node_waste {
 struct defragmenter {
     struct scheduler *scheduler;
     struct run *run;
-    struct move_plan plan;
+    struct migration_plan plan;
     struct gpu_shape shapes[MAX_SHAPES];
     size_t shape_count;
     struct node_waste *nodes;
@@ -110,7 +110,7 @@ static int device_held(const struct running_job *running, uint32_t node, int dev
 static bool try_to_empty(struct defragmenter *own, uint32_t node, int device)
 {
     struct run *run = own->run;
-    struct move_plan *plan = &own->plan;
+    struct migration_plan *plan = &own->plan;
     size_t count = 0;
     const uint32_t *ids = run_node_jobs(run, node, &count);
     run_count_steps(run, count);

@@ -12,13 +12,13 @@ enum {
 
 struct room_search {
     struct run *run;
-    struct move_plan *plan;
+    struct migration_plan *plan;
     struct id_list nodes; /* that it may take, those with most free first */
     struct ps_booking **members;
     size_t member_count, member_capacity;
 };
 
-static bool is_lifted(const struct move_plan *plan, uint32_t running_id)
+static bool is_lifted(const struct migration_plan *plan, uint32_t running_id)
 {
     size_t at = plan->count;
     while (at && plan->moves[at - 1].running_id != running_id)
@@ -28,7 +28,7 @@ static bool is_lifted(const struct move_plan *plan, uint32_t running_id)
 
 /* Of the plan's jobs from `first` on, leaves lifted only those that keep the member off the node.
  */
-static void spare_jobs(struct move_plan *plan, size_t first, uint32_t node,
+static void spare_jobs(struct migration_plan *plan, size_t first, uint32_t node,
                        const struct ps_request *member)
 {
     struct ps_cluster *cluster = run_cluster(plan->run);
@@ -45,7 +45,7 @@ static void spare_jobs(struct move_plan *plan, size_t first, uint32_t node,
 }
 
 /* Lifts the node's jobs that can move, and says whether the member then fits there. */
-static bool clear_node(struct move_plan *plan, uint32_t node, const struct ps_request *member)
+static bool clear_node(struct migration_plan *plan, uint32_t node, const struct ps_request *member)
 {
     size_t count = 0, first = plan->count;
     const uint32_t *ids = run_node_jobs(plan->run, node, &count);
@@ -59,7 +59,7 @@ static bool clear_node(struct move_plan *plan, uint32_t node, const struct ps_re
 static struct ps_booking *book_member(struct room_search *search, const struct ps_gang *one)
 {
     struct run *run = search->run;
-    struct move_plan *plan = search->plan;
+    struct migration_plan *plan = search->plan;
     struct ps_cluster *cluster = run_cluster(run);
     const struct id_list *nodes = &search->nodes;
     struct ps_booking *booking =
@@ -179,7 +179,7 @@ static bool start_job(struct scheduler *scheduler, struct room_search *search, u
 }
 
 /* Where a job may hold up those behind it, only the first in line is served. */
-void start_by_moves(struct scheduler *scheduler, struct move_plan *plan)
+void start_by_moves(struct scheduler *scheduler, struct migration_plan *plan)
 {
     struct room_search search = {.run = scheduler->run, .plan = plan};
     bool in_line = scheduler->discipline->backfill->holds_back;

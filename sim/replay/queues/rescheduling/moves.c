@@ -46,7 +46,7 @@ struct ps_hold *holds_of_job(const struct run *run, uint32_t running_id, size_t 
     return duplicate(holds, *count, sizeof *holds);
 }
 
-void plan_lift(struct move_plan *plan, uint32_t running_id)
+void plan_lift(struct migration_plan *plan, uint32_t running_id)
 {
     size_t count = 0;
     for (const uint32_t *parts = parts_of(plan->run, &running_id, &count); count--;)
@@ -63,7 +63,7 @@ static void put_back(struct run *run, uint32_t running_id)
     }
 }
 
-void plan_sort(struct move_plan *plan, size_t first)
+void plan_sort(struct migration_plan *plan, size_t first)
 {
     size_t count = plan->count - first;
     FREED int64_t *keys = allocate(count, sizeof *keys);
@@ -88,7 +88,7 @@ static bool is_charged_more(const struct run *run, const struct migration *move)
     return !quantities_fit(run_held_charge(run, &moved), before);
 }
 
-bool plan_place(struct move_plan *plan, size_t index, const struct ps_node_set *nodes)
+bool plan_place(struct migration_plan *plan, size_t index, const struct ps_node_set *nodes)
 {
     struct run *run = plan->run;
     struct migration *move = &plan->moves[index];
@@ -107,7 +107,7 @@ static bool is_on_rented_node(const struct run *run, const struct ps_booking *bo
     return count > 0;
 }
 
-bool plan_place_no_worse(struct move_plan *plan, size_t first, const struct ps_node_set *nodes)
+bool plan_place_no_worse(struct migration_plan *plan, size_t first, const struct ps_node_set *nodes)
 {
     const struct run *run = plan->run;
     for (size_t i = first; i < plan->count; i++) {
@@ -123,7 +123,7 @@ bool plan_place_no_worse(struct move_plan *plan, size_t first, const struct ps_n
     return true;
 }
 
-void plan_undo(struct move_plan *plan, size_t first)
+void plan_undo(struct migration_plan *plan, size_t first)
 {
     for (size_t i = first; i < plan->count; i++)
         ps_release(run_cluster(plan->run), plan->moves[i].booking);
@@ -144,7 +144,7 @@ static bool stays(const struct run *run, const struct migration *move)
     return same;
 }
 
-size_t plan_carry_out(struct move_plan *plan)
+size_t plan_carry_out(struct migration_plan *plan)
 {
     size_t count = 0;
     for (size_t i = 0; i < plan->count; i++) {

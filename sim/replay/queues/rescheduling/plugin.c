@@ -10,7 +10,7 @@ struct plugged_rescheduler {
     const struct ps_rescheduler *plugin;
     void *state;
     bool begun;
-    struct move_plan plan;
+    struct migration_plan plan;
     struct id_list queued;      /* the waiting jobs, among others that have been */
     struct id_list running_ids; /* of the running entries */
     struct ps_round_job *jobs;  /* the running, then the waiting */

@@ -15,7 +15,7 @@ extern const struct rescheduler rescheduler_defragment, rescheduler_plugin;
 /* ---- moves.c ----------------------------------------------------------------------------- */
 
 /* Jobs that are lifted, and the places that they have been found so far. */
-struct move_plan {
+struct migration_plan {
     struct run *run;
     struct migration *moves;
     size_t count, capacity;
@@ -32,21 +32,22 @@ int64_t share_of_booking(const struct ps_booking *booking);
 /* A copy of the holds of the job's whole gang. The caller frees it. */
 struct ps_hold *holds_of_job(const struct run *run, uint32_t running_id, size_t *count);
 
-void plan_lift(struct move_plan *plan, uint32_t running_id);
-void plan_sort(struct move_plan *plan, size_t first); /* from there on, the largest first */
+void plan_lift(struct migration_plan *plan, uint32_t running_id);
+void plan_sort(struct migration_plan *plan, size_t first); /* from there on, the largest first */
 
 /* Books one of the lifted jobs among the nodes, or anywhere if they are NULL. */
-bool plan_place(struct move_plan *plan, size_t index, const struct ps_node_set *nodes);
+bool plan_place(struct migration_plan *plan, size_t index, const struct ps_node_set *nodes);
 
 /* The same for all from `first` on. None may become slower, or go from owned to rented nodes. */
-bool plan_place_no_worse(struct move_plan *plan, size_t first, const struct ps_node_set *nodes);
+bool plan_place_no_worse(struct migration_plan *plan, size_t first,
+                         const struct ps_node_set *nodes);
 
-void plan_undo(struct move_plan *plan, size_t first); /* puts back those from there on */
+void plan_undo(struct migration_plan *plan, size_t first); /* puts back those from there on */
 
 /* Moves those whose place is a new one, and says how many they were. The plan is then empty. */
-size_t plan_carry_out(struct move_plan *plan);
+size_t plan_carry_out(struct migration_plan *plan);
 
 /* ---- make_room.c ------------------------------------------------------------------------- */
 
 /* Starts waiting jobs that fit once others have been moved. */
-void start_by_moves(struct scheduler *scheduler, struct move_plan *plan);
+void start_by_moves(struct scheduler *scheduler, struct migration_plan *plan);
