@@ -86,7 +86,8 @@ static bool draw_jobs(const struct suite_run *benchmark, struct case_draw *draw,
                                  err);
 }
 
-/* With `bound`, it also adds the draw's bound to that. */
+/* With `bound` the run is a repeat: it adds the draw's bound to that, and keeps the first's cost.
+ */
 static bool run_entrant(const struct suite_run *benchmark, const struct entrant *entrant,
                         const struct case_draw *draw, double *bound, struct error *err)
 {
@@ -107,11 +108,12 @@ static bool run_entrant(const struct suite_run *benchmark, const struct entrant 
     struct prepared_inputs *prepared = prepare_inputs(&inputs, &settings, &cause);
     bool done = prepared && simulate(prepared, &settings, NULL, &result, &cause) &&
                 measure_value(prepared, &result, &kept->values[draw->seed_index], &cause);
-    kept->costs[draw->seed_index] =
-        (struct decision_cost){.decisions = metrics_value(&result.work, "work.decisions"),
-                               .node_checks = metrics_value(&result.work, "work.node_checks"),
-                               .scores = metrics_value(&result.work, "work.scores"),
-                               .elapsed_s = now_s() - began_s};
+    if (!bound)
+        kept->costs[draw->seed_index] =
+            (struct decision_cost){.decisions = metrics_value(&result.work, "work.decisions"),
+                                   .node_checks = metrics_value(&result.work, "work.node_checks"),
+                                   .scores = metrics_value(&result.work, "work.scores"),
+                                   .elapsed_s = now_s() - began_s};
     if (done && bound)
         *bound += measure_bound(prepared, &result);
     result_release(&result);

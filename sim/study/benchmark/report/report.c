@@ -211,7 +211,7 @@ static void add_design(const struct suite_run *benchmark, struct report *page)
     report_table(page, NULL, &grid);
     report_paragraph(page, TONE_PLAIN,
                      "Each case is a scenario: `packsim list scenarios benchmark/CASE` prints it, "
-                     "and `packsim run benchmark/CASE` runs its first seed.");
+                     "and `packsim run benchmark/CASE` runs it for one --seed.");
     add_method(benchmark, page);
 }
 
