@@ -50,6 +50,18 @@ class Vary(ProgramTest):
             varied.add(self.figures("--vary", "ties"))
         self.assertEqual((len(plain) > 1, len(varied)), (True, 1))
 
+    def test_a_node_that_is_down_leaves_the_order_of_the_others(self):
+        self.write("jobs.csv", "arrival,duration,gpus\n0,9,1\n1,9,1\n")
+
+        def used(down):
+            self.nodes([f"n{i},1,{'down' if f'n{i}' == down else ''}" for i in range(6)],
+                       "node,gpus,state")
+            self.packsim("run", *FILES, "--vary", "ties", "--out", "out", "--no-plots")
+            return [row["node"] for row in self.rows("out/placements.csv")]
+        all_up = used(None)
+        for idle in {f"n{i}" for i in range(6)} - set(all_up):
+            self.assertEqual(used(idle), all_up)
+
     def test_every_equal_node_wins_a_tie_as_often(self):
         self.nodes(["a,1,8", "b,1,8", "c,1,16"])
         self.write("jobs.csv", "job,arrival,duration,gpus\nj,0,1,1\n")

@@ -24,7 +24,8 @@ static uint64_t with_number(uint64_t hash, int64_t number)
     return scramble(hash + 1) ^ (uint64_t)number;
 }
 
-/* The kind is the hardware, which no --sharing changes. The rest tells nodes of one kind apart. */
+/* The kind is the hardware, which no --sharing changes. The rest tells nodes of one kind apart.
+ * Their state is in neither, so that taking an idle node down changes nothing for the others. */
 static void describe(struct tied_node *tied, const struct ps_node_spec *node,
                      const struct node_facts *facts)
 {
@@ -40,7 +41,6 @@ static void describe(struct tied_node *tied, const struct ps_node_spec *node,
                                  node->devices[i].memory_mib);
     for (size_t i = 0; i < node->resource_count; i++)
         tied->rest = with_number(tied->rest, node->resources[i].amount_milli);
-    tied->rest = with_number(tied->rest, facts->state);
 }
 
 /* The nth node of a kind draws the same place in any cluster. So rows that have no names may come

@@ -76,7 +76,8 @@ static bool could_start(const struct prepared_inputs *prepared, struct ps_cluste
          row = prepared->rows ? prepared->rows[row].next : ROW_NONE)
         if (job_detail(workload, &workload->jobs[row])->refusal)
             return false;
-    struct ps_gang gang = prepared_gang_to_start(prepared, leader);
+    struct ps_gang gang = prepared->rows ? prepared_gang_to_start(prepared, leader)
+                                         : prepared_gang(prepared, &workload->jobs[job]);
     return ps_cluster_check(empty, &gang) == PS_FITS;
 }
 

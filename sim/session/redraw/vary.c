@@ -81,7 +81,7 @@ void forget_row_order(const struct settings *settings, struct cluster *cluster)
     if (!(settings->vary & VARY_TIES) || !cluster->count)
         return;
     size_t count = cluster->count;
-    SCOPED(keys) names = cluster->names;
+    struct keys names = cluster->names;
     FREED struct ps_node_spec *nodes = duplicate(cluster->nodes, count, sizeof *nodes);
     FREED struct node_facts *facts = duplicate(cluster->facts, count, sizeof *facts);
     FREED struct named_row *rows = allocate(count, sizeof *rows);
@@ -96,4 +96,5 @@ void forget_row_order(const struct settings *settings, struct cluster *cluster)
     cluster->dra = NULL; /* it has the nodes by their old places */
     for (size_t i = 0; i < count; i++)
         cluster_add(cluster, &nodes[rows[i].index], &facts[rows[i].index]);
+    keys_release(&names);
 }

@@ -15,12 +15,12 @@ struct estimator estimator_for(size_t count)
 
 /* Summed here as offsets from the first value: equal values then give exactly that value and no
  * spread, and no long double makes the result depend on the processor. */
-struct moments sample_moments(const double *values, size_t count)
+struct sample_moments sample_moments(const double *values, size_t count)
 {
     double offset = 0;
     for (size_t i = 0; i < count; i++)
         offset += values[i] - values[0];
-    struct moments moments = {.mean = values[0] + offset / (double)count};
+    struct sample_moments moments = {.mean = values[0] + offset / (double)count};
     for (size_t i = 0; i < count; i++)
         moments.squares += (values[i] - moments.mean) * (values[i] - moments.mean);
     return moments;
@@ -29,7 +29,7 @@ struct moments sample_moments(const double *values, size_t count)
 struct estimate estimate_of(const struct estimator *estimator, const double *values)
 {
     size_t count = estimator->count;
-    struct moments moments = sample_moments(values, count);
+    struct sample_moments moments = sample_moments(values, count);
     if (count == 1)
         return (struct estimate){moments.mean, NAN};
     return (struct estimate){moments.mean, sqrt(moments.squares / (double)(count - 1)) *

@@ -18,11 +18,11 @@ struct estimator estimator_for(size_t count);
 struct estimate estimate_of(const struct estimator *estimator, const double *values);
 
 /* Of at least one value. */
-struct moments {
+struct sample_moments {
     double mean, squares; /* the sum of those of the distances from the mean */
 };
 
-struct moments sample_moments(const double *values, size_t count);
+struct sample_moments sample_moments(const double *values, size_t count);
 
 /* How many standard errors either side of a mean leave this chance outside. */
 double student_t(double outside, size_t freedom);
