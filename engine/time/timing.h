@@ -22,7 +22,7 @@ struct timing {
     struct timeline own, *line;
     struct ps_moment moment;      /* of the decision that is being made */
     struct node_tenants *tenants; /* by ordinal */
-    void *policy_index; /* what a built-in policy's `attach` keeps of this cluster */
+    void *policy_index;           /* what a built-in policy's `attach` keeps of this cluster */
 
     /* For `decide`: the offers, and the options and picks that they point into. */
     struct ps_offer *offers;

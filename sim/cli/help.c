@@ -66,26 +66,18 @@ static void add_option(const struct option_spec *option, struct buffer *out)
 
 static void add_options(const struct command *command, struct buffer *out)
 {
-    static const struct {
-        const char *heading;
-        unsigned groups;
-    } sections[] = {
-        {"Inputs", OPTIONS_INPUT},
-        {"Simulation", OPTIONS_SIMULATION | OPTIONS_SEEDS},
-        {"Results", OPTIONS_FOLDER | OPTIONS_PRINT},
-    };
     const struct option_spec *option = command->options;
     if (option)
         buffer_add(out, "\nOptions:\n");
     for (; option && option->name; option++)
         add_option(option, out);
-    for (size_t s = 0; s < COUNT_OF(sections); s++) {
-        unsigned groups = sections[s].groups & command->groups;
-        if (groups)
-            buffer_format(out, "\n%s:\n", sections[s].heading);
-        for (size_t i = 0; (option = shared_option_at(groups, i)); i++)
-            if (option_set_find(command_options(command), option->name) == option)
-                add_option(option, out);
+    const char *topic, *heading = NULL;
+    for (size_t i = 0; (option = shared_option_at(command->groups, i, &topic)); i++) {
+        if (option_set_find(command_options(command), option->name) != option)
+            continue;
+        if (!same_text(topic, heading))
+            buffer_format(out, "\n%s:\n", heading = topic);
+        add_option(option, out);
     }
 }
 

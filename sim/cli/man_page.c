@@ -68,8 +68,10 @@ static void add_group(struct buffer *out, const char *heading, enum option_group
         }
     }
     buffer_add(out, ".\n");
-    for (size_t i = 0; shared_option_at(group, i); i++)
-        add_option(out, shared_option_at(group, i));
+    const struct option_spec *option;
+    const char *topic;
+    for (size_t i = 0; (option = shared_option_at(group, i, &topic)); i++)
+        add_option(out, option);
 }
 
 void help_man_page(struct buffer *out)
@@ -95,7 +97,10 @@ void help_man_page(struct buffer *out)
     add_group(out, "Seeds", OPTIONS_SEEDS);
     add_group(out, "Result folder", OPTIONS_FOLDER);
     add_group(out, "Printing", OPTIONS_PRINT);
-    buffer_add(out, ".SH EXIT STATUS\n" EXIT_STATUSES "\n"
-                    ".SH ENVIRONMENT\n.TP\n.B NO_COLOR\nIf set, nothing is coloured.\n"
-                    ".SH SEE ALSO\n.BR gnuplot (1),\nwhich draws the plots.\n");
+    buffer_add(
+        out,
+        ".SH EXIT STATUS\n" EXIT_STATUSES "\n"
+        ".SH ENVIRONMENT\n.TP\n.B NO_COLOR\nIf set, nothing is coloured.\n"
+        ".TP\n.B PACKSIM_EXEC_TIMEOUT\nThe seconds that a policy's command may take to answer.\n"
+        ".SH SEE ALSO\n.BR gnuplot (1),\nwhich draws the plots.\n");
 }

@@ -16,8 +16,8 @@ enum option_group {
 
 #define OPTION_MANY (OPTION_REPEATED | OPTION_COMMAS | OPTION_PAIRS)
 
-/* The options of these groups, then NULL. */
-const struct option_spec *shared_option_at(unsigned groups, size_t index);
+/* The options of these groups, then NULL. The common ones come first, and the rest by `topic`. */
+const struct option_spec *shared_option_at(unsigned groups, size_t index, const char **topic);
 
 /* The options of one command. */
 struct option_set {
