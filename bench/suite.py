@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGE, RECORD = ROOT / "docs/guide/benchmark.md", ROOT / "bench/suite.json"
+PAGE, RECORD = ROOT / "docs/commands/benchmark.md", ROOT / "bench/suite.json"
 TABLE = re.compile(r"(?<=<!-- begin: python3 bench/suite.py -->\n).*(?=<!-- end -->)", re.DOTALL)
 KINDS = ["fill", "loss", "queue"]
 HEADINGS = ["Policy", "Score", *map(str.title, KINDS), "Tuning", "Traces", "Calls", "Checks"]

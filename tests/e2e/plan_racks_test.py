@@ -23,7 +23,7 @@ class Planning(SystemTest):
                          self.write("jobs.csv", table(jobs)), *options, status=status)
 
     def test_the_manuals_example_and_its_cluster(self):
-        page = (ROOT / "docs/guide/plan.md").read_text(encoding="utf-8")
+        page = (ROOT / "docs/commands/plan.md").read_text(encoding="utf-8")
         section = page[page.index("## Racks and gangs"):]
         types, jobs = re.findall(r"```csv\n(.*?)```", section, re.DOTALL)[:2]
         rows = re.findall(r"^\| `(--\S+) (\S+)` \| (.*?) \| ([\d,]+) \|", section, re.MULTILINE)

@@ -10,13 +10,16 @@ import subprocess
 import tarfile
 import tempfile
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import walkthroughs
 from harness import ROOT, outside_make
 
 # Four jobs of 30 GiB leave 20 GiB on each of two cards: enough in all, but in pieces.
 PLACED = "placed on GPU 0\n" * 2 + "placed on GPU 1\n" * 2 + "no fit: insufficient_capacity, fragmented\n"
 MAKE = ("make", f"-j{os.cpu_count()}", "CFLAGS=-O0")  # -O0 only to be quick
+MAKE_PACKAGE = (*MAKE[:-1], "CFLAGS=-O2")  # it runs the walkthroughs
 
 
 def run(*command, cwd, **variables):
@@ -70,17 +73,17 @@ class Installed(unittest.TestCase):
         # Staged, then moved into place, as a packager does.
         prefix = cls.prefixes["tarball"] = cls.top / "opt"
         stage = cls.top / "stage"
-        run(*MAKE, "install", f"PREFIX={prefix}", f"DESTDIR={stage}", cwd=source)
+        run(*MAKE_PACKAGE, "install", f"PREFIX={prefix}", f"DESTDIR={stage}", cwd=source)
         cls.escaped_the_stage = prefix.exists()
         staged = stage / prefix.relative_to("/")
         shutil.copytree(staged, prefix, symlinks=True)
         (staged / "bin/other").touch()
-        run(*MAKE, "uninstall", f"PREFIX={prefix}", f"DESTDIR={stage}", cwd=source)
+        run(*MAKE_PACKAGE, "uninstall", f"PREFIX={prefix}", f"DESTDIR={stage}", cwd=source)
         cls.left = files_under(staged)
-        run(*MAKE, "dist", cwd=source)
+        run(*MAKE_PACKAGE, "dist", cwd=source)
         cls.repacked = members(source / "build" / tarball.name)
         if shutil.which("dpkg"):
-            run(*MAKE, "deb", cwd=source)
+            run(*MAKE_PACKAGE, "deb", cwd=source)
             package, = (source / "build").glob("packsim_*.deb")
             cls.from_package(package)
         shutil.rmtree(source)
@@ -127,6 +130,30 @@ class Installed(unittest.TestCase):
         for prefix, folder in self.each():
             run(prefix / "bin/packsim", "run", "demo", "--out", "out", cwd=folder)
             self.assertEqual((folder / "out/report.html").read_text(), self.report, prefix)
+
+    def test_each_walkthrough_runs_with_the_source_gone(self):
+        prefix = self.prefixes.get("package", self.prefixes["tarball"])
+        manual = prefix / "share/doc/packsim"
+        pages = [*(manual / f"docs/guide/{name}.md" for name in walkthroughs.GUIDE),
+                 *manual.glob("docs/examples/*.md")]
+        texts = {page.stem: page.read_text() for page in pages}
+        texts["readme"] = walkthroughs.sections(manual / "README.md")["Use"]
+        # The longest of the README's commands are those of other pages.
+        tabled = [command for command in re.findall(r"\| `(packsim .*)` \|", (manual / "README.md").read_text())
+                  if not any(command in text for name, text in texts.items() if name != "readme")]
+        self.assertGreater(len(tabled), 3)
+        texts["table"] = "```sh\n" + "\n".join(tabled) + "\n```\n"
+
+        def follow(name):
+            (self.top / name).mkdir()
+            walkthroughs.follow(self, texts[name], self.top / name, prefix / "bin/packsim",
+                                prefix / "include")
+
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            list(pool.map(follow, texts))
+        plan = json.loads((self.top / "buy-or-rent/quarters/plan.json").read_text())
+        self.assertTrue(all(period["meets_targets"] and period["kw"] <= 300 for period in plan["schedule"]))
+        self.assertEqual(sum(period["purchase_price"] for period in plan["schedule"]), plan["purchase_price"])
 
     def test_the_manual_and_completions_work(self):
         for prefix, folder in self.each():

@@ -1,5 +1,5 @@
 /* The demand that cannot be running, however jobs are placed, moved or chosen among. The proof is
- * in docs/guide/benchmark.md. */
+ * in docs/commands/benchmark.md. */
 #pragma once
 
 #include "replay/prepare/prepared_inputs.h"

@@ -1,4 +1,4 @@
-/* What any purchase that meets the targets must cost, under any policy. docs/guide/plan.md gives
+/* What any purchase that meets the targets must cost, under any policy. docs/commands/plan.md gives
  * the arguments. */
 #pragma once
 

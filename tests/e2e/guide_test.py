@@ -1,0 +1,18 @@
+"""The guide's commands run, and print what it says."""
+
+import os
+import unittest
+
+import walkthroughs
+from harness import PACKSIM, ROOT, ProgramTest
+
+
+@unittest.skipIf(os.environ.get("PACKSIM_SANITIZED"), "other tests run the same on smaller inputs")
+class Guide(ProgramTest):
+    def follow(self, page):
+        walkthroughs.follow(self, (ROOT / f"docs/guide/{page}.md").read_text(), self.folder, PACKSIM,
+                            ROOT / "engine")
+
+
+for name in walkthroughs.GUIDE:
+    setattr(Guide, f"test_{name}", lambda self, page=name: self.follow(page))
