@@ -11,7 +11,7 @@ pick(list, n) = word(list, (n - 1) % words(list) + 1)
 
 set grid xtics ytics back linestyle 100
 set rmargin 4
-set pointintervalbox 0 # or each error bar would rub out a piece of its neighbours
+set pointintervalbox 0.001 # or an error bar rubs out a piece of its neighbours; 0 is ignored
 set bmargin at screen (62.0 + 21 * key_rows) / height
 if (key_rows > 0) {
     set key at screen 0.5, (4.0 + 21 * key_rows) / height center top vertical maxrows key_rows \

@@ -235,6 +235,29 @@ class Release1(Project):
         found = self.rerun("study/sweep", status=1)
         self.assertEqual((found["cause"], found["different"]), ("version", 1))
 
+    def test_settings_and_the_defaults_of_systems_are_pieced_together(self):
+        self.write("jobs.csv", JOBS)
+        for command in [("compare", "--system", "kai,none", "--load", "1,2", "--seeds", "3,1"),
+                        ("run", "--system", "hami", "--system-option", "gpu-policy=binpack",
+                         "--mapping", "job=job", "--mapping", "gpus=gpus", "--gap-scale", "2",
+                         "--policy", "pwr-fgd:0.3", "--mtbf", "1h", "--mttr", "1m")]:
+            self.store(*command, *FILES[:3], "jobs.csv")
+            (self.folder / "out/rerun.json").unlink()
+            self.assertIn("rerun.json: is missing", self.refused("rerun", "out"))
+            (self.folder / "out/cdf.csv").unlink()
+            self.assertEqual(self.rerun()["changed_inputs"], [])
+            shutil.rmtree(self.folder / "out")
+
+    def test_a_file_that_it_knew_only_by_its_digest_is_looked_for_in_the_scenario(self):
+        self.write("study/s.yaml", "catalogue: [devices.csv, mig.csv]\n"
+                                   "cluster: [{node: n, gpus: 4}]\nworkload: [{job: j, gpus: 1}]\n")
+        self.store("run", "study/s.yaml", out="study/out")
+        for name in ("rerun.json", "cdf.csv"):
+            (self.folder / "study/out" / name).unlink()
+        self.assertEqual(self.rerun("study/out")["changed_inputs"], [])
+        self.write("study/mig.csv", self.read("study/mig.csv") + "\n")
+        self.assertEqual(self.rerun("study/out")["changed_inputs"], ["catalogue"])
+
     def test_what_it_did_not_record_is_said(self):
         for folder in ("study/plan", "study/read"):
             self.assertIn("did not record the options", self.refused("rerun", folder))

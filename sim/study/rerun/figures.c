@@ -118,10 +118,17 @@ static void compare_values(struct file_pair *pair, const struct value *stored,
         stored && fresh && stored->kind == fresh->kind ? stored->kind : VALUE_TEXT;
     if (kind == VALUE_MAP) {
         compare_maps(pair, stored, fresh);
+    } else if (stored && stored->kind == VALUE_MAP &&
+               same_text(buffer_text(&pair->figure), "inputs.other")) {
+        compare_maps(pair, stored, &(struct value){.kind = VALUE_MAP});
     } else if (kind == VALUE_LIST) {
         const struct value *a = stored->first, *b = fresh->first;
         for (size_t i = 0; a || b; i++, a = a ? a->next : NULL, b = b ? b->next : NULL)
             compare_below(pair, NULL, i, a, b);
+    } else if (!pair->rerun->record.version && stored && stored->key &&
+               starts_with(buffer_text(&pair->figure), "inputs.other.")) {
+        if (!same_text(stored->text, text_of(fresh)))
+            keys_add_text(&pair->rerun->changed, stored->key);
     } else if (is_figure(pair, stored) && differs(pair, text_of(stored), text_of(fresh))) {
         add_difference(pair, text_of(stored), text_of(fresh));
     }

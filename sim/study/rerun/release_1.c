@@ -51,11 +51,11 @@ static bool add_other(struct record *record, const struct value *entry, struct e
         return true;
     const struct option_spec *option = option_set_find(run, entry->key);
     const char *text = entry->text;
-    bool is_digest = strlen(text) == 16 && !text[strspn(text, "0123456789abcdef")];
-    if (same_text(text, "as in the scenario") && record->scenario)
-        return true;
+    /* A file stands as its digest. If the scenario does not name it, that shows as a change. */
+    bool is_digest = strspn(text, "0123456789abcdef") == 16 && strchr(",", text[16]);
     if (is_digest || same_text(text, "as in the scenario"))
-        return fail(err, "%s: " NOT_ENOUGH "where its %.80s came from" BY_HAND, record->path,
+        return (record->scenario && !same_text(entry->key, "plugin")) ||
+               fail(err, "%s: " NOT_ENOUGH "where its %.80s came from" BY_HAND, record->path,
                     entry->key);
     if (!option) {
         record_add_option(record, "system-option",
@@ -127,34 +127,59 @@ static bool read_run(struct record *record, const struct value *summary, struct 
     return add_others(record, value_get(inputs, "other"), err);
 }
 
-/* Only runs.csv has the values of a sweep's axes in the order in which they were given. */
+enum { WORKLOAD, SHARING = 2, POLICY, QUEUE, LOAD, SEED, SYSTEM, AXES };
+
+/* The values of a sweep's axes, in the order of their first rows. */
+struct stored_axes {
+    struct keys values[AXES];
+    uint32_t last[AXES];
+    bool was_given[AXES]; /* it changes within one workload and system, as no default does */
+};
+
+static void stored_axes_release(struct stored_axes *axes)
+{
+    for (size_t i = 0; i < AXES; i++)
+        keys_release(&axes->values[i]);
+}
+
+static void take_row(struct stored_axes *axes, const struct cells *cells, size_t columns)
+{
+    uint32_t now[AXES] = {0};
+    for (size_t i = 0; i < MIN(columns, cells->count); i++)
+        now[i] = keys_add_text(&axes->values[i], cell_at(cells, i));
+    bool alike = now[WORKLOAD] == axes->last[WORKLOAD] && now[SYSTEM] == axes->last[SYSTEM];
+    for (size_t i = 0; i < AXES; i++) {
+        axes->was_given[i] |= alike && now[i] != axes->last[i];
+        axes->last[i] = now[i];
+    }
+}
+
+/* Only runs.csv has the values in the order in which they were given. */
 static bool read_axes(struct record *record, const char *path, struct error *err)
 {
-    static const char *const axes[] = {NULL,    NULL,   "sharing", "policy",
-                                       "queue", "load", "seeds",   "system"};
+    static const char *const options[AXES] = {
+        [SHARING] = "sharing", [POLICY] = "policy", [QUEUE] = "queue",
+        [LOAD] = "load",       [SEED] = "seeds",    [SYSTEM] = "system"};
     struct stream *stream = stream_open(path, NULL, err);
     if (!stream)
         return false;
     SCOPED(records) rows = {0};
-    SCOPED(keys) seen = {0};
+    SCOPED(stored_axes) axes = {0};
     struct lines lines;
     lines_init(&lines, stream);
     records_init(&rows, lines, ',', (struct splitter){0});
-    size_t columns = COUNT_OF(axes);
-    if (records_next(&rows, err) &&
-        (rows.cells.count < columns || !same_text(cell_at(&rows.cells, columns - 1), "system")))
-        columns--;
-    while (!rows.failed && seen.count < MAX_RECORDED && records_next(&rows, err)) {
-        for (size_t i = 0; i < MIN(columns, rows.cells.count); i++) {
-            const char *cell = cell_at(&rows.cells, i);
-            SCOPED(buffer) key = {0};
-            buffer_format(&key, "%zu %s", i, cell);
-            size_t count = seen.count;
-            if (axes[i] && *cell && keys_add_text(&seen, key.text) == count)
-                record_add_option(record, axes[i], arena_text(&record->arena, cell));
-        }
-    }
+    bool has_system = records_next(&rows, err) && rows.cells.count > SYSTEM &&
+                      same_text(cell_at(&rows.cells, SYSTEM), "system");
+    for (size_t row = 0; !rows.failed && row < MAX_SWEEP_RUNS && records_next(&rows, err); row++)
+        take_row(&axes, &rows.cells, has_system ? AXES : SYSTEM);
     stream_close(stream);
+    for (size_t i = SHARING; i < AXES; i++) {
+        const struct keys *values = &axes.values[i];
+        bool are_defaults = i != SYSTEM && values->count > 1 && !axes.was_given[i];
+        for (size_t j = 0; !are_defaults && j < values->count; j++)
+            if (*values->items[j])
+                record_add_option(record, options[i], arena_text(&record->arena, values->items[j]));
+    }
     return !rows.failed;
 }
 
