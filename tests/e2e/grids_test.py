@@ -7,7 +7,7 @@ import unittest
 
 from harness import ROOT, ProgramTest
 
-SCENARIO = """cluster: [{node: n, count: 3, model: A100-40GB, gpus: 2, cpu: 32, sharing: fractional}]
+SCENARIO = """cluster: [{node: n, count: 3, model: A100-40GB, gpus: 2, sharing: fractional}]
 workload:
   jobs: 80
   arrivals: {rate: 6/h}
@@ -81,7 +81,8 @@ class Grids(Sweep):
 
     def test_a_range_needs_a_step_that_gets_there(self):
         for text in ("0..1", "0,0..1", "0.5,0.6..0", "0,0.1...1", "0,0.1..x"):
-            self.assertIn("0,0.25..1", self.refused("compare", "s.yaml", f"--policy=pwr-fgd:{text}"))
+            self.assertIn("0,0.25..1",
+                          self.refused("compare", "s.yaml", f"--policy=pwr-fgd:{text}"))
 
     def test_a_grid_is_its_cells_spelt_out_also_in_a_scenario(self):
         spelt = self.sweep("--policy", "fgd,pwr-fgd:0,pwr-fgd:0.5,pwr-fgd:1")

@@ -33,7 +33,8 @@ class Project(ProgramTest):
         self.write(name, self.read(name).replace(old, new, 1))
 
     def edit_record(self, **keys):
-        self.write("out/rerun.json", json.dumps({**json.loads(self.read("out/rerun.json")), **keys}))
+        record = json.loads(self.read("out/rerun.json"))
+        self.write("out/rerun.json", json.dumps({**record, **keys}))
 
 
 class Repeating(Project):
@@ -43,13 +44,13 @@ class Repeating(Project):
         for number, command in enumerate([
                 ("run", *FILES, "--engine", "scan", "--policy", "random", "--seed", "5"),
                 ("run", "demo", "--mode", "fill"),
-                ("compare", *FILES, "--queue", "fifo,easy", "--policy", "random", "--seeds", "1..2"),
+                ("compare", *FILES, "--queue", "fifo,easy", "--policy=random", "--seeds=1..2"),
                 ("plan", *FILES, "--add", "add.csv", "--target", "wait_s.max<=0"),
                 ("check", "s.yaml", "--baseline", "b.json", "--update", "--junit", "j.xml"),
                 ("inspect", *FILES, "--shape", "gpus=1,cpu=2"),
                 ("size", "--llm", "Llama-3.1-8B", "--gpu", "H100", "--input-tokens", "99",
                  "--output-tokens", "9", "--concurrency", "2"),
-                ("benchmark", "--policy", "first-fit", "--cases", "tuning/fill-*", "--seeds", "1")]):
+                ("benchmark", "--policy", "first-fit", "--cases", "tuning/fill-*", "--seeds=1")]):
             with self.subTest(command):
                 self.store(*command, out=f"out{number}")
                 for name in ("b.json", "j.xml"):
