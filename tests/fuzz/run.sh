@@ -24,7 +24,7 @@ requests) sources='sim/serving/requests' ;;
 services) sources='sim/serving/services' ;;
 llm_config) sources='sim/serving/llm' ;;
 benchmarks) sources='sim/serving/accuracy/bench*.c sim/serving/llm/precision.c' ;;
-stored) sources='sim/study/check/baseline.c sim/study/check/check.c sim/study/check/divergence.c' ;;
+stored) sources='sim/study/check/baseline.c sim/study/check/check.c sim/study/check/divergence.c sim/study/rerun' ;;
 round_trip)
     sources='sim/model/columns/columns.c sim/input'
     seeds="$seeds tests/fuzz/seeds/tables tests/fuzz/seeds/documents tests/fuzz/seeds/slurm"

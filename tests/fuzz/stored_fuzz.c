@@ -1,6 +1,7 @@
 /* What packsim wrote earlier and reads back: baselines, result folders, their records and a sweep's
  * journal. The first word says which. */
 #include "fuzz/rig.h"
+#include "input/values/scan.h"
 #include "report/files/folder.h"
 #include "study/check/report/report.h"
 #include "study/compare/runner/journal.h"
