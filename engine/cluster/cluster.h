@@ -69,7 +69,8 @@ struct ps_cluster {
     const struct ps_fleet *fleet;
     const struct ps_placer *placer;
     const struct search *search;
-    void *index; /* the search's own */
+    void *index;                    /* the search's own */
+    struct domain_sum *domain_sums; /* by domain, if the search keeps them; else NULL */
     uint64_t seed;
 
     struct node *nodes; /* by ordinal */

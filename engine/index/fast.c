@@ -1,5 +1,7 @@
 #include "index/fast.h"
 
+#include "topology/sums.h"
+
 /* Rough costs in nanoseconds. They steer which index answers, never what it answers. */
 enum {
     COST_OF_LOOKUP = 60,
@@ -24,6 +26,7 @@ static void fast_start(struct ps_cluster *cluster)
         fast->policy_index = fast->shortcut.index->create(fast);
     ps_change_log_init(&fast->change_log, cluster);
     cluster->index = fast;
+    cluster->domain_sums = ps_domain_sums_new(cluster->fleet);
 }
 
 static void fast_finish(struct ps_cluster *cluster)
@@ -35,7 +38,7 @@ static void fast_finish(struct ps_cluster *cluster)
     ps_shape_cache_release(fast);
     if (fast->policy_index)
         fast->shortcut.index->destroy(fast->policy_index);
-    PS_FREE_ALL(fast->scores, fast->listed, fast);
+    PS_FREE_ALL(cluster->domain_sums, fast->scores, fast->listed, fast);
 }
 
 static void remove_from_indexes(struct fast *fast, uint32_t ordinal)
@@ -54,6 +57,8 @@ static void fast_changed(struct ps_cluster *cluster, uint32_t ordinal)
     remove_from_indexes(fast, ordinal);
     if (replaced != PS_NONE)
         remove_from_indexes(fast, replaced);
+    if (cluster->domain_sums)
+        ps_domain_sums_changed(cluster, ordinal);
 }
 
 static void fast_prefetch(const struct ps_cluster *cluster, uint32_t ordinal)

@@ -98,7 +98,8 @@ static enum ps_status descend(struct descent *descent, const struct domain *scop
             ps_domains_holding(descent->cluster, descent->group, scope, level);
         descent->budget = SEARCH_STEPS;
         for (uint32_t i = 0; status == PS_NO_FIT && i < list.count; i++)
-            status = descent->fill(descent, list.items[i].domain, rows);
+            status = descent->fill(descent, ps_next_best_domain(descent->cluster->fleet, &list, i),
+                                   rows);
         free(list.items);
     }
     return status;

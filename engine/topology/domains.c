@@ -48,6 +48,7 @@ static void find_ranges(struct domain_tree *tree)
             last = own;
         }
     }
+    tree->domain_count = count;
 }
 
 void ps_fleet_set_topology(struct ps_fleet *fleet, const struct ps_topology *topology)

@@ -13,9 +13,10 @@ struct domain_tree {
     uint32_t *nodes;        /* ids; those in no domain come last */
     uint32_t *positions;    /* of each node, in `nodes` */
     struct domain *domains; /* level after level */
-    uint32_t *of_position;  /* [position][level - 1]: an index into `domains` */
-    struct domain root;     /* the nodes that are in some domain */
-    struct domain fleet;    /* all of them */
+    uint32_t domain_count;
+    uint32_t *of_position; /* [position][level - 1]: an index into `domains` */
+    struct domain root;    /* the nodes that are in some domain */
+    struct domain fleet;   /* all of them */
 };
 
 /* The node at this position must be in some domain, unless the level is 0. */

@@ -25,9 +25,9 @@ uint32_t ps_most_by_rules(const struct ps_cluster *cluster, uint32_t node,
 
 struct ranked_domain {
     const struct domain *domain;
-    uint64_t room; /* for members of the group's first row */
-    double share;  /* the group's largest, of the domain's free GPUs, CPU or memory */
-    uint32_t order;
+    uint64_t room;   /* for members of the group's first row */
+    double share;    /* the group's largest, of the domain's free GPUs, CPU or memory */
+    uint32_t parent; /* the rank of the domain around it */
 };
 
 struct ranked_domains {
@@ -35,10 +35,14 @@ struct ranked_domains {
     uint32_t count, capacity;
 };
 
-/* The domains of a level inside `scope` that may hold the group, the best first. */
+/* The domains of a level inside `scope` that may hold the group, for ps_next_best_domain. */
 struct ranked_domains ps_domains_holding(const struct ps_cluster *cluster,
                                          struct member_group group, const struct domain *scope,
                                          uint32_t level);
+
+/* `taken` counts up from 0. The first domain usually does, so the others are sorted only then. */
+const struct domain *ps_next_best_domain(const struct ps_fleet *fleet, struct ranked_domains *list,
+                                         uint32_t taken);
 
 /* The domains just inside `scope` with room for some of the row's members, the roomiest first. */
 struct ranked_domains ps_domains_with_room(const struct ps_cluster *cluster,

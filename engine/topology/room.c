@@ -1,6 +1,7 @@
 /* How much of a gang each domain could take, and which domain it should get. */
 #include "pods/state.h"
 #include "topology/layout.h"
+#include "topology/sums.h"
 
 /* Counting further would only tell apart domains that are all far larger than the gang. */
 enum { MOST_COUNTED = 256 };
@@ -50,60 +51,86 @@ uint32_t ps_most_by_rules(const struct ps_cluster *cluster, uint32_t node,
     return room_by_rules(cluster, node, request);
 }
 
-/* Empty nodes of one type, which are most of those with room for a large member, are asked once. */
-struct empty_room {
-    const struct ps_node_type *type;
-    uint32_t members;
+/* Counting the room for one row's members. One row of several is not ranked by its room, so it is
+ * counted only until there is enough. */
+struct room_count {
+    const struct ps_cluster *cluster;
+    const struct ps_gang *gang;
+    bool alone;
+    uint32_t limit;
+
+    /* Empty nodes, which are most of those with room for a large member, are asked once a type. */
+    const struct ps_node_type *empty_type;
+    uint32_t empty_room;
 };
 
-/* One row of several is not ranked by its room, so it is counted only until there is enough. */
-static uint64_t domain_room(const struct ps_cluster *cluster, const struct domain *domain,
-                            const struct ps_gang *gang, bool alone, struct empty_room *empty)
+static uint32_t node_room(struct room_count *count, const struct node *node)
 {
-    const uint32_t *nodes = cluster->fleet->topology->nodes;
-    uint32_t limit = MAX(member_count(gang), alone ? MOST_COUNTED : 1);
-    uint64_t sum = 0;
-    for (uint32_t at = domain->first; at < domain->first + domain->count && (alone || sum < limit);
-         at++) {
-        uint32_t ordinal = cluster->ordinals[nodes[at]];
-        const struct node *node = &cluster->nodes[ordinal];
-        if (plainly_lacks_room(node, &gang->member) || !is_usable(cluster, ordinal))
-            continue;
-        uint32_t room = !node->view.members && node->view.type == empty->type
-                            ? empty->members
-                            : ps_most_room(cluster, nodes[at], &gang->member, limit);
-        if (!node->view.members)
-            *empty = (struct empty_room){node->view.type, room};
-        uint32_t allowed = room ? ps_most_by_rules(cluster, nodes[at], &gang->member, alone) : 0;
-        sum += MIN(room, allowed);
+    const struct ps_cluster *cluster = count->cluster;
+    if (!node->view.members && node->view.type == count->empty_type)
+        return count->empty_room;
+    uint32_t room = ps_most_room(cluster, cluster->ids[node - cluster->nodes], &count->gang->member,
+                                 count->limit);
+    if (!node->view.members) {
+        count->empty_type = node->view.type;
+        count->empty_room = room;
     }
-    return sum;
+    return room;
 }
 
-enum { GPUS, CPU, MEMORY, AMOUNTS };
+/* Are the sum's empty nodes the only ones that could take the member? */
+static bool tells_all(const struct domain_sum *sum, const struct domain *domain,
+                      const struct ps_request *member)
+{
+    return sum->empty_count == domain->count ||
+           (needs_idle_devices(member) && sum->others_most_idle < member->gpus);
+}
+
+static uint64_t domain_room(struct room_count *count, const struct domain *domain)
+{
+    const struct ps_cluster *cluster = count->cluster;
+    const struct domain_tree *tree = cluster->fleet->topology;
+    const struct ps_request *member = &count->gang->member;
+    bool uses_sums = cluster->domain_sums && !cluster->subset && !cluster->pods;
+    if (uses_sums) {
+        struct domain_sum sum = domain_sum_of(cluster, domain);
+        if (tells_all(&sum, domain, member))
+            return sum.empty_count ? (uint64_t)sum.empty_count * node_room(count, sum.first_empty)
+                                   : 0;
+    }
+    uint64_t total = 0;
+    for (uint32_t at = domain->first;
+         at < domain->first + domain->count && (count->alone || total < count->limit);) {
+        if (uses_sums && has_summed_children(cluster, domain)) {
+            const struct domain *child = domain_at(tree, at, domain->level + 1);
+            total += domain_room(count, child);
+            at += child->count;
+            continue;
+        }
+        uint32_t id = tree->nodes[at++];
+        const struct node *node = &cluster->nodes[cluster->ordinals[id]];
+        if (plainly_lacks_room(node, member) || !is_usable(cluster, cluster->ordinals[id]))
+            continue;
+        uint32_t room = node_room(count, node);
+        uint32_t allowed = room ? ps_most_by_rules(cluster, id, member, count->alone) : 0;
+        total += MIN(room, allowed);
+    }
+    return total;
+}
 
 static void add_demand(const struct ps_fleet *fleet, const struct ps_request *member,
                        uint32_t count, double demand[AMOUNTS])
 {
-    demand[GPUS] += count ? (double)ps_fleet_demand(fleet, member) * count : 0;
-    demand[CPU] += (double)member->cpu_milli * count;
-    demand[MEMORY] += (double)member->memory_mib * count;
+    demand[LEFT_GPUS] += count ? (double)ps_fleet_demand(fleet, member) * count : 0;
+    demand[LEFT_CPU] += (double)member->cpu_milli * count;
+    demand[LEFT_MEMORY] += (double)member->memory_mib * count;
 }
 
-static double largest_share(const struct ps_cluster *cluster, const struct domain *domain,
-                            const double demand[AMOUNTS])
+static double largest_share(const struct domain_sum *sum, const double demand[AMOUNTS])
 {
-    const uint32_t *nodes = cluster->fleet->topology->nodes;
-    int64_t left[AMOUNTS] = {0};
-    for (uint32_t at = domain->first; at < domain->first + domain->count; at++) {
-        const struct ps_node *node = &cluster->nodes[cluster->ordinals[nodes[at]]].view;
-        left[GPUS] += node->open ? node->free_share : 0;
-        left[CPU] += node->open ? node->free_cpu_milli : 0;
-        left[MEMORY] += node->open ? node->free_memory_mib : 0;
-    }
     double share = 0;
     for (int amount = 0; amount < AMOUNTS; amount++)
-        share = fmax(share, demand[amount] / (double)MAX(left[amount], 1));
+        share = MAX(share, demand[amount] / (double)MAX(sum->left[amount], 1));
     return share;
 }
 
@@ -129,10 +156,17 @@ static struct domain_survey survey_of(const struct ps_cluster *cluster, struct m
 /* A count of idle devices, which rules out most domains of a busy cluster without filling a node.
  */
 static bool lacks_idle_devices(const struct ps_cluster *cluster, const struct domain *domain,
-                               const struct ps_request *member, uint32_t members)
+                               const struct domain_sum *sum, const struct ps_request *member,
+                               uint32_t members)
 {
     if (!needs_idle_devices(member))
         return false;
+    uint64_t on_empty_nodes =
+        sum->empty_count
+            ? (uint64_t)sum->empty_count * (sum->first_empty->view.idle_devices / member->gpus)
+            : 0;
+    if (cluster->domain_sums && (on_empty_nodes >= members || tells_all(sum, domain, member)))
+        return on_empty_nodes < members;
     const uint32_t *nodes = cluster->fleet->topology->nodes;
     uint64_t most = 0;
     for (uint32_t at = domain->first; at < domain->first + domain->count && most < members; at++)
@@ -142,29 +176,34 @@ static bool lacks_idle_devices(const struct ps_cluster *cluster, const struct do
 
 /* Unlike members have no one measure of room, and are ranked by their share. */
 static bool measure(const struct domain_survey *survey, const struct domain *domain, bool in_part,
-                    struct empty_room *empty, struct ranked_domain *ranked)
+                    struct room_count *count, struct ranked_domain *ranked)
 {
     struct member_group group = survey->group;
+    struct domain_sum sum = domain_sum_of(survey->cluster, domain);
     uint64_t room = 0;
     /* Rows of whole devices come first: they are the quickest to count, and the likeliest to fail.
      */
     for (uint32_t turn = 0; turn < 2 * group.row_count; turn++) {
-        const struct ps_gang *gang = &group.rows[turn % group.row_count].gang;
+        const struct ps_gang *gang =
+            &group.rows[turn < group.row_count ? turn : turn - group.row_count].gang;
         if (needs_idle_devices(&gang->member) != (turn < group.row_count))
             continue;
-        if (!in_part && lacks_idle_devices(survey->cluster, domain, &gang->member, gang->count))
+        if (!in_part &&
+            lacks_idle_devices(survey->cluster, domain, &sum, &gang->member, gang->count))
             return false;
-        if (group.row_count > 1)
-            empty->type = NULL;
-        room = domain_room(survey->cluster, domain, gang, group.row_count == 1, empty);
+        if (count->gang != gang) {
+            bool alone = group.row_count == 1;
+            *count =
+                (struct room_count){survey->cluster, gang, alone,
+                                    .limit = MAX(member_count(gang), alone ? MOST_COUNTED : 1)};
+        }
+        room = domain_room(count, domain);
         if (room < (in_part ? 1 : gang->count))
             return false;
     }
-    *ranked =
-        (struct ranked_domain){.domain = domain,
-                               .room = group.row_count == 1 ? room : 0,
-                               .share = largest_share(survey->cluster, domain, survey->demand),
-                               .order = domain->first};
+    *ranked = (struct ranked_domain){.domain = domain,
+                                     .room = group.row_count == 1 ? room : 0,
+                                     .share = largest_share(&sum, survey->demand)};
     return true;
 }
 
@@ -173,7 +212,9 @@ static int compare_shares(const void *left, const void *right)
     const struct ranked_domain *a = left, *b = right;
     if (a->share != b->share)
         return a->share > b->share ? -1 : 1;
-    return (a->order > b->order) - (a->order < b->order);
+    if (a->parent != b->parent)
+        return a->parent < b->parent ? -1 : 1;
+    return (a->domain->first > b->domain->first) - (a->domain->first < b->domain->first);
 }
 
 static int compare_rooms(const void *left, const void *right)
@@ -193,44 +234,45 @@ static int compare_shares_rising(const void *left, const void *right)
     return compare_shares(right, left);
 }
 
+static int compare_parents_and_shares(const void *left, const void *right)
+{
+    const struct ranked_domain *a = left, *b = right;
+    return a->parent != b->parent ? (a->parent < b->parent ? -1 : 1) : compare_shares(a, b);
+}
+
+static int compare_parents_and_rooms(const void *left, const void *right)
+{
+    const struct ranked_domain *a = left, *b = right;
+    return a->parent != b->parent ? (a->parent < b->parent ? -1 : 1) : compare_rooms(a, b);
+}
+
 static void sort_domains(struct ranked_domains *list, int (*compare)(const void *, const void *))
 {
     if (list->count > 1)
         qsort(list->items, list->count, sizeof *list->items, compare);
 }
 
+/* The domains just inside each of the parents. */
 static struct ranked_domains children(const struct domain_survey *survey,
-                                      const struct domain *scope, bool in_part)
+                                      const struct ranked_domain *parents, uint32_t parent_count,
+                                      bool in_part)
 {
     const struct domain_tree *tree = survey->cluster->fleet->topology;
     struct ranked_domains list = {0};
-    struct empty_room empty = {0};
-    uint32_t end = MIN(scope->first + scope->count, tree->root.count);
-    for (uint32_t at = scope->first; at < end;) {
-        const struct domain *child = domain_at(tree, at, scope->level + 1);
-        struct ranked_domain ranked;
-        if (measure(survey, child, in_part, &empty, &ranked))
-            PS_APPEND(list.items, list.count, list.capacity, ranked);
-        at += child->count;
-    }
-    return list;
-}
-
-/* Each domain's children stay together, in the order of their parents. */
-static struct ranked_domains next_level(const struct domain_survey *survey,
-                                        struct ranked_domains parents)
-{
-    struct ranked_domains list = {0};
-    for (uint32_t parent = 0; parent < parents.count; parent++) {
-        struct ranked_domains inside = children(survey, parents.items[parent].domain, false);
-        sort_domains(&inside, survey->as_kai ? compare_shares : compare_rooms);
-        for (uint32_t i = 0; i < inside.count; i++) {
-            inside.items[i].order = list.count;
-            PS_APPEND(list.items, list.count, list.capacity, inside.items[i]);
+    struct room_count count = {0};
+    for (uint32_t parent = 0; parent < parent_count; parent++) {
+        const struct domain *scope = parents[parent].domain;
+        uint32_t end = MIN(scope->first + scope->count, tree->root.count);
+        for (uint32_t at = scope->first; at < end;) {
+            const struct domain *child = domain_at(tree, at, scope->level + 1);
+            struct ranked_domain ranked;
+            if (measure(survey, child, in_part, &count, &ranked)) {
+                ranked.parent = parent;
+                PS_APPEND(list.items, list.count, list.capacity, ranked);
+            }
+            at += child->count;
         }
-        free(inside.items);
     }
-    free(parents.items);
     return list;
 }
 
@@ -241,18 +283,35 @@ struct ranked_domains ps_domains_holding(const struct ps_cluster *cluster,
     struct domain_survey survey = survey_of(cluster, group);
     struct ranked_domains list = {0};
     PS_APPEND(list.items, list.count, list.capacity, (struct ranked_domain){.domain = scope});
-    for (uint32_t reached = scope->level; reached < level; reached++)
-        list = next_level(&survey, list);
-    if (!survey.as_kai)
-        sort_domains(&list, compare_rooms);
+    for (uint32_t reached = scope->level; reached < level; reached++) {
+        struct ranked_domains parents = list;
+        sort_domains(&parents,
+                     survey.as_kai ? compare_parents_and_shares : compare_parents_and_rooms);
+        list = children(&survey, parents.items, parents.count, false);
+        free(parents.items);
+    }
     return list;
+}
+
+const struct domain *ps_next_best_domain(const struct ps_fleet *fleet, struct ranked_domains *list,
+                                         uint32_t taken)
+{
+    int (*compare)(const void *, const void *) =
+        fleet->topology->spec.rule == PS_DOMAIN_AS_KAI ? compare_parents_and_shares : compare_rooms;
+    if (taken == 1)
+        sort_domains(list, compare);
+    const struct ranked_domain *best = &list->items[taken];
+    for (uint32_t i = 1; taken == 0 && i < list->count; i++)
+        best = compare(&list->items[i], best) < 0 ? &list->items[i] : best;
+    return best->domain;
 }
 
 struct ranked_domains ps_domains_with_room(const struct ps_cluster *cluster,
                                            const struct ps_row *row, const struct domain *scope)
 {
     struct domain_survey survey = survey_of(cluster, (struct member_group){row, 1});
-    struct ranked_domains list = children(&survey, scope, true);
+    struct ranked_domains list =
+        children(&survey, &(struct ranked_domain){.domain = scope}, 1, true);
     sort_domains(&list, survey.as_kai ? compare_shares_rising : compare_rooms_falling);
     return list;
 }
