@@ -6,6 +6,10 @@
 /* Column 0 is for nodes with a constraining tenant, to which the bound does not apply. */
 enum { PARTIAL_ROWS = 40, ROWS = PARTIAL_ROWS + IDLE_CLASSES, CPU_BANDS = 15 };
 
+/* A large pool has a grid for each range of ordinals. Scores are coarse, so the first usually has
+ * a best node, and then the others need not be searched for ties. */
+enum { NODES_PER_GRID = 16384 };
+
 struct bound_search {
     struct loss_terms terms;
     struct bucket_grid *bucket_grid;
@@ -37,28 +41,39 @@ static void lay_out(struct fgd_index *index)
 {
     const struct ps_cluster *cluster = index->cluster;
     struct bound_index *bound_index = &index->bound_index;
-    bound_index->bucket_grids =
-        ps_alloc(cluster->fleet->pool_count, sizeof *bound_index->bucket_grids);
+    uint32_t pools = cluster->fleet->pool_count;
+    uint32_t *firsts = bound_index->first_grids = ps_alloc(pools + 1, sizeof *firsts);
+    for (uint32_t pool = 0; pool < pools; pool++)
+        firsts[pool + 1] =
+            firsts[pool] + (covers(cluster, pool, &(struct ps_request){.gpus = 1})
+                                ? cluster->fleet->pools[pool].node_count / NODES_PER_GRID + 1
+                                : 0);
+    bound_index->bucket_grids = ps_alloc(firsts[pools], sizeof *bound_index->bucket_grids);
     bound_index->refs = ps_alloc(cluster->fleet->size.devices, sizeof *bound_index->refs);
     bound_index->item_ordinals =
         ps_alloc(cluster->fleet->size.devices, sizeof *bound_index->item_ordinals);
     for (uint32_t ordinal = 0; ordinal < cluster->fleet->size.nodes; ordinal++)
         for (uint32_t i = 0; i < cluster->nodes[ordinal].view.device_count; i++)
             bound_index->item_ordinals[cluster->first_devices[ordinal] + i] = ordinal;
-    for (uint32_t pool = 0; pool < cluster->fleet->pool_count; pool++)
-        if (covers(cluster, pool, &(struct ps_request){.gpus = 1}))
-            ps_bucket_grid_init(&bound_index->bucket_grids[pool], ROWS);
+    for (uint32_t grid = 0; grid < firsts[pools]; grid++)
+        ps_bucket_grid_init(&bound_index->bucket_grids[grid], ROWS);
 }
 
 static void insert(struct fgd_index *index, struct room_entry entry)
 {
     const struct node *node = &index->cluster->nodes[entry_item(&entry)];
-    struct bucket_grid *bucket_grid = &index->bound_index.bucket_grids[type_of(node)->pool];
+    const uint32_t *firsts = &index->bound_index.first_grids[type_of(node)->pool];
+    uint64_t grids = firsts[1] - firsts[0];
+    if (grids == 0)
+        return;
+    struct bucket_grid *bucket_grid = &index->bound_index.bucket_grids[firsts[0]];
+    if (grids > 1)
+        bucket_grid += entry_item(&entry) * grids / index->cluster->fleet->size.nodes;
     uint32_t first = index->cluster->first_devices[entry_item(&entry)];
     int32_t band = entry.cpu_milli / band_width(index->cluster->placer->mix);
     uint32_t column = node->constraining_holds ? 0 : 1 + (uint32_t)MIN(band, CPU_BANDS - 1);
     int32_t idle_free = entry.largest_free;
-    for (uint32_t i = 0; bucket_grid->rows && i < node->view.device_count; i++) {
+    for (uint32_t i = 0; i < node->view.device_count; i++) {
         entry.largest_free = node->view.device_free[i];
         if (entry.largest_free == PS_GPU) {
             entry.largest_free = idle_free; /* one entry stands for all its idle devices */
@@ -196,12 +211,15 @@ bool ps_bound_index_search(void *state, uint32_t pool, const struct ps_request *
         return true;
     catch_up(index);
     struct bound_search search = {.terms = {mix, &mix->pools[pool], request, demand.share},
-                                  .bucket_grid = &index->bound_index.bucket_grids[pool],
                                   .need = need_of(request, demand.min_free),
                                   .ask = plain_ask(mix, pool, request, demand.share),
                                   .taken = (demand.most_share + request->gpus) * mix->total_weight};
     set_best(index, &search, *best);
-    search_buckets(index, &search);
+    const uint32_t *firsts = &index->bound_index.first_grids[pool];
+    for (uint32_t grid = firsts[0]; grid < firsts[1]; grid++) {
+        search.bucket_grid = &index->bound_index.bucket_grids[grid];
+        search_buckets(index, &search);
+    }
     *best = search.best;
     return true;
 }
@@ -209,8 +227,10 @@ bool ps_bound_index_search(void *state, uint32_t pool, const struct ps_request *
 void ps_bound_index_release(struct fgd_index *index)
 {
     struct bound_index *bound_index = &index->bound_index;
-    for (uint32_t pool = 0; bound_index->bucket_grids && pool < index->cluster->fleet->pool_count;
-         pool++)
-        ps_bucket_grid_release(&bound_index->bucket_grids[pool]);
-    PS_FREE_ALL(bound_index->bucket_grids, bound_index->refs, bound_index->item_ordinals);
+    uint32_t pools = index->cluster->fleet->pool_count;
+    for (uint32_t grid = 0; bound_index->bucket_grids && grid < bound_index->first_grids[pools];
+         grid++)
+        ps_bucket_grid_release(&bound_index->bucket_grids[grid]);
+    PS_FREE_ALL(bound_index->bucket_grids, bound_index->first_grids, bound_index->refs,
+                bound_index->item_ordinals);
 }

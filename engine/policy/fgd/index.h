@@ -7,9 +7,10 @@
 
 enum { MAX_SCORE_CACHES = 256, MAX_SCORE_CACHE_NODES = 1 << 24, MAX_POSTINGS = 63 };
 
-/* Devices, in a bucket grid for each pool. Its items are indices into the cluster's devices. */
+/* Devices, in bucket grids for each pool. Their items are indices into the cluster's devices. */
 struct bound_index {
     struct bucket_grid *bucket_grids; /* NULL until it is first used */
+    uint32_t *first_grids;            /* by pool, and one more */
     struct bucket_ref *refs;
     uint32_t *item_ordinals;
     uint64_t cursor;
