@@ -3,7 +3,7 @@
 #include "index/change_log.h"
 
 /* A bit's rank has its axis in the low bits, so that no two are equal. */
-enum { AXIS_BITS = 4, NO_BIT = -1 };
+enum { AXIS_BITS = 4, NO_BIT = -1, MOST_DEPTH = 32 * AXES };
 
 static inline void widen(struct box *restrict box, const struct point *restrict low,
                          const struct point *restrict high)
@@ -72,30 +72,38 @@ static void split_leaf(const struct kd_forest *forest, struct subtree **link)
     }
 }
 
+static bool holds(const struct box *box, const struct point *point)
+{
+    int outside = 0;
+    for (int axis = 0; axis < AXES; axis++)
+        outside |= (point->at[axis] < box->low.at[axis]) | (point->at[axis] > box->high.at[axis]);
+    return !outside;
+}
+
 void ps_kd_insert(struct kd_forest *forest, uint32_t tree, const struct stamped_point *added)
 {
     const struct point *point = &added->point;
-    struct subtree **link = &forest->roots[tree];
+    struct subtree **path[MOST_DEPTH], **link = &forest->roots[tree];
+    size_t depth = 0;
     if (!*link)
         *link = new_subtree(LEAF_POINTS);
+    for (; (*link)->halves[0]; link = &(*link)->halves[side_of(forest, (*link)->split, point)])
+        path[depth++] = link;
 
-    /* A fork's points agree in every bit above its split, so any leaf below it tells if the new
-     * point does too. */
-    const struct subtree *nearest = *link;
-    while (nearest->halves[0])
-        nearest = nearest->halves[side_of(forest, nearest->split, point)];
-    int32_t critical = critical_bit(forest, &nearest->box.low, point);
-    for (; (*link)->halves[0] && (*link)->split >= critical;
-         link = &(*link)->halves[side_of(forest, (*link)->split, point)])
-        widen(&(*link)->box, point, point);
-
+    /* A fork's points agree in every bit above its split. If the new one does not, it forks off
+     * above. */
+    int32_t critical = critical_bit(forest, &(*link)->box.low, point);
+    while (depth > 0 && (*path[depth - 1])->split < critical)
+        link = path[--depth];
     struct subtree *leaf = *link;
     if (leaf->halves[0]) {
         leaf = fork_at(link, critical, side_of(forest, critical, point));
-        widen(&(*link)->box, point, point);
+        path[depth++] = link;
     }
     add_to_leaf(leaf, added);
     forest->point_count++;
+    while (depth > 0 && !holds(&(*path[depth - 1])->box, point))
+        widen(&(*path[--depth])->box, point, point);
     if (leaf->count == LEAF_POINTS && !ps_kd_drop_stale(forest, link))
         split_leaf(forest, link);
 }

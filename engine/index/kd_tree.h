@@ -4,7 +4,7 @@
 
 #include "policy/common/bounds.h"
 
-enum { LEAF_POINTS = 8 };
+enum { LEAF_POINTS = 24 };
 
 struct stamped_point {
     struct point point;
@@ -12,10 +12,10 @@ struct stamped_point {
 };
 
 struct subtree {
-    struct box box;
     struct subtree *halves[2]; /* NULL in a leaf */
     int32_t split;             /* the rank of the bit that tells the halves apart */
     uint32_t count;            /* of a leaf's points */
+    struct box box;
     struct stamped_point points[];
 };
 

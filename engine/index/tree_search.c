@@ -118,7 +118,7 @@ static void catch_up(struct fast *fast, int32_t least_share)
         if (change_log->entries[at].largest_free >= 0)
             insert(fast, change_log->entries[at]);
     if (!tree->cursor)
-        tree->most_points = 3 * tree->forest.point_count + SPARE_POINTS;
+        tree->most_points = 2 * tree->forest.point_count + SPARE_POINTS;
     tree->cursor = change_log->clock;
 }
 

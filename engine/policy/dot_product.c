@@ -33,7 +33,8 @@ static int32_t bound(const void *state, const struct pool_query *query, const st
                     milli, MAX(coordinate_share(low->at[AXIS_SHARE]), share), share);
 }
 
-static const struct ps_bounds bounds = {.locate = locate, .bound = bound};
+static const struct ps_bounds bounds = {
+    .locate = locate, .bound = bound, .weights = {[AXIS_MEMORY] = -3, [AXIS_ORDINAL] = 2}};
 
 const struct ps_policy ps_policy_dot_product = {
     .abi = PS_POLICY_ABI,

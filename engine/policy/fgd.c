@@ -61,6 +61,8 @@ static int32_t fgd_top_score(const void *state, const struct ps_request *request
     return fgd_score_of(mix, -most * mix->total_weight);
 }
 
+/* ---- For the policies that build on FGD. It is itself quicker with its own index. ---- */
+
 /* A tenant that takes no share leaves a device that looks idle. */
 static void locate(const void *state UNUSED, const struct ps_node *node, struct point *point)
 {
@@ -101,11 +103,8 @@ static int32_t bound(const void *state, const struct pool_query *query, const st
     return fgd_score_of(mix, loss - (query->most_share + request->gpus) * mix->total_weight);
 }
 
-const struct ps_bounds ps_fgd_bounds = {.by_device = true,
-                                        .locate = locate,
-                                        .begin = begin,
-                                        .bound = bound,
-                                        .weights = {[AXIS_FREE] = 2, [AXIS_ODD] = 40}};
+const struct ps_bounds ps_fgd_bounds = {
+    .by_device = true, .locate = locate, .begin = begin, .bound = bound};
 
 const struct ps_policy ps_policy_fgd = {
     .abi = PS_POLICY_ABI,
@@ -113,7 +112,5 @@ const struct ps_policy ps_policy_fgd = {
     .summary = "the least rise in fragmentation for the workload's typical shapes",
     .prepare = fgd_prepare,
     .score = fgd_score,
-    .shortcut = &(const struct ps_shortcut){.top_score = fgd_top_score,
-                                            .index = &ps_fgd_index,
-                                            .bounds = &ps_fgd_bounds},
+    .shortcut = &(const struct ps_shortcut){.top_score = fgd_top_score, .index = &ps_fgd_index},
 };

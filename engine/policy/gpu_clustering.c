@@ -59,7 +59,9 @@ static int32_t bound(const void *state, const struct pool_query *query, const st
 }
 
 static const struct ps_bounds bounds = {
-    .locate = locate, .bound = bound, .weights = {[AXIS_SHARE] = 2, [AXIS_KINDS] = 30}};
+    .locate = locate,
+    .bound = bound,
+    .weights = {[AXIS_MEMORY] = -3, [AXIS_ORDINAL] = -3, [AXIS_SHARE] = 2, [AXIS_KINDS] = 30}};
 
 const struct ps_policy ps_policy_gpu_clustering = {
     .abi = PS_POLICY_ABI,

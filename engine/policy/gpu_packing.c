@@ -30,7 +30,9 @@ static int32_t bound(const void *state UNUSED, const struct pool_query *query,
 }
 
 static const struct ps_bounds bounds = {
-    .by_device = true, .bound = bound, .weights = {[AXIS_FREE] = 3}};
+    .by_device = true,
+    .bound = bound,
+    .weights = {[AXIS_FREE] = 3, [AXIS_CPU] = -3, [AXIS_MEMORY] = -3}};
 
 const struct ps_policy ps_policy_gpu_packing = {
     .abi = PS_POLICY_ABI,

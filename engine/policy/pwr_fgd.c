@@ -201,11 +201,14 @@ static bool find_winner(struct fast *fast, const struct ps_request *request, uin
     return true;
 }
 
-static const struct ps_bounds bounds = {
-    .by_device = true,
-    .locate = locate,
-    .begin = begin,
-    .weights = {[AXIS_FREE] = 2, [AXIS_ODD] = 40, [AXIS_AWAKE_MILLI] = NEVER_SPLIT}};
+static const struct ps_bounds bounds = {.by_device = true,
+                                        .locate = locate,
+                                        .begin = begin,
+                                        .weights = {[AXIS_FREE] = 4,
+                                                    [AXIS_CPU] = 3,
+                                                    [AXIS_MEMORY] = -3,
+                                                    [AXIS_ODD] = 40,
+                                                    [AXIS_AWAKE_MILLI] = NEVER_SPLIT}};
 
 const struct ps_policy ps_policy_pwr_fgd = {
     .abi = PS_POLICY_ABI,
