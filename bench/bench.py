@@ -12,12 +12,13 @@ import ratios
 import replica
 import services
 import sweeps
-from cliffs import many_queues, plans
+from cliffs import many_queues, plans, searches
 
 PARTS: dict[str, Callable[[], None]] = {part.__name__: part for part in (
     ratios.fgd, ratios.million, ratios.tenfold, ratios.slurm, ratios.threads,
     racks.racks, replica.replica, services.services,
     many_queues.fair, plans.dump, plans.offers,
+    searches.different, searches.large, searches.levels,
     sweeps.policies, sweeps.hardware, sweeps.queues)}
 
 

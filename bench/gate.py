@@ -34,6 +34,8 @@ def cases() -> dict[str, list[object]]:
         "fill, least-waste": [*fill, "least-waste"],
         "different, best-fit": replay(),
         "different, fgd": replay(policy="fgd"),
+        "different, kube-default": replay(policy="kube-default", jobs=10_000),
+        "different, least-waste": replay(policy="least-waste", jobs=10_000),
         "different, overload": replay(load=1.5),
         "mig, best-fit": replay(fleet="mig", requests="repeated"),
         "models, best-fit": replay(fleet="models", requests="constrained"),
