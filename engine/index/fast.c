@@ -147,29 +147,21 @@ static packed_score_t best_by_heap(struct fast *fast, struct cached_shape *cache
  * takes over for good. */
 static void note_grid_cost(struct fast *fast, uint64_t cost)
 {
-    fast->grid_excess = MAX(fast->grid_excess + cost, COST_OF_TREE) - COST_OF_TREE;
+    uint64_t in_tree = COST_OF_TREE + COST_OF_LOOKUP * (uint64_t)fast->cluster->fleet->pool_count;
+    fast->grid_excess = MAX(fast->grid_excess + cost, in_tree) - in_tree;
     if (fast->grid_excess > MOST_GRID_EXCESS)
         fast->uses_tree = fast->shortcut.ranking || fast->shortcut.bounds;
 }
 
-static packed_score_t best_uncached(struct fast *fast, const struct ps_request *request,
-                                    uint64_t *cost)
+static packed_score_t best_by_tree(struct fast *fast, const struct ps_request *request)
 {
     const struct ps_bounds *bounds = fast->shortcut.bounds;
-    const struct ps_work *work = &fast->cluster->work, before = *work;
-    if (!fast->uses_tree) {
-        packed_score_t best = ps_grid_best(fast, request);
-        note_grid_cost(fast, *cost = cost_since(work, &before));
-        return best;
-    }
     struct objective objective = {.context = fast->cluster->placer->state,
                                   .bound = bounds ? bounds->bound : NULL};
     packed_score_t best = 0;
     for (uint32_t pool = 0; pool < fast->cluster->fleet->pool_count; pool++)
         if (!ps_tree_search_pool(fast, pool, request, &objective, &best))
             ps_grid_search_pool(fast, pool, request, &best);
-    *cost = COST_OF_CHECK * (work->scores - before.scores) +
-            COST_OF_BOX * (work->index_steps - before.index_steps);
     return best;
 }
 
@@ -197,8 +189,14 @@ static uint32_t fast_best(struct ps_cluster *cluster, const struct ps_request *r
         return packed_ordinal(best);
     }
 
-    uint64_t cost = 0;
-    packed_score_t best = best_uncached(fast, request, &cost);
+    struct ps_work before = cluster->work;
+    packed_score_t best =
+        fast->uses_tree ? best_by_tree(fast, request) : ps_grid_best(fast, request);
+    uint64_t cost = cost_since(&cluster->work, &before);
+    if (fast->uses_tree)
+        cost += (COST_OF_BOX - 1) * (cluster->work.index_steps - before.index_steps);
+    else
+        note_grid_cost(fast, cost);
     if (cached) {
         cached->grid_cost = cost_of_lookups(cluster->fleet, request) + cost;
         cached->grid_spent += cached->grid_cost;

@@ -121,20 +121,6 @@ struct pool_demand {
 struct pool_demand ps_pool_demand(const struct ps_fleet *fleet, uint32_t pool,
                                   const struct ps_request *request);
 
-static inline struct pool_query pool_query_of(const struct ps_fleet *fleet, uint32_t pool,
-                                              const struct ps_request *request,
-                                              struct pool_demand demand)
-{
-    const struct type *type = fleet->pools[pool].type;
-    bool has_one_pick = draws_on_pool(type, request) || may_repeat_device(type, request);
-    return (struct pool_query){.fleet = fleet,
-                               .request = request,
-                               .pool = pool,
-                               .picks = has_one_pick ? 1 : request->gpus,
-                               .least_share = (int32_t)MIN(demand.min_free, PS_GPU),
-                               .most_share = demand.most_share};
-}
-
 static inline uint32_t most_key_of(const struct ps_ranking *ranking, const struct ps_fleet *fleet)
 {
     return MAX(ranking->most_key, ranking->most_key_per_gpu * fleet->size.most_devices);

@@ -188,7 +188,10 @@ static bool begin_walk(struct fast *fast, uint32_t pool, struct walk *walk)
     if (walk->goal >= NOFIT_REASON)
         return true;
     if (shortcut->ranking) {
-        struct pool_query query = pool_query_of(fast->cluster->fleet, pool, walk->request, demand);
+        struct pool_query query = {.fleet = fast->cluster->fleet,
+                                   .request = walk->request,
+                                   .pool = pool,
+                                   .most_share = demand.most_share};
         walk->ceiling = shortcut->ranking->ceiling(state, &query);
     } else {
         walk->ceiling = shortcut->top_score

@@ -191,6 +191,20 @@ static bool descend(struct tree_walk *walk, struct subtree **link)
     return shrinks && ps_kd_refit(link);
 }
 
+static struct pool_query query_of(const struct fast *fast, uint32_t pool,
+                                  const struct ps_request *request, struct pool_demand demand)
+{
+    const struct type *type = fast->cluster->fleet->pools[pool].type;
+    bool has_one_pick = draws_on_pool(type, request) || may_repeat_device(type, request);
+    return (struct pool_query){.fleet = fast->cluster->fleet,
+                               .request = request,
+                               .pool = pool,
+                               .most_share = demand.most_share,
+                               .picks = has_one_pick ? 1 : request->gpus,
+                               .least_share = (int32_t)MIN(demand.min_free, PS_GPU),
+                               .memo = fast->tree.memo};
+}
+
 bool ps_tree_search_pool(struct fast *fast, uint32_t pool, const struct ps_request *request,
                          const struct objective *objective, packed_score_t *best)
 {
@@ -204,9 +218,8 @@ bool ps_tree_search_pool(struct fast *fast, uint32_t pool, const struct ps_reque
         lay_out(fast);
     struct tree_walk walk = {.fast = fast,
                              .objective = objective,
-                             .query = pool_query_of(fleet, pool, request, demand),
+                             .query = query_of(fast, pool, request, demand),
                              .best = *best};
-    walk.query.memo = fast->tree.memo;
     if (shortcut->bounds && shortcut->bounds->begin && !shortcut->bounds->begin(state, &walk.query))
         return false;
     if (shortcut->ranking)

@@ -79,7 +79,7 @@ static const struct kind *on_demand_kind(const struct pool_query *query)
 {
     const struct ps_fleet *fleet = query->fleet;
     const struct node_pool *pool = &fleet->pools[query->pool];
-    for (uint32_t t = 0; query->picks && t < pool->tally_count; t++) {
+    for (uint32_t t = 0; query->request->gpus && t < pool->tally_count; t++) {
         const struct kind *kind = &fleet->kinds[fleet->tally_kinds[pool->first_tally + t]];
         if (kind->info.strategy == PS_MIG)
             return kind;

@@ -35,9 +35,11 @@ struct pool_query {
     const struct ps_fleet *fleet;
     const struct ps_request *request;
     uint32_t pool;
+    int64_t most_share; /* that it could block on a node, over all its devices */
+
+    /* These are not set for a ranking's ceiling. */
     uint32_t picks;      /* as in an offer */
     int32_t least_share; /* of each device that it would take */
-    int64_t most_share;  /* over all of them */
     void *memo;          /* room for what ps_bounds.begin works out */
 };
 

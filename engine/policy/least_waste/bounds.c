@@ -205,7 +205,7 @@ static void weigh(const void *state, const struct ps_fleet *fleet, int8_t *weigh
         int lower = supply[!r] > 0 && supply[r] > 1.2 * supply[!r] ? 8 : 0;
         weights[AXIS_CPU + r] = (int8_t)(2 - lower);
         weights[AXIS_LACK + r] = (int8_t)(-4 - lower);
-        weights[AXIS_SPREAD + r] = (int8_t)(-4 - lower);
+        weights[AXIS_SPREAD + r] = weights[AXIS_LACK + r];
     }
 }
 
