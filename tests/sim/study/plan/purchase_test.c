@@ -177,10 +177,14 @@ static void the_plan_costs_what_exhaustive_search_finds(void **state)
     uint64_t instances = more ? strtoull(more, NULL, 10) : 120;
     struct instance *instance = allocate(1, sizeof *instance);
     struct purchase *purchase = allocate(1, sizeof *purchase);
-    uint64_t bought = 0, tight = 0, impossible = 0;
+    uint64_t bought = 0, undisturbed = 0, tight = 0, impossible = 0;
     for (uint64_t seed = 1; seed <= instances; seed++) {
         struct error err;
         make_instance(instance, seed);
+        struct settings *settings = &instance->problem.settings;
+        struct queue_traits queue = queue_traits_of(settings);
+        settings->preempt_cost_ms = settings->move_cost_ms = seed % 2 ? 0 : 5000;
+        settings->rescheduling.every_ms = seed % 7 || queue.holds_jobs ? 0 : 10000;
         assert_true(purchase_find(&instance->problem, &instance->offers, purchase, &err));
         double cheapest = cheapest_of_all(instance, &purchase->bound);
         double cost = purchase->plan ? purchase->plan->cost : HUGE_VAL;
@@ -188,13 +192,16 @@ static void the_plan_costs_what_exhaustive_search_finds(void **state)
             fail_msg("seed %d: plan %g, cheapest %g, bound %g", (int)seed, cost, cheapest,
                      purchase->bound.cost);
         bought += cost > 0 && isfinite(cost);
+        undisturbed +=
+            cost > 0 && isfinite(cost) && !queue.preempts && !settings->rescheduling.every_ms;
         tight += cost > 0 && isfinite(cost) && purchase->bound.cost >= 0.7 * cost;
         impossible += isinf(cost);
         purchase_release(purchase);
         release_instance(instance);
     }
-    /* The instances must be of every kind, and a bound of 0 would be valid too. */
-    assert_true(bought > instances / 2 && impossible > 0 && tight > bought / 5);
+    /* The instances must be of every kind, and a bound of 0 would be valid too. It says
+     * little of jobs that may be stopped. */
+    assert_true(bought > instances / 2 && impossible > 0 && tight > undisturbed / 3);
     free(purchase);
     free(instance);
 }
