@@ -227,6 +227,16 @@ static packed_score_t best_in_pools(struct fast *fast, const struct ps_request *
     return walk.best;
 }
 
+/* What scoring and booking would otherwise wait for, one after another. */
+static void prefetch_node(const struct ps_cluster *cluster, uint32_t ordinal)
+{
+    uint32_t first = cluster->first_devices[ordinal];
+    __builtin_prefetch(&cluster->device_free[first]);
+    cluster->search->prefetch(cluster, ordinal);
+    for (uint32_t i = 0; i < cluster->nodes[ordinal].view.device_count; i += 2) /* two to a line */
+        __builtin_prefetch(&cluster->devices[first + i]);
+}
+
 /* Under a ranking the node with the highest bound usually scores that much, and then no other is
  * scored. */
 packed_score_t ps_grid_best(struct fast *fast, const struct ps_request *request)
@@ -234,6 +244,8 @@ packed_score_t ps_grid_best(struct fast *fast, const struct ps_request *request)
     packed_score_t found = 0;
     if (fast->shortcut.ranking) {
         packed_score_t best_bound = best_in_pools(fast, request, BEST_BOUND, 0);
+        if (best_bound)
+            prefetch_node(fast->cluster, packed_ordinal(best_bound));
         found = best_bound ? search_packed_score(fast->cluster, packed_ordinal(best_bound), request)
                            : 0;
         if (found == best_bound)
