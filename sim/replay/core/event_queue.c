@@ -4,10 +4,11 @@
 
 enum { CHUNK_EVENTS = 16 };
 
-struct timed_event {
-    uint64_t time;
-    event_id id;
-};
+/* Fewer are as quick to take one by one. More would last so long that many pushes came between. */
+enum { FEWEST_SORTED = 16, MOST_SORTED = 2048 };
+
+/* With fewer left, the next bucket is sorted in behind them, so that what is coming stays known. */
+enum { FEWEST_KNOWN = 32 };
 
 struct event_chunk {
     uint32_t next;
@@ -95,101 +96,141 @@ void events_cancel(struct event_queue *queue, event_id event)
     queue->cancelled[sequence / 64] |= UINT64_C(1) << sequence % 64;
 }
 
-/* Notes that the event has been taken, and says whether it still counts. */
-static inline bool is_live(struct event_queue *queue, event_id event)
+static inline bool is_live(const struct event_queue *queue, event_id event)
 {
     uint64_t sequence = sequence_of(event);
-    queue->coming_at += event_kind_of(event) == EVENT_END;
     return sequence / 64 >= queue->cancelled_count ||
            !(queue->cancelled[sequence / 64] >> sequence % 64 & 1);
 }
 
-/* Lists the bucket's ends by a counting sort on the leading bits of their times. */
-static void foresee(struct event_queue *queue, struct event_bucket bucket, int level)
+/* NULL if all are empty. */
+static inline struct event_bucket *first_bucket(struct event_queue *queue)
 {
-    uint16_t starts[MAX_ENDS_FORESEEN + 1], classes[MAX_ENDS_FORESEEN];
-    uint32_t subjects[MAX_ENDS_FORESEEN], count = 0;
-    int bits = 31 - __builtin_clz(bucket.count);
-    int shift = level * EVENT_DIGIT_BITS > bits ? level * EVENT_DIGIT_BITS - bits : 0;
-    uint32_t class_count = 1U << bits;
-    memset(starts, 0, (class_count + 1) * sizeof *starts);
-    for (uint32_t chunk = bucket.chunk, left = bucket.count; left;
-         chunk = queue->chunks[chunk].next) {
-        for (uint32_t i = (left - 1) % CHUNK_EVENTS + 1; i-- > 0; left--) {
-            const struct timed_event *event = &queue->chunks[chunk].events[i];
-            if (event_kind_of(event->id) != EVENT_END)
-                continue;
-            subjects[count] = event_subject(event->id);
-            classes[count] = (uint16_t)(event->time >> shift & (class_count - 1));
-            starts[classes[count++] + 1]++;
-        }
-    }
-    for (uint32_t i = 1; i < class_count; i++)
-        starts[i] += starts[i - 1];
-    for (uint32_t i = 0; i < count; i++)
-        queue->coming[starts[classes[i]]++] = subjects[i];
-    queue->coming_at = 0;
-    queue->coming_count = count;
-    queue->foreseen = bucket.earliest | ((UINT64_C(1) << level * EVENT_DIGIT_BITS) - 1);
+    if (!queue->levels_in_use)
+        return NULL;
+    int level = __builtin_ctz(queue->levels_in_use);
+    return &queue->buckets[level][__builtin_ctzll(queue->digits_in_use[level])];
 }
 
-/* Empties the first bucket, and moves `now` to its earliest time. An event that is alone at that
- * time is returned. Several become due, and the result is 0. The rest go to lower levels. */
-static event_id open_first_bucket(struct event_queue *queue, struct event_bucket *first, int level)
+static inline struct event_bucket take_first_bucket(struct event_queue *queue)
 {
-    struct event_bucket bucket = *first;
-    if (bucket.earliest > queue->foreseen && queue->foresees && bucket.count <= MAX_ENDS_FORESEEN)
-        foresee(queue, bucket, level);
+    struct event_bucket *first = first_bucket(queue), bucket = *first;
+    int level = __builtin_ctz(queue->levels_in_use);
     first->count = 0;
     queue->digits_in_use[level] &= queue->digits_in_use[level] - 1;
     if (!queue->digits_in_use[level])
         queue->levels_in_use &= ~(1U << level);
-    queue->base = queue->now = bucket.earliest;
-    if (bucket.count == 1) {
-        give_chunk(queue, bucket.chunk);
-        return queue->chunks[bucket.chunk].events[0].id;
-    }
+    return bucket;
+}
 
+static void sort_by_digit(const struct timed_event *from, struct timed_event *to, size_t count,
+                          int shift)
+{
+    uint32_t starts[EVENT_DIGITS + 1] = {0};
+    for (size_t i = 0; i < count; i++)
+        starts[(from[i].time >> shift) % EVENT_DIGITS + 1]++;
+    for (size_t digit = 1; digit < EVENT_DIGITS; digit++)
+        starts[digit] += starts[digit - 1];
+    for (size_t i = 0; i < count; i++)
+        to[starts[(from[i].time >> shift) % EVENT_DIGITS]++] = from[i];
+}
+
+static inline bool is_to_be_sorted(const struct event_queue *queue,
+                                   const struct event_bucket *first)
+{
+    size_t left = queue->sorted_count - queue->sorted_at;
+    return left < FEWEST_KNOWN && first->count >= FEWEST_SORTED && first->count <= MOST_SORTED &&
+           (!left || queue->sorted[queue->sorted_count - 1].time <= first->earliest);
+}
+
+/* The times of a bucket differ only in the digits below its level. */
+static void sort_first_bucket(struct event_queue *queue)
+{
+    int level = __builtin_ctz(queue->levels_in_use);
+    struct event_bucket bucket = take_first_bucket(queue);
+    size_t count = bucket.count, left = queue->sorted_count - queue->sorted_at;
+    queue->sorted =
+        grow_array(queue->sorted, &queue->sorted_capacity, left + 2 * count, sizeof *queue->sorted);
+    memmove(queue->sorted, queue->sorted + queue->sorted_at, left * sizeof *queue->sorted);
+    queue->sorted_at = 0;
+    queue->sorted_count = left + count;
+
+    /* The passes go to and fro between two halves, and end in the first. */
+    struct timed_event *halves[2] = {queue->sorted + left, queue->sorted + left + count};
+    while (bucket.count) {
+        uint32_t filled = (bucket.count - 1) % CHUNK_EVENTS + 1;
+        bucket.count -= filled;
+        memcpy(halves[level % 2] + bucket.count, queue->chunks[bucket.chunk].events,
+               filled * sizeof *queue->sorted);
+        bucket.chunk = give_chunk(queue, bucket.chunk);
+    }
+    for (int digit = 0; digit < level; digit++)
+        sort_by_digit(halves[(level - digit) % 2], halves[(level - digit - 1) % 2], count,
+                      digit * EVENT_DIGIT_BITS);
+}
+
+/* Adds an event at `now` to `one`, which is the only other so far, or 0. While there is only one,
+ * it is returned. Several become due, and the result is 0. */
+static inline event_id add_due(struct event_queue *queue, event_id one, event_id event)
+{
+    if (!one && !queue->due.count)
+        return event;
+    if (one)
+        heap_push(&queue->due, (struct heap_item){.key = one});
+    heap_push(&queue->due, (struct heap_item){.key = event});
+    return 0;
+}
+
+/* Its earliest time must be `now`. Later events go to lower levels. The result is as add_due's. */
+static event_id open_first_bucket(struct event_queue *queue)
+{
+    struct event_bucket bucket = take_first_bucket(queue);
     event_id one = 0;
+    queue->base = queue->now;
     while (bucket.count) {
         uint32_t filled = (bucket.count - 1) % CHUNK_EVENTS + 1;
         if (bucket.count > filled)
             prefetch(&queue->chunks[queue->chunks[bucket.chunk].next], sizeof *queue->chunks);
         for (uint32_t i = 0; i < filled; i++) {
             struct timed_event event = queue->chunks[bucket.chunk].events[i];
-            if (event.time == bucket.earliest && !one)
-                one = event.id;
+            if (event.time == bucket.earliest)
+                one = add_due(queue, one, event.id);
             else
-                put(queue, event);
+                put_in_bucket(queue, event);
         }
         bucket.count -= filled;
         bucket.chunk = give_chunk(queue, bucket.chunk);
     }
-    if (!queue->due.count)
-        return one;
-    heap_push(&queue->due, (struct heap_item){.key = one});
-    return 0;
+    return one;
 }
 
-/* Moves `now` to the next time at which there are events. Its result is as open_first_bucket's. */
+static inline bool has_sorted(const struct event_queue *queue)
+{
+    return queue->sorted_at < queue->sorted_count;
+}
+
+/* Moves `now` to the next time at which there are events. The result is as add_due's. */
 static inline event_id advance(struct event_queue *queue)
 {
-    ensure(queue->levels_in_use || queue->arrival);
-    if (queue->levels_in_use) {
-        int level = __builtin_ctz(queue->levels_in_use);
-        struct event_bucket *first =
-            &queue->buckets[level][__builtin_ctzll(queue->digits_in_use[level])];
-        if (queue->arrival && queue->arrival_time == first->earliest) {
-            put_in_bucket(queue, (struct timed_event){queue->arrival_time, queue->arrival});
-            queue->arrival = 0;
-        }
-        if (!queue->arrival || queue->arrival_time > first->earliest)
-            return open_first_bucket(queue, first, level);
+    const struct event_bucket *first = first_bucket(queue);
+    ensure(first || has_sorted(queue) || queue->arrival);
+    if (first && is_to_be_sorted(queue, first)) {
+        sort_first_bucket(queue);
+        first = first_bucket(queue);
     }
-    event_id arrival = queue->arrival;
-    queue->arrival = 0;
-    queue->now = queue->arrival_time;
-    return arrival;
+    uint64_t now = queue->arrival ? queue->arrival_time : UINT64_MAX;
+    now = first ? MIN(now, first->earliest) : now;
+    now = has_sorted(queue) ? MIN(now, queue->sorted[queue->sorted_at].time) : now;
+    queue->now = now;
+
+    event_id one = first && first->earliest == now ? open_first_bucket(queue) : 0;
+    if (queue->arrival && queue->arrival_time == now) {
+        one = add_due(queue, one, queue->arrival);
+        queue->arrival = 0;
+    }
+    while (has_sorted(queue) && queue->sorted[queue->sorted_at].time == now)
+        one = add_due(queue, one, queue->sorted[queue->sorted_at++].id);
+    return one;
 }
 
 event_id events_take(struct event_queue *queue)
@@ -214,6 +255,6 @@ event_id events_take_due(struct event_queue *queue)
 void events_release(struct event_queue *queue)
 {
     heap_release(&queue->due);
-    FREE_ALL(queue->cancelled, queue->chunks);
+    FREE_ALL(queue->cancelled, queue->chunks, queue->sorted);
     *queue = (struct event_queue){0};
 }

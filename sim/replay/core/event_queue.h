@@ -1,5 +1,6 @@
 /* The run's future events, in order of time, kind and sequence. It is a radix heap: a push is one
- * store, and an event moves a few times however many wait. It relies on time never going back. */
+ * store, and an event moves a few times however many wait. It relies on time never going back.
+ * The nearest bucket is sorted whole, which is quicker and shows what is coming. */
 #pragma once
 
 #include "base/base.h"
@@ -24,8 +25,7 @@ enum {
     EVENT_SEQUENCE_BITS = 36,
     EVENT_DIGIT_BITS = 6,
     EVENT_DIGITS = 1 << EVENT_DIGIT_BITS,
-    EVENT_LEVELS = (64 + EVENT_DIGIT_BITS - 1) / EVENT_DIGIT_BITS,
-    MAX_ENDS_FORESEEN = 2048
+    EVENT_LEVELS = (64 + EVENT_DIGIT_BITS - 1) / EVENT_DIGIT_BITS
 };
 
 static inline enum event_kind event_kind_of(event_id event)
@@ -37,6 +37,11 @@ static inline uint32_t event_subject(event_id event)
 {
     return (uint32_t)event & ((1U << EVENT_SUBJECT_BITS) - 1);
 }
+
+struct timed_event {
+    uint64_t time;
+    event_id id;
+};
 
 struct event_bucket {
     uint64_t earliest;
@@ -62,11 +67,9 @@ struct event_queue {
     size_t chunk_count, chunk_capacity;
     uint32_t free_chunk, free_count;
 
-    /* With `foresees`, the subjects of the next ends, roughly in order, for prefetching. */
-    bool foresees;
-    uint64_t foreseen; /* up to this time */
-    uint32_t coming_at, coming_count;
-    uint32_t coming[MAX_ENDS_FORESEEN];
+    /* Events taken out of a bucket, by time. Later pushes may still come before them. */
+    struct timed_event *sorted;
+    size_t sorted_at, sorted_count, sorted_capacity;
 };
 
 event_id events_push(struct event_queue *queue, uint64_t time, enum event_kind kind,
@@ -80,9 +83,10 @@ event_id events_take(struct event_queue *queue);
 event_id events_take_due(struct event_queue *queue);
 void events_release(struct event_queue *queue);
 
-/* The subject of the end that is likely to come after this many others, or NULL. */
-static inline const uint32_t *events_coming_end(const struct event_queue *queue, uint32_t others)
+/* The event that is likely to come after this many others, if it is an end; or 0. */
+static inline event_id events_coming_end(const struct event_queue *queue, uint32_t others)
 {
-    uint32_t at = queue->coming_at + others;
-    return at < queue->coming_count ? &queue->coming[at] : NULL;
+    size_t at = queue->sorted_at + others;
+    event_id event = at < queue->sorted_count ? queue->sorted[at].id : 0;
+    return event_kind_of(event) == EVENT_END ? event : 0;
 }

@@ -57,8 +57,10 @@ void run_finish(struct run *run, uint32_t running_id)
         stop(run, &(struct job_change){.running_id = running_id, .cause = STOP_FINISHED});
 }
 
-__attribute__((always_inline)) static inline struct running_job
-running_job_of(const struct run *run, uint32_t job, struct ps_booking *booking)
+__attribute__((always_inline)) static inline void set_running(const struct run *run,
+                                                              struct running_job *running,
+                                                              uint32_t job,
+                                                              struct ps_booking *booking)
 {
     const struct run_view *view = &run->view;
     const struct job *spec = run_job(run, job);
@@ -66,21 +68,21 @@ running_job_of(const struct run *run, uint32_t job, struct ps_booking *booking)
     int64_t arrival_ms = run_arrival_ms(run, job);
     if (job < view->jobs.hold_count && view->settings->waits_for_hardware)
         arrival_ms = MIN(arrival_ms + job_table_held_ms(&view->jobs, job), view->now_ms);
-    return (struct running_job){.booking = booking,
-                                .arrival_ms = arrival_ms,
-                                .start_ms = view->now_ms,
-                                .end_ms = TIME_ENDLESS,
-                                .job = job,
-                                .queue = spec->queue,
-                                .gpus = gpus < UINT32_MAX ? (uint32_t)gpus : UINT32_MAX,
-                                .ask = spec->request.ask,
-                                .flags = spec->request.flags};
+    *running = (struct running_job){.booking = booking,
+                                    .arrival_ms = arrival_ms,
+                                    .start_ms = view->now_ms,
+                                    .end_ms = TIME_ENDLESS,
+                                    .job = job,
+                                    .queue = spec->queue,
+                                    .gpus = gpus < UINT32_MAX ? (uint32_t)gpus : UINT32_MAX,
+                                    .ask = spec->request.ask,
+                                    .flags = spec->request.flags};
 }
 
 uint32_t jobs_begin_running(struct run *run, uint32_t job, struct ps_booking *booking)
 {
     uint32_t id = take_running_id(run);
-    run->running[id] = running_job_of(run, job, booking);
+    set_running(run, &run->running[id], job, booking);
     return id;
 }
 
@@ -141,14 +143,15 @@ void run_start(struct run *run, uint32_t job, struct ps_booking *booking)
         return;
     }
     if (!run->keeps_running_jobs) {
-        struct running_job unkept = running_job_of(run, job, booking);
+        struct running_job unkept;
+        set_running(run, &unkept, job, booking);
         struct job_change start = leave_queue(run, job, JOB_NONE);
         announce(run, &unkept, &start);
         ps_keep(run->cluster, booking);
         return;
     }
     uint32_t id = take_running_id(run);
-    run->running[id] = running_job_of(run, job, booking);
+    set_running(run, &run->running[id], job, booking);
     struct job_change start = leave_queue(run, job, id);
     bool has_length = pace_begin(run, id);
     announce(run, &run->running[id], &start);

@@ -6,10 +6,8 @@
 
 enum {
     ARRIVALS_AHEAD = 8,
-    RUNNING_JOBS_AHEAD = 8,
-    BOOKINGS_AHEAD = 5,
-    NODES_AHEAD = 2,
-    BOOKING_BYTES = 112,
+    ENDS_IN_BATCH = 8,
+    BOOKING_BYTES = 128,
     MIN_TO_FORESEE = 2048 /* running jobs; fewer stay in the cache */
 };
 
@@ -63,21 +61,33 @@ static void admit_arrivals(struct run *run, uint32_t until)
         push_event(run, next_ms, EVENT_ARRIVAL, 0);
 }
 
-/* An end reads its running job, then its booking, then its node. Each is prefetched a few ends
- * ahead of the next, so that none has to be waited for. */
+static inline const struct ps_booking *coming_booking(const struct run *run, uint32_t ahead)
+{
+    event_id coming = events_coming_end(&run->events, ahead);
+    return coming ? run->running[event_subject(coming)].booking : NULL;
+}
+
+/* An end reads its running job, then its booking, then its node. Each is prefetched a batch of ends
+ * ahead of the next. A prefetch holds the processor up until its page is found, and those of a
+ * batch look for theirs at the same time. */
 static void prefetch_ends(struct run *run)
 {
-    const uint32_t *coming = events_coming_end(&run->events, RUNNING_JOBS_AHEAD);
-    if (coming)
-        prefetch(&run->running[*coming], sizeof *run->running);
-    coming = events_coming_end(&run->events, BOOKINGS_AHEAD);
-    if (coming && run->running[*coming].booking)
-        prefetch(run->running[*coming].booking, BOOKING_BYTES);
-    coming = events_coming_end(&run->events, NODES_AHEAD);
-    const struct ps_booking *booking = coming ? run->running[*coming].booking : NULL;
-    if (booking) {
-        ps_prefetch(run->cluster, booking);
-        NOTIFY(run, prefetch, ps_booking_holds(booking, &(size_t){0}));
+    for (uint32_t i = 0; i < ENDS_IN_BATCH; i++) {
+        event_id coming = events_coming_end(&run->events, 2 * ENDS_IN_BATCH + i);
+        if (coming)
+            prefetch(&run->running[event_subject(coming)], sizeof *run->running);
+        const struct ps_booking *booking = coming_booking(run, ENDS_IN_BATCH + i);
+        if (booking)
+            prefetch(booking, BOOKING_BYTES);
+    }
+    for (uint32_t i = 0; i < ENDS_IN_BATCH; i++) {
+        const struct ps_booking *booking = coming_booking(run, i);
+        if (booking) {
+            const struct ps_hold *hold = ps_booking_holds(booking, &(size_t){0});
+            ps_prefetch(run->cluster, booking);
+            prefetch(&run->nodes[hold->node], 1);
+            NOTIFY(run, prefetch, hold);
+        }
     }
 }
 
@@ -93,8 +103,7 @@ static inline void play_event(struct run *run, event_id event)
     case EVENT_END:
         ensure(run->running[event_subject(event)].end_event == event);
         run->running[event_subject(event)].end_event = 0;
-        run->events.foresees = run->view.running >= MIN_TO_FORESEE;
-        if (run->events.foresees)
+        if (run->view.running >= MIN_TO_FORESEE && ++run->ends_played % ENDS_IN_BATCH == 0)
             prefetch_ends(run);
         run_finish(run, event_subject(event));
         break;

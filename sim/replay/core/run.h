@@ -136,6 +136,9 @@ static inline bool run_is_withdrawn(const struct run *run, uint32_t job)
 static inline bool run_is_background(const struct run *run, const struct running_job *running)
 {
     const struct run_view *view = run_view(run);
+    /* Most runs have neither, and by a job's end its marks have left the cache. */
+    if (!view->jobs.submitted_count && !view->arrivals.in_place_count)
+        return false;
     uint8_t marks = view->jobs.marks[running->job];
     return marks & MARK_REPLICA ||
            (marks & MARK_IN_PLACE && running->start_ms == running->arrival_ms &&

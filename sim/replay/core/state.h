@@ -98,6 +98,7 @@ struct run {
     bool thorough;
     uint64_t unverified_steps;
     struct event_queue events;
+    uint32_t ends_played; /* counts off the batches that are prefetched */
 };
 
 /* Inside it, `each` is the listener. */

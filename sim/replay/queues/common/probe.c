@@ -70,19 +70,21 @@ static bool fail_on_host(struct probe *probe, int32_t cpu_milli, int32_t memory_
 static inline bool devices_may_fit(struct run *run, const struct probe *probe,
                                    struct freed_node *node)
 {
-    struct ps_request bare = *smallest_member(&probe->gang);
-    bare.cpu_milli = bare.memory_mib = 0;
+    const struct ps_request *member = smallest_member(&probe->gang);
     if (node->request_class != probe->hint_node || node->members != node->view->members) {
-        struct ps_request any = bare;
-        any.compute_ppm = 0;
+        struct ps_request any = *member;
+        any.cpu_milli = any.memory_mib = any.compute_ppm = 0;
         node->amounts = ps_node_amounts(run_cluster(run), node->id, &any);
         node->request_class = probe->hint_node;
         node->members = node->view->members;
     }
-    if (bare.amount >= node->amounts.fails)
+    if (member->amount >= node->amounts.fails)
         return false;
-    return (bare.amount <= node->amounts.fits && !bare.compute_ppm) ||
-           ps_node_may_fit(run_cluster(run), node->id, &bare);
+    if (member->amount <= node->amounts.fits && !member->compute_ppm)
+        return true;
+    struct ps_request bare = *member;
+    bare.cpu_milli = bare.memory_mib = 0;
+    return ps_node_may_fit(run_cluster(run), node->id, &bare);
 }
 
 /* The first row may have had room all along. */

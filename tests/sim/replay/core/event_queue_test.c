@@ -30,7 +30,6 @@ static void events_come_by_time_kind_and_sequence_unless_cancelled(void **state)
     static struct plain_event events[PUSHES];
     struct random random = random_stream(1, "events");
     for (uint32_t bits = 1; bits < 52; bits += 5) {
-        queue.foresees = bits % 2;
         for (uint32_t pushed = 0; pushed < PUSHES || first_pending(events, pushed);) {
             struct plain_event *first = first_pending(events, pushed);
             uint32_t roll = random_below(&random, 10);
