@@ -21,9 +21,9 @@ struct node_grid {
 
 /* Nodes, a k-d tree for each pool. */
 struct node_tree {
-    struct kd_forest forest; /* zeroed until it is first used */
-    size_t most_points;      /* before it is built afresh */
-    int32_t least_free;      /* a device with less has no point, as no request has been so small */
+    struct kd_trees forest; /* zeroed until it is first used */
+    size_t most_points;     /* before it is built afresh */
+    int32_t least_free;     /* a device with less has no point, as no request has been so small */
     uint64_t cursor;
     void *memo;
 };

@@ -15,7 +15,7 @@ static inline void widen(struct box *restrict box, const struct point *restrict 
 }
 
 /* The rank of the highest bit in which they differ. */
-static int32_t critical_bit(const struct kd_forest *forest, const struct point *a,
+static int32_t critical_bit(const struct kd_trees *forest, const struct point *a,
                             const struct point *b)
 {
     int32_t highest = NO_BIT;
@@ -28,7 +28,7 @@ static int32_t critical_bit(const struct kd_forest *forest, const struct point *
     return highest;
 }
 
-static uint32_t side_of(const struct kd_forest *forest, int32_t split, const struct point *point)
+static uint32_t side_of(const struct kd_trees *forest, int32_t split, const struct point *point)
 {
     int32_t axis = split & ((1 << AXIS_BITS) - 1);
     return (uint32_t)point->at[axis] >> ((split >> AXIS_BITS) - forest->ranks[axis]) & 1;
@@ -60,7 +60,7 @@ static struct subtree *fork_at(struct subtree **link, int32_t split, uint32_t si
     return fork->halves[side] = new_subtree(LEAF_POINTS);
 }
 
-static void split_leaf(const struct kd_forest *forest, struct subtree **link)
+static void split_leaf(const struct kd_trees *forest, struct subtree **link)
 {
     struct subtree *leaf = *link;
     int32_t split = critical_bit(forest, &leaf->box.low, &leaf->box.high);
@@ -80,7 +80,7 @@ static bool holds(const struct box *box, const struct point *point)
     return !outside;
 }
 
-void ps_kd_insert(struct kd_forest *forest, uint32_t tree, const struct stamped_point *added)
+void ps_kd_insert(struct kd_trees *forest, uint32_t tree, const struct stamped_point *added)
 {
     const struct point *point = &added->point;
     struct subtree **path[MOST_DEPTH], **link = &forest->roots[tree];
@@ -108,12 +108,12 @@ void ps_kd_insert(struct kd_forest *forest, uint32_t tree, const struct stamped_
         split_leaf(forest, link);
 }
 
-static bool is_current(const struct kd_forest *forest, const struct stamped_point *held)
+static bool is_current(const struct kd_trees *forest, const struct stamped_point *held)
 {
     return forest->records[held->point.at[AXIS_ORDINAL]].stamp == held->stamp;
 }
 
-bool ps_kd_drop_stale(struct kd_forest *forest, struct subtree **link)
+bool ps_kd_drop_stale(struct kd_trees *forest, struct subtree **link)
 {
     struct subtree *leaf = *link;
     uint32_t count = leaf->count, current = 0;
@@ -155,7 +155,7 @@ static void free_subtree(struct subtree *subtree)
     free(subtree);
 }
 
-void ps_kd_clear(struct kd_forest *forest)
+void ps_kd_clear(struct kd_trees *forest)
 {
     for (uint32_t tree = 0; tree < forest->tree_count; tree++) {
         free_subtree(forest->roots[tree]);

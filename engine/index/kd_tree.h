@@ -23,7 +23,7 @@ struct log_record;
 
 /* A change to a node costs nothing at the time. Its points go stale, and are dropped once their
  * leaf is searched or is full. */
-struct kd_forest {
+struct kd_trees {
     struct subtree **roots; /* NULL for an empty tree */
     uint32_t tree_count;
     size_t point_count;               /* with the stale ones */
@@ -32,11 +32,11 @@ struct kd_forest {
 };
 
 /* No two current points may be equal. */
-void ps_kd_insert(struct kd_forest *forest, uint32_t tree, const struct stamped_point *added);
+void ps_kd_insert(struct kd_trees *forest, uint32_t tree, const struct stamped_point *added);
 
 /* These shrink the box to what is left, and set `*link` to NULL if nothing is. The first is for a
  * leaf, and the second for a subtree whose halves may have shrunk. Each returns whether it did. */
-bool ps_kd_drop_stale(struct kd_forest *forest, struct subtree **link);
+bool ps_kd_drop_stale(struct kd_trees *forest, struct subtree **link);
 bool ps_kd_refit(struct subtree **link);
 
-void ps_kd_clear(struct kd_forest *forest);
+void ps_kd_clear(struct kd_trees *forest);

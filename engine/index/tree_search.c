@@ -37,7 +37,7 @@ static void lay_out(struct fast *fast)
         [AXIS_ORDINAL] = fleet->size.nodes,
         [AXIS_KEY] = shortcut->ranking ? most_key_of(shortcut->ranking, fleet) : 0};
 
-    struct kd_forest *forest = &fast->tree.forest;
+    struct kd_trees *forest = &fast->tree.forest;
     forest->roots = ps_alloc(fleet->pool_count, sizeof(struct subtree *));
     forest->tree_count = fleet->pool_count;
     forest->records = fast->change_log.records;

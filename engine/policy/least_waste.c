@@ -22,7 +22,7 @@ struct appraisal {
     const struct tables *tables;
     const struct lw_type *type;
     const struct ps_offer *offer;
-    struct summary booked; /* the node with the request's CPU and memory, but no device, taken */
+    struct lw_node booked; /* the node with the request's CPU and memory, but no device, taken */
     struct cost before;
 };
 
@@ -83,7 +83,7 @@ ALWAYS_INLINE double smooth_excess(double lack, double variance)
     return (lack + sqrt(lack * lack + SMOOTHING * SMOOTHING * MAX(variance, 0))) / 2;
 }
 
-ALWAYS_INLINE struct cost cost_of(const struct appraisal *appraisal, const struct summary *node)
+ALWAYS_INLINE struct cost cost_of(const struct appraisal *appraisal, const struct lw_node *node)
 {
     const struct lw_host *host = &appraisal->tables->host;
     const double *weights = appraisal->tables->weights;
@@ -136,7 +136,7 @@ ALWAYS_INLINE double loss_by(const struct appraisal *appraisal, const uint32_t *
                              uint32_t count)
 {
     const struct ps_offer *offer = appraisal->offer;
-    struct summary node = appraisal->booked;
+    struct lw_node node = appraisal->booked;
     bool opens = false;
     double loss = 0;
 

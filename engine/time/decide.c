@@ -14,7 +14,7 @@ static bool begin_decision(struct ps_cluster *cluster, const struct ps_request *
 static bool decide(struct ps_cluster *cluster, struct ps_offer *offers, size_t count,
                    size_t *chosen)
 {
-    struct timeline *line = cluster->timing->line;
+    struct run_clock *line = cluster->timing->line;
     cluster->work.scores += count;
     line->failed = !cluster->placer->timed->decide(line->state, &cluster->timing->moment, offers,
                                                    count, chosen, &line->failure);

@@ -23,7 +23,7 @@ static bool is_same_tenant(const struct ps_tenant *a, const struct ps_tenant *b)
            a->start_ms == b->start_ms && a->end_ms == b->end_ms;
 }
 
-static void strike(struct node_tenants *here, const struct ps_tenant *tenant)
+static void strike(struct tenancy *here, const struct ps_tenant *tenant)
 {
     uint32_t at = here->count;
     do
@@ -36,8 +36,7 @@ void ps_note_tenants(struct ps_cluster *cluster, const struct ps_booking *bookin
                      uint32_t end, int sign)
 {
     for (uint32_t i = first; i < end; i++) {
-        struct node_tenants *here =
-            &cluster->timing->tenants[cluster->ordinals[booking->holds[i].node]];
+        struct tenancy *here = &cluster->timing->tenants[cluster->ordinals[booking->holds[i].node]];
         struct ps_tenant tenant = tenant_of(booking, i);
         if (sign > 0)
             PS_APPEND(here->items, here->count, here->capacity, tenant);
@@ -60,7 +59,7 @@ void ps_set_stay(struct ps_cluster *cluster, struct ps_booking *booking, struct 
 const struct ps_tenant *ps_node_tenants(const struct ps_cluster *cluster,
                                         const struct ps_node *node, size_t *count)
 {
-    const struct node_tenants *here =
+    const struct tenancy *here =
         cluster->timing ? &cluster->timing->tenants[node_of(node) - cluster->nodes] : NULL;
     *count = here ? here->count : 0;
     return here ? here->items : NULL;

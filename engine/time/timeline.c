@@ -37,7 +37,7 @@ void ps_set_moment(struct ps_cluster *cluster, int64_t now_ms, const struct ps_j
 {
     if (!cluster->timing)
         return;
-    struct timeline *line = cluster->timing->line;
+    struct run_clock *line = cluster->timing->line;
     line->job = *job;
     line->stay = (struct stay){.start_ms = now_ms, .end_ms = PS_UNKNOWN_MS, .job = job->id};
     if (job->duration_ms >= 0 &&
@@ -49,7 +49,7 @@ void ps_set_moment(struct ps_cluster *cluster, int64_t now_ms, const struct ps_j
 bool ps_policy_ready(struct ps_cluster *cluster)
 {
     const struct ps_placer *placer = cluster->placer;
-    struct timeline *line = cluster->timing->line;
+    struct run_clock *line = cluster->timing->line;
     if (!line->begun && !line->failed) {
         line->failure = (struct ps_error){"it gave no reason; see its documentation"};
         line->state = placer->timed->begin ? NULL : placer->state;
@@ -65,7 +65,7 @@ void ps_job_started(struct ps_cluster *cluster, struct ps_booking *booking)
 {
     if (!cluster->timing)
         return;
-    const struct timeline *line = cluster->timing->line;
+    const struct run_clock *line = cluster->timing->line;
     ps_set_stay(cluster, booking, line->stay);
     if (cluster->placer->timed->started && ps_policy_ready(cluster))
         cluster->placer->timed->started(line->state, &cluster->timing->moment, booking);

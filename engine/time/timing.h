@@ -4,7 +4,7 @@
 #include "cluster/cluster.h"
 
 /* One run's clock and policy, which the clusters of its what-ifs share. */
-struct timeline {
+struct run_clock {
     struct ps_job job;
     struct stay stay; /* of that job, were it to start now */
     void *state;
@@ -13,16 +13,16 @@ struct timeline {
     struct ps_error failure;
 };
 
-struct node_tenants {
+struct tenancy {
     struct ps_tenant *items;
     uint32_t count, capacity;
 };
 
 struct timing {
-    struct timeline own, *line;
-    struct ps_moment moment;      /* of the decision that is being made */
-    struct node_tenants *tenants; /* by ordinal */
-    void *policy_index;           /* what a built-in policy's `attach` keeps of this cluster */
+    struct run_clock own, *line;
+    struct ps_moment moment; /* of the decision that is being made */
+    struct tenancy *tenants; /* by ordinal */
+    void *policy_index;      /* what a built-in policy's `attach` keeps of this cluster */
 
     /* For `decide`: the offers, and the options and picks that they point into. */
     struct ps_offer *offers;

@@ -123,7 +123,7 @@ struct result {
     size_t priority_count;
     struct sample *samples; /* with KEEP_SERIES or KEEP_CURVE */
     size_t sample_count;
-    struct distribution *distributions; /* of a replay with KEEP_CURVE: by enum distribution_kind */
+    struct histogram *distributions; /* of a replay with KEEP_CURVE: by enum histogram_kind */
     float *queue_gpus;  /* with KEEP_SERIES: [sample][workload queue], GPUs allocated; or NULL */
     float *device_mean; /* with KEEP_SERIES: each device's mean allocated share, node by node */
 

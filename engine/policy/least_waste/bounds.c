@@ -31,7 +31,7 @@ static void locate(const void *state, const struct ps_node *node, struct point *
     const struct tables *tables = state;
     const struct lw_type *type = &tables->types[node->type->id];
     const double amounts[LW_RESOURCES] = {node->free_cpu_milli, node->free_memory_mib};
-    struct summary summary = summarise(tables, node);
+    struct lw_node summary = summarise(tables, node);
     struct lw_value need = summary.devices;
     add_value(&need, summary.idle, &type->idle[MIN(summary.idle, LW_MAX_IDLE)]);
 
@@ -104,9 +104,9 @@ static double least_shortfall_rise(const struct point *low, const struct point *
 }
 
 /* Its CPU and memory at a corner of the box, less the request's if that is given. */
-static struct summary host_at(const struct point *corner, const struct ps_request *less)
+static struct lw_node host_at(const struct point *corner, const struct ps_request *less)
 {
-    struct summary node = {.idle = (uint32_t)corner->at[AXIS_IDLE],
+    struct lw_node node = {.idle = (uint32_t)corner->at[AXIS_IDLE],
                            .cpu_milli = corner->at[AXIS_CPU],
                            .memory_mib = corner->at[AXIS_MEMORY]};
     if (less)
@@ -114,7 +114,7 @@ static struct summary host_at(const struct point *corner, const struct ps_reques
     return node;
 }
 
-ALWAYS_INLINE double lockout_of(const struct lw_host *host, struct summary node)
+ALWAYS_INLINE double lockout_of(const struct lw_host *host, struct lw_node node)
 {
     double cpu = host->too_large[LW_CPU][lw_host_bin(MAX(node.cpu_milli, 0) * host->scale[LW_CPU])];
     double memory =
@@ -138,7 +138,7 @@ static double least_lockout_rise(const struct lw_host *host, const struct ps_req
 static double least_large_job_fall(const struct lw_type *type, const struct pool_query *query,
                                    const struct point *low, const struct point *high)
 {
-    struct summary before = host_at(low, NULL), after = host_at(high, query->request);
+    struct lw_node before = host_at(low, NULL), after = host_at(high, query->request);
     if (before.idle < 2)
         return 0;
     after.idle -= low->at[AXIS_KEY] >= STATES ? query->picks : 0;

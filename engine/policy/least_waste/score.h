@@ -26,7 +26,7 @@ struct tables {
 };
 
 /* A node, as far as its value goes. */
-struct summary {
+struct lw_node {
     struct lw_value devices; /* without the host need of idle ones */
     uint32_t idle;
     int32_t cpu_milli, memory_mib;
@@ -57,9 +57,9 @@ ALWAYS_INLINE void add_value(struct lw_value *total, double times, const struct 
     }
 }
 
-static inline struct summary summarise(const struct tables *tables, const struct ps_node *node)
+static inline struct lw_node summarise(const struct tables *tables, const struct ps_node *node)
 {
-    struct summary summary = {.cpu_milli = node->free_cpu_milli,
+    struct lw_node summary = {.cpu_milli = node->free_cpu_milli,
                               .memory_mib = node->free_memory_mib};
     for (uint32_t device = 0; device < node->device_count; device++) {
         summary.idle += node->device_free[device] == PS_GPU;
@@ -72,7 +72,7 @@ static inline struct summary summarise(const struct tables *tables, const struct
     return summary;
 }
 
-static inline void take_host(struct summary *node, const struct ps_request *request)
+static inline void take_host(struct lw_node *node, const struct ps_request *request)
 {
     if (node->cpu_milli != INT32_MAX)
         node->cpu_milli -= request->cpu_milli;
@@ -80,7 +80,7 @@ static inline void take_host(struct summary *node, const struct ps_request *requ
         node->memory_mib -= request->memory_mib;
 }
 
-ALWAYS_INLINE double large_job_pressure(const struct lw_type *type, const struct summary *node)
+ALWAYS_INLINE double large_job_pressure(const struct lw_type *type, const struct lw_node *node)
 {
     double pressure = 0;
     for (size_t i = 0; i < type->large_job_count && type->large_jobs[i].gpus <= node->idle; i++) {

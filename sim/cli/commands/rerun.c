@@ -58,7 +58,7 @@ static bool give(struct arguments *arguments, const char *name, const char *text
 
 static bool give_recorded(struct arguments *stored, struct rerun *rerun, struct error *err)
 {
-    const struct record *record = &rerun->record;
+    const struct rerun_record *record = &rerun->record;
     for (size_t i = 0; i < record->option_count; i++) {
         const char *name = record->options[i].name;
         const struct option_spec *option = option_set_find(arguments_options(stored), name);

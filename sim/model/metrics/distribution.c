@@ -5,7 +5,7 @@ static const int64_t leading_digits[STEPS_PER_DECADE + 1] = {10, 11, 12, 13, 14,
                                                              22, 24, 27, 30, 33, 36, 40, 45, 50,
                                                              55, 60, 66, 72, 80, 90, 100};
 
-void distribution_add(struct distribution *distribution, int64_t thousandths)
+void distribution_add(struct histogram *distribution, int64_t thousandths)
 {
     size_t step = thousandths > 0;
     int64_t scale = 1;

@@ -113,7 +113,7 @@ static bool begin(void *state, struct run *run, struct error *err)
                                 .result = run_result(run)};
     if (view->settings->keep & KEEP_CURVE && view->arrivals.timed)
         summary->result->distributions =
-            arena_allocate(&summary->result->arena, DISTRIBUTIONS, sizeof(struct distribution));
+            arena_allocate(&summary->result->arena, DISTRIBUTIONS, sizeof(struct histogram));
     tally_init(&summary->tally, run_inputs(run)->workload);
     usage_init(summary);
     absence_init(summary);

@@ -13,7 +13,7 @@ static const struct {
                      "Finished jobs slowed at most this"},
 };
 
-void cdf_of(const struct distribution *distribution, struct cdf *cdf)
+void cdf_of(const struct histogram *distribution, struct cdf *cdf)
 {
     *cdf = (struct cdf){.first = DISTRIBUTION_STEPS};
     for (size_t step = 0; step < DISTRIBUTION_STEPS; step++) {
@@ -27,12 +27,12 @@ void cdf_of(const struct distribution *distribution, struct cdf *cdf)
         cdf->share[step] = cdf->jobs > 0 ? cdf->share[step] / cdf->jobs : (double)NAN;
 }
 
-const char *cdf_metric(enum distribution_kind kind)
+const char *cdf_metric(enum histogram_kind kind)
 {
     return kinds[kind].metric;
 }
 
-void cdf_plot_init(struct cdf_plot *plot, enum distribution_kind kind, size_t first, size_t last)
+void cdf_plot_init(struct cdf_plot *plot, enum histogram_kind kind, size_t first, size_t last)
 {
     /* A logarithmic axis has no 0. What lies below its first step shows as the curve's height
      * there. */

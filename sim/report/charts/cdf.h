@@ -13,9 +13,9 @@ struct cdf {
 };
 
 /* With no jobs, the shares are NaN and `first` is above `last`. */
-void cdf_of(const struct distribution *distribution, struct cdf *cdf);
+void cdf_of(const struct histogram *distribution, struct cdf *cdf);
 
-const char *cdf_metric(enum distribution_kind kind); /* as the metrics are called: "wait_s" */
+const char *cdf_metric(enum histogram_kind kind); /* as the metrics are called: "wait_s" */
 
 /* A chart with its name, title and axes, for values from step `first` to step `last`. Its curves
  * are to have the `count` points at `x`, which begin at step `from`. */
@@ -25,4 +25,4 @@ struct cdf_plot {
     double x[DISTRIBUTION_STEPS];
 };
 
-void cdf_plot_init(struct cdf_plot *plot, enum distribution_kind kind, size_t first, size_t last);
+void cdf_plot_init(struct cdf_plot *plot, enum histogram_kind kind, size_t first, size_t last);

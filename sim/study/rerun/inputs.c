@@ -21,7 +21,7 @@ const char *rerun_expand(struct rerun *rerun, const char *text)
 }
 
 /* From the root, or from PROJECT. */
-static const char *whole_path(const struct record *record, size_t input, struct arena *arena)
+static const char *whole_path(const struct rerun_record *record, size_t input, struct arena *arena)
 {
     const char *path = record->inputs[input].path;
     bool is_whole = path[0] == '/' || starts_with(path, PROJECT);
@@ -29,7 +29,7 @@ static const char *whole_path(const struct record *record, size_t input, struct 
 }
 
 /* A result's own files, such as a plan's cluster.csv, may have the names of its inputs. */
-static size_t inputs_in(const struct record *record, const char *project, bool is_result)
+static size_t inputs_in(const struct rerun_record *record, const char *project, bool is_result)
 {
     size_t found = 0;
     for (size_t i = 0; i < record->input_count; i++) {
@@ -74,7 +74,7 @@ static bool find_project(struct rerun *rerun, const char *given, struct error *e
     return true;
 }
 
-static const char *input_name(const struct record *record, size_t input)
+static const char *input_name(const struct rerun_record *record, size_t input)
 {
     const char *path = record->inputs[input].path;
     path += starts_with(path, PROJECT) ? strlen(PROJECT) : 0;
@@ -83,7 +83,7 @@ static const char *input_name(const struct record *record, size_t input)
 
 bool rerun_find_inputs(struct rerun *rerun, const char *project, struct error *err)
 {
-    const struct record *record = &rerun->record;
+    const struct rerun_record *record = &rerun->record;
     if (!find_project(rerun, project, err))
         return false;
     SCOPED(buffer) names = {0};

@@ -16,7 +16,7 @@
 enum { MAX_RECORDED = 100000 }; /* files, and values of options */
 
 /* A zeroed one is empty. */
-struct record {
+struct rerun_record {
     const char *path;    /* of the file that it was read from */
     const char *version; /* NULL for release 1.0.0, whose results have no RECORD_FILE */
     const char *command;
@@ -35,8 +35,8 @@ struct record {
 void record_write(const struct arguments *arguments, const char *folder, struct buffer *out);
 
 /* Release it even after a failure. */
-bool record_read(struct record *record, const char *folder, struct error *err);
-void record_release(struct record *record);
+bool record_read(struct rerun_record *record, const char *folder, struct error *err);
+void record_release(struct rerun_record *record);
 
 /* Could a record hold the option? None may name a place to write, or allow code to run. */
 bool option_is_recorded(const struct option_spec *option);
@@ -47,7 +47,7 @@ const char *file_in(const char *folder, const char *name, struct arena *arena);
 void cut_last_folder(char *path); /* of one that ends in a slash, as it then does again */
 bool is_file(const char *path);
 bool read_json(const char *path, struct arena *arena, const struct value **root, struct error *err);
-void record_add_option(struct record *record, const char *name, const char *value);
+void record_add_option(struct rerun_record *record, const char *name, const char *value);
 
 /* Makes the record from what the results of release 1.0.0 say of their inputs and settings. */
-bool record_of_release_1(struct record *record, const char *folder, struct error *err);
+bool record_of_release_1(struct rerun_record *record, const char *folder, struct error *err);

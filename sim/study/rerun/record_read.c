@@ -31,20 +31,20 @@ bool read_json(const char *path, struct arena *arena, const struct value **root,
     return read;
 }
 
-void record_add_option(struct record *record, const char *name, const char *value)
+void record_add_option(struct rerun_record *record, const char *name, const char *value)
 {
     APPEND(record->options, record->option_count, record->option_capacity,
            (struct field){name, value});
 }
 
-static struct origin origin_of(const struct record *record, const struct value *value)
+static struct origin origin_of(const struct rerun_record *record, const struct value *value)
 {
     return (struct origin){record->path, value->line};
 }
 
 /* A value of the kind, which is text of some length if it is text; or where that is allowed, null.
  */
-static bool get(const struct record *record, const struct value *map, const char *key,
+static bool get(const struct rerun_record *record, const struct value *map, const char *key,
                 enum value_kind kind, bool may_be_null, const struct value **value,
                 struct error *err)
 {
@@ -59,7 +59,7 @@ static bool get(const struct record *record, const struct value *map, const char
     return fail_at(err, origin_of(record, *value), key, "should be %s" DAMAGED, kinds[kind]);
 }
 
-static bool get_text(const struct record *record, const struct value *map, const char *key,
+static bool get_text(const struct rerun_record *record, const struct value *map, const char *key,
                      bool may_be_null, const char **text, struct error *err)
 {
     const struct value *value;
@@ -69,7 +69,7 @@ static bool get_text(const struct record *record, const struct value *map, const
     return true;
 }
 
-static bool check_count(const struct record *record, const struct value *value, size_t count,
+static bool check_count(const struct rerun_record *record, const struct value *value, size_t count,
                         struct error *err)
 {
     return count < MAX_RECORDED ||
@@ -77,7 +77,7 @@ static bool check_count(const struct record *record, const struct value *value, 
                    "has more than the limit of %d files, or values of options", MAX_RECORDED);
 }
 
-static bool read_options(struct record *record, const struct value *root, struct error *err)
+static bool read_options(struct rerun_record *record, const struct value *root, struct error *err)
 {
     const struct value *options;
     if (!get(record, root, "options", VALUE_MAP, false, &options, err))
@@ -96,7 +96,7 @@ static bool read_options(struct record *record, const struct value *root, struct
     return true;
 }
 
-static bool read_inputs(struct record *record, const struct value *root, struct error *err)
+static bool read_inputs(struct rerun_record *record, const struct value *root, struct error *err)
 {
     const struct value *inputs;
     if (!get(record, root, "inputs", VALUE_LIST, false, &inputs, err))
@@ -112,7 +112,7 @@ static bool read_inputs(struct record *record, const struct value *root, struct 
     return true;
 }
 
-static bool read_keys(struct record *record, const struct value *root, struct error *err)
+static bool read_keys(struct rerun_record *record, const struct value *root, struct error *err)
 {
     const char *schema;
     if (!get_text(record, root, "schema", false, &schema, err) ||
@@ -129,7 +129,7 @@ static bool read_keys(struct record *record, const struct value *root, struct er
 }
 
 /* The work counters are the engine's own. */
-static bool read_engine(struct record *record, const char *folder, struct error *err)
+static bool read_engine(struct rerun_record *record, const char *folder, struct error *err)
 {
     const char *path = file_in(folder, "work.json", &record->arena);
     const struct value *work = NULL;
@@ -139,11 +139,11 @@ static bool read_engine(struct record *record, const char *folder, struct error 
     return true;
 }
 
-bool record_read(struct record *record, const char *folder, struct error *err)
+bool record_read(struct rerun_record *record, const char *folder, struct error *err)
 {
     struct origin origin = {.file = folder};
     struct stat found;
-    *record = (struct record){0};
+    *record = (struct rerun_record){0};
     if (stat(folder, &found) != 0 || !S_ISDIR(found.st_mode))
         return fail_at(err, origin, NULL, "is not a folder; give one that --out wrote");
     if (is_file(file_in(folder, FOLDER_INCOMPLETE, &record->arena)))
@@ -157,9 +157,9 @@ bool record_read(struct record *record, const char *folder, struct error *err)
     return read && read_engine(record, folder, err);
 }
 
-void record_release(struct record *record)
+void record_release(struct rerun_record *record)
 {
     FREE_ALL(record->options, record->inputs);
     arena_release(&record->arena);
-    *record = (struct record){0};
+    *record = (struct rerun_record){0};
 }

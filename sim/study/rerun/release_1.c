@@ -10,7 +10,7 @@
 #define NOT_ENOUGH "release 1.0.0 did not record "
 #define BY_HAND "; give the command again with another --out, and compare the two"
 
-static void add_input(struct record *record, const char *name)
+static void add_input(struct rerun_record *record, const char *name)
 {
     for (size_t i = 0; i < record->input_count; i++)
         if (same_text(record->inputs[i].path, name))
@@ -20,7 +20,7 @@ static void add_input(struct record *record, const char *name)
 }
 
 /* Rows and generators go by the name of the scenario that held them. */
-static bool add_source(struct record *record, const char *option, const struct value *source,
+static bool add_source(struct rerun_record *record, const char *option, const struct value *source,
                        struct error *err)
 {
     const char *file = value_text(source, "file"), *format = value_text(source, "format");
@@ -44,7 +44,7 @@ static bool add_source(struct record *record, const char *option, const struct v
 }
 
 /* What stood under `inputs.other` of a run, or `options` of a sweep, with ", " between values. */
-static bool add_other(struct record *record, const struct value *entry, struct error *err)
+static bool add_other(struct rerun_record *record, const struct value *entry, struct error *err)
 {
     struct option_set run = {.groups = OPTIONS_INPUT | OPTIONS_SIMULATION};
     if (!entry->key || !entry->text)
@@ -70,7 +70,7 @@ static bool add_other(struct record *record, const struct value *entry, struct e
     return true;
 }
 
-static bool add_others(struct record *record, const struct value *map, struct error *err)
+static bool add_others(struct rerun_record *record, const struct value *map, struct error *err)
 {
     for (const struct value *entry = value_first(map); entry; entry = entry->next)
         if (!add_other(record, entry, err))
@@ -78,7 +78,7 @@ static bool add_others(struct record *record, const struct value *map, struct er
     return true;
 }
 
-static void add_settings(struct record *record, const struct value *settings)
+static void add_settings(struct rerun_record *record, const struct value *settings)
 {
     static const struct field options[] = {{"mode", "mode"},
                                            {"queue", "queue"},
@@ -115,7 +115,7 @@ static void add_settings(struct record *record, const struct value *settings)
                                    : policy);
 }
 
-static bool read_run(struct record *record, const struct value *summary, struct error *err)
+static bool read_run(struct rerun_record *record, const struct value *summary, struct error *err)
 {
     static const char *const sources[] = {"cluster", "workload", "running", "queues", "events"};
     const struct value *inputs = value_get(summary, "inputs");
@@ -155,7 +155,7 @@ static void take_row(struct stored_axes *axes, const struct cells *cells, size_t
 }
 
 /* Only runs.csv has the values in the order in which they were given. */
-static bool read_axes(struct record *record, const char *path, struct error *err)
+static bool read_axes(struct rerun_record *record, const char *path, struct error *err)
 {
     static const char *const options[AXES] = {
         [SHARING] = "sharing", [POLICY] = "policy", [QUEUE] = "queue",
@@ -183,8 +183,8 @@ static bool read_axes(struct record *record, const char *path, struct error *err
     return !rows.failed;
 }
 
-static bool read_sweep(struct record *record, const struct value *comparison, const char *folder,
-                       struct error *err)
+static bool read_sweep(struct rerun_record *record, const struct value *comparison,
+                       const char *folder, struct error *err)
 {
     static const struct field lists[] = {{"workload", "workloads"}, {"cluster", "clusters"}};
     record->command = "compare";
@@ -198,13 +198,13 @@ static bool read_sweep(struct record *record, const struct value *comparison, co
            read_axes(record, file_in(folder, "runs.csv", &record->arena), err);
 }
 
-static bool has(struct record *record, const char *folder, const char *name)
+static bool has(struct rerun_record *record, const char *folder, const char *name)
 {
     record->path = file_in(folder, name, &record->arena);
     return is_file(record->path);
 }
 
-bool record_of_release_1(struct record *record, const char *folder, struct error *err)
+bool record_of_release_1(struct rerun_record *record, const char *folder, struct error *err)
 {
     const struct value *root;
     if (is_file(file_in(folder, CDF_FILE, &record->arena))) /* which came with the record */

@@ -15,7 +15,7 @@ struct difference {
 /* A zeroed one is empty. */
 struct rerun {
     const char *folder; /* as it was given */
-    struct record record;
+    struct rerun_record record;
     const char *project; /* absolute, and ending in a slash */
 
     struct keys changed; /* the inputs that are not as they were */

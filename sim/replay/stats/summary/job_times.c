@@ -23,7 +23,7 @@ static double gpu_weighted_wait_ms(const struct summary *summary, const struct j
 }
 
 static void count_waits(const struct tally *tally, const struct job_group *all,
-                        struct distribution *waits)
+                        struct histogram *waits)
 {
     waits->jobs[0] = all->at_once;
     for (size_t i = 0; i < tally->wait_count; i++)

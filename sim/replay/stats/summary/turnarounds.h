@@ -12,7 +12,7 @@ struct turnarounds {
 
 /* `distributions` may be NULL. */
 static inline void turnarounds_add(struct turnarounds *turnarounds, int64_t ms, int64_t duration_ms,
-                                   struct distribution *distributions)
+                                   struct histogram *distributions)
 {
     double bounded_ms = (double)MAX(duration_ms, SLOWDOWN_BOUND_MS);
     double slowed_ms = MAX((double)ms, bounded_ms);

@@ -8,8 +8,8 @@ struct mean_cdf {
     size_t first, last; /* as in struct cdf, over all the seeds */
 };
 
-static void mean_cdf_of(const struct comparison *comparison, size_t cell,
-                        enum distribution_kind kind, struct mean_cdf *mean)
+static void mean_cdf_of(const struct comparison *comparison, size_t cell, enum histogram_kind kind,
+                        struct mean_cdf *mean)
 {
     size_t seeds = comparison->sweep->seed_count;
     const struct run_record *runs = &comparison->records->runs[cell * seeds];
@@ -45,7 +45,7 @@ static double never_started(const struct variant *variant)
 }
 
 static void add_rows(struct csv_writer *csv, const struct comparison *comparison,
-                     const struct variant *variant, enum distribution_kind kind)
+                     const struct variant *variant, enum histogram_kind kind)
 {
     struct mean_cdf cdf;
     mean_cdf_of(comparison, variant->cell, kind, &cdf);
@@ -72,7 +72,7 @@ bool write_cdf_csv(const struct comparison *comparison, struct folder *folder, s
     csv_end_row(&csv);
     for (size_t c = 0; c < comparison->case_count; c++)
         for (size_t i = 0; !comparison->cases[c].fill && i < comparison->variant_count; i++)
-            for (enum distribution_kind kind = 0; kind < DISTRIBUTIONS; kind++)
+            for (enum histogram_kind kind = 0; kind < DISTRIBUTIONS; kind++)
                 add_rows(&csv, comparison, &comparison->cases[c].variants[i], kind);
     csv_finish(&csv);
     return folder_end(folder, err);
@@ -103,7 +103,7 @@ static struct curve make_curve(struct case_plots *drawing, const struct variant 
                           .high = banded ? high : NULL};
 }
 
-static bool draw_cdf(struct case_plots *drawing, enum distribution_kind kind, struct error *err)
+static bool draw_cdf(struct case_plots *drawing, enum histogram_kind kind, struct error *err)
 {
     const struct variant *variants[MAX_CURVES];
     size_t count = plotted_variants(drawing, variants), first = DISTRIBUTION_STEPS, last = 0;

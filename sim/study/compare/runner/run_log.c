@@ -33,7 +33,7 @@ static void pack_points(struct buffer *packed, const struct result *result)
     }
 }
 
-static uint32_t pack_steps(struct buffer *packed, const struct distribution *distributions)
+static uint32_t pack_steps(struct buffer *packed, const struct histogram *distributions)
 {
     uint32_t count = 0;
     for (size_t kind = 0; distributions && kind < DISTRIBUTIONS; kind++) {
@@ -46,7 +46,7 @@ static uint32_t pack_steps(struct buffer *packed, const struct distribution *dis
     return count;
 }
 
-struct run_counts run_record_counts(const struct run_record *record, enum distribution_kind kind)
+struct run_counts run_record_counts(const struct run_record *record, enum histogram_kind kind)
 {
     struct run_counts counts = {0};
     for (size_t i = 0; i < record->step_count; i++) {

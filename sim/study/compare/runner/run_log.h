@@ -46,7 +46,7 @@ struct run_counts {
     double so_far, all; /* jobs */
 };
 
-struct run_counts run_record_counts(const struct run_record *record, enum distribution_kind kind);
+struct run_counts run_record_counts(const struct run_record *record, enum histogram_kind kind);
 
 void run_log_init(struct run_log *records, size_t count);
 void run_log_release(struct run_log *records);

@@ -6,7 +6,7 @@ void run_cdf_csv(const struct result *result, struct csv_writer *csv)
 {
     csv_headings(csv, "metric,value,jobs,share");
     csv_end_row(csv);
-    for (enum distribution_kind kind = 0; result->distributions && kind < DISTRIBUTIONS; kind++) {
+    for (enum histogram_kind kind = 0; result->distributions && kind < DISTRIBUTIONS; kind++) {
         struct cdf cdf;
         cdf_of(&result->distributions[kind], &cdf);
         for (size_t step = cdf.first; step <= cdf.last; step++) {
@@ -21,7 +21,7 @@ void run_cdf_csv(const struct result *result, struct csv_writer *csv)
     }
 }
 
-static bool plot_cdf(struct run_plots *plots, enum distribution_kind kind)
+static bool plot_cdf(struct run_plots *plots, enum histogram_kind kind)
 {
     const struct result *result = plots->result;
     struct cdf cdf;
