@@ -4,12 +4,18 @@
 
 /* Each round draws one node from each bucket. There is no further round after this many nodes have
  * fitted, or this many have been tried. */
-#define ENOUGH_FITS 64
-#define ENOUGH_TRIES 512
+#define ENOUGH_FITS 96
+#define ENOUGH_TRIES 768
 
-/* A family's buckets. A node is in one for its count of idle devices, or else in the last, and in
- * one for each size of gap that it has. */
-enum { GAP_BUCKETS = 48, MOST_IDLE = 14, EMPTY_BUCKET = GAP_BUCKETS + MOST_IDLE + 1, BUCKETS };
+/* A family's buckets. An empty node is in the last alone. Any other is in one for the CPU that its
+ * free GPUs will not need, one for each size of gap that it has, and one for its idle devices. */
+enum {
+    CPU_BUCKETS = 8,
+    GAP_BUCKETS = 44,
+    MOST_IDLE = 10,
+    EMPTY_BUCKET = CPU_BUCKETS + GAP_BUCKETS + MOST_IDLE + 1,
+    BUCKETS
+};
 
 /* A bucket is a bit for each of the family's nodes, after a bit for each word of those that is not
  * zero. Its order is thus the nodes', whatever has happened before. */
@@ -81,19 +87,27 @@ void lt_shortlist_free(struct lt_shortlist *list)
 
 static uint32_t gap_bucket(int64_t share)
 {
-    return (uint32_t)(share * GAP_BUCKETS / PS_GPU);
+    return CPU_BUCKETS + (uint32_t)(share * GAP_BUCKETS / PS_GPU);
 }
 
 static uint32_t idle_bucket(uint32_t idle)
 {
-    return GAP_BUCKETS + MIN(idle, MOST_IDLE);
+    return CPU_BUCKETS + GAP_BUCKETS + MIN(idle, MOST_IDLE);
 }
 
-static uint64_t buckets_of(const struct ps_node *node)
+/* By doublings, from an eighth of what one GPU's jobs need. */
+static uint32_t cpu_bucket(const struct lt_wants *wants, const struct ps_node *node)
+{
+    double spare = node->free_cpu_milli * wants->gpus_per_cpu_milli -
+                   (double)node->free_share / (double)PS_GPU;
+    return spare < 0.125 ? 0 : (uint32_t)MIN(ilogb(spare) + 4, CPU_BUCKETS - 1);
+}
+
+static uint64_t buckets_of(const struct lt_wants *wants, const struct ps_node *node)
 {
     if (!node->open || node->members == 0)
         return (uint64_t)node->open << EMPTY_BUCKET;
-    uint64_t buckets = 0;
+    uint64_t buckets = UINT64_C(1) << cpu_bucket(wants, node);
     uint32_t idle = 0;
     for (uint32_t device = 0; device < node->device_count; device++) {
         int32_t gap = node->device_free[device];
@@ -112,7 +126,7 @@ static uint64_t buckets_for(const struct ps_fleet *fleet, const struct family *f
     if (least == INT32_MAX)
         return 0;
     if (least == 0)
-        return UINT64_MAX << idle_bucket(0);
+        return ~(UINT64_MAX << CPU_BUCKETS) | UINT64_MAX << idle_bucket(1);
     if (least >= PS_GPU)
         return UINT64_MAX << idle_bucket(MAX(request->gpus, 1));
     return UINT64_MAX << gap_bucket(least) & ~(UINT64_C(1) << idle_bucket(0));
@@ -127,7 +141,7 @@ void lt_shortlist_update(struct lt_shortlist *list, uint32_t ordinal)
 {
     struct family *family = family_of(list, ordinal);
     struct listed_node *node = &list->nodes[ordinal];
-    uint64_t buckets = buckets_of(&list->cluster->nodes[ordinal].view);
+    uint64_t buckets = buckets_of(list->wants, &list->cluster->nodes[ordinal].view);
     uint32_t word = node->place / 64;
     FOR_EACH_BIT(bucket, node->buckets ^ buckets)
     {

@@ -37,7 +37,7 @@
 
 /* In a fill. Each set is taken to have this part of its devices free besides, which keeps prices
  * calm when little is left. */
-#define FILL_SCARCITY 0.35
+#define FILL_SCARCITY 0.7
 #define FILL_CUSHION 0.02
 
 double lt_time_left_ms(const struct lt_terms *terms, const struct ps_tenant *tenant, int64_t now_ms)
