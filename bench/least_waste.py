@@ -66,13 +66,13 @@ def mean(runs: Runs, policy: str, metric: str) -> float:
     return statistics.mean(run[metric] for run in runs[policy])
 
 
-def gains(runs: Runs, other: str, metric: str) -> list[float]:
-    return [100 * (a[metric] - b[metric]) for a, b in zip(runs[OURS], runs[other])]
+def gains(runs: Runs, other: str, metric: str, ours: str = OURS) -> list[float]:
+    return [100 * (a[metric] - b[metric]) for a, b in zip(runs[ours], runs[other])]
 
 
-def interval(values: list[float]) -> str:
+def interval(values: list[float], digits: int = 2) -> str:
     half = STUDENT_T * statistics.stdev(values) / math.sqrt(len(values))
-    return f"{statistics.mean(values):+.2f} ± {half:.2f}"
+    return f"{statistics.mean(values):+.{digits}f} ± {half:.{digits}f}"
 
 
 def line(*cells: object) -> None:
@@ -85,11 +85,11 @@ def heading(*cells: str) -> None:
     print("|---" * len(cells) + "|")
 
 
-def versus(label: str, runs: Runs, metric: str) -> None:
+def versus(label: str, runs: Runs, metric: str, ours: str = OURS) -> None:
     """Each policy's mean in percent, then the gain over the best of the others."""
-    best = max((p for p in runs if p != OURS), key=lambda p: mean(runs, p, metric))
+    best = max((p for p in runs if p != ours), key=lambda p: mean(runs, p, metric))
     line(label, *(f"{100 * mean(runs, p, metric):.2f}" for p in runs),
-         interval(gains(runs, best, metric)))
+         interval(gains(runs, best, metric, ours)))
 
 
 def pod_lists(bench: Bench) -> dict[str, Path]:
@@ -268,20 +268,20 @@ STUDIES: dict[str, Callable[[Bench], None]] = {
     study.__name__: study for study in (openb, ablation, costs, mixes, sharing, mig, replays)}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def main(studies: dict[str, Callable[[Bench], None]], description: str | None) -> None:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--program", type=Path, default=Path("build/packsim"))
     parser.add_argument("--traces", type=Path, default=Path("traces"))
-    parser.add_argument("studies", nargs="*", metavar="STUDY", help=", ".join(STUDIES))
+    parser.add_argument("studies", nargs="*", metavar="STUDY", help=", ".join(studies))
     options = parser.parse_args()
-    if not set(options.studies) <= set(STUDIES):
-        parser.error(f"the studies are {', '.join(STUDIES)}")
+    if not set(options.studies) <= set(studies):
+        parser.error(f"the studies are {', '.join(studies)}")
     if not (options.traces / "openb-2023").is_dir():
         parser.error(f"there are no traces in {options.traces}; run `make traces`")
     with tempfile.TemporaryDirectory() as folder:
-        for name in options.studies or STUDIES:
-            STUDIES[name](Bench(options.program.resolve(), options.traces, Path(folder)))
+        for name in options.studies or studies:
+            studies[name](Bench(options.program.resolve(), options.traces, Path(folder)))
 
 
 if __name__ == "__main__":
-    main()
+    main(STUDIES, __doc__)

@@ -112,12 +112,17 @@ static double waste_of(const struct lifetime_run *run, struct ps_offer *offer)
            LEAST_WASTE_POINTS_PER_GPU;
 }
 
-static double scarcity_cost(const struct lifetime_run *run, const struct ps_offer *offer)
+static double gpu_price(const struct lifetime_run *run, const struct ps_node *node)
 {
     double price = 0;
-    FOR_EACH_BIT(set, run->policy->wants.types[offer->node->type->id].sets)
+    FOR_EACH_BIT(set, run->policy->wants.types[node->type->id].sets)
     price += run->terms.set_prices[set];
-    return price * (double)ps_offer_share(offer) / (double)PS_GPU;
+    return price;
+}
+
+static double gpus_of(const struct ps_offer *offer)
+{
+    return (double)ps_offer_share(offer) / (double)PS_GPU;
 }
 
 /* The cost of the offer's picks, once least-waste has chosen among its options. */
@@ -142,12 +147,12 @@ static double cost_of(const struct lifetime_run *run, const struct lt_future *fu
                                  offer->pick_count,   offer->pick_count, picks};
         waste += terms->later * (waste_of(run, &later) - waste);
     }
-    double gpus =
-        offer->pick_count ? (double)ps_offer_share(offer) / (double)PS_GPU : HOST_ONLY_GPUS;
+    double gpus = gpus_of(offer);
     double emptiness = (double)offer->node->free_share / (double)PS_GPU /
                        MAX(run->policy->fleet->size.most_devices, 1);
     return terms->waste * waste + sharing + future->host_cost + future->device_cost[idle_from] +
-           scarcity_cost(run, offer) + terms->packing * gpus * emptiness;
+           gpu_price(run, offer->node) * gpus +
+           terms->packing * (offer->pick_count ? gpus : HOST_ONLY_GPUS) * emptiness;
 }
 
 static bool is_idle_like(const struct ps_node *node, uint32_t device, uint32_t other)
@@ -188,7 +193,7 @@ static int32_t score(const void *state, const struct ps_moment *moment, struct p
     double cost;
     if (run->terms.is_fill) {
         cost = waste_of(run, offer);
-        cost += scarcity_cost(run, offer);
+        cost += gpu_price(run, offer->node) * gpus_of(offer);
     } else {
         struct lt_future future;
         lt_future_of(&future, &run->policy->wants, &run->terms, moment, offer);

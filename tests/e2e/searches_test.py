@@ -29,6 +29,11 @@ class Searches(ProgramTest):
         placed = self.assert_same_placements(120, 4, 400, 8000, "--policy", "fgd", "--load", "1")
         self.assertEqual(len(placed), 8000)
 
+    def test_lifetime_on_more_nodes_than_it_scores(self):
+        placed = self.assert_same_placements(400, 4, 1500, 5000, "--policy", "lifetime",
+                                             "--load", "1", "--estimates", "noisy:1")
+        self.assertEqual(len(placed), 5000)
+
     def test_more_recurring_shapes_than_the_memo_holds(self):
         placed = self.assert_same_placements(60, 4, 1500, 8000, "--policy", "least-waste",
                                              "--load", "1")

@@ -1,11 +1,11 @@
 #include "policy/lifetime/future.h"
 
 /* The part of the job's stay after which the node is looked at a second time. */
-#define LATER_AT 0.65
+#define LATER_AT 0.6
 /* A node that is nearly idle may yet come free for a job that needs all of it. Each busy device
  * multiplies that chance by DRAIN_CHANCE, and DRAINING is its weight against room that is sure. */
 #define DRAIN_CHANCE 0.57
-#define DRAINING 0.2
+#define DRAINING 0.3
 
 /* What comes free at the start of a step. The last is for what outlasts the job. */
 struct releases {

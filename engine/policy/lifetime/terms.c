@@ -4,36 +4,36 @@
 
 /* Times, in typical durations. The near future counts most: a wait of t weighs log(1 + t / knee).
  * A job of the middle length is neither short nor long. */
-#define DEVICE_KNEE 0.07
-#define NODE_KNEE 0.1
-#define MIDDLE 0.3
+#define DEVICE_KNEE 0.06
+#define NODE_KNEE 0.09
+#define MIDDLE 0.35
 #define ENDLESS 100
 /* With no estimate, a job is placed as if it were long, since the long ones do the harm. A tenant
  * is taken to stay for as long as it has, and this much more. */
 #define UNKNOWN_JOB 2
 #define UNKNOWN_TENANT 0.2
 /* A tenant that has outstayed its estimate is taken to stay for this part of the excess again. */
-#define OVERDUE 0.45
+#define OVERDUE 0.35
 
 /* Weights for a job of the middle length. With a slope s, the longest jobs have e^s times that,
  * and the shortest e^-s. */
-#define WASTE 1
-#define WASTE_SLOPE 0.8
-#define LATER 0.35
-#define OVERHANG 0.11
-#define OVERHANG_SLOPE 0.3
-#define SLACK 0.08
-#define PACKING 0.07
+#define WASTE 0.9
+#define WASTE_SLOPE 1
+#define LATER 0.5
+#define OVERHANG 0.1
+#define OVERHANG_SLOPE 0.4
+#define SLACK 0.09
+#define PACKING 0.12
 #define SCARCITY 1
-#define SCARCITY_SLOPE 1
+#define SCARCITY_SLOPE 1.1
 /* A set's price is halved when it has this many idle devices. */
 #define SCARCITY_KNEE 2.5
 /* A class's price for each unit of pressure: a part that jobs of several devices always have, and
  * one that is divided by the nodes where it fits, plus ROOM_KNEE. */
-#define ROOM 0.7
-#define LAST_ROOM_SEVERAL 4.5
+#define ROOM 0.5
+#define LAST_ROOM_SEVERAL 7
 #define LAST_ROOM_ONE 2.5
-#define ROOM_KNEE 0.8
+#define ROOM_KNEE 1
 
 /* In a fill. Each set is taken to have this part of its devices free besides, which keeps prices
  * calm when little is left. */
