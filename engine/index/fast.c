@@ -9,8 +9,9 @@ enum {
     COST_OF_CHECK = 40,
     COST_OF_CHANGE = 8,
     COST_OF_BOX = 15,
-    COST_OF_TREE = 1500, /* a search of it, with the upkeep */
-    MOST_GRID_EXCESS = 1000 * COST_OF_TREE,
+    COST_OF_TREE = 1000, /* a search of it */
+    COST_OF_INSERT = 250,
+    MOST_GRID_EXCESS = 1500 * COST_OF_TREE,
     SHAPES_CACHED_AT_ONCE = 256
 };
 
@@ -147,7 +148,11 @@ static packed_score_t best_by_heap(struct fast *fast, struct cached_shape *cache
  * takes over for good. */
 static void note_grid_cost(struct fast *fast, uint64_t cost)
 {
-    uint64_t in_tree = COST_OF_TREE + COST_OF_LOOKUP * (uint64_t)fast->cluster->fleet->pool_count;
+    const struct change_log *change_log = &fast->change_log;
+    uint64_t changes = MIN(change_log->clock - fast->costed_at, change_log->live_count);
+    fast->costed_at = change_log->clock;
+    uint64_t in_tree = COST_OF_TREE + COST_OF_INSERT * changes +
+                       COST_OF_LOOKUP * (uint64_t)fast->cluster->fleet->pool_count;
     fast->grid_excess = MAX(fast->grid_excess + cost, in_tree) - in_tree;
     if (fast->grid_excess > MOST_GRID_EXCESS)
         fast->uses_tree = fast->shortcut.ranking || fast->shortcut.bounds;

@@ -105,6 +105,7 @@ struct fast {
     struct node_tree tree;
     bool uses_tree;
     uint64_t grid_excess;        /* what the grid has lately cost more than the tree would have */
+    uint64_t costed_at;          /* the change log's clock then */
     struct cached_shape *latest; /* of the request last searched for, if it has one */
     int32_t *scores;             /* by ordinal, while the candidates are listed */
     uint64_t *listed;            /* bits, likewise */

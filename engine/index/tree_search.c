@@ -101,15 +101,16 @@ static void insert(struct fast *fast, struct room_entry entry)
         ps_kd_insert(&fast->tree.forest, type_of(node_of(node))->pool, &added);
 }
 
-/* The trees are built afresh once stale points may be half of all, or for a request that could use
+/* The trees are built afresh once stale points may be over half, or for a request that could use
  * devices which they leave out. */
-static void catch_up(struct fast *fast, int32_t least_share)
+static void catch_up(struct fast *fast, const struct pool_query *query)
 {
     const struct change_log *change_log = &fast->change_log;
     struct node_tree *tree = &fast->tree;
-    bool lacks_devices = is_by_device(fast) && least_share > 0 && least_share < tree->least_free;
+    bool lacks_devices =
+        is_by_device(fast) && query->picks && query->least_share < tree->least_free;
     if (lacks_devices)
-        tree->least_free = least_share - least_share / 4;
+        tree->least_free = query->least_share - query->least_share / 4;
     if (lacks_devices || tree->forest.point_count > tree->most_points) {
         ps_kd_clear(&tree->forest);
         tree->cursor = 0;
@@ -230,7 +231,7 @@ bool ps_tree_search_pool(struct fast *fast, uint32_t pool, const struct ps_reque
          [AXIS_CPU] = request->cpu_milli,
          [AXIS_MEMORY] = need_of(request, 0).memory_mib}};
 
-    catch_up(fast, walk.query.least_share);
+    catch_up(fast, &walk.query);
     struct subtree **root = &fast->tree.forest.roots[pool];
     if (*root && bound_of(&walk, &(*root)->box.low, &(*root)->box.high) > walk.best)
         descend(&walk, root);

@@ -109,7 +109,8 @@ static void locate(const void *state, const struct ps_node *node, struct point *
         int64_t cores = ((int64_t)all_milli + CORE_MILLI - 1) / CORE_MILLI;
         int64_t asleep =
             cores - (int64_t)busy_sockets(all_milli, node->free_cpu_milli) * SOCKET_CORES;
-        point->at[AXIS_AWAKE_MILLI] = (int32_t)(node->free_cpu_milli - asleep * CORE_MILLI);
+        point->at[AXIS_AWAKE_MILLI] =
+            (int32_t)MIN(node->free_cpu_milli - asleep * CORE_MILLI, INT32_MAX);
     }
 }
 
