@@ -31,7 +31,7 @@ static void mean_cdf_of(const struct comparison *comparison, size_t cell, enum h
         }
         for (size_t i = 0; i < seeds; i++) {
             struct run_counts *run = &counts[i];
-            for (; run->next != run->end && run->next->step <= step; run->next++)
+            for (; run->next && run->next < run->end && run->next->step <= step; run->next++)
                 run->so_far += run->next->jobs;
             shares[i] = run->all > 0 ? run->so_far / run->all : (double)NAN;
         }
