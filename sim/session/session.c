@@ -82,6 +82,17 @@ static bool adapt(struct session *session, unsigned flags, struct error *err)
                                    err)));
 }
 
+static unsigned vary_by_default(const struct session *session, unsigned flags)
+{
+    const struct settings *settings = &session->settings;
+    bool fill = settings->mode == MODE_FILL;
+    bool drawn = session->generator || settings->steady_ms || (fill && settings->load > 0);
+    bool trace = flags & SESSION_VARY_TRACE && session->has_workload && !drawn;
+    bool ties = (flags & SESSION_VARY_TIES || trace) && !argument_given(session->arguments, "ties");
+    bool arrivals = flags & SESSION_VARY_ARRIVALS || (trace && !fill);
+    return (ties ? VARY_TIES : 0) | (arrivals ? VARY_ARRIVALS : 0);
+}
+
 bool session_open(struct session *session, const struct arguments *arguments, unsigned flags,
                   struct error *err)
 {
@@ -89,7 +100,6 @@ bool session_open(struct session *session, const struct arguments *arguments, un
         return false;
     session->takes_pending_pods = flags & SESSION_PENDING_PODS;
     session->keeps_pending_apart = flags & SESSION_PENDING_APART;
-    session->inputs.others = other_inputs(session);
     const struct argument *cluster = argument_at(arguments, "cluster", 0);
     session->has_workload =
         argument_count(arguments, "workload") || argument_count(arguments, "running");
@@ -102,8 +112,12 @@ bool session_open(struct session *session, const struct arguments *arguments, un
     if (cluster && !load_cluster(session, cluster, &session->cluster, err))
         return false;
     session->has_cluster = cluster != NULL;
-    return (!session->has_workload || read_first_workload(session, err)) &&
-           adapt(session, flags, err) &&
+    if (session->has_workload && !read_first_workload(session, err))
+        return false;
+    if (!argument_given(arguments, "vary"))
+        session->settings.vary = vary_by_default(session, flags);
+    session->inputs.others = other_inputs(session);
+    return adapt(session, flags, err) &&
            (argument_count(arguments, "add") || session_settle_levels(session, NULL, err));
 }
 

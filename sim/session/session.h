@@ -16,7 +16,11 @@ enum session_flag {
     SESSION_WORKLOAD_UNADAPTED = 1 << 2,
     SESSION_CLUSTER_UNADAPTED = 1 << 3, /* leaves `cluster` as it was before --system */
     SESSION_PENDING_PODS = 1 << 4,      /* those of --running arrive at the first moment */
-    SESSION_PENDING_APART = 1 << 5 /* they are read into `pending`, and not into the workload */
+    SESSION_PENDING_APART = 1 << 5, /* they are read into `pending`, and not into the workload */
+    /* These stand in for a --vary that is not given. */
+    SESSION_VARY_TIES = 1 << 6,
+    SESSION_VARY_ARRIVALS = 1 << 7,
+    SESSION_VARY_TRACE = 1 << 8 /* all that can, unless each seed draws its own jobs anyway */
 };
 
 /* It points into itself, so it must not be moved. */

@@ -92,6 +92,7 @@ class StoredFigures(ProgramTest):
         for test in ("<=+0", "==+0"):
             limit = self.judge([None, None], [1, 3], "wait_s.mean" + test, status=1)
             self.assertEqual((limit["verdict"], limit["after"]), ("null_baseline", 2))
+            self.assertNotIn("one seed", self.text)
 
     def test_other_seeds_are_two_samples_and_shared_ones_pairs(self):
         limit = self.judge(BEFORE, [each + 40 for each in BEFORE], "wait_s.mean<=+0", first=11)
@@ -114,6 +115,31 @@ class StoredFigures(ProgramTest):
                           ('"figures"', '"other"')):
             self.write("new.json", self.read("old.json").replace(good, bad))
             self.assertIn("new.json:1: seeds:", self.refused("check", "old.json", "new.json"))
+        for seeds in (3, [], [{"seed": 1, "figures": {}}]):
+            self.write("new.json", json.dumps({**json.loads(self.read("old.json")), "seeds": seeds}))
+            self.assertIn("new.json:1: seeds:", self.refused("check", "old.json", "new.json"))
+
+    def test_a_merge_conflict_is_kept_and_the_way_out_is_given(self):
+        conflict = '{\n<<<<<<< HEAD\n"schema": 1\n'
+        self.write("old.json", conflict)
+        self.assertRegex(self.refused("check", "demo", "--baseline", "old.json", "--update"),
+                         "old.json:2: .* remove it first")
+        self.assertEqual(self.read("old.json"), conflict)
+
+    def test_slips_on_the_command_line_are_named(self):
+        self.judge(BEFORE, BEFORE, "wait_s.mean<=+5%")
+        self.assertIn("--policy changes nothing",
+                      self.packsim(*self.command, "--policy", "fgd").stderr)
+        self.assertIn("'<=+5%'", self.refused(*self.command, "--limit", "wait_s.mean<=5%"))
+
+    def test_the_noise_of_a_percentage_is_in_points(self):
+        # The differences are 1 point and -1, so the margin is t(1) = 12.7 points.
+        for name, shares in (("old.json", (0.5, 0.5)), ("new.json", (0.51, 0.49))):
+            self.write(name, json.dumps({"schema": 1, "jobs": {"total": 9}, "seeds": [
+                {"seed": seed, "figures": {"utilization": {"allocated": share}}}
+                for seed, share in enumerate(shares)]}))
+        self.assertIn("\u00b112.7 pt", self.packsim("check", "old.json", "new.json", "--limit",
+                                                   "utilization.allocated>=-0.01").stdout)
 
 
 class Gate(ProgramTest):
@@ -169,15 +195,51 @@ class Gate(ProgramTest):
         self.assertIn("--steady-jobs", words(self.check(self.ROWS[2:], *options[:4], "--update")))
 
     def test_one_plain_run_rescales_as_released_and_says_so(self):
-        self.assertIn("--vary", self.check(self.ROWS, "--load", "0.2", "--update").stdout)
+        self.assertIn("--seeds", self.check(self.ROWS, "--load", "0.2", "--update").stdout)
         gaps = json.loads(self.read("base.json"))["settings"]["gap_scale"]
         text = words(self.check(self.ROWS[2:], "--load", "0.2"))
         self.assertIn("--load hides the change of capacity", text)
         self.assertIn(f"give --gap-scale {gaps} in place", text)
         self.assertNotIn("--load", self.check(self.ROWS, "--load", "0.2").stdout)
 
+    def test_seeds_alone_vary_a_trace_and_a_check_varies_what_its_baseline_did(self):
+        self.check(self.ROWS, *self.SEEDED, "--update", baseline="spelt.json")
+        self.check(self.ROWS, "--seeds", "1..8", "--update")
+        self.assertEqual(self.read("base.json"), self.read("spelt.json"))
+        renamed = [f"x{i},{row.split(',', 1)[1]}" for i, row in enumerate(reversed(self.ROWS))]
+        for vary in ("ties", "ties,arrivals"):
+            self.check(self.ROWS, "--vary", vary, "--update")
+            self.check(self.ROWS, "--update")
+            for seeds in ((), ("--seed", "3")):
+                result = json.loads(self.check(renamed, *seeds, "--limit", "wait_s.mean==+0",
+                                               "--json", "--out", "new", "--no-plots").stdout)
+                self.assertNotIn("inputs.other.vary", [each["name"] for each in result["changed"]])
+                self.assertTrue(self.json("rerun", "new")["equal"])
+
+    def test_seeds_vary_nothing_more_where_they_draw_the_jobs_or_ties_are_chosen(self):
+        self.check(self.ROWS, "--update")
+        for options, varied in ((("--steady", "2h", "--load", "0.5"), None),
+                                (("--mode", "fill", "--load", "1.3"), None),
+                                (("--mode", "fill"), "ties"), (("--ties", "name"), "arrivals")):
+            self.write("new.json", "")
+            self.check(self.ROWS, *options, "--seeds", "1..2", "--update", baseline="new.json")
+            other = json.loads(self.read("new.json"))["inputs"].get("other") or {}
+            self.assertEqual(other.get("vary"), varied)
+
+    def test_a_comment_in_the_trace_does_not_let_a_load_hide_lost_nodes(self):
+        self.check(self.ROWS, "--load", "0.85", *self.SEEDED, "--update")
+        jobs = self.read("jobs.csv")
+        self.write("jobs.csv", "# March\n" + jobs)
+        self.assertIn("arrive as in the baseline",
+                      words(self.check(self.ROWS[2:], "--load", "0.85", status=1)))
+        self.write("jobs.csv", jobs.replace(",4,", ",1,"))
+        self.assertIn("--load hides", words(self.check(self.ROWS[2:], "--load", "0.85")))
+
     def test_seeds_that_change_nothing_are_pointed_out(self):
-        self.assertIn("add --vary", words(self.check(self.ROWS, "--seeds", "1..3", "--update")))
+        self.assertIn("write --seeds 1..10", words(self.check(self.ROWS, "--seeds", "10", "--update")))
+        self.assertIn("add --vary", words(self.check(self.ROWS, "--seeds", "1..3", "--vary", "none",
+                                                     "--update")))
+        self.assertIn("add --vary", words(self.check(self.ROWS)))
         self.assertIn("the baseline has --vary none",
                       words(self.check(self.ROWS + ["more,80,640"], "--vary", "ties")))
         self.assertIn("at most 1000 seeds",

@@ -100,6 +100,20 @@ static bool judge(struct checking *checking, struct error *err)
     return true;
 }
 
+/* Release 1.0.0 took these, so they are no error. */
+static void note_unused_options(const struct arguments *arguments, struct notices *notices)
+{
+    const unsigned groups = OPTIONS_INPUT | OPTIONS_SIMULATION;
+    const struct option_spec *option;
+    const char *topic;
+    for (size_t i = 0; (option = shared_option_at(groups, i, &topic)); i++)
+        if (argument_given(arguments, option->name))
+            notices_add(notices, "Ignored",
+                        "--%s changes nothing, as two stored results are not simulated again",
+                        option->name);
+    console_notices(arguments, notices);
+}
+
 static bool check_folders(struct checking *checking, struct error *err)
 {
     const struct arguments *arguments = checking->arguments;
@@ -110,6 +124,7 @@ static bool check_folders(struct checking *checking, struct error *err)
         if (argument_given(arguments, needless[i]))
             return fail(err, "--%s has no use when two stored results are compared; leave it out",
                         needless[i]);
+    note_unused_options(arguments, &check->notices);
     check->two_folders = true;
     check->baseline_name = arguments_operand(arguments, 0);
     checking->old = baseline_locate(check->baseline_name, &check->arena);
@@ -138,7 +153,12 @@ static bool read_baseline(struct checking *checking, struct error *err)
         return fail(err, "--update cannot write to standard input; give --baseline a file");
     check->is_first =
         stat(checking->old.summary, &found) != 0 || found.st_size == 0 || checking->old.incomplete;
-    return check->is_first || baseline_read(&checking->old, &check->before, err);
+    struct error why;
+    return check->is_first || baseline_read(&checking->old, &check->before, &why) ||
+           fail(err,
+                "%.800s. --update replaces only a baseline that it can read: if this is a damaged "
+                "one, as after a merge, remove it first",
+                why.message);
 }
 
 static bool simulate_seeds(struct checking *checking, struct error *err)
@@ -220,7 +240,9 @@ static bool check_new_run(struct checking *checking, struct error *err)
 {
     const struct arguments *arguments = checking->arguments;
     struct check *check = &checking->check;
-    return read_baseline(checking, err) && session_open(&checking->session, arguments, 0, err) &&
+    return read_baseline(checking, err) &&
+           session_open(&checking->session, arguments,
+                        check_session_flags(arguments, &check->before), err) &&
            simulate_seeds(checking, err) &&
            (!checking->old.placements || check->is_first || compare_with_run(checking, err)) &&
            judge(checking, err) &&
@@ -291,7 +313,7 @@ static const struct example examples[] = {
     {"check demo --baseline baseline.json --update", "store a baseline"},
     {"check demo --baseline baseline.json --limit 'wait_s.p95<=+5%' --junit check.xml",
      "fail if waits grow by more than 5%"},
-    {"check demo --baseline baseline.json --seeds 1..10 --vary ties,arrivals --update",
+    {"check demo --baseline baseline.json --seeds 1..10 --update",
      "store ten seeds, so that a limit fails only beyond noise"},
     {"check before/ after/", "name the first job that two results place differently"},
     {0},

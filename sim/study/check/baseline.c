@@ -104,15 +104,18 @@ static bool add_seeds(struct baseline *baseline, const struct value *list, const
                       struct error *err)
 {
     size_t capacity = baseline->seed_count;
+    if (list->kind != VALUE_LIST || !list->first)
+        return fail_at(err, (struct origin){path, list->line}, "seeds",
+                       "is not a list of seeds; store the baseline again");
     for (const struct value *item = value_first(list); item; item = item->next) {
         struct seed_run run = {0};
         const struct value *figures = value_get(item, "figures");
-        if (!read_run(item, &run) || !figures || figures->kind != VALUE_MAP ||
+        if (!read_run(item, &run) || !figures || figures->kind != VALUE_MAP || !figures->first ||
             baseline->seed_count == MAX_CHECK_SEEDS ||
             (baseline->seed_count && baseline_find_seed(baseline, run.seed)))
             return fail_at(err, (struct origin){path, item->line}, "seeds",
-                           "is not a further seed with its figures, of at most %d; remove the "
-                           "baseline, and store it again with --update",
+                           "is not a further seed with its figures, of at most %d; store the "
+                           "baseline again",
                            MAX_CHECK_SEEDS);
         for (const struct value *entry = figures->first; entry; entry = entry->next)
             add_metrics(&run.metrics, entry, (struct metric){0}, 0);

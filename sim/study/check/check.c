@@ -46,6 +46,12 @@ static bool measure(const struct check *check, struct limit *limit, struct error
     const char *name = limit->target.metric;
     const struct metrics *known = metrics_with(&check->after, name);
     known = known ? known : metrics_with(&check->before, name);
+    if (known && metrics_find(known, name)->unit != UNIT_RATIO && !limit->target.relative &&
+        limit->target.written == WRITTEN_PERCENT)
+        return fail(err,
+                    "'%s': %s is not a ratio; for a change from the baseline, give the percentage "
+                    "a sign, as in '<=+5%%' or '>=-5%%'",
+                    limit->target.text, name);
     if (!target_check(&limit->target, known ? known : &check->after.metrics, err))
         return false;
     limit->unit = metrics_find(known, name)->unit;
@@ -166,20 +172,6 @@ static bool decides_drawn_jobs(const struct check *check, const char *input, con
     return same_text(input, "workload") && other_seeds &&
            (same_text(baseline_fact(&check->after, "inputs.workload.format"), "generator") ||
             baseline_fact(&check->after, "inputs.other.steady"));
-}
-
-bool check_has_same_demand(const struct check *check)
-{
-    static const char *const facts[] = {"inputs.workload.digest", "inputs.workload.format",
-                                        "inputs.other.columns",   "inputs.other.mapping",
-                                        "inputs.other.from",      "inputs.other.to",
-                                        "inputs.other.steady",    "inputs.other.cap-duration",
-                                        "settings.mode",          "settings.load"};
-    for (size_t i = 0; i < COUNT_OF(facts); i++)
-        if (!same_text(baseline_fact(&check->before, facts[i]),
-                       baseline_fact(&check->after, facts[i])))
-            return false;
-    return true;
 }
 
 const struct changed_fact *check_input_change(const struct check *check, const char *input)

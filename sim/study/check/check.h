@@ -60,9 +60,6 @@ const char *check_input_name_at(size_t index);
 /* Once judged: how that input, or the way in which it was read, differs; NULL if it does not. */
 const struct changed_fact *check_input_change(const struct check *check, const char *input);
 
-/* Are the jobs, and the load that they are scaled to, the baseline's? It need not be judged yet. */
-bool check_has_same_demand(const struct check *check);
-
 static inline bool check_is_seeded(const struct check *check)
 {
     return check->before.seed_count || check->after.seed_count;

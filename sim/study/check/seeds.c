@@ -12,6 +12,24 @@ void check_run_release(struct check_run *run)
     *run = (struct check_run){0};
 }
 
+static bool seeds_are_given(const struct arguments *arguments, const struct baseline *before)
+{
+    const struct argument *many = argument_at(arguments, "seeds", 0);
+    /* In release 1.0.0, the seeds at a scenario's top were those of `compare` and `plan` alone. */
+    bool for_others = argument_is_shared(arguments, "seeds") && !before->seed_count &&
+                      !argument_given(arguments, "vary") && !argument_given(arguments, "steady");
+    return many && many->source >= argument_at(arguments, "seed", 0)->source && !for_others;
+}
+
+unsigned check_session_flags(const struct arguments *arguments, const struct baseline *before)
+{
+    const char *varied = baseline_fact(before, "inputs.other.vary");
+    if (varied)
+        return (strstr(varied, vary_text(VARY_TIES)) ? SESSION_VARY_TIES : 0) |
+               (strstr(varied, vary_text(VARY_ARRIVALS)) ? SESSION_VARY_ARRIVALS : 0);
+    return !before->seed_count && seeds_are_given(arguments, before) ? SESSION_VARY_TRACE : 0;
+}
+
 bool check_choose_seeds(struct check_request *request, const struct baseline *before,
                         struct error *err)
 {
@@ -19,11 +37,8 @@ bool check_choose_seeds(struct check_request *request, const struct baseline *be
     const struct settings *settings = &request->session->settings;
     const struct argument *one = argument_at(arguments, "seed", 0);
     const struct argument *many = argument_at(arguments, "seeds", 0);
-    /* In release 1.0.0, the seeds at a scenario's top were those of `compare` and `plan` alone. */
-    bool for_others = argument_is_shared(arguments, "seeds") && !settings->vary &&
-                      !settings->steady_ms && !before->seed_count;
     struct seeds *seeds = &request->seeds;
-    request->seeded = many && many->source >= one->source && !for_others;
+    request->seeded = seeds_are_given(arguments, before);
     if (request->seeded)
         return arguments_seeds(arguments, seeds, err) &&
                (seeds->count <= MAX_CHECK_SEEDS ||
@@ -133,6 +148,34 @@ static bool run_later_seeds(const struct check_request *request, struct check *c
     return done;
 }
 
+static bool same_fact(const struct check *check, const char *name)
+{
+    return same_text(baseline_fact(&check->before, name), baseline_fact(&check->after, name));
+}
+
+/* Is the workload read, cut and scaled to a load as the baseline's was? */
+static bool is_scaled_alike(const struct check *check)
+{
+    static const char *const facts[] = {
+        "inputs.workload.format",    "inputs.other.columns", "inputs.other.mapping",
+        "inputs.other.from",         "inputs.other.to",      "inputs.other.steady",
+        "inputs.other.cap-duration", "settings.mode",        "settings.load"};
+    for (size_t i = 0; i < COUNT_OF(facts); i++)
+        if (!same_fact(check, facts[i]))
+            return false;
+    return true;
+}
+
+/* A comment or another order of rows changes a trace's digest, but not its jobs' number or work.
+ * The gaps that a load comes to are that work over the GPUs. */
+static bool offers_same_work(const struct seed_run *was, const struct seed_run *now)
+{
+    double before = was->gap_scale * metrics_value(&was->metrics, "cluster.gpus");
+    double after = now->gap_scale * metrics_value(&now->metrics, "cluster.gpus");
+    return fabs(after - before) < 1e-6 * before &&
+           metrics_value(&was->metrics, "jobs.total") == metrics_value(&now->metrics, "jobs.total");
+}
+
 /* --load is of the cluster's own size, so it would thin the arrivals for a cluster that lost nodes.
  * Release 1.0.0 did so, and a check of one plain run still does. */
 static enum load_use use_of_load(const struct check_request *request, const struct check *check)
@@ -142,10 +185,11 @@ static enum load_use use_of_load(const struct check_request *request, const stru
     const struct seed_run *now = baseline_run(after, 0), *was = stored_rate(before, now->seed);
     if (check->is_first || settings->load == 0 || !baseline_fact(before, "settings.load"))
         return LOAD_ALIKE;
-    bool same_demand = check_has_same_demand(check);
+    bool same_file = same_fact(check, "inputs.workload.digest");
+    bool same_demand = is_scaled_alike(check) && (same_file || offers_same_work(was, now));
     bool rescaled = metrics_value(&before->metrics, "cluster.gpus") !=
                         metrics_value(&after->metrics, "cluster.gpus") ||
-                    (same_demand && was->seed == now->seed &&
+                    (same_demand && same_file && was->seed == now->seed &&
                      (was->gap_scale != now->gap_scale || was->steady_jobs != now->steady_jobs));
     if (!rescaled)
         return LOAD_ALIKE;

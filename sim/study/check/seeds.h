@@ -24,6 +24,9 @@ struct check_request {
     struct observer progress; /* threads may call it at once */
 };
 
+/* What varies without --vary: what did in the baseline, or else enough for --seeds to matter. */
+unsigned check_session_flags(const struct arguments *arguments, const struct baseline *before);
+
 /* --seeds; or without it and --seed, those of the baseline. The caller frees `seeds.values`. */
 bool check_choose_seeds(struct check_request *request, const struct baseline *before,
                         struct error *err);

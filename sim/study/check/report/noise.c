@@ -7,6 +7,12 @@ bool limit_is_in_doubt(const struct limit *limit)
     return limit->verdict == TARGET_MET && !limit->certain;
 }
 
+struct human check_amount(double amount, enum metric_unit unit)
+{
+    return unit == UNIT_RATIO ? human_format("%s pt", human_number(100 * amount).text)
+                              : human_metric(amount, unit);
+}
+
 static void say_seeds_needed(const struct limit *limit, struct buffer *out)
 {
     if (limit->seeds_needed > MOST_SEEDS_ADVISED)
@@ -21,13 +27,13 @@ static void say_seeds_needed(const struct limit *limit, struct buffer *out)
 void check_say_noise(const struct limit *limit, struct buffer *out)
 {
     const struct target *target = &limit->target;
-    struct human margin = human_metric(limit->margin, limit->unit);
+    struct human margin = check_amount(limit->margin, limit->unit);
     if (limit->seeds_needed > 0 && target->relative) {
         buffer_format(
             out,
             "The noise is too wide to see a change of the size of %s: that is %s, and %zu "
             "seeds leave \u00b1%s.",
-            target->text, human_metric(limit_size(limit), limit->unit).text, limit->seeds,
+            target->text, check_amount(limit_size(limit), limit->unit).text, limit->seeds,
             margin.text);
     } else if (limit_is_in_doubt(limit)) {
         buffer_format(out,
@@ -54,8 +60,8 @@ static void say_foreseen_noise(const struct check *check, const struct limit *li
     buffer_format(out,
                   "The noise may be too wide to see a change of the size of %s: that is %s, and a "
                   "change that places jobs otherwise can bring \u00b1%s.",
-                  limit->target.text, human_metric(limit_size(&later), limit->unit).text,
-                  human_metric(later.margin, limit->unit).text);
+                  limit->target.text, check_amount(limit_size(&later), limit->unit).text,
+                  check_amount(later.margin, limit->unit).text);
     say_seeds_needed(&later, out);
 }
 
@@ -168,9 +174,10 @@ void report_seeds(const struct check *check, struct report *report)
         add_warning(report,
                     "Warning: the seeds changed nothing, so chance is not allowed for; for a "
                     "replayed trace, add --vary ties,arrivals.");
-    else if (!check_has_intervals(check) && !check->is_first)
-        add_warning(report, "Warning: one seed gives no interval, so chance is not allowed for.");
-    else if (!check->is_first)
+    else if (baseline_runs(&check->after) == 1 && !check_has_intervals(check))
+        add_warning(report, "Warning: one seed gives no interval, so chance is not allowed for; "
+                            "for ten, write --seeds 1..10.");
+    else if (check_has_intervals(check) && !check->is_first)
         report_paragraph(
             report, TONE_PLAIN,
             arena_format(

@@ -73,7 +73,7 @@ void check_say_failure(const struct check *check, const struct limit *limit, str
                       target_test_symbol(target->test), figures.of[BOUND].text);
         if (limit->margin > 0)
             buffer_format(out, " That is beyond the noise of %zu seeds, \u00b1%s.", limit->seeds,
-                          human_metric(limit->margin, limit->unit).text);
+                          check_amount(limit->margin, limit->unit).text);
         if (is_part_of_zero(limit))
             buffer_add(out, " Any percentage of a zero baseline is zero.");
     }
@@ -174,7 +174,7 @@ static void limits_grid(const struct check *check, struct grid *grid)
             grid_text(grid, "n/a");
         grid_format(grid, "%s %s", target_test_symbol(limit->target.test), figures.of[BOUND].text);
         if (limit->margin > 0)
-            grid_format(grid, "\u00b1%s", human_metric(limit->margin, limit->unit).text);
+            grid_format(grid, "\u00b1%s", check_amount(limit->margin, limit->unit).text);
         else if (check_has_intervals(check))
             grid_text(grid, limit->freedom ? "none" : "n/a");
         grid_text(grid, verdict);
@@ -248,7 +248,7 @@ static void add_remedy(const struct check *check, struct report *report)
     if (check_replays_once(check) && (check->is_first || !check_passed(check)))
         report_paragraph(report, TONE_PLAIN,
                          "Chance alone moves a replay's figures. To allow for it, store the "
-                         "baseline with --seeds 1..10 --vary ties,arrivals.");
+                         "baseline with --seeds 1..10.");
 }
 
 static void fill_report(const struct check *check, bool in_terminal, struct report *report)

@@ -1,6 +1,7 @@
 /* All that `check` prints and writes. */
 #pragma once
 
+#include "base/number.h"
 #include "report/report.h"
 #include "study/check/check.h"
 
@@ -13,6 +14,9 @@ void check_json(const struct check *check, struct buffer *out);
 /* Sentences that they share: on a limit that was not met, and on the jobs placed otherwise. */
 void check_say_failure(const struct check *check, const struct limit *limit, struct buffer *out);
 void check_say_divergence(const struct check *check, struct buffer *out);
+
+/* A distance between two figures; that of two percentages is in points. */
+struct human check_amount(double amount, enum metric_unit unit);
 
 /* It is met only in that noise leaves room for that. */
 bool limit_is_in_doubt(const struct limit *limit);
