@@ -52,6 +52,20 @@ class Search(PlanCase):
         self.assertEqual(added(plan), {"one": 4})
         self.assertLess(plan["search"]["trials"], 100)
 
+    def test_a_rule_between_pods_that_no_purchase_meets_ends_the_search_soon(self):
+        apart = {"topologyKey": "zone", "labelSelector": {"matchLabels": {"app": "web"}}}
+        pod = {"containers": [{"name": "c", "resources": {"limits": {"nvidia.com/gpu": 1}}}],
+               "affinity": {"podAntiAffinity": {
+                   "requiredDuringSchedulingIgnoredDuringExecution": [apart]}}}
+        pods = json.dumps({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web"},
+                           "spec": {"replicas": 12, "template": {
+                               "metadata": {"labels": {"app": "web"}}, "spec": pod}}})
+        types = "node,model,gpus,cost_per_hour,labels\n" + "".join(
+            f"n{gpus},L4,{gpus},{gpus + 1},zone={zone}\n" for gpus, zone in zip((1, 2, 4, 8), "abab"))
+        plan = self.plan(pods, "--answer-only", types=types, status=1)
+        self.assertEqual((plan["blame"]["count"], plan["proved"]), (10, False))
+        self.assertLess(plan["search"]["trials"], 600)
+
     def test_a_plan_with_no_target_says_that_jobs_may_wait_for_ever(self):
         said = self.packsim(*self.files(alike(10, "duration,gpus", "1h,1"))).stdout
         self.assertRegex(said, r"^Add 1 × pair[^$]*No\starget\slimits")

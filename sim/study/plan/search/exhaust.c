@@ -3,7 +3,8 @@
 enum {
     BATCH = 16, /* fixed, so that the trials do not depend on the number of threads */
     VISITS_PER_TRIAL = 200,
-    CEILING_STEPS = 24
+    CEILING_STEPS = 24,
+    LONG_SHOTS = 500
 };
 
 struct listed {
@@ -17,6 +18,7 @@ struct enumeration {
     struct trials *trials;
     struct node_counts low, high;
     double floor, ceiling;
+    size_t most; /* beside the budget */
     double best_value[MAX_CUTS][MAX_OFFERS + 1]; /* worth for the price, from this offer on */
 
     struct node_counts counts;
@@ -61,7 +63,7 @@ static bool list_from(struct enumeration *listing, size_t offer, double cost)
             !trials_find(trials, &listing->counts))
             APPEND(listing->items, listing->count, listing->capacity,
                    (struct listed){listing->counts, trials->offers});
-        return listing->count <= trials_left(trials);
+        return listing->count <= MIN(trials_left(trials), listing->most);
     }
     for (uint32_t n = listing->low.counts[offer]; n <= listing->high.counts[offer]; n++) {
         double with = cost + n * trials->offers->items[offer].price;
@@ -162,6 +164,9 @@ static bool find_any(struct enumeration *listing, double ceiling)
     set_box(listing, &(struct node_counts){0}, MAX_NODES);
     double everything = counts_cost(listing->trials->offers, &listing->high) + 1;
     bool complete = list_below(listing, everything);
+    /* Where plenty of every type was not enough, less seldom is, and no proof is within reach. */
+    if (!complete && !listing->trials->cheapest_enough && listing->trials->problem->max_trials == 0)
+        listing->most = LONG_SHOTS;
     if (!complete && !list_below(listing, ceiling)) {
         double low = 0;
         for (int i = 0; i < CEILING_STEPS; i++) {
@@ -178,6 +183,7 @@ static struct enumeration *enumeration_new(struct trials *trials)
 {
     struct enumeration *listing = allocate(1, sizeof *listing);
     listing->trials = trials;
+    listing->most = SIZE_MAX;
     for (size_t c = 0; c < trials->bound->cut_count; c++) {
         for (size_t i = trials->offers->count; i-- > 0;) {
             double worth = trials->bound->cuts[c].worth[i], price = trials->offers->items[i].price;
