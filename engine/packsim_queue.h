@@ -31,7 +31,9 @@ struct ps_run_setup {
 /* ---- Queues ------------------------------------------------------------------------------ */
 
 struct ps_progress {
-    struct ps_job job;  /* its duration_ms is what is left of the estimate, at full size */
+    /* Its duration_ms is what is left of the estimate, at full size. Under --estimates none that is
+     * PS_UNKNOWN_MS, which is negative. */
+    struct ps_job job;
     double gpus;        /* that it asks for, with all its members */
     int64_t held_ms;    /* for how long it has run, over all its starts */
     double attained_ms; /* that, times the GPUs that it held; none count as one */

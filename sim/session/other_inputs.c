@@ -68,7 +68,6 @@ struct fields other_inputs(struct session *session)
         add_option(&listing, "locality", false);
     add_option(&listing, "measured-on", false);
     add_option(&listing, "estimates", false);
-    add_option(&listing, "las-thresholds", false);
     add_option(&listing, "from", false);
     add_option(&listing, "to", false);
     add_option(&listing, "steady", false);

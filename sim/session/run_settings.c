@@ -51,25 +51,6 @@ static bool read_times(struct settings *settings, const struct arguments *argume
     return true;
 }
 
-static bool read_thresholds(struct las_thresholds *thresholds, const struct arguments *arguments,
-                            struct error *err)
-{
-    int64_t *ms = thresholds->ms;
-    thresholds->count = argument_count(arguments, "las-thresholds");
-    for (size_t i = 0; i < thresholds->count; i++) {
-        const struct argument *given = argument_at(arguments, "las-thresholds", i);
-        if (i == MAX_LAS_THRESHOLDS)
-            return fail_argument(err, given, "there are too many; give at most %d",
-                                 MAX_LAS_THRESHOLDS);
-        if (!argument_duration(given, &ms[i], err))
-            return false;
-        if (ms[i] <= (i ? ms[i - 1] : 0))
-            return fail_argument(err, given,
-                                 "each must be above 0 and the one before, as in 1h,10h");
-    }
-    return true;
-}
-
 static bool read_model_options(struct settings *settings, const struct arguments *arguments,
                                struct error *err)
 {
@@ -186,6 +167,5 @@ bool run_settings_read(struct settings *settings, const struct arguments *argume
     return read_estimates(argument_at(arguments, "estimates", 0), &settings->estimates, err) &&
            read_load(settings, arguments, err) && redraw_read_settings(settings, arguments, err) &&
            read_times(settings, arguments, err) && read_money(settings, arguments, err) &&
-           read_thresholds(&settings->las_thresholds, arguments, err) &&
            read_model_options(settings, arguments, err);
 }

@@ -38,6 +38,7 @@ struct queue_choice {
     const char *name;             /* its own, and not an alias */
     const struct ps_queue *queue; /* NULL if it is built in */
     const char *argument;
+    struct las_thresholds thresholds;
     struct plugin plugin;
 };
 

@@ -19,6 +19,9 @@ class Interfaces(ProgramTest):
         broken = surface.broken(surface.promises() - NEVER_COLUMNS, surface.facts())
         self.assertFalse(broken, "no longer true; see docs/reference/compatibility.md:\n" + "\n".join(broken))
 
+    def test_every_installed_header_is_recorded(self):
+        self.assertEqual(set(surface.HEADERS), {path.name for path in ROOT.glob("engine/packsim*.h")})
+
     def test_a_change_to_the_header_is_caught_and_an_addition_is_not(self):
         header = (ROOT / "engine/packsim.h").read_text()
 

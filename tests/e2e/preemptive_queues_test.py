@@ -3,14 +3,14 @@
 import os
 
 from mixed_loads import MixedLoadTest
-from scheduling import codes, table
+from scheduling import codes, messages, table
 
 ONE = "node,model,gpus\nn,A100,1"
 TWO = "node,model,gpus\nn,A100,2"
 FOUR = "node,model,gpus\nn,A100,4"
 LONG_THEN_SHORT = "job,arrival,duration,gpus\na,0,400,2\nb,10,60,1"
 THREE = "job,arrival,duration,gpus\na,0,100,1\nb,10,30,1\nc,20,25,1"
-LAS = ("--queue", "las", "--las-thresholds", "100s,1000s")
+LAS = ("--queue", "las:100s:1000s")
 
 
 def spans(run):
@@ -95,10 +95,96 @@ class Las(MixedLoadTest):
         self.assertEqual(spans(run)["a"], [(0, 50), (110, 150), (160, 510)])
 
     def test_bad_thresholds_are_refused(self):
-        for thresholds, words in (("1h,10m", "above 0 and the one before"), ("0", "above 0"),
-                                  (",".join(f"{n}s" for n in range(1, 34)), "at most 32")):
-            self.assertIn(words,
-                          self.error(ONE, THREE, "--queue", "las", "--las-thresholds", thresholds))
+        for thresholds, words in (("1h:10m", "above 0 and the one before"), ("0", "above 0"),
+                                  (":".join(f"{n}s" for n in range(1, 34)), "at most 32")):
+            self.assertIn(words, self.error(ONE, THREE, "--queue", f"las:{thresholds}"))
+
+    def test_compare_takes_a_grid_of_thresholds(self):
+        # b starts once a has had the threshold on two GPUs, and a then ends at 460.
+        self.packsim("compare", *self.arguments(TWO, LONG_THEN_SHORT, (), {}), "--queue",
+                     "greedy,las:100s,200s:1000s", "--out", "out", "--no-plots")
+        self.assertEqual({row["queue"]: float(row["turnaround_s.mean"])
+                          for row in self.rows("out/runs.csv")},
+                         {"greedy": 425, "las:100s:1000s": 280, "las:200s:1000s": 305})
+
+
+class Answers(MixedLoadTest):
+    """A wait ends at the first start, and no answer may rest on that unsaid."""
+
+    def words(self, command, *options, cluster=TWO, jobs=LONG_THEN_SHORT):
+        done = self.packsim(command, *self.arguments(cluster, jobs, options, {}))
+        return " ".join(done.stdout.split())
+
+    def test_a_run_adds_the_later_waits(self):
+        text = self.words("run", "--queue", "srtf")
+        self.assertIn("No job had to wait for its first start.", text)
+        self.assertIn("1 eviction, which adds 30 s to the mean", text)
+
+    def test_a_ranking_by_waits_is_qualified(self):
+        options = ("--queue", "greedy,srtf", "--metric", "evictions.mean_wait_s", "--threads", 1)
+        self.assertNotIn("rank by turnaround", self.words("compare", *options))
+        self.assertIn("rank by turnaround",
+                      self.words("compare", *options, "--rank-by", "wait_s.p95"))
+
+    def test_a_plan_for_waits_alone_begins_with_a_warning(self):
+        offers = self.write("types.csv", "node,model,gpus,cost_per_hour\nnew,A100,1,3\n")
+        options = ("--queue", "srtf", "--add", offers, "--answer-only", "--target", "wait_s.max<=0")
+        self.assertRegex(self.words("plan", *options),
+                         "^This plan may be far too small.* 30 s a job.*Buy nothing")
+        self.assertRegex(self.words("plan", *options, "--target", "evictions.mean_wait_s<=0"),
+                         "^Add 1 . new")
+
+    def test_check_fails_when_only_the_time_suspended_grows(self):
+        self.simulate(FOUR, LONG_THEN_SHORT, "--queue", "srtf")
+        checked = self.json("check", *self.arguments(TWO, LONG_THEN_SHORT, (), {}), "--queue",
+                            "srtf", "--baseline", "out", status=1)
+        self.assertEqual([each["metric"] for each in checked["limits"] if each["verdict"] != "met"],
+                         ["turnaround_s.mean"])
+
+    def test_jobs_that_cannot_be_suspended_are_counted(self):
+        jobs = "job,arrival,duration,gpus,priority\na,0,400,2,1000\nb,10,60,1,\ncpu,0,5,0,1000"
+        for options in (("--queue", "srtf"), ("--defragment", "1m")):
+            self.assertIn("1 of 2 jobs",
+                          messages(self.simulate(TWO, jobs, *options).summary, "NotPreemptible"))
+        self.assertNotIn("NotPreemptible", codes(self.simulate(TWO, jobs).summary))
+        scenario = self.write("s.yaml", "assume: {set: {preemptible: yes}}\n")
+        run = self.simulate(TWO, jobs, scenario, "--queue", "srtf")
+        self.assertEqual(spans(run)["b"], [(10, 70)])
+        self.assertNotIn("NotPreemptible", codes(run.summary))
+
+    def test_jobs_that_defragmenting_leaves_alone_are_counted(self):
+        jobs = """job,arrival,duration,gpus,replicas,min_replicas,gang
+                  lead,0,9,1,1,,g
+                  rest,0,9,1,1,,g
+                  elastic,10,9,1,2,1,
+                  plain,20,9,1,2,,"""
+        summary = self.simulate(FOUR, jobs, "--defragment", "1m").summary
+        self.assertIn("2 of 3 jobs", messages(summary, "NotMoved"))
+        self.assertNotIn("NotMoved", codes(self.simulate(FOUR, jobs, *LAS).summary))
+
+    def test_jobs_in_place_are_in_no_wait_and_the_answer_says_so(self):
+        running = ("--running", self.write("now.csv", "job,duration,gpus,node\nold,500,1,n\n"))
+        jobs = "job,arrival,duration,gpus\na,0,100,1\nb,10,30,1"
+        run = self.simulate(ONE, jobs, *running, "--queue", "srtf")
+        self.assertEqual(ends(run), {"old": 630, "a": 130, "b": 40})
+        self.assertEqual(run.summary["evictions"]["mean_wait_s"], 30 / 2)
+        self.assertIn("1 time,", messages(run.summary, "SuspendedInPlace"))
+        self.assertIn("NoServiceYet", codes(self.simulate(ONE, jobs, *running, *LAS).summary))
+        self.assertIn("their delay counts for nothing", self.words(
+            "compare", *running, "--queue", "greedy,srtf", cluster=ONE, jobs=jobs))
+
+    def test_a_limit_is_whole_after_a_fault_whoever_else_was_suspended(self):
+        # By 100, x has 80 s saved and is down. With its whole limit of 200 it is behind y's 150.
+        nodes = "node,model,gpus\nn,A100,1\nm,V100,1"
+        jobs = """job,arrival,duration,gpus,time_limit,models
+                  x,0,190,1,200,A100
+                  y,95,150,1,150,A100
+                  long,0,50,1,50,V100
+                  short,5,5,1,5,V100"""
+        events = self.write("events.csv", "time,node,event\n90,n,down\n100,n,up\n")
+        run = self.simulate(nodes, jobs, "--queue", "srtf", "--events", events, "--checkpoint", 40)
+        self.assertEqual(spans(run)["long"], [(0, 5), (10, 55)])
+        self.assertEqual([spans(run)[job] for job in "xy"], [[(0, 90), (250, 360)], [(100, 250)]])
 
 
 class Srtf(MixedLoadTest):

@@ -47,6 +47,7 @@ static void reschedule(void *state, const struct ps_round *round)
                         draw(state) % count, draw(state) % count};
     struct ps_node_set set = {nodes, IS("node") ? 1 : draw(state) % 4, draw(state) % 2};
     if (IS("index")) round->move(round, round->running_count, NULL);
+    while (IS("retry") && !round->move(round, round->running_count, NULL)) continue;
     for (size_t i = 0; i < round->running_count; i++)
         if (round->running[i].movable != IS("pinned") && (!IS("random") || draw(state) % 3 == 0))
             round->move(round, i, &set);
@@ -154,7 +155,8 @@ class Plugins(MixedLoadTest):
         self.assertIn("times in a row before it could work",
                       self.error(ONE, TEAMS, "--queue", "./mine.so:turns", "--preempt-cost", "1m"))
         for how, words in (("index", "not among the running"), ("pinned", "not movable"),
-                           ("node", "node that does not exist")):
+                           ("node", "node that does not exist"),
+                           ("retry", "not among the running")):
             message = self.error(NODES, BLOCKED, "--defragment", "1m", "--rescheduler",
                                  f"./mine.so:{how}")
             self.assertRegex(message, f"shuffler asked for a move .*{words}")

@@ -32,6 +32,7 @@ CASES = {
     "explain": "explain scenario.yaml --job late",
     "generate": "generate study/sweep.yaml --out out",
 }
+HEADERS = ("packsim.h", "packsim_queue.h")
 LISTS = ("policies", "queues", "devices", "formats", "scenarios", "systems")
 # So many first columns keep their places, for `cut` and `awk`. Others keep only their names.
 FIXED_COLUMNS = {"jobs.csv": 7, "placements.csv": 10, "runs.csv": 7, "moves.csv": 3}
@@ -135,7 +136,7 @@ def soversion():
 
 
 def facts():
-    header = (ROOT / "engine/packsim.h").read_text()
+    header = "".join((ROOT / "engine" / name).read_text() for name in HEADERS)
     return {*command_line(), *results(), *c_interface(header, soversion())}
 
 

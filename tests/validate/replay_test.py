@@ -54,7 +54,7 @@ class Replay(ProgramTest):
         self.assertAlmostEqual(las, 92, delta=9)
         self.assertLess(queueing("srtf"), las)
         self.assertLess(queueing("las", "--preempt-cost", "1m"), 533 / 2)
-        self.assertLess(queueing("las", "--las-thresholds", "3250s,7200s"), 533 / 2)
+        self.assertLess(queueing("las:3250s:7200s"), 533 / 2)
 
     def test_work_is_conserved(self):
         hours = [self.json("run", "--cluster", self.nodes(32), "--workload", trace)

@@ -168,6 +168,12 @@ void jobs_save_work(struct run *run, uint32_t job, int64_t saved_ms)
         EXTEND_TO(jobs->saved_ms, jobs->saved_count, jobs->saved_capacity, job);
         jobs->saved_ms[job] += saved_ms;
     }
+    if (run->suspending) {
+        EXTEND_TO(run->limit_used_ms, run->limit_used_count, run->limit_used_capacity, job);
+        run->limit_used_ms[job] += saved_ms;
+    } else if (job < run->limit_used_count) {
+        run->limit_used_ms[job] = 0;
+    }
 }
 
 /* Leaves the job waiting, but in no queue, and returns its number. */
@@ -204,7 +210,7 @@ void run_move(struct run *run, uint32_t running_id, struct ps_booking *booking)
 
 static uint32_t suspend(struct run *run, uint32_t running_id, enum stop_cause cause)
 {
-    run->suspending = run->has_suspended = true;
+    run->suspending = true;
     uint32_t job = evict(run, running_id, cause);
     run->suspending = false;
     return job;

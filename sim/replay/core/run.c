@@ -56,7 +56,8 @@ void run_free(struct run *run)
     struct job_table *jobs = &run->view.jobs;
     FREE_ALL(run->running_of, run->rows, run->first_members, run->owned, run->node_jobs, run->nodes,
              run->freed, run->tie_order, run->queue_used, run->running, run->paces, run->timers,
-             jobs->sources, jobs->marks, jobs->submitted, jobs->saved_ms, jobs->holds);
+             jobs->sources, jobs->marks, jobs->submitted, jobs->saved_ms, jobs->holds,
+             run->limit_used_ms);
     arrivals_discard(&run->view.arrivals);
     events_release(&run->events);
     buffer_release(&run->unused_in_fill);

@@ -56,7 +56,9 @@ struct run {
     bool wants_schedule;
     bool sees_time;  /* its policy does */
     bool announcing; /* a start or a stop */
-    bool suspending, has_suspended;
+    bool suspending;
+    int64_t *limit_used_ms; /* by job: its work in suspended runs since it was last queued anew */
+    size_t limit_used_count, limit_used_capacity;
     struct ps_cluster *cluster;
     uint32_t *tie_order;
     struct quantities *queue_used; /* of each queue of the tree; NULL without one */

@@ -21,7 +21,8 @@ struct eviction_cost {
     size_t job_count, job_capacity;
     double held_ms[STOP_CAUSES]; /* shares x time */
     bool kept_work[STOP_CAUSES];
-    double waited_ms, started, suspensions;
+    double waited_ms, started; /* of the jobs that have a wait */
+    double suspensions, suspensions_in_place;
 };
 
 static int64_t setup_ms(void *state, uint32_t job, const struct ps_booking *booking UNUSED)
@@ -50,7 +51,7 @@ static void started(void *state, const struct job_change *start)
     EXTEND_TO(cost->jobs, cost->job_count, cost->job_capacity, job);
     if (!start->partial) {
         struct eviction_debt *debt = &cost->jobs[job];
-        bool counts = !(run_view(cost->run)->jobs.marks[job] & MARK_REPLICA);
+        bool counts = !(run_view(cost->run)->jobs.marks[job] & (MARK_REPLICA | MARK_IN_PLACE));
         cost->started += counts && start->first;
         cost->waited_ms += counts && debt->waits ? (double)(now_ms - debt->since_ms) : 0;
         *debt = (struct eviction_debt){.paid_ms = now_ms + cost->price_ms[debt->owed_for],
@@ -70,6 +71,8 @@ static void stopped(void *state, const struct job_change *stop)
     debt->since_ms = run_now(cost->run);
     debt->waits = true;
     cost->suspensions += stop->suspends;
+    cost->suspensions_in_place +=
+        stop->suspends && run_view(cost->run)->jobs.marks[stop->running->job] & MARK_IN_PLACE;
     cost->kept_work[stop->cause] |= stop->suspends || stop->saved_ms;
 }
 
@@ -115,6 +118,13 @@ static void state_prices(const struct eviction_cost *cost, struct notices *notic
                         "the scheduler; give %s",
                         kinds[i].done, kinds[i].option);
     }
+    if (cost->suspensions_in_place > 0)
+        notices_add(notices, "SuspendedInPlace",
+                    "jobs that were already running were suspended or moved %s time%s, and what "
+                    "they lose is in no wait or turnaround, which flatters the scheduler; see "
+                    "their ends in jobs.csv, or give them as jobs that arrive",
+                    human_count(cost->suspensions_in_place).text,
+                    plural(cost->suspensions_in_place));
     if (cost->suspensions > 0)
         notices_add(
             notices, "Suspended", "%s",
@@ -122,7 +132,7 @@ static void state_prices(const struct eviction_cost *cost, struct notices *notic
                 ? "jobs are suspended, and resume anywhere with all their work; a wait ends "
                   "at the first start, so judge by turnaround_s or add "
                   "evictions.mean_wait_s"
-                : "jobs are suspended, and resume elsewhere with all their work");
+                : "jobs are suspended, and resume anywhere with all their work");
 }
 
 static void summarise(void *state, struct run *run)

@@ -188,7 +188,8 @@ static void add_notices(const struct renting *renting, struct run *run)
     if (!renting->run && settings->rent_after_ms)
         notices_add(notices, "UnusedOption",
                     "--rent-after changes nothing, as no node has the billing per-use");
-    else if (settings->rent_after_ms && same_text(settings->queue, FILL_QUEUE))
+    else if (settings->rent_after_ms && !settings->queue_plugin &&
+             same_text(settings->queue, FILL_QUEUE))
         notices_add(notices, "UnusedOption",
                     "--rent-after changes nothing, as no job waits for room in a fill or under "
                     "--queue none");

@@ -26,11 +26,23 @@ static double next_threshold_ms(void *run, const struct standing *standing)
     return threshold_ms(run, level_of(run, standing));
 }
 
-static const struct keying by_level = {.key = level_of, .rises_at = next_threshold_ms};
+static void *create(struct run *run, const struct standings *standings UNUSED,
+                    int64_t *round_ms UNUSED)
+{
+    if (run_view(run)->arrivals.in_place_count)
+        notices_add(&run_result(run)->notices, "NoServiceYet",
+                    "las takes the jobs that were already running to have had no GPU time, so at "
+                    "first it suspends them less readily than it would");
+    return run;
+}
+
+static const struct keying by_level = {
+    .create = create, .key = level_of, .rises_at = next_threshold_ms};
 
 const struct discipline queue_las = {
     .name = "las",
-    .summary = "least attained service: a job suspends those that have had more GPU time",
+    .summary = "least attained service: a job suspends those that have had more GPU time; "
+               "las:1h:10h sets its thresholds",
     .ordering = &(const struct ordering){.key = same_key, .keying = &by_level},
     .admission = &admit_all,
     .backfill = &backfill_in_turn,

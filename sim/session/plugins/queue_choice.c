@@ -39,11 +39,39 @@ static const void *load_table(struct plugin *plugin, const struct arguments *arg
     return NULL;
 }
 
+/* "1h:10h". Commas are left to part the values of a grid. */
+static bool read_thresholds(struct las_thresholds *thresholds, const struct argument *value,
+                            const char *text, struct error *err)
+{
+    SCOPED(arena) arena = {0};
+    struct argument part = *value;
+    for (int64_t last_ms = 0;; text++) {
+        if (thresholds->count == MAX_LAS_THRESHOLDS)
+            return fail_argument(err, value, "las has too many thresholds; give at most %d",
+                                 MAX_LAS_THRESHOLDS);
+        part.text = arena_text_n(&arena, text, strcspn(text, ":"));
+        int64_t *ms = &thresholds->ms[thresholds->count++];
+        if (!argument_duration(&part, ms, err))
+            return false;
+        if (*ms <= last_ms)
+            return fail_argument(
+                err, value, "each threshold must be above 0 and the one before, as in las:1h:10h");
+        last_ms = *ms;
+        text += strlen(part.text);
+        if (!*text)
+            return true;
+    }
+}
+
 bool queue_choose(struct queue_choice *choice, const struct arguments *arguments,
                   const struct argument *value, struct error *err)
 {
     SCOPED(arena) arena = {0};
     *choice = (struct queue_choice){.name = queue_own_name(value->text)};
+    if (starts_with(value->text, "las:")) {
+        *choice = (struct queue_choice){.name = "las", .argument = value->text + strlen("las:")};
+        return read_thresholds(&choice->thresholds, value, choice->argument, err);
+    }
     if (!names_plugin(plugin_name_part(value->text, &arena)))
         return choice->name || fail_unknown(value, "queue", queue_name_at, err);
     const struct ps_queue *queue =
@@ -67,6 +95,7 @@ void queue_choice_apply(const struct queue_choice *choice, struct settings *sett
     settings->queue = choice->name;
     settings->queue_plugin = choice->queue;
     settings->queue_argument = choice->argument;
+    settings->las_thresholds = choice->thresholds;
 }
 
 bool rescheduler_choose(struct plugin *plugin, const struct arguments *arguments,

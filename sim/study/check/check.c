@@ -24,9 +24,15 @@ static const struct metrics *metrics_with(const struct baseline *baseline, const
 static bool add_default_limits(struct check *check, struct error *err)
 {
     bool fill = same_text(baseline_fact(&check->after, "settings.mode"), "fill");
-    const char *const texts[] = {
-        "jobs.rejected<=+0", fill ? "utilization.final>=-0" : "jobs.waiting<=+0",
-        "serving.attainment>=-0", fill ? NULL : "wait_s.mean<=+0", fill ? NULL : "wait_s.p95<=+0"};
+    /* A queue that suspends jobs has almost no waits, however long they then stand still. */
+    bool suspends = metrics_value(&check->before.metrics, "evictions.suspensions") > 0 ||
+                    metrics_value(&check->after.metrics, "evictions.suspensions") > 0;
+    const char *const texts[] = {"jobs.rejected<=+0",
+                                 fill ? "utilization.final>=-0" : "jobs.waiting<=+0",
+                                 "serving.attainment>=-0",
+                                 fill ? NULL : "wait_s.mean<=+0",
+                                 fill ? NULL : "wait_s.p95<=+0",
+                                 suspends ? "turnaround_s.mean<=+0" : NULL};
     check->default_limits = true;
     for (size_t i = 0; i < COUNT_OF(texts) && texts[i]; i++) {
         if (!check_add_limit(check, texts[i], err))

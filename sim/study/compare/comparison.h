@@ -110,7 +110,7 @@ bool choose_measures(struct comparison *comparison, struct comparison_case *one_
                      struct case_cells cells, const struct comparison_request *request,
                      struct error *err);
 
-/* Catches a misspelt metric after one run rather than all. Those that go by users' names, such as
- * by_queue.NAME, may still turn up in a later run, and pass. */
+/* Catches a misspelt metric after one run rather than all. Those of the table, and those that go by
+ * users' names, such as by_queue.NAME, may still turn up in a later run, and pass. */
 bool check_measures_early(const struct comparison_request *request, const struct run_log *records,
                           struct error *err);

@@ -62,8 +62,9 @@ bool check_measures_early(const struct comparison_request *request, const struct
     bool known = true;
     for (size_t i = 0; known && i <= request->other_count; i++) {
         const char *text = i < request->other_count ? request->others[i] : request->main;
-        if (text && !starts_with(text, "by_"))
-            known = check_metric(records, without_direction(text, &arena), err);
+        const char *name = text ? without_direction(text, &arena) : NULL;
+        if (name && !starts_with(name, "by_") && !same_text(metric_kind_of(name)->key, name))
+            known = check_metric(records, name, err);
     }
     return known;
 }

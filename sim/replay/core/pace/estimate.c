@@ -69,9 +69,8 @@ static int64_t time_limit_ms(const struct run *run, uint32_t job)
 /* A job that is queued again has its whole limit again, but one that is suspended does not. */
 static int64_t limit_left_ms(const struct run *run, uint32_t job)
 {
-    const struct job_table *jobs = &run->view.jobs;
-    int64_t saved_ms = run->has_suspended && job < jobs->saved_count ? jobs->saved_ms[job] : 0;
-    return MAX(time_limit_ms(run, job) - saved_ms, 1);
+    int64_t used_ms = job < run->limit_used_count ? run->limit_used_ms[job] : 0;
+    return MAX(time_limit_ms(run, job) - used_ms, 1);
 }
 
 /* A gang has one error, under every policy and at every restart. The work that it has saved comes

@@ -61,14 +61,19 @@ bool scheduler_admits_any(const struct scheduler *scheduler, struct probe *probe
     return false;
 }
 
-bool can_resume(struct run *run, uint32_t leader)
+bool may_be_stopped(const struct run *run, uint32_t leader)
 {
     const struct job *job = run_job(run, leader);
     const struct pod_facts *pod = job_pod(run_inputs(run)->workload, job);
-    if (!is_preemptible(run, leader) || job->flags & (JOB_DAEMON | JOB_BARE | JOB_TEMPLATE) ||
-        (pod && pod->is_bare))
+    return is_preemptible(run, leader) && !(job->flags & (JOB_DAEMON | JOB_BARE | JOB_TEMPLATE)) &&
+           !(pod && pod->is_bare);
+}
+
+bool can_resume(struct run *run, uint32_t leader)
+{
+    if (!may_be_stopped(run, leader))
         return false;
-    if (!(job->flags & JOB_IN_PLACE))
+    if (!(run_job(run, leader)->flags & JOB_IN_PLACE))
         return true;
     struct ps_gang gang = run_gang_to_start(run, leader);
     return ps_cluster_check(run_cluster(run), &gang) == PS_FITS;

@@ -86,6 +86,7 @@ bool scheduler_admits_any(const struct scheduler *scheduler, struct probe *probe
 
 /* May the running job be suspended or migrated? It must be able to start again afterwards. */
 bool can_resume(struct run *run, uint32_t leader);
+bool may_be_stopped(const struct run *run, uint32_t leader); /* the same, by its sort alone */
 
 /* run_book, for a job that the admission allows. */
 enum attempt scheduler_book(struct scheduler *scheduler, uint32_t job, struct ps_booking **booking);

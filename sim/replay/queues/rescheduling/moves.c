@@ -21,11 +21,15 @@ bool may_move(struct run *run, uint32_t running_id)
     return can_resume(run, running->job);
 }
 
+bool moves_alone(const struct run *run, uint32_t job)
+{
+    return !run_is_elastic(run, job) && run_row_count(run, run_leader(run, job)) == 1 &&
+           run_gang_to_start(run, job).key < PS_LAYOUT_KEY(1);
+}
+
 bool may_move_alone(struct run *run, uint32_t running_id)
 {
-    uint32_t job = run_running(run, running_id)->job;
-    return !run_is_elastic(run, job) && run_row_count(run, run_leader(run, job)) == 1 &&
-           run_gang_to_start(run, job).key < PS_LAYOUT_KEY(1) && may_move(run, running_id);
+    return moves_alone(run, run_running(run, running_id)->job) && may_move(run, running_id);
 }
 
 int64_t share_of_booking(const struct ps_booking *booking)

@@ -4,6 +4,11 @@
 #include "base/containers/id_list.h"
 #include "replay/queues/rescheduling/rescheduling.h"
 
+#include <setjmp.h>
+
+/* Once the run has failed, a plug-in that asks for so many more moves would never return. */
+enum { MAX_MOVES_AFTER_FAILURE = 1000000 };
+
 struct plugged_rescheduler {
     struct scheduler *scheduler;
     struct run *run;
@@ -17,6 +22,8 @@ struct plugged_rescheduler {
     size_t job_count, job_capacity;
     struct arena holds; /* of one round */
     uint32_t moved_to;  /* the running id of the last leader to start */
+    uint32_t moves_after_failure;
+    jmp_buf give_up;
 };
 
 /* Set only while the plug-in may ask for a move, so that no pointer of its own need be trusted. */
@@ -78,6 +85,8 @@ static bool move(const struct ps_round *round UNUSED, size_t index, const struct
 {
     struct plugged_rescheduler *own = asking;
     asking = NULL;
+    if (own && run_halted(own->run) && ++own->moves_after_failure > MAX_MOVES_AFTER_FAILURE)
+        longjmp(own->give_up, 1);
     bool moved = own && !run_halted(own->run) && move_job(own, index, nodes);
     asking = own;
     return moved;
@@ -125,7 +134,8 @@ static bool play_round(void *state)
                              .waiting_count = own->job_count - running,
                              .move = move};
     asking = own;
-    own->plugin->reschedule(own->state, &round);
+    if (!setjmp(own->give_up))
+        own->plugin->reschedule(own->state, &round);
     asking = NULL;
     arena_release(&own->holds);
     return true;

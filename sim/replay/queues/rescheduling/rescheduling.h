@@ -25,6 +25,7 @@ struct migration_plan {
 bool may_move(struct run *run, uint32_t running_id);
 
 /* For the built-in rescheduler, which also leaves alone the jobs that have rows or levels. */
+bool moves_alone(const struct run *run, uint32_t job);
 bool may_move_alone(struct run *run, uint32_t running_id);
 
 int64_t share_of_booking(const struct ps_booking *booking);

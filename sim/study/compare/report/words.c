@@ -380,6 +380,13 @@ void comparison_answer(const struct comparison *comparison, struct buffer *out)
     else
         answer_many(comparison, out);
     add_repeats(comparison, out);
+    if (notices_find(&comparison->notices, "Suspended") &&
+        starts_with(comparison->cases->measures[MEASURE_MAIN].name, "wait_s."))
+        buffer_add(out, " A wait ends at a job's first start, which flatters whatever suspends "
+                        "jobs: rank by turnaround_s.mean.");
+    if (notices_find(&comparison->notices, "SuspendedInPlace"))
+        buffer_add(out, " Jobs that were already running were suspended, and their delay counts "
+                        "for nothing here.");
     if (notices_find(&comparison->notices, "BestOfGrid"))
         buffer_format(out, " Picking the best of a grid flatters it: confirm it on other %s.",
                       comparison->seeds_matter ? "seeds" : "jobs");

@@ -258,12 +258,8 @@ static void assume_as_in_a_run(struct assumptions *list)
         if (run_assumptions(run) & ~own & each)
             assume(list, "%c%s.", toupper((unsigned char)assumption_text((enum assumption)each)[0]),
                    assumption_text((enum assumption)each) + 1);
-    bool judged = false;
-    for (size_t t = 0; t < list->plan->problem.target_count; t++)
-        judged |= starts_with(list->plan->problem.targets[t].metric, "turnaround") ||
-                  starts_with(list->plan->problem.targets[t].metric, "bounded_slowdown");
     double evicted = metrics_value(&run->metrics, "jobs.preempted");
-    if (evicted > 0 && !judged)
+    if (evicted > 0 && !judges_evictions(list->plan))
         assume(
             list,
             "A wait ends at a job's first start, though jobs are evicted later (%s), and take %s "

@@ -44,3 +44,29 @@ const char *held_words(const struct plan *plan, struct arena *arena)
                         human_duration(metrics_value(metrics, "wait_s.mean")).text,
                         human_duration(metrics_value(metrics, "wait_s.p95")).text);
 }
+
+bool judges_evictions(const struct plan *plan)
+{
+    bool judges = false;
+    for (size_t t = 0; t < plan->problem.target_count; t++) {
+        const char *metric = plan->problem.targets[t].metric;
+        judges |= starts_with(metric, "turnaround") || starts_with(metric, "bounded_slowdown") ||
+                  same_text(metric, "evictions.mean_wait_s");
+    }
+    return judges;
+}
+
+/* A queue that suspends starts every job soon on almost any cluster. */
+const char *suspended_words(const struct plan *plan, struct arena *arena)
+{
+    const struct result *result = &plan->verified.result;
+    double wait_s = metrics_value(&result->metrics, "evictions.mean_wait_s");
+    if (!queue_traits_of(&result->settings).suspends || !(wait_s > 0) || judges_evictions(plan) ||
+        (plan->problem.best_for_budget && !plan->problem.target_count))
+        return "";
+    return arena_format(arena,
+                        "This plan may be far too small: a wait ends at a job's first start, and "
+                        "this queue then suspends jobs, for %s a job on average. Add a target on "
+                        "turnaround_s.mean or evictions.mean_wait_s. ",
+                        human_duration(wait_s).text);
+}

@@ -284,6 +284,7 @@ const char *answer_words(const struct plan *plan, struct arena *arena)
 {
     SCOPED(buffer) text = {0};
     buffer_add(&text, mismatch_words(plan, arena));
+    buffer_add(&text, suspended_words(plan, arena));
     if (plan->request.offers)
         add_purchase(&text, plan, arena);
     else if (plan->request.tune)

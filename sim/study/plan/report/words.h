@@ -38,9 +38,11 @@ const char *counts_words(const struct offers *offers, const struct node_counts *
 /* What is owned, with "and rent" for the rest; or all of it, if the plan owns the same. */
 const char *brief_words(const struct plan *plan, const struct node_counts *counts,
                         struct arena *arena);
-/* waits.c. Each is "" where there is nothing to say. The first leads the answer. */
+/* waits.c. Each is "" where there is nothing to say. The first two lead the answer. */
 const char *mismatch_words(const struct plan *plan, struct arena *arena);
+const char *suspended_words(const struct plan *plan, struct arena *arena);
 const char *held_words(const struct plan *plan, struct arena *arena);
+bool judges_evictions(const struct plan *plan); /* some target counts the time after one */
 
 const char *answer_words(const struct plan *plan, struct arena *arena);
 struct human gap_words(const struct plan *plan); /* "12.5% above", "2.6 times" */

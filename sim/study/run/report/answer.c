@@ -77,6 +77,8 @@ void run_method(const struct result *result, struct buffer *out)
         buffer_format(out, ":%s", settings->policy_argument);
     if (!run_is_fill(result))
         buffer_format(out, ", queue %s", settings_queue(settings));
+    if (!run_is_fill(result) && settings->queue_argument)
+        buffer_format(out, ":%s", settings->queue_argument);
     if (settings->sharing)
         buffer_format(out, ", sharing %s", settings->sharing);
     if (settings->topology.use)
@@ -130,7 +132,8 @@ static void say_how_long(const struct result *result, struct buffer *out)
     if (!run_has_waits(result))
         return;
     if (run_value(result, "wait_s.max") == 0)
-        buffer_format(out, " No job%s had to wait.", which);
+        buffer_format(out, " No job%s had to wait%s.", which,
+                      run_value(result, "evictions.mean_wait_s") > 0 ? " for its first start" : "");
     else if (run_value(result, "jobs.waited") == 0)
         buffer_format(out, " No job%s waited for more than the scheduler's next pass.", which);
     else if (run_value(result, "wait_s.p95") == 0)
@@ -267,6 +270,9 @@ static void say_evictions(const struct result *result, struct buffer *out)
         return;
     buffer_format(out, " Waits leave out the time lost to %s eviction%s",
                   human_count(evictions).text, plural(evictions));
+    if (run_value(result, "evictions.mean_wait_s") > 0)
+        buffer_format(out, ", which adds %s to the mean",
+                      run_figure(result, "evictions.mean_wait_s").text);
     if (isfinite(run_value(result, "turnaround_s.mean")))
         buffer_format(out, "; from arrival to end, jobs took %s on average",
                       run_figure(result, "turnaround_s.mean").text);
