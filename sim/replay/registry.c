@@ -80,18 +80,20 @@ struct queue_traits queue_traits_of(const struct settings *settings)
         return traits;
     }
     const struct backfill *backfill = discipline->backfill;
+    bool by_duration = discipline->ordering == &order_by_duration;
+    bool by_estimate = by_duration && settings->estimates.source != ESTIMATES_DEFAULT;
     return (struct queue_traits){
         .keeps_jobs = !discipline->admission->rejects_misfits,
         .starts_all_that_fit = !backfill->holds_back && !discipline->admission->room,
         .has_quotas = discipline->admission == &admit_within_quota,
         .preempts = discipline->preemption != NULL,
         .suspends = discipline->preemption && discipline->preemption->suspends,
-        .orders_by_duration = discipline->ordering == &order_by_duration,
+        .orders_by_duration = by_duration,
         .plans_by_time_limit =
             backfill->needs == INDEX_ROOM_AND_TIME || discipline->ordering->reads_estimates,
-        .line_key = discipline->ordering->keying ? NULL
-                    : backfill->holds_back       ? discipline->ordering->key
-                                                 : order_by_arrival.key};
+        .line_key = discipline->ordering->keying || by_estimate ? NULL
+                    : backfill->holds_back                      ? discipline->ordering->key
+                                                                : order_by_arrival.key};
 }
 
 const struct option_spec *model_option_at(size_t index)

@@ -141,6 +141,14 @@ class Answers(MixedLoadTest):
         self.assertEqual([each["metric"] for each in checked["limits"] if each["verdict"] != "met"],
                          ["turnaround_s.mean"])
 
+    def test_explain_does_not_order_estimates_by_true_durations(self):
+        jobs = "job,arrival,duration,gpus,time_limit\na,0,100,1,100\nbig,1,50,2,60\nc,2,10,1,500"
+        options = ("--job", "c", "--queue", "sjf", "--estimates", "time-limit")
+        self.assertIn("The sjf queue held it back until 1 min 40 s",
+                      self.words("explain", *options, jobs=jobs))
+        told = self.json("explain", *self.arguments(TWO, jobs, options, {}))
+        self.assertIsNone(told["jobs_ahead"])
+
     def test_jobs_that_cannot_be_suspended_are_counted(self):
         jobs = "job,arrival,duration,gpus,priority\na,0,400,2,1000\nb,10,60,1,\ncpu,0,5,0,1000"
         for options in (("--queue", "srtf"), ("--defragment", "1m")):
@@ -168,7 +176,7 @@ class Answers(MixedLoadTest):
         run = self.simulate(ONE, jobs, *running, "--queue", "srtf")
         self.assertEqual(ends(run), {"old": 630, "a": 130, "b": 40})
         self.assertEqual(run.summary["evictions"]["mean_wait_s"], 30 / 2)
-        self.assertIn("1 time,", messages(run.summary, "SuspendedInPlace"))
+        self.assertIn("SuspendedInPlace", codes(run.summary))
         self.assertIn("NoServiceYet", codes(self.simulate(ONE, jobs, *running, *LAS).summary))
         self.assertIn("their delay counts for nothing", self.words(
             "compare", *running, "--queue", "greedy,srtf", cluster=ONE, jobs=jobs))

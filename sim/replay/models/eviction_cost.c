@@ -22,7 +22,8 @@ struct eviction_cost {
     double held_ms[STOP_CAUSES]; /* shares x time */
     bool kept_work[STOP_CAUSES];
     double waited_ms, started; /* of the jobs that have a wait */
-    double suspensions, suspensions_in_place;
+    double suspensions;
+    bool suspended_in_place;
 };
 
 static int64_t setup_ms(void *state, uint32_t job, const struct ps_booking *booking UNUSED)
@@ -71,7 +72,7 @@ static void stopped(void *state, const struct job_change *stop)
     debt->since_ms = run_now(cost->run);
     debt->waits = true;
     cost->suspensions += stop->suspends;
-    cost->suspensions_in_place +=
+    cost->suspended_in_place |=
         stop->suspends && run_view(cost->run)->jobs.marks[stop->running->job] & MARK_IN_PLACE;
     cost->kept_work[stop->cause] |= stop->suspends || stop->saved_ms;
 }
@@ -118,13 +119,11 @@ static void state_prices(const struct eviction_cost *cost, struct notices *notic
                         "the scheduler; give %s",
                         kinds[i].done, kinds[i].option);
     }
-    if (cost->suspensions_in_place > 0)
+    if (cost->suspended_in_place)
         notices_add(notices, "SuspendedInPlace",
-                    "jobs that were already running were suspended or moved %s time%s, and what "
-                    "they lose is in no wait or turnaround, which flatters the scheduler; see "
-                    "their ends in jobs.csv, or give them as jobs that arrive",
-                    human_count(cost->suspensions_in_place).text,
-                    plural(cost->suspensions_in_place));
+                    "jobs that were already running were suspended or moved, and what they lose is "
+                    "in no wait or turnaround, which flatters the scheduler; see their rows of "
+                    "placements.csv, or give them as jobs that arrive");
     if (cost->suspensions > 0)
         notices_add(
             notices, "Suspended", "%s",

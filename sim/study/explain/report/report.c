@@ -46,6 +46,10 @@ void explanation_answer(const struct explanation *explanation, struct buffer *ou
     else if (!explanation->failed && outcome->start_ms != explanation->ready_ms)
         buffer_format(out, " It never failed to fit: the %s queue held it back.",
                       explanation->queue);
+    else if (explanation->failed && !after_start && !explanation->traits.line_key &&
+             try->time_ms > explanation->ready_ms)
+        buffer_format(out, " The %s queue held it back until %s, and then it did not fit.",
+                      explanation->queue, moment(explanation, try->time_ms).text);
     if (after_start)
         buffer_format(out, " It was evicted later, and at %s did not fit again.",
                       moment(explanation, try->time_ms).text);
