@@ -1,6 +1,6 @@
 # Copy this to .github/workflows/capacity.yml. It expects packsim's source as a submodule in
-# tools/packsim, and capacity/scenario.yaml with its baseline, stored once by:
-#   packsim check capacity/scenario.yaml --baseline capacity/baseline.json --update --seeds 1..10 --vary ties,arrivals
+# tools/packsim, and the capacity.yaml of docs/guide/ci.md, with the baseline stored by:
+#   packsim check capacity.yaml --update
 name: Capacity
 on: [pull_request]
 permissions:
@@ -19,11 +19,7 @@ jobs:
           make -j"$(nproc)"
           echo "$PWD/build" >>"$GITHUB_PATH"
       - name: Check against the baseline
-        run: >
-          packsim check capacity/scenario.yaml --baseline capacity/baseline.json
-          --seeds 1..10 --vary ties,arrivals
-          --limit 'wait_s.p95<=+5%' --limit 'jobs.rejected<=+0' --limit 'jobs.waiting<=+0'
-          --out result --junit result/check.xml --markdown result/check.md
+        run: packsim check capacity.yaml --out result --junit result/check.xml --markdown result/check.md
       - name: Show the verdicts
         if: ${{ !cancelled() && hashFiles('result/check.md') != '' }}
         run: cat result/check.md >>"$GITHUB_STEP_SUMMARY"

@@ -116,7 +116,8 @@ class StoredFigures(ProgramTest):
             self.write("new.json", self.read("old.json").replace(good, bad))
             self.assertIn("new.json:1: seeds:", self.refused("check", "old.json", "new.json"))
         for seeds in (3, [], [{"seed": 1, "figures": {}}]):
-            self.write("new.json", json.dumps({**json.loads(self.read("old.json")), "seeds": seeds}))
+            damaged = {**json.loads(self.read("old.json")), "seeds": seeds}
+            self.write("new.json", json.dumps(damaged))
             self.assertIn("new.json:1: seeds:", self.refused("check", "old.json", "new.json"))
 
     def test_a_merge_conflict_is_kept_and_the_way_out_is_given(self):
@@ -138,8 +139,9 @@ class StoredFigures(ProgramTest):
             self.write(name, json.dumps({"schema": 1, "jobs": {"total": 9}, "seeds": [
                 {"seed": seed, "figures": {"utilization": {"allocated": share}}}
                 for seed, share in enumerate(shares)]}))
-        self.assertIn("\u00b112.7 pt", self.packsim("check", "old.json", "new.json", "--limit",
-                                                   "utilization.allocated>=-0.01").stdout)
+        done = self.packsim("check", "old.json", "new.json", "--limit",
+                            "utilization.allocated>=-0.01")
+        self.assertIn("\u00b112.7 pt", done.stdout)
 
 
 class Gate(ProgramTest):
@@ -236,7 +238,8 @@ class Gate(ProgramTest):
         self.assertIn("--load hides", words(self.check(self.ROWS[2:], "--load", "0.85")))
 
     def test_seeds_that_change_nothing_are_pointed_out(self):
-        self.assertIn("write --seeds 1..10", words(self.check(self.ROWS, "--seeds", "10", "--update")))
+        self.assertIn("write --seeds 1..10",
+                      words(self.check(self.ROWS, "--seeds", "10", "--update")))
         self.assertIn("add --vary", words(self.check(self.ROWS, "--seeds", "1..3", "--vary", "none",
                                                      "--update")))
         self.assertIn("add --vary", words(self.check(self.ROWS)))
@@ -244,6 +247,12 @@ class Gate(ProgramTest):
                       words(self.check(self.ROWS + ["more,80,640"], "--vary", "ties")))
         self.assertIn("at most 1000 seeds",
                       self.check(self.ROWS, "--seeds", "1..1001", status=2).stderr)
+
+    def test_a_counter_that_the_run_does_not_use_is_pointed_out(self):
+        for engine, unused in (("scan", True), ("fast", False)):
+            text = words(self.check(self.ROWS, "--engine", engine, "--update", "--limit",
+                                    "work.index_steps<=+5%"))
+            self.assertEqual("work.index_steps is 0" in text, unused)
 
     def test_a_folder_keeps_its_seeds_until_a_run_replaces_it(self):
         self.check(self.ROWS, *self.SEEDED, "--update", "--no-plots", baseline="old/")

@@ -166,12 +166,14 @@ class Check(ProgramTest):
 
     def test_the_commands_of_the_github_actions_example(self):
         example = (ROOT / "docs/examples/github-actions.yml").read_text()
-        self.write("capacity/scenario.yaml", "cluster: ../nodes.csv\nworkload: ../work.csv\n")
-        commands = re.findall(r"packsim (check .*(?:\n +--.*)*)", example)
+        guide = (ROOT / "docs/guide/ci.md").read_text()
+        scenario = re.search(r"capacity.yaml <<END\n(.*?)END", guide, re.DOTALL)[1]
+        self.write("capacity.yaml", scenario.replace("jobs.csv", "work.csv"))
+        commands = re.findall(r"packsim (check .*)", example)
         self.assertEqual(len(commands), 2)
         for command in commands:
             self.packsim(*shlex.split(command), "--no-plots")
-        self.assertIn("Passed: 3 of 3", self.read("result/check.md"))
+        self.assertIn("Passed: 4 of 4", self.read("result/check.md"))
 
     def test_version_1_results_still_open_whole(self):
         shutil.copytree(STORED, self.folder / "v1")

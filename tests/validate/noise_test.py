@@ -16,6 +16,12 @@ GATE = ("--workload", "jobs.csv", "--limit", "wait_s.mean<=+5%", "--quiet")
 SEEDED = ("--baseline", "seeded.json", "--vary", "ties,arrivals")
 
 
+def reordered(rows, seed):
+    """With new names, by which no order can be restored."""
+    shuffled = random.Random(seed).sample(rows, len(rows))
+    return [f"n{i},{row.split(',', 1)[1]}" for i, row in enumerate(shuffled)]
+
+
 class Gate(ProgramTest):
     def case(self, seed):
         """Writes the case at load 0.85, and returns the header and the rows of its nodes."""
@@ -49,7 +55,7 @@ class Gate(ProgramTest):
         for name, options in gates.items():
             self.store(*options)
             failures[name] = sum(
-                self.fails(header, random.Random(order).sample(rows, len(rows)), *options)
+                self.fails(header, reordered(rows, order), *options)
                 for order in range(100))
         print(f"of 100 reorderings, the gate fails {failures}")
         self.assertGreater(failures["one run"], 20)

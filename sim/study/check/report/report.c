@@ -220,6 +220,16 @@ static void add_warnings(const struct check *check, struct report *report)
             human_duration(turnaround.before).text, human_duration(turnaround.after).text);
         add_sentence(report, TONE_WARNING, &sentence);
     }
+    for (size_t i = 0; i < check->limit_count; i++) {
+        const struct limit *limit = &check->limits[i];
+        if (!starts_with(limit->target.metric, "work.") || limit->after != 0)
+            continue;
+        buffer_format(&sentence,
+                      "Warning: %s is 0, as this run does none of that work, so %s says nothing "
+                      "of its cost; limit another counter of work.json.",
+                      limit->target.metric, limit->target.text);
+        add_sentence(report, TONE_WARNING, &sentence);
+    }
     if (check_baseline_is_diluted(check) && !check->updated)
         report_paragraph(
             report, TONE_WARNING,
