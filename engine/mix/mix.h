@@ -123,12 +123,8 @@ static inline int32_t cpu_after(int32_t free_milli, int32_t taken_milli)
     return free_milli == INT32_MAX ? free_milli : free_milli - taken_milli;
 }
 
-void ps_mix_find_typical(struct ps_mix *mix);
 void ps_mix_build_tables(struct ps_mix *mix);
 void ps_mix_release_tables(struct ps_mix *mix);
-
-/* Merges equal shapes and sorts them, the commonest first. Returns how many are left. */
-size_t ps_shapes_merge(struct ps_shape *shapes, size_t count);
 
 /* A node's fragmentation is its free share times the total weight, less its usable share summed
  * over the shapes by weight. These give the change in it, in that unit, exactly. */

@@ -35,7 +35,8 @@ static int commonest_first(const void *left, const void *right)
     return 0;
 }
 
-size_t ps_shapes_merge(struct ps_shape *shapes, size_t count)
+/* Merges equal shapes and sorts them, the commonest first. Returns how many are left. */
+static size_t merge_shapes(struct ps_shape *shapes, size_t count)
 {
     struct ps_register known = {0};
     size_t kept = 0;
@@ -108,7 +109,7 @@ static size_t group_similar(const struct ps_shape *shapes, size_t count, struct 
     }
     ps_register_release(&cells);
     free(sums);
-    return ps_shapes_merge(grouped, groups);
+    return merge_shapes(grouped, groups);
 }
 
 static void keep_typical(struct ps_mix *mix, const struct ps_shape *shapes, size_t count)
@@ -126,7 +127,7 @@ static void keep_typical(struct ps_mix *mix, const struct ps_shape *shapes, size
     mix->total_weight = MAX(mix->total_weight, 1);
 }
 
-void ps_mix_find_typical(struct ps_mix *mix)
+static void find_typical(struct ps_mix *mix)
 {
     static const struct grain grains[] = {{256, 64}, {64, 16}, {32, 8}, {16, 8},
                                           {16, 4},   {8, 4},   {4, 2},  {1, 1}};
@@ -137,7 +138,7 @@ void ps_mix_find_typical(struct ps_mix *mix)
         request->extra = 0;
         request->flags &= PS_SM_SHARING | PS_MODE_SHARED | PS_UNITS;
     }
-    size_t count = ps_shapes_merge(shapes, mix->shape_count);
+    size_t count = merge_shapes(shapes, mix->shape_count);
     for (size_t i = 0; i < sizeof grains / sizeof *grains && covering(shapes, count) > MAX_TYPICAL;
          i++) {
         struct ps_shape *grouped = ps_alloc(count, sizeof *grouped);
@@ -154,8 +155,8 @@ struct ps_mix *ps_mix_new(const struct ps_fleet *fleet, const struct ps_shape *s
     struct ps_mix *mix = ps_alloc(1, sizeof *mix);
     mix->fleet = fleet;
     mix->shapes = ps_clone(shapes, count, sizeof *shapes);
-    mix->shape_count = ps_shapes_merge(mix->shapes, count);
-    ps_mix_find_typical(mix);
+    mix->shape_count = merge_shapes(mix->shapes, count);
+    find_typical(mix);
     ps_mix_build_tables(mix);
     return mix;
 }

@@ -4,7 +4,7 @@
 #include <stddef.h>
 
 struct asset {
-    const char *path; /* "plots/waits.gp" */
+    const char *path; /* "plots/curves.gp" */
     const char *text; /* NUL-terminated */
     size_t length;
 };

@@ -38,6 +38,5 @@ struct format {
 
 size_t format_count(void);
 const struct format *format_at(size_t index);
-bool format_holds(const struct format *format, enum input_kind kind);
 enum likeness format_likeness(const struct format *format, const struct stream *stream,
                               enum input_kind kind, const struct read_options *options);

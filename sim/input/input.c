@@ -33,7 +33,7 @@ const struct format *format_at(size_t index)
     return formats[index];
 }
 
-bool format_holds(const struct format *format, enum input_kind kind)
+static bool format_holds(const struct format *format, enum input_kind kind)
 {
     return kind == INPUT_CLUSTER    ? format->nodes || format->read_cluster
            : kind == INPUT_WORKLOAD ? format->jobs || format->read_workload

@@ -23,7 +23,8 @@ struct job_period job_period_of(const struct workload *workload)
     return workload->count ? period : (struct job_period){.is_snapshot = true};
 }
 
-bool is_off_clock(struct job_period period, int64_t time_ms)
+/* Is this a date, which jobs that count from 0 give no way to place? */
+static bool is_off_clock(struct job_period period, int64_t time_ms)
 {
     return is_calendar_time(time_ms) && counts_from_zero(period.last_ms);
 }

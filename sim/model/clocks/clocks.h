@@ -22,10 +22,8 @@ struct job_period {
 
 struct job_period job_period_of(const struct workload *workload);
 
-/* Is this a date, which jobs that count from 0 give no way to place? */
-bool is_off_clock(struct job_period period, int64_t time_ms);
-
-/* The first of the events and joins that is off the clock, or TIME_NONE. `events` may be NULL. */
+/* The first of the events and joins that is a date while the jobs count from 0, or TIME_NONE.
+ * `events` may be NULL. */
 int64_t first_off_clock(struct job_period period, const struct cluster *cluster,
                         const struct node_events *events);
 

@@ -316,7 +316,6 @@ int64_t run_duration_ms(const struct run *run, const struct running_job *running
 /* How long a job that is ending would have run with no neighbour, at the sizes that it had. */
 int64_t run_alone_ms(const struct run *run, uint32_t running_id);
 int64_t run_setup_ms(const struct run *run, uint32_t running_id);
-int64_t run_unsaved_ms(const struct run *run, uint32_t running_id); /* what eviction would lose */
 
 /* Asks the listeners for the job's stretch again, and moves its end to match. */
 void run_retime(struct run *run, uint32_t running_id);

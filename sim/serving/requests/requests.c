@@ -153,8 +153,8 @@ static void start_clock(struct request_list *list)
         list->items[i].arrival_s = (list->items[i].arrival_s - (double)list->first_ms) / 1000;
 }
 
-bool read_request_stream(struct stream *stream, const struct read_options *options,
-                         struct request_list *list, struct error *err)
+static bool read_request_stream(struct stream *stream, const struct read_options *options,
+                                struct request_list *list, struct error *err)
 {
     struct reading reading = {.list = list, .file = stream_name(stream)};
     list->source.format = "packsim";

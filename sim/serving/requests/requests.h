@@ -28,8 +28,7 @@ bool holds_requests(const char *path, const struct read_options *options);
 /* Release the list even if this fails. */
 bool read_requests(const char *path, const struct read_options *options, struct request_list *list,
                    struct error *err);
-bool read_request_stream(struct stream *stream, const struct read_options *options,
-                         struct request_list *list, struct error *err);
+
 /* Drops the requests of over `most` tokens, in and out, and says how many. If that is all of them
  * they stay, and `longest` becomes the shortest. */
 size_t request_list_drop_longer(struct request_list *list, int64_t most);

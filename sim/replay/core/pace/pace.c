@@ -323,14 +323,3 @@ void pace_count_eviction(const struct run *run, struct job_change *stop)
     stop->lost_ms = every_ms ? done_ms % every_ms : done_ms;
     stop->saved_ms = done_ms - stop->lost_ms;
 }
-
-int64_t run_unsaved_ms(const struct run *run, uint32_t running_id)
-{
-    const struct running_job *running = &run->running[running_id];
-    if (running->role == PART_EXTRA)
-        return 0;
-    struct job_change stop = {
-        .running_id = running->role == PART_MAIN ? running_id : run_main_part(run, running->job)};
-    pace_count_eviction(run, &stop);
-    return stop.lost_ms;
-}

@@ -151,7 +151,6 @@ static void unseat(void *state, uint32_t job)
     struct run *run = state;
     assert_int_equal(run_running_id_count(run), 1);
     assert_int_equal(run_running(run, 0)->expected_end_ms, HOURS(9));
-    assert_int_equal(run_unsaved_ms(run, 0), HOURS(0.25));
     struct ps_gang gang = run_gang(run, job);
     struct ps_booking *elsewhere = run_trial(run, run_cluster(run), &gang);
     if (elsewhere)
