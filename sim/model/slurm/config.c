@@ -32,6 +32,15 @@ struct slurm_qos slurm_default_qos(const char *name)
     return (struct slurm_qos){.name = name, .usage_factor = 1, .preempt_exempt_ms = TIME_NONE};
 }
 
+void slurm_qos_order(const struct slurm_qos *qos, uint32_t own, uint32_t of_partition,
+                     uint32_t order[2])
+{
+    uint32_t other = of_partition == own ? SLURM_NONE : of_partition;
+    bool own_first = other == SLURM_NONE || (own != SLURM_NONE && qos[own].over_partition_qos);
+    order[0] = own_first ? own : other;
+    order[1] = own_first ? other : own;
+}
+
 static bool counts_running_jobs(struct slurm_limits limits)
 {
     for (size_t i = 0; i < limits.count; i++)

@@ -175,3 +175,8 @@ bool slurm_limits_running_jobs(const struct slurm_config *config);
 
 struct slurm_partition slurm_default_partition(const char *name);
 struct slurm_qos slurm_default_qos(const char *name);
+
+/* A job's QOS and its partition's, in the order in which their limits are looked up. Either may be
+ * SLURM_NONE, and a QOS that is both comes once. */
+void slurm_qos_order(const struct slurm_qos *qos, uint32_t own, uint32_t of_partition,
+                     uint32_t order[2]);

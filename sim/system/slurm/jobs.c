@@ -188,8 +188,8 @@ static int64_t max_wall(struct slurm_limits limits)
 static int64_t account_max_wall(const struct slurm_config *config, uint32_t partition_qos,
                                 uint32_t qos, uint32_t association)
 {
-    bool job_first = qos != SLURM_NONE && config->qos[qos].over_partition_qos;
-    uint32_t order[] = {job_first ? qos : partition_qos, job_first ? partition_qos : qos};
+    uint32_t order[2];
+    slurm_qos_order(config->qos, qos, partition_qos, order);
     int64_t ms = 0;
     for (size_t i = 0; !ms && i < COUNT_OF(order); i++)
         ms = order[i] == SLURM_NONE ? 0 : max_wall(config->qos[order[i]].limits);

@@ -142,10 +142,6 @@ void site_release(struct site *site)
 
 void site_qos_order(const struct site *site, uint32_t profile, uint32_t order[2])
 {
-    uint32_t own = site->profiles[profile].qos, partition = site_partition(site, profile)->qos;
-    if (partition == own)
-        partition = SLURM_NONE;
-    bool own_first = partition == SLURM_NONE || site->qos[own].over_partition_qos;
-    order[0] = own_first ? own : partition;
-    order[1] = own_first ? partition : own;
+    slurm_qos_order(site->qos, site->profiles[profile].qos, site_partition(site, profile)->qos,
+                    order);
 }
