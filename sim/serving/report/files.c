@@ -14,28 +14,24 @@ void serving_keys(const struct result *result, struct json *summary)
     const struct fleet_record *fleet = result->extension;
     SCOPED(buffer) scratch = {0};
     json_array(summary, "service_options");
-    for (size_t i = 0; i < fleet->fleet->count; i++) {
-        const struct prepared_service *prepared = &fleet->fleet->services[i];
-        for (size_t kind = 0; kind < prepared->kind_count; kind++) {
-            const struct serving_option *option = prepared->kinds[kind].option;
-            if (!kind_was_used(&fleet->services[i], kind))
-                continue;
-            json_object(summary, NULL);
-            json_text(summary, "service", prepared->service->name);
-            json_text(summary, "llm", prepared->service->llm_name);
-            json_text(summary, "option", name_of(option, &scratch));
-            json_bool(summary, "chosen", !kind);
-            json_text(summary, "model", option->model);
-            json_integer(summary, "tp", option->tp);
-            json_text(summary, "precision", option->precision);
-            json_number(summary, "rate_per_replica", option->rate);
-            json_number(summary, "rate_low", option_rate_at(prepared->service, option, EDGE_SLOW));
-            json_number(summary, "rate_high", option_rate_at(prepared->service, option, EDGE_FAST));
-            json_text(summary, "grade", option->grade);
-            json_number(summary, "startup_s", (double)option->startup_ms / 1000);
-            json_number(summary, "gpu_hours", fleet->services[i].kind_gpu_hours[kind]);
-            json_end(summary);
-        }
+    for (struct option_walk walk = {.fleet = fleet}; next_option_in_use(&walk);) {
+        const struct service *service = walk.prepared->service;
+        const struct serving_option *option = walk.option;
+        json_object(summary, NULL);
+        json_text(summary, "service", service->name);
+        json_text(summary, "llm", service->llm_name);
+        json_text(summary, "option", name_of(option, &scratch));
+        json_bool(summary, "chosen", !walk.kind);
+        json_text(summary, "model", option->model);
+        json_integer(summary, "tp", option->tp);
+        json_text(summary, "precision", option->precision);
+        json_number(summary, "rate_per_replica", option->rate);
+        json_number(summary, "rate_low", option_rate_at(service, option, EDGE_SLOW));
+        json_number(summary, "rate_high", option_rate_at(service, option, EDGE_FAST));
+        json_text(summary, "grade", option->grade);
+        json_number(summary, "startup_s", (double)option->startup_ms / 1000);
+        json_number(summary, "gpu_hours", fleet->services[walk.service].kind_gpu_hours[walk.kind]);
+        json_end(summary);
     }
     json_end(summary);
 }

@@ -21,5 +21,17 @@ bool serving_files(const struct result *result, struct report_target *target, st
 double service_figure(const struct result *result, const struct service *service,
                       const char *figure);
 
+/* Each service's chosen option, and any other that ran:
+ *
+ *     for (struct option_walk walk = {.fleet = record}; next_option_in_use(&walk);) */
+struct option_walk {
+    const struct fleet_record *fleet;
+    size_t service, kind;
+    const struct prepared_service *prepared;
+    const struct serving_option *option;
+};
+
+bool next_option_in_use(struct option_walk *walk);
+
 bool add_service_map(const struct result *result, struct report_target *target, struct error *err);
 void service_map_csv(const struct result *result, struct csv_writer *csv);

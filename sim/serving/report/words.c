@@ -10,6 +10,20 @@ double service_figure(const struct result *result, const struct service *service
     return metrics_value(&result->metrics, key.text);
 }
 
+bool next_option_in_use(struct option_walk *walk)
+{
+    walk->kind += walk->option != NULL;
+    for (; walk->service < walk->fleet->fleet->count; walk->service++, walk->kind = 0) {
+        walk->prepared = &walk->fleet->fleet->services[walk->service];
+        for (; walk->kind < walk->prepared->kind_count; walk->kind++)
+            if (kind_was_used(&walk->fleet->services[walk->service], walk->kind)) {
+                walk->option = walk->prepared->kinds[walk->kind].option;
+                return true;
+            }
+    }
+    return false;
+}
+
 static void say_what_was_missed(const struct result *result, struct buffer *out)
 {
     double starting = metrics_value(&result->metrics, "serving.missed_starting");
@@ -149,22 +163,18 @@ static void add_choices(const struct fleet_record *fleet, struct report *report)
     SCOPED(buffer) name = {0};
     GRID_COLUMNS(&grid, LEFT("Service"), LEFT("One replica"), RIGHT("Req/s (error band)"),
                  RIGHT("At peak"), LEFT("Grade"));
-    for (size_t i = 0; i < fleet->fleet->count; i++) {
-        const struct prepared_service *prepared = &fleet->fleet->services[i];
-        for (size_t kind = 0; kind < prepared->kind_count; kind++) {
-            const struct serving_option *option = prepared->kinds[kind].option;
-            if (!kind_was_used(&fleet->services[i], kind))
-                continue;
-            buffer_clear(&name);
-            if (kind)
-                buffer_add(&name, "else ");
-            else
-                buffer_format(&name, "%s (%s) on ", prepared->service->llm_name, option->precision);
-            option_name(option, &name);
-            GRID_TEXTS(&grid, kind ? "" : prepared->service->name, name.text);
-            add_band(fleet->fleet, prepared, kind, &grid);
-            grid_text(&grid, option->grade);
-        }
+    for (struct option_walk walk = {.fleet = fleet}; next_option_in_use(&walk);) {
+        const struct service *service = walk.prepared->service;
+        const struct serving_option *option = walk.option;
+        buffer_clear(&name);
+        if (walk.kind)
+            buffer_add(&name, "else ");
+        else
+            buffer_format(&name, "%s (%s) on ", service->llm_name, option->precision);
+        option_name(option, &name);
+        GRID_TEXTS(&grid, walk.kind ? "" : service->name, name.text);
+        add_band(fleet->fleet, walk.prepared, walk.kind, &grid);
+        grid_text(&grid, option->grade);
     }
     report_table(report, NULL, &grid);
 }
