@@ -147,6 +147,14 @@ class Planning(SystemTest):
                          "--no-plots")
             self.assertEqual(self.rows("out/moves.csv"), [{"job": "x", "from": "a", "to": to}])
 
+    def test_the_page_has_a_section_on_repacking_only_if_something_moves(self):
+        self.write("own.csv", "node,model,gpus\na,T4,4\nb,T4,4\n")
+        for gpus, moves in (2, True), (3, False):
+            self.write("pods.csv", f"job,gpus,node,preemptible\nx,2,a,yes\ny,{gpus},b,yes\n")
+            self.packsim("plan", "--cluster", "own.csv", "--running", "pods.csv", "--out", "out")
+            page = (self.folder / "out/report.html").read_text(encoding="utf-8")
+            self.assertEqual("Repacking what runs now" in page, moves)
+
 
 class Clusters(SystemTest):
     def test_per_rack_lays_out_a_counted_row(self):

@@ -111,8 +111,11 @@ static bool add_tuning(struct draft *draft)
 
 static bool add_repack(struct draft *draft)
 {
+    bool is_the_answer = !draft->plan->request.offers && !draft->plan->request.tune;
+    if (is_the_answer && draft->plan->repack.move_count == 0)
+        return true;
     report_heading(draft->page, "Repacking what runs now");
-    if (draft->plan->request.offers || draft->plan->request.tune)
+    if (!is_the_answer)
         report_paragraph(draft->page, TONE_PLAIN, repack_words(draft->plan, &draft->page->arena));
     if (!plot_repack_nodes(draft->plan, draft->target, draft->err))
         return false;
