@@ -27,6 +27,18 @@ def notices(result):
     return {notice["code"]: notice["message"] for notice in result["notices"]}
 
 
+class Currency(Sized):
+    def test_it_stands_beside_each_cost(self):
+        self.write("services.csv", f"{HEADER}\nchat,{SMALL},0.01,100,10,2s,100ms\n")
+        self.write("types.csv", "node,model,gpus,sharing,cost_per_hour\nn,L4,1,exclusive,3.5\n")
+        self.write("s.yaml", "services: services.csv\nadd: types.csv\ncurrency: $\n")
+        typed = "--services", "services.csv", "--add", "types.csv", "--currency", "$"
+        for arguments in typed, ("s.yaml",):
+            text = " ".join(self.packsim("size", *arguments).stdout.split())
+            self.assertIn("cost $3.50 an hour", text)
+            self.assertIn("$883.84 ", text)  # an hour has 36 requests of 110 tokens
+
+
 class Table(Sized):
     def read_traffic(self, text, more_columns="", more_cells="", lengths="100,10"):
         """The table is in another folder than the working one, beside its file."""

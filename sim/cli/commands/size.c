@@ -16,8 +16,9 @@ struct replica_sizing {
 /* A scenario may hold these for other commands, but one that was typed must not be overlooked. */
 static bool refuse_fleet_options(const struct arguments *arguments, struct error *err)
 {
-    static const char *const unused[] = {"cluster", "workload", "running",  "system",
-                                         "sharing", "add",      "headroom", "traffic-scale"};
+    static const char *const unused[] = {"cluster",  "workload",      "running",
+                                         "system",   "sharing",       "add",
+                                         "headroom", "traffic-scale", "currency"};
     for (size_t i = 0; i < COUNT_OF(unused); i++) {
         const struct argument *value = argument_at(arguments, unused[i], 0);
         if (value && value->source == FROM_COMMAND_LINE)
@@ -61,8 +62,8 @@ static enum command_status size_replica(const struct arguments *arguments, struc
 /* A row of the table says these for each service. */
 static bool refuse_replica_options(const struct arguments *arguments, struct error *err)
 {
-    static const char *const shared[] = {"gpu", "benchmarks", "services",
-                                         "add", "headroom",   "traffic-scale"};
+    static const char *const shared[] = {"gpu",      "benchmarks",    "services", "add",
+                                         "headroom", "traffic-scale", "currency"};
     for (const struct option_spec *option = arguments_options(arguments).own; option->name;
          option++) {
         const struct argument *value = argument_at(arguments, option->name, 0);
@@ -82,7 +83,7 @@ static enum command_status deliver_services(const struct session *session,
 {
     const struct arguments *arguments = session->arguments;
     struct options_inputs inputs = fleet_options_inputs(session->inputs.extension, hardware->nodes);
-    SCOPED(sized_services) sized = {0};
+    SCOPED(sized_services) sized = {.currency = session->settings.currency};
     progress_stage("Sizing");
     sized_services_find(&inputs, &sized);
     notices_add_all(&sized.notices, &hardware->all.notices);
@@ -156,6 +157,8 @@ static const struct option_spec options[] = {
      .traits = OPTION_PATH | OPTION_INLINE},
     HEADROOM_OPTION,
     TRAFFIC_SCALE_OPTION,
+    {"currency", "SIGN", "with --services: what to show beside costs, such as $ or EUR",
+     .traits = 0},
     {0},
 };
 

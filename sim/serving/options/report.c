@@ -69,7 +69,7 @@ void sized_services_release(struct sized_services *sized)
 }
 
 static void add_option_row(const struct serving_option *option, struct rate_band band,
-                           struct grid *grid)
+                           const char *currency, struct grid *grid)
 {
     SCOPED(buffer) name = {0};
     option_name(option, &name);
@@ -81,7 +81,7 @@ static void add_option_row(const struct serving_option *option, struct rate_band
                human_number(option->replicas * option->gpus).text,
                isnan(option->cost_per_million_tokens)
                    ? ""
-                   : human_price(option->cost_per_million_tokens, NULL).text,
+                   : human_price(option->cost_per_million_tokens, currency).text,
                option->grade);
 }
 
@@ -138,7 +138,7 @@ static void add_service(const struct sized_services *sized, size_t index, struct
                  RIGHT(isnan(of->items->cost_per_million_tokens) ? "" : "Cost/M tokens"),
                  LEFT("Grade"));
     for (size_t i = 0; i < of->meeting; i++)
-        add_option_row(&of->items[i], sized->bands[index][i], &grid);
+        add_option_row(&of->items[i], sized->bands[index][i], sized->currency, &grid);
     grid_keep_rows(&grid, MAX_SHOWN, of->meeting);
     report_table(report, NULL, &grid);
     if (has_unbounded_latency(&services->items[index], of->items)) {
@@ -172,7 +172,7 @@ static const char *answer_words(const struct sized_services *sized, struct arena
                         "By the cheapest option, %s %s GPU%s at %s, and the GPUs in use cost %s an "
                         "hour on average.",
                         whose, human_number(gpus).text, plural(gpus), peak,
-                        human_price(cost, NULL).text);
+                        human_price(cost, sized->currency).text);
 }
 
 void sized_services_report(const struct sized_services *sized, struct report *report)

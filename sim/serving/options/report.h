@@ -10,6 +10,7 @@ struct rate_band {
 
 /* It borrows the inputs. A zeroed one is empty. */
 struct sized_services {
+    const char *currency; /* or NULL; the caller sets it */
     struct serving_options options;
     struct rate_band **bands; /* of each service's options that meet its targets */
     size_t unserved;          /* services with no option */
