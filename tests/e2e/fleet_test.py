@@ -464,6 +464,11 @@ class Answers(FleetTest):
             done = self.packsim(*self.arguments(*measured, "--add", "types.csv", "--answer-only",
                                                 command="plan"))
             self.assertEqual("UnusedBenchmark" in done.stderr, is_unused)
+            sweep = self.arguments(*measured, "--cluster", "types.csv", "--out", model,
+                                   "--no-plots", command="compare")
+            said = self.packsim(*sweep).stderr
+            self.assertEqual(said.count("UnusedBenchmark"), is_unused)
+            self.assertEqual("1 of the 2 benchmarks" in " ".join(said.split()), is_unused)
 
     def test_no_result_overwrites_a_traffic_file(self):
         self.services(self.hourly(1, 1, name="series"))

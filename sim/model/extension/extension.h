@@ -34,6 +34,9 @@ struct extension {
 
     /* The metrics that `compare` shows unless it is told which, the main one first. */
     const char *measures[4];
+    /* Adds what can be said only of all the clusters of a comparison together. */
+    void (*note_clusters)(const void *loaded, const struct cluster *const *clusters, size_t count,
+                          struct notices *notices);
 
     /* Each adds to the report of a run. */
     void (*answer)(const struct result *result, struct buffer *out); /* the first sentences */

@@ -1,5 +1,6 @@
 /* What could make a ranking mislead: the runs' notices, and what only a comparison can see. */
 #include "base/number.h"
+#include "model/extension/extension.h"
 #include "session/plugins/exec.h"
 #include "study/compare/comparison.h"
 #include "study/run/report/assumptions.h"
@@ -207,8 +208,21 @@ static void gather_assumptions(struct comparison *comparison)
         "each, so a faster model gets no credit for it; give --speeds FILE or --speeds typical");
 }
 
+static void ask_extension(struct comparison *comparison)
+{
+    const struct sweep *sweep = comparison->sweep;
+    size_t count = sweep->sizes[AXIS_CLUSTER];
+    FREED const struct cluster **clusters =
+        (const struct cluster **)allocate(count, sizeof *clusters);
+    for (size_t i = 0; i < count; i++)
+        clusters[i] = sweep->values[AXIS_CLUSTER][i].cluster;
+    extension.note_clusters(sweep->shared.extension, clusters, count, &comparison->notices);
+}
+
 void add_sweep_caveats(struct comparison *comparison)
 {
     gather_notices(comparison);
+    if (comparison->sweep->shared.extension)
+        ask_extension(comparison);
     gather_assumptions(comparison);
 }
