@@ -27,6 +27,20 @@ class Code(ProgramTest):
                         self.folder / self.write("tickets.c", source)], cwd=ROOT, check=True)
 
 
+class Fuzzing(ProgramTest):
+    TARGETS = sorted((ROOT / "tests/fuzz").glob("*_fuzz.c"))
+
+    def test_the_page_of_limits_lists_every_target(self):
+        section = sections(ROOT / "docs/reference/limits.md")["Fuzzing"]
+        self.assertCountEqual(re.findall(r"^\| `(\w+)` \|", section, re.MULTILINE),
+                              [target.name.removesuffix("_fuzz.c") for target in self.TARGETS])
+
+    def test_every_format_is_in_some_target(self):
+        named = "".join(target.read_text() for target in self.TARGETS)
+        formats = [path.stem.replace("_", "-") for path in ROOT.glob("sim/input/formats/*.c")]
+        self.assertEqual([name for name in formats if f'"{name}"' not in named], [])
+
+
 class Links(ProgramTest):
     def test_every_relative_link_resolves(self):
         broken = []

@@ -72,6 +72,8 @@ struct read_options options_of(struct fuzz_case *input)
             options.date_order = value;
         else if (same_text(name, "decimal"))
             options.decimal = value;
+        else if (same_text(name, "region"))
+            options.region = value;
         else if (same_text(name, "running"))
             options.running = true;
         else

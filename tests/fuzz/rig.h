@@ -28,8 +28,8 @@ bool outcome(bool ok, const struct error *err);
 /* Writes the file into a scratch folder, and returns its path. */
 const char *save(const char *name, struct fuzz_file file);
 
-/* The built-in catalogue, and the words format=, columns=, date-order=, decimal= and running. Any
- * other NAME=HEADING is a mapping. */
+/* The built-in catalogue, and the words format=, columns=, date-order=, decimal=, region= and
+ * running. Any other NAME=HEADING is a mapping. */
 struct read_options options_of(struct fuzz_case *input);
 
 /* Reads the first file as each kind of input that it may be in one of `formats`, which ends with

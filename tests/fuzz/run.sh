@@ -18,6 +18,7 @@ kube_scheduler) sources='sim/system/kubernetes sim/input/kubernetes/rules' ;;
 cel) sources='sim/input/kubernetes/dra/cel_parse.c' length=400 ;;
 slurm) sources='sim/input/slurm sim/input/formats/s*.c sim/input/formats/nvidia_smi.c' ;;
 slurm_config) sources='sim/input/slurm/config' ;;
+speeds) sources='sim/input/speed sim/model/speed' ;;
 topology) sources='sim/input/topology' ;;
 scenario) sources='sim/session/shared_options.c sim/model/columns/columns.c sim/input/generator sim/system' ;;
 requests) sources='sim/serving/requests' ;;

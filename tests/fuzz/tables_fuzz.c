@@ -1,4 +1,5 @@
-/* The byte stream, encodings and every table: our own files, the traces and the catalogue. */
+/* The byte stream, encodings and every table: our own files, the traces, price lists and the
+ * catalogue. */
 #include "fuzz/rig.h"
 
 void fuzz_one(struct fuzz_case *input)
@@ -18,5 +19,5 @@ void fuzz_one(struct fuzz_case *input)
     }
     read_as_every_kind(input, (const char *const[]){"packsim", "alibaba-dlrm", "alibaba-pai",
                                                     "alibaba-spot", "helios", "itp", "openb",
-                                                    "philly", "acme", "swf", NULL});
+                                                    "philly", "acme", "swf", "skypilot", NULL});
 }
