@@ -67,14 +67,14 @@ def steady(bench: Bench) -> None:
 
 
 def ablation(bench: Bench) -> None:
+    """On a mix that has shares, large jobs and jobs tied to models."""
     variants = [f"{OURS}:no-{term}" for term in TERMS]
-    mixes = HELD_OUT[1::2]
-    full = [steady_runs(bench, mix, [OURS, *variants], NO_QUEUE) for mix in mixes]
-    queued = [steady_runs(bench, mix, [OURS, *variants], GREEDY) for mix in mixes]
-    heading("Left out", *(f"{mix}: {what}" for what in ("points", "wait") for mix in mixes))
+    full, queued = (steady_runs(bench, "gpuspec20", [OURS, *variants], options)
+                    for options in (NO_QUEUE, GREEDY))
+    heading("Left out", "Change in allocation, points", "Mean wait, times")
     for variant in variants:
-        line(f"`{variant}`", *(interval(gains(runs, OURS, ALLOCATED, variant)) for runs in full),
-             *(f"× {mean(runs, variant, WAIT) / mean(runs, OURS, WAIT):.2f}" for runs in queued))
+        line(f"`{variant}`", interval(gains(full, OURS, ALLOCATED, variant)),
+             f"{mean(queued, variant, WAIT) / mean(queued, OURS, WAIT):.2f}")
 
 
 def fills(bench: Bench) -> None:
@@ -149,9 +149,9 @@ def cpu_seconds(bench: Bench, *arguments: str | Path) -> float:
 
 
 def speed(bench: Bench) -> None:
-    """Jobs that all differ, at load 0.9, and enough of them to fill the cluster several times."""
+    """Jobs that all differ, at load 0.9."""
     heading("Nodes", "Jobs", "`best-fit`, µs a job", "`lifetime`, µs a job", "Ratio")
-    for nodes, count in ((4000, 60000), (10000, 150000), (100000, 1500000)):
+    for nodes, count in ((4000, 60000), (10000, 60000), (100000, 600000)):
         draw, jobs = random.Random(1), list[Row]()
         for arrival in range(count):
             gpus = draw.choice([0, 0, 0, 1, 1, 2, 4, 8])

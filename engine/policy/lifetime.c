@@ -115,8 +115,8 @@ static double waste_of(const struct lifetime_run *run, struct ps_offer *offer)
 static double gpu_price(const struct lifetime_run *run, const struct ps_node *node)
 {
     double price = 0;
-    FOR_EACH_BIT(set, run->policy->wants.types[node->type->id].sets)
-    price += run->terms.set_prices[set];
+    FOR_EACH_BIT (set, run->policy->wants.types[node->type->id].sets)
+        price += run->terms.set_prices[set];
     return price;
 }
 

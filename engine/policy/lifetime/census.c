@@ -42,10 +42,9 @@ static void exchange(struct lt_supply *supply, uint64_t sets, struct node_supply
                      struct node_supply is)
 {
     supply->all_free += is.free - was.free;
-    FOR_EACH_BIT(id, was.classes ^ is.classes)
-    supply->class_nodes[id] += is.classes >> id & 1 ? 1 : -1;
-    FOR_EACH_BIT(set, sets)
-    {
+    FOR_EACH_BIT (id, was.classes ^ is.classes)
+        supply->class_nodes[id] += is.classes >> id & 1 ? 1 : -1;
+    FOR_EACH_BIT (set, sets) {
         supply->set_idle[set] += is.idle - was.idle;
         supply->set_free[set] += is.free - was.free;
     }

@@ -103,8 +103,8 @@ static void follow_tenants(struct lt_future *future, struct releases *releases,
 static double price_of(const struct lt_terms *terms, uint64_t classes)
 {
     double price = 0;
-    FOR_EACH_BIT(id, classes)
-    price += terms->class_prices[id];
+    FOR_EACH_BIT (id, classes)
+        price += terms->class_prices[id];
     return price;
 }
 

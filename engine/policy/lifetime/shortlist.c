@@ -143,8 +143,7 @@ void lt_shortlist_update(struct lt_shortlist *list, uint32_t ordinal)
     struct listed_node *node = &list->nodes[ordinal];
     uint64_t buckets = buckets_of(list->wants, &list->cluster->nodes[ordinal].view);
     uint32_t word = node->place / 64;
-    FOR_EACH_BIT(bucket, node->buckets ^ buckets)
-    {
+    FOR_EACH_BIT (bucket, node->buckets ^ buckets) {
         uint64_t *top = &family->bits[bucket * family->words], *bits = top + family->top_words;
         bool joins = buckets >> bucket & 1;
         family->sizes[bucket] += joins ? 1 : UINT32_MAX;
@@ -185,8 +184,8 @@ static void open_cursors(struct lt_shortlist *list, const struct ps_request *req
     for (uint32_t i = 0; i < list->wants->family_count; i++) {
         const struct family *family = &list->families[i];
         uint32_t start = (uint32_t)(draw * family->count >> 32);
-        FOR_EACH_BIT(bucket, family->occupied & buckets_for(list->cluster->fleet, family, request))
-        {
+        FOR_EACH_BIT (bucket,
+                      family->occupied & buckets_for(list->cluster->fleet, family, request)) {
             bool alike = bucket == EMPTY_BUCKET;
             PS_APPEND(list->cursors, list->cursor_count, list->cursor_capacity,
                       (struct bucket_cursor){family, (uint32_t)bucket, alike ? 0 : start,

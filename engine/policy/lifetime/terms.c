@@ -12,6 +12,8 @@
  * is taken to stay for as long as it has, and this much more. */
 #define UNKNOWN_JOB 2
 #define UNKNOWN_TENANT 0.2
+/* Ends are then poor guides, so keeping nodes free counts this many times. */
+#define UNKNOWN_CAUTION 2.5
 /* A tenant that has outstayed its estimate is taken to stay for this part of the excess again. */
 #define OVERDUE 0.35
 
@@ -138,14 +140,15 @@ void lt_terms_set(struct lt_terms *terms, const double counts[LT_TERM_COUNT],
     set_times(terms, durations, moment);
     double middle_ms = MIDDLE * terms->typical_ms;
     double length = (terms->duration_ms - middle_ms) / (terms->duration_ms + middle_ms);
+    double caution = moment->job->duration_ms == PS_UNKNOWN_MS ? UNKNOWN_CAUTION : 1;
     terms->waste = WASTE * exp(WASTE_SLOPE * length);
     terms->later = counts[LT_LATER] * LATER;
     terms->overhang = counts[LT_SHARING] * OVERHANG * exp(OVERHANG_SLOPE * length);
     terms->slack = counts[LT_SHARING] * SLACK;
-    terms->packing = counts[LT_PACKING] * PACKING;
+    terms->packing = counts[LT_PACKING] * PACKING * caution;
 
     const struct lt_supply *supply = lt_census_supply(moment->cluster);
-    price_classes(terms, counts[LT_ROOM], wants, durations, supply);
+    price_classes(terms, counts[LT_ROOM] * caution, wants, durations, supply);
     price_sets(terms, counts[LT_SCARCITY] * SCARCITY * exp(SCARCITY_SLOPE * length), wants,
                durations, supply);
 }

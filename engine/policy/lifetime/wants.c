@@ -29,9 +29,9 @@ struct wants_builder {
 uint32_t lt_size_of(const struct ps_fleet *fleet, const struct ps_request *request)
 {
     int64_t share = ps_fleet_demand(fleet, request);
-    uint32_t size = 0;
-    for (int64_t most = PS_GPU; size < LT_SIZES - 1 && share > (size ? most : most - 1); size++)
-        most *= size ? 2 : 1;
+    uint32_t size = share >= PS_GPU;
+    while (size > 0 && size < LT_SIZES - 1 && share > PS_GPU << (size - 1))
+        size++;
     return size;
 }
 
