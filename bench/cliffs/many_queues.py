@@ -55,11 +55,11 @@ def fair() -> None:
             f"{queues:,} queues": [PACKSIM, "run", *options(queues, load, nested), "--json"]
             for queues in (FEW, *TARGETS)}
         few, *many = measure(commands, 5)
-        twins = [twin for twin in map(release.twin, commands.values()) if twin]
-        released = least_costs(twins, 1)
-        for i, (queues, most) in enumerate(TARGETS.items()):
-            judge(f"{queues:,} over {FEW}", many[i].cpu_s / few.cpu_s, most=most)
-            if released:
-                before, after = released[0].cpu_s, released[i + 1].cpu_s
-                print(f"  {f'  in {release.NAME}: {after:.3f} s over {before:.3f} s':<52}"
-                      f"{after / before:9.2f}")
+        for (queues, most), cost in zip(TARGETS.items(), many):
+            judge(f"{queues:,} over {FEW}", cost.cpu_s / few.cpu_s, most=most)
+        # The release would take minutes over the largest tree.
+        twins = [twin for twin in map(release.twin, list(commands.values())[:2]) if twin]
+        if twins:
+            before, after = (cost.cpu_s for cost in least_costs(twins, 1))
+            title = f"{min(TARGETS)} over {FEW} in {release.NAME}, {after:.3f} / {before:.3f} s"
+            print(f"  {title:<52}{after / before:9.2f}", flush=True)

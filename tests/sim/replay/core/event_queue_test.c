@@ -59,10 +59,37 @@ static void events_come_by_time_kind_and_sequence_unless_cancelled(void **state)
     }
 }
 
+/* Each end is followed by a later one, as in a steady run. */
+static void a_full_queue_knows_which_ends_are_coming(void **state)
+{
+    (void)state;
+    enum { WAITING = 5000, TAKES = 20000 };
+    static struct event_queue queue;
+    static uint64_t times[WAITING];
+    struct random random = random_stream(1, "steady");
+    for (uint32_t subject = 0; subject < WAITING; subject++)
+        events_push(&queue, times[subject] = 1 + random_below(&random, 1 << 22), EVENT_END,
+                    subject);
+    uint32_t foreseen = 0;
+    for (uint32_t i = 0; i < TAKES; i++) {
+        uint64_t before = queue.now;
+        event_id coming = events_coming_end(&queue, 0), taken = events_take(&queue);
+        uint32_t subject = event_subject(taken);
+        assert_true(queue.now >= before);
+        assert_int_equal(queue.now, times[subject]);
+        foreseen += coming == taken;
+        times[subject] += 1 + random_below(&random, 1 << 22);
+        events_push(&queue, times[subject], EVENT_END, subject);
+    }
+    assert_true(foreseen > TAKES * 8 / 10);
+    events_release(&queue);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(events_come_by_time_kind_and_sequence_unless_cancelled),
+        cmocka_unit_test(a_full_queue_knows_which_ends_are_coming),
     };
     return RUN_TESTS(tests);
 }

@@ -707,6 +707,30 @@ static void dominant_shares_equal_the_twin(void **state)
     assert_true(changed > 5);
 }
 
+/* Most queues then have nothing to offer at an event, and only some can hold up another's job. */
+static void many_queues_in_a_deep_tree_equal_the_twin(void **state)
+{
+    (void)state;
+    static const char *const names[] = {"d", "e", "f", "g", "h", "i", "j", "k", "l", "m", "n", "o"};
+    for (uint64_t seed = 1; seed <= 3; seed++) {
+        struct world *world = seeded_world(seed, false, true);
+        struct random random = random_stream(seed, "many queues");
+        /* The first two are parents, one of them below "ab". */
+        uint32_t parents[] = {QUEUE_ROOT, 3, 4, 5}, leaves[COUNT_OF(names)];
+        for (uint32_t i = 0; i < COUNT_OF(names); i++) {
+            leaves[i] = world_queue(world, names[i], parents[i % COUNT_OF(parents)], -1);
+            world->queues.queues[4 + i].quota[QUEUE_GPUS] = random_below(&random, 8) * PS_GPU;
+        }
+        for (size_t i = 0; i < world->workload.count; i++)
+            if (random_below(&random, 4))
+                world->workload.jobs[i].queue =
+                    leaves[2 + random_below(&random, COUNT_OF(names) - 2)];
+        expect_the_same(world, seed);
+        assert_true(world_metric(world, "jobs.waited") > 0);
+        world_free(world);
+    }
+}
+
 /* At 482 s, job 116 has had its rest and may reclaim, though job 84 has just begun one. */
 static void a_rest_ends_with_its_epoch(void **state)
 {
@@ -722,6 +746,7 @@ int main(void)
         cmocka_unit_test(one_queue_of_all_sizes_equals_the_twin),
         cmocka_unit_test(a_tree_of_queues_equals_the_twin),
         cmocka_unit_test(dominant_shares_equal_the_twin),
+        cmocka_unit_test(many_queues_in_a_deep_tree_equal_the_twin),
         cmocka_unit_test(a_rest_ends_with_its_epoch),
         cmocka_unit_test(kais_own_order_and_reclaim_equal_the_twin),
     };
