@@ -169,7 +169,7 @@ void pending_add(struct pending_index *index, struct pending_job job, bool fresh
     uint32_t id = class_of(index, &key);
     index->classes[id].held_back |= held_back;
     fresh &= index->needs != INDEX_RANK_ONLY;
-    if (fresh && !index->lanes[job.lane].trees[FRESH].count)
+    if (fresh && !pending_has_fresh(index, job.lane))
         id_list_add(&index->fresh_lanes, job.lane);
     add_entry(index, &index->lanes[job.lane], AGES * id + (fresh ? FRESH : OLD), entry);
 }
@@ -199,6 +199,11 @@ void pending_age(struct pending_index *index)
                 add_entry(index, lane, id - FRESH, take_first(&index->forest, tree->root));
         }
     }
+}
+
+bool pending_has_fresh(const struct pending_index *index, uint32_t lane)
+{
+    return index->lanes[lane].trees[FRESH].count > 0;
 }
 
 static uint64_t remove_below(struct kd_forest *forest, uint32_t id, uint32_t job)

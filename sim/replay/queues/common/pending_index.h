@@ -27,6 +27,7 @@ void pending_free(struct pending_index *index);
 /* A `fresh` job is so until the next pending_age. Both calls end searches. */
 void pending_add(struct pending_index *index, struct pending_job job, bool fresh, bool held_back);
 void pending_age(struct pending_index *index);
+bool pending_has_fresh(const struct pending_index *index, uint32_t lane);
 
 /* Takes out a job, looking through its whole lane, or the step by which it `grows`. Returns its
  * rank, and ends searches. */

@@ -52,7 +52,8 @@ void walk_begin(struct scheduler *scheduler, struct pending_test test,
     else
         tournament_clear(&scheduler->tournament);
     EACH_MEMBER (leaf, filter ? lanes->admitted : lanes->waiting, 0, lanes->count) {
-        if (!lanes_pass(lanes, leaf, &answers))
+        if ((test.fresh_only && !pending_has_fresh(scheduler->index, leaf)) ||
+            !lanes_pass(lanes, leaf, &answers))
             continue;
         pending_begin(scheduler->index, leaf, test);
         if (scheduler->takes_turns)

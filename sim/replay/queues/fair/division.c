@@ -171,8 +171,9 @@ static inline void set_fair(struct family *family, uint32_t place, int64_t fair)
         bitmap_put(family->shares->division->stale, place, true);
 }
 
-/* Says whether the child's demand has changed. One within its quota gets it, whatever the others
- * ask for. An unlimited quota is only as large as the parent's share, so that child contends. */
+/* Says whether the child's demand has changed in a way that matters. One within its quota gets it,
+ * whatever the others ask for. An unlimited quota is only as large as the parent's share, so that
+ * child contends. */
 static bool update_demand(struct family *family, uint32_t place)
 {
     const struct resource_share *child = &queue_at(family, place)->of[family->resource];
@@ -186,7 +187,9 @@ static bool update_demand(struct family *family, uint32_t place)
     bitmap_put(family->contenders, place, contends);
     if (!contends)
         set_fair(family, place, demand);
-    return demand != before;
+    /* No offer came within a whole GPU of such a demand, so it played no part. */
+    bool out_of_reach = contends && MIN(demand, before) >= child->fair + PS_GPU;
+    return demand != before && !out_of_reach;
 }
 
 static void divide_among_contenders(struct family *family)

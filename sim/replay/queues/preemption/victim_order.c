@@ -18,6 +18,8 @@ void victim_order_init(struct victim_order *order, struct run *run, const struct
                                    .min_runtime_ends_ms = TIME_ENDLESS};
     for (int list = 0; list < DONOR_LISTS; list++)
         order->donors[list].leaves = allocate(victims->leaves, sizeof(uint32_t));
+    for (uint32_t leaf = 0; leaf < victims->leaves; leaf++)
+        order->donors[ANY_DONOR].leaves[order->donors[ANY_DONOR].count++] = leaf;
     order->as_kai = run_settings(run)->rules.orders_as_kai;
     if (order->as_kai)
         tournament_init(&order->tournament, shares, shares_yield_before);
@@ -32,8 +34,8 @@ void victim_order_release(struct victim_order *order)
     free(order->cursors);
 }
 
-static bool may_take_from(const struct victim_order *order, const struct preemptor *preemptor,
-                          uint32_t leaf)
+static inline bool may_take_from(const struct victim_order *order,
+                                 const struct preemptor *preemptor, uint32_t leaf)
 {
     const struct victim_list *list = &order->victims->by_leaf[leaf];
     if (list->count == 0 || preemptor->action == CONSOLIDATE)
@@ -50,8 +52,7 @@ static void list_donors(struct victim_order *order)
 {
     const struct share *queues = order->shares->queues;
     order->donors_known = true;
-    for (int list = 0; list < DONOR_LISTS; list++)
-        order->donors[list].count = 0;
+    order->donors[OVER_ENTITLEMENT].count = order->donors[OVER_QUOTA].count = 0;
     for (uint32_t leaf = 0; leaf < order->victims->leaves; leaf++) {
         int first = ANY_DONOR;
         if (!order->victims->by_leaf[leaf].count)
@@ -65,7 +66,7 @@ static void list_donors(struct victim_order *order)
                     first = OVER_QUOTA;
             }
         }
-        for (int list = first; list < DONOR_LISTS; list++)
+        for (int list = first; list < ANY_DONOR; list++)
             order->donors[list].leaves[order->donors[list].count++] = leaf;
     }
 }
@@ -79,12 +80,12 @@ static const uint32_t *donors_for(struct victim_order *order, const struct preem
     *count = 1;
     if (preemptor->action == PREEMPT)
         return &preemptor->leaf;
-    if (!order->donors_known)
-        list_donors(order);
     for (uint32_t id = preemptor->leaf; list == OVER_ENTITLEMENT && id != order->shares->root;
          id = queues[id].parent)
         if (shares_within_quota(order->shares, &queues[id], &preemptor->charge))
             list = preemptor->may_move ? ANY_DONOR : OVER_QUOTA;
+    if (list != ANY_DONOR && !order->donors_known)
+        list_donors(order);
     *count = order->donors[list].count;
     return order->donors[list].leaves;
 }

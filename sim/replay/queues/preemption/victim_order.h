@@ -21,8 +21,8 @@ struct leaf_list {
     size_t count;
 };
 
-/* Leaves with victims: those below a queue that is over its entitlement; those below one that is
- * over that or its quota; and all. */
+/* The leaves with victims below a queue that is over its entitlement; those below one that is over
+ * that or its quota; and all leaves. */
 enum donors { OVER_ENTITLEMENT, OVER_QUOTA, ANY_DONOR, DONOR_LISTS };
 
 struct victim_order {

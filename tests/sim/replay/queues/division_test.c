@@ -119,7 +119,7 @@ static void change_a_request(struct shares *shares, struct random *random)
     int r = (int)random_below(random, QUEUE_RESOURCES);
     if (shares->queues[leaf].child_count)
         return;
-    int64_t more = amount(random, r, 9) - shares->queues[leaf].of[r].requested;
+    int64_t more = amount(random, r, 12) - shares->queues[leaf].of[r].requested;
     for (uint32_t id = leaf; id != QUEUE_ROOT; id = shares->queues[id].parent)
         shares->queues[id].of[r].requested += more;
     shares_touch(shares, leaf);
