@@ -2,6 +2,7 @@
 
 #include "base/base.h"
 #include "base/number.h"
+#include "base/progress/clock.h"
 
 #include <pthread.h>
 #include <time.h>
@@ -28,16 +29,9 @@ static struct {
     bool drawn;
 } line = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-static double now_s(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
-
 static void draw(const struct activity *activity)
 {
-    double done = fmin(activity->done, 1), spent_s = now_s() - activity->began_s;
+    double done = fmin(activity->done, 1), spent_s = monotonic_s() - activity->began_s;
     SCOPED(buffer) text = {0};
     buffer_add(&text, activity->label);
     if (done >= 0) {
@@ -62,7 +56,7 @@ static void *keep_drawing(void *nothing)
     for (;;) {
         nanosleep(&(struct timespec){.tv_nsec = REDRAWN_NS}, NULL);
         pthread_mutex_lock(&line.lock);
-        if (now_s() >= line.shown_from_s)
+        if (monotonic_s() >= line.shown_from_s)
             draw(line.file.label ? &line.file : &line.stage);
         pthread_mutex_unlock(&line.lock);
     }
@@ -71,7 +65,7 @@ static void *keep_drawing(void *nothing)
 
 static void begin(struct activity *activity, const char *label)
 {
-    *activity = (struct activity){.label = label, .done = -1, .began_s = now_s()};
+    *activity = (struct activity){.label = label, .done = -1, .began_s = monotonic_s()};
     line.shown_from_s = fmin(line.shown_from_s, activity->began_s + FIRST_SHOWN_S);
 }
 

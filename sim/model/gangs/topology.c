@@ -1,5 +1,7 @@
 #include "model/gangs/topology.h"
 
+#include "base/containers/sorting.h"
+
 bool level_is_node(const char *level)
 {
     return same_any_case(level, LEVEL_NODE) || same_text(level, LEVEL_HOSTNAME);
@@ -185,11 +187,6 @@ static bool has_every_label(const struct topology *topology, const struct cluste
         if (!node_level_value(cluster, node, topology->levels[level]).start)
             return false;
     return true;
-}
-
-static int by_text(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
 static void number_by_name(struct domains *domains, uint32_t level, size_t nodes)

@@ -1,5 +1,7 @@
 #include "model/pods/sets.h"
 
+#include "base/containers/sorting.h"
+
 uint32_t pod_sets_add(struct pod_sets *sets, const char *description)
 {
     uint32_t set = keys_add_text(&sets->descriptions, description);
@@ -55,11 +57,6 @@ static void try_anchor(struct pod_sets *sets, const struct pod_facts *pod, const
             APPEND(sets->found, sets->found_count, sets->found_capacity, next - 1);
 }
 
-static int by_number(const void *left, const void *right)
-{
-    return ORDER(*(const uint32_t *)left, *(const uint32_t *)right);
-}
-
 const uint32_t *pod_sets_of(struct pod_sets *sets, const struct pod_facts *pod, size_t *count)
 {
     sets->found_count = *count = 0;
@@ -70,7 +67,7 @@ const uint32_t *pod_sets_of(struct pod_sets *sets, const struct pod_facts *pod, 
         label += length + (label[length] == '|');
     }
     if (sets->found_count)
-        qsort(sets->found, sets->found_count, sizeof *sets->found, by_number);
+        qsort(sets->found, sets->found_count, sizeof *sets->found, by_uint32);
     for (size_t i = 0; i < sets->found_count; i++)
         if (i == 0 || sets->found[i] != sets->found[*count - 1])
             sets->found[(*count)++] = sets->found[i];

@@ -71,6 +71,11 @@ void json_number(struct json *json, const char *key, double value)
         buffer_add(json->out, "null");
 }
 
+void json_positive(struct json *json, const char *key, double value)
+{
+    json_number(json, key, value > 0 ? value : (double)NAN);
+}
+
 void json_integer(struct json *json, const char *key, int64_t value)
 {
     begin_value(json, key);

@@ -20,6 +20,7 @@ void json_end(struct json *json); /* of either */
 
 void json_text(struct json *json, const char *key, const char *text); /* null for NULL */
 void json_number(struct json *json, const char *key, double value);   /* null unless finite */
+void json_positive(struct json *json, const char *key, double value); /* null unless above 0 */
 void json_integer(struct json *json, const char *key, int64_t value);
 void json_unsigned(struct json *json, const char *key, uint64_t value);
 void json_bool(struct json *json, const char *key, bool value);

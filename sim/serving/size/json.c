@@ -13,11 +13,6 @@ static void add_latency(struct json *json, const char *key, const struct latency
     json_end(json);
 }
 
-static void add_if_set(struct json *json, const char *key, double value)
-{
-    json_number(json, key, value > 0 ? value : (double)NAN);
-}
-
 static void add_figures(struct json *json, const struct replica_result *result, double highest_rate)
 {
     json_bool(json, "overloaded", result->overloaded);
@@ -26,7 +21,7 @@ static void add_figures(struct json *json, const struct replica_result *result, 
     add_latency(json, "e2e_ms", &result->e2e);
     json_number(json, "output_tokens_per_s", result->output_tokens_per_s);
     json_number(json, "requests_per_s", result->requests_per_s);
-    add_if_set(json, "capacity_per_s", result->capacity_per_s);
+    json_positive(json, "capacity_per_s", result->capacity_per_s);
     json_number(json, "highest_rate", highest_rate);
 }
 
@@ -56,12 +51,12 @@ static void add_load(struct json *json, const struct size_question *question)
     const struct request_list *list = &question->requests;
     json_object(json, "load");
     json_text(json, "kind", kinds[question->kind]);
-    add_if_set(json, "concurrency", question->load.concurrency);
-    add_if_set(json, "rate", question->load.rate);
-    add_if_set(json, "input_tokens", question->load.input_tokens);
-    add_if_set(json, "output_tokens", question->load.output_tokens);
-    add_if_set(json, "ttft_p95_ms", question->targets.ttft_p95_ms);
-    add_if_set(json, "tpot_p95_ms", question->targets.tpot_p95_ms);
+    json_positive(json, "concurrency", question->load.concurrency);
+    json_positive(json, "rate", question->load.rate);
+    json_positive(json, "input_tokens", question->load.input_tokens);
+    json_positive(json, "output_tokens", question->load.output_tokens);
+    json_positive(json, "ttft_p95_ms", question->targets.ttft_p95_ms);
+    json_positive(json, "tpot_p95_ms", question->targets.tpot_p95_ms);
     json_unsigned(json, "seed", question->load.seed);
     if (list->count) {
         json_object(json, "listed");

@@ -1,10 +1,10 @@
 #include "study/benchmark/benchmark.h"
 
 #include "base/parallel.h"
+#include "base/progress/clock.h"
 #include "study/compare/labels.h"
 
 #include <pthread.h>
-#include <time.h>
 
 /* The pins have nine digits, and one job placed otherwise moves a value by far more. */
 #define PIN_TOLERANCE 2e-8
@@ -68,13 +68,6 @@ struct case_draw {
     struct workload workload;
 };
 
-static double now_s(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
-
 static bool draw_jobs(const struct suite_run *benchmark, struct case_draw *draw, struct error *err)
 {
     const struct open_case *opened = &benchmark->selection.cases[draw->case_index];
@@ -102,7 +95,7 @@ static bool run_entrant(const struct suite_run *benchmark, const struct entrant 
     settings.skip_fragmentation = true;
 
     const struct case_result *kept = &entrant->results[draw->case_index];
-    double began_s = now_s();
+    double began_s = monotonic_s();
     struct result result = {0};
     struct error cause;
     struct prepared_inputs *prepared = prepare_inputs(&inputs, &settings, &cause);
@@ -113,7 +106,7 @@ static bool run_entrant(const struct suite_run *benchmark, const struct entrant 
             (struct decision_cost){.decisions = metrics_value(&result.work, "work.decisions"),
                                    .node_checks = metrics_value(&result.work, "work.node_checks"),
                                    .scores = metrics_value(&result.work, "work.scores"),
-                                   .elapsed_s = now_s() - began_s};
+                                   .elapsed_s = monotonic_s() - began_s};
     if (done && bound)
         *bound += measure_bound(prepared, &result);
     result_release(&result);

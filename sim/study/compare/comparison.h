@@ -37,6 +37,11 @@ struct variant {
     struct variant_figure *figures; /* for each measure */
 };
 
+static inline double never_started(const struct variant *variant)
+{
+    return variant->figures[MEASURE_NEVER_STARTED].value.mean;
+}
+
 struct comparison_case {
     const char *title;
     bool fill;

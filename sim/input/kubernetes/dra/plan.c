@@ -2,16 +2,13 @@
  */
 #include "input/kubernetes/dra/plan.h"
 
+#include "base/containers/sorting.h"
+
 enum { MAX_PARTITIONS = 8 };
 
 static bool is_of_gpus(const struct want *want)
 {
     return want->forms && !(want->forms & 1U << DRA_OTHER);
-}
-
-static int by_text(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
 /* What the engine is asked for one device of a want. */

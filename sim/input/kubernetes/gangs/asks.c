@@ -41,12 +41,6 @@ uint32_t gang_subject(struct pods_reading *reader, const struct listed_object *o
                              object->space, object->name);
 }
 
-static void set_minimum(struct pods_reading *reader, uint32_t subject, uint32_t pods)
-{
-    reader->relations.subjects[subject].value = (int32_t)pods;
-    reader->relations.subjects[subject].has_value = true;
-}
-
 /* ---- KAI --------------------------------------------------------------------------------- */
 
 static void take_kai_levels(struct pods_reading *reader, const struct listed_object *object,
@@ -268,7 +262,7 @@ void read_maker_gang(struct pods_reading *reader, const struct listed_object *ob
                                                      KAI "topology-preferred-placement", NULL});
     replicas->gang = whole || near || least;
     if (least || (near && !whole))
-        set_minimum(reader, gang_subject(reader, object), MAX(least, 1));
+        relations_set_value(&reader->relations, gang_subject(reader, object), MAX(least, 1));
     read_network_topology(reader, object, object->spec, &terms->gang_within,
                           &terms->gang_prefer_within);
     if (holder != object->spec)
@@ -322,7 +316,8 @@ static void read_subgroups(struct pods_reading *reader, const struct listed_obje
         reader->relations.subjects[subject].terms =
             workload_gang_terms(reader->pods.workload, &terms);
         if (filled(value_get(sub, "minMember")))
-            set_minimum(reader, subject, gang_count(reader, object, value_get(sub, "minMember")));
+            relations_set_value(&reader->relations, subject,
+                                gang_count(reader, object, value_get(sub, "minMember")));
     }
 }
 
@@ -343,7 +338,7 @@ bool read_pod_group(struct pods_reading *reader, const struct listed_object *obj
     if (elements_of(value_get(object->spec, "subGroups")))
         read_subgroups(reader, object, group);
     else if (least >= 0)
-        set_minimum(reader, group, (uint32_t)least);
+        relations_set_value(&reader->relations, group, (uint32_t)least);
     read_constraint(reader, object, object->spec, &terms.gang_within, &terms.gang_prefer_within);
     read_network_topology(reader, object, object->spec, &terms.gang_within,
                           &terms.gang_prefer_within);

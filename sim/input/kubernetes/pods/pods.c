@@ -197,12 +197,6 @@ static bool read_service(struct pods_reading *reader, const struct listed_object
     return add_pod_jobs(reader, &replicas, &job, own, err);
 }
 
-static void set_value(struct pods_reading *reader, uint32_t subject, int64_t value)
-{
-    reader->relations.subjects[subject].value = (int32_t)value;
-    reader->relations.subjects[subject].has_value = true;
-}
-
 static void define_classes(struct pods_reading *reader, const struct kube_objects *objects)
 {
     struct relations *relations = &reader->relations;
@@ -211,11 +205,13 @@ static void define_classes(struct pods_reading *reader, const struct kube_object
         if (!class->is_class)
             continue;
         uint32_t classless = relations_subject(relations, "PriorityClass", "", "");
-        set_value(reader, relations_subject(relations, "PriorityClass", "", class->name),
-                  class->priority);
+        relations_set_value(&reader->relations,
+                            relations_subject(relations, "PriorityClass", "", class->name),
+                            class->priority);
         /* Among classes of Kubernetes' own scale, a pod with none has 0. */
-        set_value(reader, classless,
-                  class->is_default ? class->priority : relations->subjects[classless].value);
+        relations_set_value(&reader->relations, classless,
+                            class->is_default ? class->priority
+                                              : relations->subjects[classless].value);
     }
 }
 
@@ -271,7 +267,7 @@ bool read_object(struct pods_reading *reader, const struct listed_object *object
     if (!read_bounded_member(reader, least, 0, MAX_GANG_MEMBERS, &members, err))
         return false;
     if (least)
-        set_value(reader, gang_subject(reader, object), members);
+        relations_set_value(&reader->relations, gang_subject(reader, object), members);
     if (same_text(object->kind, "AIMService") && members_of(spec) && !reader->pods.options->running)
         return read_service(reader, object, err);
     if (is_kube_object(object->root))

@@ -70,3 +70,9 @@ void relations_yield(struct relations *relations, uint32_t subject, uint32_t oth
  * and joins gangs. Then it releases the relations. */
 void relations_settle(struct relations *relations, struct workload *workload,
                       struct remarks *remarks);
+
+static inline void relations_set_value(struct relations *relations, uint32_t subject, int64_t value)
+{
+    relations->subjects[subject].value = (int32_t)value;
+    relations->subjects[subject].has_value = true;
+}

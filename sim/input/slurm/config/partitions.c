@@ -1,12 +1,8 @@
 /* A site's partitions, and the nodes that they list. */
 #include "input/slurm/config/parts.h"
 
+#include "base/containers/sorting.h"
 #include "input/values/scan.h"
-
-static int by_text(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
 
 bool name_set_has(struct name_set set, const char *name)
 {

@@ -39,11 +39,6 @@ static void mean_cdf_of(const struct comparison *comparison, size_t cell, enum h
     }
 }
 
-static double never_started(const struct variant *variant)
-{
-    return variant->figures[MEASURE_NEVER_STARTED].value.mean;
-}
-
 static void add_rows(struct csv_writer *csv, const struct comparison *comparison,
                      const struct variant *variant, enum histogram_kind kind)
 {

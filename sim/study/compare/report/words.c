@@ -238,11 +238,6 @@ static const struct variant *best_on_main(const struct comparison *comparison,
     return best;
 }
 
-static double never_started(const struct variant *variant)
-{
-    return variant->figures[MEASURE_NEVER_STARTED].value.mean;
-}
-
 /* It ranks first unless --rank-by says otherwise. */
 static const struct variant *starts_most(const struct comparison *comparison,
                                          const struct comparison_case *one_case)

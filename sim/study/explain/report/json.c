@@ -10,7 +10,7 @@ static void add_groups_json(struct json *json, const struct failed_try *try)
         if (!group->nodes)
             continue;
         json_object(json, NULL);
-        json_text(json, "stopped_by", stop_name(stop_at(place)));
+        json_text(json, "stopped_by", member_stop_name(stop_at(place)));
         json_integer(json, "count", group->nodes);
         json_number(json, "free_gpus", gpus_of(group->free_share));
         json_array(json, "examples");

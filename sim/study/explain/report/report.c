@@ -162,7 +162,7 @@ static void add_groups(const struct failed_try *try, struct report *report)
         SCOPED(buffer) names = {0};
         for (size_t i = 0; i < NAMED_EXAMPLES && group->examples[i]; i++)
             buffer_format(&names, "%s%s", i ? ", " : "", group->examples[i]);
-        GRID_TEXTS(&grid, place == 0 ? "nothing: a member fits" : stop_name(stop_at(place)),
+        GRID_TEXTS(&grid, place == 0 ? "nothing: a member fits" : member_stop_name(stop_at(place)),
                    human_count(group->nodes).text, human_number(gpus_of(group->free_share)).text,
                    names.text);
     }

@@ -17,7 +17,7 @@ void pending_answer(const struct explanation *explanation, struct buffer *out);
 void pending_report(const struct explanation *explanation, struct report *report);
 void pending_json(const struct explanation *explanation, struct json *json);
 
-static inline const char *stop_name(int stop)
+static inline const char *member_stop_name(int stop)
 {
     return stop == STOP_OFFLINE  ? "offline"
            : stop == STOP_NO_GPU ? "no_gpu"

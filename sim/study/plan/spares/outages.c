@@ -1,5 +1,7 @@
 #include "study/plan/spares/outages.h"
 
+#include "base/containers/sorting.h"
+
 /* One of today's nodes by its index, or a new one by its place in its row. */
 struct critical_node {
     const char *row; /* NULL for one of today's */
@@ -69,15 +71,10 @@ const uint32_t *outage_at(const struct outages *outages, size_t index, size_t *c
     return outages->nodes.items + start;
 }
 
-static int lower_first(const void *left, const void *right)
-{
-    return ORDER(*(const uint32_t *)left, *(const uint32_t *)right);
-}
-
 /* Of the groups that `nodes` stand for. Sorts them, and leaves out a repeat. */
 static void add_outage(struct outages *outages, uint32_t *nodes)
 {
-    qsort(nodes, outages->size, sizeof *nodes, lower_first);
+    qsort(nodes, outages->size, sizeof *nodes, by_uint32);
     if (keys_add(&outages->seen, nodes, outages->size * sizeof *nodes) < outages->count)
         return;
     outages->count++;

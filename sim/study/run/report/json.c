@@ -24,11 +24,6 @@ static void add_seconds(struct json *json, const char *key, int64_t time_ms)
     json_number(json, key, (double)time_ms / 1000);
 }
 
-static void add_if_set(struct json *json, const char *key, double value)
-{
-    json_number(json, key, value > 0 ? value : (double)NAN);
-}
-
 static void add_rules(struct json *json, const struct scheduler_rules *rules)
 {
     json_object(json, "rules");
@@ -69,16 +64,16 @@ static void add_settings(struct json *json, const struct settings *settings)
     json_text(json, "sharing", settings->sharing);
     json_text(json, "system", settings->system);
     json_unsigned(json, "seed", settings->seed);
-    add_if_set(json, "load", settings->load);
-    add_if_set(json, "gap_scale", settings->gap_scale);
+    json_positive(json, "load", settings->load);
+    json_positive(json, "gap_scale", settings->gap_scale);
     if (settings->steady_jobs)
         json_integer(json, "steady_jobs", settings->steady_jobs);
     add_seconds(json, "warmup_s", settings->warmup_ms);
-    add_if_set(json, "mean_up_s", (double)settings->mean_up_ms / 1000);
-    add_if_set(json, "mean_repair_s", (double)settings->mean_repair_ms / 1000);
+    json_positive(json, "mean_up_s", (double)settings->mean_up_ms / 1000);
+    json_positive(json, "mean_repair_s", (double)settings->mean_repair_ms / 1000);
     if (settings->fault_domain)
         json_text(json, "fault_domain", settings->fault_domain);
-    add_if_set(json, "checkpoint_s", (double)settings->checkpoint_ms / 1000);
+    json_positive(json, "checkpoint_s", (double)settings->checkpoint_ms / 1000);
     json_bool(json, "slowdown", settings->slowdown);
     add_seconds(json, "mig_setup_s", settings->mig_setup_ms);
     add_queue_settings(json, settings);
