@@ -2,6 +2,7 @@
 #include "base/number.h"
 #include "report/files/csv_writer.h"
 #include "study/plan/report/report.h"
+#include "study/plan/report/words.h"
 
 enum { MAX_NODE_ROWS = 20 };
 
@@ -73,4 +74,46 @@ bool plot_repack_nodes(const struct plan *plan, struct report_target *target, st
                           .x = {.label = "Nodes with GPU pods"},
                           .map = &map};
     return folder_end(target->folder, err) && chart_draw(target, &chart, err);
+}
+
+const char *repack_words(const struct plan *plan, struct arena *arena)
+{
+    const struct repack *repack = &plan->repack;
+    SCOPED(buffer) text = {0};
+    if (repack->nodes_in_use == 0) {
+        buffer_add(&text, "No running pod holds a GPU, so there is nothing to repack.");
+    } else if (repack->nodes_freed == 0) {
+        buffer_add(&text, "No repack was found that frees any of the ");
+        add_counted(&text, (double)repack->nodes_in_use, "node");
+        buffer_add(&text, " with GPU pods.");
+    } else {
+        buffer_format(&text, "A repack frees %s of the ",
+                      human_count((double)repack->nodes_freed).text);
+        add_counted(&text, (double)repack->nodes_in_use, "node");
+        buffer_add(&text, " with GPU pods (");
+        add_counted(&text, (double)repack->gpus_freed, "GPU");
+        buffer_add(&text, ") for ");
+        add_counted(&text, (double)repack->move_count, "move");
+        buffer_add(&text, ".");
+    }
+    if (repack->left_behind > 0)
+        buffer_format(&text,
+                      " Pods with no GPU (%zu) stay on the freed nodes; before you remove one, try "
+                      "`inspect --drain`.",
+                      repack->left_behind);
+    if (repack->bare > 0)
+        buffer_format(&text, " Moved pods with no controller (%zu) must be created again by hand.",
+                      repack->bare);
+    if (repack->pinned > 0)
+        buffer_format(&text, " Pods that are not preemptible (%zu) stay where they are.",
+                      repack->pinned);
+    if (repack->freed_if_all_move > repack->nodes_freed) {
+        buffer_add(&text, " If they may be restarted, a repack frees ");
+        add_counted(&text, (double)repack->freed_if_all_move, "node");
+        buffer_add(&text, ": say so in a scenario, with `assume: {set: {preemptible: yes}}`.");
+    }
+    if (repack->unplaced > 0)
+        buffer_format(&text, " Pods that their node does not hold (%zu) are left out.",
+                      repack->unplaced);
+    return arena_text(arena, buffer_text(&text));
 }

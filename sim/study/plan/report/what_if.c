@@ -49,6 +49,49 @@ void remedies_table(const struct plan *plan, struct grid *grid)
     }
 }
 
+const char *other_growth_words(const struct plan *plan, struct arena *arena)
+{
+    const struct other_purchase *other = &plan->other_growth;
+    const struct trial *bought = plan->purchase.plan;
+    if (!other->tried || (!bought && !other->found))
+        return "";
+    bool same = bought && other->found &&
+                counts_compare(plan->request.offers, &bought->counts, &other->counts) == 0;
+    return arena_format(arena, "If the further jobs came %s, %s%s.",
+                        plan->problem.growth_mode == GROWTH_CLONE
+                            ? "from independent users (--growth-mode independent)"
+                            : "at the same moments as today's (--growth-mode clone)",
+                        plan->schedule.count ? "then for the last period " : "",
+                        same ? "the answer would be the same"
+                             : other_words(plan, plan->request.offers, other, arena));
+}
+
+const char *row_order_words(const struct plan *plan, struct arena *arena)
+{
+    const struct row_order *order = &plan->row_order;
+    if (row_order_saves(order, &plan->purchase))
+        return arena_format(arena,
+                            "The order of the rows matters: with the largest jobs deployed first, "
+                            "%s. --out writes that order as reordered.csv.",
+                            other_words(plan, plan->request.offers, &order->purchase, arena));
+    const struct purchase *purchase = &plan->purchase;
+    if (!order->differs && order->open && purchase->plan && purchase->bound.cost > 0 &&
+        purchase->plan->fixed > purchase->bound.cost)
+        return arena_format(arena,
+                            "The order of the rows may matter: none of three others does better, "
+                            "but the best of all might need as little as %s an hour.",
+                            plan_money(plan, purchase->bound.cost / PRICE_UNIT).text);
+    if (!order->differs)
+        return "";
+    return arena_format(arena, "The order of the rows matters: %s, the same cluster %s.",
+                        order->differs,
+                        order->verdict.met ? goal_words(plan)
+                        : order->verdict.never_started > 0
+                            ? arena_format(arena, "leaves %s of them unstarted",
+                                           human_count(order->verdict.never_started).text)
+                            : "falls short");
+}
+
 static const char *input_words(const struct plan *plan, const struct sensitivity_range *range,
                                struct arena *arena)
 {

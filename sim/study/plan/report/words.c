@@ -12,7 +12,7 @@ struct human plan_money(const struct plan *plan, double amount)
     return human_price(amount, plan->problem.settings.currency);
 }
 
-static void add_counted(struct buffer *out, double count, const char *noun)
+void add_counted(struct buffer *out, double count, const char *noun)
 {
     buffer_format(out, "%s %s%s", human_count(count).text, noun, plural(count));
 }
@@ -313,49 +313,6 @@ const char *growth_mode_name(enum growth_mode mode)
     return mode == GROWTH_CLONE ? "clone" : "independent";
 }
 
-const char *other_growth_words(const struct plan *plan, struct arena *arena)
-{
-    const struct other_purchase *other = &plan->other_growth;
-    const struct trial *bought = plan->purchase.plan;
-    if (!other->tried || (!bought && !other->found))
-        return "";
-    bool same = bought && other->found &&
-                counts_compare(plan->request.offers, &bought->counts, &other->counts) == 0;
-    return arena_format(arena, "If the further jobs came %s, %s%s.",
-                        plan->problem.growth_mode == GROWTH_CLONE
-                            ? "from independent users (--growth-mode independent)"
-                            : "at the same moments as today's (--growth-mode clone)",
-                        plan->schedule.count ? "then for the last period " : "",
-                        same ? "the answer would be the same"
-                             : other_words(plan, plan->request.offers, other, arena));
-}
-
-const char *row_order_words(const struct plan *plan, struct arena *arena)
-{
-    const struct row_order *order = &plan->row_order;
-    if (row_order_saves(order, &plan->purchase))
-        return arena_format(arena,
-                            "The order of the rows matters: with the largest jobs deployed first, "
-                            "%s. --out writes that order as reordered.csv.",
-                            other_words(plan, plan->request.offers, &order->purchase, arena));
-    const struct purchase *purchase = &plan->purchase;
-    if (!order->differs && order->open && purchase->plan && purchase->bound.cost > 0 &&
-        purchase->plan->fixed > purchase->bound.cost)
-        return arena_format(arena,
-                            "The order of the rows may matter: none of three others does better, "
-                            "but the best of all might need as little as %s an hour.",
-                            plan_money(plan, purchase->bound.cost / PRICE_UNIT).text);
-    if (!order->differs)
-        return "";
-    return arena_format(arena, "The order of the rows matters: %s, the same cluster %s.",
-                        order->differs,
-                        order->verdict.met ? goal_words(plan)
-                        : order->verdict.never_started > 0
-                            ? arena_format(arena, "leaves %s of them unstarted",
-                                           human_count(order->verdict.never_started).text)
-                            : "falls short");
-}
-
 const char *headroom_words(const struct plan *plan, struct arena *arena)
 {
     const struct headroom *headroom = &plan->headroom;
@@ -372,48 +329,6 @@ const char *headroom_words(const struct plan *plan, struct arena *arena)
         buffer_format(&text, "first falls short at %s%% more %s (--growth %g).",
                       growth_words(headroom->misses_at).text, demand_words(plan).text,
                       headroom->misses_at);
-    return arena_text(arena, buffer_text(&text));
-}
-
-const char *repack_words(const struct plan *plan, struct arena *arena)
-{
-    const struct repack *repack = &plan->repack;
-    SCOPED(buffer) text = {0};
-    if (repack->nodes_in_use == 0) {
-        buffer_add(&text, "No running pod holds a GPU, so there is nothing to repack.");
-    } else if (repack->nodes_freed == 0) {
-        buffer_add(&text, "No repack was found that frees any of the ");
-        add_counted(&text, (double)repack->nodes_in_use, "node");
-        buffer_add(&text, " with GPU pods.");
-    } else {
-        buffer_format(&text, "A repack frees %s of the ",
-                      human_count((double)repack->nodes_freed).text);
-        add_counted(&text, (double)repack->nodes_in_use, "node");
-        buffer_add(&text, " with GPU pods (");
-        add_counted(&text, (double)repack->gpus_freed, "GPU");
-        buffer_add(&text, ") for ");
-        add_counted(&text, (double)repack->move_count, "move");
-        buffer_add(&text, ".");
-    }
-    if (repack->left_behind > 0)
-        buffer_format(&text,
-                      " Pods with no GPU (%zu) stay on the freed nodes; before you remove one, try "
-                      "`inspect --drain`.",
-                      repack->left_behind);
-    if (repack->bare > 0)
-        buffer_format(&text, " Moved pods with no controller (%zu) must be created again by hand.",
-                      repack->bare);
-    if (repack->pinned > 0)
-        buffer_format(&text, " Pods that are not preemptible (%zu) stay where they are.",
-                      repack->pinned);
-    if (repack->freed_if_all_move > repack->nodes_freed) {
-        buffer_add(&text, " If they may be restarted, a repack frees ");
-        add_counted(&text, (double)repack->freed_if_all_move, "node");
-        buffer_add(&text, ": say so in a scenario, with `assume: {set: {preemptible: yes}}`.");
-    }
-    if (repack->unplaced > 0)
-        buffer_format(&text, " Pods that their node does not hold (%zu) are left out.",
-                      repack->unplaced);
     return arena_text(arena, buffer_text(&text));
 }
 

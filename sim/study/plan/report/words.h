@@ -26,9 +26,10 @@ struct target figure_target(const struct plan *plan, size_t index);
 struct human limit_words(double limit, enum metric_unit unit);        /* 99.95% is not rounded */
 const char *plain_figure_name(const struct plan *plan, size_t index); /* with no jargon */
 
-const char *goal_words(const struct plan *plan);           /* "meets the targets" */
-struct human demand_words(const struct plan *plan);        /* what grows: "jobs" */
-struct human calendar_span_words(const struct plan *plan); /* "8 quarters" */
+void add_counted(struct buffer *out, double count, const char *noun); /* "3 nodes" */
+const char *goal_words(const struct plan *plan);                      /* "meets the targets" */
+struct human demand_words(const struct plan *plan);                   /* what grows: "jobs" */
+struct human calendar_span_words(const struct plan *plan);            /* "8 quarters" */
 
 /* "it would take 2 x a, for 9 an hour" */
 const char *other_words(const struct plan *plan, const struct offers *offers,
@@ -63,6 +64,11 @@ const char *row_order_words(const struct plan *plan, struct arena *arena);
 const char *headroom_words(const struct plan *plan, struct arena *arena); /* with a cluster */
 const char *repack_words(const struct plan *plan, struct arena *arena);
 const char *verified_words(const struct plan *plan, struct arena *arena);
+
+/* notices.c. These bear on the assumptions too. */
+bool chooses_between_models(const struct plan *plan); /* with no speeds to tell them apart */
+bool outages_are_sampled(const struct plan *plan);
+bool has_target_on(const struct plan *plan, const char *word); /* in its metric's name */
 
 const char *growth_mode_name(enum growth_mode mode);
 const char *bound_method_name(enum bound_method method); /* NULL for BOUND_NONE */
