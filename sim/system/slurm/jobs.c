@@ -2,17 +2,14 @@
 #include "system/slurm/parts.h"
 
 #include "input/slurm/gres.h"
-#include "input/values/units.h"
 #include "model/slurm/submitters.h"
 #include "system/common/jobs.h"
-
-#define TIME_LIMIT_CHECK_MS (30 * SECOND_MS) /* how often Slurm looks for jobs past their limit */
+#include "system/slurm/time_limits.h"
 
 /* What holds for all jobs of one submitter and queue. */
 struct terms {
     uint32_t submitter;
-    int64_t default_ms, most_ms; /* time limits; 0 for none */
-    int64_t over_time_ms;
+    struct time_limits time;
     const struct remark *remarks[5];
     size_t remark_count;
 };
@@ -63,15 +60,11 @@ static const struct remark no_account = {
     "Assumption", "no account is named, so no account's share or limit applies", PS_FITS};
 static const struct remark first_account = {
     "Assumption", "no account is named, so it is the first of the user's several", PS_FITS};
-static const struct remark default_limit = {
-    "Assumption", "no time limit is given, so the partition's or the QOS's applies", PS_FITS};
 static const struct remark shares_anywhere = {
     "NotModelled",
     "Slurm keeps shards and MPS to the nodes that have them, but here the job may also take a GPU "
     "or a MIG instance on any other node of its partition",
     PS_FITS};
-static const struct remark killed = {
-    "TimeLimitReached", "the duration is past the time limit, so the job ends there", PS_FITS};
 
 static const char *association_key(struct buffer *key, const char *account, const char *user,
                                    const char *partition)
@@ -176,51 +169,6 @@ static uint32_t find_association(struct settling *settling, const struct submitt
     return settling->associations.count ? 0 : SLURM_NONE;
 }
 
-static int64_t max_wall(struct slurm_limits limits)
-{
-    for (size_t i = 0; i < limits.count; i++)
-        if (limits.items[i].scope == LIMIT_JOB && limits.items[i].tres == TRES_WALL)
-            return limits.items[i].amount;
-    return 0;
-}
-
-/* The first MaxWall that is set: of the partition's QOS, the job's, then the associations. */
-static int64_t account_max_wall(const struct slurm_config *config, uint32_t partition_qos,
-                                uint32_t qos, uint32_t association)
-{
-    uint32_t order[2];
-    slurm_qos_order(config->qos, qos, partition_qos, order);
-    int64_t ms = 0;
-    for (size_t i = 0; !ms && i < COUNT_OF(order); i++)
-        ms = order[i] == SLURM_NONE ? 0 : max_wall(config->qos[order[i]].limits);
-    for (; !ms && association != SLURM_NONE; association = config->associations[association].parent)
-        ms = max_wall(config->associations[association].limits);
-    return config->enforce_limits ? ms : 0;
-}
-
-static int64_t tighter(int64_t a_ms, int64_t b_ms)
-{
-    return a_ms && b_ms ? MIN(a_ms, b_ms) : MAX(a_ms, b_ms);
-}
-
-static void find_time_limits(const struct slurm_site *site, uint32_t partition, uint32_t qos,
-                             uint32_t association, struct terms *terms)
-{
-    const struct slurm_config *config = &site->config;
-    uint32_t partition_qos = SLURM_NONE;
-    terms->over_time_ms = config->over_time_limit_ms;
-    if (partition != SLURM_NONE) {
-        partition_qos = config->partitions[partition].qos;
-        terms->default_ms = config->partitions[partition].default_time_ms;
-        terms->over_time_ms = site->partitions[partition].over_time_limit_ms;
-        if (qos == SLURM_NONE || !config->qos[qos].overrides_partition_time)
-            terms->most_ms = site->partitions[partition].max_time_ms;
-    }
-    int64_t wall_ms = account_max_wall(config, partition_qos, qos, association);
-    terms->default_ms = tighter(terms->default_ms, wall_ms);
-    terms->most_ms = tighter(terms->most_ms, wall_ms);
-}
-
 _Static_assert(KEY_NONE == SLURM_NONE, "a name that is not found stands for no entry");
 
 /* A job that names several partitions takes its defaults from the first. */
@@ -246,8 +194,8 @@ static struct terms find_terms(struct settling *settling, uint32_t submitter, ui
     uint32_t qos = keys_find_text(&settling->qos, who.qos);
     if (qos == KEY_NONE && site->has_qos)
         add_remark(&terms, &unknown_qos);
-    find_time_limits(site, keys_find_text(&settling->partitions, buffer_text(&first)), qos,
-                     association, &terms);
+    terms.time = find_time_limits(site, keys_find_text(&settling->partitions, buffer_text(&first)),
+                                  qos, association);
     terms.submitter = workload_submitter(settling->workload, &who);
     return terms;
 }
@@ -334,30 +282,6 @@ static void change_detail(struct settling *settling, struct job *job, uint32_t s
     job->detail = settling->details[number];
 }
 
-/* Returns the job's limit. A recorded job outlives its limit by as long as Slurm took to kill it,
- * and one that outlived the default must have asked for more. */
-static int64_t limit_time(const struct settling *settling, struct visit *visit,
-                          const struct terms *terms)
-{
-    struct job *job = visit->job;
-    const struct job_detail *detail = job_detail(visit->workload, job);
-    bool recorded = detail->has_recorded_wait || same_text(visit->workload->source.format, "sacct");
-    int64_t slack_ms = recorded ? settling->site->config.kill_wait_ms + TIME_LIMIT_CHECK_MS : 0;
-    int64_t limit_ms = detail->time_limit_ms;
-    if (!limit_ms) {
-        bool asked_for_more = recorded && job->duration_ms - slack_ms > terms->default_ms;
-        limit_ms = asked_for_more ? terms->most_ms : terms->default_ms;
-        if (limit_ms)
-            job_remark(visit, &default_limit);
-    }
-    if (limit_ms && terms->over_time_ms != TIME_ENDLESS &&
-        job->duration_ms - slack_ms > limit_ms + terms->over_time_ms) {
-        job->duration_ms = limit_ms + terms->over_time_ms;
-        job_remark(visit, &killed);
-    }
-    return limit_ms;
-}
-
 static bool settle_job(void *context, struct visit *visit, struct error *err UNUSED)
 {
     struct settling *settling = context;
@@ -373,8 +297,9 @@ static bool settle_job(void *context, struct visit *visit, struct error *err UNU
     if (job_detail(visit->workload, job)->min_nodes)
         job->flags |= JOB_MULTI_NODE;
     change_detail(settling, job, terms->submitter,
-                  visit->workload->has_times ? limit_time(settling, visit, terms)
-                                             : job_detail(visit->workload, job)->time_limit_ms);
+                  visit->workload->has_times
+                      ? limit_time(&settling->site->config, visit, &terms->time)
+                      : job_detail(visit->workload, job)->time_limit_ms);
     return true;
 }
 
