@@ -154,7 +154,8 @@ void ps_fleet_free(struct ps_fleet *fleet)
     for (uint32_t i = 0; i < fleet->extra_count; i++)
         free(fleet->extras[i].resources);
     PS_FREE_ALL(fleet->kinds, fleet->types, fleet->node_types, fleet->pools, fleet->tally_kinds,
-                fleet->extras, fleet->gates, fleet->allowed, fleet->pins, fleet->makes, fleet);
+                fleet->extras, fleet->gates, fleet->allowed, fleet->pins, fleet->next_in_pool,
+                fleet->makes, fleet);
 }
 
 const struct ps_fleet_size *ps_fleet_size(const struct ps_fleet *fleet)

@@ -33,7 +33,8 @@ struct ps_fleet {
     uint32_t *node_types;
     struct node_pool *pools;
     uint32_t pool_count;
-    uint32_t *tally_kinds; /* a tally is one kind of one pool */
+    uint32_t *next_in_pool; /* of each type; PS_NONE after the last */
+    uint32_t *tally_kinds;  /* a tally is one kind of one pool */
     uint32_t tally_count;
     uint32_t most_options;
 

@@ -97,23 +97,46 @@ enum ps_reason ps_type_check(const struct ps_fleet *fleet, uint32_t type,
     return reason;
 }
 
+static bool fits_in_pool(const struct ps_fleet *fleet, uint32_t pool,
+                         const struct ps_request *request)
+{
+    for (uint32_t t = fleet->pools[pool].type->info.id; t != PS_NONE; t = fleet->next_in_pool[t]) {
+        const struct ps_node *empty = &fleet->types[t].empty.view;
+        if ((empty->device_count >= request->gpus || request->flags & PS_UNITS) &&
+            empty->free_cpu_milli >= request->cpu_milli &&
+            ps_type_check(fleet, t, request) == PS_FITS)
+            return true;
+    }
+    return false;
+}
+
+static enum ps_reason reason_in_pool(const struct ps_fleet *fleet, uint32_t pool,
+                                     const struct ps_request *request)
+{
+    enum ps_reason latest = pool_gate(fleet, pool, request);
+    if (latest != PS_FITS)
+        return latest;
+    for (uint32_t t = fleet->pools[pool].type->info.id; t != PS_NONE; t = fleet->next_in_pool[t]) {
+        enum ps_reason reason = ps_type_check(fleet, t, request);
+        latest = MAX(latest, reason);
+    }
+    return latest;
+}
+
 static enum ps_reason member_check(const struct ps_fleet *fleet, const struct ps_request *request)
 {
     uint32_t pin = pinned_node(fleet, request);
     if (pin != PS_NONE && ps_type_check(fleet, fleet->node_types[pin], request) == PS_FITS)
         return PS_FITS;
     /* A type that plainly falls short is asked for its reason only if no other fits. */
-    for (uint32_t t = 0; t < fleet->size.types; t++) {
-        const struct ps_node *empty = &fleet->types[t].empty.view;
-        if ((empty->device_count >= request->gpus || request->flags & PS_UNITS) &&
-            empty->free_cpu_milli >= request->cpu_milli &&
-            ps_type_check(fleet, t, request) == PS_FITS)
+    for (uint32_t pool = 0; pool < fleet->pool_count; pool++)
+        if (pool_gate(fleet, pool, request) == PS_FITS && fits_in_pool(fleet, pool, request))
             return PS_FITS;
-    }
     enum ps_reason latest = PS_FITS;
-    for (uint32_t t = 0; t < fleet->size.types; t++) {
-        enum ps_reason reason =
-            left_out(&fleet->types[t], request) ? PS_FITS : ps_type_check(fleet, t, request);
+    for (uint32_t pool = 0; pool < fleet->pool_count; pool++) {
+        enum ps_reason reason = left_out(fleet->pools[pool].type, request)
+                                    ? PS_FITS
+                                    : reason_in_pool(fleet, pool, request);
         latest = MAX(latest, reason);
     }
     return reason_or_default(latest, request);

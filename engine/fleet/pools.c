@@ -157,6 +157,17 @@ static void sort_constraints(struct pooling *pooling, const bool *asks_no_gpu)
     ps_sole_holders_release(&holders);
 }
 
+static void link_types(struct ps_fleet *fleet)
+{
+    fleet->next_in_pool = ps_alloc(fleet->size.types, sizeof *fleet->next_in_pool);
+    for (uint32_t t = 0; t < fleet->size.types; t++) {
+        uint32_t first = fleet->pools[fleet->types[t].pool].type->info.id;
+        fleet->next_in_pool[t] = t == first ? PS_NONE : fleet->next_in_pool[first];
+        if (t != first)
+            fleet->next_in_pool[first] = t;
+    }
+}
+
 static void admit_pinned(struct ps_fleet *fleet, const struct ps_constraint *constraints)
 {
     for (uint32_t c = 0; fleet->pins && c < fleet->constraint_count; c++) {
@@ -210,6 +221,7 @@ bool ps_fleet_form_pools(struct ps_fleet *fleet, const struct ps_fleet_spec *spe
     PS_FREE_ALL(pooling.general, pooling.alone, pooling.gates);
     if (!pooled)
         return too_many(fleet, error);
+    link_types(fleet);
     admit_pinned(fleet, constraints);
     ps_fleet_find_makes(fleet);
     return true;
