@@ -18,7 +18,7 @@ struct enumeration {
     struct trials *trials;
     struct node_counts low, high;
     double floor, ceiling;
-    size_t most; /* beside the budget */
+    size_t most;                                 /* beside the budget */
     double best_value[MAX_CUTS][MAX_OFFERS + 1]; /* worth for the price, from this offer on */
 
     struct node_counts counts;
