@@ -12,7 +12,7 @@ import harness
 from harness import BUILD, ROOT, ProgramTest
 
 PAGE = (ROOT / "docs/internals/extending.md").read_text(encoding="utf-8")
-COPIES = re.findall(r"\[(\w+\.c)\]\(\.\./examples/\w+\.c\)[^`]*?to\s+`(sim/replay/\w+/)`", PAGE)
+COPIES = re.findall(r"\[(\w+\.c)\]\(\.\./examples/\w+\.c\)[^`[]*?to\s+`(sim/replay/\w+/)`", PAGE)
 METRIC_LINE, COLUMN_LINE = re.findall(r"^```c\n(    \{.*\},\n)```", PAGE, re.MULTILINE)
 JOB_COLUMN_LINE = '    {.name = "deadline", .kind = CELL_DURATION, .words = "none"},\n'
 
