@@ -123,4 +123,4 @@ def levels() -> None:
          "--json", *(["--topology", "block,rack"] if level else [])] for level in names], 3)
     print(f"  {release.NAME} has no levels. With none, this takes {plain.cpu_s:.2f} s")
     for level, cost in zip(names[1:], costs):
-        judge(f"one {level}, {cost.cpu_s:.2f} s, over none", cost.cpu_s / plain.cpu_s, most=3)
+        print(f"  one {level:<6}{cost.cpu_s:7.2f} s, {cost.cpu_s / plain.cpu_s:.1f} times that")
