@@ -93,7 +93,7 @@ def fills(bench: Bench) -> None:
         for other, metric in (("least-waste", AT_100), ("fgd", AT_100), ("fgd", AT_50)):
             means = [statistics.mean(gains(runs, other, metric, OURS)) for runs in group]
             line(label, f"`{other}` at {metric.split('_')[-1]}%",
-                 *(f"{figure(means):+.2f}" for figure in (statistics.mean, min, max)))
+                 *(f"{gain:+.2f}" for gain in (statistics.mean(means), min(means), max(means))))
 
 
 def gpu_memory_jobs(draw: random.Random) -> list[Row]:

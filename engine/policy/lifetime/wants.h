@@ -13,7 +13,7 @@
 /* Loops `bit` over the numbers in a mask. */
 #define FOR_EACH_BIT(bit, mask)                                                                    \
     for (uint64_t bits_left = (mask), bit;                                                         \
-         bits_left && (bit = (uint64_t)__builtin_ctzll(bits_left), true);                          \
+         bits_left && ((bit) = (uint64_t)__builtin_ctzll(bits_left), true);                        \
          bits_left &= bits_left - 1)
 
 /* The types of node that some shapes can use, and no others. */
