@@ -7,7 +7,7 @@ from typing import Any
 
 
 def cost(decision: dict[str, Any], candidate: dict[str, Any]) -> float:
-    """The GPUs left free on the node, and a price on keeping it busy for longer than it would be."""
+    """The GPUs left free on the node, and a price on keeping it busy for longer."""
     now, duration = decision["time_s"], decision["job"]["duration_s"]
     ends = [tenant["end_s"] for tenant in candidate["tenants"]]
     free: float = sum(candidate["free"])

@@ -145,7 +145,7 @@ class StrictFiles(ProgramTest):
         writers = {name for name in listed if re.search(
             r"^  --(out|json)\b", self.packsim(name, "--help").stdout, re.MULTILINE)}
         tried = {command[1] for command in self.commands()} | {"explain", "generate", "list",
-                                                                "rerun"}
+                                                               "rerun"}
         self.assertEqual(writers, tried)
 
     def test_the_parsers_are_strict(self):

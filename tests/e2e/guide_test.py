@@ -10,8 +10,8 @@ from harness import PACKSIM, ROOT, ProgramTest
 @unittest.skipIf(os.environ.get("PACKSIM_SANITIZED"), "other tests run the same on smaller inputs")
 class Guide(ProgramTest):
     def follow(self, page):
-        walkthroughs.follow(self, (ROOT / f"docs/guide/{page}.md").read_text(), self.folder, PACKSIM,
-                            ROOT / "engine")
+        walkthroughs.follow(self, (ROOT / f"docs/guide/{page}.md").read_text(), self.folder,
+                            PACKSIM, ROOT / "engine")
 
 
 for name in walkthroughs.GUIDE:

@@ -113,7 +113,8 @@ class Timed(ProgramTest):
                 rows.append(f"j{job}-{row},{clock},{draw.randrange(4000)},{gpus},"
                             f"{draw.randrange(1, 8)},{10 * math.ceil(gpus)},"
                             f"{3 if form == 'elastic' else draw.choice([1, 1, 2])},"
-                            f"{1 if form == 'elastic' else ''},{f'g{job}' if form == 'rows' else ''}")
+                            f"{1 if form == 'elastic' else ''},"
+                            f"{f'g{job}' if form == 'rows' else ''}")
         self.write("jobs.csv", "\n".join(rows) + "\n")
 
 
@@ -142,7 +143,8 @@ class WhatAPolicySees(Timed):
             with self.subTest(queue=queue):
                 self.busy_cluster(seed)
                 options = ["--queue", queue, "--mtbf", "3h", "--mttr", "5m", "--checkpoint", "5m"]
-                self.assertEqual(self.nodes("./mine.so", *options), self.nodes("first-fit", *options))
+                self.assertEqual(self.nodes("./mine.so", *options),
+                                 self.nodes("first-fit", *options))
 
     def test_the_lines_of_a_worked_example(self):
         first, second, third = self.lines()
@@ -166,11 +168,13 @@ class WhatAPolicySees(Timed):
         self.write("nodes.csv", "node,count,model,gpus\nn,5,T4,2\n")
         self.write("events.csv", "time,node,event\n1015,n-0,down\n")
         lines = self.lines("--events", "events.csv")
-        self.assertEqual([(each["node"], each["alike"]) for each in lines[1]["candidates"]], [(1, 4)])
+        self.assertEqual([(each["node"], each["alike"]) for each in lines[1]["candidates"]],
+                         [(1, 4)])
         self.assertEqual(lines[2]["events"][-1]["event"], "evicted")
 
     def test_each_kind_of_estimate(self):
-        for kind, expected in (("time-limit", 400), ("exact", 100), ("noisy:0", 100), ("none", None)):
+        for kind, expected in (("time-limit", 400), ("exact", 100), ("noisy:0", 100),
+                               ("none", None)):
             job = self.lines("--estimates", kind)[0]["job"]
             self.assertEqual((job["duration_s"], job["endless"]), (expected, False))
         self.assertTrue(self.lines("--mode", "fill", "--estimates", "none")[0]["job"]["endless"])
@@ -194,7 +198,8 @@ class EstimatesInQueues(Timed):
 
     def test_sjf_keeps_to_the_truth_unless_told(self):
         self.write("nodes.csv", "node,model,gpus\nn,T4,1\n")
-        self.write("jobs.csv", "arrival,duration,time_limit,gpus\n0,10,10,1\n1,50,60,1\n2,20,90,1\n")
+        self.write("jobs.csv",
+                   "arrival,duration,time_limit,gpus\n0,10,10,1\n1,50,60,1\n2,20,90,1\n")
         self.assertEqual(self.starts("--queue", "sjf"), [0, 30, 10])
         self.assertEqual(self.starts("--queue", "sjf", "--estimates", "exact"), [0, 30, 10])
         self.assertEqual(self.starts("--queue", "sjf", "--estimates", "time-limit"), [0, 10, 60])
@@ -210,7 +215,8 @@ class EstimatesInQueues(Timed):
 
     def test_true_durations_are_said_to_be_assumed_where_they_are_used(self):
         for options, said in (([], True), (["--estimates", "exact"], True),
-                              (["--estimates", "noisy:1"], False), (["--estimates", "none"], False)):
+                              (["--estimates", "noisy:1"], False),
+                              (["--estimates", "none"], False)):
             shown = self.packsim(*self.command, "--policy", "exec:while read l; do echo 0; done",
                                  *options).stdout
             self.assertEqual("knows true durations" in " ".join(shown.split()), said)
@@ -222,7 +228,8 @@ class EstimatesInQueues(Timed):
 
 class Failures(Timed):
     def test_a_plug_in_that_crashes_or_cheats_is_named(self):
-        self.build_plugin(self.write("mine.c", FAULTY % ("PS_TIMED_POLICY_ABI", ".decide = decide")))
+        self.write("mine.c", FAULTY % ("PS_TIMED_POLICY_ABI", ".decide = decide"))
+        self.build_plugin("mine.c")
         for fault, words in (("null", "./mine.so crashed"), ("abort", "./mine.so crashed: abort"),
                              ("deep", "./mine.so crashed"), ("exit", "./mine.so ended the program"),
                              ("begin", "faulty failed: no licence"), ("node", "illegal choice"),
@@ -254,7 +261,8 @@ class Failures(Timed):
 
 class Scenarios(Timed):
     def test_a_command_needs_leave_runs_beside_the_scenario_and_is_recorded(self):
-        self.write("study/s.yaml", "cluster: ../nodes.csv\nworkload: ../jobs.csv\npolicy: exec:sh mine\n")
+        self.write("study/s.yaml",
+                   "cluster: ../nodes.csv\nworkload: ../jobs.csv\npolicy: exec:sh mine\n")
         self.write("study/mine", "touch ran; while read l; do echo 0; done\n")
         self.assertIn("--allow-plugins", self.refused("run", "study/s.yaml"))
         self.assertFalse((self.folder / "study/ran").exists())
@@ -268,5 +276,6 @@ class Scenarios(Timed):
     def test_an_answer_picks_devices(self):
         self.write("jobs.csv", "gpus\n2\n")
         self.nodes("exec:read l; echo 1 3 1")
-        self.assertEqual(sorted((row["node"], row["gpu"]) for row in self.rows("out/placements.csv")),
+        self.assertEqual(sorted((row["node"], row["gpu"])
+                                for row in self.rows("out/placements.csv")),
                          [("right", "1"), ("right", "3")])

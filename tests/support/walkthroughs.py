@@ -21,9 +21,11 @@ def follow(test, text, folder, program, headers):
     blocks = FENCED.findall(text)
     script = "".join(f"{body}echo '{BLOCK_ENDS}'\n" for kind, body in blocks if kind == "sh")
     test.assertIn("packsim ", script)
-    variables = {**os.environ, "PATH": f"{program.parent}:{os.environ['PATH']}", "CPATH": str(headers)}
-    done = subprocess.run(["bash", "-euc", script], cwd=folder, env=variables, stdin=subprocess.DEVNULL,
-                          capture_output=True, encoding="utf-8", check=False, timeout=900)
+    variables = {**os.environ, "PATH": f"{program.parent}:{os.environ['PATH']}",
+                 "CPATH": str(headers)}
+    done = subprocess.run(["bash", "-euc", script], cwd=folder, env=variables,
+                          stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8",
+                          check=False, timeout=900)
     test.assertEqual(done.returncode, 0, done.stdout[-1500:] + done.stderr)
     test.assertNotIn("UnknownColumn", done.stderr)
     outputs, output = iter(done.stdout.split(BLOCK_ENDS)), ""
