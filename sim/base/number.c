@@ -45,20 +45,25 @@ void number_integer(struct buffer *out, int64_t value)
     buffer_add_n(out, start, (size_t)(text + sizeof text - start));
 }
 
-void number_seconds(struct buffer *out, int64_t time_ms)
+/* `parts` of a unit that has `whole` of them, a power of ten. */
+static inline void add_decimal(struct buffer *out, int64_t parts, uint64_t whole)
 {
-    if (time_ms == TIME_NONE)
-        return;
     char text[32];
     char *end = text + sizeof text;
-    char *point = digits_before(end, 1000 + magnitude(time_ms) % 1000);
+    char *point = digits_before(end, whole + magnitude(parts) % whole);
     *point = '.';
-    char *start = digits_before(point, magnitude(time_ms) / 1000);
-    if (time_ms < 0)
+    char *start = digits_before(point, magnitude(parts) / whole);
+    if (parts < 0)
         *--start = '-';
     while (end[-1] == '0')
         end--;
     buffer_add_n(out, start, (size_t)((end[-1] == '.' ? point : end) - start));
+}
+
+void number_seconds(struct buffer *out, int64_t time_ms)
+{
+    if (time_ms != TIME_NONE)
+        add_decimal(out, time_ms, 1000);
 }
 
 void number_exact(struct buffer *out, double value)
@@ -67,6 +72,12 @@ void number_exact(struct buffer *out, double value)
         return;
     if (fabs(value) < LARGEST_PLAIN && value == floor(value)) {
         number_integer(out, (int64_t)value);
+        return;
+    }
+    /* Times and shares have few decimals. This writes what %.15g would, many times as fast. */
+    double millionths = round(value * 1e6);
+    if (fabs(millionths) >= 100 && fabs(millionths) < LARGEST_PLAIN && millionths / 1e6 == value) {
+        add_decimal(out, (int64_t)millionths, 1000000);
         return;
     }
     struct human text = human_format("%.15g", value);

@@ -25,7 +25,13 @@ void escape_terminal(struct buffer *out, const char *text)
 
 void escape_json(struct buffer *out, const char *text)
 {
+    /* Most texts are keys, which need no decoding. */
+    size_t plain = 0;
+    while ((text[plain] >= 'a' && text[plain] <= 'z') || text[plain] == '_')
+        plain++;
     buffer_add(out, "\"");
+    buffer_add_n(out, text, plain);
+    text += plain;
     for (struct character letter; next_character(&text, &letter);) {
         if (is_among(letter.code, "\"\\"))
             buffer_format(out, "\\%c", (int)letter.code);

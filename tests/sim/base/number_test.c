@@ -23,6 +23,21 @@ static void every_double_reads_back(void **state)
     buffer_release(&out);
 }
 
+static void short_decimals_are_as_printf_writes_them(void **state)
+{
+    (void)state;
+    struct random random = random_stream(1, "decimals");
+    struct buffer out = {0};
+    for (int i = 0; i < 5000; i++) {
+        double digits = floor(random_unit(&random) * pow(10, 1 + i % 15));
+        double value = (i % 2 ? digits : -digits) / pow(10, i % 11) + 0.0;
+        buffer_clear(&out);
+        number_exact(&out, value);
+        assert_string_equal(out.text, human_format("%.15g", value).text);
+    }
+    buffer_release(&out);
+}
+
 static void files_get_the_shortest_form(void **state)
 {
     (void)state;
@@ -83,8 +98,11 @@ static void durations_carry(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_double_reads_back), cmocka_unit_test(files_get_the_shortest_form),
-        cmocka_unit_test(people_get_few_digits),   cmocka_unit_test(only_exact_ends_look_exact),
+        cmocka_unit_test(every_double_reads_back),
+        cmocka_unit_test(short_decimals_are_as_printf_writes_them),
+        cmocka_unit_test(files_get_the_shortest_form),
+        cmocka_unit_test(people_get_few_digits),
+        cmocka_unit_test(only_exact_ends_look_exact),
         cmocka_unit_test(durations_carry),
     };
     return RUN_TESTS(tests);
