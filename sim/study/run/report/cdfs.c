@@ -38,6 +38,7 @@ static bool plot_cdf(struct run_plots *plots, enum histogram_kind kind)
     plot.chart.curves =
         &(struct curve){.count = plot.count, .x = plot.x, .y = cdf.share + plot.from};
     plot.chart.curve_count = 1;
+    plot.chart.file_only = kind == OF_WAIT; /* the page has the same curve upside down */
     return chart_draw(plots->target, &plot.chart, plots->err);
 }
 

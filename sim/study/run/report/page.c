@@ -101,8 +101,8 @@ static void add_assumptions(const struct result *result, struct report *page, st
 static bool add_plots(struct run_plots *plots)
 {
     return plot_utilization(plots) && plot_capacity(plots) && plot_ledger(plots) &&
-           plot_waits(plots) && plot_cdfs(plots) && plot_backtest(plots) && plot_backlog(plots) &&
-           plot_nofit(plots) && plot_fragmentation(plots) && plot_queues(plots) &&
+           plot_waits(plots) && plot_backtest(plots) && plot_backlog(plots) && plot_nofit(plots) &&
+           plot_fragmentation(plots) && plot_queues(plots) && plot_cdfs(plots) &&
            plot_tenants(plots) && plot_domains(plots) && plot_devices(plots);
 }
 
