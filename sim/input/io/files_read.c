@@ -8,10 +8,16 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
+struct listed_file {
+    struct file_read read; /* with no path once forgotten */
+    bool may_be_written;
+    time_t changed;
+};
+
 static struct {
     bool wanted;
     struct keys paths;
-    struct file_read *files; /* by number in `paths`; with no path once forgotten */
+    struct listed_file *files; /* by number in `paths` */
     size_t count, capacity;
 } list;
 
@@ -50,23 +56,48 @@ void files_read_begin(bool wanted)
     list.wanted = wanted;
 }
 
-void files_read_add(const char *path)
+static time_t last_change(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 ? status.st_mtime : 0;
+}
+
+static void add(const char *path, bool may_be_written)
 {
     if (!list.wanted)
         return;
     pthread_mutex_lock(&lock);
     if (keys_add_text(&list.paths, path) == list.count)
         APPEND(list.files, list.count, list.capacity,
-               (struct file_read){list.paths.items[list.count],
-                                  file_digest_text(path, &list.paths.arena)});
+               (struct listed_file){
+                   {list.paths.items[list.count], file_digest_text(path, &list.paths.arena)},
+                   may_be_written,
+                   last_change(path)});
     pthread_mutex_unlock(&lock);
+}
+
+void files_read_add(const char *path)
+{
+    add(path, false);
+}
+
+void files_read_add_unless_written(const char *path)
+{
+    add(path, true);
+}
+
+static bool was_written(const struct listed_file *file, struct arena *arena)
+{
+    return file->may_be_written &&
+           (last_change(file->read.path) != file->changed ||
+            !same_text(file_digest_text(file->read.path, arena), file->read.digest));
 }
 
 void files_read_forget(const char *path)
 {
     uint32_t index = path ? keys_find_text(&list.paths, path) : KEY_NONE;
     if (index != KEY_NONE)
-        list.files[index].path = NULL;
+        list.files[index].read.path = NULL;
 }
 
 static int by_path(const void *left, const void *right)
@@ -78,10 +109,12 @@ static int by_path(const void *left, const void *right)
 struct files_read files_read_list(struct arena *arena)
 {
     struct files_read copy = {.items = arena_allocate(arena, list.count + 1, sizeof *copy.items)};
-    for (size_t i = 0; i < list.count; i++)
-        if (list.files[i].path)
-            copy.items[copy.count++] = (struct file_read){arena_text(arena, list.files[i].path),
-                                                          arena_text(arena, list.files[i].digest)};
+    for (size_t i = 0; i < list.count; i++) {
+        const struct file_read *file = &list.files[i].read;
+        if (file->path && !was_written(&list.files[i], arena))
+            copy.items[copy.count++] =
+                (struct file_read){arena_text(arena, file->path), arena_text(arena, file->digest)};
+    }
     return copy;
 }
 

@@ -22,6 +22,8 @@ const char *file_digest_text(const char *path, struct arena *arena); /* or NULL 
 /* Empties the list. It is added to only while `wanted`, as each file is read once more for it. */
 void files_read_begin(bool wanted);
 void files_read_add(const char *path); /* threads may call it at once */
+/* For a file that a command names, which may be its log. It is listed until it changes. */
+void files_read_add_unless_written(const char *path);
 void files_read_forget(const char *path);
 
 struct files_read files_read_list(struct arena *arena); /* a copy, in no fixed order */

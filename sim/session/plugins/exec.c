@@ -126,7 +126,7 @@ static uint64_t digest_of_named_files(const char *command, const char *beside, s
         const char *path = beside ? path_beside(beside, name, arena) : name;
         if (digest_file(path, &digest)) {
             all = hash_bytes(all, &digest, sizeof digest);
-            files_read_add(path);
+            files_read_add_unless_written(path);
         }
         word += strlen(name);
     }
