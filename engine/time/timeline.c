@@ -1,7 +1,8 @@
 /* The clock of a policy that sees time, and its state from the start of a run to the end. */
 #include "time/timing.h"
 
-static const struct ps_job unknown_job = {.members = 1, .duration_ms = PS_UNKNOWN_MS};
+static const struct ps_job unknown_job = {
+    .id = UINT32_MAX, .members = 1, .duration_ms = PS_UNKNOWN_MS};
 
 void ps_timing_start(struct ps_cluster *cluster)
 {

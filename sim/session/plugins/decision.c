@@ -97,7 +97,7 @@ void describe_event(struct json *json, const char *event, const struct ps_moment
 static void add_job(struct json *json, const struct ps_job *job)
 {
     json_object(json, "job");
-    json_integer(json, "id", job->id);
+    add_unless(json, "id", job->id, UINT32_MAX);
     json_text(json, "name", job->name);
     json_text(json, "queue", job->queue);
     json_integer(json, "priority", job->priority);
@@ -116,7 +116,7 @@ static void add_tenants(struct json *json, const struct ps_cluster *cluster,
     json_array(json, "tenants");
     for (size_t i = 0; i < count; i++) {
         json_object(json, NULL);
-        json_integer(json, "job", tenants[i].job);
+        add_unless(json, "job", tenants[i].job, UINT32_MAX);
         add_unless(json, "device", tenants[i].device, -1);
         add_share(json, "share", tenants[i].share);
         add_seconds(json, "end_s", tenants[i].end_ms);
