@@ -3,6 +3,7 @@
 #include "input/io/paths.h"
 #include "input/topology/network.h"
 #include "model/speed/speeds.h"
+#include "session/plugins/exec.h"
 #include "session/scenario.h"
 #include "system/system.h"
 
@@ -153,6 +154,23 @@ static bool add_one(struct arguments *arguments, struct option_values *given, st
     return true;
 }
 
+/* Up to a comma. In a command, one within the shell's quotes or after a backslash does not count.
+ */
+static size_t span_of_value(const char *text)
+{
+    if (!starts_with(text, EXEC_POLICY ":"))
+        return strcspn(text, ",");
+    size_t span = 0;
+    for (char quote = 0; text[span] && (quote || text[span] != ','); span++)
+        if (text[span] == '\\' && quote != '\'' && text[span + 1])
+            span++;
+        else if (text[span] == quote)
+            quote = 0;
+        else if (!quote && strchr("'\"", text[span]))
+            quote = text[span];
+    return span;
+}
+
 static bool add(struct arguments *arguments, struct option_values *given, struct argument value,
                 struct error *err)
 {
@@ -160,7 +178,7 @@ static bool add(struct arguments *arguments, struct option_values *given, struct
         return add_one(arguments, given, value, err);
     for (const char *rest = value.text;; rest++) {
         rest += strspn(rest, " ");
-        size_t span = strcspn(rest, ",");
+        size_t span = span_of_value(rest);
         size_t length = span;
         while (length && rest[length - 1] == ' ')
             length--;

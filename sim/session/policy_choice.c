@@ -39,6 +39,9 @@ bool policy_choose(struct policy_choice *choice, const struct arguments *argumen
     if (same_text(name, EXEC_POLICY))
         return (choice->policy =
                     exec_policy(arguments, value, choice->argument, &choice->plugin.digest, err));
+    if (ends_with(name, ".py") || ends_with(name, ".sh"))
+        return fail_argument(err, value, "a script needs a command, as in 'exec:%s %.300s'",
+                             ends_with(name, ".py") ? "python3" : "sh", name);
     if (names_plugin(name))
         return plugin_open(&choice->plugin, arguments, value, name, err) &&
                find_policy(choice, value, name, err);

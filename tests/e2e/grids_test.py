@@ -68,6 +68,7 @@ class Grids(Sweep):
                 ("./p.so:a=1,2:fixed:b=x,y", "p.so:a=1:fixed:b=x p.so:a=1:fixed:b=y "
                                              "p.so:a=2:fixed:b=x p.so:a=2:fixed:b=y"),
                 ("p.so:a=1,a=2", "p.so:a=1 p.so:a=2"), ("p.so:1..4,fgd", "p.so:1..4 fgd"),
+                ("./p.so:a/w,./p.so:b/w", "p.so:a/w p.so:b/w"),
                 ("p.so:x,spread,p.so:1,2.so:3", "p.so:x spread p.so:1 2.so:3")]:
             with self.subTest(text):
                 self.assertEqual(self.values("policy", text), values)
@@ -75,9 +76,24 @@ class Grids(Sweep):
                             ("p.so:1,lifelong", "unknown policy"), ("fgd,3", "unknown policy"),
                             ("p.so:a=1,b=2", "put a colon between"),
                             ("p.so:1,2..40:1,2..40", "limit of 1000"), ("p.so:0,1e-9..1", "limit"),
-                            ("exec:true:1,2", "unknown policy '2'")]:
+                            ("exec:true x,2", "unknown policy '2'")]:
             with self.subTest(text):
                 self.assertIn(words, self.refused("compare", "s.yaml", "--policy", text))
+
+    def test_the_numbers_of_a_command_make_a_grid_and_quoted_commas_do_not(self):
+        self.write("p", 'echo "$*" >>got; while read l; do echo 0; done\n')
+        for text, got in [("0,0.5..1 ../x", ["0 ../x", "0.5 ../x", "1 ../x"]),
+                          ("-a=1,2 -b 3,4", ["-a=1 -b 3", "-a=1 -b 4", "-a=2 -b 3", "-a=2 -b 4"]),
+                          ("""'1,2' "it's, a:b" c\\,d 1..4""", ["1,2 it's, a:b c,d 1..4"])]:
+            with self.subTest(text):
+                self.write("got", "")
+                self.sweep("--policy", f"exec:sh p {text},fgd")
+                self.assertCountEqual(self.read("got").splitlines(), got)
+        found = self.sweep("--policy", "exec:sh p --weight 9,10,exec:sh p other")
+        self.assertRegex(str(found["notices"]), "BestOfGrid.*best of 2 settings")
+        self.assertEqual({(row["series"], row["parameter"], row["value"])
+                          for row in self.rows("out/trends.csv") if row["value"]},
+                         {("exec:sh p --weight *", "weight", value) for value in ("9", "10")})
 
     def test_a_range_needs_a_step_that_gets_there(self):
         for text in ("0..1", "0,0..1", "0.5,0.6..0", "0,0.1...1", "0,0.1..x"):

@@ -273,6 +273,20 @@ class Scenarios(Timed):
         self.assertNotEqual(self.json("run", "study/s.yaml", "--allow-plugins")["inputs"],
                             before["inputs"])
 
+    def test_a_command_s_log_is_no_input(self):
+        self.write("mine", "while read l; do echo 0; echo asked >&2; done\n")
+        for redirection in ("2>", "2>>"):
+            os.utime(self.folder / self.write("log", "asked\n" * 3), (0, 0))
+            self.nodes(f"exec:sh mine {redirection}log")
+            (self.folder / "log").unlink()
+            again = self.json("rerun", "out", "--allow-plugins")
+            self.assertEqual((again["equal"], again["changed_inputs"]), (True, []))
+        self.write("mine", self.read("mine") + "true\n")
+        self.assertEqual(self.json("rerun", "out", "--allow-plugins")["changed_inputs"], ["mine"])
+
+    def test_a_script_given_as_a_plug_in_gets_its_command(self):
+        self.assertIn("'exec:python3 ./mine.py'", self.refused(*self.command, "--policy", "./mine.py"))
+
     def test_an_answer_picks_devices(self):
         self.write("jobs.csv", "gpus\n2\n")
         self.nodes("exec:read l; echo 1 3 1")

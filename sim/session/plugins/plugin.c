@@ -26,6 +26,13 @@ const char *plugin_name_part(const char *text, struct arena *arena)
     }
 }
 
+const char *plugin_label(const char *text)
+{
+    SCOPED(arena) arena = {0};
+    const char *name = plugin_name_part(text, &arena);
+    return text + (base_name(name) - name);
+}
+
 bool names_plugin(const char *name)
 {
     return is_library(name) || strchr(name, '/');

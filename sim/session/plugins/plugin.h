@@ -11,6 +11,9 @@ struct plugin {
 /* Of NAME or NAME:ARGUMENT, the text before the colon. A plug-in's folders may have colons too. */
 const char *plugin_name_part(const char *text, struct arena *arena);
 
+/* The same text, less the plug-in's folders. Its argument may be a path too, and stays whole. */
+const char *plugin_label(const char *text);
+
 /* Is it a path, rather than the name of something built in? */
 bool names_plugin(const char *name);
 

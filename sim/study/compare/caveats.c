@@ -1,8 +1,8 @@
 /* What could make a ranking mislead: the runs' notices, and what only a comparison can see. */
 #include "base/number.h"
 #include "model/extension/extension.h"
-#include "session/plugins/exec.h"
 #include "study/compare/comparison.h"
+#include "study/compare/grid.h"
 #include "study/run/report/assumptions.h"
 
 /* Seeds mostly repeat one another's notices with other counts, so each variant's first speaks. */
@@ -50,18 +50,16 @@ static size_t variant_grid_size(const struct comparison *comparison, const struc
     size_t cells = 1;
     for (enum sweep_axis axis = AXIS_POLICY; axis <= AXIS_DEFRAGMENT; axis++) {
         const char *label = sweep_label(sweep, variant->cell, axis);
-        if (sweep->sizes[axis] == 1 || axis == AXIS_ESTIMATES ||
-            starts_with(label, EXEC_POLICY ":"))
+        if (sweep->sizes[axis] == 1 || axis == AXIS_ESTIMATES)
             continue;
-        size_t name = strcspn(label, ":"), alike = 0;
+        size_t alike = 0;
         for (size_t i = 0; i < sweep->sizes[axis]; i++) {
             const struct sweep_value *other = &sweep->values[axis][i];
-            alike += axis_is_time(axis)
-                         ? other->time_ms > 0
-                         : !strncmp(other->label, label, name) && other->label[name] == ':';
+            alike +=
+                axis_is_time(axis) ? other->time_ms > 0 : grid_cells_alike(label, other->label);
         }
-        bool is_tuned = axis_is_time(axis) ? sweep_value(sweep, variant->cell, axis)->time_ms > 0
-                                           : label[name] == ':';
+        bool is_tuned =
+            axis_is_time(axis) ? sweep_value(sweep, variant->cell, axis)->time_ms > 0 : alike > 0;
         cells *= is_tuned ? alike : 1;
     }
     return cells;

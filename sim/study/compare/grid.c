@@ -4,7 +4,7 @@
 #include "session/plugins/exec.h"
 #include "session/plugins/plugin.h"
 
-/* One part of an argument, between colons: "alpha=" and its values. */
+/* One part of an argument, or one word of a command: "alpha=" and its values. */
 struct grid_part {
     const char *key;
     const char **values;
@@ -14,6 +14,7 @@ struct grid_part {
 struct parameter_grid {
     const struct argument *first; /* its first piece */
     const char *name;
+    const char *separator; /* of the parts */
     struct grid_part *parts;
     size_t count, capacity;
     struct arena *arena;
@@ -72,12 +73,12 @@ static bool add_values(struct parameter_grid *grid, const char *text, struct err
     return true;
 }
 
-/* `text` goes on with the last part if `continues`. Each colon in it begins another. */
+/* `text` goes on with the last part if `continues`. Each separator in it begins another. */
 static bool add_piece(struct parameter_grid *grid, const char *text, bool continues,
                       struct error *err)
 {
     for (;; text++, continues = false) {
-        const char *value = arena_text_n(grid->arena, text, strcspn(text, ":"));
+        const char *value = arena_text_n(grid->arena, text, strcspn(text, grid->separator));
         const char *equals = strchr(value, '=');
         const char *key =
             arena_text_n(grid->arena, value, equals ? (size_t)(equals + 1 - value) : 0);
@@ -110,7 +111,8 @@ static bool add_cells(const struct parameter_grid *grid, struct argument_list *v
         for (size_t i = 0, below = cells; i < grid->count; i++) {
             const struct grid_part *part = &grid->parts[i];
             below /= part->count;
-            buffer_format(&text, "%s%s%s", text.length ? ":" : "", part->key,
+            const char *first = text.length ? ":" : "";
+            buffer_format(&text, "%s%s%s", i ? grid->separator : first, part->key,
                           part->values[cell / below % part->count]);
         }
         struct argument *value = arena_duplicate(grid->arena, grid->first, 1, sizeof *value);
@@ -118,6 +120,43 @@ static bool add_cells(const struct parameter_grid *grid, struct argument_list *v
         APPEND(values->items, values->count, *capacity, value);
     }
     return true;
+}
+
+const char *grid_separator(const char *value)
+{
+    return starts_with(value, EXEC_POLICY ":") ? " " : ":";
+}
+
+/* The length of the number that the text begins with, if any. */
+static size_t number_span(const char *text)
+{
+    size_t sign = strspn(text, "+-.");
+    return strspn(text + sign, "0123456789") ? sign + strspn(text + sign, "0123456789+-.eE") : 0;
+}
+
+bool grid_cells_alike(const char *a, const char *b)
+{
+    size_t name = strcspn(a, ":");
+    if (!a[name] || strncmp(a, b, name + 1) != 0)
+        return false;
+    if (!starts_with(a, EXEC_POLICY ":"))
+        return true;
+    for (; *a && *a == *b; a++, b++)
+        if (strchr(" =", *a) && number_span(a + 1) && number_span(b + 1)) {
+            a += number_span(a + 1);
+            b += number_span(b + 1);
+        }
+    return *a == *b;
+}
+
+/* In a command, only a number goes on from a number. */
+static bool command_goes_on(const char *before, const char *piece)
+{
+    const char *last = before + strlen(before);
+    while (last > before && !strchr(" =", last[-1]))
+        last--;
+    return *last && number_span(last) == strlen(last) && number_span(piece) &&
+           strchr(" ", piece[number_span(piece)]);
 }
 
 /* A word that is nearly a name is taken for a slip, and not for a plug-in's next argument. So is
@@ -149,20 +188,23 @@ static bool add_grid(const struct arguments *arguments, const char *option, size
     bool bare = !names && strspn(text, "0123456789+."); /* a number, with no name before it */
     grid->name = bare ? "" : plugin_name_part(text, grid->arena);
     const char *argument = text + strlen(grid->name);
-    bool may_go_on = *argument && !same_text(grid->name, EXEC_POLICY);
+    bool may_go_on = *argument, is_command = same_text(grid->name, EXEC_POLICY);
+    grid->separator = grid_separator(text);
     argument += may_go_on && !bare;
     const struct argument *next;
     for (const char *before = text; (next = argument_at(arguments, option, ++*at));
          before = next->text) {
-        if (!may_go_on ||
-            (bare ? !strstr(next->text, "..") : !goes_on(before, next->text, names, grid->arena)))
+        if (!may_go_on || (bare         ? !strstr(next->text, "..")
+                           : is_command ? !command_goes_on(before, next->text)
+                                        : !goes_on(before, next->text, names, grid->arena)))
             break;
         if ((!grid->count && !add_piece(grid, argument, false, err)) ||
             !add_piece(grid, next->text, true, err))
             return false;
     }
-    /* A plug-in may read a range for itself. For anything else, this says how to write one. */
-    if (!grid->count && may_go_on && strstr(argument, "..") && !names_plugin(grid->name))
+    /* A user's code may read a range for itself. For anything else, this says how to write one. */
+    if (!grid->count && may_go_on && strstr(argument, "..") && !is_command &&
+        !names_plugin(grid->name))
         return add_piece(grid, argument, false, err);
     grid->name = grid->count ? grid->name : text;
     return true;

@@ -19,3 +19,9 @@ struct argument_list {
 bool grid_expand(const struct arguments *arguments, const char *option,
                  const char *(*names)(size_t index), struct argument_list *values,
                  struct arena *arena, struct error *err);
+
+/* What stands between the parameters of such a value: a colon, or in a command a space. */
+const char *grid_separator(const char *value);
+
+/* Are both settings of one thing? Two commands are if they differ in nothing but numbers. */
+bool grid_cells_alike(const char *a, const char *b);

@@ -2,6 +2,8 @@
 
 #include "base/containers/keys.h"
 #include "input/values/units.h"
+#include "session/plugins/exec.h"
+#include "study/compare/grid.h"
 
 #define BETWEEN_OPTIONS " / "
 
@@ -32,6 +34,17 @@ static struct parameter *parameter_named(struct finding_parameters *finding, con
     return &found->items[index];
 }
 
+/* A number in a command goes by the word before it: "weight", of --weight 2 or --weight=2. */
+static const char *word_before(const char *command, const char *number, struct arena *arena)
+{
+    const char *end = number - 1, *word = end;
+    while (word > command && word[-1] != ' ')
+        word--;
+    while (word < end && *word == '-')
+        word++;
+    return arena_text_n(arena, word, (size_t)(end - word));
+}
+
 /* The part of the label that is `length` long at `part`, and is its `place`-th. */
 static void take_part(struct finding_parameters *finding, size_t index, const char *part,
                       size_t length, size_t place)
@@ -53,6 +66,8 @@ static void take_part(struct finding_parameters *finding, size_t index, const ch
                        : key                         ? arena_format(&arena, "%s %s", owner, key)
                        : place > 1                   ? arena_format(&arena, "%s #%zu", owner, place)
                                                      : owner;
+    if (place && starts_with(label, EXEC_POLICY ":"))
+        name = word_before(label, part + (number - text), &arena);
     struct parameter *parameter = parameter_named(finding, name ? name : owner);
     parameter->is_time |= is_time;
     parameter->values[index] = is_time ? (double)ms / 1000 : value;
@@ -64,8 +79,8 @@ static void take_part(struct finding_parameters *finding, size_t index, const ch
 static void take_label(struct finding_parameters *finding, size_t index)
 {
     enum { MAX_PARTS = 16 };
-    const char *separator = finding->axis == AXIS_OPTIONS ? BETWEEN_OPTIONS : ":";
     const char *part = finding->sweep->values[finding->axis][index].label;
+    const char *separator = finding->axis == AXIS_OPTIONS ? BETWEEN_OPTIONS : grid_separator(part);
     if (axis_is_time(finding->axis)) { /* whose colons are those of a clock */
         take_part(finding, index, part, strlen(part), 0);
         return;

@@ -131,7 +131,7 @@ static bool set_policy(struct sweep_setup *setup, const struct argument *name,
     value->text = choice->argument;
     value->plugin_traits = choice->traits;
     if (choice->plugin.library)
-        value->label = base_name(name->text);
+        value->label = plugin_label(name->text);
     return true;
 }
 
@@ -145,7 +145,7 @@ static bool set_queue(struct sweep_setup *setup, const struct argument *name, si
     value->queue = choice;
     setup->has_queue_plugin |= choice->queue != NULL;
     if (choice->queue)
-        value->label = base_name(name->text);
+        value->label = plugin_label(name->text);
     return true;
 }
 
