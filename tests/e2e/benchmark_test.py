@@ -121,6 +121,26 @@ class Benchmark(ProgramTest):
         self.assertRegex(self.read("out/report.html"),
                          r"best-index scores .* on the tuning cases.* points ahead of spread")
 
+    def test_a_grid_is_ranked_on_a_few_cases_and_is_no_score(self):
+        def grid(split):
+            return self.benchmark("--policy", "spread,pwr-fgd:0,1", "--seeds", "1..2", "--cases",
+                                  f"{split}/fill-[su]*", "--out", "out", "--no-plots")
+
+        found = grid("tuning")
+        results = [found, *found["others"]]
+        means = {result["policy"]: mean(counted(case["gap_closed"]) for case in result["cases"])
+                 for result in results}
+        self.assertEqual(list(means), ["spread", "pwr-fgd:0", "pwr-fgd:1"])
+        for result in results:
+            self.assertEqual((result["score"], result["tuning"]["score"]), (None, None))
+            self.assertAlmostEqual(result["ranked"]["score"], means[result["policy"]])
+            self.assertAlmostEqual(result["behind_best"]["score"],
+                                   max(means.values()) - means[result["policy"]])
+        self.assertIn(f"On 2 of the tuning cases, the mean for {max(means, key=means.get)} is",
+                      self.read("out/report.html"))
+        self.assertNotIn("BestOfGrid", str(found["notices"]))
+        self.assertRegex(str(grid("reporting")["notices"]), "BestOfGrid.*one of 2 settings")
+
     def test_the_same_bytes_on_any_threads(self):
         def written(threads):
             done = self.packsim("benchmark", "--policy", "random,fgd", "--threads", threads,

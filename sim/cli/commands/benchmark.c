@@ -1,5 +1,6 @@
 #include "cli/command.h"
 #include "cli/console.h"
+#include "session/plugins/exec.h"
 #include "study/benchmark/report/report.h"
 
 static double microseconds_each(const struct decision_cost *cost)
@@ -19,8 +20,21 @@ static void note_times(const struct suite_run *benchmark, const struct arguments
     }
 }
 
-static bool run_cases(struct suite_run *benchmark, unsigned threads, struct error *err)
+static void warn_of_commands(const struct suite_run *benchmark, const struct arguments *arguments)
 {
+    enum { FEW_CASES = 3 };
+    size_t commands = 0;
+    for (size_t i = 0; i < benchmark->entrant_count; i++)
+        commands += starts_with(benchmark->entrants[i].label, EXEC_POLICY ":");
+    if (commands * benchmark->selection.count > FEW_CASES)
+        console_note(arguments, "A command is far slower than a plug-in, so this may take minutes; "
+                                "--cases picks fewer cases");
+}
+
+static bool run_cases(struct suite_run *benchmark, const struct arguments *arguments,
+                      unsigned threads, struct error *err)
+{
+    warn_of_commands(benchmark, arguments);
     progress_stage("Benchmarking");
     return benchmark_run(benchmark, threads, &progress_observer, err);
 }
@@ -47,7 +61,8 @@ static enum command_status score_policies(const struct arguments *arguments, str
     bool done = arguments_threads(arguments, &threads, err) &&
                 suite_run_open(&benchmark, arguments, err) &&
                 open_report_target(arguments, suite_paths(&benchmark.selection), &target, err) &&
-                run_cases(&benchmark, threads, err) && deliver(&benchmark, arguments, &target, err);
+                run_cases(&benchmark, arguments, threads, err) &&
+                deliver(&benchmark, arguments, &target, err);
     folder_close(target.folder);
     return done ? COMMAND_DONE : COMMAND_FAILED;
 }
@@ -69,7 +84,7 @@ static const struct option_spec options[] = {
 };
 
 static const struct example examples[] = {
-    {"benchmark --policy ./mine.so --cases tuning", "while you work on a policy"},
+    {"benchmark --policy ./mine.so:0,0.5..2 --cases tuning", "choose a policy's parameter"},
     {"benchmark --policy ./mine.so,fgd,least-waste --out results", "the score to publish"},
     {0},
 };

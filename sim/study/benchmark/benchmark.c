@@ -2,6 +2,7 @@
 
 #include "base/parallel.h"
 #include "base/progress/clock.h"
+#include "study/compare/grid.h"
 #include "study/compare/labels.h"
 
 #include <pthread.h>
@@ -24,15 +25,18 @@ static bool enter(struct suite_run *benchmark, struct entrant *entrant,
             .costs = arena_allocate(arena, seeds, sizeof(struct decision_cost))};
     }
     bool chosen = policy_choose(&entrant->choice, arguments, policy, err);
-    entrant->label = entrant->choice.plugin.library ? base_name(policy->text) : policy->text;
+    entrant->label = entrant->choice.plugin.library ? plugin_label(policy->text) : policy->text;
     return chosen;
 }
 
 bool suite_run_open(struct suite_run *benchmark, const struct arguments *arguments,
                     struct error *err)
 {
-    *benchmark = (struct suite_run){.entrant_count = argument_count(arguments, "policy")};
-    size_t count = benchmark->entrant_count;
+    *benchmark = (struct suite_run){0};
+    struct argument_list policies;
+    if (!grid_expand(arguments, "policy", policy_name_at, &policies, &benchmark->arena, err))
+        return false;
+    size_t count = benchmark->entrant_count = policies.count;
     benchmark->entrants = arena_allocate(&benchmark->arena, count, sizeof *benchmark->entrants);
     if (!suite_select(&benchmark->selection, arguments, &benchmark->notices, err) ||
         !enter(benchmark, &benchmark->baseline, arguments,
@@ -40,7 +44,7 @@ bool suite_run_open(struct suite_run *benchmark, const struct arguments *argumen
         return false;
     FREED struct file_label *labels = allocate(count, sizeof *labels);
     for (size_t i = 0; i < count; i++) {
-        const struct argument *policy = argument_at(arguments, "policy", i);
+        const struct argument *policy = policies.items[i];
         if (!enter(benchmark, &benchmark->entrants[i], arguments, policy, err))
             return false;
         labels[i] = (struct file_label){policy->text, benchmark->entrants[i].label};

@@ -28,7 +28,8 @@ struct entrant {
     struct policy_choice choice;
     struct case_result *results;         /* of each case */
     struct estimate scores[SPLIT_COUNT]; /* NaN unless the split was run whole */
-    struct estimate behind_best;         /* paired by seed, on the split that ranks */
+    struct estimate ranked;              /* over the cases that rank */
+    struct estimate behind_best;         /* on the same, paired by seed */
     struct decision_cost cost;           /* over the cases that need no download */
 };
 
@@ -46,7 +47,8 @@ struct suite_run {
     struct case_reference *references; /* of each case */
 
     const char *suite;           /* its name, which says if a case was not as pinned */
-    enum suite_split ranked_by;  /* SPLIT_COUNT if none was run whole */
+    enum suite_split ranked_by;  /* the first that was run whole, else the first with any case */
+    size_t ranked_cases;         /* of that split, that were run */
     const struct entrant **rank; /* the best first */
     struct notices notices;
     struct arena arena;

@@ -1,4 +1,5 @@
 #include "study/benchmark/benchmark.h"
+#include "study/compare/grid.h"
 
 static struct estimate mean_of(const double *values, size_t count)
 {
@@ -29,14 +30,12 @@ static void score_case(const struct suite_run *benchmark, size_t index, struct c
         (struct estimate){shrink * closed, shrink * shrink * result->gap_closed.margin};
 }
 
-/* The entrant's score on a split, less that of `other` if there is one. The cases share their
- * seeds, and so are added up seed by seed. */
+/* The entrant's mean over the split's cases that were run, less that of `other` if there is one.
+ * The cases share their seeds, and so are added up seed by seed. */
 static struct estimate score_split(const struct suite_run *benchmark, enum suite_split split,
                                    const struct entrant *entrant, const struct entrant *other)
 {
     const struct suite_selection *selection = &benchmark->selection;
-    if (split == SPLIT_COUNT || !selection->whole[split])
-        return (struct estimate){NAN, NAN};
     size_t first = 0, end = selection->count;
     while (selection->cases[first].listed->split != split)
         first++;
@@ -76,30 +75,60 @@ static void score_entrant(const struct suite_run *benchmark, struct entrant *ent
                 add_cost(&entrant->cost, &entrant->results[i].costs[seed]);
     }
     for (enum suite_split split = 0; split < SPLIT_COUNT; split++)
-        entrant->scores[split] = score_split(benchmark, split, entrant, NULL);
+        entrant->scores[split] = selection->whole[split]
+                                     ? score_split(benchmark, split, entrant, NULL)
+                                     : (struct estimate){NAN, NAN};
+}
+
+static void choose_ranking_cases(struct suite_run *benchmark)
+{
+    const struct suite_selection *selection = &benchmark->selection;
+    enum suite_split split = 0;
+    while (split < SPLIT_COUNT && !selection->whole[split])
+        split++;
+    benchmark->ranked_by = split < SPLIT_COUNT ? split : selection->cases[0].listed->split;
+    for (size_t i = 0; i < selection->count; i++)
+        benchmark->ranked_cases += selection->cases[i].listed->split == benchmark->ranked_by;
 }
 
 /* Equals stay as they were given. */
 static void rank_entrants(struct suite_run *benchmark)
 {
-    enum suite_split split = 0;
-    while (split < SPLIT_COUNT && !benchmark->selection.whole[split])
-        split++;
-    benchmark->ranked_by = split;
+    enum suite_split split = benchmark->ranked_by;
     const struct entrant **rank = benchmark->rank = (const struct entrant **)arena_allocate(
         &benchmark->arena, benchmark->entrant_count, sizeof *benchmark->rank);
     for (size_t i = 0; i < benchmark->entrant_count; i++) {
-        const struct entrant *entrant = &benchmark->entrants[i];
+        struct entrant *entrant = &benchmark->entrants[i];
+        entrant->ranked = score_split(benchmark, split, entrant, NULL);
         size_t at = i;
-        for (; at && split < SPLIT_COUNT &&
-               rank[at - 1]->scores[split].mean < entrant->scores[split].mean;
-             at--)
+        for (; at && rank[at - 1]->ranked.mean < entrant->ranked.mean; at--)
             rank[at] = rank[at - 1];
         rank[at] = entrant;
     }
     for (size_t i = 0; i < benchmark->entrant_count; i++)
         benchmark->entrants[i].behind_best =
             score_split(benchmark, split, rank[0], &benchmark->entrants[i]);
+}
+
+/* To choose among settings is tuning, whichever of them then ranks first. */
+static void note_tuning_on_reporting_cases(struct suite_run *benchmark)
+{
+    if (benchmark->selection.cases[0].listed->split != SPLIT_REPORTING)
+        return;
+    for (size_t i = 0; i < benchmark->entrant_count; i++) {
+        const char *label = benchmark->rank[i]->label;
+        size_t settings = 0;
+        for (size_t other = 0; other < benchmark->entrant_count; other++)
+            settings += grid_cells_alike(label, benchmark->rank[other]->label);
+        if (settings > 1) {
+            notices_add(&benchmark->notices, "BestOfGrid",
+                        "%s is one of %zu settings that were tried on reporting cases, so the best "
+                        "of their scores is likely too good; choose one with --cases tuning, and "
+                        "report that one",
+                        label, settings);
+            return;
+        }
+    }
 }
 
 /* A changed trace leaves the name alone, as no trace is in the suite's score. */
@@ -133,6 +162,8 @@ void benchmark_score(struct suite_run *benchmark)
     score_entrant(benchmark, &benchmark->baseline);
     for (size_t i = 0; i < benchmark->entrant_count; i++)
         score_entrant(benchmark, &benchmark->entrants[i]);
+    choose_ranking_cases(benchmark);
     rank_entrants(benchmark);
+    note_tuning_on_reporting_cases(benchmark);
     name_suite(benchmark);
 }

@@ -39,6 +39,7 @@ static void add_entrant(struct json *json, const struct suite_run *benchmark,
     json_number(json, "margin", entrant->scores[SPLIT_REPORTING].margin);
     for (enum suite_split split = SPLIT_REPORTING + 1; split < SPLIT_COUNT; split++)
         add_estimate(json, split_name(split), entrant->scores[split]);
+    add_estimate(json, "ranked", entrant->ranked);
     add_estimate(json, "behind_best", entrant->behind_best);
 
     const struct decision_cost *cost = &entrant->cost;
@@ -60,6 +61,7 @@ void benchmark_json(const struct suite_run *benchmark, struct buffer *out)
     json_object(&json, NULL);
     json_text(&json, "suite", benchmark->suite);
     json_text(&json, "version", PS_VERSION);
+    json_text(&json, "ranked_by", split_name(benchmark->ranked_by));
     add_entrant(&json, benchmark, &benchmark->entrants[0]);
     json_array(&json, "others");
     for (size_t i = 1; i < benchmark->entrant_count; i++) {

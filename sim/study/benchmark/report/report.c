@@ -26,21 +26,34 @@ static enum tone share_tone(struct estimate share)
                                               : TONE_WARNING;
 }
 
+static bool has_score(const struct suite_run *benchmark)
+{
+    return benchmark->selection.whole[benchmark->ranked_by];
+}
+
+static struct human ranking_cases(const struct suite_run *benchmark)
+{
+    const char *phrase = split_phrases[benchmark->ranked_by];
+    return has_score(benchmark) ? human_format("%s", phrase)
+                                : human_format("%zu of %s", benchmark->ranked_cases, phrase);
+}
+
 static void add_answer(const struct suite_run *benchmark, struct report *report)
 {
     SCOPED(buffer) text = {0};
-    enum suite_split split = benchmark->ranked_by;
     const struct entrant *best = benchmark->rank[0];
-    if (split == SPLIT_COUNT) {
-        buffer_format(&text, "Only part of %s was run, so there is no score.", benchmark->suite);
-    } else {
+    if (has_score(benchmark))
         buffer_format(&text,
                       "%s scores %s on %s of %s: the mean share that it closes of the gap between "
                       "%s and a proved bound.",
-                      best->label, share_text(best->scores[split]).text, split_phrases[split],
+                      best->label, share_text(best->ranked).text, ranking_cases(benchmark).text,
                       benchmark->suite, SUITE_BASELINE);
-    }
-    if (split < SPLIT_COUNT && benchmark->entrant_count > 1) {
+    else
+        buffer_format(
+            &text, "Only part of %s was run, so there is no score. On %s, the mean for %s is %s.",
+            benchmark->suite, ranking_cases(benchmark).text, best->label,
+            share_text(best->ranked).text);
+    if (benchmark->entrant_count > 1) {
         const struct entrant *next = benchmark->rank[1];
         struct estimate lead = next->behind_best;
         if (lead.mean > lead.margin)
@@ -55,26 +68,25 @@ static void add_answer(const struct suite_run *benchmark, struct report *report)
 static void add_ranking(const struct suite_run *benchmark, struct report *report)
 {
     const bool *whole = benchmark->selection.whole;
-    bool compared = benchmark->entrant_count > 1 && benchmark->ranked_by < SPLIT_COUNT;
+    bool compared = benchmark->entrant_count > 1;
     struct grid grid = {0};
-    grid_column(&grid, "Policy", ALIGN_LEFT);
-    for (enum suite_split split = 0; split < SPLIT_COUNT; split++) {
+    GRID_COLUMNS(&grid, LEFT("Policy"),
+                 RIGHT(has_score(benchmark) ? score_headings[benchmark->ranked_by] : "Mean"));
+    if (compared)
+        grid_column(&grid, "Behind by", ALIGN_RIGHT);
+    for (enum suite_split split = benchmark->ranked_by + 1; split < SPLIT_COUNT; split++)
         if (whole[split])
             grid_column(&grid, score_headings[split], ALIGN_RIGHT);
-        if (compared && split == benchmark->ranked_by)
-            grid_column(&grid, "Behind by", ALIGN_RIGHT);
-    }
     GRID_COLUMNS(&grid, RIGHT("Calls"), RIGHT("Checks"));
 
     for (size_t i = 0; i < benchmark->entrant_count; i++) {
         const struct entrant *entrant = benchmark->rank[i];
-        grid_text(&grid, entrant->label);
-        for (enum suite_split split = 0; split < SPLIT_COUNT; split++) {
+        GRID_TEXTS(&grid, entrant->label, share_text(entrant->ranked).text);
+        if (compared)
+            grid_text(&grid, i ? share_text(entrant->behind_best).text : NULL);
+        for (enum suite_split split = benchmark->ranked_by + 1; split < SPLIT_COUNT; split++)
             if (whole[split])
                 grid_text(&grid, share_text(entrant->scores[split]).text);
-            if (compared && split == benchmark->ranked_by)
-                grid_text(&grid, i ? share_text(entrant->behind_best).text : NULL);
-        }
         grid_format(&grid, "%.1f", entrant->cost.scores / entrant->cost.decisions);
         grid_format(&grid, "%.1f", entrant->cost.node_checks / entrant->cost.decisions);
     }
@@ -143,7 +155,7 @@ static void add_all(const struct suite_run *benchmark, size_t detailed, struct r
 void benchmark_report(const struct suite_run *benchmark, struct report *report)
 {
     size_t count = benchmark->entrant_count;
-    bool brief = count > MOST_ENTRANTS_ON_TERMINAL && benchmark->ranked_by < SPLIT_COUNT;
+    bool brief = count > MOST_ENTRANTS_ON_TERMINAL;
     add_answer(benchmark, report);
     report_caveats_briefly(report, 0, &benchmark->notices);
     add_all(benchmark, brief ? 1 : count, report);
@@ -164,15 +176,16 @@ static struct bar bar_of(const char *label, struct estimate share, struct arena 
 static bool draw_scores(const struct suite_run *benchmark, struct report_target *target,
                         struct error *err)
 {
-    enum suite_split split = benchmark->ranked_by;
-    if (split == SPLIT_COUNT || benchmark->entrant_count == 1)
+    if (benchmark->entrant_count == 1)
         return true;
     SCOPED(arena) arena = {0};
     struct bar *bars = arena_allocate(&arena, benchmark->entrant_count, sizeof *bars);
     for (size_t i = 0; i < benchmark->entrant_count; i++)
-        bars[i] = bar_of(benchmark->rank[i]->label, benchmark->rank[i]->scores[split], &arena);
+        bars[i] = bar_of(benchmark->rank[i]->label, benchmark->rank[i]->ranked, &arena);
     struct chart chart = {.name = "scores",
-                          .title = arena_format(&arena, "Scores on %s", split_phrases[split]),
+                          .title = arena_format(&arena, "%s on %s",
+                                                has_score(benchmark) ? "Scores" : "Means",
+                                                ranking_cases(benchmark).text),
                           .x = {.label = "Mean share of the gap closed", .percent = true},
                           .bars = bars,
                           .bar_count = benchmark->entrant_count};
