@@ -30,7 +30,7 @@ def measure(commands: dict[str, Command], rounds: int, runs: int = 1) -> list[Co
     return costs
 
 
-def against_release(commands: dict[str, Command], rounds: int) -> None:
+def against_release(commands: dict[str, Command], rounds: int, most: float = 1.1) -> None:
     for name, command in commands.items():
         twin = release.twin(command)
         if not twin:
@@ -39,7 +39,7 @@ def against_release(commands: dict[str, Command], rounds: int) -> None:
         # A tenth is less than the noise in a least time, so each run is paired with its neighbour.
         pairs = [least_costs([command, twin], 1) for _ in range(rounds)]
         judge(f"{name}, over {release.NAME}'s {min(then.cpu_s for _, then in pairs):.3f} s",
-              median(now.cpu_s / then.cpu_s for now, then in pairs), most=1.1)
+              median(now.cpu_s / then.cpu_s for now, then in pairs), most=most)
 
 
 def openb() -> tuple[Path, Path]:
@@ -82,8 +82,8 @@ def million() -> None:
     judge("12,500 nodes over 1,250", large.cpu_s / small.cpu_s, most=2)
     judge("fgd over best-fit", by_fgd.cpu_s / large.cpu_s, most=20)
     against_release({"best-fit, 12,500 nodes": MILLION.command(),
-                     "best-fit, 1,250 nodes": replace(MILLION, nodes=1_250).command(),
-                     "fgd, 12,500 nodes": replace(MILLION, policy="fgd").command()}, 11)
+                     "best-fit, 1,250 nodes": replace(MILLION, nodes=1_250).command()}, 11, 1)
+    against_release({"fgd, 12,500 nodes": replace(MILLION, policy="fgd").command()}, 11)
 
 
 def tenfold() -> None:
