@@ -123,7 +123,7 @@ plain,0,box,,,,,,7200,7200.5
         self.assertIn("insufficient_gpu_count", plots["nofit"])
         self.assertIn("4.5 (75.0%)", plots["ledger"])
         page = self.read("out/report.html")
-        self.assertEqual(page.count("<svg"), len(plots))
+        self.assertEqual(page.count("<svg"), len(plots) - 1)  # the waits stand there once
         ids = re.findall(r"""\sid=["']([^"']+)""", page)
         self.assertEqual(len(ids), len(set(ids)))
         self.assertLessEqual(set(re.findall(r"""(?:href=["']|url\()#([\w-]+)""", page)), set(ids))

@@ -285,7 +285,8 @@ class Scenarios(Timed):
         self.assertEqual(self.json("rerun", "out", "--allow-plugins")["changed_inputs"], ["mine"])
 
     def test_a_script_given_as_a_plug_in_gets_its_command(self):
-        self.assertIn("'exec:python3 ./mine.py'", self.refused(*self.command, "--policy", "./mine.py"))
+        self.assertIn("'exec:python3 ./mine.py'",
+                      self.refused(*self.command, "--policy", "./mine.py"))
 
     def test_an_answer_picks_devices(self):
         self.write("jobs.csv", "gpus\n2\n")
