@@ -157,7 +157,8 @@ class Assumptions(ProgramTest):
         text = self.packsim("run", *FILES, *with_these, "--out", "out", "--no-plots").stdout
         page = self.read("out/report.html")
         self.assertIn(words, " ".join(text.split()))
-        self.assertLess(page.index(words), page.index('class="tiles"'))
+        self.assertLess(page.index('class="tiles"'), page.index("<li>"))
+        self.assertLess(page.index(words), page.index("<h2"))
         self.assertNotIn(words, " ".join(self.packsim("run", *FILES, *but_not_with).stdout.split()))
 
     def test_each_only_where_it_bears_on_the_figures(self):

@@ -119,8 +119,9 @@ bool run_page_write(const struct result *result, struct report_target *target, s
                  target->title ? arena_format(&plots.arena, "%s: %s", subject.text, method.text)
                                : method.text);
     report_answer(page, TONE_STRONG, answer.text);
-    report_caveats(page, run_assumptions(result), &result->notices);
+    /* A Slurm site has ten caveats, which would push the figures off a first screen. */
     add_tiles(result, page, &plots.arena);
+    report_caveats(page, run_assumptions(result), &result->notices);
     bool written = (!result->extension || extension.page(result, target, err)) &&
                    (target->no_plots || add_plots(&plots));
     add_tables(result, page);
