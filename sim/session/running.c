@@ -72,8 +72,8 @@ static void note_pending(struct workload *running)
         if (same_text(running->skipped[i].reason, SKIPPED_PENDING))
             NOTICE_COUNT(&running->notices, "PendingPods", running->skipped[i].rows,
                          "%zu of the pods of --running are pending, and are left out of the "
-                         "workload; `plan` counts them as demand, and so does any command that has "
-                         "them in --workload");
+                         "workload; `inspect` judges each, `plan` counts them as demand, and so "
+                         "does any command that has them in --workload");
 }
 
 /* A pending pod that the workload lists too is one pod, not two. */

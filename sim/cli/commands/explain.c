@@ -24,9 +24,12 @@ static bool explain_job(struct session *session, const struct arguments *argumen
 static enum command_status run_explain(const struct arguments *arguments, struct error *err)
 {
     struct session session = {0};
+    /* Of a dump alone, only a pending pod has anything to explain. */
+    unsigned flags = argument_count(arguments, "workload") ? 0 : SESSION_PENDING_PODS;
     bool done = (argument_text(arguments, "job") ||
                  fail(err, "no job to explain; name one with --job NAME")) &&
-                session_open(&session, arguments, 0, err) && explain_job(&session, arguments, err);
+                session_open(&session, arguments, flags, err) &&
+                explain_job(&session, arguments, err);
     session_close(&session);
     return done ? COMMAND_DONE : COMMAND_FAILED;
 }
@@ -40,6 +43,7 @@ static const struct example examples[] = {
     {"explain --cluster nodes.csv --workload jobs.csv --job train-17",
      "why it waited, and what would have fitted"},
     {"explain scenario.yaml --job train-17 --queue fifo", "the same under another queue"},
+    {"explain --cluster nodes.json --running pods.json --job team/train-0", "a pending pod"},
     {0},
 };
 

@@ -28,6 +28,11 @@ static size_t first_named(const struct workload *workload, const char *name)
 
 static bool fail_unknown_job(const struct workload *workload, const char *name, struct error *err)
 {
+    if (notices_find(&workload->notices, "PendingPods"))
+        return fail(err,
+                    "--job: there is no job '%.200s'; if it is a pending pod of --running, leave "
+                    "out --workload",
+                    name);
     struct suggestion suggestion = {.typed = name};
     for (size_t job = 0; job < workload->count && job < MAX_COMPARED_NAMES; job++)
         suggestion_offer(&suggestion, job_name(workload, &workload->jobs[job]));

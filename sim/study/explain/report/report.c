@@ -16,6 +16,8 @@ static void say_job_result(const struct explanation *explanation, struct buffer 
         buffer_add(out, "never started: it was still waiting when the run ended.");
     else if (outcome->start_ms == TIME_NONE && outcome->status == STATUS_WITHDRAWN)
         buffer_add(out, "never started: it was withdrawn while it waited.");
+    else if (outcome->start_ms == TIME_NONE && explanation->fill && !explanation->refusal)
+        buffer_add(out, "did not fit.");
     else if (outcome->start_ms == TIME_NONE)
         buffer_format(out, "was rejected%s%s.", explanation->refusal ? " as " : "",
                       explanation->refusal ? explanation->refusal : "");
