@@ -44,6 +44,28 @@ static void count_refusal(struct refusals *refusals, const struct ps_device_spec
     refusals->items[index].devices += (size_t)spec->count;
 }
 
+/* A pod is read against the nodes as they are. An operator who turns on sharing expects what the
+ * device plug-in does, which gives a share to every pod that asked for a card. */
+static void note_whole_pods(struct prepared_inputs *prepared, const char *sharing)
+{
+    const struct workload *workload = prepared->inputs.workload;
+    struct ps_sharing parsed;
+    ps_sharing_parse(sharing, &parsed);
+    if (!same_text(workload->source.format, "kubernetes") || parsed.strategy == PS_EXCLUSIVE ||
+        parsed.strategy == PS_UNCONFIGURED)
+        return;
+    bool whole = false;
+    for (size_t i = 0; !whole && i < workload->count; i++) {
+        const struct ps_request *request = &workload->jobs[i].request;
+        whole = request->gpus && request->ask == PS_ASK_WHOLE && !(request->flags & PS_MODE_SHARED);
+    }
+    if (whole)
+        notices_add(&prepared->overridden.notices, "WholeGpuPods",
+                    "pods that ask for whole GPUs still get whole ones under --sharing. To give "
+                    "each a share, as a device plug-in would, set the nodes' sharing in a "
+                    "scenario's override; or assume a gpu_memory for the pods that can share");
+}
+
 bool prepare_sharing(struct prepared_inputs *prepared, const char *sharing, struct error *err)
 {
     if (!check_spelling(sharing, err))
@@ -69,11 +91,12 @@ bool prepare_sharing(struct prepared_inputs *prepared, const char *sharing, stru
     }
     for (size_t i = 0; i < refusals.count; i++) {
         const struct sharing_refusal *refusal = &refusals.items[i];
-        notices_add(&prepared->notices, "SharingNotApplied",
+        notices_add(&cluster->notices, "SharingNotApplied",
                     "--sharing %s does not apply to %zu %s GPU%s, left as %s: %.*s", sharing,
                     refusal->devices, refusal->model, refusal->devices == 1 ? "" : "s",
                     refusal->kept, (int)strcspn(refusal->why.message, ";"), refusal->why.message);
     }
+    note_whole_pods(prepared, sharing);
     keys_release(&refusals.keys);
     free(refusals.items);
     return true;
