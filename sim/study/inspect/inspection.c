@@ -131,7 +131,7 @@ static bool snapshot_under_gpustack(struct inspection *inspection,
         return false;
     if (inspection->under_gpustack.unplaced > inspection->now.unplaced)
         notices_add(&inspection->notices, "RunningNotPlaced",
-                    "the instance types' views leave out %zu running jobs that GPUStack would not "
+                    "GPUStack's instance types alone leave out %zu running jobs that it would not "
                     "have placed",
                     inspection->under_gpustack.unplaced);
     return true;

@@ -213,10 +213,14 @@ static void show_notices(struct section *section, const struct notices *notices)
 }
 
 /* To other users the instance types would only be noise; the JSON always has them. */
-static bool knows_kubernetes(const struct snapshot_request *snapshot)
+static bool uses_gpustack(const struct snapshot_request *snapshot)
 {
-    return snapshot->system == system_find("gpustack") ||
-           same_text(snapshot->cluster->source.format, "kubernetes");
+    for (size_t i = 0; i < snapshot->cluster->count; i++) {
+        const char *labels = snapshot->cluster->nodes[i].labels;
+        if (labels && strstr(labels, "gpustack.ai/"))
+            return true;
+    }
+    return snapshot->system == system_find("gpustack");
 }
 
 void inspection_report(const struct inspection *inspection, struct report *report)
@@ -236,7 +240,7 @@ void inspection_report(const struct inspection *inspection, struct report *repor
     if (!asked && inspection->room_count)
         show_rooms(&section, inspection);
     if (inspection->request.now.cluster && inspection->types.count &&
-        knows_kubernetes(&inspection->request.now))
+        uses_gpustack(&inspection->request.now))
         show_types(&section, inspection);
     if (inspection->notices.count)
         show_notices(&section, &inspection->notices);
