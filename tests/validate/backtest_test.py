@@ -6,6 +6,7 @@ import statistics
 
 from harness import ROOT, SHARED
 from reading import ReadingTest
+from walkthroughs import sections
 
 THETA = SHARED / "traces/alcf-theta-2023/data_theta.csv"
 
@@ -17,8 +18,8 @@ def table(path):
 
 class Backtest(ReadingTest):
 
-    def test_theta_comes_out_as_the_guide_says(self):
-        section = (ROOT / "docs/guide/slurm.md").read_text().split("## A real log: Theta")[1]
+    def test_theta_comes_out_as_the_manual_says(self):
+        section = sections(ROOT / "docs/methods/slurm.md")["A real log: Theta"]
         self.write("theta.yaml", re.search(r"```yaml\n(.*?)```", section, re.DOTALL)[1])
         (self.folder / THETA.name).symlink_to(THETA.resolve())
         rows = re.findall(r"^\| `(.*)` \| (.*) h \| (.*) h \| (.*)% \| (.*)% \|$", section,

@@ -213,6 +213,14 @@ static bool print_topic(const struct arguments *arguments, const struct topic *t
     return listed;
 }
 
+/* A file of data is named as the built-in scenarios name it: from their folder. */
+static const struct asset *scenario_or_data(const char *name)
+{
+    SCOPED(buffer) path = {0};
+    buffer_format(&path, "scenarios/%s", name);
+    return starts_with(name, "data/") ? asset_find(path.text) : builtin_scenario(name);
+}
+
 static bool print_listing(const struct arguments *arguments, struct error *err)
 {
     const char *what = arguments_operand(arguments, 0);
@@ -221,7 +229,7 @@ static bool print_listing(const struct arguments *arguments, struct error *err)
         return fail(err, "say what to list: policies, queues, devices, formats, scenarios, "
                          "systems, speeds or llms");
     if (name) {
-        const struct asset *asset = same_text(what, "scenarios") ? builtin_scenario(name) : NULL;
+        const struct asset *asset = same_text(what, "scenarios") ? scenario_or_data(name) : NULL;
         if (same_text(what, "speeds") && same_text(name, TYPICAL_SPEEDS))
             asset = asset_find(TYPICAL_SPEEDS_ASSET);
         if (!asset)
@@ -250,6 +258,7 @@ static const struct option_spec options[] = {
 static const struct example examples[] = {
     {"list policies", "the placement policies"},
     {"list scenarios demo >mine.yaml", "copy a built-in scenario, to edit it"},
+    {"list scenarios data/slurm/jobs.txt", "print one of the guide's stand-in files"},
     {"list speeds typical >speeds.csv", "copy the typical speeds, to edit them"},
     {0},
 };
