@@ -145,7 +145,8 @@ static packed_score_t best_by_heap(struct fast *fast, struct cached_shape *cache
 }
 
 /* The grid is the quicker while it rules out most nodes. Once it has long failed to, the tree
- * takes over for good. */
+ * takes over for good, under a policy that has bounds. Best-fit is quicker in the grid even on
+ * 100,000 nodes, and so has none. */
 static void note_grid_cost(struct fast *fast, uint64_t cost)
 {
     const struct change_log *change_log = &fast->change_log;
@@ -155,14 +156,13 @@ static void note_grid_cost(struct fast *fast, uint64_t cost)
                        COST_OF_LOOKUP * (uint64_t)fast->cluster->fleet->pool_count;
     fast->grid_excess = MAX(fast->grid_excess + cost, in_tree) - in_tree;
     if (fast->grid_excess > MOST_GRID_EXCESS)
-        fast->uses_tree = fast->shortcut.ranking || fast->shortcut.bounds;
+        fast->uses_tree = fast->shortcut.bounds != NULL;
 }
 
 static packed_score_t best_by_tree(struct fast *fast, const struct ps_request *request)
 {
-    const struct ps_bounds *bounds = fast->shortcut.bounds;
     struct objective objective = {.context = fast->cluster->placer->state,
-                                  .bound = bounds ? bounds->bound : NULL};
+                                  .bound = fast->shortcut.bounds->bound};
     packed_score_t best = 0;
     for (uint32_t pool = 0; pool < fast->cluster->fleet->pool_count; pool++)
         if (!ps_tree_search_pool(fast, pool, request, &objective, &best))

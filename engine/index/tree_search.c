@@ -24,8 +24,7 @@ static void lay_out(struct fast *fast)
 {
     const struct ps_fleet *fleet = fast->cluster->fleet;
     const struct ps_shortcut *shortcut = &fast->shortcut;
-    struct ps_bounds bounds =
-        shortcut->bounds ? *shortcut->bounds : (struct ps_bounds){.weights[AXIS_KEY] = 12};
+    struct ps_bounds bounds = *shortcut->bounds;
     int8_t *weights = bounds.weights;
     if (bounds.weigh)
         bounds.weigh(fast->cluster->placer->state, fleet, weights);
@@ -50,7 +49,7 @@ static void lay_out(struct fast *fast)
 
 static bool is_by_device(const struct fast *fast)
 {
-    return fast->shortcut.bounds && fast->shortcut.bounds->by_device;
+    return fast->shortcut.bounds->by_device;
 }
 
 /* Returns how many points it made. */
@@ -94,7 +93,7 @@ static void insert(struct fast *fast, struct room_entry entry)
                      [AXIS_ORDINAL] = (int32_t)ordinal,
                      [AXIS_KEY] = shortcut->ranking ? shortcut->ranking->key(state, node) : 0},
         .stamp = fast->change_log.records[ordinal].stamp};
-    if (shortcut->bounds && shortcut->bounds->locate)
+    if (shortcut->bounds->locate)
         shortcut->bounds->locate(state, node, &added.point);
 
     if (!is_by_device(fast) || insert_devices(fast, node, added) == 0)
@@ -221,7 +220,7 @@ bool ps_tree_search_pool(struct fast *fast, uint32_t pool, const struct ps_reque
                              .objective = objective,
                              .query = query_of(fast, pool, request, demand),
                              .best = *best};
-    if (shortcut->bounds && shortcut->bounds->begin && !shortcut->bounds->begin(state, &walk.query))
+    if (shortcut->bounds->begin && !shortcut->bounds->begin(state, &walk.query))
         return false;
     if (shortcut->ranking)
         walk.ceiling = shortcut->ranking->ceiling(state, &walk.query);

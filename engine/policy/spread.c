@@ -28,10 +28,15 @@ static const struct ps_ranking ranking = {
     .ceiling = spread_ceiling,
 };
 
+/* The ranking is bound enough. */
+static const struct ps_bounds bounds = {.weights[AXIS_KEY] = 12};
+
 const struct ps_policy ps_policy_spread = {
     .abi = PS_POLICY_ABI,
     .name = "spread",
     .summary = "the node with the largest free part of its GPUs, then its emptiest device",
     .score = spread_score,
-    .shortcut = &(const struct ps_shortcut){.ranking = &ranking, .traits = PS_POLICY_SPREADS},
+    .shortcut = &(const struct ps_shortcut){.ranking = &ranking,
+                                            .bounds = &bounds,
+                                            .traits = PS_POLICY_SPREADS},
 };

@@ -353,7 +353,7 @@ static uint64_t fleets_wanted(uint64_t usual)
 static void turn_to_the_tree(struct rig *rig)
 {
     struct fast *fast = rig->fast->index;
-    fast->uses_tree = fast->shortcut.ranking || fast->shortcut.bounds;
+    fast->uses_tree = fast->shortcut.bounds != NULL;
     fast->shape_cache.begun = UINT32_MAX;
 }
 
@@ -427,7 +427,7 @@ static void the_tree_equals_scan_and_skips_most_nodes(void **state)
         uint64_t round = seed / ps_policy_count();
         struct rig *rig = &world.rig;
         struct random *random = &world.random;
-        if (!policy->shortcut || !(policy->shortcut->bounds || policy->shortcut->ranking))
+        if (!policy->shortcut || !policy->shortcut->bounds)
             continue;
         *random = random_stream(seed, "tree");
         int32_t cpu_milli = PICK(random, 32000, 70000), memory_mib = PICK(random, 65536, 262144);
