@@ -1,5 +1,6 @@
 #include "base/ensure.h"
 
+#include "base/progress/progress.h"
 #include "base/text.h"
 
 #include <stdio.h>
@@ -7,6 +8,7 @@
 
 void ensure_failed(const char *condition, const char *file, int line)
 {
+    progress_abandon();
     fprintf(stderr,
             "packsim: broken invariant: %s (%s:%d); this is a bug, so please report it with the "
             "command\n",

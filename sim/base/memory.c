@@ -1,5 +1,7 @@
 #include "base/memory.h"
 
+#include "base/progress/progress.h"
+
 #include <stdalign.h>
 #include <stdarg.h>
 #include <stdbool.h>
@@ -19,6 +21,7 @@ struct arena_block {
 static void *or_exit(void *memory)
 {
     if (!memory) {
+        progress_abandon();
         fputs("packsim: out of memory; use a smaller input or fewer threads\n", stderr);
         _Exit(OUT_OF_MEMORY_STATUS);
     }

@@ -1,6 +1,7 @@
 """The line of progress. Nothing is timed: a pipe holds the program up until the line is seen."""
 
 import os
+import re
 import subprocess
 import unittest
 
@@ -11,6 +12,12 @@ JOBS = "job,arrival,duration,gpus\n" + "".join(f"{'j' * 200}{n},{n},1,1\n" for n
 REQUESTS = "arrival,input_tokens,output_tokens,note\n" + "".join(
     f"{n},10,2,{'x' * 200}\n" for n in range(1500))
 READS_JOBS = ("--cluster", "nodes.csv", "--workload", "-")
+
+
+def on_screen(shown):
+    """The lines that a terminal is left with."""
+    return [re.sub(rb"\x1b\[[?\d;]*[a-z]", b"", line.rpartition(ERASE)[2]).decode()
+            for line in shown.split(b"\r\n")]
 
 
 class Terminal:
@@ -91,6 +98,23 @@ class ProgressTest(ProgramTest):
         run.wait_for(b"Reading")
         self.assertEqual(run.finish(), 2)
         self.assertRegex(run.shown.rpartition(ERASE)[2], rb"^(\x1b\[[\d;]+m)?stdin:1502")
+
+    def test_a_policy_commands_messages_get_lines_of_their_own(self):
+        self.write("jobs.csv", "job,arrival,duration,gpus\na,0,1,1\n")
+        self.write("policy.sh", "read line; cat gate; echo one >&2; cat gate2; printf two >&2\n")
+        for gate in ("gate", "gate2"):
+            os.mkfifo(self.folder / gate)
+        run = Terminal(self, ("run", "--cluster", "nodes.csv", "--workload", "jobs.csv",
+                              "--policy", "exec:sh policy.sh"), "")
+        run.wait_for(b"Simulating")
+        self.write("gate", "")
+        run.wait_for(b"Simulating", times=run.wait_for(b"one").count(b"Simulating") + 1)
+        self.write("gate2", "")
+        self.assertEqual(run.finish(), 2)
+        lines = on_screen(run.shown)
+        self.assertEqual(lines[:2], ["one", "two"])
+        self.assertIn("exited with status 0 before it answered", lines[2])
+        self.assertNotIn("Simulating", "".join(lines))
 
     def test_work_that_can_be_counted_gets_a_bar(self):
         run = Terminal(self, ("compare", "demo", "--seeds", "1..20000", "--threads", "1"), "")

@@ -4,15 +4,18 @@
 #include "base/number.h"
 #include "base/progress/clock.h"
 
+#include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
-#include <time.h>
+#include <stdatomic.h>
+#include <unistd.h>
 
 #define ERASE_LINE "\r\033[K"
 /* A line that wraps cannot be erased, so the terminal is told to cut it at its edge. */
 #define WRAP_OFF "\033[?7l"
 #define WRAP_ON "\033[?7h"
 
-enum { BAR_CELLS = 20, DETAIL_BYTES = 128, REDRAWN_NS = 100000000 };
+enum { BAR_CELLS = 20, DETAIL_BYTES = 128, REDRAWN_MS = 100, PIPE_BYTES = 1 << 16 };
 static const double FIRST_SHOWN_S = 0.5;
 
 struct activity {
@@ -26,8 +29,27 @@ static struct {
     pthread_mutex_t lock;
     struct activity stage, file;
     double shown_from_s;
-    bool drawn;
-} line = {.lock = PTHREAD_MUTEX_INITIALIZER};
+    int messages[2];              /* the pipe that children have as their standard error */
+    bool in_message;              /* a child's last line has yet to end */
+    atomic_bool drawn, abandoned; /* a signal handler uses these without the lock */
+} line = {.lock = PTHREAD_MUTEX_INITIALIZER, .messages = {-1, -1}};
+
+static void erase(void)
+{
+    if (atomic_exchange(&line.drawn, false))
+        (void)!write(STDERR_FILENO, ERASE_LINE, sizeof ERASE_LINE - 1);
+}
+
+static void pass_on_messages(void)
+{
+    static char text[PIPE_BYTES];
+    ssize_t length = line.messages[0] < 0 ? 0 : read(line.messages[0], text, sizeof text);
+    if (length <= 0)
+        return;
+    erase();
+    fwrite(text, 1, (size_t)length, stderr);
+    line.in_message = text[length - 1] != '\n';
+}
 
 static void draw(const struct activity *activity)
 {
@@ -53,10 +75,12 @@ static void draw(const struct activity *activity)
 
 static void *keep_drawing(void *nothing)
 {
-    for (;;) {
-        nanosleep(&(struct timespec){.tv_nsec = REDRAWN_NS}, NULL);
+    for (struct pollfd messages = {.fd = -1, .events = POLLIN};;) {
+        poll(&messages, 1, REDRAWN_MS);
         pthread_mutex_lock(&line.lock);
-        if (monotonic_s() >= line.shown_from_s)
+        messages.fd = line.messages[0];
+        pass_on_messages();
+        if (monotonic_s() >= line.shown_from_s && !line.in_message && !line.abandoned)
             draw(line.file.label ? &line.file : &line.stage);
         pthread_mutex_unlock(&line.lock);
     }
@@ -121,10 +145,33 @@ void progress_pause(void)
     if (!line.started)
         return;
     pthread_mutex_lock(&line.lock);
-    if (line.drawn)
-        fputs(ERASE_LINE, stderr);
-    line.drawn = false;
+    pass_on_messages();
+    erase();
+    if (line.in_message)
+        fputc('\n', stderr);
+    line.in_message = false;
     line.file.label = NULL;
     line.shown_from_s = HUGE_VAL;
     pthread_mutex_unlock(&line.lock);
+}
+
+void progress_abandon(void)
+{
+    line.abandoned = true;
+    erase();
+}
+
+int progress_child_stderr(void)
+{
+    if (!line.started)
+        return STDERR_FILENO;
+    pthread_mutex_lock(&line.lock);
+    if (line.messages[0] < 0 && pipe(line.messages) == 0) {
+        fcntl(line.messages[0], F_SETFL, O_NONBLOCK);
+        fcntl(line.messages[0], F_SETFD, FD_CLOEXEC);
+        fcntl(line.messages[1], F_SETFD, FD_CLOEXEC);
+    }
+    int descriptor = line.messages[1] < 0 ? STDERR_FILENO : line.messages[1];
+    pthread_mutex_unlock(&line.lock);
+    return descriptor;
 }

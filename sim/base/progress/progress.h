@@ -15,3 +15,9 @@ void progress_reading(const char *name, double done);
 
 /* Erases the line, and leaves the terminal to other output until the next stage or file. */
 void progress_pause(void);
+
+/* Erases it for good, before the message of a fatal fault. Safe in a signal handler. */
+void progress_abandon(void);
+
+/* The descriptor to give a child as its standard error. What it writes appears above the line. */
+int progress_child_stderr(void);

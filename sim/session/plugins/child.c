@@ -1,5 +1,7 @@
 #include "session/plugins/child.h"
 
+#include "base/progress/progress.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -27,6 +29,7 @@ static int spawn(struct child *child, const char *command, const char *folder, i
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
     posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, progress_child_stderr(), STDERR_FILENO);
     const char *words[] = {"sh",    "-c", "CDPATH= cd -- \"$1\" && exec sh -c \"$2\"", "sh", folder,
                            command, NULL};
     int failure =

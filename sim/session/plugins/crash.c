@@ -2,6 +2,7 @@
 
 #include "base/base.h"
 #include "base/parallel.h"
+#include "base/progress/progress.h"
 
 #include <execinfo.h>
 #include <signal.h>
@@ -29,6 +30,7 @@ static const char *(*file_of_address)(const void *address);
 
 static void say(const char *text)
 {
+    progress_abandon();
     (void)!write(STDERR_FILENO, text, strlen(text));
 }
 
