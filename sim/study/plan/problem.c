@@ -8,7 +8,8 @@ enum {
     MIN_TRIALS = 120,
     SMALL_TRIALS = 1000,
     TRIALS_PER_CHOICE = 40,
-    SIDE_PART = 16 /* of the least of those, for a side question */
+    SLOW_SEARCH = 8, /* times JOBS_PER_SEARCH; short of that, the time saved is not worth a risk */
+    SIDE_PART = 16   /* of the least of those, for a side question */
 };
 
 static bool needs_fragmentation(const struct plan_problem *problem)
@@ -120,7 +121,8 @@ size_t plan_budget(const struct plan_problem *problem, size_t choices)
 
 bool plan_has_too_many(const struct plan_problem *problem, size_t choices)
 {
-    return choices > MANY_CHOICES && choices * TRIALS_PER_CHOICE > trials_in_time(problem);
+    return choices > MANY_CHOICES &&
+           choices * TRIALS_PER_CHOICE > SLOW_SEARCH * trials_in_time(problem);
 }
 
 size_t plan_side_budget(const struct plan_problem *problem, size_t choices)

@@ -89,7 +89,7 @@ size_t plan_budget(const struct plan_problem *problem, size_t choices);
 /* The same for one of the many small searches that begin near an answer. */
 size_t plan_side_budget(const struct plan_problem *problem, size_t choices);
 
-/* There are over MANY_CHOICES, and seconds do not stretch to the trials that each needs. */
+/* There are over MANY_CHOICES, and the trials that each needs would take many seconds. */
 bool plan_has_too_many(const struct plan_problem *problem, size_t choices);
 
 /* Runs are so quick that side questions can be answered as fully as the main one. */
