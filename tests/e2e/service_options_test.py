@@ -39,6 +39,15 @@ class Currency(Sized):
             self.assertIn("$883.84 ", text)  # an hour has 36 requests of 110 tokens
 
 
+class Answer(Sized):
+    def test_it_counts_the_gpus_of_each_model(self):
+        self.write("services.csv", f"{HEADER},models,tp,min_replicas\n" + "".join(
+            f"{name},{SMALL},0.01,100,10,2s,100ms,{model},1,{least}\n"
+            for name, model, least in (("a", "L4", 2), ("b", "L40S", 3), ("c", "L4", 4))))
+        text = " ".join(self.packsim("size", "--services", "services.csv").stdout.split())
+        self.assertIn("need 6 x L4 and 3 x L40S at their peaks", text)
+
+
 class Table(Sized):
     def read_traffic(self, text, more_columns="", more_cells="", lengths="100,10"):
         """The table is in another folder than the working one, beside its file."""

@@ -75,14 +75,14 @@ static void add_option_row(const struct serving_option *option, struct rate_band
     option_name(option, &name);
     grid_text(grid, name.text);
     grid_tone(grid, grid_rows(grid) == 0 ? TONE_STRONG : TONE_PLAIN);
-    grid_text(grid, human_number(option->rate).text);
-    grid_format(grid, "%s to %s", human_number(band.low).text, human_number(band.high).text);
     GRID_TEXTS(grid, human_count(option->replicas).text,
                human_number(option->replicas * option->gpus).text,
                isnan(option->cost_per_million_tokens)
                    ? ""
                    : human_price(option->cost_per_million_tokens, currency).text,
-               option->grade);
+               human_number(option->rate).text);
+    grid_format(grid, "%s to %s", human_number(band.low).text, human_number(band.high).text);
+    grid_text(grid, option->grade);
 }
 
 static const char *service_words(const struct services *services, const struct service *service,
@@ -133,10 +133,9 @@ static void add_service(const struct sized_services *sized, size_t index, struct
     struct grid grid = {0};
     report_heading(report,
                    service_words(services, &services->items[index], of->items, &report->arena));
-    GRID_COLUMNS(&grid, LEFT("One replica"), RIGHT("Req/s"), RIGHT("Error band"), RIGHT("Replicas"),
-                 RIGHT("GPUs"),
+    GRID_COLUMNS(&grid, LEFT("One replica"), RIGHT("Replicas"), RIGHT("GPUs"),
                  RIGHT(isnan(of->items->cost_per_million_tokens) ? "" : "Cost/M tokens"),
-                 LEFT("Grade"));
+                 RIGHT("Req/s"), RIGHT("Error band"), LEFT("Grade"));
     for (size_t i = 0; i < of->meeting; i++)
         add_option_row(&of->items[i], sized->bands[index][i], sized->currency, &grid);
     grid_keep_rows(&grid, MAX_SHOWN, of->meeting);
@@ -150,6 +149,24 @@ static void add_service(const struct sized_services *sized, size_t index, struct
     add_misses(of, report);
 }
 
+/* What the first options hold at the peaks: "16 x H100-80GB and 0.5 x L40S". */
+static const char *gpu_words(const struct serving_options *options, struct arena *arena)
+{
+    SCOPED(keys) models = {0};
+    double *gpus = arena_allocate(arena, options->services->count, sizeof *gpus);
+    for (size_t s = 0; s < options->services->count; s++) {
+        const struct serving_option *best = options->of[s].items;
+        gpus[keys_add_text(&models, best->model)] += best->replicas * best->gpus;
+    }
+    SCOPED(buffer) text = {0};
+    for (size_t m = 0; m < models.count; m++) {
+        if (m > 0)
+            buffer_add(&text, m + 1 < models.count ? ", " : " and ");
+        buffer_format(&text, "%.10g x %s", ceil(100 * gpus[m] - 1e-6) / 100, models.items[m]);
+    }
+    return arena_text(arena, buffer_text(&text));
+}
+
 static const char *answer_words(const struct sized_services *sized, struct arena *arena)
 {
     size_t count = sized->options.services->count;
@@ -157,22 +174,20 @@ static const char *answer_words(const struct sized_services *sized, struct arena
         return arena_format(arena, "%zu of %zu service%s cannot meet %s targets on this hardware.",
                             sized->unserved, count, plural((double)count),
                             sized->unserved == 1 ? "its" : "their");
-    double gpus = 0, cost = 0;
+    double cost = 0;
     for (size_t s = 0; s < count; s++) {
         const struct serving_option *best = sized->options.of[s].items;
-        gpus += best->replicas * best->gpus;
         cost += best->mean_replicas * best->cost_per_hour;
     }
     const char *whose = count > 1 ? "the services need" : "the service needs";
     const char *peak = count > 1 ? "their peaks" : "its peak";
+    const char *gpus = gpu_words(&sized->options, arena);
     if (isnan(cost))
-        return arena_format(arena, "By the first option, %s %s GPU%s at %s.", whose,
-                            human_number(gpus).text, plural(gpus), peak);
+        return arena_format(arena, "By the first option, %s %s at %s.", whose, gpus, peak);
     return arena_format(arena,
-                        "By the cheapest option, %s %s GPU%s at %s, and the GPUs in use cost %s an "
+                        "By the cheapest option, %s %s at %s, and the GPUs in use cost %s an "
                         "hour on average.",
-                        whose, human_number(gpus).text, plural(gpus), peak,
-                        human_price(cost, sized->currency).text);
+                        whose, gpus, peak, human_price(cost, sized->currency).text);
 }
 
 void sized_services_report(const struct sized_services *sized, struct report *report)
@@ -190,6 +205,8 @@ void sized_services_report(const struct sized_services *sized, struct report *re
         arena_format(&report->arena,
                      "Req/s is what one replica holds within the targets. Replicas are for the "
                      "peak plus %s. The cost, over input and output tokens, is only of the GPUs "
-                     "that they hold; `packsim plan --services` buys whole nodes.",
+                     "that they hold; `packsim plan --services` buys whole nodes. Req/s is "
+                     "simulated, and a real replica is likely to lie within the error band; "
+                     "--benchmarks narrows it. --out writes every option to options.csv.",
                      human_percent(services->headroom).text));
 }

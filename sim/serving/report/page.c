@@ -90,11 +90,13 @@ bool serving_sections(const struct result *result, struct report_target *target,
     struct report *page = &target->page;
     report_heading(page, "Services");
     serving_tables(result, page);
-    report_paragraph(page, TONE_FAINT,
-                     "Attainment is the share of requests that came while the ready replicas could "
-                     "hold the traffic within its targets. Replicas are the most at once. The cost "
-                     "is of the GPUs that they held, over input and output tokens; idle GPUs are "
-                     "no part of it.");
+    report_paragraph(
+        page, TONE_FAINT,
+        "Attainment is the share of requests that came while the ready replicas could "
+        "hold the traffic within its targets. Replicas are the most at once, and in the second "
+        "table those that the peak needs at the edges of the error band. The cost "
+        "is of the GPUs that they held, over input and output tokens; idle GPUs are "
+        "no part of it.");
     return plot_services(result, target, err) && add_service_map(result, target, err);
 }
 

@@ -162,7 +162,7 @@ static void add_choices(const struct fleet_record *fleet, struct report *report)
     struct grid grid = {.wraps = true};
     SCOPED(buffer) name = {0};
     GRID_COLUMNS(&grid, LEFT("Service"), LEFT("One replica"), RIGHT("Req/s (error band)"),
-                 RIGHT("At peak"), LEFT("Grade"));
+                 RIGHT("Replicas"), LEFT("Grade"));
     for (struct option_walk walk = {.fleet = fleet}; next_option_in_use(&walk);) {
         const struct service *service = walk.prepared->service;
         const struct serving_option *option = walk.option;
