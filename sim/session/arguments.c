@@ -156,9 +156,9 @@ static bool add_one(struct arguments *arguments, struct option_values *given, st
 
 /* Up to a comma. In a command, one within the shell's quotes or after a backslash does not count.
  */
-static size_t span_of_value(const char *text)
+static size_t span_of_value(const char *text, bool in_command)
 {
-    if (!starts_with(text, EXEC_POLICY ":"))
+    if (!in_command)
         return strcspn(text, ",");
     size_t span = 0;
     for (char quote = 0; text[span] && (quote || text[span] != ','); span++)
@@ -176,9 +176,11 @@ static bool add(struct arguments *arguments, struct option_values *given, struct
 {
     if (!value.text || !(given->option->traits & OPTION_COMMAS))
         return add_one(arguments, given, value, err);
+    bool in_command = false; /* which goes on through the numbers of a grid */
     for (const char *rest = value.text;; rest++) {
         rest += strspn(rest, " ");
-        size_t span = span_of_value(rest);
+        in_command = starts_with(rest, EXEC_POLICY ":") || (in_command && strspn(rest, "0123456789+-."));
+        size_t span = span_of_value(rest, in_command);
         size_t length = span;
         while (length && rest[length - 1] == ' ')
             length--;

@@ -76,13 +76,15 @@ class Grids(Sweep):
                             ("p.so:1,lifelong", "unknown policy"), ("fgd,3", "unknown policy"),
                             ("p.so:a=1,b=2", "put a colon between"),
                             ("p.so:1,2..40:1,2..40", "limit of 1000"), ("p.so:0,1e-9..1", "limit"),
-                            ("exec:true x,2", "unknown policy '2'")]:
+                            ("exec:true x,2", "put quotes"), ("exec:true a,b c", "put quotes"),
+                            ("exec:true x,best-fti", "did you mean 'best-fit'")]:
             with self.subTest(text):
                 self.assertIn(words, self.refused("compare", "s.yaml", "--policy", text))
 
     def test_the_numbers_of_a_command_make_a_grid_and_quoted_commas_do_not(self):
         self.write("p", 'echo "$*" >>got; while read l; do echo 0; done\n')
         for text, got in [("0,0.5..1 ../x", ["0 ../x", "0.5 ../x", "1 ../x"]),
+                          ("--set=a=1,2 'x,y'", ["--set=a=1 x,y", "--set=a=2 x,y"]),
                           ("-a=1,2 -b 3,4", ["-a=1 -b 3", "-a=1 -b 4", "-a=2 -b 3", "-a=2 -b 4"]),
                           ("""'1,2' "it's, a:b" c\\,d 1..4""", ["1,2 it's, a:b c,d 1..4"])]:
             with self.subTest(text):

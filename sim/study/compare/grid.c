@@ -79,7 +79,7 @@ static bool add_piece(struct parameter_grid *grid, const char *text, bool contin
 {
     for (;; text++, continues = false) {
         const char *value = arena_text_n(grid->arena, text, strcspn(text, grid->separator));
-        const char *equals = strchr(value, '=');
+        const char *equals = strrchr(value, '=');
         const char *key =
             arena_text_n(grid->arena, value, equals ? (size_t)(equals + 1 - value) : 0);
         text += strlen(value);
@@ -194,10 +194,15 @@ static bool add_grid(const struct arguments *arguments, const char *option, size
     const struct argument *next;
     for (const char *before = text; (next = argument_at(arguments, option, ++*at));
          before = next->text) {
-        if (!may_go_on || (bare         ? !strstr(next->text, "..")
-                           : is_command ? !command_goes_on(before, next->text)
-                                        : !goes_on(before, next->text, names, grid->arena)))
+        bool next_number = is_command && command_goes_on(before, next->text);
+        if (!may_go_on || (bare ? !strstr(next->text, "..")
+                                : !next_number && !goes_on(before, next->text, names, grid->arena)))
             break;
+        if (is_command && !next_number)
+            return fail_argument(err, next,
+                                 "'%.60s' is no policy, and a comma ends a command unless it is "
+                                 "between numbers; put quotes around one that is the command's own",
+                                 next->text);
         if ((!grid->count && !add_piece(grid, argument, false, err)) ||
             !add_piece(grid, next->text, true, err))
             return false;

@@ -51,7 +51,8 @@ static void take_part(struct finding_parameters *finding, size_t index, const ch
 {
     SCOPED(arena) arena = {0};
     const char *label = finding->sweep->values[finding->axis][index].label;
-    const char *text = arena_text_n(&arena, part, length), *equals = strchr(text, '=');
+    const char *text = arena_text_n(&arena, part, length);
+    const char *equals = finding->axis == AXIS_OPTIONS ? strchr(text, '=') : strrchr(text, '=');
     const char *number = equals ? equals + 1 : text;
     double value;
     int64_t ms = 0;
