@@ -179,7 +179,8 @@ static bool add(struct arguments *arguments, struct option_values *given, struct
     bool in_command = false; /* which goes on through the numbers of a grid */
     for (const char *rest = value.text;; rest++) {
         rest += strspn(rest, " ");
-        in_command = starts_with(rest, EXEC_POLICY ":") || (in_command && strspn(rest, "0123456789+-."));
+        in_command =
+            starts_with(rest, EXEC_POLICY ":") || (in_command && strspn(rest, "0123456789+-."));
         size_t span = span_of_value(rest, in_command);
         size_t length = span;
         while (length && rest[length - 1] == ' ')

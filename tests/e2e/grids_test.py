@@ -117,6 +117,19 @@ class Grids(Sweep):
 
 
 class Axes(Sweep):
+    def test_allocation_that_is_gained_by_blocking_more_is_said_to_be(self):
+        """A quarter blocks a whole GPU if exclusive. Four halves fill both GPUs either way."""
+        self.write("nodes.csv", "node,model,gpus\na,T4,2\n")
+        for jobs, sharing, words in (
+                ("0.25", "fractional,exclusive", ["exclusive allocates more than fractional"]),
+                ("0.25", "exclusive,fractional", ["fractional allocates less than exclusive"]),
+                ("0.5\n0.5\n0.5\n0.5", "exclusive,fractional", [])):
+            self.write("jobs.csv", f"gpu_fraction\n{jobs}\n")
+            found = self.json("compare", "--cluster", "nodes.csv", "--workload", "jobs.csv",
+                              "--mode", "fill", "--sharing", sharing)
+            self.assertEqual([notice["message"].split(" mainly")[0] for notice in found["notices"]
+                              if notice["code"] == "RoundingInAllocation"], words)
+
     def test_each_variant_is_the_run_with_its_settings(self):
         found = self.sweep("--queue", "srtf", "--estimates", "exact,noisy:2", "--preempt-cost",
                            "0,10m", "--defragment", "0,30m", "--move-cost", "1s,2m")

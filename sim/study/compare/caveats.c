@@ -1,5 +1,6 @@
 /* What could make a ranking mislead: the runs' notices, and what only a comparison can see. */
 #include "base/number.h"
+#include "input/values/scan.h"
 #include "model/extension/extension.h"
 #include "study/compare/comparison.h"
 #include "study/compare/grid.h"
@@ -41,6 +42,37 @@ static void note_overcommit(struct comparison *comparison, const struct comparis
                     "%s ranks first for %s, but %s of its jobs share a GPU whose memory is "
                     "overcommitted, and could fail; see --metric sharing.overcommit_jobs",
                     winner->name, one_case->title, human_count(ceil(jobs)).text);
+}
+
+static double gain_in(const struct comparison *comparison, const struct variant *variant,
+                      const char *metric)
+{
+    struct measure measure = {.column = keys_find_text(&comparison->records->columns, metric)};
+    return comparison_figure(comparison, &measure, variant->cell, variant->one_case->baseline->cell)
+        .difference.mean;
+}
+
+/* Allocation counts all that a job blocks, so a variant can raise it by wasting more. */
+static void note_rounding(struct comparison *comparison, const struct comparison_case *one_case)
+{
+    const double least_points = 0.005;
+    if (!text_among(one_case->measures[MEASURE_MAIN].name,
+                    "utilization.allocated|utilization.final|fill.allocated_at_100"))
+        return;
+    for (size_t i = 0; i < comparison->variant_count; i++) {
+        const struct variant *variant = &one_case->variants[i];
+        double gain = variant->figures[MEASURE_MAIN].difference.mean;
+        double rounding = gain_in(comparison, variant, "utilization.allocated") -
+                          gain_in(comparison, variant, "utilization.requested");
+        if (fabs(rounding) >= least_points && rounding * gain > gain * gain / 2 &&
+            !notices_find(&comparison->notices, "RoundingInAllocation"))
+            notices_add(
+                &comparison->notices, "RoundingInAllocation",
+                "%s allocates %s than %s mainly because its jobs block %s GPU that they did "
+                "not ask for; see --rank-by utilization.requested",
+                variant->name, gain > 0 ? "more" : "less", one_case->baseline->name,
+                gain > 0 ? "more" : "less");
+    }
 }
 
 /* How many settings of its parameters were tried, for the policy, the queue and --defragment. */
@@ -134,6 +166,7 @@ void add_case_caveats(struct comparison *comparison, const struct comparison_cas
 {
     const struct measure *main = &one_case->measures[MEASURE_MAIN];
     note_overcommit(comparison, one_case);
+    note_rounding(comparison, one_case);
     note_best_of_grid(comparison, one_case);
     if (one_case->evicts && !starts_with(main->name, "turnaround_s.") &&
         !starts_with(main->name, "bounded_slowdown."))
