@@ -29,6 +29,7 @@ bool plot_schedule(const struct plan *plan, struct report_target *target, struct
 
 /* ---- Remedies and sensitivity (what_if.c) ------------------------------------------------ */
 
+const char *best_remedy_words(const struct plan *plan, struct arena *arena); /* for the answer */
 const char *remedies_words(const struct plan *plan, struct arena *arena);    /* if none helps */
 const char *sensitivity_words(const struct plan *plan, struct arena *arena); /* its warnings */
 plan_table remedies_table, sensitivity_table;

@@ -23,6 +23,17 @@ static const char *change_words(const struct remedy *remedy, struct arena *arena
     }
 }
 
+const char *best_remedy_words(const struct plan *plan, struct arena *arena)
+{
+    const struct remedy *best = plan->remedies.items;
+    if (plan->remedies.count == 0)
+        return "";
+    return arena_format(arena, " But a free change %s. %s, and %s.",
+                        isnan(best->saving) ? "allows a plan" : "costs less",
+                        change_words(best, arena),
+                        other_words(plan, best->offers, &best->purchase, arena));
+}
+
 const char *remedies_words(const struct plan *plan, struct arena *arena)
 {
     size_t tried = plan->remedies.tried;

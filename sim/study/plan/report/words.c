@@ -293,6 +293,7 @@ const char *answer_words(const struct plan *plan, struct arena *arena)
         add_snapshot(&text, plan, arena);
     if (plan->findings.answer)
         buffer_format(&text, " %s", plan->findings.answer);
+    buffer_add(&text, best_remedy_words(plan, arena));
     return arena_text(arena, buffer_text(&text));
 }
 
