@@ -16,9 +16,15 @@ struct weighted_need {
     double weight;
 };
 
-/* An open node with capacity that the member could use. */
+/* An open node with free capacity. An empty one stands for its like that follow in its domain. */
+struct node_run {
+    uint32_t id, count;
+};
+
+/* Such nodes with capacity that the member could use. */
 struct useful_node {
-    uint32_t id, room, rest_room;
+    uint32_t id;
+    uint64_t room, rest_room;
     int64_t share;
 };
 
@@ -35,6 +41,8 @@ struct level_waste {
     struct weighted_need *needs; /* those with the same members and levels are together */
     size_t count, capacity;
     uint32_t largest; /* of their `in_all` */
+    struct node_run *runs;
+    size_t run_count;
     struct useful_node *nodes;
     size_t node_count;
     struct useful_node *when_empty; /* by type; `id` is 0 until it is known */
@@ -149,6 +157,7 @@ struct level_waste *level_waste_new(const struct prepared_inputs *prepared, bool
         sample_needs(&waste);
         *sampled = true;
     }
+    waste.runs = allocate(prepared->size->nodes, sizeof *waste.runs);
     waste.nodes = allocate(prepared->size->nodes, sizeof *waste.nodes);
     waste.when_empty = allocate(prepared->size->types, sizeof *waste.when_empty);
     waste.inner = allocate(prepared->size->nodes, sizeof *waste.inner);
@@ -159,7 +168,8 @@ struct level_waste *level_waste_new(const struct prepared_inputs *prepared, bool
 void level_waste_free(struct level_waste *waste)
 {
     if (waste)
-        FREE_ALL(waste->needs, waste->nodes, waste->when_empty, waste->inner, waste->outer, waste);
+        FREE_ALL(waste->needs, waste->runs, waste->nodes, waste->when_empty, waste->inner,
+                 waste->outer, waste);
 }
 
 static struct useful_node judge_node(const struct ps_cluster *cluster, uint32_t id,
@@ -176,15 +186,39 @@ static struct useful_node judge_node(const struct ps_cluster *cluster, uint32_t 
     return node;
 }
 
+static void list_runs(struct level_waste *waste, const struct ps_cluster *cluster)
+{
+    const struct prepared_inputs *prepared = waste->prepared;
+    const struct ps_node_type *empty_type = NULL;
+    uint32_t last_domain = 0;
+    waste->run_count = 0;
+    for (uint32_t id = 0; id < prepared->size->nodes; id++) {
+        const struct ps_node *state = ps_cluster_node(cluster, id);
+        if (!state->open || !state->free_share)
+            continue;
+        uint32_t domain = domain_of(&prepared->domains, id, prepared->domains.levels);
+        bool is_shared = !state->members && !prepared->has_pod_rules;
+        if (is_shared && state->type == empty_type && domain == last_domain)
+            waste->runs[waste->run_count - 1].count++;
+        else
+            waste->runs[waste->run_count++] = (struct node_run){id, 1};
+        empty_type = is_shared ? state->type : NULL;
+        last_domain = domain;
+    }
+}
+
 static void list_useful_nodes(struct level_waste *waste, const struct ps_cluster *cluster,
                               const struct level_need *need)
 {
     const struct prepared_inputs *prepared = waste->prepared;
     memset(waste->when_empty, 0, prepared->size->types * sizeof *waste->when_empty);
+    bool wants_idle_devices = !need->rest_count && need->member.ask == PS_ASK_WHOLE &&
+                              !(need->member.flags & (PS_MODE_SHARED | PS_UNITS));
     waste->node_count = 0;
-    for (uint32_t id = 0; id < prepared->size->nodes; id++) {
+    for (const struct node_run *run = waste->runs; run < waste->runs + waste->run_count; run++) {
+        uint32_t id = run->id, count = run->count;
         const struct ps_node *state = ps_cluster_node(cluster, id);
-        if (!state->open || !state->free_share)
+        if (wants_idle_devices && state->idle_devices < need->member.gpus)
             continue;
         struct useful_node unshared = {0};
         struct useful_node *node = state->members || prepared->has_pod_rules
@@ -193,8 +227,8 @@ static void list_useful_nodes(struct level_waste *waste, const struct ps_cluster
         if (!node->id)
             *node = judge_node(cluster, id, need, waste->largest);
         if (node->share > 0 || node->rest_room)
-            waste->nodes[waste->node_count++] =
-                (struct useful_node){id, node->room, node->rest_room, node->share};
+            waste->nodes[waste->node_count++] = (struct useful_node){
+                id, count * node->room, count * node->rest_room, count * node->share};
     }
 }
 
@@ -261,6 +295,7 @@ double level_waste_measure(struct level_waste *waste, const struct ps_cluster *c
 {
     double lost = 0;
     const struct level_need *last = NULL;
+    list_runs(waste, cluster);
     for (const struct weighted_need *each = waste->needs; each < waste->needs + waste->count;
          each++) {
         const struct level_need *need = &each->need;
