@@ -28,7 +28,7 @@ struct lifetime {
 
 struct lifetime_run {
     const struct lifetime *policy;
-    struct lt_durations durations;
+    struct lt_history history;
     struct lt_terms terms; /* of the decision that is being made */
 };
 
@@ -72,37 +72,32 @@ static bool begin(const void *prepared, const struct ps_cluster *cluster UNUSED,
 {
     struct lifetime_run *run = *state = ps_alloc(1, sizeof *run);
     run->policy = prepared;
-    lt_durations_init(&run->durations);
+    lt_history_init(&run->history);
     return true;
-}
-
-static void note_duration(struct lifetime_run *run, const struct ps_booking *booking,
-                          int64_t duration_ms, int64_t now_ms)
-{
-    lt_durations_note(&run->durations, &run->policy->wants,
-                      lt_size_of(run->policy->fleet, &booking->member), duration_ms, now_ms);
 }
 
 static void started(void *state, const struct ps_moment *moment, const struct ps_booking *booking)
 {
-    int64_t duration_ms = moment->job->duration_ms;
-    if (duration_ms != PS_UNKNOWN_MS && duration_ms != PS_ENDLESS_MS)
-        note_duration(state, booking, duration_ms, moment->now_ms);
+    struct lifetime_run *run = state;
+    lt_history_started(&run->history, &run->policy->wants,
+                       lt_size_of(run->policy->fleet, &booking->member), moment);
 }
 
-/* With no estimates, durations are learnt from the jobs that have finished. */
 static void left(void *state, const struct ps_moment *moment, const struct ps_booking *booking,
                  bool finished)
 {
-    if (finished && booking->stay->end_ms == PS_UNKNOWN_MS)
-        note_duration(state, booking, moment->now_ms - booking->stay->start_ms, moment->now_ms);
+    struct lifetime_run *run = state;
+    if (finished)
+        lt_history_finished(&run->history, &run->policy->wants,
+                            lt_size_of(run->policy->fleet, &booking->member), booking->stay,
+                            moment->now_ms);
 }
 
 static void deciding(void *state, const struct ps_moment *moment,
                      const struct ps_request *member UNUSED)
 {
     struct lifetime_run *run = state;
-    lt_terms_set(&run->terms, run->policy->counts, &run->policy->wants, &run->durations, moment);
+    lt_terms_set(&run->terms, run->policy->counts, &run->policy->wants, &run->history, moment);
 }
 
 /* What least-waste says that the offer's node loses, in GPUs. It sets the picks. */

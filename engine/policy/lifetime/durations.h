@@ -1,6 +1,7 @@
 /* What a run has shown so far of how long its jobs stay. */
 #pragma once
 
+#include "cluster/cluster.h"
 #include "policy/lifetime/wants.h"
 
 struct lt_durations {
@@ -14,6 +15,22 @@ struct lt_durations {
     double stay[LT_SIZES];
 };
 
-void lt_durations_init(struct lt_durations *durations);
-void lt_durations_note(struct lt_durations *durations, const struct lt_wants *wants, uint32_t size,
-                       int64_t duration_ms, int64_t now_ms);
+struct lt_history {
+    struct lt_durations estimated; /* of the jobs that have started */
+    struct lt_durations observed;  /* of those that have finished */
+    uint64_t finished, overestimated;
+};
+
+static inline bool lt_is_finite(int64_t ms)
+{
+    return ms != PS_UNKNOWN_MS && ms != PS_ENDLESS_MS;
+}
+
+void lt_history_init(struct lt_history *history);
+void lt_history_started(struct lt_history *history, const struct lt_wants *wants, uint32_t size,
+                        const struct ps_moment *moment);
+void lt_history_finished(struct lt_history *history, const struct lt_wants *wants, uint32_t size,
+                         const struct stay *stay, int64_t now_ms);
+
+/* Have so many estimates proved far too long that the policy does better without any? */
+bool lt_estimates_mislead(const struct lt_history *history);

@@ -6,6 +6,8 @@
  * multiplies that chance by DRAIN_CHANCE, and DRAINING is its weight against room that is sure. */
 #define DRAIN_CHANCE 0.57
 #define DRAINING 0.3
+/* A job with no GPU keeps a node from draining this much, against one that takes a device. */
+#define HOST_ONLY_DRAINING 0.5
 
 /* What comes free at the start of a step. The last is for what outlasts the job. */
 struct releases {
@@ -156,7 +158,7 @@ void lt_future_of(struct lt_future *future, const struct lt_wants *wants,
         spare.devices += releases.at[step].devices;
         struct denial denial = denial_in(wants, terms, offer, &spare);
         double undrained = draining * drain_chance(node->device_count - spare.devices);
-        denial.by_host += offer->pick_count ? 0 : undrained / 2;
+        denial.by_host += offer->pick_count ? 0 : HOST_ONLY_DRAINING * undrained;
         future->host_cost += denial.by_host * (next - step) / LT_STEPS;
         for (int each = step; each < next; each++)
             future->device_cost[each] = (denial.by_devices + undrained) / LT_STEPS;

@@ -7,6 +7,9 @@
 #define ENOUGH_FITS 96
 #define ENOUGH_TRIES 768
 
+/* Spare CPU for less than this part of a GPU counts as none. */
+#define LEAST_SPARE 0.125
+
 /* A family's buckets. An empty node is in the last alone. Any other is in one for the CPU that its
  * free GPUs will not need, one for each size of gap that it has, and one for its idle devices. */
 enum {
@@ -95,12 +98,12 @@ static uint32_t idle_bucket(uint32_t idle)
     return CPU_BUCKETS + GAP_BUCKETS + MIN(idle, MOST_IDLE);
 }
 
-/* By doublings, from an eighth of what one GPU's jobs need. */
+/* By doublings of the spare CPU, which is counted in the GPUs that it could serve. */
 static uint32_t cpu_bucket(const struct lt_wants *wants, const struct ps_node *node)
 {
     double spare = node->free_cpu_milli * wants->gpus_per_cpu_milli -
                    (double)node->free_share / (double)PS_GPU;
-    return spare < 0.125 ? 0 : (uint32_t)MIN(ilogb(spare) + 4, CPU_BUCKETS - 1);
+    return spare < LEAST_SPARE ? 0 : (uint32_t)MIN(ilogb(spare / LEAST_SPARE) + 1, CPU_BUCKETS - 1);
 }
 
 static uint64_t buckets_of(const struct lt_wants *wants, const struct ps_node *node)

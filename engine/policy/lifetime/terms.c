@@ -42,9 +42,15 @@
 #define FILL_SCARCITY 0.7
 #define FILL_CUSHION 0.02
 
+/* A duration or an end, as the policy takes it. */
+static int64_t believed_ms(const struct lt_terms *terms, int64_t estimate_ms)
+{
+    return terms->ignores_estimates && lt_is_finite(estimate_ms) ? PS_UNKNOWN_MS : estimate_ms;
+}
+
 double lt_time_left_ms(const struct lt_terms *terms, const struct ps_tenant *tenant, int64_t now_ms)
 {
-    if (tenant->end_ms == PS_UNKNOWN_MS)
+    if (believed_ms(terms, tenant->end_ms) == PS_UNKNOWN_MS)
         return UNKNOWN_TENANT * terms->typical_ms + (double)(now_ms - tenant->start_ms);
     double left_ms = (double)tenant->end_ms - (double)now_ms;
     return left_ms >= 0 ? left_ms : -OVERDUE * left_ms;
@@ -63,12 +69,10 @@ double lt_sharing_cost(const struct lt_terms *terms, double busy_ms)
 }
 
 static void set_times(struct lt_terms *terms, const struct lt_durations *durations,
-                      const struct ps_moment *moment)
+                      int64_t duration_ms, int64_t now_ms)
 {
-    int64_t duration_ms = moment->job->duration_ms;
-    terms->typical_ms = durations->typical_ms > 0
-                            ? durations->typical_ms
-                            : (double)MAX(MAX(duration_ms, moment->now_ms), 1);
+    terms->typical_ms = durations->typical_ms > 0 ? durations->typical_ms
+                                                  : (double)MAX(MAX(duration_ms, now_ms), 1);
     terms->duration_ms = duration_ms == PS_UNKNOWN_MS   ? UNKNOWN_JOB * terms->typical_ms
                          : duration_ms == PS_ENDLESS_MS ? ENDLESS * terms->typical_ms
                                                         : (double)MAX(duration_ms, 1);
@@ -129,18 +133,23 @@ static void price_classes(struct lt_terms *terms, double weight, const struct lt
 }
 
 void lt_terms_set(struct lt_terms *terms, const double counts[LT_TERM_COUNT],
-                  const struct lt_wants *wants, const struct lt_durations *durations,
+                  const struct lt_wants *wants, const struct lt_history *history,
                   const struct ps_moment *moment)
 {
-    terms->is_fill = moment->job->duration_ms == PS_ENDLESS_MS && durations->typical_ms == 0;
+    terms->ignores_estimates = lt_estimates_mislead(history);
+    const struct lt_durations *durations =
+        terms->ignores_estimates || history->estimated.typical_ms == 0 ? &history->observed
+                                                                       : &history->estimated;
+    int64_t duration_ms = believed_ms(terms, moment->job->duration_ms);
+    terms->is_fill = duration_ms == PS_ENDLESS_MS && durations->typical_ms == 0;
     if (terms->is_fill) {
         price_fill(terms, counts[LT_SCARCITY] * FILL_SCARCITY, wants, durations, moment->cluster);
         return;
     }
-    set_times(terms, durations, moment);
+    set_times(terms, durations, duration_ms, moment->now_ms);
     double middle_ms = MIDDLE * terms->typical_ms;
     double length = (terms->duration_ms - middle_ms) / (terms->duration_ms + middle_ms);
-    double caution = moment->job->duration_ms == PS_UNKNOWN_MS ? UNKNOWN_CAUTION : 1;
+    double caution = duration_ms == PS_UNKNOWN_MS ? UNKNOWN_CAUTION : 1;
     terms->waste = WASTE * exp(WASTE_SLOPE * length);
     terms->later = counts[LT_LATER] * LATER;
     terms->overhang = counts[LT_SHARING] * OVERHANG * exp(OVERHANG_SLOPE * length);

@@ -12,6 +12,7 @@ enum lt_term { LT_LATER, LT_SHARING, LT_ROOM, LT_SCARCITY, LT_PACKING, LT_TERM_C
 
 struct lt_terms {
     bool is_fill; /* nothing leaves, and only `set_prices` is set */
+    bool ignores_estimates;
     double duration_ms, typical_ms;
     double step_ms[LT_STEPS]; /* from now to the middle of each step */
     double whole_stay;        /* in logarithmic time, as a device counts it */
@@ -22,9 +23,9 @@ struct lt_terms {
     double set_prices[LT_MOST];   /* of one GPU */
 };
 
-/* `counts` is 1 for each term that does, else 0. */
+/* `counts` is 0 for the term that is left out, and 1 for the others. */
 void lt_terms_set(struct lt_terms *terms, const double counts[LT_TERM_COUNT],
-                  const struct lt_wants *wants, const struct lt_durations *durations,
+                  const struct lt_wants *wants, const struct lt_history *history,
                   const struct ps_moment *moment);
 
 /* How much longer a tenant is taken to stay. */
