@@ -8,6 +8,7 @@ enum {
     MIN_TRIALS = 120,
     SMALL_TRIALS = 1000,
     TRIALS_PER_CHOICE = 40,
+    DRAWN_TRIALS = 220,
     SLOW_SEARCH = 8, /* times JOBS_PER_SEARCH; short of that, the time saved is not worth a risk */
     SIDE_PART = 16   /* of the least of those, for a side question */
 };
@@ -117,6 +118,11 @@ size_t plan_budget(const struct plan_problem *problem, size_t choices)
         return problem->max_trials;
     choices = problem->extension ? choices / 2 : choices; /* its first guess is a near one */
     return MAX(trials_in_time(problem), MAX(choices * TRIALS_PER_CHOICE, MIN_TRIALS));
+}
+
+size_t plan_drawn_budget(const struct plan_problem *problem)
+{
+    return problem->max_trials ? problem->max_trials : MAX(trials_in_time(problem), DRAWN_TRIALS);
 }
 
 bool plan_has_too_many(const struct plan_problem *problem, size_t choices)

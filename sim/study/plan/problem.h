@@ -86,6 +86,9 @@ double target_most(const struct target *target, double scale);
 /* `max_trials`, or a number that keeps a search among `choices` options to seconds. */
 size_t plan_budget(const struct plan_problem *problem, size_t choices);
 
+/* The same for a search that draws its moves, however many the options are. */
+size_t plan_drawn_budget(const struct plan_problem *problem);
+
 /* The same for one of the many small searches that begin near an answer. */
 size_t plan_side_budget(const struct plan_problem *problem, size_t choices);
 

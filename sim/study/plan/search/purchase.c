@@ -2,8 +2,6 @@
 
 #include "study/plan/spares/outages.h"
 
-enum { DRAWN_AS_OFFERS = 6 }; /* a search that draws its moves gets the trials of so many */
-
 static void draw_curve(struct purchase *purchase, const struct trial *around)
 {
     static const double scales[] = {0, 0.5, 0.65, 0.8, 0.9, 0.95, 1, 1.1, 1.25, 1.5};
@@ -216,8 +214,8 @@ static void begin(struct purchase *purchase, const struct plan_problem *problem,
 static bool find_plan(const struct plan_problem *problem, const struct offers *offers,
                       bool with_curve, struct purchase *purchase, struct error *err)
 {
-    size_t budget =
-        plan_budget(problem, draws_moves(problem, offers) ? DRAWN_AS_OFFERS : offers->count);
+    size_t budget = draws_moves(problem, offers) ? plan_drawn_budget(problem)
+                                                 : plan_budget(problem, offers->count);
     begin(purchase, problem, offers, budget, err);
     if (!problem->best_for_budget && !bound_find(problem, offers, &purchase->bound, err))
         return false;
