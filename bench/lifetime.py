@@ -48,7 +48,7 @@ def against_each_best(runs: Runs, policy: str, metric: str) -> list[float]:
 def steady(bench: Bench) -> None:
     heading("Mix", "Allocated, %", "Points gained", "Mean wait, s", "Wait saved, %",
             "Saved under `noisy:1`", "Points over `fgd` with no estimates")
-    columns = []
+    columns, costs = [], []
     for mix in HELD_OUT:
         full = steady_runs(bench, mix, [*OTHERS, OURS], NO_QUEUE)
         queued = steady_runs(bench, mix, [*OTHERS, OURS], GREEDY)
@@ -58,12 +58,20 @@ def steady(bench: Bench) -> None:
                    against_each_best(queued | noisy, OURS, WAIT),
                    gains(full | blind, "fgd", ALLOCATED, OURS)]
         columns.append(figures)
+        costs.append([mix, *(f"{mean(runs, name, metric):,.0f}"
+                             for runs, metric in ((full, "jobs.rejected"), (queued, "wait_s.p99"),
+                                                  (queued, "wait_s.gpu_weighted_mean"))
+                             for name in ("fgd", OURS))])
         line(mix, f"{100 * mean(full, OURS, ALLOCATED):.1f}", interval(figures[0]),
              f"{mean(queued, OURS, WAIT):.0f}", interval(figures[1], 0), interval(figures[2], 0),
              f"{interval(figures[3])}, least {min(figures[3]):+.2f}")
     means = [[statistics.mean(seed) for seed in zip(*column)] for column in zip(*columns)]
     line("mean", "", interval(means[0]), "", interval(means[1], 0), interval(means[2], 0),
          interval(means[3]))
+    heading("Mix", "Jobs turned away: `fgd`", "`lifetime`", "p99 wait, s: `fgd`", "`lifetime`",
+            "GPU-weighted wait, s: `fgd`", "`lifetime`")
+    for cells in costs:
+        line(*cells)
 
 
 def ablation(bench: Bench) -> None:
@@ -75,6 +83,18 @@ def ablation(bench: Bench) -> None:
     for variant in variants:
         line(f"`{variant}`", interval(gains(full, OURS, ALLOCATED, variant)),
              f"{mean(queued, variant, WAIT) / mean(queued, OURS, WAIT):.2f}")
+
+
+def renting(bench: Bench) -> None:
+    """Jobs of one GPU on nodes that are billed while in use, where only packing has much to say."""
+    fleet = bench.write("fleet.csv", [{"count": 60, "model": "A100-80GB", "gpus": 8,
+                                       "billing": "per-use", "cost_per_hour": 10}])
+    runs = bench.runs(fleet, timed(bench, lambda draw: [{"gpus": 1}] * 8000),
+                      [OURS, f"{OURS}:no-packing", "best-fit"], [])
+    heading("Policy", "Cost over `lifetime`'s, %")
+    for name in list(runs)[1:]:
+        line(f"`{name}`", interval([100 * (other["cost.total"] / ours["cost.total"] - 1)
+                                    for other, ours in zip(runs[name], runs[OURS])]))
 
 
 def fills(bench: Bench) -> None:
@@ -141,6 +161,22 @@ def hardware(bench: Bench) -> None:
         line(label, *(f"{mean(runs, name, WAIT):.1f}" for name in runs))
 
 
+def limits(bench: Bench) -> None:
+    """The `sliced` case of `hardware`, with one time limit for all jobs."""
+    fleet = bench.write("fleet.csv", [{"count": 25, "model": "A100-80GB", "gpus": 4,
+                                       "sharing": "sliced"}])
+    others = bench.runs(fleet, timed(bench, gpu_memory_jobs), OTHERS, NO_QUEUE)
+    heading("Estimates", "Points gained")
+    for limit, estimates in (("", "exact"), ("", "none"), ("4h", "time-limit"),
+                             ("12h", "time-limit"), ("7d", "time-limit")):
+        def jobs(draw: random.Random, limit: str = limit) -> list[Row]:
+            return [{**job, "time_limit": limit} for job in gpu_memory_jobs(draw)]
+
+        ours = bench.runs(fleet, timed(bench, jobs), [OURS], [*NO_QUEUE, "--estimates", estimates])
+        line(f"A limit of {limit}" if limit else f"`{estimates}`",
+             interval(against_each_best(others | ours, OURS, ALLOCATED)))
+
+
 def cpu_seconds(bench: Bench, *arguments: str | Path) -> float:
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     subprocess.run([bench.program, "compare", "--threads", "1", "--no-plots", "--quiet", "--out",
@@ -170,5 +206,5 @@ def speed(bench: Bench) -> None:
 
 
 if __name__ == "__main__":
-    main({study.__name__: study for study in (steady, ablation, fills, hardware, speed)},
-         __doc__)
+    main({study.__name__: study
+          for study in (steady, ablation, renting, fills, hardware, limits, speed)}, __doc__)

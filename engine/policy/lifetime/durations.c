@@ -4,12 +4,10 @@
 #define PRIOR_JOBS 2
 
 /* Where users leave a default time limit in place, the oldest tenants seem about to go, though they
- * are the likeliest to stay. Estimates are ignored while over one in MISLEADING_ONE_IN of the
- * finished jobs had one of over FAR_TOO_LONG times its duration. The count begins with PRIOR_GOOD
- * good estimates, so that a few early failures do not decide. */
-#define FAR_TOO_LONG 30
-#define MISLEADING_ONE_IN 3
-#define PRIOR_GOOD 30
+ * are the likeliest to stay. So once ENOUGH_JOBS have finished, estimates are ignored while they
+ * explain less than this part of the variance of the logarithms of durations. */
+#define LEAST_EXPLAINED 0.2
+#define ENOUGH_JOBS 50
 
 void lt_history_init(struct lt_history *history)
 {
@@ -35,6 +33,11 @@ static void compare_sizes(struct lt_durations *durations, const struct lt_wants 
         durations->stay[size] *= demand / work;
 }
 
+static double log_ms(int64_t ms)
+{
+    return log((double)MAX(ms, 1));
+}
+
 static void note(struct lt_durations *durations, const struct lt_wants *wants, uint32_t size,
                  int64_t duration_ms, int64_t now_ms)
 {
@@ -44,7 +47,7 @@ static void note(struct lt_durations *durations, const struct lt_wants *wants, u
     durations->total_ms[size] += counted_ms;
     durations->count[size]++;
     durations->weight += counted_ms;
-    durations->weighted_log += counted_ms * log((double)MAX(duration_ms, 1));
+    durations->weighted_log += counted_ms * log_ms(duration_ms);
     durations->typical_ms = exp(durations->weighted_log / durations->weight);
     compare_sizes(durations, wants);
 }
@@ -56,17 +59,30 @@ void lt_history_started(struct lt_history *history, const struct lt_wants *wants
         note(&history->estimated, wants, size, moment->job->duration_ms, moment->now_ms);
 }
 
+/* Welford's update, under which equal values have a variance of exactly 0. */
+static void correlate(struct lt_correlation *pairs, double x, double y)
+{
+    double dx = x - pairs->mean_x, dy = y - pairs->mean_y;
+    pairs->count++;
+    pairs->mean_x += dx / pairs->count;
+    pairs->mean_y += dy / pairs->count;
+    pairs->xx += dx * (x - pairs->mean_x);
+    pairs->xy += dx * (y - pairs->mean_y);
+    pairs->yy += dy * (y - pairs->mean_y);
+}
+
 void lt_history_finished(struct lt_history *history, const struct lt_wants *wants, uint32_t size,
                          const struct stay *stay, int64_t now_ms)
 {
     int64_t duration_ms = now_ms - stay->start_ms;
     note(&history->observed, wants, size, duration_ms, now_ms);
-    history->finished++;
-    history->overestimated +=
-        lt_is_finite(stay->end_ms) && (stay->end_ms - stay->start_ms) / FAR_TOO_LONG > duration_ms;
+    if (lt_is_finite(stay->end_ms))
+        correlate(&history->accuracy, log_ms(stay->end_ms - stay->start_ms), log_ms(duration_ms));
 }
 
 bool lt_estimates_mislead(const struct lt_history *history)
 {
-    return history->overestimated * MISLEADING_ONE_IN > history->finished + PRIOR_GOOD;
+    const struct lt_correlation *pairs = &history->accuracy;
+    double explained = pairs->xy > 0 ? pairs->xy * pairs->xy / pairs->xx : 0;
+    return pairs->count >= ENOUGH_JOBS && explained < LEAST_EXPLAINED * pairs->yy;
 }

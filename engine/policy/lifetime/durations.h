@@ -15,10 +15,15 @@ struct lt_durations {
     double stay[LT_SIZES];
 };
 
+struct lt_correlation {
+    double count, mean_x, mean_y;
+    double xx, xy, yy; /* sums of products of the deviations from the means */
+};
+
 struct lt_history {
-    struct lt_durations estimated; /* of the jobs that have started */
-    struct lt_durations observed;  /* of those that have finished */
-    uint64_t finished, overestimated;
+    struct lt_durations estimated;  /* of the jobs that have started */
+    struct lt_durations observed;   /* of those that have finished */
+    struct lt_correlation accuracy; /* of their estimates, x, with their durations, y */
 };
 
 static inline bool lt_is_finite(int64_t ms)
@@ -32,5 +37,5 @@ void lt_history_started(struct lt_history *history, const struct lt_wants *wants
 void lt_history_finished(struct lt_history *history, const struct lt_wants *wants, uint32_t size,
                          const struct stay *stay, int64_t now_ms);
 
-/* Have so many estimates proved far too long that the policy does better without any? */
+/* Have estimates said so little of durations that the policy does better without them? */
 bool lt_estimates_mislead(const struct lt_history *history);

@@ -215,33 +215,35 @@ static void with_no_estimates_it_joins_the_older_tenant(void **state)
     assert_int_equal(rig_choice(&rig, whole_gpus(1)), 1);
 }
 
-/* After a hundred jobs of an hour, of which some gave a limit of a week, the two nodes get tenants
- * with that limit. By the limits the younger one, on node 0, stays longer. */
-static uint32_t choice_after_long_limits(int long_limits)
+/* After jobs of one and two hours with these limits, each node gets a tenant with a limit of a
+ * week. By the limits the younger one, on node 0, stays longer. */
+static uint32_t choice_after(int finished, double short_limit, double long_limit)
 {
     const double week = 168;
     start_two_nodes_for_large_jobs();
-    for (int job = 0; job < 100; job++) {
-        at(job, hours(job < long_limits ? week : 2));
+    for (int job = 0; job < finished; job++) {
+        at(2 * job, hours(job % 2 ? long_limit : short_limit));
         start_on(0, whole_gpus(1));
-        at(job + 1, 0);
+        at(2 * job + 1 + job % 2, 0);
         ps_job_leaving(rig.fast, rig.booked[0], true);
         ps_job_leaving(rig.scan, rig.booked[1], true);
         rig_release(&rig, rig.booked);
     }
-    at(100, hours(week));
-    start_on(1, whole_gpus(1));
     at(200, hours(week));
+    start_on(1, whole_gpus(1));
+    at(300, hours(week));
     start_on(0, whole_gpus(1));
     uint32_t node = rig_choice(&rig, whole_gpus(1));
     rig_stop(&rig);
     return node;
 }
 
-static void it_ignores_limits_once_many_have_proved_far_too_long(void **state)
+static void it_ignores_limits_that_say_nothing_of_durations(void **state)
 {
-    assert_int_equal(choice_after_long_limits(20), 0);
-    assert_int_equal(choice_after_long_limits(60), 1);
+    assert_int_equal(choice_after(100, 10, 20), 0);
+    assert_int_equal(choice_after(100, 20, 20), 1);
+    assert_int_equal(choice_after(100, 20, 10), 1);
+    assert_int_equal(choice_after(10, 20, 20), 0);
 }
 
 static void a_tenant_long_past_its_estimate_is_not_about_to_leave(void **state)
@@ -388,7 +390,7 @@ int main(void)
         RIG_TEST(the_last_of_a_model_is_kept_for_the_jobs_tied_to_it),
         RIG_TEST(a_closed_node_is_no_supply),
         RIG_TEST(with_no_estimates_it_joins_the_older_tenant),
-        RIG_TEST(it_ignores_limits_once_many_have_proved_far_too_long),
+        RIG_TEST(it_ignores_limits_that_say_nothing_of_durations),
         RIG_TEST(a_tenant_long_past_its_estimate_is_not_about_to_leave),
         RIG_TEST(a_job_that_never_ends_joins_another),
         RIG_TEST(it_shares_by_ends_under_every_strategy),
