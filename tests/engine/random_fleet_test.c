@@ -457,6 +457,39 @@ static void the_tree_equals_scan_and_skips_most_nodes(void **state)
     }
 }
 
+/* Nodes run out of CPU and are left with slivers of devices, so every term of the loss counts. */
+static void the_bound_on_least_waste_leaves_few_nodes_to_score(void **state)
+{
+    (void)state;
+    static struct world world;
+    struct rig *rig = &world.rig;
+    struct random *random = &world.random;
+    for (uint64_t seed = 0; seed < fleets_wanted(2); seed++) {
+        *random = random_stream(seed, "slivers");
+        for (int i = 0; i < 100; i++) {
+            struct ps_node_spec *node = rig_node(rig, &rig_a100, 4, 40960, "fractional");
+            node->cpu_milli = 28000;
+            node->memory_mib = seed % 2 ? 65536 : PS_UNLIMITED;
+        }
+        for (rig->shape_count = 0; rig->shape_count < 100; rig->shape_count++)
+            rig->shapes[rig->shape_count] = (struct ps_shape){hinted_request(random), 1};
+        rig_start(rig, "least-waste");
+        turn_to_the_tree(rig);
+        for (world.count = 0; ps_cluster_work(rig->fast)->decisions < 3000;) {
+            if (world.count > 500)
+                depart(&world);
+            if (rig_place(rig, hinted_request(random)))
+                world.running[world.count++] =
+                    (struct running){.booked = {rig->booked[0], rig->booked[1]}};
+            else
+                depart(&world);
+        }
+        if (seed < 2)
+            assert_in_range(ps_cluster_work(rig->fast)->scores, 1, 5000);
+        rig_stop(rig);
+    }
+}
+
 /* FGD's tables against its definition, with the waste of each shape on each node. */
 static void fgd_fragmentation_follows_its_definition(void **state)
 {
@@ -497,6 +530,7 @@ int main(void)
         cmocka_unit_test(a_set_of_nodes_is_as_if_the_others_were_closed),
         cmocka_unit_test(fast_equals_scan_when_every_request_differs),
         cmocka_unit_test(the_tree_equals_scan_and_skips_most_nodes),
+        cmocka_unit_test(the_bound_on_least_waste_leaves_few_nodes_to_score),
         cmocka_unit_test(fgd_fragmentation_follows_its_definition),
     };
     return RUN_TESTS(tests);

@@ -72,14 +72,26 @@ ALWAYS_INLINE struct lack_range lack_over(const struct point *low, const struct 
     return lack;
 }
 
+/* Where the request raises lack^2 + spread^2, a wider spread lessens the rise. Elsewhere the rise
+ * is lower still, and least at the narrowest spread whose variance the request cannot take below 0.
+ */
+ALWAYS_INLINE double spread_of_least_rise(const struct lack_range *lack, double more,
+                                          double more_square)
+{
+    double growth = 2 * MIN(lack->least * more, lack->most * more) + more * more + more_square;
+    double narrowest = MAX(lack->least_spread, sqrt(MAX(-more_square, 0)));
+    return growth >= 0 ? lack->most_spread : MIN(narrowest, lack->most_spread);
+}
+
 /* The rise has one turning point over the lack: a minimum if the spread narrows, else a maximum. */
 ALWAYS_INLINE double least_rise(const struct lack_range *lack, double more, double more_variance)
 {
-    double square = lack->least_spread * lack->least_spread + SMOOTHING * SMOOTHING * more_variance;
-    double before = lack->most_spread, after = sqrt(MAX(square, 0));
+    double more_square = SMOOTHING * SMOOTHING * more_variance;
+    double before = spread_of_least_rise(lack, more, more_square);
+    double after = sqrt(MAX(before * before + more_square, 0));
     if (after >= before) {
         double at_least = excess(lack->least + more, after) - excess(lack->least, before);
-        double at_most = excess(lack->most + more, after) - lack->most_excess;
+        double at_most = excess(lack->most + more, after) - excess(lack->most, before);
         return MIN(at_least, at_most);
     }
     double at = -more * before / (before - after);
@@ -87,8 +99,16 @@ ALWAYS_INLINE double least_rise(const struct lack_range *lack, double more, doub
     return excess(at + more, after) - excess(at, before);
 }
 
+ALWAYS_INLINE double least_excess_after(const struct lack_range *lack, double more,
+                                        double more_variance)
+{
+    double square = lack->least_spread * lack->least_spread + SMOOTHING * SMOOTHING * more_variance;
+    double after = lack->least + more;
+    return (after + sqrt(after * after + MAX(square, 0))) / 2;
+}
+
 /* The shortfall is the larger of the resources' two. So it rises at least as much as the one that
- * was the larger, and to at least the other's lack. `more` is the least rise in each lack. */
+ * was the larger, and to at least the other's. `more` is the least rise in each lack. */
 static double least_shortfall_rise(const struct point *low, const struct point *high,
                                    const double *more, const double *more_variance)
 {
@@ -100,7 +120,8 @@ static double least_shortfall_rise(const struct point *low, const struct point *
         double others = least_rise(&lacks[other], more[other], more_variance[other]);
         rise = MIN(rise, others);
     }
-    return MAX(rise, MAX(lacks[other].least + more[other], 0) - lacks[first].most_excess);
+    double others_after = least_excess_after(&lacks[other], more[other], more_variance[other]);
+    return MAX(rise, others_after - lacks[first].most_excess);
 }
 
 /* Its CPU and memory at a corner of the box, less the request's if that is given. */
@@ -122,16 +143,18 @@ ALWAYS_INLINE double lockout_of(const struct lw_host *host, struct lw_node node)
     return MAX(cpu, memory);
 }
 
-/* The part of the requests that are locked out can only rise. */
+/* The part of the requests that are locked out can only rise. That is a gain where less than
+ * nothing is usable, as on a device whose expected waste is more than it has free. */
 static double least_lockout_rise(const struct lw_host *host, const struct ps_request *request,
                                  const struct point *low, const struct point *high,
                                  const struct change_range *change)
 {
     double least_before = lockout_of(host, host_at(high, NULL));
     double most_before = lockout_of(host, host_at(low, NULL));
-    double least_more = lockout_of(host, host_at(high, request)) - most_before;
     double usable = least_at(low->at[AXIS_USABLE]) + change->least.usable;
-    return (usable < 0 ? usable : usable * MAX(least_more, 0)) +
+    double more = usable < 0 ? lockout_of(host, host_at(low, request)) - least_before
+                             : lockout_of(host, host_at(high, request)) - most_before;
+    return usable * MAX(more, 0) +
            least_product(least_before, most_before, change->least.usable, change->most_usable);
 }
 
@@ -141,7 +164,7 @@ static double least_large_job_fall(const struct lw_type *type, const struct pool
     struct lw_node before = host_at(low, NULL), after = host_at(high, query->request);
     if (before.idle < 2)
         return 0;
-    after.idle -= low->at[AXIS_KEY] >= STATES ? query->picks : 0;
+    after.idle -= state_at(low) >= STATES ? query->picks : 0;
     double fall = before.idle * large_job_pressure(type, &before) -
                   after.idle * large_job_pressure(type, &after);
     return MAX(fall, 0);
@@ -164,7 +187,7 @@ static int32_t bound_by(const struct tables *tables, const struct pool_query *qu
         more[r] = change.least.mean[r] + (may_be_plenty ? 0 : asked[r] * tables->host.scale[r]);
     }
     double shortfall = least_shortfall_rise(low, high, more, change.least.variance);
-    if (low->at[AXIS_KEY] >= STATES && query->picks && query->least_share < PS_GPU)
+    if (state_at(low) >= STATES && query->picks && query->least_share < PS_GPU)
         shortfall = MAX(shortfall, shortfall * OPENING_CREDIT);
 
     const struct change_ranges *ranges = query->memo;
@@ -180,10 +203,10 @@ static int32_t bound(const void *state, const struct pool_query *query, const st
                      const struct point *high)
 {
     const struct change_ranges *ranges = query->memo;
-    uint32_t key = (uint32_t)low->at[AXIS_KEY];
+    uint32_t key = state_at(low);
     if (low->at[AXIS_TYPE] != high->at[AXIS_TYPE])
         return INT32_MAX;
-    if (!query->picks || !ranges->profile || low->at[AXIS_KEY] != high->at[AXIS_KEY])
+    if (!query->picks || !ranges->profile || key != state_at(high))
         return bound_by(state, query, low, high, lw_change_over(query, low, high));
 
     int32_t best = INT32_MIN;
@@ -220,7 +243,7 @@ const struct ps_bounds lw_bounds = {
     .weights = {[AXIS_FREE] = NEVER_SPLIT,
                 [AXIS_IDLE] = 2,
                 [AXIS_ORDINAL] = -10,
-                [AXIS_KEY] = 1,
+                [AXIS_KEY] = 1 - CELL_PART_BITS,
                 [AXIS_TYPE] = 40,
                 [AXIS_USABLE] = -10},
 };

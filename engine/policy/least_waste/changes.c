@@ -8,9 +8,11 @@ int32_t lw_device_key(const void *state, const struct ps_node *node, uint32_t de
 {
     const struct tables *tables = state;
     if (node->device_free[device] == PS_GPU)
-        return STATES + point->at[AXIS_IDLE] - 1;
-    unsigned own = state_of(&tables->kinds[node->type->device_kinds[device]], node, device);
-    return (int32_t)MIN(own, STATES - 1);
+        return (STATES + point->at[AXIS_IDLE] - 1) << CELL_PART_BITS;
+    const struct lw_kind *kind = &tables->kinds[node->type->device_kinds[device]];
+    unsigned own = MIN(state_of(kind, node, device), STATES - 1);
+    int64_t rest = kind->profiles ? 0 : (int64_t)node->device_free[device] * kind->cells % PS_GPU;
+    return (int32_t)(own << CELL_PART_BITS | (rest << CELL_PART_BITS) / PS_GPU);
 }
 
 ALWAYS_INLINE struct change_range joined(struct change_range a, const struct change_range *b)
@@ -24,12 +26,19 @@ ALWAYS_INLINE struct change_range joined(struct change_range a, const struct cha
     return a;
 }
 
-ALWAYS_INLINE void include(struct change_range *range, const struct lw_kind *kind, unsigned before,
-                           unsigned after)
+ALWAYS_INLINE struct change_range change_between(const struct lw_kind *kind, unsigned before,
+                                                 unsigned after)
 {
     struct change_range one = {kind->states[after], 0};
     add_value(&one.least, -1, &kind->states[before]);
     one.most_usable = one.least.usable;
+    return one;
+}
+
+ALWAYS_INLINE void include(struct change_range *range, const struct lw_kind *kind, unsigned before,
+                           unsigned after)
+{
+    struct change_range one = change_between(kind, before, after);
     *range = joined(*range, &one);
 }
 
@@ -140,7 +149,7 @@ struct change_range lw_change_over(const struct pool_query *query, const struct 
 {
     const struct change_ranges *ranges = query->memo;
     const struct lw_kind *kind = ranges->kind;
-    uint32_t first = (uint32_t)low->at[AXIS_KEY], last = (uint32_t)high->at[AXIS_KEY];
+    uint32_t first = state_at(low), last = state_at(high);
     if (query->picks == 0)
         return (struct change_range){0};
     if (last >= STATES) {
@@ -149,12 +158,11 @@ struct change_range lw_change_over(const struct pool_query *query, const struct 
         return first >= STATES || query->least_share == PS_GPU ? range
                                                                : joined(range, &ranges->partial[1]);
     }
-    if (!kind->profiles && low->at[AXIS_FREE] == high->at[AXIS_FREE]) {
-        struct change_range range = impossible;
-        include(&range, kind, cells_in(kind, low->at[AXIS_FREE]),
-                cells_in(kind, low->at[AXIS_FREE] - query->least_share));
-        return range;
-    }
+    int32_t least = MAX(low->at[AXIS_FREE], query->least_share), most = high->at[AXIS_FREE];
+    unsigned before = cells_in(kind, least), after = cells_in(kind, least - query->least_share);
+    if (!kind->profiles && before == cells_in(kind, most) &&
+        after == cells_in(kind, most - query->least_share))
+        return change_between(kind, before, after);
     return *run_of_states(ranges->partial, STATES, first, last);
 }
 

@@ -3,8 +3,15 @@
 
 #include "policy/least_waste/score.h"
 
-/* A device's key is its state. An idle one's is from STATES up, by the idle devices of its node. */
-enum { STATES = LW_MAX_STATES - 1, MOST_IDLE = 64 };
+/* A device's key is its state. An idle one's is from STATES up, by the idle devices of its node.
+ * Low bits follow for the part of a cell that is free too, which decides the state after a share.
+ */
+enum { STATES = LW_MAX_STATES - 1, MOST_IDLE = 64, CELL_PART_BITS = 4 };
+
+static inline uint32_t state_at(const struct point *point)
+{
+    return (uint32_t)point->at[AXIS_KEY] >> CELL_PART_BITS;
+}
 
 #define BEYOND (10 * PLENTY) /* more than any sum */
 
