@@ -15,7 +15,7 @@ from harness import PACKSIM, ROOT
 STORED = ROOT / "tests/stored"
 PROMISES = STORED / "promises.txt"
 
-# Between them these give every kind of result. They run in a copy of v1/.
+# Between them these give every kind of result. They run in a copy of the folder of their release.
 CASES = {
     "run": "run scenario.yaml --out out",
     "run/tables": "run study/tables.yaml --no-plots --out out",
@@ -32,15 +32,33 @@ CASES = {
     "explain": "explain scenario.yaml --job late",
     "generate": "generate study/sweep.yaml --out out",
 }
+CASES_1_1 = {
+    "run/site": "run site.yaml --no-plots --out out",
+    "run/slurm": "run --cluster nodes.csv --workload jobs.csv --system slurm --no-plots --out out",
+    "run/steady": "run steady.yaml --queue las --defragment 1h --move-cost 1m --no-plots --out out",
+    "run/services": "run --services services.csv --cluster offers.csv --no-plots --out out",
+    "compare/grid": "compare steady.yaml --policy pwr-fgd:0,1 --no-plots --out out",
+    "plan/money": "plan site.yaml --no-plots --out out",
+    "plan/periods": "plan site.yaml --periods 2 --growth-per-period 50% --answer-only --no-plots --out out",
+    "plan/services": "plan serving.yaml --no-plots --out out",
+    "check/seeds": "check steady.yaml",
+    "explain/slurm": "explain --cluster nodes.csv --workload jobs.csv --system slurm --job task-2",
+    "inspect/drain": "inspect --cluster ../v1/nodes.csv --running ../v1/study/running.csv --drain each",
+    "size": "size --llm Llama-3.1-8B --gpu L40S --input-tokens 99 --output-tokens 9 --tpot-p95 1s "
+            "--no-plots --out out",
+    "size/services": "size serving.yaml --no-plots --out out",
+    "benchmark": "benchmark --policy first-fit --cases tuning/fill-shared --no-plots --out out",
+    "rerun": "rerun results/run",
+}
 HEADERS = ("packsim.h", "packsim_queue.h")
-LISTS = ("policies", "queues", "devices", "formats", "scenarios", "systems")
+LISTS = ("policies", "queues", "devices", "formats", "scenarios", "systems", "llms")
 # So many first columns keep their places, for `cut` and `awk`. Others keep only their names.
 FIXED_COLUMNS = {"jobs.csv": 7, "placements.csv": 10, "runs.csv": 7, "moves.csv": 3}
 # Under these keys, the names come from the input.
-GROUPS = re.compile(r"\b(by_model|by_queue|by_sharing|by_size|by_class|refusals|skipped)\.[^.]+")
+GROUPS = re.compile(r"\b(by_model|by_queue|by_sharing|by_size|by_class|by_service|by_account|refusals|skipped)\.[^.]+")
 # Only the library makes these, and never in arrays, so they may grow under a built program.
 LIBRARY_OWNED = {"ps_kind", "ps_node_type", "ps_fleet_size", "ps_node", "ps_offer", "ps_policy_setup",
-                 "ps_totals", "ps_work"}
+                 "ps_totals", "ps_work", "ps_moment"}
 
 
 def packsim(*words, cwd=None):
@@ -93,10 +111,10 @@ def result_file(command, path, printed):
 
 
 def results():
-    for case, words in CASES.items():
+    for case, words in (CASES | CASES_1_1).items():
         command = case.split("/")[0]
         with tempfile.TemporaryDirectory(prefix="packsim-test-") as scratch:
-            folder = shutil.copytree(STORED / "v1", Path(scratch) / "v1")
+            folder = shutil.copytree(STORED, Path(scratch) / "stored") / ("v1" if case in CASES else "v1.1")
             done = packsim(*words.split(), *["--json"] * (command != "generate"), cwd=folder)
             if command != "generate":
                 yield from keys(f"{command} --json", json.loads(done.stdout))
