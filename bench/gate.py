@@ -14,10 +14,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import racks
+from cliffs import many_queues, plans
 from measure import INPUTS, PACKSIM, Replay, output_of
 
 BASELINE = Path(__file__).with_name("baseline.json")
 MOST_RISE = 0.05
+RENTED = ["node,count,model,gpus,cost_per_hour,billing,startup,interrupt_every",
+          "own,20,H100-80GB,8,10,always,,", "spot,100,H100-80GB,8,14,per-use,5m,12h"]
 
 Counts = dict[str, int]
 
@@ -29,6 +32,7 @@ def replay(**changes: object) -> list[object]:
 def cases() -> dict[str, list[object]]:
     nodes, pods = INPUTS.openb([])
     fill = ["--cluster", nodes, "--workload", pods, "--mode", "fill", "--load", 1.3, "--policy"]
+    small = {"nodes": 60, "jobs": 5_000}
     return {
         "fill, fgd": [*fill, "fgd"],
         "fill, least-waste": [*fill, "least-waste"],
@@ -44,6 +48,18 @@ def cases() -> dict[str, list[object]]:
                             "--workload", INPUTS.sacct(20_000)],
         "racks, required": [*racks.options("within", count=20_000), "--load", 0.9],
         "fair, overload": replay(queue="fair", requests="repeated", load=1.5, jobs=10_000),
+        "fair, 300 queues": many_queues.options(300, 0.9, count=5_000, nodes=60),
+        "different, lifetime": [*replay(policy="lifetime", **small), "--estimates", "noisy:1"],
+        "las, overload": [*replay(queue="las", load=1.2, **small), "--preempt-cost", "30s"],
+        "srtf, overload": replay(queue="srtf", load=1.2, **small),
+        "defragment": [*replay(**small), "--defragment", "10m", "--move-cost", "30s"],
+        "steady": [*replay(**small), "--steady", "2d", "--vary", "ties"],
+        "speeds, slowdown": [*replay(fleet="models", policy="fastest", **small), "--slowdown",
+                             "--speeds", "typical", "--measured-on", "A100-80GB"],
+        "kubernetes dump": [*plans.on_dump("run", 60, "--workload")[3:], "--system", "kubernetes"],
+        "renting": ["--cluster", INPUTS.cached("rented.csv", RENTED), "--gap-scale", 4,
+                    "--workload", INPUTS.workload("repeated", 5_000)],
+        "services": ["serving"],
     }
 
 
@@ -83,12 +99,12 @@ def report(case: str, before: Counts, after: Counts) -> bool:
     bad = risen(before, after)
     for name in dict.fromkeys([*(["instructions"] if "instructions" in before else []), *bad]):
         change = f"{after[name] / before[name] - 1:+.1%}" if before[name] else "from 0"
-        print(f"{'FAIL' if name in bad else 'ok  '} {case:<22}{name:<13}{before[name]:>15,}"
+        print(f"{'FAIL' if name in bad else 'ok  '} {case:<25}{name:<13}{before[name]:>15,}"
               f"{after[name]:>15,}{change:>10}")
     if not before:
-        print(f"FAIL {case:<22}is not in the baseline")
+        print(f"FAIL {case:<25}is not in the baseline")
     elif not bad and "instructions" not in before:
-        print(f"ok   {case:<22}work counters")
+        print(f"ok   {case:<25}work counters")
     return bool(before) and not bad
 
 
