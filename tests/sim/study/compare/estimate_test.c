@@ -35,7 +35,7 @@ static void intervals_cover_the_true_mean_19_times_in_20(void **state)
 {
     (void)state;
     enum { TRIALS = 20000, SEEDS = 4 };
-    struct histogram distribution = {
+    struct distribution distribution = {
         .kind = DISTRIBUTION_LOGNORMAL, .scale = 1, .shape = 1, .most = INFINITY};
     struct random random = random_stream(1, "coverage");
     struct estimator estimator = estimator_for(SEEDS);
