@@ -21,7 +21,7 @@
 extern "C" {
 #endif
 
-#define PS_VERSION "1.0.0"
+#define PS_VERSION "1.1.0"
 
 /* One device, in the unit of every "share". Millionths, thirds, sevenths and 64ths are exact. */
 #define PS_GPU INT64_C(63000000)

@@ -18,6 +18,8 @@ struct run_inputs {
     const struct workload *workload;  /* with the jobs of --running */
     const struct queue_tree *queues;  /* or NULL */
     const struct node_events *events; /* or NULL */
+    /* For one period of a plan: with the nodes of other periods, which events may name; or NULL. */
+    const struct cluster *all_periods;
     const struct speed_table *speeds; /* or NULL */
     const struct source *running;     /* or NULL; for the record */
     void *extension;                  /* what model/extension/extension.h has loaded; or NULL */

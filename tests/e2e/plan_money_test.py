@@ -206,6 +206,13 @@ class Periods(PlanCase):
         self.assertEqual([last[case]["growth"] for case in ("low", "high")], [1.5**3, 2.5**3])
         self.assertEqual([last[case]["meets_targets"] for case in ("low", "high")], [True, False])
 
+    def test_an_event_may_name_a_node_that_a_later_period_lacks(self):
+        files = "node,gpus,cost_per_hour\nn,1,1\n", "node,count,gpus,rack,retires\nold,2,1,r,6mo\n"
+        for name in ("old-0", "rack=r"):
+            events = self.write("events.csv", f"time,node,event\n0,{name},up\n")
+            self.assertEqual(self.orders(self.plan(*files, "--events", events)),
+                             self.orders(self.plan(*files)))
+
     def test_dates(self):
         offers, nodes = "node,gpus,cost_per_hour\nn,1,1\n", "count,gpus,retires\n2,1,2027-09-30\n"
         plan = self.plan(offers, nodes, "--start", "2027-01-01", "--out", "out")

@@ -39,6 +39,7 @@ static bool choose_offers(struct plan *plan, struct error *err)
         calendar_offers(calendar, &plan->orderable, calendar->count - 1, &plan->last_cluster,
                         &plan->usable);
         plan->problem.inputs.cluster = &plan->last_cluster;
+        plan->problem.inputs.all_periods = plan->offered->today;
     }
     offers_set_limits(&plan->usable, &plan->problem);
     return true;

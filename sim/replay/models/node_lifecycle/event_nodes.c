@@ -55,6 +55,18 @@ static bool unknown_node(const struct run *run, const struct node_event *event, 
                                    : "");
 }
 
+static bool is_of_another_period(const struct run *run, const char *name)
+{
+    const struct cluster *all = run_inputs(run)->all_periods;
+    SCOPED(buffer) example = {0};
+    struct id_list nodes = {0};
+    bool known = all && (keys_find_text(&all->names, name) != KEY_NONE ||
+                         domain_nodes(&run_view(run)->prepared->topology, all, name, &nodes,
+                                      &example) != DOMAIN_UNKNOWN);
+    free(nodes.items);
+    return known;
+}
+
 bool find_event_domain(const struct run *run, const struct node_event *event, struct id_list *nodes,
                        struct error *err)
 {
@@ -64,7 +76,7 @@ bool find_event_domain(const struct run *run, const struct node_event *event, st
     enum domain_match match = domain_nodes(&run_view(run)->prepared->topology,
                                            run_inputs(run)->cluster, name, nodes, &example);
     if (match == DOMAIN_UNKNOWN)
-        return unknown_node(run, event, err);
+        return is_of_another_period(run, name) || unknown_node(run, event, err);
     if (match == DOMAIN_AMBIGUOUS)
         return fail_at(err, (struct origin){events->source.path, event->line}, "node",
                        "several domains are named \"%.80s\"; give the level and the whole path, as "

@@ -35,6 +35,7 @@ static bool open_period(const struct schedule_inputs *inputs, size_t period, enu
     offers_set_limits(&open->offers, &open->problem);
     bool ok = cases_grow(&open->grown, inputs->base, open->growth, err);
     open->problem.inputs.cluster = &open->cluster;
+    open->problem.inputs.all_periods = inputs->base->inputs.cluster;
     open->problem.cases = open->grown.cases;
     open->problem.critical = NULL;
     open->problem.stage =
