@@ -5,7 +5,7 @@ import csv
 import io
 import random
 
-from harness import ProgramTest
+from harness import ProgramTest, plain_build_only
 
 FILES = ("--cluster", "nodes.csv", "--workload", "jobs.csv")
 WORDS = {"gpus": "too few GPUs", "fragmentation": "fragmented", "cpu": "too little CPU",
@@ -115,12 +115,14 @@ class Binding(ProgramTest):
     def test_fills(self):
         self.assert_agrees_with_the_twin(False)
 
+    @plain_build_only
     def test_replays(self):
         self.assert_agrees_with_the_twin(True)
 
     def test_replays_with_backfill(self):
         self.assert_agrees_with_the_twin(True, "--queue", "easy")
 
+    @plain_build_only
     def test_replays_with_no_queue(self):
         self.assert_agrees_with_the_twin(True, "--queue", "none")
 

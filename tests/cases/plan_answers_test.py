@@ -2,7 +2,7 @@
 
 import json
 
-from harness import ProgramTest
+from harness import ProgramTest, plain_build_only
 
 FILES = ["--cluster", "nodes.csv", "--workload", "jobs.csv", "--add", "offers.csv"]
 AT_ONCE = ["--target", "wait_s.max<=0"]
@@ -179,6 +179,7 @@ class Snapshots(PlanTest):
 
 class Growth(PlanTest):
 
+    @plain_build_only
     def test_independent_users_need_less_and_each_mode_prices_the_other(self):
         self.use_case("answers/growth-independent")
         cloned = self.json("plan", "scenario.yaml", "--growth", 2)

@@ -3,7 +3,7 @@
 import shutil
 
 import surface
-from harness import ROOT, ProgramTest
+from harness import ROOT, ProgramTest, plain_build_only
 
 # Columns of the stored sweep whose figures a later release corrected.
 CORRECTED = set()
@@ -14,6 +14,7 @@ NEVER_COLUMNS = {f"column compare curves.csv {cell}"
 
 
 class Interfaces(ProgramTest):
+    @plain_build_only
     def test_all_that_was_promised_is_still_there(self):
         self.assertGreater(len(surface.promises()), 1500)
         broken = surface.broken(surface.promises() - NEVER_COLUMNS, surface.facts())

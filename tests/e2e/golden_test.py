@@ -6,7 +6,7 @@ import runpy
 import sys
 import unittest
 
-from harness import PACKSIM, ROOT
+from harness import PACKSIM, ROOT, plain_build_only
 
 sys.path.insert(0, str(ROOT / "tests/golden"))
 import cases  # noqa: E402
@@ -35,6 +35,7 @@ def alike(old, new):
         return False
 
 
+@plain_build_only
 class Golden(unittest.TestCase):
     def test_the_results_of_release_1_hold(self):
         stored = record.stored()

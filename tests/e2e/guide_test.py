@@ -1,13 +1,10 @@
 """The guide's commands run, and print what it says."""
 
-import os
-import unittest
-
 import walkthroughs
-from harness import PACKSIM, ROOT, ProgramTest
+from harness import PACKSIM, ROOT, ProgramTest, plain_build_only
 
 
-@unittest.skipIf(os.environ.get("PACKSIM_SANITIZED"), "other tests run the same on smaller inputs")
+@plain_build_only
 class Guide(ProgramTest):
     def follow(self, page):
         walkthroughs.follow(self, (ROOT / f"docs/guide/{page}.md").read_text(), self.folder,

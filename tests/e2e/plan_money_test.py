@@ -4,7 +4,7 @@ import json
 import random
 import re
 
-from harness import ProgramTest
+from harness import ProgramTest, plain_build_only
 
 AT_ONCE = ["--target", "wait_s.max<=0"]
 TWO_TYPES = ("node,model,gpus,price,life,kw,rack_units\n"
@@ -138,6 +138,7 @@ class Renting(PlanCase):
         return ("node,model,gpus,cost_per_hour,billing\n"
                 f"own,L4,1,{owning},\nrent,L4,1,{renting},per-use\n")
 
+    @plain_build_only
     def test_what_is_owned_is_the_newsvendor_quantile(self):
         for seed in range(8):
             draw = random.Random(seed)

@@ -5,7 +5,7 @@ import itertools
 import os
 import random
 
-from harness import ProgramTest
+from harness import ProgramTest, plain_build_only
 
 INSTANCES = range(int(os.environ.get("PACKSIM_PLAN_INSTANCES", 24)))
 MODELS = ["H100-80GB", "L40S", "A100-80GB"]
@@ -99,6 +99,7 @@ class Properties(ProgramTest):
             options += draw.choice([[], ["--max-trials", 12]])
             yield seed, options, target, draw
 
+    @plain_build_only
     def test_an_offer_that_no_job_can_use_changes_nothing(self):
         for seed, options, target, draw in self.variations():
             with self.subTest(seed=seed):
@@ -110,6 +111,7 @@ class Properties(ProgramTest):
                             "lower_bound_cost_per_hour"):
                     self.assertEqual(after[key], before[key])
 
+    @plain_build_only
     def test_pods_that_compete_for_nothing_change_nothing(self):
         for seed, options, target, draw in self.variations():
             with self.subTest(seed=seed):

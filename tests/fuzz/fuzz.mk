@@ -2,7 +2,7 @@
 FUZZERS := $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
 FUZZ_CC ?= clang
 # Tracing comparisons makes a run several times slower, and the dictionary has the words anyway.
-FUZZ_FLAGS = -O1 -g $(SANITIZERS) -fsanitize-coverage=inline-8bit-counters,pc-table \
+FUZZ_FLAGS = -O1 -gline-tables-only $(SANITIZERS) -fsanitize-coverage=inline-8bit-counters,pc-table \
              -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
 # For a long search: make fuzz FUZZ_FOR=-max_total_time=600
 FUZZ_FOR ?= -seed=1 -runs=3000
@@ -25,5 +25,5 @@ fuzz: ## fuzz every parser briefly, from a fixed seed (needs clang)
 
 tsan: ## run the threaded commands under ThreadSanitizer (needs clang)
 	@$(MAKE) --no-print-directory $(PARALLEL) all BUILD=$(BUILD)/tsan CC='$(FUZZ_CC)' \
-	    CFLAGS='-O1 -g -fsanitize=thread'
+	    CFLAGS='-O1 -gline-tables-only -fsanitize=thread'
 	@sh tests/fuzz/threads.sh '$(BUILD)/tsan'

@@ -16,6 +16,9 @@ BUILD = ROOT / os.environ.get("PACKSIM_BUILD", "build")
 PACKSIM = BUILD / "packsim"
 SHARED = ROOT / os.environ.get("PACKSIM_SHARED", "../shared")
 
+# For a test that is long for the sake of its figures, on code that shorter ones also run.
+plain_build_only = unittest.skipIf(os.environ.get("PACKSIM_SANITIZED"), "too long under the sanitizers")
+
 
 def outside_make():
     """The environment, less what a calling make would pass on to another."""
