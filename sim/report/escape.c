@@ -25,6 +25,7 @@ void escape_terminal(struct buffer *out, const char *text)
 
 void escape_json(struct buffer *out, const char *text)
 {
+    text = text ? text : "";
     /* Most texts are keys, which need no decoding. */
     size_t plain = 0;
     while ((text[plain] >= 'a' && text[plain] <= 'z') || text[plain] == '_')
