@@ -39,7 +39,7 @@ CASES_1_1 = {
     "run/services": "run --services services.csv --cluster offers.csv --no-plots --out out",
     "compare/grid": "compare steady.yaml --policy pwr-fgd:0,1 --no-plots --out out",
     "plan/money": "plan site.yaml --no-plots --out out",
-    "plan/periods": "plan site.yaml --periods 2 --growth-per-period 50% --answer-only --no-plots --out out",
+    "plan/periods": "plan ../v1/study/sweep.yaml --periods 2 --growth-per-period 50% --no-plots --out out",
     "plan/services": "plan serving.yaml --no-plots --out out",
     "check/seeds": "check steady.yaml",
     "explain/slurm": "explain --cluster nodes.csv --workload jobs.csv --system slurm --job task-2",

@@ -102,6 +102,7 @@ static bool find_other_growth(struct plan *plan, struct error *err)
     other.growth_mode = other.growth_mode == GROWTH_CLONE ? GROWTH_INDEPENDENT : GROWTH_CLONE;
     other.case_count = plan->request.other_mode_cases;
     other.inputs.cluster = plan->problem.inputs.cluster;
+    other.inputs.all_periods = plan->problem.inputs.all_periods;
     other.stage = "the other growth mode";
     struct grown_cases grown;
     bool ok = cases_grow(&grown, &other, plan->growth, err);

@@ -54,8 +54,7 @@ static double members_at_most(const struct job *job)
     return (double)job->replicas * (job->flags & JOB_MULTI_NODE ? MAX(job->request.gpus, 1) : 1);
 }
 
-/* No more nodes than this could ever be in use at once. */
-static uint32_t most_members(const struct plan_problem *problem)
+uint32_t most_members(const struct plan_problem *problem)
 {
     double most = 0;
     for (size_t c = 0; c < problem->case_count; c++) {

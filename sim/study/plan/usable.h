@@ -26,3 +26,6 @@ bool offer_holds_gang(const struct prepared_inputs *prepared, const struct offer
 
 /* A node of each offer. NULL if they are not valid. */
 struct ps_fleet *offers_fleet(const struct offers *offers, const struct workload *workload);
+
+/* No more nodes than this could ever be in use at once. */
+uint32_t most_members(const struct plan_problem *problem);

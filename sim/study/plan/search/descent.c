@@ -1,10 +1,12 @@
 /* A pattern search. It needs no price to be known before a run, so it serves where rent or
  * electricity is part of the cost, where limits bind, and for the best that a budget buys. */
 #include "study/plan/search/search.h"
+#include "study/plan/usable.h"
 
 enum {
     PAIR = 2, /* fixed, so that the trials do not depend on the number of threads */
-    FIRST_RENTED = 8
+    FIRST_RENTED = 8,
+    USEFUL_MARGIN = 1000
 };
 
 static bool is_rented(const struct trials *trials, size_t offer)
@@ -115,13 +117,16 @@ static void search_line(struct trials *trials, const struct trial *at, size_t of
 {
     const struct trial *origin = at;
     double price = trials->offers->items[offer].price;
+    /* Spare domains take more nodes than there are members, hence the margin. */
+    uint32_t useful = most_members(trials->problem) + USEFUL_MARGIN;
     /* If the most that could be cheaper than the best is not enough, fewer will not be either. */
     if (trials->best && !at->verdict.enough && price > 0 && !trials->problem->best_for_budget)
         step = (uint32_t)fmin(fmax((trials->best->cost - at->fixed) / price, 1), MAX_NODES);
     for (; !at->verdict.enough && !trials->problem->best_for_budget; step *= 2) {
         struct node_counts more = moved(trials, origin->counts, offer, step);
         if (more.counts[offer] == at->counts.counts[offer] || trials_left(trials) == 0 ||
-            (trials->best && at->fixed >= trials->best->cost))
+            (trials->best && at->fixed >= trials->best->cost) ||
+            at->counts.counts[offer] - origin->counts.counts[offer] > useful)
             return;
         trials_screen(trials, &more, 1);
         at = trials_find(trials, &more);
