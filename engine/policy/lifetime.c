@@ -49,7 +49,7 @@ static bool prepare(const struct ps_policy_setup *setup, void **state, struct ps
     policy->fleet = setup->fleet;
     for (int term = 0; term < LT_TERM_COUNT; term++)
         policy->counts[term] = term != left_out;
-    lt_wants_init(&policy->wants, setup);
+    ps_lt_wants_init(&policy->wants, setup);
     return true;
 }
 
@@ -57,14 +57,14 @@ static void release(void *state)
 {
     struct lifetime *policy = state;
     ps_policy_least_waste.release(policy->least_waste);
-    lt_wants_release(&policy->wants);
+    ps_lt_wants_release(&policy->wants);
     free(policy);
 }
 
 static void attach(const void *prepared, struct ps_cluster *cluster)
 {
     const struct lifetime *policy = prepared;
-    lt_census_start(cluster, &policy->wants);
+    ps_lt_census_start(cluster, &policy->wants);
 }
 
 static bool begin(const void *prepared, const struct ps_cluster *cluster UNUSED, void **state,
@@ -72,15 +72,15 @@ static bool begin(const void *prepared, const struct ps_cluster *cluster UNUSED,
 {
     struct lifetime_run *run = *state = ps_alloc(1, sizeof *run);
     run->policy = prepared;
-    lt_history_init(&run->history);
+    ps_lt_history_init(&run->history);
     return true;
 }
 
 static void started(void *state, const struct ps_moment *moment, const struct ps_booking *booking)
 {
     struct lifetime_run *run = state;
-    lt_history_started(&run->history, &run->policy->wants,
-                       lt_size_of(run->policy->fleet, &booking->member), moment);
+    ps_lt_history_started(&run->history, &run->policy->wants,
+                          ps_lt_size_of(run->policy->fleet, &booking->member), moment);
 }
 
 static void left(void *state, const struct ps_moment *moment, const struct ps_booking *booking,
@@ -88,16 +88,16 @@ static void left(void *state, const struct ps_moment *moment, const struct ps_bo
 {
     struct lifetime_run *run = state;
     if (finished)
-        lt_history_finished(&run->history, &run->policy->wants,
-                            lt_size_of(run->policy->fleet, &booking->member), booking->stay,
-                            moment->now_ms);
+        ps_lt_history_finished(&run->history, &run->policy->wants,
+                               ps_lt_size_of(run->policy->fleet, &booking->member), booking->stay,
+                               moment->now_ms);
 }
 
 static void deciding(void *state, const struct ps_moment *moment,
                      const struct ps_request *member UNUSED)
 {
     struct lifetime_run *run = state;
-    lt_terms_set(&run->terms, run->policy->counts, &run->policy->wants, &run->history, moment);
+    ps_lt_terms_set(&run->terms, run->policy->counts, &run->policy->wants, &run->history, moment);
 }
 
 /* What least-waste says that the offer's node loses, in GPUs. It sets the picks. */
@@ -135,7 +135,7 @@ static double cost_of(const struct lifetime_run *run, const struct lt_future *fu
         picks[i] = i;
         idle_from = MIN(idle_from, future->idle_from[taken[i].device]);
         if (taken[i].share < PS_GPU)
-            sharing += lt_sharing_cost(terms, future->busy_ms[taken[i].device]);
+            sharing += ps_lt_sharing_cost(terms, future->busy_ms[taken[i].device]);
     }
     if (future->changes) {
         struct ps_offer later = {&future->later.view, offer->request,    taken,
@@ -191,7 +191,7 @@ static int32_t score(const void *state, const struct ps_moment *moment, struct p
         cost += gpu_price(run, offer->node) * gpus_of(offer);
     } else {
         struct lt_future future;
-        lt_future_of(&future, &run->policy->wants, &run->terms, moment, offer);
+        ps_lt_future_of(&future, &run->policy->wants, &run->terms, moment, offer);
         cost =
             offer->pick_count == 1 ? pick_one(run, &future, offer) : cost_of(run, &future, offer);
     }

@@ -60,10 +60,10 @@ static void recount(struct lt_census *census, uint32_t ordinal)
     struct node_supply is = supply_of(census->wants, &census->cluster->nodes[ordinal].view);
     exchange(&census->supply, sets_of(census, ordinal), census->nodes[ordinal], is);
     census->nodes[ordinal] = is;
-    lt_shortlist_update(census->shortlist, ordinal);
+    ps_lt_shortlist_update(census->shortlist, ordinal);
 }
 
-const struct lt_supply *lt_census_supply(const struct ps_cluster *cluster)
+const struct lt_supply *ps_lt_census_supply(const struct ps_cluster *cluster)
 {
     struct lt_census *census = cluster->timing->policy_index;
     const struct node_subset *subset = cluster->subset;
@@ -92,7 +92,7 @@ static void changed(struct ps_cluster *cluster, uint32_t ordinal)
 static uint32_t best(struct ps_cluster *cluster, const struct ps_request *request)
 {
     struct lt_census *census = cluster->timing->policy_index;
-    uint32_t ordinal = lt_shortlist_best(census->shortlist, request);
+    uint32_t ordinal = ps_lt_shortlist_best(census->shortlist, request);
     return ordinal != PS_NONE ? ordinal : census->inner->best(cluster, request);
 }
 
@@ -100,11 +100,11 @@ static void finish(struct ps_cluster *cluster)
 {
     struct lt_census *census = cluster->timing->policy_index;
     census->inner->finish(cluster);
-    lt_shortlist_free(census->shortlist);
+    ps_lt_shortlist_free(census->shortlist);
     PS_FREE_ALL(census->nodes, census->stale, census);
 }
 
-void lt_census_start(struct ps_cluster *cluster, const struct lt_wants *wants)
+void ps_lt_census_start(struct ps_cluster *cluster, const struct lt_wants *wants)
 {
     uint32_t count = cluster->fleet->size.nodes;
     struct lt_census *census = cluster->timing->policy_index = ps_alloc(1, sizeof *census);
@@ -112,7 +112,7 @@ void lt_census_start(struct ps_cluster *cluster, const struct lt_wants *wants)
                                  .wants = wants,
                                  .cluster = cluster,
                                  .inner = cluster->search,
-                                 .shortlist = lt_shortlist_new(cluster, wants),
+                                 .shortlist = ps_lt_shortlist_new(cluster, wants),
                                  .nodes = ps_alloc(count, sizeof *census->nodes),
                                  .stale = ps_alloc(count, sizeof *census->stale)};
     census->search.changed = changed;

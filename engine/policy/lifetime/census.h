@@ -13,7 +13,7 @@ struct lt_supply {
 
 /* Puts the census in front of the new cluster's search. From then on a decision among all its nodes
  * scores a shortlist. */
-void lt_census_start(struct ps_cluster *cluster, const struct lt_wants *wants);
+void ps_lt_census_start(struct ps_cluster *cluster, const struct lt_wants *wants);
 
 /* Of the nodes that the present decision may use. */
-const struct lt_supply *lt_census_supply(const struct ps_cluster *cluster);
+const struct lt_supply *ps_lt_census_supply(const struct ps_cluster *cluster);

@@ -9,7 +9,7 @@
 #define LEAST_EXPLAINED 0.2
 #define ENOUGH_JOBS 50
 
-void lt_history_init(struct lt_history *history)
+void ps_lt_history_init(struct lt_history *history)
 {
     *history = (struct lt_history){0};
     for (int size = 0; size < LT_SIZES; size++)
@@ -52,8 +52,8 @@ static void note(struct lt_durations *durations, const struct lt_wants *wants, u
     compare_sizes(durations, wants);
 }
 
-void lt_history_started(struct lt_history *history, const struct lt_wants *wants, uint32_t size,
-                        const struct ps_moment *moment)
+void ps_lt_history_started(struct lt_history *history, const struct lt_wants *wants, uint32_t size,
+                           const struct ps_moment *moment)
 {
     if (lt_is_finite(moment->job->duration_ms))
         note(&history->estimated, wants, size, moment->job->duration_ms, moment->now_ms);
@@ -71,8 +71,8 @@ static void correlate(struct lt_correlation *pairs, double x, double y)
     pairs->yy += dy * (y - pairs->mean_y);
 }
 
-void lt_history_finished(struct lt_history *history, const struct lt_wants *wants, uint32_t size,
-                         const struct stay *stay, int64_t now_ms)
+void ps_lt_history_finished(struct lt_history *history, const struct lt_wants *wants, uint32_t size,
+                            const struct stay *stay, int64_t now_ms)
 {
     int64_t duration_ms = now_ms - stay->start_ms;
     note(&history->observed, wants, size, duration_ms, now_ms);
@@ -80,7 +80,7 @@ void lt_history_finished(struct lt_history *history, const struct lt_wants *want
         correlate(&history->accuracy, log_ms(stay->end_ms - stay->start_ms), log_ms(duration_ms));
 }
 
-bool lt_estimates_mislead(const struct lt_history *history)
+bool ps_lt_estimates_mislead(const struct lt_history *history)
 {
     const struct lt_correlation *pairs = &history->accuracy;
     double explained = pairs->xy > 0 ? pairs->xy * pairs->xy / pairs->xx : 0;

@@ -31,11 +31,11 @@ static inline bool lt_is_finite(int64_t ms)
     return ms != PS_UNKNOWN_MS && ms != PS_ENDLESS_MS;
 }
 
-void lt_history_init(struct lt_history *history);
-void lt_history_started(struct lt_history *history, const struct lt_wants *wants, uint32_t size,
-                        const struct ps_moment *moment);
-void lt_history_finished(struct lt_history *history, const struct lt_wants *wants, uint32_t size,
-                         const struct stay *stay, int64_t now_ms);
+void ps_lt_history_init(struct lt_history *history);
+void ps_lt_history_started(struct lt_history *history, const struct lt_wants *wants, uint32_t size,
+                           const struct ps_moment *moment);
+void ps_lt_history_finished(struct lt_history *history, const struct lt_wants *wants, uint32_t size,
+                            const struct stay *stay, int64_t now_ms);
 
 /* Have estimates said so little of durations that the policy does better without them? */
-bool lt_estimates_mislead(const struct lt_history *history);
+bool ps_lt_estimates_mislead(const struct lt_history *history);

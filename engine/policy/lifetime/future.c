@@ -83,7 +83,7 @@ static void follow_tenants(struct lt_future *future, struct releases *releases,
     }
     for (size_t i = 0; i < count; i++) {
         const struct ps_tenant *tenant = &tenants[i];
-        double left_ms = lt_time_left_ms(terms, tenant, moment->now_ms);
+        double left_ms = ps_lt_time_left_ms(terms, tenant, moment->now_ms);
         uint8_t step = first_step_after(terms, left_ms);
         releases->steps |= 1U << step;
         releases->at[step].cpu_milli += tenant->cpu_milli;
@@ -139,9 +139,9 @@ static double drain_chance(uint32_t busy_devices)
     return __builtin_powi(DRAIN_CHANCE, (int)busy_devices);
 }
 
-void lt_future_of(struct lt_future *future, const struct lt_wants *wants,
-                  const struct lt_terms *terms, const struct ps_moment *moment,
-                  const struct ps_offer *offer)
+void ps_lt_future_of(struct lt_future *future, const struct lt_wants *wants,
+                     const struct lt_terms *terms, const struct ps_moment *moment,
+                     const struct ps_offer *offer)
 {
     const struct ps_node *node = offer->node;
     struct releases releases = {.steps = 1U << LT_STEPS};

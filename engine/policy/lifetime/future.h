@@ -20,6 +20,6 @@ struct lt_future {
     int32_t device_free[PS_MAX_NODE_DEVICES];
 };
 
-void lt_future_of(struct lt_future *future, const struct lt_wants *wants,
-                  const struct lt_terms *terms, const struct ps_moment *moment,
-                  const struct ps_offer *offer);
+void ps_lt_future_of(struct lt_future *future, const struct lt_wants *wants,
+                     const struct lt_terms *terms, const struct ps_moment *moment,
+                     const struct ps_offer *offer);

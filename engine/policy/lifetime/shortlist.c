@@ -57,7 +57,7 @@ static struct family *family_of(const struct lt_shortlist *list, uint32_t ordina
     return &list->families[list->wants->types[list->cluster->nodes[ordinal].view.type->id].family];
 }
 
-struct lt_shortlist *lt_shortlist_new(struct ps_cluster *cluster, const struct lt_wants *wants)
+struct lt_shortlist *ps_lt_shortlist_new(struct ps_cluster *cluster, const struct lt_wants *wants)
 {
     uint32_t count = cluster->fleet->size.nodes;
     struct lt_shortlist *list = ps_alloc(1, sizeof *list);
@@ -81,7 +81,7 @@ struct lt_shortlist *lt_shortlist_new(struct ps_cluster *cluster, const struct l
     return list;
 }
 
-void lt_shortlist_free(struct lt_shortlist *list)
+void ps_lt_shortlist_free(struct lt_shortlist *list)
 {
     for (uint32_t i = 0; i < list->wants->family_count; i++)
         PS_FREE_ALL(list->families[i].bits, list->families[i].ordinals);
@@ -140,7 +140,7 @@ static void set_bit(uint64_t *word, uint32_t bit, bool value)
     *word = (*word & ~(UINT64_C(1) << bit)) | (uint64_t)value << bit;
 }
 
-void lt_shortlist_update(struct lt_shortlist *list, uint32_t ordinal)
+void ps_lt_shortlist_update(struct lt_shortlist *list, uint32_t ordinal)
 {
     struct family *family = family_of(list, ordinal);
     struct listed_node *node = &list->nodes[ordinal];
@@ -197,7 +197,7 @@ static void open_cursors(struct lt_shortlist *list, const struct ps_request *req
     }
 }
 
-uint32_t lt_shortlist_best(struct lt_shortlist *list, const struct ps_request *request)
+uint32_t ps_lt_shortlist_best(struct lt_shortlist *list, const struct ps_request *request)
 {
     packed_score_t best = 0;
     uint32_t fits = 0, tries = 0;

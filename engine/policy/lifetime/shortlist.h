@@ -8,9 +8,9 @@
 struct lt_shortlist;
 
 /* It has no nodes until each is updated. */
-struct lt_shortlist *lt_shortlist_new(struct ps_cluster *cluster, const struct lt_wants *wants);
-void lt_shortlist_free(struct lt_shortlist *list);
-void lt_shortlist_update(struct lt_shortlist *list, uint32_t ordinal);
+struct lt_shortlist *ps_lt_shortlist_new(struct ps_cluster *cluster, const struct lt_wants *wants);
+void ps_lt_shortlist_free(struct lt_shortlist *list);
+void ps_lt_shortlist_update(struct lt_shortlist *list, uint32_t ordinal);
 
 /* The ordinal of the best of the nodes drawn, or PS_NONE if none of them fits. */
-uint32_t lt_shortlist_best(struct lt_shortlist *list, const struct ps_request *request);
+uint32_t ps_lt_shortlist_best(struct lt_shortlist *list, const struct ps_request *request);

@@ -48,7 +48,8 @@ static int64_t believed_ms(const struct lt_terms *terms, int64_t estimate_ms)
     return terms->ignores_estimates && lt_is_finite(estimate_ms) ? PS_UNKNOWN_MS : estimate_ms;
 }
 
-double lt_time_left_ms(const struct lt_terms *terms, const struct ps_tenant *tenant, int64_t now_ms)
+double ps_lt_time_left_ms(const struct lt_terms *terms, const struct ps_tenant *tenant,
+                          int64_t now_ms)
 {
     if (believed_ms(terms, tenant->end_ms) == PS_UNKNOWN_MS)
         return UNKNOWN_TENANT * terms->typical_ms + (double)(now_ms - tenant->start_ms);
@@ -61,7 +62,7 @@ static double device_time(const struct lt_terms *terms, double ms)
     return log(1 + ms / (DEVICE_KNEE * terms->typical_ms));
 }
 
-double lt_sharing_cost(const struct lt_terms *terms, double busy_ms)
+double ps_lt_sharing_cost(const struct lt_terms *terms, double busy_ms)
 {
     if (busy_ms < terms->duration_ms)
         return terms->overhang * (1 - device_time(terms, busy_ms) / terms->whole_stay);
@@ -98,7 +99,7 @@ static double set_demand(const struct lt_set *set, const struct lt_durations *du
 static void price_fill(struct lt_terms *terms, double weight, const struct lt_wants *wants,
                        const struct lt_durations *durations, const struct ps_cluster *cluster)
 {
-    const struct lt_supply *supply = lt_census_supply(cluster);
+    const struct lt_supply *supply = ps_lt_census_supply(cluster);
     double all_free = (double)supply->all_free;
     double cushion = FILL_CUSHION * (double)ps_cluster_totals(cluster)->capacity;
     for (uint32_t id = 0; id < wants->set_count; id++) {
@@ -132,11 +133,11 @@ static void price_classes(struct lt_terms *terms, double weight, const struct lt
     }
 }
 
-void lt_terms_set(struct lt_terms *terms, const double counts[LT_TERM_COUNT],
-                  const struct lt_wants *wants, const struct lt_history *history,
-                  const struct ps_moment *moment)
+void ps_lt_terms_set(struct lt_terms *terms, const double counts[LT_TERM_COUNT],
+                     const struct lt_wants *wants, const struct lt_history *history,
+                     const struct ps_moment *moment)
 {
-    terms->ignores_estimates = lt_estimates_mislead(history);
+    terms->ignores_estimates = ps_lt_estimates_mislead(history);
     const struct lt_durations *durations =
         terms->ignores_estimates || history->estimated.typical_ms == 0 ? &history->observed
                                                                        : &history->estimated;
@@ -156,7 +157,7 @@ void lt_terms_set(struct lt_terms *terms, const double counts[LT_TERM_COUNT],
     terms->slack = counts[LT_SHARING] * SLACK;
     terms->packing = counts[LT_PACKING] * PACKING * caution;
 
-    const struct lt_supply *supply = lt_census_supply(moment->cluster);
+    const struct lt_supply *supply = ps_lt_census_supply(moment->cluster);
     price_classes(terms, counts[LT_ROOM] * caution, wants, durations, supply);
     price_sets(terms, counts[LT_SCARCITY] * SCARCITY * exp(SCARCITY_SLOPE * length), wants,
                durations, supply);

@@ -24,13 +24,13 @@ struct lt_terms {
 };
 
 /* `counts` is 0 for the term that is left out, and 1 for the others. */
-void lt_terms_set(struct lt_terms *terms, const double counts[LT_TERM_COUNT],
-                  const struct lt_wants *wants, const struct lt_history *history,
-                  const struct ps_moment *moment);
+void ps_lt_terms_set(struct lt_terms *terms, const double counts[LT_TERM_COUNT],
+                     const struct lt_wants *wants, const struct lt_history *history,
+                     const struct ps_moment *moment);
 
 /* How much longer a tenant is taken to stay. */
-double lt_time_left_ms(const struct lt_terms *terms, const struct ps_tenant *tenant,
-                       int64_t now_ms);
+double ps_lt_time_left_ms(const struct lt_terms *terms, const struct ps_tenant *tenant,
+                          int64_t now_ms);
 
 /* The cost of sharing a device whose last tenant stays for `busy_ms`. */
-double lt_sharing_cost(const struct lt_terms *terms, double busy_ms);
+double ps_lt_sharing_cost(const struct lt_terms *terms, double busy_ms);

@@ -26,7 +26,7 @@ struct wants_builder {
     struct merged *merged;
 };
 
-uint32_t lt_size_of(const struct ps_fleet *fleet, const struct ps_request *request)
+uint32_t ps_lt_size_of(const struct ps_fleet *fleet, const struct ps_request *request)
 {
     int64_t share = ps_fleet_demand(fleet, request);
     uint32_t size = share >= PS_GPU;
@@ -72,7 +72,7 @@ static void add_shape(const struct wants_builder *builder, uint32_t index, struc
     merged->pressure += pressure;
     merged->host[LW_CPU] += pressure * shape->request.cpu_milli;
     merged->host[LW_MEMORY] += pressure * shape->request.memory_mib;
-    merged->set.demand[lt_size_of(builder->demand->fleet, &shape->request)] += demand;
+    merged->set.demand[ps_lt_size_of(builder->demand->fleet, &shape->request)] += demand;
     merged->set.capacity = builder->capacity[index];
 }
 
@@ -152,7 +152,7 @@ static void make_classes(struct wants_builder *builder)
         const struct merged *merged = &builder->merged[i];
         const struct ps_request *request = &builder->demand->shapes[merged->shape].request;
         wants->classes[i] = (struct lt_class){
-            request->gpus, lt_size_of(builder->demand->fleet, request), merged->pressure};
+            request->gpus, ps_lt_size_of(builder->demand->fleet, request), merged->pressure};
         for (uint32_t idle = request->gpus; idle <= PS_MAX_NODE_DEVICES; idle++)
             wants->by_idle[idle] |= UINT64_C(1) << i;
         for (uint32_t type = 0; type < builder->type_count; type++)
@@ -176,7 +176,7 @@ static void make_families(struct lt_wants *wants, const struct ps_fleet *fleet)
     ps_register_release(&known);
 }
 
-void lt_wants_init(struct lt_wants *wants, const struct ps_policy_setup *setup)
+void ps_lt_wants_init(struct lt_wants *wants, const struct ps_policy_setup *setup)
 {
     struct lw_demand demand;
     lw_demand_init(&demand, setup);
@@ -197,7 +197,7 @@ void lt_wants_init(struct lt_wants *wants, const struct ps_policy_setup *setup)
     lw_demand_release(&demand);
 }
 
-void lt_wants_release(struct lt_wants *wants)
+void ps_lt_wants_release(struct lt_wants *wants)
 {
     free(wants->types);
 }

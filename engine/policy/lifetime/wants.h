@@ -47,10 +47,10 @@ struct lt_wants {
     int host_shift[LW_RESOURCES];
 };
 
-void lt_wants_init(struct lt_wants *wants, const struct ps_policy_setup *setup);
-void lt_wants_release(struct lt_wants *wants);
+void ps_lt_wants_init(struct lt_wants *wants, const struct ps_policy_setup *setup);
+void ps_lt_wants_release(struct lt_wants *wants);
 
-uint32_t lt_size_of(const struct ps_fleet *fleet, const struct ps_request *request);
+uint32_t ps_lt_size_of(const struct ps_fleet *fleet, const struct ps_request *request);
 
 /* The classes for which this is enough CPU and memory. */
 static inline uint64_t lt_host_classes(const struct lt_wants *wants, int64_t cpu_milli,
