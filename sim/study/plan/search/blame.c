@@ -198,10 +198,10 @@ static void find_obstacle(const struct blame_inputs *inputs, const struct outcom
 bool blame_find(const struct blame_inputs *inputs, struct blame *blame, struct error *err)
 {
     const struct plan_problem *problem = inputs->problem;
-    size_t runs = problem->case_count * (inputs->worst->count ? 2 : 1);
+    size_t cases = problem->case_count, runs = cases * (inputs->worst->count ? 2 : 1);
     for (size_t i = 0; i < runs; i++) {
-        struct run_choice choice = {.plan_case = i % problem->case_count, .keep = KEEP_OUTCOMES};
-        blame->spare_down = i >= problem->case_count;
+        struct run_choice choice = {.plan_case = i < cases ? i : i - cases, .keep = KEEP_OUTCOMES};
+        blame->spare_down = i >= cases;
         choice.down = inputs->worst->nodes;
         choice.down_count = blame->spare_down ? inputs->worst->count : 0;
         plan_run_release(&blame->run);
