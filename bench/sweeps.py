@@ -6,9 +6,10 @@ import shutil
 import subprocess
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from inputs import FLEETS
-from measure import FOLDER, PACKSIM, Replay, cost_within, output_of
+from measure import FOLDER, PACKSIM, Cost, Replay, cost_within, output_of
 
 SIZES = (100, 1_000, 10_000, 100_000)
 MOST_SECONDS = 20
@@ -31,15 +32,20 @@ class Point:
     longest_queue: int
 
 
-def measure_point(name: str, replay: Replay) -> Point | None:
+def timed_check(program: Path, replay: Replay, most_seconds: int) -> tuple[Cost, dict[str, Any]] | None:
     """`check` is timed, as it stores the work counters without writing a row for each job."""
     summary = FOLDER / "summary.json"
     summary.unlink(missing_ok=True)
-    cost = cost_within([PACKSIM, "check", *replay.options(), "--baseline", summary, "--update",
-                        "--limit", "work.decisions>=0"], MOST_SECONDS)
-    if not cost:
+    cost = cost_within([program, "check", *replay.options(), "--baseline", summary, "--update",
+                        "--limit", "work.decisions>=0"], most_seconds)
+    return (cost, json.loads(summary.read_text(encoding="utf-8"))) if cost else None
+
+
+def measure_point(name: str, replay: Replay) -> Point | None:
+    timed = timed_check(PACKSIM, replay, MOST_SECONDS)
+    if not timed:
         return None
-    result = json.loads(summary.read_text(encoding="utf-8"))
+    cost, result = timed
     return Point(name, replay.nodes, replay.jobs, replay.jobs / cost.cpu_s,
                  1e6 * cost.cpu_s / result["work"]["decisions"], cost.peak_mib,
                  result["queue_length"]["max"])

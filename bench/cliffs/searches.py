@@ -1,14 +1,13 @@
 """The search for a node where requests do not recur, clusters are large, or gangs name a level."""
 
-import json
 import random
 from collections.abc import Iterator
 from pathlib import Path
 
 import release
-from measure import FOLDER, INPUTS, PACKSIM, Command, Replay, cost_within, least_costs, output_of
+from measure import INPUTS, PACKSIM, Command, Replay, cost_within, least_costs, output_of
 from ratios import judge
-from sweeps import JOBS_PER_GPU
+from sweeps import JOBS_PER_GPU, timed_check
 
 JOBS = 60_000
 NODE_GPUS = 8
@@ -81,13 +80,11 @@ def microseconds_per_decision(program: Path, policy: str, nodes: int,
     """The jobs grow with the nodes, as in the sweep of policies."""
     replay = Replay(policy=policy, nodes=nodes,
                     jobs=int(JOBS_PER_GPU["different"] * NODE_GPUS * nodes))
-    summary = FOLDER / "summary.json"
-    summary.unlink(missing_ok=True)
-    cost = cost_within([program, "check", *replay.options(), "--baseline", summary, "--update",
-                        "--limit", "work.decisions>=0"], most_seconds)
-    if not cost:
+    timed = timed_check(program, replay, most_seconds)
+    if not timed:
         return None
-    return float(1e6 * cost.cpu_s / json.loads(summary.read_bytes())["work"]["decisions"])
+    cost, result = timed
+    return float(1e6 * cost.cpu_s / result["work"]["decisions"])
 
 
 def on_both_sizes(program: Path, policy: str, most_seconds: int) -> tuple[str, float | None]:
